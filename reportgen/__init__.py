@@ -1,0 +1,21 @@
+"""One TOML spec in, a model-validation pack out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Results", "build", "check"]
+
+if TYPE_CHECKING:
+    from reportgen.api import build, check
+    from reportgen.errors import InputError
+    from reportgen.results import Results
+
+_HOMES = {"build": "api", "check": "api", "InputError": "errors", "Results": "results"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `reportgen --help` does not wait for pandas.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
+    return getattr(import_module(f"reportgen.{_HOMES[name]}"), name)

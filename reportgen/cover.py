@@ -1,0 +1,77 @@
+"""What speaks of the pack as a whole: page one, the opening of the models, and provenance."""
+
+import os
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from reportgen import __version__
+from reportgen.data.columns import Columns
+from reportgen.data.exhibits import period
+from reportgen.data.rows import Dataset
+from reportgen.draft import Draft
+from reportgen.evaluations.evidence import Evidence
+from reportgen.formats import counted, series
+from reportgen.pipeline.fitting import Pipeline
+from reportgen.pipeline.inputs import Inputs
+from reportgen.results import Cover
+from reportgen.spec import Spec
+
+MOST_HEADLINE_ROWS = 8
+LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels")
+
+
+def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
+    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
+    built = datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)
+    return {
+        "built": built.isoformat(timespec="seconds"),
+        "seed": spec.report.seed,
+        "data": [
+            {"name": sheet.name, "rows": len(sheet.cells), "sha256": sheet.sha256, "read_as": sheet.reading}
+            for sheet in columns.sheets
+        ],
+        "versions": {"reportgen": __version__, "Python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES},
+    }
+
+
+def cover(spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, Any]) -> Cover:
+    report, views = spec.report, evidence.views
+    if sum(len(view.scored) for view in views) > MOST_HEADLINE_ROWS:
+        views = views[:1]
+    shown = [each for model in spec.models for view in views for each in view.scored if each.model == model]
+    titles = [model.title or name for name, model in spec.models.items()]
+    built, used = datetime.fromisoformat(origin["built"]), dataset.waterfall[-1]
+    files = series([file["name"] for file in origin["data"]])
+    facts = {
+        "Model" if len(titles) == 1 else "Models": series(titles),
+        "Data": f"{files}: {counted(used.rows, 'case')}, {counted(used.events, 'event')}",
+        "Event": f"{dataset.labels(spec.data.target)} = {dataset.event}",
+        "Period": period(list(dataset.samples.values())),
+        "Prepared": ", by ".join(filter(None, [f"{built.day} {built:%B %Y}", report.author])),
+    }
+    calibrated = any(each.scale.gives_probabilities for each in shown)
+    return Cover(
+        title=report.title,
+        subtitle=report.subtitle,
+        opinion=report.opinion,
+        paper=report.paper,
+        facts=[(name, value) for name, value in facts.items() if value],
+        headline=["auc", "gini", "ks", *["observed_expected", "calibration_slope"] * calibrated],
+        rows=[(each.model, each.sample.name) for each in shown],
+        basis=". ".join(view.basis for view in views),
+    )
+
+
+def describe_models(pipelines: list[Pipeline], inputs: Inputs, dataset: Dataset) -> Draft:
+    draft = Draft("models", "Models" if len(pipelines) > 1 else "Model")
+    if fitted := [each.title for each in pipelines if each.name in inputs.features]:
+        draft.lead = f"{series(fitted)} {'is' if len(fitted) == 1 else 'are'} fitted on {dataset.reference.phrase}."
+    if len(pipelines) > 1:
+        draft.lead = f"{draft.lead} All models are judged on the same cases.".strip()
+    for held in dict.fromkeys(inputs.skipped.values()):
+        names = [dataset.labels(name) for name, what in inputs.skipped.items() if what == held]
+        draft.note(f"Not used as features, because they look like {held}: {series(names)}.")
+    return draft

@@ -1,0 +1,130 @@
+"""The columns of all the spec's files, end to end. Each is typed only when something asks for it."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterable
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.cells import Cells
+from reportgen.data.expressions import Formula
+from reportgen.data.labels import categories, name_key
+from reportgen.data.options import DataOptions, Kind, Use, uses_of
+from reportgen.data.sheet import Sheet
+from reportgen.data.syntax import parse
+from reportgen.errors import InputError, Problems, mistake, not_among, quote
+from reportgen.options import key_path
+
+
+class Columns:
+    def __init__(self, options: DataOptions, sheets: list[Sheet], excused: list[list[str]]) -> None:
+        """The first sheet is the main file. `excused` lists the columns that each sheet may lack."""
+        self.options = options
+        self.sheets = sheets
+        self.starts = [0, *accumulate(len(sheet.cells) for sheet in sheets)]
+        self.index = pd.RangeIndex(self.starts[-1])
+        self.names = [*sheets[0].cells.columns, *options.derived]
+        self.merged: dict[str, int] = {}  # column -> spellings merged into a commoner one
+        self._excused = [self.with_sources(names) for names in excused]
+        self._cells: dict[str, list[Cells]] = {}
+        self._typed: dict[tuple[str, Kind], pd.Series] = {}
+        self._declared: dict[str | None, Kind] = {
+            **dict.fromkeys(map(self.find, [options.target, *options.categorical]), "text"),
+            **dict.fromkeys(map(self.find, options.numeric), "number"),
+            self.find(options.date or ""): "date",
+        }
+
+    def find(self, name: str) -> str | None:
+        """The column that the spec means by this name."""
+        if name in self.options.derived:
+            return name
+        derived = (other for other in self.options.derived if name_key(other) == name_key(name))
+        return self.sheets[0].find(name) or next(derived, None)
+
+    def with_sources(self, names: Iterable[str]) -> set[str]:
+        """These columns, and every column that they are derived from."""
+        found = set(filter(None, map(self.find, names)))
+        for name, text in reversed(self.options.derived.items()):
+            if name in found:
+                found.update(filter(None, map(self.find, parse(text).columns)))
+        return found
+
+    def check_names(self, uses: Iterable[Use], binnings: Collection[str], problems: Problems) -> None:
+        for use in [
+            *uses,
+            *uses_of("data.labels", [name for name in self.options.labels if name not in binnings]),
+        ]:
+            if self.find(use.name) is None:
+                names = [*self.names, *binnings] if use.key.endswith((".features", ".ignore")) else self.names
+                problems.add(use.key, not_among(use.name, names, "the columns are"))
+        for name in binnings:
+            if self.find(name):
+                problems.add(
+                    f"binning.{name}",
+                    "a column already has this name; choose another for the binned feature.",
+                )
+        waiting = list(self.options.derived)
+        for name, text in self.options.derived.items():
+            key = key_path("data", "derived", name)
+            if self.sheets[0].find(name):
+                problems.add(key, f"{self.sheets[0].name} already has a column of this name; choose another.")
+            elif late := [used for used in parse(text).columns if self.find(used) in waiting]:
+                problems.add(key, f"found {quote(late[0])}; a derived column can use only those above it.")
+            waiting.remove(name)
+
+    def formula(self, key: str, text: str) -> Formula:
+        return Formula(key, text, self.get, self.index, self.options.case_sensitive)
+
+    def kind(self, name: str) -> Kind:
+        return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind()
+
+    def get(self, name: str, kind: Kind = "auto") -> pd.Series:
+        key = (self.find(name) or name, kind)
+        if key not in self._typed:
+            self._typed[key] = self.get(name, self.kind(name)) if kind == "auto" else self._read(*key)
+        return self._typed[key]
+
+    def _read(self, name: str, kind: Kind) -> pd.Series:
+        parts = self._parts(name)
+        if kind in ("number", "probability"):
+            return pd.concat([part.numbers(kind == "probability") for part in parts], ignore_index=True)
+        if kind == "date":
+            return pd.concat([part.dates() for part in parts], ignore_index=True)
+        text = pd.concat([part.text() for part in parts], ignore_index=True)
+        if kind == "code":
+            return text
+        values, merged = categories(text, self.options.case_sensitive)
+        if merged:
+            self.merged[name] = merged
+        return values
+
+    def _parts(self, name: str) -> list[Cells]:
+        name = self.find(name) or name
+        if name not in self._cells:
+            pairs = zip(self.sheets, self._found(name), strict=True)
+            self._cells[name] = [Cells(name, found, sheet, self.options) for sheet, found in pairs]
+        return self._cells[name]
+
+    def _found(self, name: str) -> Iterable[pd.Series]:
+        if name in self.options.derived:
+            values = self.formula(key_path("data", "derived", name), self.options.derived[name]).values()
+            if values.dtype == "str":
+                values = values.astype("category")  # text that the spec wrote stays text
+            for sheet, start in zip(self.sheets, self.starts, strict=False):
+                yield values.iloc[start : start + len(sheet.cells)].set_axis(sheet.cells.index)
+            return
+        for sheet, excused in zip(self.sheets, self._excused, strict=True):
+            if column := sheet.find(name):
+                yield sheet.cells[column]
+            elif name in excused:
+                yield pd.Series(np.nan, index=sheet.cells.index)
+            else:
+                raise mistake(sheet.name, f"it lacks the column {quote(name)}, which {self.sheets[0].name} has.")
+
+    def refuse(self, name: str, faulty: pd.Series, problem: str) -> InputError:
+        """An error that points at the first faulty row."""
+        row = int(faulty.argmax())
+        part = bisect_right(self.starts, row) - 1
+        within = faulty.iloc[self.starts[part] : self.starts[part + 1]]
+        return self._parts(name)[part].refuse(within.set_axis(self.sheets[part].cells.index), problem)

@@ -1,0 +1,137 @@
+"""The report's section on the data: the waterfall, the samples, and how the files were read."""
+
+from dataclasses import asdict
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.columns import Columns
+from reportgen.data.options import SplitOptions
+from reportgen.data.rows import Dataset, Rows, Sample
+from reportgen.draft import Draft
+from reportgen.exhibits import SAMPLE, TableView, column
+from reportgen.formats import counted, number, series, upper_first
+
+FEW_EVENTS = 100
+
+WEIGHTS_METHOD = (
+    "Numbers of cases and events are unweighted; rates, curves, confusion counts and fitted models use the "
+    "weights. Intervals come from the sum of squared weights (linearisation), so multiplying all weights by "
+    "a constant changes none of them. Quantiles are type 7 with weights scaled to add up to the number of "
+    "cases. Likelihood-ratio statistics carry Rao and Scott's first-order correction."
+)
+
+
+def period(samples: list[Sample]) -> str:
+    dated = [sample.rows.date for sample in samples if sample.rows.date is not None]
+    ends = pd.Series([end for dates in dated for end in (dates.min(), dates.max())]).dropna()
+    return " to ".join(f"{day.day} {day:%b %Y}" for day in (ends.min(), ends.max())) if len(ends) else ""
+
+
+def describe_data(dataset: Dataset, columns: Columns, split: SplitOptions | None) -> Draft:
+    draft = Draft("data", "Data")
+    first, last = dataset.waterfall[0], dataset.waterfall[-1]
+    used = f"All {counted(first.rows, 'case')} are used."
+    if last.rows < first.rows:
+        used = f"Of {counted(first.rows, 'case')} read, {number(last.rows, 'count')} are used."
+    draft.lead = f"{used} {_division(dataset, columns, split)}"
+    draft.show(
+        TableView(
+            caption="From the file to the cases used",
+            table=draft.table("waterfall", "Data waterfall", map(asdict, dataset.waterfall)),
+            index=[column("step", "Step")],
+            columns=[
+                column("removed", "Cases removed", "count", blank=True),
+                column("events_removed", "Events removed", "count", blank=True),
+                column("rows", "Cases left", "count"),
+                column("events", "Events left", "count"),
+            ],
+        )
+    )
+    _show_samples(draft, dataset, columns)
+    _remarks(draft, dataset, columns)
+    return draft
+
+
+def _division(dataset: Dataset, columns: Columns, split: SplitOptions | None) -> str:
+    split = split or SplitOptions(kind="random" if dataset.pooled else "none")
+    if split.kind == "random":
+        whole = f", keeping each {dataset.labels(columns.options.group)} whole" if columns.options.group else ""
+        return (
+            f"A random {number(round(split.test, 3), 'step')}, stratified by outcome, is held out for testing{whole}."
+        )
+    if split.test_from is not None:
+        return f"Cases from {split.test_from.day} {split.test_from:%B %Y} are held out for testing."
+    if split.column is not None:
+        return f"The column {dataset.labels(split.column)} assigns them to samples."
+    return "They are not split into training and test samples."
+
+
+def _sample_row(sample: Sample) -> dict[str, Any]:
+    rows = sample.rows
+    return {
+        "sample": sample.name,
+        "period": period([sample]) or None,
+        "rows": rows.cases,
+        "events": rows.events if sample.outcomes else None,
+        "event_rate": rows.mass @ rows.outcome / rows.mass.sum() if sample.outcomes else None,
+        "weight": rows.mass.sum(),
+        "exposure": None if rows.exposure is None else np.nansum(rows.mass * rows.exposure),
+    }
+
+
+def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
+    options, samples = columns.options, list(dataset.samples.values())
+    weighted = any((sample.rows.weight != 1).any() for sample in samples)
+    shown = [
+        column("rows", "Cases", "count"),
+        column("events", "Events", "count", blank=True),
+        *[column("weight", "Total weight", "count")] * weighted,
+        column("event_rate", "Weighted event rate" if weighted else "Event rate", "rate", blank=True),
+        *[column("exposure", "Exposure", "count")] * bool(options.exposure),
+    ]
+    draft.show(
+        TableView(
+            caption="Samples",
+            table=draft.table("samples", "Samples", map(_sample_row, samples)),
+            index=[SAMPLE, *[column("period", "Period", blank=True)] * bool(options.date)],
+            columns=shown,
+            footnote=f"An event is a case where {dataset.labels(options.target)} is {dataset.event}.",
+        )
+    )
+    if weighted:
+        draft.methods["Weights"] = WEIGHTS_METHOD
+
+
+def _shared_groups(first: Rows, second: Rows) -> int:
+    return 0 if first.group is None or second.group is None else len(np.intersect1d(first.group, second.group))
+
+
+def _remarks(draft: Draft, dataset: Dataset, columns: Columns) -> None:
+    options = columns.options
+    if options.population_event_rate:
+        rate = number(options.population_event_rate, "step")
+        draft.note(f"The file was sampled by outcome, and is weighted back to a declared event rate of {rate}.")
+    if columns.merged:
+        names = series([dataset.labels(name) for name in columns.merged])
+        draft.note(f"In {names}, categories that differ only in letter case or spacing are treated as one.")
+    for first, second in combinations(dataset.samples.values(), 2):
+        if dataset.training == first.name and (shared := _shared_groups(first.rows, second.rows)):
+            draft.note(
+                f"{upper_first(first.phrase)} and {second.phrase} share {counted(shared, 'value')} of "
+                f"{dataset.labels(options.group or '')}, because the spec assigns their rows one by one."
+            )
+    for sample in dataset.samples.values():
+        rows = sample.rows
+        fewer = min(rows.events, rows.cases - rows.events)
+        if sample.outcomes and fewer < FEW_EVENTS:
+            scarce = counted(fewer, "event" if fewer == rows.events else "non-event")
+            draft.note(
+                f"{upper_first(sample.phrase)} {'have' if sample.name == 'all' else 'has'} "
+                f"{'only ' * bool(fewer)}{scarce}. Figures from fewer than {FEW_EVENTS} are imprecise.",
+                "warning",
+            )
+        if rows.exposure is not None and (blank := rows.cases_where(np.isnan(rows.exposure))):
+            draft.note(f"The exposure of {sample.phrase} leaves out {counted(blank, 'case')} without one.")

@@ -1,0 +1,160 @@
+"""Evaluates a parsed expression over whole columns.
+
+Values are numbers, text or dates. A condition is the number 1 or 0, or missing when it is unknown.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.labels import label_keys
+from reportgen.data.options import Kind
+from reportgen.data.syntax import parse
+from reportgen.errors import InputError, mistake, quote
+
+_OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+
+
+def type_of(values: pd.Series) -> Kind:
+    return "number" if values.dtype.kind == "f" else "date" if values.dtype.kind == "M" else "text"
+
+
+def _all(conditions: list[pd.Series]) -> pd.Series:
+    """False if any is false, even where others are unknown."""
+    return reduce(lambda a, b: (a * b).mask((a == 0) | (b == 0), 0.0), conditions)
+
+
+def _any(conditions: list[pd.Series]) -> pd.Series:
+    return 1 - _all([1 - condition for condition in conditions])
+
+
+@dataclass(frozen=True)
+class Formula:
+    key: str
+    text: str
+    fetch: Callable[[str, Kind], pd.Series]
+    index: pd.Index
+    case_sensitive: bool
+
+    def values(self) -> pd.Series:
+        return self._value(parse(self.text).tree)
+
+    def matches(self) -> pd.Series:
+        return self._condition(parse(self.text).tree) == 1
+
+    def _wrong(self, problem: str) -> InputError:
+        return mistake(self.key, f"in {quote(self.text)}, {problem}.")
+
+    def _value(self, node: ast.expr) -> pd.Series:
+        with np.errstate(all="ignore"):
+            values = self._compute(node)
+        # What has no finite answer, such as x / 0 or log(0), is missing.
+        return values.where(np.isfinite(values)) if type_of(values) == "number" else values
+
+    def _compute(self, node: ast.expr) -> pd.Series:
+        match node:
+            case ast.Name(id=name):
+                values = self.fetch(name, "auto")
+                return values.astype("str") if type_of(values) == "text" else values
+            case ast.Constant(value=str() as text):
+                if not re.fullmatch(r"\d{4}-\d\d?-\d\d?", text):
+                    return pd.Series(text.strip(), index=self.index, dtype="str")
+                day = pd.to_datetime(text, format="%Y-%m-%d", errors="coerce")
+                if pd.isna(day):
+                    raise self._wrong(f"'{text}' is not a day of the calendar")
+                return pd.Series(day, index=self.index)
+            case ast.Constant(value=int() | float() as value):
+                return pd.Series(float(value), index=self.index)
+            case ast.UnaryOp(op=ast.Not()):
+                return 1 - self._condition(node.operand)
+            case ast.UnaryOp():
+                return self._typed(node.operand, "number") * (-1 if isinstance(node.op, ast.USub) else 1)
+            case ast.BinOp():
+                left, right = self._typed(node.left, "number"), self._typed(node.right, "number")
+                return pd.Series(_OPERATORS[type(node.op)](left, right)).mask(left.isna() | right.isna())
+            case ast.BoolOp():
+                return (_all if isinstance(node.op, ast.And) else _any)([*map(self._condition, node.values)])
+            case ast.Compare(comparators=[ast.List(elts=items) | ast.Tuple(elts=items)]):
+                among = _any([self._compare(node.left, ast.Eq(), item) for item in items])
+                return among if isinstance(node.ops[0], ast.In) else 1 - among
+            case ast.Compare():
+                return _all([*map(self._compare, [node.left, *node.comparators], node.ops, node.comparators)])
+            case ast.Call(func=ast.Name(id=function)):
+                return self._call(function, node.args)
+        raise AssertionError(f"the grammar lets through {ast.dump(node)}")
+
+    def _typed(self, node: ast.expr, kind: Kind) -> pd.Series:
+        values = self.fetch(node.id, kind) if isinstance(node, ast.Name) else self._value(node)
+        if type_of(values) != kind:
+            wanted = "a date, written as '2024-01-31'," if kind == "date" else "a number"
+            raise self._wrong(f"{wanted} is needed in place of {ast.unparse(node)}")
+        return values
+
+    def _condition(self, node: ast.expr) -> pd.Series:
+        values = self._typed(node, "number")
+        if not values.dropna().isin([0, 1]).all():
+            raise self._wrong(f"{ast.unparse(node)} is not true or false; compare it with something")
+        return values
+
+    def _compare(self, first: ast.expr, comparison: ast.cmpop, second: ast.expr) -> pd.Series:
+        left, right = self._value(first), self._value(second)
+        kinds = {type_of(left), type_of(right)}
+        if kinds == {"text"}:
+            if not self.case_sensitive:
+                left, right = left.str.lower(), right.str.lower()
+        elif "date" in kinds:
+            left, right = self._typed(first, "date"), self._typed(second, "date")
+        elif "text" in kinds and isinstance(comparison, ast.Eq | ast.NotEq):
+            left, right = label_keys(left), label_keys(right)
+        elif "text" in kinds:
+            left, right = self._typed(first, "number"), self._typed(second, "number")
+        verdict = pd.Series(_OPERATORS[type(comparison)](left, right), dtype=float)
+        return verdict.mask(left.isna() | right.isna())
+
+    def _alike(self, nodes: list[ast.expr]) -> list[pd.Series]:
+        choices = [self._value(node) for node in nodes]
+        if len({type_of(values) for values in choices}) > 1:
+            raise self._wrong("the alternatives must be all numbers, all text or all dates")
+        return choices
+
+    def _call(self, function: str, arguments: list[ast.expr]) -> pd.Series:
+        if function == "is_missing":
+            return self._value(arguments[0]).isna().astype(float)
+        if function == "coalesce":
+            return reduce(lambda found, other: found.fillna(other), self._alike(arguments))
+        if function == "if_else":
+            condition, (yes, no) = self._condition(arguments[0]), self._alike(arguments[1:])
+            return yes.where(condition == 1, no).mask(condition.isna())
+        if function in ("year", "month"):
+            return pd.Series(getattr(self._typed(arguments[0], "date").dt, function), dtype=float)
+        if function == "days_between":
+            start, end = (self._typed(argument, "date") for argument in arguments)
+            return pd.Series((end - start).dt.days, dtype=float)
+        numbers = [self._typed(argument, "number") for argument in arguments]
+        if function in ("min", "max"):
+            return reduce(getattr(np, f"{function}imum"), numbers)
+        if function == "round" and len(numbers) == 2:
+            scale = 10.0 ** numbers[1]
+            return (numbers[0] * scale).round() / scale
+        return pd.Series(getattr(np, function)(numbers[0]))

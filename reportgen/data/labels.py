@@ -1,0 +1,67 @@
+"""Text cells as categories, and how a label in the spec is matched with one in the data."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from reportgen.options import Label
+
+# What R, SAS, databases and spreadsheets write for a missing number. In text, these are categories.
+MISSING_NUMBERS = ["na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n", ".", "-", "–", "—"]
+_WHOLE = re.compile(r"^(-?\d+)[.,]0{1,2}$")
+_TRUTH = {"true": "1", "false": "0"}
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in letter case, spacing or underscores."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+def spelling(value: object) -> str:
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if float(value).is_integer() else str(value)
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def label_key(label: Label, case_sensitive: bool = False) -> str:
+    """Equal for "Bad" and " bad", and for 1, "1.0" and true."""
+    text = " ".join(unicodedata.normalize("NFC", spelling(label)).split())
+    return _TRUTH.get(text.lower()) or _WHOLE.sub(r"\1", text if case_sensitive else text.casefold())
+
+
+def label_keys(values: pd.Series) -> pd.Series:
+    return values.map({value: label_key(value) for value in values.dropna().unique()}).astype("str")
+
+
+def in_order(levels: Iterable[str]) -> list[str]:
+    """As R sorts a factor in the C locale: numbers by size, and text by its characters' codes."""
+    ordered = sorted(levels)
+    try:
+        return sorted(ordered, key=float)
+    except ValueError:
+        return ordered
+
+
+def categories(cells: pd.Series, case_sensitive: bool) -> tuple[pd.Series, int]:
+    """The cells as categories, and how many spellings were merged into a commoner one."""
+    codes, found = pd.factorize(cells)
+    spellings = pd.Series(found if found.dtype == "str" else [*map(spelling, found)], dtype="str")
+    keys = spellings.str.replace("[\\s\u00a0]+", " ", regex=True)
+    if not keys.str.isascii().all():
+        keys = keys.str.normalize("NFC")
+    variants = pd.DataFrame(
+        {
+            "key": keys if case_sensitive else keys.str.lower(),
+            "name": keys,
+            "rarity": -np.bincount(codes + 1, minlength=len(found) + 1)[1:],
+        }
+    )
+    chosen = variants["name"]
+    if variants["key"].duplicated().any():
+        chosen = variants.sort_values(["rarity", "name"]).groupby("key")["name"].transform("first").sort_index()
+    levels = pd.Index(in_order(chosen.unique().tolist()), dtype="str")
+    recoded = np.append(levels.get_indexer(pd.Index(chosen)), -1)[codes]
+    return pd.Series(pd.Categorical.from_codes(recoded, levels), index=cells.index), len(found) - len(levels)

@@ -1,0 +1,64 @@
+"""Numbers as people write them: decimal commas, thousands separators, currency and percent signs."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Mark = Literal[".", ","]
+MARKS: tuple[Mark, Mark] = (".", ",")
+
+UNIT = r"(?:US|R|A|C)?[$€£¥₹%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł"
+_SPACES = " \u00a0\u202f\u2009"
+_GROUPERS: dict[Mark, str] = {".": f"[,'’{_SPACES}]", ",": f"[.'’{_SPACES}]"}
+_PATTERNS = {
+    mark: rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{grouper}[0-9]{{2,3}})*{grouper}[0-9]{{3}})"
+    rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    for mark, grouper in _GROUPERS.items()
+}
+
+
+def plain_numbers(cells: pd.Series) -> pd.Series | None:
+    """The quick way, for a column written as a program would write it."""
+    try:
+        values = pc.cast(pa.array(cells), pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return pd.Series(values.to_numpy(zero_copy_only=False), index=cells.index)
+
+
+def undecorated(cells: pd.Series) -> pd.Series:
+    """Without a currency or percent sign, and with any kind of minus as a leading hyphen."""
+    gap = f"[{_SPACES}]*"
+    text = cells.str.replace("[−–]", "-", regex=True)
+    text = text.str.replace(rf"^([-+(]?){gap}(?:{UNIT}){gap}", r"\1", regex=True)
+    text = text.str.replace(rf"{gap}(?:{UNIT})(\)?)$", r"\1", regex=True)
+    return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^([^-]+)-$", r"-\1", regex=True)
+
+
+def read_with(text: pd.Series, mark: Mark) -> pd.Series:
+    """Missing wherever the text is no number under this decimal mark."""
+    digits = text.where(text.str.fullmatch(_PATTERNS[mark])).str.replace(_GROUPERS[mark], "", regex=True)
+    values = plain_numbers(digits.str.replace(",", "."))
+    return values if values is not None else pd.Series(np.nan, index=text.index)
+
+
+def evident_mark(cells: Iterable[str]) -> Mark | None:
+    """The decimal mark, if cells that can be read only one way mostly agree on it."""
+    text = undecorated(pd.Series([*cells], dtype="str").str.strip())
+    point, comma = (text.str.fullmatch(_PATTERNS[mark]) for mark in MARKS)
+    lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
+    return "." if lead > 0 else "," if lead < 0 else None
+
+
+def unit_of(cell: str) -> str:
+    return match[0] if (match := re.search(UNIT, cell)) else ""
+
+
+def percent_to_fraction(values: Any) -> Any:
+    """Rounded so that 7.3% equals a cut-off typed as 0.073, which plain division does not always give."""
+    return np.round(values / 100, 14)

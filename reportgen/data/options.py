@@ -1,0 +1,195 @@
+"""The spec's [data], [split] and [samples] tables."""
+
+import codecs
+import datetime
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from reportgen.data.syntax import parse
+from reportgen.errors import listing, quote
+from reportgen.options import Distinct, Label, Options, Share, Some, key_path
+
+# "probability" is a number, except that 7% means 0.07. "code" is text whose letter case always matters.
+Kind = Literal["auto", "number", "probability", "text", "code", "date"]
+
+
+class Use(NamedTuple):
+    """A column that the spec names, the key that names it, and how it is to be read."""
+
+    key: str
+    name: str
+    kind: Kind = "auto"
+
+
+def uses_of(key: str, names: list[str] | None) -> list[Use]:
+    return [Use(key, name) for name in names or []]
+
+
+def _expression(text: str) -> str:
+    parse(text)
+    return text
+
+
+def _encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name.removesuffix("-sig")
+    except LookupError:
+        raise ValueError(f'found {quote(name)}; allowed: an encoding such as "utf-8" or "cp1251".') from None
+
+
+def _day(value: object) -> object:
+    try:
+        return datetime.date.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+Expression = Annotated[str, AfterValidator(_expression)]
+
+
+class Exclusion(Options):
+    where: Expression
+    """The rows to leave out. A missing value does not match."""
+    reason: str
+    """Why, as the waterfall prints it."""
+
+
+class DataOptions(Options):
+    """The file, the outcome, and the part that each column plays."""
+
+    path: str | None = None
+    """A CSV file, which may be compressed (.gz, .bz2, .xz, .zip), relative to the spec."""
+    sha256: str | None = None
+    """The file's checksum. Any other file is refused."""
+    target: str
+    """The column that holds the outcome."""
+    event: Label | Some[Label] | None = None
+    """The outcome label, or labels, that mean the event. Optional only for 0/1 and true/false."""
+    non_event: Label | Some[Label] | None = None
+    """The label or labels that mean no event. Needed when the outcome has more than two."""
+    id: str | None = None
+    """A column that identifies rows. It is never a feature and never printed."""
+    group: str | None = None
+    """A column, such as the borrower, whose rows a random split keeps together."""
+    date: str | None = None
+    """A column of dates, for a split by time and for the period that the pack states."""
+    weight: str | None = None
+    """A sampling weight. It changes estimates, but adds no evidence to intervals and tests."""
+    count: str | None = None
+    """The number of identical cases that the row stands for."""
+    exposure: str | None = None
+    """An amount, such as the loan's size, that is totalled for each sample. It stays a feature."""
+    protected: Distinct[str] = []
+    """Protected attributes. They are features only of models that name them."""
+    population_event_rate: Share | None = None
+    """The true event rate, when the file was sampled by outcome. Rows are weighted back to it."""
+    features: Distinct[str] | None = None
+    """The default features. Without it: every column that plays no other part."""
+    ignore: Distinct[str] = []
+    """Columns that no model may use."""
+    categorical: Distinct[str] = []
+    """Columns to read as categories, even if they hold numbers."""
+    numeric: Distinct[str] = []
+    """Columns to read as numbers, even if they have leading zeros."""
+    missing: list[Label] = []
+    """Further spellings of "missing", in any column."""
+    complete_cases: bool = False
+    """Whether to drop rows that miss a feature, as a step of the waterfall."""
+    derived: dict[str, Expression] = {}
+    """New columns, each from an expression. One may use those above it."""
+    exclude: list[Exclusion] = []
+    """Rows to leave out, in order: one [[data.exclude]] table each."""
+    labels: dict[str, str] = {}
+    """Words to print in place of a column's name."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. Needed only if the file leaves it open, as 1.234 can."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """The order of day, month and year. Needed only if the file leaves it open, as 01/02/2024 does."""
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    """The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    case_sensitive: bool = False
+    """Whether categories that differ only in letter case, such as Rent and RENT, are different."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.features is not None and self.ignore:
+            raise ValueError("found both features and ignore; give one of them.")
+        if self.non_event is not None and self.event is None:
+            raise ValueError("found non_event without event; name the event too.")
+        if both := sorted(set(self.categorical) & set(self.numeric)):
+            raise ValueError(f"found {listing(both)} in both categorical and numeric; choose one.")
+        return self
+
+    def roles(self) -> list[Use]:
+        """The columns whose part keeps them out of the default features."""
+        keys = ("target", "id", "group", "date", "weight", "count")
+        return [Use(f"data.{key}", name) for key in keys if (name := getattr(self, key)) is not None]
+
+    def uses(self) -> list[Use]:
+        uses = self.roles() + uses_of("data.exposure", [self.exposure] if self.exposure else [])
+        for key in ("protected", "features", "ignore", "categorical", "numeric"):
+            uses += uses_of(f"data.{key}", getattr(self, key))
+        for name, text in self.derived.items():
+            uses += uses_of(key_path("data", "derived", name), parse(text).columns)
+        for place, exclusion in enumerate(self.exclude):
+            uses += uses_of(key_path("data", "exclude", place, "where"), parse(exclusion.where).columns)
+        return uses
+
+
+class SplitOptions(Options):
+    """How rows are divided. The default is "random" when a model is fitted, and otherwise "none"."""
+
+    kind: Literal["random", "column", "time", "none"] = "random"
+    """"random" is stratified by outcome; "none" makes one sample, "all"."""
+    test: Share = 0.3
+    """For "random": the share of cases to hold out."""
+    column: str | None = None
+    """For "column": the column whose values name the samples."""
+    train: Label | None = None
+    """For "column": the value that marks training rows. The default is "train"."""
+    test_from: Annotated[datetime.date, BeforeValidator(_day)] | None = None
+    """For "time": the first `data.date` of the test sample."""
+    folds: Annotated[int, Field(ge=2, le=1000)] | str = 10
+    """For model kinds that tune inside the training rows: a number of folds, or a column of fold labels."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        owners = {"test": "random", "column": "column", "train": "column", "test_from": "time"}
+        for key in self.given(*owners):
+            if owners[key] != self.kind:
+                raise ValueError(f'found {key} with kind = "{self.kind}"; it goes with kind = "{owners[key]}".')
+        for key in ("column", "test_from"):
+            if owners[key] == self.kind and getattr(self, key) is None:
+                raise ValueError(f'kind = "{self.kind}" needs the key {key}.')
+        return self
+
+    def uses(self) -> list[Use]:
+        named = {"split.column": self.column, "split.folds": self.folds}
+        return [Use(key, name) for key, name in named.items() if isinstance(name, str)]
+
+
+class SampleOptions(Options):
+    """A further held-out sample, taken out before the split."""
+
+    where: Expression | None = None
+    """The rows of the main file that belong to it. A row goes to the first sample that it matches."""
+    path: str | None = None
+    """Or a file of its own, with the same columns. Exclusions apply to it too."""
+    outcomes: bool = True
+    """False if its outcomes are not known yet. It is then scored, but not judged."""
+    population_event_rate: Share | Literal[False] | None = None
+    """For a file of its own: its true event rate, or false if it was not sampled by outcome."""
+    title: str | None = None
+    """Words to print in place of its name."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.where is None) == (self.path is None):
+            raise ValueError("give either where or path.")
+        if self.population_event_rate and (self.path is None or not self.outcomes):
+            raise ValueError("population_event_rate goes with a path to a file that has outcomes.")
+        return self
+
+    def uses(self, name: str) -> list[Use]:
+        return uses_of(f"samples.{name}.where", parse(self.where).columns if self.where else [])

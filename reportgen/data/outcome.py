@@ -1,0 +1,76 @@
+"""Turns outcome labels into events and non-events. The event is declared, never guessed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.columns import Columns
+from reportgen.data.labels import MISSING_NUMBERS, label_key, spelling
+from reportgen.errors import listing, mistake, not_among
+from reportgen.options import Label
+
+MOST_LABELS = 25
+
+
+def _as_list(labels: Label | list[Label] | None) -> list[Label]:
+    return [] if labels is None else labels if isinstance(labels, list) else [labels]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    labels: pd.Series  # missing where the outcome is unknown
+    events: list[Label]
+    non_events: list[Label]
+    columns: Columns
+
+    @classmethod
+    def read(cls, columns: Columns) -> "Outcome":
+        options = columns.options
+        events, non_events = _as_list(options.event), _as_list(options.non_event)
+        labels = columns.get(options.target, "text")
+        absent = set(MISSING_NUMBERS) - {label_key(label) for label in events + non_events}
+        # "none" is a usual word for no event, as in a column of complications.
+        absent -= {"none"} if events and not {"0", "1"} & set(map(label_key, events)) else set()
+        blank = [level for level in labels.cat.categories if level.lower() in absent]
+        return cls(labels.cat.remove_categories(blank), events or [1], non_events, columns)
+
+    def _keys(self, labels: list[Label]) -> list[str]:
+        return [label_key(label, self.columns.options.case_sensitive) for label in labels]
+
+    def _among(self, labels: list[Label]) -> pd.Series:
+        levels, wanted = list(self.labels.cat.categories), self._keys(labels)
+        matching = np.append(np.isin(self._keys(levels), wanted), False)
+        return pd.Series(matching[self.labels.cat.codes])
+
+    @property
+    def is_event(self) -> pd.Series:
+        return self._among(self.events)
+
+    @property
+    def description(self) -> str:
+        return " or ".join(map(spelling, self.events))
+
+    def check(self, kept: pd.Series) -> None:
+        """After exclusions, since that is how a spec sets aside indeterminate outcomes."""
+        options = self.columns.options
+        frequency = self.labels[kept].value_counts()
+        found: list[Label] = [str(label) for label in frequency.index[frequency > 0]]
+        if len(found) > MOST_LABELS:
+            raise mistake("data.target", f"the column has {len(found):,} different values; an outcome has few labels.")
+        keys = self._keys(found)
+        if options.event is None and not {"0", "1"} & set(keys[:2]) >= set(keys[:2]):
+            raise mistake("data.event", f"say which outcome is the event; the labels are {listing(found)}.")
+        if set(self._keys(self.events)) & set(self._keys(self.non_events)):
+            raise mistake("data.non_event", "a label cannot mean both the event and no event.")
+        if options.event is not None and not set(self._keys(self.events)) & set(keys):
+            raise mistake("data.event", not_among(self.events[0], found, "the outcome's labels are"))
+        others = [label for label, key in zip(found, keys, strict=True) if key not in self._keys(self.events)]
+        non_events = self.non_events or ([0] if options.event is None else others[:1])
+        if (unknown := kept & self.labels.notna() & ~self._among(self.events + non_events)).any():
+            raise self.columns.refuse(
+                options.target,
+                unknown,
+                f"which is neither the event ({listing(self.events)}) nor no event ({listing(non_events)}). "
+                "List it in data.event, data.non_event or data.missing, or leave its rows out with [[data.exclude]]",
+            )

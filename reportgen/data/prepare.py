@@ -1,0 +1,155 @@
+"""From columns to samples. Every row that is left out is counted in the waterfall."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.columns import Columns
+from reportgen.data.labels import name_key
+from reportgen.data.options import SampleOptions, SplitOptions, Use
+from reportgen.data.outcome import Outcome
+from reportgen.data.rows import Dataset, Labels, Rows, Sample, Step
+from reportgen.data.splits import divide, split_key
+from reportgen.data.weights import counts, outcome_weights, sampling_weights
+from reportgen.errors import Problems, mistake, quote
+from reportgen.options import key_path
+from reportgen.stats.estimates import Ints
+
+MAIN = -1  # the rows that no [samples] table takes
+
+
+class ScoreColumn(NamedTuple):
+    """A column that every case needs a value in, between two bounds."""
+
+    use: Use
+    least: float
+    most: float
+    advice: str
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the models ask of the data."""
+
+    inputs: list[Use]
+    features: list[str]  # those that `complete_cases` looks at
+    scores: list[ScoreColumn]
+    fitting: bool
+
+
+class Waterfall:
+    def __init__(self, count: pd.Series, is_event: pd.Series) -> None:
+        self._count, self._events = count, count * is_event
+        self.kept = count > 0
+        self.steps = [Step("Cases read", None, None, *self._totals(self.kept))]
+
+    def _totals(self, rows: pd.Series) -> tuple[int, int]:
+        return round(self._count[rows].sum()), round(self._events[rows].sum())
+
+    def drop(self, reason: str, rows: pd.Series, always_shown: bool = False) -> None:
+        removed = self.kept & rows
+        if always_shown or removed.any():
+            self.kept = self.kept & ~rows
+            self.steps.append(Step(reason, *self._totals(removed), *self._totals(self.kept)))
+
+
+def prepare(
+    columns: Columns,
+    split: SplitOptions | None,
+    samples: Mapping[str, SampleOptions],
+    needs: Needs,
+    seed: int,
+) -> Dataset:
+    options, labels = columns.options, Labels(columns.options.labels)
+    frame = _read_inputs(columns, needs.inputs)
+    outcome = Outcome.read(columns)
+    home = _homes(columns, samples)
+    judged = pd.Series(np.array([*(sample.outcomes for sample in samples.values()), True])[home])
+    is_event = outcome.is_event & judged
+    count = counts(columns)
+    waterfall = Waterfall(count, is_event)
+    for place, exclusion in enumerate(options.exclude):
+        matches = columns.formula(key_path("data", "exclude", place, "where"), exclusion.where).matches()
+        waterfall.drop(exclusion.reason, matches, always_shown=True)
+    waterfall.drop("No outcome", judged & outcome.labels.isna())
+    if waterfall.kept.any():
+        outcome.check(waterfall.kept & judged)
+    for score in needs.scores:
+        values = frame[score.use.name]
+        if (outside := waterfall.kept & ((values < score.least) | (values > score.most))).any():
+            raise columns.refuse(score.use.name, outside, score.advice)
+        waterfall.drop(f"No score ({labels(score.use.name)})", values.isna())
+    chosen = split or SplitOptions(kind="random" if needs.fitting else "none")
+    key = split_key(columns, chosen)
+    if key is not None:
+        waterfall.drop("No date" if chosen.kind == "time" else "In no sample", key.isna() & (home == MAIN))
+    if options.complete_cases:
+        waterfall.drop("A feature is missing", frame[needs.features].isna().any(axis=1), always_shown=True)
+    weight = sampling_weights(columns, waterfall.kept)
+    waterfall.drop("Weight of zero", weight == 0)
+    kept = waterfall.kept.to_numpy()
+    if not (kept & (home == MAIN)).any():
+        steps = "; ".join(f"{step.step}: {step.removed:,}" for step in waterfall.steps[1:] if step.removed)
+        raise mistake("data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples].")
+    weight = weight * outcome_weights(columns, samples, (count * weight).where(waterfall.kept & judged, 0), is_event)
+    rows = _rows(columns, frame, is_event, count, weight)
+
+    main = np.flatnonzero(kept & (home == MAIN))
+    parts, training = divide(rows.take(main), None if key is None else key.iloc[main], chosen, needs.fitting, seed)
+    found = {name: Sample(name, "training" if name == "train" else name, part) for name, part in parts.items()}
+    pooled = Sample("all", "all", rows.take(main)) if split is None and needs.fitting else None
+    for place, (name, sample) in enumerate(samples.items()):
+        if name_key(name) in map(name_key, [*found, *["all"] * bool(pooled)]):
+            raise mistake(
+                f"samples.{name}",
+                f"the split already makes a sample called {quote(name)}; choose another name.",
+            )
+        if not (members := kept & (home == place)).any():
+            raise mistake(f"samples.{name}", "the sample is empty: no row matches it, or all were excluded.")
+        found[name] = Sample(name, sample.title or name, rows.take(np.flatnonzero(members)), sample.outcomes)
+    return Dataset(found, training, pooled, waterfall.steps, outcome.description, labels)
+
+
+def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:
+    """Where a column has several uses, the one that asks for a type has its way."""
+    problems, typed = Problems(), {}
+    for use in sorted(inputs, key=lambda use: use.kind != "auto"):
+        with problems.gathering():
+            typed[use.name] = columns.get(use.name, use.kind)
+    for name in columns.options.derived:
+        with problems.gathering():
+            columns.get(name)
+    problems.raise_any()
+    return pd.DataFrame(typed, index=columns.index)
+
+
+def _homes(columns: Columns, samples: Mapping[str, SampleOptions]) -> Ints:
+    """For each row, the place in `samples` of the sample that takes it."""
+    home, sheet = np.full(len(columns.index), MAIN), 1
+    for place, (name, sample) in enumerate(samples.items()):
+        if sample.where is None:
+            home[columns.starts[sheet] : columns.starts[sheet + 1]] = place
+            sheet += 1
+        else:
+            matches = columns.formula(f"samples.{name}.where", sample.where).matches().to_numpy()
+            home[matches & (home == MAIN) & (columns.index < columns.starts[1])] = place
+    return home
+
+
+def _rows(columns: Columns, frame: pd.DataFrame, is_event: pd.Series, count: pd.Series, weight: pd.Series) -> Rows:
+    options, group = columns.options, None
+    if options.group:
+        codes, _ = pd.factorize(columns.get(options.group, "code"))
+        group = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # a row without a group is its own
+    return Rows(
+        frame,
+        is_event.to_numpy(),
+        count.to_numpy(),
+        weight.to_numpy(),
+        group,
+        columns.get(options.date, "date") if options.date else None,
+        columns.get(options.exposure, "number").to_numpy() if options.exposure else None,
+    )

@@ -1,0 +1,121 @@
+"""Prepared cases, and the samples that they form."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from reportgen.data.labels import name_key
+from reportgen.formats import counted, upper_first
+from reportgen.stats.estimates import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Rows:
+    frame: pd.DataFrame  # the columns that models and binnings read: floats and categories
+    outcome: Bools
+    count: Floats
+    weight: Floats
+    group: Ints | None = None
+    date: pd.Series | None = None
+    exposure: Floats | None = None
+
+    def take(self, places: Ints, count: Floats | None = None) -> "Rows":
+        """These rows, if need be with other counts."""
+        return Rows(
+            self.frame.iloc[places],
+            self.outcome[places],
+            self.count[places] if count is None else count,
+            self.weight[places],
+            None if self.group is None else self.group[places],
+            None if self.date is None else self.date.iloc[places],
+            None if self.exposure is None else self.exposure[places],
+        )
+
+    def with_frame(self, frame: pd.DataFrame) -> "Rows":
+        return replace(self, frame=frame)
+
+    def cases_where(self, chosen: ArrayLike) -> int:
+        return int(self.count[np.asarray(chosen)].sum())
+
+    @cached_property
+    def mass(self) -> Floats:
+        return self.count * self.weight
+
+    @cached_property
+    def cases(self) -> int:
+        return int(self.count.sum())
+
+    @cached_property
+    def events(self) -> int:
+        return self.cases_where(self.outcome)
+
+    @cached_property
+    def weighted(self) -> bool:
+        """Equal weights change nothing, so they count as none."""
+        return bool(np.ptp(self.weight))
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    title: str
+    rows: Rows
+    outcomes: bool = True
+
+    @property
+    def short(self) -> str:
+        return "all cases" if self.name == "all" else f"{self.title} sample"
+
+    @property
+    def phrase(self) -> str:
+        """For the middle of a sentence."""
+        return self.short if self.name == "all" else f"the {self.short}"
+
+    @property
+    def basis(self) -> str:
+        return f"{upper_first(self.short)}: {self.size}"
+
+    @property
+    def size(self) -> str:
+        events = counted(self.rows.events, "event") if self.outcomes else "no outcomes yet"
+        return f"{counted(self.rows.cases, 'case')}, {events}"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A line of the waterfall."""
+
+    step: str
+    removed: int | None
+    events_removed: int | None
+    rows: int
+    events: int
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The words that the report uses for columns."""
+
+    words: dict[str, str] = field(default_factory=dict)
+
+    def __call__(self, name: str) -> str:
+        similar = (words for column, words in self.words.items() if name_key(column) == name_key(name))
+        return self.words.get(name) or next(similar, name)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    samples: dict[str, Sample]
+    training: str | None  # the sample that fitted models learn from
+    pooled: Sample | None  # the samples of a split that the spec did not ask for, together again
+    waterfall: list[Step]
+    event: str
+    labels: Labels
+
+    @property
+    def reference(self) -> Sample:
+        """The training sample, or else the first."""
+        return self.samples[self.training or next(iter(self.samples))]

@@ -1,0 +1,87 @@
+"""Divides the rows that no [samples] table took."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.columns import Columns
+from reportgen.data.labels import label_key, spelling
+from reportgen.data.options import SplitOptions
+from reportgen.data.rows import Rows
+from reportgen.errors import mistake, not_among, quote
+from reportgen.stats.estimates import Floats
+
+MOST_SAMPLES = 20
+MOST_CASES = 10**9  # the limit of NumPy's hypergeometric draws
+
+
+def split_key(columns: Columns, split: SplitOptions) -> pd.Series | None:
+    """The column that decides each row's sample, if one does."""
+    if split.column is not None:
+        return columns.get(split.column, "text")
+    return columns.get(columns.options.date or "", "date") if split.kind == "time" else None
+
+
+def divide(
+    rows: Rows, key: pd.Series | None, split: SplitOptions, fitting: bool, seed: int
+) -> tuple[dict[str, Rows], str | None]:
+    """The samples, and the name of the training sample among them."""
+    if split.kind == "none":
+        return {"all": rows}, "all" if fitting else None
+    if split.kind == "column" and key is not None:
+        return _by_column(rows, key, split, fitting)
+    if split.kind == "time" and key is not None:
+        held_out = rows.count * (key >= pd.Timestamp(str(split.test_from))).to_numpy()
+        if not 0 < held_out.sum() < rows.count.sum():
+            dates = f"the dates run from {key.min():%Y-%m-%d} to {key.max():%Y-%m-%d}"
+            raise mistake("split.test_from", f"found {split.test_from}, which leaves a sample empty; {dates}.")
+    else:
+        held_out = _at_random(rows, split.test, np.random.default_rng(seed))
+        if not 0 < held_out.sum() < rows.count.sum():
+            raise mistake(
+                "split.test",
+                f"found {split.test}, which leaves a sample empty: there are too few cases or groups.",
+            )
+    counts = {"train": rows.count - held_out, "test": held_out}
+    return {name: rows.take(np.flatnonzero(count), count[count > 0]) for name, count in counts.items()}, "train"
+
+
+def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -> tuple[dict[str, Rows], str | None]:
+    values = list(key.cat.remove_unused_categories().cat.categories)
+    if len(values) > MOST_SAMPLES:
+        raise mistake(
+            "split.column",
+            f"found {quote(split.column)} with {len(values):,} values; allowed: {MOST_SAMPLES} samples.",
+        )
+    wanted = "train" if split.train is None else split.train
+    train = next((value for value in values if label_key(value) == label_key(wanted)), None)
+    if train is None and (fitting or split.train is not None):
+        raise mistake("split.train", not_among(wanted, values, f"the values of {quote(split.column)} are"))
+    # The spec's own spelling names the training sample, whatever the file's letter case.
+    names = {} if train is None else {train: spelling(wanted)}
+    names |= {value: value for value in values if value != train}
+    samples = {name: rows.take(np.flatnonzero(key == value)) for value, name in names.items()}
+    return samples, None if train is None else names[train]
+
+
+def _at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
+    """How many of each row's cases are held out, drawn separately for events and non-events."""
+    if rows.group is not None:
+        return _groups_at_random(rows, share, random)
+    if rows.cases >= MOST_CASES:
+        raise mistake("split.kind", f"a random split takes fewer than {MOST_CASES:,} cases; split by column or time.")
+    held_out = np.zeros(len(rows.count))
+    for stratum in (rows.outcome, ~rows.outcome):
+        counts = rows.count[stratum].astype(np.int64)
+        held_out[stratum] = random.multivariate_hypergeometric(counts, round(share * counts.sum()))
+    return held_out
+
+
+def _groups_at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
+    """Groups with an event and groups without are drawn separately, until each has given its share of cases."""
+    _, group = np.unique(np.asarray(rows.group), return_inverse=True)
+    sizes, has_event = np.bincount(group, rows.count), np.bincount(group, rows.outcome) > 0
+    chosen = np.zeros(len(sizes), dtype=bool)
+    for stratum in (has_event, ~has_event):
+        order = random.permutation(np.flatnonzero(stratum))
+        chosen[order] = np.cumsum(sizes[order]) - sizes[order] / 2 < share * sizes[order].sum()
+    return np.asarray(rows.count * chosen[group])

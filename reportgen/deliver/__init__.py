@@ -1,0 +1,1 @@
+"""From Results to the files that people receive."""

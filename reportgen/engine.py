@@ -1,0 +1,120 @@
+"""A spec in, Results out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from reportgen.checks import check_samples, describe_checks, run_checks
+from reportgen.cover import cover, describe_models, provenance
+from reportgen.data.columns import Columns
+from reportgen.data.exhibits import describe_data
+from reportgen.data.options import SplitOptions
+from reportgen.data.prepare import prepare
+from reportgen.data.rows import Dataset
+from reportgen.data.sources import open_columns
+from reportgen.errors import Problems
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, pairings
+from reportgen.evaluations.headline import describe_performance
+from reportgen.features.binning import Bins
+from reportgen.features.exhibits import describe_binnings
+from reportgen.pipeline.fitting import Pipeline
+from reportgen.pipeline.inputs import Inputs, choose_inputs
+from reportgen.results import ModelInfo, Results, SampleInfo, worst
+from reportgen.spec import Spec, standard_evaluations
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A spec that agrees with its data. Nothing has been fitted."""
+
+    spec: Spec
+    columns: Columns
+    inputs: Inputs
+    dataset: Dataset
+    binnings: dict[str, Bins]
+    pipelines: list[Pipeline]
+    pairings: list[Pairing]
+    evaluations: dict[str, Evaluation]
+
+
+def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Plan:
+    """Raises the problems found so far together with those that the data shows."""
+    split = spec.split or SplitOptions()
+    with problems.gathering():
+        columns = open_columns(spec.data, split, spec.samples, spec.uses(), spec.folder, data)
+        columns.check_names(spec.uses(), spec.document.get("binning", {}), problems)
+    problems.raise_any()
+    inputs = choose_inputs(columns, spec.models, spec.binning, split.uses())
+    dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
+    binnings = {name: each.bins(spec.data.case_sensitive) for name, each in spec.binning.items()}
+    pipelines = [Pipeline(name, model, inputs.features.get(name, []), binnings) for name, model in spec.models.items()]
+    paired = list(pairings(pipelines, dataset))
+    for pipeline in pipelines:
+        with problems.gathering():
+            pipeline.check(dataset.reference.rows)
+    evaluations = _standard_pack(paired) if spec.evaluations is None else spec.evaluations
+    for name, evaluation in evaluations.items():
+        evaluation.check(f"evaluations.{name}", paired, problems)
+    check_samples(spec.checks, paired, problems)
+    problems.raise_any()
+    return Plan(spec, columns, inputs, dataset, binnings, pipelines, paired, evaluations)
+
+
+def _standard_pack(paired: list[Pairing]) -> dict[str, Evaluation]:
+    """Each standard evaluation, for the models that give it what it needs."""
+    pack, has_training = {}, any(each.training for each in paired)
+    for name, evaluation in standard_evaluations().items():
+        ready = {each.model: not evaluation.lacks(each, has_training) for each in evaluation.select(paired)}
+        if any(ready.values()):
+            models = None if all(ready.values()) else [model for model in ready if ready[model]]
+            pack[name] = evaluation.model_copy(update={"models": models})
+    return pack
+
+
+def run(plan: Plan, progress: Progress) -> Results:
+    spec, dataset = plan.spec, plan.dataset
+    fitted = {}
+    for pipeline in plan.pipelines:
+        progress(f"{'Fitting' if pipeline.name in plan.inputs.features else 'Reading'} model {pipeline.name}")
+        fitted[pipeline.name] = pipeline.fit(dataset.reference.rows, spec.report.seed)
+    scored = [Scored.of(each, fitted[each.model]) for each in plan.pairings]
+    evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored)
+
+    described = [
+        describe_data(dataset, plan.columns, spec.split),
+        *describe_binnings(plan.binnings, dataset),
+        describe_models(plan.pipelines, plan.inputs, dataset),
+        *(model.describe(dataset) for model in fitted.values()),
+    ]
+    judged = [describe_performance(scored, evidence)]
+    for name, evaluation in plan.evaluations.items():
+        progress(f"Evaluating {name}")
+        judged.append(evaluation.run(name, spec.kind("evaluations", name), scored))
+
+    measures = spec.measures(plan.evaluations.values())
+    performance, description = ([metric for draft in part for metric in draft.metrics] for part in (judged, described))
+    checks = run_checks(spec.checks, performance, description, measures, scored)
+    advisories = [advisory for draft in judged for advisory in draft.advisories]
+    drafts = [describe_checks(checks, advisories, spec.checks, measures), *described, *judged]
+    origin = provenance(spec, plan.columns)
+    return Results(
+        status=worst(check.status for check in checks),
+        advice=worst(advisory.status for advisory in advisories),
+        metric_list=performance + description,
+        table_map={name: table for draft in drafts for name, table in draft.tables.items()},
+        checks=checks,
+        advisories=advisories,
+        notes=[note for draft in drafts for note in draft.notes],
+        provenance=origin,
+        cover=cover(spec, dataset, evidence, origin),
+        models={each.name: ModelInfo(title=each.title, kind=spec.kind("models", each.name)) for each in plan.pipelines},
+        samples={each.sample.name: SampleInfo(title=each.sample.title) for each in scored},
+        measures=measures,
+        sections=[draft.section() for draft in drafts],
+        methods={title: text for draft in drafts for title, text in draft.methods.items()},
+    )

@@ -1,0 +1,78 @@
+"""Expected failures, and the wording that they share."""
+
+import difflib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+MOST_LISTED = 25
+LONGEST_QUOTE = 90
+
+
+class Problem(NamedTuple):
+    """One mistake: the spec key (or file, or option) at fault, and what is wrong with it."""
+
+    key: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.message}"
+
+
+class ReportgenError(Exception):
+    """A failure that is explained to the user, without a traceback."""
+
+
+class InputError(ReportgenError):
+    """Mistakes in the spec, the data or the arguments."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = tuple(dict.fromkeys(problems))
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class Problems(list[Problem]):
+    """Gathers mistakes, so that the user hears of all of them at once."""
+
+    def add(self, key: str, message: str) -> None:
+        self.append(Problem(key, message))
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.extend(error.problems)
+
+    def raise_any(self) -> None:
+        if self:
+            raise InputError(*self)
+
+
+def mistake(key: str, message: str) -> InputError:
+    return InputError(Problem(key, message))
+
+
+def quote(value: object) -> str:
+    """A value as a spec would spell it, shortened if long."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + "..."
+
+
+def listing(values: Iterable[object]) -> str:
+    values = list(values)
+    shown = ", ".join(map(quote, values[:MOST_LISTED])) or "none"
+    return shown + (f" and {len(values) - MOST_LISTED:,} more" if len(values) > MOST_LISTED else "")
+
+
+def not_among(found: object, allowed: Iterable[object], what: str = "allowed") -> str:
+    """The value found, what is allowed, and the nearest valid name."""
+    allowed = list(allowed)
+    folded = {str(name).casefold(): name for name in allowed}
+    nearest = difflib.get_close_matches(str(found).casefold(), folded, n=1)
+    hint = f" Did you mean {quote(folded[nearest[0]])}?" if nearest else ""
+    return f"found {quote(found)}; {what}: {listing(allowed)}.{hint}"

@@ -1,0 +1,81 @@
+"""What every kind of evaluation provides."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from reportgen.data.labels import name_key
+from reportgen.draft import Draft
+from reportgen.errors import Problems, not_among, quote
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.options import Options, Some
+from reportgen.results import Measure
+
+PairingT = TypeVar("PairingT", bound=Pairing)
+
+
+class Evaluation(Options):
+    """A kind of evaluation: its fields are its options in the spec."""
+
+    heading: ClassVar[str]
+    method: ClassVar[str]  # its paragraph in the appendix
+    measures: ClassVar[dict[str, Measure]] = {}  # the metrics that it publishes
+    # Its place in the standard pack, or None to appear only when a spec asks for it.
+    standard_order: ClassVar[int | None] = None
+
+    models: Some[str] | None = None
+    """The models to evaluate. The default is all that it applies to."""
+    samples: Some[str] | None = None
+    """The samples to evaluate and show. By default all are evaluated, and the validation samples are shown."""
+    title: str | None = None
+    """The section's heading."""
+    comment: str = ""
+    """The author's remarks, printed under the heading."""
+
+    def unsuited(self, pairing: Pairing) -> str:
+        """Why it does not apply to this model. Such a model is left out, unless `models` names it."""
+        return ""
+
+    def lacks(self, pairing: Pairing, has_training: bool) -> str:
+        """What the spec must add before it can evaluate this model."""
+        return ""
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        raise NotImplementedError
+
+    def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
+        samples = None if self.samples is None else set(map(name_key, self.samples))
+        return [
+            each
+            for each in pairings
+            if each.sample.outcomes
+            and (self.models is None or each.model in self.models)
+            and (samples is None or name_key(each.sample.name) in samples)
+            and not self.unsuited(each)
+        ]
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        """Finds, before anything is fitted, what would keep it from running."""
+        before, judged = len(problems), {each.sample.name: None for each in pairings if each.sample.outcomes}
+        for name in self.samples or []:
+            if name_key(name) not in map(name_key, judged):
+                problems.add(f"{key}.samples", not_among(name, judged, "the samples with outcomes are"))
+        chosen = self.select(pairings)
+        for each in pairings:
+            asked_for = each.model in self.models if self.models else not chosen
+            if asked_for and (reason := self.unsuited(each)):
+                problems.add(key, f"it cannot evaluate {quote(each.model)}: {reason}.")
+        for each in chosen:
+            if lack := self.lacks(each, any(other.training for other in pairings)):
+                problems.add(key, f"for the model {quote(each.model)}, {lack}.")
+        if not chosen and len(problems) == before:
+            problems.add(key, "none of these models is scored on these samples.")
+
+    def run(self, name: str, kind: str, scored: list[Scored]) -> Draft:
+        heading = self.title or self.heading + ("" if name == kind else f": {name}")
+        draft = Draft(f"evaluations.{name}", heading, comment=self.comment, evaluation=name)
+        draft.methods[self.heading] = self.method
+        self.evaluate(Evidence.of(self.select(scored), scored, show_all=self.samples is not None), draft)
+        for each in scored:
+            if self.models is None and (reason := self.unsuited(each)):
+                draft.note(f"{each.title} is left out here: {reason}.")
+        return draft

@@ -1,0 +1,180 @@
+"""Scored samples, as evaluations receive them."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from reportgen.data.rows import Dataset, Sample
+from reportgen.draft import Draft
+from reportgen.exhibits import MODEL, SAMPLE, Cell, Column, Where
+from reportgen.formats import series, upper_first
+from reportgen.models.base import FittedModel
+from reportgen.models.scale import Scale
+from reportgen.pipeline.fitting import Fitted, Pipeline
+from reportgen.stats.estimates import Estimate
+from reportgen.stats.recalibration import Recalibration, recalibrate
+from reportgen.stats.scores import ScoreTable
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """A model and a sample that it is reported on. Known before anything is fitted."""
+
+    pipeline: Pipeline
+    sample: Sample
+    training: bool  # cut-offs may be learned here
+    validation: bool
+
+    @property
+    def model(self) -> str:
+        return self.pipeline.name
+
+    @property
+    def title(self) -> str:
+        return self.pipeline.title
+
+    @property
+    def subject(self) -> str:
+        """How a finding opens: "Champion, test sample"."""
+        return f"{self.title}, {self.sample.short}"
+
+    @property
+    def scale(self) -> Scale:
+        return self.pipeline.model.risk_scale()
+
+    @property
+    def key(self) -> dict[str, Any]:
+        """The columns that tell its table rows apart."""
+        return {"model": self.model, "sample": self.sample.name}
+
+
+def pairings(pipelines: Iterable[Pipeline], dataset: Dataset) -> Iterator[Pairing]:
+    for pipeline in pipelines:
+        fitted = isinstance(pipeline.model, FittedModel)
+        for sample in dataset.samples.values():
+            training = sample.name == dataset.training
+            # A score was not developed on the training rows of a split that its spec never asked for.
+            in_sample = training and (fitted or (dataset.pooled is None and sample.name != "all"))
+            yield Pairing(pipeline, sample, training, validation=not in_sample)
+        if dataset.pooled and not fitted:
+            yield Pairing(pipeline, dataset.pooled, training=False, validation=True)
+
+
+@dataclass(frozen=True)
+class Scored(Pairing):
+    table: ScoreTable
+
+    @classmethod
+    def of(cls, pairing: Pairing, fitted: Fitted) -> "Scored":
+        rows = pairing.sample.rows
+        table = ScoreTable.of(
+            fitted.predict(rows.frame), rows.outcome, rows.count, rows.weight, pairing.scale.probability
+        )
+        return cls(pairing.pipeline, pairing.sample, pairing.training, pairing.validation, table)
+
+    @cached_property
+    def recalibration(self) -> Recalibration:
+        return recalibrate(self.table)
+
+    @cached_property
+    def _remembered(self) -> dict[Callable[[ScoreTable], Estimate], Estimate]:
+        return {}
+
+    def estimate(self, statistic: Callable[[ScoreTable], Estimate]) -> Estimate:
+        """Computed once, however many sections quote it."""
+        if statistic not in self._remembered:
+            self._remembered[statistic] = statistic(self.table)
+        return self._remembered[statistic]
+
+    def publish(self, draft: Draft, estimates: Mapping[str, Estimate], **at: Cell) -> dict[str, Any]:
+        """Records the estimates as metrics, and returns them as a table row."""
+        row = self.key
+        for name, estimate in estimates.items():
+            draft.metric(name, *estimate, model=self.model, sample=self.sample.name, at=at)
+            row |= estimate.columns(name)
+        return row
+
+
+@dataclass(frozen=True)
+class View:
+    """One sample, with the models that an exhibit shows on it."""
+
+    sample: Sample
+    scored: list[Scored]
+
+    @property
+    def where(self) -> Where:
+        return {"sample": self.sample.name}
+
+    @property
+    def in_sample(self) -> str:
+        return "" if all(each.validation for each in self.scored) else " (in-sample)"
+
+    @property
+    def phrase(self) -> str:
+        return self.sample.phrase + self.in_sample
+
+    @property
+    def heading(self) -> str:
+        return upper_first(self.sample.short + self.in_sample)
+
+    @property
+    def basis(self) -> str:
+        return f"{self.heading}: {self.sample.size}"
+
+    def winner(self, best: Scored) -> str:
+        """Opens a sentence about the best of several models."""
+        return f"{best.title} does best: " if len(self.scored) > 1 else ""
+
+    def ranked(self, merit: Callable[[Scored], float]) -> list[Scored]:
+        """Best first, and equals in the spec's order."""
+        return sorted(self.scored, key=lambda each: -round(merit(each), 12))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one evaluation judges. All of it goes into its tables; the report shows `views`."""
+
+    scored: list[Scored]
+    views: list[View]
+    training: dict[str, Scored]  # by model
+
+    @classmethod
+    def of(cls, chosen: list[Scored], everything: list[Scored], show_all: bool = False) -> "Evidence":
+        """Unless all are wanted, training samples are shown only when there is nothing else."""
+        held_out = [each for each in chosen if not each.training]
+        unshown = {each.model for each in chosen} - {each.model for each in held_out}
+        shown = chosen if show_all or unshown else held_out
+        samples = {each.sample.name: each.sample for each in shown}
+        views = [View(sample, [each for each in shown if each.sample is sample]) for sample in samples.values()]
+        views.sort(key=lambda view: -len(view.scored))
+        return cls(chosen, views, {each.model: each for each in everything if each.training})
+
+    @property
+    def drawable(self) -> list[View]:
+        """The views that hold both outcomes."""
+        return [view for view in self.views if not view.scored[0].table.one_class]
+
+    @property
+    def index(self) -> list[Column]:
+        """The columns that tell the shown rows of a table apart."""
+        return [MODEL, SAMPLE] if len(self.views) > 1 else [MODEL]
+
+    @property
+    def where(self) -> Where:
+        return {"sample": [view.sample.name for view in self.views]}
+
+    @property
+    def basis(self) -> str:
+        return ". ".join(view.basis for view in self.views)
+
+    def lead(self, sentence: Callable[[View], str]) -> str:
+        """A sentence for each of the first views, or the reason why one has nothing to say."""
+        sentences = []
+        for view in self.views[:2]:
+            obstacle = view.scored[0].table.one_class
+            text = f"this is not evaluable, because {obstacle}." if obstacle else sentence(view)
+            sentences.append(f"On {view.phrase}, {text}")
+        others = [view.sample.title for view in self.views[2:]]
+        return " ".join(sentences + [f"Also shown: {series(others)}."] * bool(others))

@@ -1,0 +1,158 @@
+"""The figures that every pack has, for every model and sample."""
+
+from reportgen.draft import Draft
+from reportgen.evaluations.evidence import Evidence, Scored, View
+from reportgen.exhibits import MODEL, SAMPLE, Column, TableView, column
+from reportgen.formats import NumberFormat, counted, number
+from reportgen.results import Measure
+from reportgen.stats import calibration, ranking
+from reportgen.stats.estimates import Estimate
+
+MEASURES = {
+    "rows": Measure(label="Cases", format="count"),
+    "events": Measure(label="Events", format="count"),
+    "event_rate": Measure(label="Event rate", format="rate"),
+    "auc": Measure(label="AUC", format="index"),
+    "gini": Measure(label="Gini", format="index"),
+    "ks": Measure(label="KS", format="index"),
+    "average_precision": Measure(label="Average precision", format="index"),
+    "mean_prediction": Measure(label="Mean prediction", format="rate"),
+    "brier": Measure(label="Brier score", format="fine"),
+    "log_loss": Measure(label="Log-loss", format="fine"),
+    "observed_expected": Measure(label="Observed / expected", format="ratio"),
+    "calibration_intercept": Measure(label="Calibration intercept", format="ratio"),
+    "calibration_slope": Measure(label="Calibration slope", format="ratio"),
+}
+RANKING_METHOD = (
+    "AUC is the chance that an event is ranked riskier than a non-event, with ties counting half; 0.5 is "
+    "guessing, and its interval is DeLong's. Gini is 2 × AUC − 1. KS is the widest gap between the score "
+    "distributions of events and non-events, with the interval of the gap at that score. Average precision is "
+    "the precision at each event's score, averaged over events, with a delta-method interval. The direction of a "
+    "score is the declared one and is never flipped. All intervals are 95% and treat cases as independent."
+)
+PROBABILITY_METHOD = (
+    "The Brier score is the mean squared error of the probabilities, and log-loss their mean negative "
+    "log-likelihood; lower is better. Observed / expected divides the events by the sum of the predictions "
+    "(ideal 1). The calibration intercept comes from a logistic fit with the predicted log-odds as an offset "
+    "(ideal 0). The slope comes from a second fit on the log-odds with a free intercept (ideal 1; below 1, the "
+    "predictions are too extreme)."
+)
+
+
+def with_interval(estimate: Estimate, style: NumberFormat) -> str:
+    interval = f" (95% interval {number(estimate.low, style)} to {number(estimate.high, style)})"
+    return number(estimate.value, style) + interval * (estimate.low <= estimate.high)
+
+
+def measured(measures: dict[str, Measure], *names: str, interval: bool = False) -> list[Column]:
+    return [column(name, measures[name].label, measures[name].format, interval=interval) for name in names]
+
+
+def estimates(scored: Scored) -> dict[str, Estimate]:
+    table, rows = scored.table, scored.sample.rows
+    found = {"rows": Estimate(rows.cases)}
+    if scored.sample.outcomes:
+        auc = scored.estimate(ranking.auc)
+        found |= {
+            "events": Estimate(rows.events),
+            "event_rate": table.event_rate(),
+            "auc": auc,
+            "gini": auc.map(lambda area: 2 * area - 1),
+            "ks": scored.estimate(ranking.ks),
+            "average_precision": scored.estimate(ranking.average_precision),
+        }
+    if table.probability is not None:
+        found["mean_prediction"] = Estimate(calibration.mean_prediction(table))
+    if table.probability is not None and scored.sample.outcomes:
+        found |= {
+            "brier": scored.estimate(calibration.brier),
+            "log_loss": calibration.log_loss(table),
+            "observed_expected": scored.estimate(calibration.observed_expected),
+            "calibration_intercept": scored.recalibration.intercept,
+            "calibration_slope": scored.recalibration.slope,
+        }
+    return found
+
+
+def describe_performance(scored: list[Scored], evidence: Evidence) -> Draft:
+    draft = Draft("performance", "Performance")
+    published = [each.publish(draft, estimates(each)) for each in scored]
+    keys = list(dict.fromkeys(key for row in published for key in row))
+    rows = [
+        dict.fromkeys(keys) | row | {"in_sample": not each.validation}
+        for each, row in zip(scored, published, strict=True)
+    ]
+    table = draft.table("metrics", "Headline metrics", rows)
+    draft.lead = evidence.lead(_sentence)
+    judged = {each.sample.name: each.sample.basis for each in evidence.scored}
+    basis = ". ".join(judged.values())
+    footnote = "95% intervals are in brackets."
+    draft.methods["Ranking"] = RANKING_METHOD
+    draft.show(
+        TableView(
+            caption="Ranking: how well each model orders cases by risk",
+            basis=basis,
+            table=table,
+            where={"sample": [*judged]},
+            index=[MODEL, SAMPLE],
+            columns=measured(MEASURES, "auc", "gini", "ks", "average_precision", interval=True),
+            footnote=f"Higher is better. {footnote}",
+        )
+    )
+    if calibrated := [each.model for each in scored if each.table.probability is not None]:
+        draft.methods["Accuracy of probabilities"] = PROBABILITY_METHOD
+        names = ("observed_expected", "calibration_intercept", "calibration_slope")
+        draft.show(
+            TableView(
+                caption="Accuracy: how close the probabilities are to the outcomes",
+                basis=basis,
+                table=table,
+                where={"sample": [*judged], "model": [*calibrated]},
+                index=[MODEL, SAMPLE],
+                columns=measured(MEASURES, "brier", "log_loss") + measured(MEASURES, *names, interval=True),
+                footnote="Lower Brier scores and log-losses are better. "
+                f"The ideal ratio and slope are 1, and the ideal intercept 0. {footnote}",
+            )
+        )
+    for each in scored:
+        _remarks(
+            draft,
+            each,
+            validated=any(other.validation and other.model == each.model for other in evidence.scored),
+        )
+    return draft
+
+
+def _sentence(view: View) -> str:
+    best, *others = view.ranked(lambda each: each.estimate(ranking.auc).value)
+    auc = with_interval(best.estimate(ranking.auc), "index")
+    if not others:
+        return f"{best.title} has an AUC of {auc}."
+    lowest = number(others[-1].estimate(ranking.auc).value, "index")
+    return f"the AUC is highest for {best.title}, at {auc}, and lowest for {others[-1].title}, at {lowest}."
+
+
+def _remarks(draft: Draft, scored: Scored, validated: bool) -> None:
+    if not validated:
+        draft.note(
+            f"{scored.title} has no validation sample, so its figures are in-sample and flatter it. "
+            "Hold cases out with [split] or [samples], or validate it by resampling.",
+            "warning",
+        )
+    if not scored.sample.outcomes:
+        if scored.table.probability is not None:
+            mean = number(calibration.mean_prediction(scored.table), "rate")
+            draft.note(f"{scored.subject}: there are no outcomes yet. The mean prediction is {mean}.")
+        return
+    auc = scored.estimate(ranking.auc)
+    if auc.value < 0.5 - ranking.TIE and (scored.validation or not validated):
+        draft.note(
+            f"{scored.subject}: the AUC is {number(auc.value, 'index')}, worse than guessing. "
+            "Check the declared event and the direction of the score.",
+            "warning",
+        )
+    if scored.table.probability is not None and (certain := scored.recalibration.left_out):
+        draft.note(
+            f"{scored.subject}: {counted(certain, 'case')} predicted at exactly 0 or 1 cannot enter the "
+            "calibration intercept and slope. In the log-loss, a probability is at least 1e-15."
+        )

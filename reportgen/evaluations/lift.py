@@ -1,0 +1,127 @@
+"""How strongly events gather among the riskiest cases."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import Field
+
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Evidence, Scored, View
+from reportgen.evaluations.roc import DIAGONAL, FLAGGED
+from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
+from reportgen.formats import number
+from reportgen.results import Measure
+from reportgen.stats.estimates import Estimate, Floats, divide
+from reportgen.stats.ranking import events_accepted
+from reportgen.stats.scores import ScoreTable
+
+
+def _events_flagged(table: ScoreTable, shares: Floats) -> Floats:
+    return np.asarray(table.totals[1] - events_accepted(table, 1 - shares))
+
+
+def _captured(table: ScoreTable, share: float) -> float:
+    return float(divide(_events_flagged(table, np.array(share)), table.totals[1]))
+
+
+class Lift(Evaluation):
+    """The decile table, with cumulative gains (CAP) and lift charts."""
+
+    heading = "Lift and gains"
+    standard_order = 30
+    method = (
+        "Cases are ordered from riskiest to safest and cut into groups of equal size. A tie that straddles a cut "
+        "is shared pro rata, so the order of rows does not matter. Lift is a group's event rate over the "
+        "sample's. The gains curve, or cumulative accuracy profile, is the share of all events found so far."
+    )
+    measures = {
+        "lift": Measure(label="Cumulative lift", format="ratio"),
+        "captured": Measure(label="Events found", format="percent"),
+    }
+
+    groups: int = Field(default=10, ge=2, le=100)
+    """The number of groups."""
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        groups: list[Row] = []
+        points: list[Row] = []
+        for each in evidence.scored:
+            for row in self._groups(each):
+                groups.append(row)
+                values = {"lift": row["cumulative_lift"], "captured": row["captured"]}
+                estimates = {name: Estimate(value, reason=each.table.one_class) for name, value in values.items()}
+                each.publish(draft, estimates, top=row["top"])
+            shares = np.arange(101) / 100
+            captured = divide(_events_flagged(each.table, shares), each.table.totals[1])
+            points += rows_of(**each.key, top=shares, captured=captured)
+        table = draft.table("deciles", "Lift by group", groups)
+        gains = draft.table("gains", "Cumulative gains", points)
+        draft.lead = evidence.lead(self._sentence)
+        for view in evidence.drawable:
+            self._show(draft, view, table, gains)
+
+    def _groups(self, scored: Scored) -> Iterator[Row]:
+        table, edges = scored.table, np.arange(self.groups + 1) / self.groups
+        found, size = _events_flagged(table, edges), table.totals.sum() / self.groups
+        captured = divide(found[1:], table.totals[1])
+        return rows_of(
+            **scored.key,
+            group=np.arange(1, self.groups + 1),
+            top=edges[1:],
+            rows=size,
+            events=np.diff(found),
+            event_rate=np.diff(found) / size,
+            lift=divide(np.diff(found), table.totals[1]) * self.groups,
+            captured=captured,
+            cumulative_lift=captured / edges[1:],
+        )
+
+    def _show(self, draft: Draft, view: View, table: str, gains: str) -> None:
+        rate = view.scored[0].table.event_rate().value
+        cap = Panel(
+            title="Cumulative gains (CAP)",
+            x=FLAGGED,
+            y=Axis(label="Events found", low=0, high=1),
+            layers=[Layer(mark="line", table=gains, where=view.where, x="top", y="captured")],
+            guides=[DIAGONAL, Guide(label="Perfect model", points=[(0, 0), (rate, 1), (1, 1)])],
+        )
+        line = Layer(mark="line", table=table, where=view.where, x="top", y="cumulative_lift")
+        lift = Panel(
+            title="Cumulative lift",
+            x=FLAGGED,
+            y=Axis(label="Event rate over the sample's", format="points", low=0),
+            layers=[line, line.but(mark="points")],
+            guides=[Guide(label=DIAGONAL.label, y=1)],
+        )
+        draft.show(Chart(caption="Gains and lift", basis=view.basis, panels=[cap, lift]))
+        columns = [
+            column("event_rate", "Event rate", "percent"),
+            column("lift", "Lift", "ratio"),
+            column("captured", "Events found", "percent"),
+        ]
+        if len(view.scored) == 1:
+            sizes = [column("rows", "Cases", "count"), column("events", "Events", "count")]
+            columns = [*sizes, *columns, column("cumulative_lift", "Cumulative lift", "ratio")]
+        name = "Decile" if self.groups == 10 else "Group"
+        draft.show(
+            TableView(
+                caption=f"Events by {name.lower()} of risk, riskiest first",
+                basis=view.basis,
+                table=table,
+                where=view.where,
+                index=[column("group", name, "count")],
+                columns=columns,
+                across=MODEL,
+                footnote="Events found are cumulative.",
+            )
+        )
+
+    def _sentence(self, view: View) -> str:
+        share = 1 / self.groups
+        best = view.ranked(lambda each: _captured(each.table, share))[0]
+        captured = _captured(best.table, share)
+        return (
+            f"{view.winner(best)}the riskiest {number(round(share, 3), 'step')} of cases hold "
+            f"{number(captured, 'percent')} of the events, {number(captured / share, 'tenths')} times their share."
+        )

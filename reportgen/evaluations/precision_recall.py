@@ -1,0 +1,49 @@
+"""Precision against recall."""
+
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Evidence, View
+from reportgen.evaluations.headline import with_interval
+from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel
+from reportgen.formats import number
+from reportgen.stats import confusion, ranking
+
+
+class PrecisionRecall(Evaluation):
+    """Precision-recall curves. Average precision itself is a headline metric of every pack."""
+
+    heading = "Precision and recall"
+    standard_order = 20
+    method = (
+        "For every cut-off, precision is the share of flagged cases that are events, and recall the share of "
+        "events that are flagged. Without a model, precision equals the event rate. Points are joined by steps, "
+        "since straight lines between them would overstate precision."
+    )
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        points: list[Row] = []
+        for each in evidence.scored:
+            cuts = each.table.drawing_cuts()[::-1]
+            rates = confusion.rate_curves(each.table, cuts[each.table.flagged[1, cuts] > 0], beta=1)
+            points += rows_of(**each.key, recall=rates["sensitivity"], precision=rates["precision"])
+        curves = draft.table("curve", "Precision-recall curves", points)
+        draft.lead = evidence.lead(_sentence)
+        panels = [
+            Panel(
+                title=view.heading,
+                x=Axis(label="Recall: events flagged", low=0, high=1),
+                y=Axis(label="Precision: flagged cases that are events", low=0),
+                layers=[Layer(mark="steps", table=curves, where=view.where, x="recall", y="precision")],
+                guides=[Guide(label="No model", y=view.scored[0].table.event_rate().value)],
+            )
+            for view in evidence.drawable
+        ]
+        if panels:
+            draft.show(Chart(caption="Precision against recall", basis=evidence.basis, panels=panels))
+
+
+def _sentence(view: View) -> str:
+    best = view.ranked(lambda each: each.estimate(ranking.average_precision).value)[0]
+    average = with_interval(best.estimate(ranking.average_precision), "index")
+    chance = number(best.table.event_rate().value, "index")
+    return f"{view.winner(best)}average precision is {average}, against {chance} without a model."

@@ -1,0 +1,176 @@
+"""The bad rate among accepted cases, as more of them are accepted."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Evidence, Scored, View
+from reportgen.evaluations.headline import measured
+from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
+from reportgen.formats import number
+from reportgen.options import Share
+from reportgen.results import Measure
+from reportgen.stats.estimates import Estimate, Floats, undefined
+from reportgen.stats.ranking import events_accepted, risk_at, widest_cut_within
+from reportgen.stats.scores import ScoreTable
+
+STEPS = np.arange(20, -1, -1) / 20
+QUOTED_RATE = 0.8
+MEASURES = {
+    "bad_rate": Measure(label="Bad rate", format="rate"),
+    "max_accept_rate": Measure(label="Highest acceptance", format="percent"),
+}
+
+
+def _bad_rate_at_exactly(table: ScoreTable, rates: Floats) -> Floats:
+    return np.asarray(events_accepted(table, rates) / (rates * table.totals.sum()))
+
+
+class Strategy(Evaluation):
+    """The cut-off and bad rate at 5% steps of acceptance, and the strategy curve."""
+
+    heading = "Acceptance strategy"
+    standard_order = 50
+    measures = MEASURES
+    method = (
+        "For each target rate of acceptance, the cut-off is that quantile of the sample's scores (type 7), and "
+        "cases at the cut-off or safer are accepted. Tied scores can make a target unreachable, so the rate "
+        "achieved is shown. The bad rate is the event rate among accepted cases. The curve shares ties pro rata, "
+        "so that models are compared at equal acceptance. It covers only cases whose outcome is known, and says "
+        "nothing of applicants who were turned away."
+    )
+
+    target_bad_rate: Share | None = None
+    """Finds the highest acceptance that keeps the bad rate at or under this."""
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        steps: list[Row] = []
+        points: list[Row] = []
+        rates = np.arange(5, 101) / 100
+        for each in evidence.scored:
+            steps += _steps(each, draft)
+            points += rows_of(**each.key, accept_rate=rates, bad_rate=_bad_rate_at_exactly(each.table, rates))
+        table = draft.table("rates", "Strategy table", steps)
+        curves = draft.table("curve", "Strategy curves", points)
+        draft.lead = evidence.lead(self._sentence)
+        target = self.target_bad_rate
+        panels = [
+            Panel(
+                title=view.heading,
+                x=Axis(label="Cases accepted, safest first", low=0, high=1),
+                y=Axis(label="Bad rate among the accepted", low=0),
+                layers=[Layer(mark="line", table=curves, where=view.where, x="accept_rate", y="bad_rate")],
+                guides=[Guide(label=f"Target of {number(target, 'step')}", y=target)] if target else [],
+            )
+            for view in evidence.views
+        ]
+        draft.show(Chart(caption="Strategy curve", basis=evidence.basis, panels=panels))
+        if target:
+            self._show_target(evidence, draft, target)
+        for view in evidence.views:
+            draft.show(
+                TableView(
+                    caption="Cut-off and bad rate at each rate of acceptance",
+                    basis=view.basis,
+                    table=table,
+                    where=view.where | {"target_rate": STEPS[:-1].tolist()},
+                    index=[column("target_rate", "Aim", "step")],
+                    columns=[
+                        column("cutoff", "Cut-off", "cutoff"),
+                        column("accept_rate", "Accepted", "percent"),
+                        column("bad_rate", "Bad rate", "rate", interval=len(view.scored) <= 2),
+                    ],
+                    across=MODEL,
+                )
+            )
+
+    def _show_target(self, evidence: Evidence, draft: Draft, target: float) -> None:
+        rows = []
+        for each in evidence.scored:
+            table, cut = each.table, widest_cut_within(each.table, target)
+            highest = Estimate(table.accept_rate[cut]) if cut else undefined("no cut-off meets the target")
+            each.publish(draft, {"max_accept_rate": highest}, target_bad_rate=target)
+            row = each.key | {"target_bad_rate": target, "unit": each.scale.unit}
+            row |= _outcome(each, risk_at(table, cut) if cut else None, "")
+            if training := evidence.training.get(each.model):
+                cut = widest_cut_within(training.table, target)
+                row |= _outcome(each, risk_at(training.table, cut) if cut else None, "training_")
+            rows.append(row)
+        columns = [
+            column("cutoff", "Cut-off", "cutoff"),
+            column("accept_rate", "Accepted", "percent"),
+            *measured(MEASURES, "bad_rate"),
+        ]
+        footnote = (
+            "The first cut-off is found with hindsight, on the sample itself; n/e means that none meets the target."
+        )
+        if evidence.training:
+            labels = ("Training cut-off", "Accepted at it", "Bad rate at it")
+            columns += [
+                each.but(key=f"training_{each.key}", label=label) for each, label in zip(columns, labels, strict=True)
+            ]
+            footnote += " The second met the target on the training rows, and shows what a policy set then would do."
+        draft.show(
+            TableView(
+                caption=f"Highest acceptance with a bad rate of at most {number(target, 'step')}",
+                basis=evidence.basis,
+                table=draft.table("target", "Highest acceptance within the target bad rate", rows),
+                where=evidence.where,
+                index=evidence.index,
+                columns=columns,
+                footnote=footnote,
+            )
+        )
+
+    def _sentence(self, view: View) -> str:
+        best = view.ranked(lambda each: -float(_bad_rate_at_exactly(each.table, np.array(QUOTED_RATE))))[0]
+        table = best.table
+        cut = int(table.cuts(table.quantiles([QUOTED_RATE]))[0])
+        if cut == len(table.risk):
+            return f"tied scores leave no cut-off near {number(QUOTED_RATE, 'step')} acceptance for {best.title}."
+        before, after = table.event_rate().value, table.event_rate(0, cut).value
+        text = (
+            f"{view.winner(best)}accepting the safest {number(round(table.accept_rate[cut], 2), 'step')} "
+            f"{'cuts' if after < before else 'takes'} the bad rate "
+            f"from {number(before, 'percent')} to {number(after, 'percent')}"
+        )
+        if self.target_bad_rate:
+            widest, target = (
+                widest_cut_within(table, self.target_bad_rate),
+                number(self.target_bad_rate, "step"),
+            )
+            most = f"up to {number(table.accept_rate[widest], 'percent')}" if widest else "none"
+            text += f", and {most} can be accepted within the target of {target}"
+        return text + "."
+
+
+def _steps(scored: Scored, draft: Draft) -> Iterator[Row]:
+    table = scored.table
+    cutoffs = table.quantiles(STEPS)
+    for rate, cutoff, cut in zip(STEPS.tolist(), cutoffs, table.cuts(cutoffs), strict=True):
+        bad_rate = scored.publish(draft, {"bad_rate": table.event_rate(0, cut)}, target_rate=rate)
+        yield scored.key | {
+            "target_rate": rate,
+            "cutoff": scored.scale.printed(cutoff),
+            "unit": scored.scale.unit,
+            "accept_rate": table.accept_rate[cut],
+            "accepted": table.accepted[:, cut].sum(),
+            "bads": table.accepted[1, cut],
+            **bad_rate,
+        }
+
+
+def _outcome(scored: Scored, risk: float | None, prefix: str) -> dict[str, float]:
+    """What a cut-off does to this sample."""
+    values = [math.nan] * 3
+    if risk is not None:
+        cut = int(scored.table.cuts(risk))
+        values = [
+            scored.scale.printed(risk),
+            scored.table.accept_rate[cut],
+            scored.table.event_rate(0, cut).value,
+        ]
+    return {prefix + key: value for key, value in zip(("cutoff", "accept_rate", "bad_rate"), values, strict=True)}

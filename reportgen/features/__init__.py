@@ -1,0 +1,1 @@
+"""Binning and encoding, learned on training rows only."""

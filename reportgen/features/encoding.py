@@ -1,0 +1,129 @@
+"""Features as numeric columns, for models that cannot take categories or missing values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.rows import Labels, Rows
+from reportgen.features.binning import MISSING, MOST_BINS
+from reportgen.formats import counted, number
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.quantiles import unsorted_quantile
+
+RARE = "Rare levels"
+UNSEEN = -1
+
+
+class Term(NamedTuple):
+    """One column of the design matrix."""
+
+    feature: str
+    level: str | None = None
+
+    def __str__(self) -> str:
+        return self.feature if self.level is None else f"{self.feature}: {self.level}"
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A missing value becomes the training median, and sets an indicator if training rows had any."""
+
+    name: str
+    median: float
+    indicator: bool
+
+    @classmethod
+    def learn(cls, name: str, rows: Rows) -> "Numeric":
+        values = rows.frame[name].to_numpy()
+        known = ~np.isnan(values)
+        if not known.any():
+            return cls(name, 0.0, indicator=False)
+        median = unsorted_quantile(values[known], rows.mass[known], rows.count[known].sum(), 0.5)
+        return cls(name, median, indicator=not known.all())
+
+    @property
+    def terms(self) -> list[Term]:
+        return [Term(self.name), *[Term(self.name, MISSING)] * self.indicator]
+
+    def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
+        yield frame[self.name].fillna(self.median).to_numpy()
+        if self.indicator:
+            yield frame[self.name].isna().astype(float).to_numpy()
+
+    def remark(self, rows: Rows, label: str) -> str:
+        missing = rows.cases_where(rows.frame[self.name].isna())
+        how = f"the training median, {number(self.median, 'points')}{', and an indicator' * self.indicator}"
+        return f"{label} is missing in {counted(missing, 'case')}, which get {how}" if missing else ""
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """An indicator for each level but the first. A level unseen in training gets the average effect."""
+
+    name: str
+    levels: list[str]
+    places: dict[str | None, int]  # a training value, or None for missing -> its level
+    shares: Floats
+
+    @classmethod
+    def learn(cls, name: str, rows: Rows) -> "Categorical":
+        values = rows.frame[name]
+        found: list[str | None] = [*values.cat.categories, None]
+        codes = values.cat.codes.to_numpy(int) % len(found)
+        cases = np.bincount(codes, rows.count, len(found))
+        commonest = np.argsort(-cases[:-1], kind="stable")
+        rare = set(commonest[MOST_BINS - 1 :]) if np.count_nonzero(cases[:-1]) > MOST_BINS else set()
+        named = {
+            found[code]: RARE if code in rare else found[code] or MISSING
+            for code in sorted(np.flatnonzero(cases), key=lambda code: code in rare)
+        }
+        levels = list(dict.fromkeys(named.values()))
+        places = {value: levels.index(level) for value, level in named.items()}
+        mass = np.bincount(_codes(values, places), rows.mass, len(levels))
+        return cls(name, levels, places, mass / mass.sum())
+
+    @property
+    def terms(self) -> list[Term]:
+        return [Term(self.name, level) for level in self.levels[1:]]
+
+    def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
+        codes = _codes(frame[self.name], self.places)
+        for place in range(1, len(self.levels)):
+            yield np.where(codes == UNSEEN, self.shares[place], codes == place)
+
+    def remark(self, rows: Rows, label: str) -> str:
+        unseen = rows.cases_where(_codes(rows.frame[self.name], self.places) == UNSEEN)
+        how = "which get the average effect of its training levels"
+        return f"{label} has a level unseen in training in {counted(unseen, 'case')}, {how}" if unseen else ""
+
+
+def _codes(values: pd.Series, places: dict[str | None, int]) -> Ints:
+    lookup = np.array([places.get(value, UNSEEN) for value in [*values.cat.categories, None]])
+    return lookup[values.cat.codes.to_numpy()]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    features: list[Numeric | Categorical]
+
+    @classmethod
+    def learn(cls, names: Sequence[str], rows: Rows) -> "Encoding":
+        return cls(
+            [(Numeric if rows.frame[name].dtype.kind == "f" else Categorical).learn(name, rows) for name in names]
+        )
+
+    @property
+    def terms(self) -> list[Term]:
+        return [term for feature in self.features for term in feature.terms]
+
+    def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
+        """One for each term, made as it is asked for."""
+        for feature in self.features:
+            yield from feature.columns(frame)
+
+    def remarks(self, rows: Rows, labels: Labels) -> list[str]:
+        """What had to be filled in for these rows."""
+        return [text for feature in self.features if (text := feature.remark(rows, labels(feature.name)))]

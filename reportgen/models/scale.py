@@ -1,0 +1,45 @@
+"""How a model's own units map to risk, where higher is always riskier, and to probabilities."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.data.numbers import percent_to_fraction
+from reportgen.stats.estimates import Floats, logistic
+
+Unit = Literal["probability", "points"]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Risk is the probability itself, or the points, negated if higher is safer."""
+
+    units: Literal["probability", "percent", "points"] = "probability"
+    safer_up: bool = False
+    anchor: tuple[float, float, float] | None = None  # base points, base odds, points to double the odds
+
+    @property
+    def unit(self) -> Unit:
+        """The unit in which the pack prints its cut-offs."""
+        return "points" if self.units == "points" else "probability"
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.units != "points" or self.anchor is not None
+
+    def risk(self, own: Any) -> Any:
+        return percent_to_fraction(own) if self.units == "percent" else self.printed(own)
+
+    def printed(self, risk: Any) -> Any:
+        return 0.0 - risk if self.safer_up else risk
+
+    def probability(self, risk: Floats) -> Floats | None:
+        if self.units != "points":
+            return risk
+        if self.anchor is None:
+            return None
+        points, odds, pdo = self.anchor
+        # Rounded so that the base points give exactly the base odds.
+        return np.round(logistic((risk - self.risk(points)) * math.log(2) / pdo - math.log(odds)), 15)

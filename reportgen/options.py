@@ -1,0 +1,141 @@
+"""The base of every table in a spec, and validation errors in the user's terms."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from reportgen.errors import Problems, not_among, quote
+
+
+class Options(BaseModel):
+    """A field's docstring is its description, in the JSON Schema and the reference page."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    def given(self, *keys: str) -> list[str]:
+        """Those of these keys that the spec set."""
+        return [key for key in keys if key in self.model_fields_set]
+
+
+def _without_repeats(values: list[Any]) -> list[Any]:
+    for place, value in enumerate(values):
+        if value in values[:place]:
+            raise ValueError(f"found {quote(value)} twice; list each once.")
+    return values
+
+
+Item = TypeVar("Item")
+Distinct = Annotated[list[Item], Field(max_length=5000), AfterValidator(_without_repeats)]
+Some = Annotated[Distinct[Item], Field(min_length=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Positive = Annotated[float, Field(gt=0)]
+Label = str | int | float | bool
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+_EXPECTED = {
+    "string_type": "text in quotes",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "finite_number": "a finite number",
+    "bool_type": "true or false",
+    "list_type": "a list in square brackets",
+    "dict_type": "a table",
+    "model_type": "a table",
+    "greater_than": "a number above {gt:,.15g}",
+    "greater_than_equal": "a number of at least {ge:,.15g}",
+    "less_than": "a number below {lt:,.15g}",
+    "less_than_equal": "a number of at most {le:,.15g}",
+    "too_short": "at least {min_length} item",
+    "too_long": "at most {max_length:,} items",
+    "string_too_short": "text that is not empty",
+    "string_too_long": "text of at most {max_length:,} characters",
+}
+
+
+def key_path(*parts: str | int) -> str:
+    """A key as TOML spells it. List items count from 1."""
+    words = [
+        f"[{part + 1}]" if isinstance(part, int) else "." + (part if re.fullmatch(r"[\w-]+", part) else quote(part))
+        for part in parts
+    ]
+    return "".join(words).removeprefix(".")
+
+
+def validate(kind: type[OptionsT], table: object, path: Sequence[str], problems: Problems) -> OptionsT | None:
+    """Records the table's mistakes. Returns the options, if need be without the faulty keys."""
+    try:
+        return kind.model_validate(table)
+    except ValidationError as error:
+        details = error.errors()
+    # A value that fits no branch of a union fails once for each branch.
+    by_place: dict[tuple[str | int, ...], list[ErrorDetails]] = {}
+    for detail in details:
+        by_place.setdefault(_place(detail, table), []).append(detail)
+    for place, group in by_place.items():
+        if not any(len(other) > len(place) > 0 and other[: len(place)] == place for other in by_place):
+            problems.add(key_path(*path, *place), _explain(kind, place, group))
+    if not isinstance(table, Mapping):
+        return None
+    # What remains is still worth checking against the rest of the spec and the data.
+    faulty = {place[0] for place in by_place if place}
+    try:
+        return kind.model_validate({key: value for key, value in table.items() if key not in faulty})
+    except ValidationError:
+        return None
+
+
+def _place(detail: ErrorDetails, table: Any) -> tuple[str | int, ...]:
+    """Pydantic's location, less the names of union branches."""
+    place = []
+    for part in detail["loc"]:
+        if (isinstance(table, Mapping) and part in table) or (isinstance(table, list) and isinstance(part, int)):
+            place.append(part)
+            table = table[part]  # type: ignore[index]
+    return (*place, detail["loc"][-1]) if detail["type"] == "missing" else tuple(place)
+
+
+def _fields_at(kind: type[Options], place: Iterable[str | int]) -> dict[str, Any]:
+    """The keys, with their schemas, of the table at this place."""
+    schema = kind.model_json_schema()
+    node = schema
+    for part in place:
+        node = node["items"] if isinstance(part, int) else node["properties"][part]
+        node = node.get("anyOf", [node])[0]
+        if "$ref" in node:
+            node = schema["$defs"][node["$ref"].rpartition("/")[2]]
+    return dict(node["properties"])
+
+
+def _explain(kind: type[Options], place: tuple[str | int, ...], group: list[ErrorDetails]) -> str:
+    first = group[0]
+    if first["type"] == "extra_forbidden":
+        return "unknown key; " + not_among(place[-1], _fields_at(kind, place[:-1]))
+    if first["type"] == "missing":
+        return f"this key is required. {_fields_at(kind, place[:-1])[str(place[-1])]['description']}"
+    if first["type"] == "value_error":
+        return str(first["ctx"]["error"])
+    if first["type"] == "literal_error" and len(group) == 1 and "'" in first["ctx"]["expected"]:
+        return not_among(first["input"], re.findall("'(.*?)'", first["ctx"]["expected"]))
+    return f"found {quote(first['input'])}; allowed: {' or '.join(dict.fromkeys(map(_expected, group)))}."
+
+
+def _expected(detail: ErrorDetails) -> str:
+    if detail["type"].startswith("date_"):
+        return "a date such as 2024-01-31"
+    if detail["type"] == "literal_error":
+        return str(detail["ctx"]["expected"]).replace("False", "false").replace("'", '"')
+    if detail["type"] in _EXPECTED:
+        return _EXPECTED[detail["type"]].format(**detail.get("ctx", {}))
+    return detail["msg"]

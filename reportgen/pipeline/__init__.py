@@ -1,0 +1,1 @@
+"""The whole procedure that turns training rows into a predictor."""

@@ -1,0 +1,1 @@
+"""From Results to documents. Nothing here computes a statistic."""

@@ -1,0 +1,39 @@
+"""The typeface, colours and line styles that charts, legends and tables share."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import font_source_sans_pro
+
+from reportgen.results import Results
+
+FONT = "Source Sans Pro"
+_FONT_FOLDER = Path(font_source_sans_pro.font_directory)
+FONT_FILES = {
+    400: _FONT_FOLDER / "SourceSansPro-Regular.otf",
+    600: _FONT_FOLDER / "SourceSansPro-Semibold.otf",
+}
+
+ACCENT = "#1b4f8a"
+INK = "#1d232a"
+MUTED = "#5b6570"
+RULE = "#d9dde2"
+# The accent, then mostly Okabe and Ito's colours, which stay distinct to colour-blind readers.
+MODEL_COLOURS = [ACCENT, "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000", "#8c564b"]
+OTHER_COLOURS = ["#3d4650", "#aab2bb", "#882255", "#3a9c8c", "#999933", "#7a68c2"]
+# Dashes keep near-identical models visible on top of each other, and survive a grey printer.
+MODEL_DASHES: list[tuple[float, ...]] = [(), (), (5, 1.5), (2, 1.2), (5, 1.2, 1, 1.2)]
+GUIDE_DASHES: list[tuple[float, ...]] = [(4, 3), (1, 2), (6, 2, 1, 2)]
+
+
+class Pen(NamedTuple):
+    colour: str
+    dashes: tuple[float, ...] = ()
+    width: float = 1.3
+
+
+def model_pens(results: Results) -> dict[str, Pen]:
+    return {
+        name: Pen(MODEL_COLOURS[place % len(MODEL_COLOURS)], MODEL_DASHES[place % len(MODEL_DASHES)])
+        for place, name in enumerate(results.models)
+    }

@@ -1,0 +1,174 @@
+"""Everything that a run found: frozen, and saved whole as results.json."""
+
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+from pydantic import Field
+
+from reportgen.exhibits import Block, Cell, Frozen, Where
+from reportgen.formats import NumberFormat
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Status = Literal["green", "amber", "not evaluable", "red"]
+BEST_TO_WORST: tuple[Status, ...] = ("green", "amber", "not evaluable", "red")
+
+
+def worst(statuses: Iterable[Status]) -> Status | None:
+    return max(statuses, key=BEST_TO_WORST.index, default=None)
+
+
+class Metric(Frozen):
+    """One number. Name, model, sample, evaluation and `at` are its key."""
+
+    name: str
+    model: str | None = None
+    sample: str | None = None
+    evaluation: str | None = None
+    at: dict[str, Cell] = {}
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None  # why there is no value
+
+
+class Measure(Frozen):
+    """What a metric's name means to a reader."""
+
+    label: str
+    format: NumberFormat
+
+
+class Table(Frozen):
+    title: str
+    rows: list[dict[str, Cell]]
+
+    def select(self, where: Where) -> list[dict[str, Cell]]:
+        rows = self.rows
+        for key, wanted in where.items():
+            allowed = wanted if isinstance(wanted, list) else [wanted]
+            rows = [row for row in rows if row[key] in allowed]
+        return rows
+
+
+class Note(Frozen):
+    """Something that the reader should know. Warnings also appear on page one."""
+
+    level: Literal["note", "warning"]
+    section: str
+    text: str
+
+
+class Check(Frozen):
+    """A metric judged against a declared limit, or against a customary one (advice)."""
+
+    name: str
+    metric: str
+    model: str | None
+    sample: str | None
+    evaluation: str | None = None
+    at: dict[str, Cell] = {}
+    value: float | None
+    limits: str
+    p_value: float | None = None  # of advice, before the allowance for several tests
+    status: Status
+    text: str
+
+
+class Finding(NamedTuple):
+    status: Status | Literal["warning"]
+    text: str
+    advisory: bool
+
+
+class Section(Frozen):
+    id: str
+    title: str
+    level: Literal[1, 2] = 1
+    lead: str = ""
+    comment: str = ""
+    blocks: list[Block] = []
+
+
+class ModelInfo(Frozen):
+    title: str
+    kind: str
+
+
+class SampleInfo(Frozen):
+    title: str
+
+
+class Cover(Frozen):
+    """Page one's own content."""
+
+    title: str
+    subtitle: str = ""
+    opinion: str = ""
+    paper: Literal["A4", "Letter"] = "A4"
+    facts: list[tuple[str, str]]
+    headline: list[str]  # names of metrics
+    rows: list[tuple[str, str]]  # the models and samples whose headline metrics are shown
+    basis: str
+
+
+class Results(Frozen):
+    format: Literal[1] = 1
+    status: Status | None
+    advice: Status | None
+    metric_list: list[Metric] = Field(alias="metrics")
+    table_map: dict[str, Table] = Field(alias="tables")
+    checks: list[Check]
+    advisories: list[Check]
+    notes: list[Note]
+    provenance: dict[str, Any]
+    cover: Cover
+    models: dict[str, ModelInfo]
+    samples: dict[str, SampleInfo]
+    measures: dict[str, Measure]
+    sections: list[Section]
+    methods: dict[str, str]
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Opens a pack's folder, or its results.json."""
+        path = Path(path)
+        return cls.model_validate_json((path / "results.json" if path.is_dir() else path).read_bytes())
+
+    @property
+    def metrics(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame([dict(metric) for metric in self.metric_list])
+
+    @property
+    def tables(self) -> "dict[str, pd.DataFrame]":
+        import pandas as pd
+
+        return {name: pd.DataFrame(table.rows) for name, table in self.table_map.items()}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What page one reports: checks and advice that are not green, worst first, and then warnings."""
+        failed = [(check, False) for check in self.checks] + [(item, True) for item in self.advisories]
+        failed.sort(key=lambda pair: -BEST_TO_WORST.index(pair[0].status))
+        findings = [
+            Finding(check.status, check.text, advisory) for check, advisory in failed if check.status != "green"
+        ]
+        return findings + [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
+
+    def __repr__(self) -> str:
+        return f"<Results {self.cover.title!r}: status {self.status}, advice {self.advice}>"
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        headline = self.tables["performance.metrics"].filter(["model", "sample", "rows", *self.cover.headline])
+        findings = "".join(f"<li><b>{item.status}</b>: {escape(item.text)}</li>" for item in self.findings)
+        return (
+            f"<h3>{escape(self.cover.title)}</h3><p>Status: <b>{self.status or 'no limits set'}</b></p>"
+            f"<ul>{findings}</ul>{headline.to_html(index=False, float_format='{:.4f}'.format)}"
+        )

@@ -1,0 +1,119 @@
+"""A commented first spec for a data file."""
+
+import os
+import re
+from pathlib import Path
+
+import tomli_w
+
+from reportgen.data.columns import Columns
+from reportgen.data.labels import label_key, name_key
+from reportgen.data.options import DataOptions, SplitOptions, Use
+from reportgen.data.outcome import Outcome
+from reportgen.data.sources import open_columns
+from reportgen.errors import Problems, listing, mistake
+
+_ID_NAME = re.compile(r"(^| )(id|key|no|number|ref|index)$")
+_SCORE_NAME = re.compile(r"(^| )(pd|prob|probability|pred|predicted|prediction|risk|score)( |$)")
+
+
+def _line(key: str, value: object, comment: str = "") -> str:
+    text = tomli_w.dumps({key: value}).strip()
+    return f"{text:<32} # {comment}" if comment else text
+
+
+def write_starter(
+    data: Path, target: str, event: str | None, score: str | None, out: Path | None
+) -> tuple[Path, list[str]]:
+    """Returns the spec's path, and the keys that only its author can set."""
+    name = data.name.partition(".")[0]
+    out = out or Path(f"{name}.toml")
+    if out.exists():
+        raise mistake("--out", f"{out} already exists. Name another file.")
+    uses = [Use("--target", target), *([Use("--score", score)] if score else [])]
+    columns = open_columns(DataOptions(target=target, event=event), SplitOptions(), {}, uses, Path(), data)
+    problems = Problems()
+    columns.check_names(uses, [], problems)
+    problems.raise_any()
+    event_lines, event_open = _event(columns, event)
+    model_lines, higher_open = _score(columns, score) if score else (_glm(columns), False)
+    lines = [
+        "[report]",
+        _line("title", f"Validation of {name}"),
+        "",
+        "[data]",
+        _line("path", Path(os.path.relpath(data, out.parent)).as_posix(), "relative to this file"),
+        _line("target", columns.find(target)),
+        *event_lines,
+        *_roles(columns),
+        "",
+        "# [[data.exclude]]",
+        '# where = "age > 100"',
+        '# reason = "Implausible age"',
+        "",
+        "# Without [split], 30% of cases are held out at random if a model is fitted.",
+        "# [split]",
+        '# kind = "time"',
+        "# test_from = 2024-01-01",
+        "",
+        *model_lines,
+        "",
+        "# Without [evaluations], the pack is the standard set. To choose, list tables such as:",
+        "# [evaluations.roc]",
+        "# [evaluations.calibration]",
+        "",
+        "# A red check makes the build exit with status 1.",
+        "# [checks.ranking]",
+        '# metric = "gini"',
+        "# amber_below = 0.35",
+        "# red_below = 0.25",
+    ]
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return out, ["data.event"] * event_open + ["models.champion.higher"] * higher_open
+
+
+def _event(columns: Columns, event: str | None) -> tuple[list[str], bool]:
+    outcome = Outcome.read(columns)
+    labels = list(outcome.labels.cat.categories)
+    if event is None and not set(map(label_key, labels)) <= {"0", "1"}:
+        return [f'# event = "..."                  # required: one of {listing(labels)}'], True
+    outcome.check(outcome.labels.notna())
+    return [] if event is None else [_line("event", event)], False
+
+
+def _roles(columns: Columns) -> list[str]:
+    others = [name for name in columns.names if name != columns.find(columns.options.target)]
+    identifiers = [name for name in others if _ID_NAME.search(name_key(name)) and columns.get(name, "code").is_unique]
+    dates = [name for name in others if columns.kind(name) == "date"]
+    return [
+        *(_line("id", name, "never a feature, never printed") for name in identifiers[:1]),
+        *(_line("date", name) for name in dates[:1]),
+        "ignore = []                      # list any column that is known only after the outcome",
+        f"# The other columns are {listing(others)}.",
+    ]
+
+
+def _glm(columns: Columns) -> list[str]:
+    likely = next((name for name in columns.names if _SCORE_NAME.search(name_key(name))), "pd")
+    return [
+        "[models.logit]",
+        'kind = "glm"',
+        '# features = ["age", "income"]   # the default: every column that plays no other part',
+        "",
+        "# To validate an existing model, name the column that holds its output:",
+        "# [models.champion]",
+        '# kind = "score"',
+        f"# {_line('column', likely)}",
+    ]
+
+
+def _score(columns: Columns, score: str) -> tuple[list[str], bool]:
+    lines = ["[models.champion]", 'kind = "score"', _line("column", columns.find(score))]
+    if columns.get(score, "probability").dropna().between(0, 1).all():
+        return lines, False
+    return [
+        *lines,
+        'scale = "points"                 # or "percent", which needs no direction',
+        '# higher = "safer"               # required for points: "safer" or "riskier"',
+    ], True

@@ -1,0 +1,160 @@
+"""How close predicted probabilities are to what happened."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.stats.estimates import (
+    Estimate,
+    Floats,
+    Ints,
+    chi_square_p,
+    divide,
+    two_sided_p,
+    undefined,
+    wald,
+)
+from reportgen.stats.lowess import lowess
+from reportgen.stats.quantiles import unsorted_quantile
+from reportgen.stats.recalibration import Recalibration
+from reportgen.stats.scores import ScoreTable
+
+LEAST_PROBABILITY = 1e-15  # keeps the log-loss finite
+
+
+def _mean(table: ScoreTable, by_class: Floats, most: float = math.inf) -> Estimate:
+    total = table.totals.sum()
+    mean = (table.mass * by_class).sum() / total
+    variance = (table.square * (by_class - mean) ** 2).sum() / total**2 * divide(table.cases, table.cases - 1)
+    return wald(mean, variance, 0, most)
+
+
+def mean_prediction(table: ScoreTable) -> float:
+    return float(table.pooled @ table.p / table.totals.sum())
+
+
+def brier(table: ScoreTable) -> Estimate:
+    return _mean(table, np.stack([table.p**2, (1 - table.p) ** 2]), most=1)
+
+
+def log_loss(table: ScoreTable) -> Estimate:
+    return _mean(table, -np.log(np.maximum(np.stack([1 - table.p, table.p]), LEAST_PROBABILITY)))
+
+
+def observed_expected(table: ScoreTable) -> Estimate:
+    """The interval is the delta method's, on the logarithm of the ratio."""
+    observed, expected = table.totals[1], table.pooled @ table.p
+    if expected == 0:
+        return undefined("every prediction is zero")
+    ratio = observed / expected
+    if observed == 0:
+        return Estimate(0.0)
+    residuals = table.square[0] @ (ratio * table.p) ** 2 + table.square[1] @ (1 - ratio * table.p) ** 2
+    variance = residuals / observed**2 * divide(table.cases, table.cases - 1)
+    return wald(math.log(ratio), variance).map(math.exp)._replace(value=ratio)
+
+
+def _typical_weights(table: ScoreTable, cuts: Ints) -> Floats:
+    """The weight of a typical non-event and event in each group, or in the sample where a group has none."""
+    typical = divide(np.diff(table.accepted_square[:, cuts]), np.diff(table.accepted[:, cuts]))
+    overall = divide(table.accepted_square[:, -1], table.totals)
+    overall = np.where(np.isnan(overall), overall[::-1], overall)
+    return np.asarray(np.where(np.isnan(typical), overall[:, None], typical))
+
+
+def _chance_variance(mass: Floats, p: Floats, typical: Floats) -> Floats:
+    """Of the weight of events, if the predictions are right. Without weights it is n p (1 - p)."""
+    return np.asarray(mass * p * (1 - p) * (typical[1] * (1 - p) + typical[0] * p))
+
+
+def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
+    cuts = table.group_cuts(10)
+    typical = np.repeat(_typical_weights(table, cuts), np.diff(cuts), axis=1)
+    variance = _chance_variance(table.pooled, table.p, typical) @ emphasis**2
+    return float(divide((table.mass[1] - table.pooled * table.p) @ emphasis, np.sqrt(variance)))
+
+
+def level_p(table: ScoreTable) -> float:
+    """Of as many events as expected."""
+    z = _residual_z(table, np.ones_like(table.p))
+    if math.isnan(z):  # predictions of 0 and 1 are refuted by any difference at all
+        return float(math.isclose(table.totals[1], table.pooled @ table.p))
+    return two_sided_p(z)
+
+
+def spiegelhalter(table: ScoreTable) -> dict[str, Estimate]:
+    z = _residual_z(table, 1 - 2 * table.p)
+    reason = "every prediction is 0, 1/2 or 1"
+    return {
+        "spiegelhalter_z": Estimate(z, reason=reason),
+        "spiegelhalter_p": Estimate(two_sided_p(z), reason=reason),
+    }
+
+
+class Groups(NamedTuple):
+    cuts: Ints
+    mass: Floats  # of non-events and events
+    predicted: Floats
+
+
+def grouped(table: ScoreTable, groups: int) -> Groups:
+    cuts = table.group_cuts(groups)
+    mass = np.add.reduceat(table.mass, cuts[:-1], axis=1)
+    return Groups(cuts, mass, np.add.reduceat(table.pooled * table.p, cuts[:-1]) / mass.sum(axis=0))
+
+
+def hosmer_lemeshow(table: ScoreTable, groups: Groups, in_sample: bool) -> dict[str, Estimate]:
+    """A model fitted on these very cases uses up two degrees of freedom; any other uses none."""
+    size = groups.mass.sum(axis=0)
+    variance = _chance_variance(size, groups.predicted, _typical_weights(table, groups.cuts))
+    statistic = float(divide((groups.mass[1] - size * groups.predicted) ** 2, variance).sum())
+    degrees = len(size) - 2 * in_sample
+    reason = "a group's predictions are all 0 or all 1" if degrees > 0 else "there are too few distinct predictions"
+    return {
+        "hosmer_lemeshow": Estimate(statistic, reason=reason),
+        "hosmer_lemeshow_df": Estimate(degrees) if degrees > 0 else undefined(reason),
+        "hosmer_lemeshow_p": Estimate(chi_square_p(statistic, degrees), reason=reason),
+    }
+
+
+def smooth(table: ScoreTable) -> tuple[Floats, Floats]:
+    # Points far out on a scale can share one probability, and the smoother needs distinct values.
+    distinct, starts = np.unique(table.p, return_index=True)
+    mass = np.add.reduceat(table.mass, starts, axis=1)
+    return lowess(distinct, mass.sum(axis=0), mass[1], table.cases)
+
+
+def smooth_errors(table: ScoreTable, curve: tuple[Floats, Floats]) -> dict[str, Estimate]:
+    gap = np.abs(np.interp(table.p, *curve) - table.p)
+    return {
+        "emax": Estimate(gap.max()),
+        "e90": Estimate(unsorted_quantile(gap, table.pooled, table.cases, 0.9)),
+        "eavg": Estimate(table.pooled @ gap / table.totals.sum()),
+    }
+
+
+def likelihood_indexes(fit: Recalibration) -> dict[str, Estimate]:
+    """Harrell's R2, D, U and Q. With weights, the chi-squares get Rao and Scott's first-order correction."""
+    explained = fit.null_deviance - fit.deviance
+    slope_effect, mean_effect, lost, free_intercept = 1.0, 1.0, math.nan, undefined(fit.slope.reason)
+    if fit.free is not None:
+        effects = fit.free.design_effects
+        slope_effect = fit.free.covariance[1, 1] / np.linalg.solve(effects, fit.free.covariance)[1, 1]
+        mean_effect, lost = np.trace(effects) / 2, fit.deviance - fit.free.deviance
+        free_intercept = fit.free.estimate(0)
+    d, u = divide(explained - slope_effect, fit.cases), divide(lost - 2 * mean_effect, fit.cases)
+    with np.errstate(over="ignore"):
+        r2 = np.expm1(-divide(explained, fit.cases)) / np.expm1(-divide(fit.null_deviance, fit.cases))
+    values = {
+        "r2": r2,
+        "d": d,
+        "d_chi_square": explained / slope_effect,
+        "d_p": chi_square_p(explained / slope_effect, 1),
+        "u": u,
+        "u_chi_square": lost / mean_effect,
+        "u_p": chi_square_p(lost / mean_effect, 2),
+        "q": d - u,
+    }
+    indexes = {name: Estimate(float(value), reason=fit.slope.reason) for name, value in values.items()}
+    return indexes | {"recalibration_intercept": free_intercept}

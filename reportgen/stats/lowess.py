@@ -1,0 +1,62 @@
+"""Cleveland's smoother as R's val.prob uses it: local lines through two thirds of the cases."""
+
+import numpy as np
+
+from reportgen.stats.estimates import Floats
+from reportgen.stats.quantiles import RANK_TOLERANCE, ranks
+
+SPAN = 2 / 3
+ANCHOR_GAP = 0.01  # of the range: the curve is fitted at points this far apart, and joined by lines
+POOL_BEYOND = 10_000  # distinct values
+
+
+def lowess(x: Floats, mass: Floats, event_mass: Floats, cases: float) -> tuple[Floats, Floats]:
+    """The corners of the smoothed event rate over distinct ascending `x`."""
+    extent = x[-1] - x[0]
+    anchors = _anchors(x, ANCHOR_GAP * extent)
+    radii = _radii(x, mass, cases, anchors)
+    x, mass, event_mass = _pool(x, mass, event_mass)
+    fitted = np.empty(len(anchors))
+    for index, (anchor, radius) in enumerate(zip(anchors, radii, strict=True)):
+        offset = x - anchor
+        distance = np.abs(offset)
+        distance = distance / radius if radius > 0 else (distance > distance.min()).astype(float)
+        closeness = np.where(distance <= 0.001, 1, (1 - distance * distance * distance) ** 3)
+        closeness[distance > 0.999] = 0
+        total = closeness @ mass
+        centre = (closeness * mass) @ offset / total
+        spread = (closeness * mass) @ (offset - centre) ** 2 / total
+        if np.sqrt(spread) > 0.001 * extent:
+            closeness *= 1 - centre * (offset - centre) / spread
+        fitted[index] = closeness @ event_mass / total
+    return anchors, fitted
+
+
+def _anchors(x: Floats, gap: float) -> Floats:
+    places = [0]
+    while places[-1] < len(x) - 1:
+        last_near = int(np.searchsorted(x, x[places[-1]] + gap, side="right")) - 1
+        places.append(max(last_near, places[-1] + 1))
+    return x[places]
+
+
+def _radii(x: Floats, mass: Floats, cases: float, anchors: Floats) -> Floats:
+    """How far from each anchor one must go to take in the span's share of the cases."""
+    needed = min(max(np.floor(SPAN * cases + 1e-7), 2), cases)
+    highest = ranks(mass, cases)
+    last = np.searchsorted(highest, np.r_[0, highest[:-1]] + needed - RANK_TOLERANCE * cases)
+    starts, ends = x[last < len(x)], x[last[last < len(x)]]
+    # The narrowest window is one of the two whose middles lie on either side of the anchor.
+    after = np.searchsorted(starts + ends, 2 * anchors)
+    windows = np.clip([after - 1, after], 0, len(starts) - 1)
+    return np.asarray(np.maximum(anchors - starts[windows], ends[windows] - anchors).min(axis=0))
+
+
+def _pool(x: Floats, mass: Floats, event_mass: Floats) -> tuple[Floats, Floats, Floats]:
+    """Merges close neighbours, so that the cost does not grow with the sample."""
+    if len(x) <= POOL_BEYOND:
+        return x, mass, event_mass
+    steps = np.arange(POOL_BEYOND // 2) / (POOL_BEYOND // 2)
+    starts = np.union1d((steps * len(x)).astype(int), np.searchsorted(x, x[0] + steps * (x[-1] - x[0])))
+    pooled = np.add.reduceat(mass, starts)
+    return np.add.reduceat(mass * x, starts) / pooled, pooled, np.add.reduceat(event_mass, starts)

@@ -1,0 +1,33 @@
+"""R's type 7 quantiles, for values that carry counts and weights."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reportgen.stats.estimates import Floats
+
+# Rounding error allowed in a rank, relative to the number of cases.
+RANK_TOLERANCE = 1e-11
+
+
+def ranks(mass: Floats, cases: float) -> Floats:
+    """The highest rank that each sorted value takes, with weights scaled to add up to the cases."""
+    cumulative = np.cumsum(mass)
+    return np.asarray(cumulative * (cases / cumulative[-1]))
+
+
+def quantiles(ascending: Floats, mass: Floats, cases: float, shares: ArrayLike) -> Floats:
+    """A value stands at every rank up to its cumulative weight; type 7 interpolates between ranks."""
+    slack = RANK_TOLERANCE * cases
+    rank = 1 + (cases - 1) * np.asarray(shares, dtype=float)
+    whole = np.floor(rank + slack)
+    fraction = np.where(rank - whole > slack, rank - whole, 0)
+    highest = ranks(mass, cases)
+    below, above = (
+        ascending[np.where(at >= cases, -1, np.searchsorted(highest, at - slack))] for at in (whole, whole + 1)
+    )
+    return np.asarray(below + fraction * (above - below))
+
+
+def unsorted_quantile(values: Floats, mass: Floats, cases: float, share: float) -> float:
+    order = np.argsort(values)
+    return float(quantiles(values[order], mass[order], cases, [share])[0])

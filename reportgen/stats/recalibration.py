@@ -1,0 +1,106 @@
+"""Logistic fits of the outcome on a model's log-odds: the calibration intercept and slope."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.stats.estimates import Estimate, Floats, logistic, logit, two_sided_p, undefined, wald
+from reportgen.stats.scores import ScoreTable
+
+
+@dataclass(frozen=True)
+class LogisticFit:
+    coefficients: Floats
+    covariance: Floats
+    design_effects: Floats  # sandwich over model-based covariance; the identity without weights
+    deviance: float
+
+    def estimate(self, index: int) -> Estimate:
+        return wald(self.coefficients[index], self.covariance[index, index])
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """Cases predicted at exactly 0 or 1 have no log-odds. As in R's val.prob, they are left out."""
+
+    cases: float
+    left_out: float
+    intercept: Estimate  # with the slope fixed at 1
+    slope: Estimate
+    null_deviance: float = math.nan
+    deviance: float = math.nan  # of the predictions as they are
+    free: LogisticFit | None = None  # intercept and slope both fitted
+
+    @property
+    def slope_p(self) -> float:
+        """Of a slope of 1."""
+        if self.free is None:
+            return math.nan
+        return two_sided_p((self.slope.value - 1) / math.sqrt(self.free.covariance[1, 1]))
+
+
+def recalibrate(table: ScoreTable) -> Recalibration:
+    inside = (table.p > 0) & (table.p < 1)
+    cases = float(table.count[:, inside].sum())
+    left_out = table.cases - cases
+    mass = table.mass[:, inside]
+    if not mass.sum(axis=1).all():
+        missing = undefined(table.one_class or "one outcome has only predictions of exactly 0 or 1")
+        return Recalibration(cases, left_out, missing, missing)
+    scale = cases / mass.sum()
+    mass, square = mass * scale, table.square[:, inside] * scale**2 if table.weighted else None
+    log_odds = logit(table.p[inside])
+    ones = np.ones_like(log_odds)
+    base = np.log(mass[1].sum() / mass[0].sum())
+    level = _fit(ones[None], log_odds, np.array([base - mass.sum(axis=0) @ log_odds / cases]), mass, square)
+    obstacle = _slope_obstacle(log_odds, mass)
+    free = None if obstacle else _fit(np.stack([ones, log_odds]), 0 * ones, np.array([base, 0]), mass, square)
+    unsettled = "the logistic fit does not converge"
+    return Recalibration(
+        cases,
+        left_out,
+        intercept=level.estimate(0) if level else undefined(unsettled),
+        slope=free.estimate(1) if free else undefined(obstacle or unsettled),
+        null_deviance=_deviance(base * ones, mass),
+        deviance=_deviance(log_odds, mass),
+        free=free,
+    )
+
+
+def _slope_obstacle(log_odds: Floats, mass: Floats) -> str:
+    if len(log_odds) == 1:
+        return "every case has the same prediction"
+    non_events, events = log_odds[mass[0] > 0], log_odds[mass[1] > 0]
+    if non_events[-1] <= events[0] or events[-1] <= non_events[0]:
+        return "the predictions separate events from non-events, so the slope is infinite"
+    return ""
+
+
+def _deviance(log_odds: Floats, mass: Floats) -> float:
+    return float(2 * (mass.sum(axis=0) @ np.logaddexp(0, log_odds) - mass[1] @ log_odds))
+
+
+def _fit(terms: Floats, offset: Floats, start: Floats, mass: Floats, square: Floats | None) -> LogisticFit | None:
+    """Newton's method with step halving, here so that validating a score never imports a fitting library."""
+    coefficients, pooled = start, mass.sum(axis=0)
+    deviance = _deviance(offset + coefficients @ terms, mass)
+    for _ in range(100):
+        fitted = logistic(offset + coefficients @ terms)
+        try:
+            inverse = np.linalg.inv((terms * (pooled * fitted * (1 - fitted))) @ terms.T)
+        except np.linalg.LinAlgError:
+            return None
+        step = inverse @ (terms @ (mass[1] - pooled * fitted))
+        if np.all(np.abs(step) <= 1e-9 * (1 + np.abs(coefficients))):
+            effects = np.eye(len(step))
+            if square is not None:
+                effects = inverse @ (terms * (square[0] * fitted**2 + square[1] * (1 - fitted) ** 2)) @ terms.T
+            return LogisticFit(coefficients + step, effects @ inverse, effects, deviance)
+        for _ in range(60):
+            trial = _deviance(offset + (coefficients + step) @ terms, mass)
+            if trial <= deviance * (1 + 1e-11):
+                break
+            step = step / 2
+        coefficients, deviance = coefficients + step, trial
+    return None

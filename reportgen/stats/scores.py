@@ -1,0 +1,120 @@
+"""One model's scores on one sample, sorted once. Every statistic of performance reads this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, proportion
+from reportgen.stats.quantiles import quantiles
+
+
+def _cumulative(by_class: Floats) -> Floats:
+    return np.pad(np.cumsum(by_class, axis=1), ((0, 0), (1, 0)))
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    """The distinct scores from safest to riskiest, with totals for non-events (row 0) and events (row 1).
+
+    A *cut* is a number of distinct scores, counted from the safest, that are accepted; the rest are
+    flagged. Ties therefore stay together, and no result depends on the order of rows.
+    """
+
+    risk: Floats
+    probability: Floats | None
+    count: Floats  # cases
+    mass: Floats  # sum of weights
+    square: Floats  # sum of squared weights
+    place: Ints  # of each row among the distinct scores
+    weighted: bool
+
+    @classmethod
+    def of(
+        cls,
+        risk: Floats,
+        outcome: Bools,
+        count: Floats,
+        weight: Floats,
+        to_probability: Callable[[Floats], Floats | None] = np.asarray,
+    ) -> "ScoreTable":
+        distinct, place = np.unique(risk, return_inverse=True)
+        cell = place + len(distinct) * outcome
+
+        def total(values: Floats) -> Floats:
+            return np.bincount(cell, values, 2 * len(distinct)).reshape(2, -1).astype(float, copy=False)
+
+        cases = total(count)
+        mass, square = (cases, cases) if np.all(weight == 1) else (total(count * weight), total(count * weight**2))
+        return cls(distinct, to_probability(distinct), cases, mass, square, place, bool(np.ptp(weight)))
+
+    @property
+    def p(self) -> Floats:
+        if self.probability is None:
+            raise ValueError("these scores are not probabilities")
+        return self.probability
+
+    @cached_property
+    def cases(self) -> float:
+        return float(self.count.sum())
+
+    @cached_property
+    def pooled(self) -> Floats:
+        """The weight of both classes at each score."""
+        return np.asarray(self.mass.sum(axis=0))
+
+    @cached_property
+    def accepted(self) -> Floats:
+        """The weight of each class that each cut accepts."""
+        return _cumulative(self.mass)
+
+    @cached_property
+    def accepted_square(self) -> Floats:
+        return self.accepted if self.square is self.mass else _cumulative(self.square)
+
+    @property
+    def totals(self) -> Floats:
+        return self.accepted[:, -1]
+
+    @cached_property
+    def flagged(self) -> Floats:
+        return self.totals[:, None] - self.accepted
+
+    @cached_property
+    def accept_rate(self) -> Floats:
+        return np.asarray(self.accepted.sum(axis=0) / self.totals.sum())
+
+    @property
+    def one_class(self) -> str:
+        """Why events cannot be compared with non-events; empty if they can."""
+        if self.totals.all():
+            return ""
+        return f"the sample has no {'events' if self.totals[0] else 'non-events'}"
+
+    def event_rate(self, start: int = 0, stop: int = -1) -> Estimate:
+        """Among the scores between two cuts."""
+        mass, square = (sums[:, stop] - sums[:, start] for sums in (self.accepted, self.accepted_square))
+        return proportion(mass, square)
+
+    def quantiles(self, shares: ArrayLike) -> Floats:
+        return quantiles(self.risk, self.pooled, self.cases, shares)
+
+    def cuts(self, risks: ArrayLike) -> Ints:
+        """The cuts that accept scores up to and including these."""
+        return np.asarray(np.searchsorted(self.risk, np.asarray(risks), side="right"))
+
+    def group_cuts(self, groups: int) -> Ints:
+        """The cuts between groups of about equal weight. Heavy ties give fewer groups."""
+        return np.unique(np.r_[0, self.cuts(self.quantiles(np.arange(1, groups + 1) / groups))])
+
+    def drawing_cuts(self, points: int = 150) -> Ints:
+        """Few enough cuts to draw, evenly spread along the ROC curve and on both sides of its jumps."""
+        if len(self.risk) <= points:
+            return np.arange(len(self.risk) + 1)
+        path = (self.accepted / np.where(self.totals > 0, self.totals, 1)[:, None]).sum(axis=0)
+        # The irrational offset keeps targets off the path's own steps, where rounding would decide.
+        after = np.searchsorted(path, (np.arange(points) + 0.5**0.5) / points * path[-1])
+        jumps = after[path[after] - path[after - 1] > 0.5**0.5 * path[-1] / points]
+        return np.unique(np.r_[0, jumps - 1, after, len(self.risk)])

@@ -1,0 +1,50 @@
+import os
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import reportgen
+from reportgen.demo import write_demo
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """The project's CI has everything, so there a skip means that something went missing."""
+    report = yield
+    if report.skipped and os.environ.get("REPORTGEN_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "reference").is_dir():
+        pytest.skip("needs ../shared, which holds data that is not ours to ship")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def pango():
+    try:
+        import weasyprint  # noqa: F401
+    except OSError:
+        pytest.skip("needs the Pango library")
+
+
+@pytest.fixture(scope="session")
+def demo_path(tmp_path_factory):
+    return write_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture
+def demo_spec(demo_path):
+    spec = tomllib.loads(demo_path.read_text())
+    spec["data"]["path"] = str(demo_path.with_name(spec["data"]["path"]))
+    return spec
+
+
+@pytest.fixture(scope="session")
+def demo_results(demo_path):
+    return reportgen.build(demo_path)
