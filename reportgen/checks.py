@@ -190,6 +190,7 @@ def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: l
         check.model_dump(exclude={"at"}) | {"what": title + (f" ({describe_at(check.at)})" if check.at else "")}
         for check, title in zip(checks, titles, strict=True)
     ]
+    rows.sort(key=lambda row: -BEST_TO_WORST.index(row["status"]))
     return TableView(
         caption=caption,
         table=draft.table(name, caption, rows),

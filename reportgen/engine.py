@@ -10,7 +10,6 @@ from reportgen.checks import check_samples, describe_checks, run_checks
 from reportgen.cover import cover, describe_models, provenance
 from reportgen.data.columns import Columns
 from reportgen.data.exhibits import describe_data
-from reportgen.data.options import SplitOptions
 from reportgen.data.prepare import prepare
 from reportgen.data.rows import Dataset
 from reportgen.data.sources import open_columns
@@ -44,12 +43,11 @@ class Plan:
 
 def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Plan:
     """Raises the problems found so far together with those that the data shows."""
-    split = spec.split or SplitOptions()
     with problems.gathering():
-        columns = open_columns(spec.data, split, spec.samples, spec.uses(), spec.folder, data)
+        columns = open_columns(spec.data, spec.samples, spec.uses(), spec.folder, data)
         columns.check_names(spec.uses(), spec.document.get("binning", {}), problems)
     problems.raise_any()
-    inputs = choose_inputs(columns, spec.models, spec.binning, split.uses())
+    inputs = choose_inputs(columns, spec.models, spec.binning, spec.split.uses() if spec.split else [])
     dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
     binnings = {name: each.bins(spec.data.case_sensitive) for name, each in spec.binning.items()}
     pipelines = [Pipeline(name, model, inputs.features.get(name, []), binnings) for name, model in spec.models.items()]

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import math
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -63,7 +64,9 @@ def unpack(content: bytes, path: Path, key: str) -> bytes:
 def decode(content: bytes, path: Path, key: str, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
     allowed = [encoding] if encoding else USUAL_ENCODINGS
-    match = from_bytes(content, cp_isolation=allowed, threshold=1.0, preemptive_behaviour=False).best()
+    # Numbers and codes look like noise to the library's ranking, which would then read valid UTF-8 as Windows text.
+    matches = from_bytes(content, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or "\0" in (text := str(match)):
         expected = encoding or "UTF-8, UTF-16 or Windows-1252"
         raise mistake(key, f"{path.name} is not {expected} text. Save it as plain text in UTF-8.")

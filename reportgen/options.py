@@ -39,7 +39,7 @@ Distinct = Annotated[list[Item], Field(max_length=5000), AfterValidator(_without
 Some = Annotated[Distinct[Item], Field(min_length=1)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
-Positive = Annotated[float, Field(gt=0)]
+Positive = Annotated[float, Field(ge=1e-9, le=1e12)]
 Label = str | int | float | bool
 
 OptionsT = TypeVar("OptionsT", bound=Options)

@@ -8,7 +8,7 @@ import tomli_w
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import label_key, name_key
-from reportgen.data.options import DataOptions, SplitOptions, Use
+from reportgen.data.options import DataOptions, Use
 from reportgen.data.outcome import Outcome
 from reportgen.data.sources import open_columns
 from reportgen.errors import Problems, listing, mistake
@@ -31,7 +31,7 @@ def write_starter(
     if out.exists():
         raise mistake("--out", f"{out} already exists. Name another file.")
     uses = [Use("--target", target), *([Use("--score", score)] if score else [])]
-    columns = open_columns(DataOptions(target=target, event=event), SplitOptions(), {}, uses, Path(), data)
+    columns = open_columns(DataOptions(target=target, event=event), {}, uses, Path(), data)
     problems = Problems()
     columns.check_names(uses, [], problems)
     problems.raise_any()

@@ -109,7 +109,9 @@ def test_val_prob(credit, r):
     for name, ours in VAL_PROB.items():
         assert value(credit, ours, **key) == approx(theirs["stats"][name], rel=1e-5), name
     assert value(credit, "dxy", **key) == approx(2 * theirs["exact"]["auc"] - 1)
-    assert value(credit, "calibration_intercept", **key) == approx(theirs["exact"]["intercept_with_slope_fixed_at_1"], rel=1e-5)
+    assert value(credit, "calibration_intercept", **key) == approx(
+        theirs["exact"]["intercept_with_slope_fixed_at_1"], rel=1e-5
+    )
 
 
 @pytest.mark.parametrize("model", ["six_variables", "cloglog"])

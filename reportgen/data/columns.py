@@ -114,13 +114,17 @@ class Columns:
             for sheet, start in zip(self.sheets, self.starts, strict=False):
                 yield values.iloc[start : start + len(sheet.cells)].set_axis(sheet.cells.index)
             return
-        for sheet, excused in zip(self.sheets, self._excused, strict=True):
-            if column := sheet.find(name):
-                yield sheet.cells[column]
-            elif name in excused:
-                yield pd.Series(np.nan, index=sheet.cells.index)
-            else:
-                raise mistake(sheet.name, f"it lacks the column {quote(name)}, which {self.sheets[0].name} has.")
+        self.require(name, excusing=True)
+        for sheet in self.sheets:
+            column = sheet.find(name)
+            yield sheet.cells[column] if column else pd.Series(np.nan, index=sheet.cells.index)
+
+    def require(self, name: str, excusing: bool = False) -> None:
+        """Refuses a sample's file that lacks this column, or one that it is derived from."""
+        for source in sorted(self.with_sources([name]) - set(self.options.derived)):
+            for sheet, excused in zip(self.sheets, self._excused, strict=True):
+                if sheet.find(source) is None and not (excusing and source in excused):
+                    raise mistake(sheet.name, f"it lacks the column {quote(source)}, which {self.sheets[0].name} has.")
 
     def refuse(self, name: str, faulty: pd.Series, problem: str) -> InputError:
         """An error that points at the first faulty row."""

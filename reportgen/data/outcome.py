@@ -60,7 +60,9 @@ class Outcome:
             raise mistake("data.target", f"the column has {len(found):,} different values; an outcome has few labels.")
         keys = self._keys(found)
         if options.event is None and not {"0", "1"} & set(keys[:2]) >= set(keys[:2]):
-            raise mistake("data.event", f"say which outcome is the event; the labels are {listing(found)}.")
+            raise mistake(
+                "data.event", f"say which outcome is the event; the labels are {listing(sorted(found, key=str))}."
+            )
         if set(self._keys(self.events)) & set(self._keys(self.non_events)):
             raise mistake("data.non_event", "a label cannot mean both the event and no event.")
         if options.event is not None and not set(self._keys(self.events)) & set(keys):

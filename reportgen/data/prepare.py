@@ -118,6 +118,7 @@ def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:
     problems, typed = Problems(), {}
     for use in sorted(inputs, key=lambda use: use.kind != "auto"):
         with problems.gathering():
+            columns.require(use.name)
             typed[use.name] = columns.get(use.name, use.kind)
     for name in columns.options.derived:
         with problems.gathering():

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.data.columns import Columns
 from reportgen.data.csv_file import read_csv
-from reportgen.data.options import DataOptions, SampleOptions, SplitOptions, Use
+from reportgen.data.options import DataOptions, SampleOptions, Use
 from reportgen.data.sheet import from_frame
 from reportgen.errors import mistake, quote
 
@@ -16,7 +16,6 @@ OTHER_FORMATS = {".xlsx", ".xls", ".parquet", ".rds", ".rda", ".sas7bdat", ".dta
 
 def open_columns(
     data: DataOptions,
-    split: SplitOptions,
     samples: Mapping[str, SampleOptions],
     uses: list[Use],
     folder: Path,
@@ -32,13 +31,13 @@ def open_columns(
     if data.sha256 is not None and data.sha256.lower() != main.sha256:
         raise mistake("data.sha256", f"found {quote(data.sha256)}; that of {main.name} is {main.sha256 or 'unknown'}.")
     sheets, excused = [main], [[""]]
+    # What only divides the main file's rows is of no use in a sample's own file.
+    dividers = [use.name for use in uses if use.key.startswith(("split.", "samples.", "data.group"))]
     for name, sample in samples.items():
         if sample.path is not None:
             key = f"samples.{name}.path"
             sheets.append(read_csv(_readable(_locate(sample.path, folder, key), key), key, mentioned, data.encoding))
-            excused.append(
-                [use.name for use in split.uses()] + [data.group or ""] + [data.target] * (not sample.outcomes)
-            )
+            excused.append(dividers + [data.target] * (not sample.outcomes))
     return Columns(data, sheets, excused)
 
 

@@ -170,11 +170,11 @@ class Evidence:
         return ". ".join(view.basis for view in self.views)
 
     def lead(self, sentence: Callable[[View], str]) -> str:
-        """A sentence for each of the first views, or the reason why one has nothing to say."""
-        sentences = []
-        for view in self.views[:2]:
+        """A sentence for each of two views, or for the first of more."""
+        sentences, told = [], 2 if len(self.views) == 2 else 1
+        for view in self.views[:told]:
             obstacle = view.scored[0].table.one_class
             text = f"this is not evaluable, because {obstacle}." if obstacle else sentence(view)
             sentences.append(f"On {view.phrase}, {text}")
-        others = [view.sample.title for view in self.views[2:]]
+        others = [view.sample.title for view in self.views[told:]]
         return " ".join(sentences + [f"Also shown: {series(others)}."] * bool(others))

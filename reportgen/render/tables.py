@@ -1,6 +1,7 @@
 """Lays a table's view out as a grid of formatted cells."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -16,6 +17,8 @@ Item = TypeVar("Item")
 MOST_ROWS = 60
 MOST_COLUMNS = 12  # an interval counts as two
 MOST_TRANSPOSED = 6
+_LONG_RUN = re.compile(r"\S{17,}")
+_BREAKS = re.compile(r"[^_./]{16}|[_./]")
 WORDS = ("text", "model", "sample", "status")
 
 
@@ -27,6 +30,13 @@ class Cell:
     colour: str = ""  # of the model that it names
     status: str = ""
     span: int = 1
+
+    @property
+    def pieces(self) -> list[str]:
+        """The text, cut wherever a long word may break, so that no name can push a table off the page."""
+        if self.numeric and not self.colour:
+            return [self.text]
+        return _LONG_RUN.sub(lambda run: _BREAKS.sub("\\g<0>\0", run[0]), self.text).split("\0")
 
 
 @dataclass(frozen=True)

@@ -58,5 +58,8 @@ def _pool(x: Floats, mass: Floats, event_mass: Floats) -> tuple[Floats, Floats, 
         return x, mass, event_mass
     steps = np.arange(POOL_BEYOND // 2) / (POOL_BEYOND // 2)
     starts = np.union1d((steps * len(x)).astype(int), np.searchsorted(x, x[0] + steps * (x[-1] - x[0])))
-    pooled = np.add.reduceat(mass, starts)
-    return np.add.reduceat(mass * x, starts) / pooled, pooled, np.add.reduceat(event_mass, starts)
+    # Each class is placed at its own mean, which leaves only a second-order error.
+    by_class = np.stack([mass - event_mass, event_mass])
+    pooled, moments = np.add.reduceat(by_class, starts, axis=1), np.add.reduceat(by_class * x, starts, axis=1)
+    filled = pooled > 0
+    return moments[filled] / pooled[filled], pooled[filled], (pooled * [[0], [1]])[filled]
