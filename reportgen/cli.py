@@ -1,7 +1,11 @@
 """The commands: arguments in, messages and an exit status out."""
 
+import atexit
+import gc
+import io
 import json
 import os
+import sys
 import traceback
 from collections.abc import Callable
 from enum import IntEnum, StrEnum
@@ -62,6 +66,11 @@ def main(
     ] = False,
 ) -> None:
     """One TOML spec in, a model-validation pack out. Start with: reportgen demo"""
+    # A build makes many lasting objects and little garbage, so searching for it, even at exit, is lost time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a log that is not UTF-8 must not fail a build
 
 
 def _attempt(subject: Path, job: Callable[[], Exit | None]) -> Exit:

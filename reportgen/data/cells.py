@@ -82,7 +82,10 @@ class Cells:
             advice = 'which could have the day or the month first. Set data.date_order = "dmy" or "mdy"'
             raise self.refuse(text.str.lower().str.startswith(error.args[0].lower()), advice) from None
         if (unread := days.isna() & text.notna()).any():
-            raise self.refuse(unread, "which is not a date. Write dates as 2024-01-31, or list this in data.missing")
+            problem = "which is not a date"
+            if text[unread].str.fullmatch(r"[0-9]{5}([.,][0-9]+)?").all():
+                problem = "a count of days, which Excel starts in 1900 and SAS or Stata in 1960"
+            raise self.refuse(unread, f"{problem}. Write dates as 2024-01-31, or list this in data.missing")
         return days
 
     @cached_property

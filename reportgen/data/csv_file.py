@@ -54,6 +54,8 @@ def read_csv(path: Path, key: str, mentioned: Iterable[str], encoding: str | Non
         cells = _cells(body, header.separator, max(len(first), named), quoted)
     except pa.ArrowInvalid:
         cells = _uneven_cells(records(), named, len(header.names), path.name)
+    del body
+    pa.default_memory_pool().release_unused()
 
     def locate(record: int) -> str:
         return f"{path.name}, line {next(islice(records(), record, None), ('?',))[0]}"
@@ -150,9 +152,9 @@ def _ragged(place: str, found: int, expected: int) -> InputError:
 
 
 def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
-    blank = cells
+    blank = pd.Series(True, index=cells.index)
     for name in cells.columns:
-        blank = blank[blank[name].str.strip() == ""]
-        if blank.empty:
+        blank &= cells[name].str.strip() == ""
+        if not blank.any():
             return cells
-    return cells.drop(index=blank.index)
+    return cells[~blank]

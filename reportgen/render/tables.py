@@ -51,6 +51,12 @@ class Layout:
     grids: list[Grid]  # a wide table is continued in further grids
     omitted: int
 
+    @property
+    def long(self) -> bool:
+        """Whether keeping it on one page could leave much of the page before it empty."""
+        lines = sum(1 + max(len(cell.text) for cell in row) // 40 for grid in self.grids for row in grid.rows)
+        return lines > 12
+
 
 class Tabulator:
     def __init__(self, results: Results) -> None:
