@@ -16,7 +16,7 @@ NAMED: dict[str, type[Options]] = {"samples": SampleOptions, "binning": Binning,
 FAMILIES: tuple[registry.Family, ...] = ("models", "evaluations")
 EXTENDS = {
     "type": "string",
-    "description": "Takes the options of the table of this name, but for those given here.",
+    "description": "`extends` names another table, whose keys it inherits, except title and comment.",
 }
 
 

@@ -141,7 +141,7 @@ class SplitOptions(Options):
     """How rows are divided. The default is "random" when a model is fitted, and otherwise "none"."""
 
     kind: Literal["random", "column", "time", "none"] = "random"
-    """"random" is stratified by outcome; "none" makes one sample, "all"."""
+    """A random split is stratified by outcome. With "none" there is one sample, called all."""
     test: Share = 0.3
     """For "random": the share of cases to hold out."""
     column: str | None = None
@@ -151,7 +151,7 @@ class SplitOptions(Options):
     test_from: Annotated[datetime.date, BeforeValidator(_day)] | None = None
     """For "time": the first `data.date` of the test sample."""
     folds: Annotated[int, Field(ge=2, le=1000)] | str = 10
-    """For model kinds that tune inside the training rows: a number of folds, or a column of fold labels."""
+    """For kinds that tune on the training rows (glm does not): a number of folds, or a column of fold labels."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -14,7 +14,7 @@ PairingT = TypeVar("PairingT", bound=Pairing)
 
 
 class Evaluation(Options):
-    """A kind of evaluation: its fields are its options in the spec."""
+    """A section of the report. Its name is its kind, unless `kind` is given. Every kind takes these keys."""
 
     heading: ClassVar[str]
     method: ClassVar[str]  # its paragraph in the appendix
