@@ -194,10 +194,9 @@ def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: l
     return TableView(
         caption=caption,
         table=draft.table(name, caption, rows),
-        index=[column("what", "Measure"), MODEL.but(blank=True), SAMPLE],
+        index=[column("status", "Status", "status"), column("what", "Measure"), MODEL.but(blank=True), SAMPLE],
         columns=[
             column("value", "Value", "measure"),
             column("limits", "Limits"),
-            column("status", "Status", "status"),
         ],
     )

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from helpers import BY_COLUMN, SCORE, cases, metric, notes, problem, rows, spec, value
 from pytest import approx
+from scipy.optimize import minimize
 from scipy.special import expit, logit
+from scipy.stats import gumbel_l, logistic, norm
 
 import reportgen
 from reportgen.models.glm import Glm
@@ -207,3 +209,19 @@ def test_groups_of_levels_make_the_feature_that_the_table_shows():
     # With one categorical feature, a coefficient is a difference of weights of evidence.
     assert list(coefficients(results).estimate[1:]) == approx(list(bins.woe["first"] - bins.woe[1:]))
     assert 'list "d", which no case has' in notes(results)
+
+
+@pytest.mark.parametrize(("link", "distribution"), [("logit", logistic), ("probit", norm), ("cloglog", gumbel_l)])
+def test_an_outlier_far_in_the_tail_does_not_derail_the_fit(link, distribution):
+    frame = cases(4000)
+    frame.loc[0, ["x", "y"]] = -60, 1
+
+    def deviance(coefficients):
+        linear = coefficients[0] + coefficients[1] * frame.x
+        return -2 * np.where(frame.y, distribution.logcdf(linear), distribution.logsf(linear)).sum()
+
+    expected = minimize(deviance, [0, 0], method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-9})
+    results = glm(frame, features=["x"], link=link)
+    assert list(coefficients(results).estimate) == approx(expected.x, rel=1e-5)
+    assert value(results, "deviance") == approx(expected.fun)
+    assert "separation" not in notes(results)

@@ -2,24 +2,17 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Literal
 
 import numpy as np
 
 from reportgen.data.rows import Rows
 from reportgen.stats.estimates import Bools, Floats
-
-Link = Literal["logit", "probit", "cloglog"]
+from reportgen.stats.links import Link
 
 ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
 # Newton's method settles in a few steps or never: under separation each step is about as long as the last.
 SETTLED_BELOW = 1e-4
-
-
-def link_function(link: Link) -> Any:
-    from statsmodels.genmod.families import links
-
-    return {"logit": links.Logit, "probit": links.Probit, "cloglog": links.CLogLog}[link]()
+BOUNDLESS_ERROR = 1e3  # a standard error, in log-odds for each standard deviation
 
 
 @dataclass(frozen=True)
@@ -38,32 +31,21 @@ class BinomialFit:
 
 def fit_binomial(design: Floats, rows: Rows, link: Link) -> BinomialFit:
     """The design's first column is the intercept. It is standardised in place."""
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
+    from reportgen.models.exact_glm import ExactGlm
 
     share = rows.mass / rows.mass.sum()
     centre, spread = _standardise(design, share)
     kept = _independent(design, share)
     design = design if kept.all() else design[:, kept]
     rate = share @ rows.outcome
-    family = Binomial(link_function(link))
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # separation is diagnosed below
-        model = GLM(rows.outcome.astype(float), design, family, freq_weights=share * rows.cases, hasconst=True)
-        start = np.r_[family.link(rate), np.zeros(design.shape[1] - 1)]
-        found = model.fit(
-            start,
-            method="minimize",
-            min_method="trust-exact",
-            max_start_irls=0,
-            maxiter=100,
-            gtol=1e-11,
-            optim_hessian="eim",
-            cov_type="eim",
-            disp=False,
-        ).params
+        model = ExactGlm(rows.outcome, design, share * rows.cases, link)
+        start = np.r_[model.family.link(rate), np.zeros(design.shape[1] - 1)]
+        options = {"min_method": "trust-exact", "gtol": 1e-13, "max_trust_radius": 1e9, "skip_hessian": True}
+        found = model.fit(start, method="minimize", maxiter=300, max_start_irls=0, disp=False, **options).params
+        step = _inverse(-model.hessian(found)) @ model.score(found)
         # The expected information gives R's standard errors for probit and cloglog.
-        inverse = np.linalg.pinv(-model.hessian(found, observed=False), rcond=1e-15, hermitian=True)
-        step = inverse @ model.score(found)
+        inverse = _inverse(-model.hessian(found, observed=False))
         effects = np.eye(len(found))
         if rows.weighted:
             effects = inverse @ (design.T * (model.score_factor(found) ** 2 / rows.count)) @ design
@@ -72,16 +54,26 @@ def fit_binomial(design: Floats, rows: Rows, link: Link) -> BinomialFit:
     restore = np.diag(1 / spread)
     restore[0, 1:] = -centre[1:] / spread[1:]
     restore = restore[:, kept]
+    coefficients = restore @ found
+    diverging = np.abs(restore @ step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / spread)
+    if diverging.any():
+        diverging |= np.diag(restore @ inverse @ restore.T) > BOUNDLESS_ERROR**2 * (restore**2).sum(axis=1)
     return BinomialFit(
-        coefficients=restore @ found,
+        coefficients=coefficients,
         covariance=restore @ effects @ inverse @ restore.T,
         aliased=~kept,
-        diverging=np.abs(restore @ step) * spread > SETTLED_BELOW * np.r_[np.abs(restore[0]).sum(), spread[1:] * 0 + 1],
+        diverging=diverging,
         spread=spread,
         deviance=deviance,
         null_deviance=-2 * rows.cases * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate)),
         parameters=float(np.trace(effects)),
     )
+
+
+def _inverse(information: Floats) -> Floats:
+    """A direction without information gets a huge variance, where a pseudo-inverse would give it none."""
+    values, vectors = np.linalg.eigh(information)
+    return np.asarray(vectors / np.maximum(values, 1e-16 * values.max() + 1e-300) @ vectors.T)
 
 
 def _standardise(design: Floats, share: Floats) -> tuple[Floats, Floats]:

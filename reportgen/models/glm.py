@@ -14,9 +14,10 @@ from reportgen.exhibits import Column, Facts, TableView, column
 from reportgen.features.encoding import RARE, Categorical, Encoding, Term
 from reportgen.formats import counted, number, series
 from reportgen.models.base import CannotFit, FittedModel, Setting
-from reportgen.models.binomial import BinomialFit, Link, fit_binomial, link_function
+from reportgen.models.binomial import BinomialFit, fit_binomial
 from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate, Floats, two_sided_p, wald
+from reportgen.stats.links import Link, probability
 
 MOST_TERMS = 2000
 MOST_CELLS = 500_000_000
@@ -73,8 +74,7 @@ class FittedGlm:
         linear = np.full(len(frame), self.fit.coefficients[0])
         for coefficient, values in zip(self.fit.coefficients[1:], self.encoding.columns(frame), strict=True):
             linear += coefficient * values
-        with np.errstate(over="ignore"):
-            return np.asarray(link_function(self.link).inverse(linear))
+        return probability(self.link, linear)
 
     @property
     def terms(self) -> list[Term]:
