@@ -101,7 +101,7 @@ def build_pack(plan: engine.Plan, out: Location | None, progress: engine.Progres
 
 
 def _spec_as_run(spec: Spec) -> bytes:
-    """An absolute path would tell the pack's readers about its author's computer, so only its file name stays."""
+    """A path outside the spec's folder would tell readers about the author's computer, so only its name stays."""
 
     def portable(table: dict[str, Any]) -> dict[str, Any]:
         kept = {
@@ -110,6 +110,8 @@ def _spec_as_run(spec: Spec) -> bytes:
             if value is not None
         }
         path = PureWindowsPath(str(table.get("path", "")))
-        return kept | {"path": path.name} if path.root and isinstance(table["path"], str) else kept
+        return (
+            kept | {"path": path.name} if (path.root or ".." in path.parts) and isinstance(table["path"], str) else kept
+        )
 
     return tomli_w.dumps(portable(spec.document), multiline_strings=True).encode()

@@ -9,6 +9,7 @@ from pydantic import model_validator
 from reportgen.data.labels import label_key, name_key
 from reportgen.draft import Draft
 from reportgen.errors import Problems, listing, not_among, quote
+from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing
 from reportgen.exhibits import MODEL, SAMPLE, Cell, TableView, column
 from reportgen.formats import counted, number, plain, series
@@ -100,7 +101,12 @@ def _same(found: Cell, wanted: Label) -> bool:
 
 
 def describe_at(at: Mapping[str, Cell]) -> str:
-    words = {"cutoff": "cut-off", "target_rate": "accepting", "accept_rate": "accepting", "top": "riskiest"}
+    words = {
+        "cutoff": "cut-off",
+        "target_rate": "aiming to accept",
+        "accept_rate": "aiming to accept",
+        "top": "riskiest",
+    }
 
     def written(key: str, value: Cell) -> str:
         if isinstance(value, float):
@@ -125,6 +131,7 @@ def run_checks(
     descriptive: list[Metric],
     measures: Mapping[str, Measure],
     pairings: Sequence[Pairing],
+    evaluations: Mapping[str, Evaluation],
 ) -> list[Check]:
     """`judged` metrics measure performance on a sample. `descriptive` ones, such as AIC, belong to training rows."""
     by_key = {(each.model, each.sample.name): each for each in pairings}
@@ -133,6 +140,8 @@ def run_checks(
         metrics = [metric for metric in judged if each.matches(metric)]
         if each.sample is None:
             metrics = _held_out(metrics, by_key)
+        if each.model is None:
+            metrics += _unmeasured(metrics, pairings, evaluations)
         metrics += [metric for metric in descriptive if each.matches(metric)]
         if not metrics:
             others = {quote(metric.at): metric.at for metric in judged + descriptive if metric.name == each.metric}
@@ -153,6 +162,24 @@ def _held_out(metrics: list[Metric], pairings: Mapping[tuple[str, str], Pairing]
     validated = {metric.model for metric in held_out}
     unproven = [metric for metric in metrics if metric.model not in validated]
     return held_out + [metric.but(value=None, reason="no validation sample gives it") for metric in unproven]
+
+
+def _unmeasured(
+    metrics: list[Metric], pairings: Sequence[Pairing], evaluations: Mapping[str, Evaluation]
+) -> list[Metric]:
+    """A model that lacks the metric must not pass unseen, unless the spec kept it out of the evaluation."""
+    measured, absent = {metric.model for metric in metrics}, {}
+    reason = "the model does not give it; set model in the check to leave it out"
+    for metric in metrics:
+        named = evaluations[metric.evaluation].models if metric.evaluation else None
+        for each in pairings:
+            if (
+                each.model not in measured
+                and each.sample.name == metric.sample
+                and each.model in (named or [each.model])
+            ):
+                absent[each.model] = metric.but(model=each.model, value=None, reason=reason)
+    return list(absent.values())
 
 
 def describe_checks(

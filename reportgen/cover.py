@@ -41,6 +41,7 @@ def cover(spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, An
     report, views = spec.report, evidence.views
     if sum(len(view.scored) for view in views) > MOST_HEADLINE_ROWS:
         views = views[:1]
+    elsewhere = ["The section on performance has the other samples"] * (len(views) < len(evidence.views))
     shown = [each for model in spec.models for view in views for each in view.scored if each.model == model]
     titles = [model.title or name for name, model in spec.models.items()]
     built, used = datetime.fromisoformat(origin["built"]), dataset.waterfall[-1]
@@ -61,7 +62,7 @@ def cover(spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, An
         facts=[(name, value) for name, value in facts.items() if value],
         headline=["auc", "gini", "ks", *["observed_expected", "calibration_slope"] * calibrated],
         rows=[(each.model, each.sample.name) for each in shown],
-        basis=". ".join(view.basis for view in views),
+        basis=". ".join([view.basis for view in views] + elsewhere),
     )
 
 

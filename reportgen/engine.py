@@ -55,23 +55,14 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
     for pipeline in pipelines:
         with problems.gathering():
             pipeline.check(dataset.reference.rows)
-    evaluations = _standard_pack(paired) if spec.evaluations is None else spec.evaluations
+    evaluations = spec.evaluations
+    if evaluations is None:
+        evaluations = {name: each for name, each in standard_evaluations().items() if each.select(paired)}
     for name, evaluation in evaluations.items():
         evaluation.check(f"evaluations.{name}", paired, problems)
     check_samples(spec.checks, paired, problems)
     problems.raise_any()
     return Plan(spec, columns, inputs, dataset, binnings, pipelines, paired, evaluations)
-
-
-def _standard_pack(paired: list[Pairing]) -> dict[str, Evaluation]:
-    """Each standard evaluation, for the models that give it what it needs."""
-    pack, has_training = {}, any(each.training for each in paired)
-    for name, evaluation in standard_evaluations().items():
-        ready = {each.model: not evaluation.lacks(each, has_training) for each in evaluation.select(paired)}
-        if any(ready.values()):
-            models = None if all(ready.values()) else [model for model in ready if ready[model]]
-            pack[name] = evaluation.model_copy(update={"models": models})
-    return pack
 
 
 def run(plan: Plan, progress: Progress) -> Results:
@@ -96,7 +87,7 @@ def run(plan: Plan, progress: Progress) -> Results:
 
     measures = spec.measures(plan.evaluations.values())
     performance, description = ([metric for draft in part for metric in draft.metrics] for part in (judged, described))
-    checks = run_checks(spec.checks, performance, description, measures, scored)
+    checks = run_checks(spec.checks, performance, description, measures, scored, plan.evaluations)
     advisories = [advisory for draft in judged for advisory in draft.advisories]
     drafts = [describe_checks(checks, advisories, spec.checks, measures), *described, *judged]
     origin = provenance(spec, plan.columns)

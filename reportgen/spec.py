@@ -160,7 +160,7 @@ def parse(document: Document, folder: Path, problems: Problems) -> Spec | None:
 def standard_evaluations() -> dict[str, Evaluation]:
     kinds = {kind: registry.load("evaluations", kind) for kind in registry.kinds("evaluations")}
     standard = [kind for kind in kinds if kinds[kind].standard_order is not None]
-    return {kind: kinds[kind]() for kind in sorted(standard, key=lambda kind: kinds[kind].standard_order)}
+    return {kind: kinds[kind].as_standard() for kind in sorted(standard, key=lambda kind: kinds[kind].standard_order)}
 
 
 def _check_metric_names(spec: Spec, problems: Problems) -> None:

@@ -64,3 +64,13 @@ def test_in_sample_figures_cannot_pass_a_check():
 def test_a_check_that_matches_nothing_is_an_error():
     checks = {"c": {"metric": "bad_rate", "at": {"target_rate": 0.83}, "red_above": 0.1}}
     assert problem(spec(checks=checks), cases()).startswith('checks.c: no "bad_rate" is computed')
+
+
+def test_a_model_without_the_metric_does_not_pass_unseen():
+    models = {"m": SCORE, "card": {"kind": "score", "column": "x", "scale": "points", "higher": "riskier"}}
+    results = reportgen.build(spec(None, models, checks={"c": {"metric": "brier", "red_above": 1}}), cases())
+    assert {check.model: check.status for check in results.checks} == {"m": "green", "card": "not evaluable"}
+    narrowed = spec(
+        None, models, evaluations={"lift": {"models": ["m"]}}, checks={"c": {"metric": "lift", "red_below": 0}}
+    )
+    assert reportgen.build(narrowed, cases()).status == "green"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import BY_COLUMN, SCORE, cases, metric, problem, rows, spec, value
+from helpers import BY_COLUMN, SCORE, cases, metric, notes, problem, rows, spec, value
 from pytest import approx
 from sklearn.metrics import fbeta_score
 
@@ -91,3 +91,14 @@ def test_advice_judges_validation_samples_only():
     results = reportgen.build(spec(split=BY_COLUMN), cases())
     assert {item.sample for item in results.advisories} == {"test"}
     assert [value(results, "hosmer_lemeshow_df", sample=name) for name in ("train", "test")] == [8, 10]
+
+
+def test_no_cutoff_is_learned_from_one_outcome():
+    frame = cases().assign(y=lambda frame: frame.y.where(frame.part == "test", 0))
+    assert "both outcomes" in problem(spec(split=BY_COLUMN, evaluations={"confusion": {"best": "youden"}}), frame)
+
+
+def test_the_standard_pack_says_which_model_it_leaves_out():
+    results = reportgen.build(spec(None, {"a": SCORE | {"cutoff": 0.2}, "b": SCORE}), cases())
+    assert list(rows(results, "evaluations.confusion.counts").model) == ["a"]
+    assert "b is left out here" in notes(results)

@@ -225,3 +225,24 @@ def test_an_outlier_far_in_the_tail_does_not_derail_the_fit(link, distribution):
     assert list(coefficients(results).estimate) == approx(expected.x, rel=1e-5)
     assert value(results, "deviance") == approx(expected.fun)
     assert "separation" not in notes(results)
+
+
+@pytest.mark.parametrize("repeats", [1, 6])
+def test_peoples_names_never_become_terms(repeats):
+    names = [f"Person {number}" for number in range(100)] * repeats
+    results = glm(cases(1000).assign(guarantor=names + ["NA"] * (1000 - len(names))), ignore=["part"])
+    assert "Person" not in results.model_dump_json()
+    assert "guarantor" in notes(results)
+
+
+def test_a_binning_leaves_its_column_a_category_for_other_models():
+    frame = cases().assign(term=[12, 36, 60, 36] * 100)
+    binning = {"b": {"column": "term", "edges": [24]}}
+    results = glm(frame, {"categorical": ["term"]}, binning=binning, features=["term"])
+    assert list(coefficients(results).index) == ["(Intercept)", "term: 36", "term: 60"]
+    assert list(rows(results, "binning.b.bins")["rows"]) == [100, 300]
+
+
+def test_ordered_categories_keep_their_reference_level():
+    frame = cases().assign(band=lambda frame: pd.cut(frame.x, 3, labels=["low", "mid", "high"]))
+    assert list(coefficients(glm(frame, features=["band"])).index[1:]) == ["band: mid", "band: high"]

@@ -196,3 +196,13 @@ def test_dataframe_types_are_understood(clean):
     before = frame.copy()
     assert_same_numbers(reportgen.build(SPEC, frame), clean)
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_arrow_types_are_understood(clean):
+    frame = BOOK.convert_dtypes(dtype_backend="pyarrow").assign(opened=BOOK.opened.dt.date.astype("date32[pyarrow]"))
+    assert_same_numbers(reportgen.build(SPEC, frame), clean)
+
+
+def test_a_score_in_percent_signs_means_the_same_in_an_expression(saved):
+    document = spec({"exclude": [{"where": "p * 1 > 0.5 or p >= 1", "reason": "Declined"}]})
+    assert value(reportgen.build(document, saved("y,p\n0,2%\n1,30%\n1,80%\n")), "rows") == 2

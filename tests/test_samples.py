@@ -170,3 +170,22 @@ def test_a_sample_with_one_outcome_is_not_evaluable(tmp_path):
     assert (auc.value, auc.reason) == (None, "the sample has no events")
     assert results.status == "not evaluable"
     assert "not evaluable, because the sample has no events" in (tmp_path / "report.html").read_text()
+
+
+def test_what_is_left_after_a_held_out_sample_is_not_called_all_cases():
+    models = {"m": SCORE} | GLM
+    results = reportgen.build(spec(None, models, split={"kind": "none"}, samples={"s": {"where": "x > 1"}}), cases())
+    assert "All other cases: " in results.cover.basis
+    assert results.cover.rows == [("m", "s"), ("m", "all"), ("g", "s")]
+
+
+def test_rows_whose_group_is_written_as_missing_are_not_one_group():
+    frame = cases(1000).assign(borrower=["NA"] * 500 + [f"B{number}" for number in range(500)])
+    assert samples(spec({"group": "borrower"}, GLM), frame)["test"].cases == approx(300, abs=1)
+
+
+def test_complete_cases_looks_through_a_binning():
+    frame = cases().assign(x=lambda frame: frame.x.mask(frame.index < 100))
+    models, binning = {"g": {"kind": "glm", "features": ["b"]}}, {"b": {"column": "x", "edges": [0]}}
+    parts = samples(spec({"complete_cases": True}, models, binning=binning), frame)
+    assert parts["train"].cases + parts["test"].cases == 300

@@ -7,12 +7,10 @@ import pandas as pd
 
 from reportgen.data import numbers
 from reportgen.data.dates import AmbiguousOrder, look_like_dates, read_dates
-from reportgen.data.labels import MISSING_NUMBERS, spelling
+from reportgen.data.labels import MISSING_NUMBERS, TRUTH, spelling
 from reportgen.data.options import DataOptions, Kind
 from reportgen.data.sheet import Sheet
 from reportgen.errors import InputError, mistake, quote
-
-_TRUTH = {"true": 1.0, "false": 0.0}
 
 
 @dataclass
@@ -27,7 +25,7 @@ class Cells:
         """Floats or dates if they already are, and otherwise trimmed text. Missing cells are NaN."""
         found, tokens = self.found, [spelling(token).strip() for token in self.options.missing]
         if found.dtype.kind == "M":
-            return pd.Series(found.dt.tz_localize(None).dt.floor("D").dt.as_unit("s"))
+            return pd.Series(pd.DatetimeIndex(found).tz_localize(None).floor("D").as_unit("s"), index=found.index)
         if found.dtype.kind in "iufb":
             # Through text, a float32 keeps the digits that its owner sees.
             values = (found.astype("str") if str(found.dtype).lower() == "float32" else found).astype(float)
@@ -59,7 +57,7 @@ class Cells:
                 return "text"
             text = numbers.undecorated(spread)
             readable = max(numbers.read_with(text, mark).count() for mark in numbers.MARKS)
-            if readable <= len(spread) / 2 and not spread.str.lower().isin(_TRUTH).all():
+            if readable <= len(spread) / 2 and not spread.str.lower().isin(TRUTH).all():
                 return "text"
         # Leading zeros make a code, such as a postcode.
         zero_led = self.present[self.present.str.startswith("0")]
@@ -108,8 +106,8 @@ class Cells:
 
     def _written_numbers(self, percent_as_fraction: bool) -> pd.Series:
         filled = self._valued.notna()
-        if (lower := self._valued.str.lower())[filled].isin(_TRUTH).all():
-            return lower.map(_TRUTH).astype(float)
+        if (lower := self._valued.str.lower())[filled].isin(TRUTH).all():
+            return lower.map(TRUTH).astype(float)
         text = numbers.undecorated(self._valued)
         marks = [self.options.decimal] if self.options.decimal else numbers.MARKS
         readings = {mark: numbers.read_with(text, mark) for mark in marks}

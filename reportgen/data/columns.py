@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.data.cells import Cells
 from reportgen.data.expressions import Formula
-from reportgen.data.labels import categories, name_key
+from reportgen.data.labels import categories, name_key, spelling
 from reportgen.data.options import DataOptions, Kind, Use, uses_of
 from reportgen.data.sheet import Sheet
 from reportgen.data.syntax import parse
@@ -18,7 +18,9 @@ from reportgen.options import key_path
 
 
 class Columns:
-    def __init__(self, options: DataOptions, sheets: list[Sheet], excused: list[list[str]]) -> None:
+    def __init__(
+        self, options: DataOptions, sheets: list[Sheet], excused: list[list[str]], uses: Iterable[Use] = ()
+    ) -> None:
         """The first sheet is the main file. `excused` lists the columns that each sheet may lack."""
         self.options = options
         self.sheets = sheets
@@ -32,6 +34,8 @@ class Columns:
         self._declared: dict[str | None, Kind] = {
             **dict.fromkeys(map(self.find, [options.target, *options.categorical]), "text"),
             **dict.fromkeys(map(self.find, options.numeric), "number"),
+            # So that 7% means the same to an expression as to the model.
+            **{self.find(use.name): "probability" for use in uses if use.kind == "probability"},
             self.find(options.date or ""): "date",
         }
 
@@ -80,6 +84,8 @@ class Columns:
         return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind()
 
     def get(self, name: str, kind: Kind = "auto") -> pd.Series:
+        if kind == "number" and self._declared.get(self.find(name)) == "probability":
+            kind = "probability"
         key = (self.find(name) or name, kind)
         if key not in self._typed:
             self._typed[key] = self.get(name, self.kind(name)) if kind == "auto" else self._read(*key)
@@ -97,6 +103,10 @@ class Columns:
         values, merged = categories(text, self.options.case_sensitive)
         if merged:
             self.merged[name] = merged
+        if isinstance(declared := parts[0].found.dtype, pd.CategoricalDtype) and declared.ordered:
+            places = {spelling(level): place for place, level in enumerate(declared.categories)}
+            order = sorted(values.cat.categories, key=lambda level: places.get(level, len(places)))
+            return values.cat.reorder_categories(order)
         return values
 
     def _parts(self, name: str) -> list[Cells]:

@@ -17,7 +17,7 @@ from reportgen.formats import counted, number, series, upper_first
 FEW_EVENTS = 100
 
 WEIGHTS_METHOD = (
-    "Numbers of cases and events are unweighted; rates, curves, confusion counts and fitted models use the "
+    "Numbers of cases and events are unweighted unless marked; rates, curves and fitted models use the "
     "weights. Intervals come from the sum of squared weights (linearisation), so multiplying all weights by "
     "a constant changes none of them. Quantiles are type 7 with weights scaled to add up to the number of "
     "cases. Likelihood-ratio statistics carry Rao and Scott's first-order correction."
@@ -58,14 +58,16 @@ def describe_data(dataset: Dataset, columns: Columns, split: SplitOptions | None
 def _division(dataset: Dataset, columns: Columns, split: SplitOptions | None) -> str:
     split = split or SplitOptions(kind="random" if dataset.pooled else "none")
     if split.kind == "random":
+        train, test = (dataset.samples[name].rows.cases for name in ("train", "test"))
         whole = f", keeping each {dataset.labels(columns.options.group)} whole" if columns.options.group else ""
-        return (
-            f"A random {number(round(split.test, 3), 'step')}, stratified by outcome, is held out for testing{whole}."
-        )
+        share = number(round(test / (train + test), 2), "step")
+        return f"A random {share}, stratified by outcome, is held out for testing{whole}."
     if split.test_from is not None:
         return f"Cases from {split.test_from.day} {split.test_from:%B %Y} are held out for testing."
     if split.column is not None:
         return f"The column {dataset.labels(split.column)} assigns them to samples."
+    if others := [sample.phrase for sample in dataset.samples.values() if sample.name != "all"]:
+        return f"Apart from {series(others)}, they are not split."
     return "They are not split into training and test samples."
 
 

@@ -12,7 +12,7 @@ from reportgen.options import Label
 # What R, SAS, databases and spreadsheets write for a missing number. In text, these are categories.
 MISSING_NUMBERS = ["na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n", ".", "-", "–", "—"]
 _WHOLE = re.compile(r"^(-?\d+)[.,]0{1,2}$")
-_TRUTH = {"true": "1", "false": "0"}
+TRUTH = {"true": "1", "false": "0"}
 
 
 def name_key(name: str) -> str:
@@ -29,7 +29,7 @@ def spelling(value: object) -> str:
 def label_key(label: Label, case_sensitive: bool = False) -> str:
     """Equal for "Bad" and " bad", and for 1, "1.0" and true."""
     text = " ".join(unicodedata.normalize("NFC", spelling(label)).split())
-    return _TRUTH.get(text.lower()) or _WHOLE.sub(r"\1", text if case_sensitive else text.casefold())
+    return TRUTH.get(text.lower()) or _WHOLE.sub(r"\1", text if case_sensitive else text.casefold())
 
 
 def label_keys(values: pd.Series) -> pd.Series:

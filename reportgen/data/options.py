@@ -21,6 +21,11 @@ class Use(NamedTuple):
     name: str
     kind: Kind = "auto"
 
+    @property
+    def slot(self) -> str:
+        """Its name in a prepared frame. One column may be there as a category and as a number."""
+        return self.name if self.kind == "auto" else f"{self.name}\0{self.kind}"
+
 
 def uses_of(key: str, names: list[str] | None) -> list[Use]:
     return [Use(key, name) for name in names or []]
@@ -95,7 +100,7 @@ class DataOptions(Options):
     missing: list[Label] = []
     """Further spellings of "missing", in any column."""
     complete_cases: bool = False
-    """Whether to drop rows that miss a feature, as a step of the waterfall."""
+    """Whether to drop rows that miss a feature that some model reads, binned or not."""
     derived: dict[str, Expression] = {}
     """New columns, each from an expression. One may use those above it."""
     exclude: list[Exclusion] = []

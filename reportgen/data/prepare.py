@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.labels import name_key
+from reportgen.data.labels import MISSING_NUMBERS, name_key
 from reportgen.data.options import SampleOptions, SplitOptions, Use
 from reportgen.data.outcome import Outcome
 from reportgen.data.rows import Dataset, Labels, Rows, Sample, Step
@@ -35,7 +35,7 @@ class Needs:
     """What the models ask of the data."""
 
     inputs: list[Use]
-    features: list[str]  # those that `complete_cases` looks at
+    features: list[Use]  # those that `complete_cases` looks at
     scores: list[ScoreColumn]
     fitting: bool
 
@@ -78,7 +78,7 @@ def prepare(
     if waterfall.kept.any():
         outcome.check(waterfall.kept & judged)
     for score in needs.scores:
-        values = frame[score.use.name]
+        values = frame[score.use.slot]
         if (outside := waterfall.kept & ((values < score.least) | (values > score.most))).any():
             raise columns.refuse(score.use.name, outside, score.advice)
         waterfall.drop(f"No score ({labels(score.use.name)})", values.isna())
@@ -87,7 +87,8 @@ def prepare(
     if key is not None:
         waterfall.drop("No date" if chosen.kind == "time" else "In no sample", key.isna() & (home == MAIN))
     if options.complete_cases:
-        waterfall.drop("A feature is missing", frame[needs.features].isna().any(axis=1), always_shown=True)
+        incomplete = frame[[use.slot for use in needs.features]].isna().any(axis=1)
+        waterfall.drop("A feature is missing", incomplete, always_shown=True)
     weight = sampling_weights(columns, waterfall.kept)
     waterfall.drop("Weight of zero", weight == 0)
     kept = waterfall.kept.to_numpy()
@@ -99,8 +100,9 @@ def prepare(
 
     main = np.flatnonzero(kept & (home == MAIN))
     parts, training = divide(rows.take(main), None if key is None else key.iloc[main], chosen, needs.fitting, seed)
-    found = {name: Sample(name, "training" if name == "train" else name, part) for name, part in parts.items()}
-    pooled = Sample("all", "all", rows.take(main)) if split is None and needs.fitting else None
+    titles = {"train": "training", "all": "all other" if samples else "all"}
+    found = {name: Sample(name, titles.get(name, name), part) for name, part in parts.items()}
+    pooled = Sample("all", titles["all"], rows.take(main)) if split is None and needs.fitting else None
     for place, (name, sample) in enumerate(samples.items()):
         if name_key(name) in map(name_key, [*found, *["all"] * bool(pooled)]):
             raise mistake(
@@ -114,12 +116,11 @@ def prepare(
 
 
 def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:
-    """Where a column has several uses, the one that asks for a type has its way."""
     problems, typed = Problems(), {}
-    for use in sorted(inputs, key=lambda use: use.kind != "auto"):
+    for use in inputs:
         with problems.gathering():
             columns.require(use.name)
-            typed[use.name] = columns.get(use.name, use.kind)
+            typed[use.slot] = columns.get(use.name, use.kind)
     for name in columns.options.derived:
         with problems.gathering():
             columns.get(name)
@@ -143,7 +144,8 @@ def _homes(columns: Columns, samples: Mapping[str, SampleOptions]) -> Ints:
 def _rows(columns: Columns, frame: pd.DataFrame, is_event: pd.Series, count: pd.Series, weight: pd.Series) -> Rows:
     options, group = columns.options, None
     if options.group:
-        codes, _ = pd.factorize(columns.get(options.group, "code"))
+        names = columns.get(options.group, "code")
+        codes, _ = pd.factorize(names.mask(names.str.lower().isin(MISSING_NUMBERS)))
         group = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # a row without a group is its own
     return Rows(
         frame,

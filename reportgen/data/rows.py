@@ -67,7 +67,7 @@ class Sample:
 
     @property
     def short(self) -> str:
-        return "all cases" if self.name == "all" else f"{self.title} sample"
+        return f"{self.title} {'cases' if self.name == 'all' else 'sample'}"
 
     @property
     def phrase(self) -> str:

@@ -38,7 +38,7 @@ def open_columns(
             key = f"samples.{name}.path"
             sheets.append(read_csv(_readable(_locate(sample.path, folder, key), key), key, mentioned, data.encoding))
             excused.append(dividers + [data.target] * (not sample.outcomes))
-    return Columns(data, sheets, excused)
+    return Columns(data, sheets, excused, uses)
 
 
 def _locate(path: str | None, folder: Path, key: str) -> Path:

@@ -1,12 +1,12 @@
 """What every kind of evaluation provides."""
 
 from collections.abc import Sequence
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 from reportgen.data.labels import name_key
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
-from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
 from reportgen.options import Options, Some
 from reportgen.results import Measure
 
@@ -31,6 +31,15 @@ class Evaluation(Options):
     comment: str = ""
     """The author's remarks, printed under the heading."""
 
+    _standard: bool = False
+
+    @classmethod
+    def as_standard(cls) -> Self:
+        """As part of the standard pack, it leaves out the models that lack what it needs, without an error."""
+        evaluation = cls()
+        evaluation._standard = True
+        return evaluation
+
     def unsuited(self, pairing: Pairing) -> str:
         """Why it does not apply to this model. Such a model is left out, unless `models` names it."""
         return ""
@@ -51,6 +60,7 @@ class Evaluation(Options):
             and (self.models is None or each.model in self.models)
             and (samples is None or name_key(each.sample.name) in samples)
             and not self.unsuited(each)
+            and not (self._standard and self.lacks(each, can_learn(pairings)))
         ]
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
@@ -65,7 +75,7 @@ class Evaluation(Options):
             if asked_for and (reason := self.unsuited(each)):
                 problems.add(key, f"it cannot evaluate {quote(each.model)}: {reason}.")
         for each in chosen:
-            if lack := self.lacks(each, any(other.training for other in pairings)):
+            if lack := self.lacks(each, can_learn(pairings)):
                 problems.add(key, f"for the model {quote(each.model)}, {lack}.")
         if not chosen and len(problems) == before:
             problems.add(key, "none of these models is scored on these samples.")
@@ -76,6 +86,7 @@ class Evaluation(Options):
         draft.methods[self.heading] = self.method
         self.evaluate(Evidence.of(self.select(scored), scored, show_all=self.samples is not None), draft)
         for each in scored:
-            if self.models is None and (reason := self.unsuited(each)):
+            reason = self.unsuited(each) or self.lacks(each, can_learn(scored))
+            if reason and self.models is None:
                 draft.note(f"{each.title} is left out here: {reason}.")
         return draft

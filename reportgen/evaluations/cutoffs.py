@@ -68,7 +68,7 @@ class AtCutoffs(Evaluation):
     def lacks(self, pairing: Pairing, has_training: bool) -> str:
         if self._rule(pairing) and not has_training:
             return (
-                "a cut-off must be learned on training rows, and there are none. "
+                "a cut-off must be learned on training rows with both outcomes, and there are none. "
                 "Give cutoffs or accept_rates, give the model a cutoff, or add a [split]"
             )
         if self.cutoffs and not pairing.scale.gives_probabilities and not self.points:

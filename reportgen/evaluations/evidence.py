@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from reportgen.data.rows import Dataset, Sample
@@ -47,6 +48,11 @@ class Pairing:
     def key(self) -> dict[str, Any]:
         """The columns that tell its table rows apart."""
         return {"model": self.model, "sample": self.sample.name}
+
+
+def can_learn(paired: Iterable[Pairing]) -> bool:
+    """Whether there is a training sample with both outcomes."""
+    return any(each.training and 0 < each.sample.rows.events < each.sample.rows.cases for each in paired)
 
 
 def pairings(pipelines: Iterable[Pipeline], dataset: Dataset) -> Iterator[Pairing]:
@@ -109,7 +115,12 @@ class View:
 
     @property
     def in_sample(self) -> str:
-        return "" if all(each.validation for each in self.scored) else " (in-sample)"
+        held_out = {each.validation for each in self.scored}
+        return "" if all(held_out) else " (in-sample for fitted models)" if any(held_out) else " (in-sample)"
+
+    @property
+    def weighted(self) -> bool:
+        return bool((self.sample.rows.weight != 1).any())
 
     @property
     def phrase(self) -> str:
@@ -142,10 +153,14 @@ class Evidence:
 
     @classmethod
     def of(cls, chosen: list[Scored], everything: list[Scored], show_all: bool = False) -> "Evidence":
-        """Unless all are wanted, training samples are shown only when there is nothing else."""
-        held_out = [each for each in chosen if not each.training]
-        unshown = {each.model for each in chosen} - {each.model for each in held_out}
-        shown = chosen if show_all or unshown else held_out
+        """Unless all are wanted, a model's training sample is shown only if it has no other."""
+        preferred = [each.validation and (not each.training or each.sample.name == "all") for each in chosen]
+        served = {each.model for each in compress(chosen, preferred)}
+        shown = [
+            each
+            for each, wanted in zip(chosen, preferred, strict=True)
+            if show_all or wanted or each.model not in served
+        ]
         samples = {each.sample.name: each.sample for each in shown}
         views = [View(sample, [each for each in shown if each.sample is sample]) for sample in samples.values()]
         views.sort(key=lambda view: -len(view.scored))

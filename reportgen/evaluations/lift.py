@@ -101,7 +101,8 @@ class Lift(Evaluation):
             column("captured", "Events found", "percent"),
         ]
         if len(view.scored) == 1:
-            sizes = [column("rows", "Cases", "count"), column("events", "Events", "count")]
+            marked = ", weighted" * view.weighted
+            sizes = [column("rows", f"Cases{marked}", "count"), column("events", f"Events{marked}", "count")]
             columns = [*sizes, *columns, column("cumulative_lift", "Cumulative lift", "ratio")]
         name = "Decile" if self.groups == 10 else "Group"
         draft.show(

@@ -48,7 +48,7 @@ class Binning(Options):
             raise ValueError(f'the bin "{MISSING}" is kept for missing values; choose another name.')
         return self
 
-    def use(self, name: str) -> Use:
+    def use(self, name: str = "") -> Use:
         return Use(f"binning.{name}.column", self.column, "number" if self.edges else "auto")
 
     def bins(self, case_sensitive: bool) -> "Bins":
@@ -86,7 +86,7 @@ class Bins:
     case_sensitive: bool
 
     def assign(self, frame: pd.DataFrame) -> pd.Series:
-        values, missing = frame[self.options.column], len(self.names) - 1
+        values, missing = frame[self.options.use().slot], len(self.names) - 1
         if self.options.edges:
             side: Literal["left", "right"] = "left" if self.options.closed == "right" else "right"
             codes = np.where(values.isna(), missing, np.searchsorted(self.options.edges, values, side=side))
@@ -95,11 +95,11 @@ class Bins:
             other = self.names.index(self.options.other)
             homes = [self.homes.get(label_key(level, self.case_sensitive), other) for level in levels]
             codes = np.array([*homes, missing])[places]
-        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(self.names)), index=frame.index)
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(self.names), ordered=True), index=frame.index)
 
     def absent_levels(self, frames: list[pd.DataFrame]) -> list[Label]:
         """Levels that the groups list and the data never holds: probably slips of the pen."""
         listed = [level for levels in (self.options.groups or {}).values() for level in levels]
-        found = (level for frame in frames if listed for level in frame[self.options.column].dropna().unique())
+        found = (level for frame in frames if listed for level in frame[self.options.use().slot].dropna().unique())
         keys = {label_key(level, self.case_sensitive) for level in found}
         return [level for level in listed if label_key(level, self.case_sensitive) not in keys]

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.rows import Labels, Rows
-from reportgen.features.binning import MISSING, MOST_BINS
+from reportgen.features.binning import MISSING
 from reportgen.formats import counted, number
-from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.quantiles import unsorted_quantile
 
 RARE = "Rare levels"
 UNSEEN = -1
+FEW_CASES = 5
 
 
 class Term(NamedTuple):
@@ -73,9 +74,9 @@ class Categorical:
         values = rows.frame[name]
         found: list[str | None] = [*values.cat.categories, None]
         codes = values.cat.codes.to_numpy(int) % len(found)
-        cases = np.bincount(codes, rows.count, len(found))
-        commonest = np.argsort(-cases[:-1], kind="stable")
-        rare = set(commonest[MOST_BINS - 1 :]) if np.count_nonzero(cases[:-1]) > MOST_BINS else set()
+        cases = np.bincount(codes, rows.count, len(found)).astype(float)
+        # Bins come ordered, and were asked for. Other levels may be people's names, which must not be printed.
+        rare = set() if values.cat.ordered else set(np.flatnonzero(_rare(cases[:-1])))
         named = {
             found[code]: RARE if code in rare else found[code] or MISSING
             for code in sorted(np.flatnonzero(cases), key=lambda code: code in rare)
@@ -98,6 +99,12 @@ class Categorical:
         unseen = rows.cases_where(_codes(rows.frame[self.name], self.places) == UNSEEN)
         how = "which get the average effect of its training levels"
         return f"{label} has a level unseen in training in {counted(unseen, 'case')}, {how}" if unseen else ""
+
+
+def _rare(cases: Floats) -> Bools:
+    """The more levels a feature has, the more cases a level needs to stand alone."""
+    levels = np.count_nonzero(cases)
+    return np.asarray(((levels > 10) & (cases < FEW_CASES)) | ((levels > 50) & (cases <= 0.01 * cases.sum())))
 
 
 def _codes(values: pd.Series, places: dict[str | None, int]) -> Ints:

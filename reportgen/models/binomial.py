@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.rows import Rows
-from reportgen.stats.estimates import Bools, Floats
+from reportgen.stats.estimates import Bools, Floats, divide
 from reportgen.stats.links import Link
 
 ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
 # Newton's method settles in a few steps or never: under separation each step is about as long as the last.
 SETTLED_BELOW = 1e-4
-BOUNDLESS_ERROR = 1e3  # a standard error, in log-odds for each standard deviation
+# Standard errors, for each standard deviation, that show separation with other evidence and without it.
+SUSPECT_ERROR, BOUNDLESS_ERROR = 1e3, 1e6
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ def fit_binomial(design: Floats, rows: Rows, link: Link) -> BinomialFit:
     restore = restore[:, kept]
     coefficients = restore @ found
     diverging = np.abs(restore @ step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / spread)
-    if diverging.any():
-        diverging |= np.diag(restore @ inverse @ restore.T) > BOUNDLESS_ERROR**2 * (restore**2).sum(axis=1)
+    errors = np.sqrt(divide(np.diag(restore @ inverse @ restore.T), (restore**2).sum(axis=1)))
+    diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
     return BinomialFit(
         coefficients=coefficients,
         covariance=restore @ effects @ inverse @ restore.T,

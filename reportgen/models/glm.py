@@ -196,11 +196,7 @@ class FittedGlm:
         if self.fit.aliased.any():
             draft.note(f"Left out, being constant or determined by earlier terms: {named(self.fit.aliased)}.")
         for feature in self.encoding.features:
-            if (
-                isinstance(feature, Categorical)
-                and len(feature.places) > len(feature.levels)
-                and RARE in feature.levels
-            ):
+            if isinstance(feature, Categorical) and RARE in feature.levels:
                 draft.note(f'The rarest levels of {labels(feature.name)} are pooled as "{RARE}".')
         for sample in setting.dataset.samples.values():
             if remarks := self.encoding.remarks(sample.rows, labels):

@@ -56,8 +56,11 @@ class Score(Model):
             return Scale(self.scale, self.higher == "safer")
         return Scale(self.scale, self.higher == "safer", (self.base_points, self.base_odds, self.pdo))
 
+    def use(self, key: str = "") -> Use:
+        return Use(f"{key}.column", self.column, "probability" if self.scale == "probability" else "number")
+
     def score_columns(self, key: str) -> list[ScoreColumn]:
-        use = Use(f"{key}.column", self.column, "probability" if self.scale == "probability" else "number")
+        use = self.use(key)
         if self.scale == "points":
             return [ScoreColumn(use, -math.inf, math.inf, "")]
         advice = (
@@ -75,7 +78,7 @@ class ScorePredictor:
     options: Score
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        return np.asarray(self.options.risk_scale().risk(frame[self.options.column].to_numpy()))
+        return np.asarray(self.options.risk_scale().risk(frame[self.options.use().slot].to_numpy()))
 
     def describe(self, draft: Draft, setting: Setting) -> None:
         options = self.options
@@ -94,7 +97,7 @@ class ScorePredictor:
             unit = {"percent": "%", "points": " points"}.get(options.scale, "")
             sentences.append(f"It flags cases {flagged} {plain(options.cutoff)}{unit}.")
         draft.lead = " ".join(sentences)
-        outputs = [sample.rows.frame[options.column] for sample in setting.dataset.samples.values()]
+        outputs = [sample.rows.frame[options.use().slot] for sample in setting.dataset.samples.values()]
         if all(values.isin([0, 1]).all() for values in outputs):
             draft.note(
                 f"{setting.title}: the column holds only 0 and 1, so it looks like decisions and not scores. "

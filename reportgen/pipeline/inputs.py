@@ -9,10 +9,10 @@ from reportgen.data.prepare import Needs
 from reportgen.data.weights import counts
 from reportgen.errors import Problems, quote
 from reportgen.features.binning import Binning
+from reportgen.features.encoding import FEW_CASES
 from reportgen.models.base import FittedModel, Model
 
 MANY_LEVELS = 20
-CASES_PER_LEVEL = 5
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,14 @@ def choose_inputs(
                 ):
                     problems.add(key, f"found {quote(feature)}, {reason}.")
     problems.raise_any()
-    read = [name for names in (list(features.values()) or [defaults * options.complete_cases]) for name in names]
-    plain = [
-        name for name in dict.fromkeys(read + (options.features or []) * options.complete_cases) if name not in binnings
+    # Complete cases are judged on what the models read, or on the default features if nothing is fitted.
+    read = [name for names in features.values() for name in names]
+    read += defaults * (options.complete_cases and (options.features is not None or not fitted))
+    used = [
+        binnings[name].use(name) if name in binnings else Use("data.features", name) for name in dict.fromkeys(read)
     ]
-    inputs = [Use("data.features", name) for name in plain]
-    inputs += [binning.use(name) for name, binning in binnings.items()] + [score.use for score in scores]
-    return Inputs(features, skipped, Needs(inputs, plain, scores, fitting=bool(fitted)))
+    inputs = used + [binning.use(name) for name, binning in binnings.items()] + [score.use for score in scores]
+    return Inputs(features, skipped, Needs(inputs, used, scores, fitting=bool(fitted)))
 
 
 def _unclaimed(columns: Columns, split_columns: list[str], score_columns: list[str]) -> list[str]:
@@ -71,11 +72,10 @@ def _unclaimed(columns: Columns, split_columns: list[str], score_columns: list[s
 def _unfit(columns: Columns, name: str) -> str:
     """What the column holds, if that is nothing to model."""
     kind = columns.kind(name)
-    if kind == "text":
-        values = columns.get(name)
-        levels, cases = len(values.cat.categories), counts(columns)[values.notna()].sum()
+    if kind == "text" and columns.find(name) not in map(columns.find, columns.options.categorical):
+        cases = counts(columns).groupby(columns.get(name)).sum()
         # Levels are printed, so this also keeps names and account numbers out of the pack.
-        if (levels >= MANY_LEVELS and cases < CASES_PER_LEVEL * levels) or levels == cases >= CASES_PER_LEVEL:
+        if (len(cases) >= MANY_LEVELS and cases.median() < FEW_CASES) or (len(cases) >= FEW_CASES and cases.max() <= 1):
             return "identifiers"
     return "dates" if kind == "date" else ""
 
@@ -91,5 +91,5 @@ def _objection(columns: Columns, name: str, binned: bool) -> str:
     if unfit == "dates":
         return "which holds dates. Derive a number from it, as year() or days_between() do"
     if unfit and not binned:
-        return "whose values seldom repeat, like identifiers. If they are numbers, list it in data.numeric"
+        return "whose values seldom repeat, like identifiers. To use it, list it in data.categorical or data.numeric"
     return ""

@@ -58,10 +58,10 @@ def proportion(mass: Floats, square: Floats, reason: str = "there are no cases")
     if total <= 0:
         return undefined(reason)
     share = float(mass[1] / total)
-    if 0 < share < 1:
+    if 0 < share < 1 and square.all():
         size = share * (1 - share) * total**2 / (square[1] * (1 - share) ** 2 + square[0] * share**2)
     else:
-        size = total**2 / square.sum()
+        size = total**2 / square.sum() if square.any() else 1
     shrink = 1 + Z95**2 / size
     centre = (share + Z95**2 / (2 * size)) / shrink
     margin = Z95 * math.sqrt(share * (1 - share) / size + Z95**2 / (4 * size**2)) / shrink

@@ -20,7 +20,7 @@ def lowess(x: Floats, mass: Floats, event_mass: Floats, cases: float) -> tuple[F
     for index, (anchor, radius) in enumerate(zip(anchors, radii, strict=True)):
         offset = x - anchor
         distance = np.abs(offset)
-        distance = distance / radius if radius > 0 else (distance > distance.min()).astype(float)
+        distance = np.minimum(distance, radius) / radius if radius > 0 else (distance > distance.min()).astype(float)
         closeness = np.where(distance <= 0.001, 1, (1 - distance * distance * distance) ** 3)
         closeness[distance > 0.999] = 0
         total = closeness @ mass
