@@ -152,13 +152,12 @@ class Results(Frozen):
 
     @property
     def findings(self) -> list[Finding]:
-        """What page one reports: checks and advice that are not green, worst first, and then warnings."""
-        failed = [(check, False) for check in self.checks] + [(item, True) for item in self.advisories]
-        failed.sort(key=lambda pair: -BEST_TO_WORST.index(pair[0].status))
-        findings = [
-            Finding(check.status, check.text, advisory) for check, advisory in failed if check.status != "green"
-        ]
-        return findings + [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
+        """What page one reports, worst first. A warning may undermine every figure, so it precedes amber."""
+        findings = [Finding(check.status, check.text, False) for check in self.checks]
+        findings += [Finding(item.status, item.text, True) for item in self.advisories]
+        findings += [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
+        order = ("red", "not evaluable", "warning", "amber")
+        return [finding for status in order for finding in findings if finding.status == status]
 
     def __repr__(self) -> str:
         return f"<Results {self.cover.title!r}: status {self.status}, advice {self.advice}>"

@@ -32,7 +32,7 @@ class PrecisionRecall(Evaluation):
             Panel(
                 title=view.heading,
                 x=Axis(label="Recall: events flagged", low=0, high=1),
-                y=Axis(label="Precision: flagged cases that are events", low=0),
+                y=Axis(label="Precision: events among the flagged", low=0),
                 layers=[Layer(mark="steps", table=curves, where=view.where, x="recall", y="precision")],
                 guides=[Guide(label="No model", y=view.scored[0].table.event_rate().value)],
             )

@@ -10,7 +10,7 @@ from reportgen.render.theme import GUIDE_DASHES, MUTED, OTHER_COLOURS, Pen, mode
 from reportgen.results import Results
 
 # Width and height in inches, by the number of panels that share a row of the page.
-SIZES = {1: (4.5, 2.75), 2: (3.3, 2.55), 3: (2.2, 2.1)}
+SIZES = {1: (4.5, 2.3), 2: (3.3, 2.55), 3: (2.2, 2.1)}
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ class Tabulator:
             return Cell(f"{number(value, 'points')} pts" if in_points else number(value, "rate"), True)
         if style == "measure":
             style = self.results.measures[row["metric"]].format
+            style = "index" if style == "ratio" else style  # a further digit shows which side of a limit it is on
         ends = [row.get(key) for key in column.interval or ()]
         if ends and None not in ends:
             return Cell(number(value, style), True, f"({number(ends[0], style)}, {number(ends[1], style)})")
