@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pdfplumber
 import pytest
-from helpers import BY_COLUMN, SCORE, cases, spec
+from helpers import BY_COLUMN, ROOT, SCORE, cases, spec
 from playwright.sync_api import sync_playwright
 
 import reportgen
@@ -44,9 +44,12 @@ def crowded():
     return document, frame
 
 
-@pytest.fixture(scope="module", params=["demo", "crowded", "tiny"])
+@pytest.fixture(scope="module", params=["demo", "credit", "crowded", "tiny"])
 def pack(request, pango, demo_path, tmp_path_factory):
-    arguments = {"demo": (demo_path, None), "crowded": crowded(), "tiny": (spec(), cases(40))}[request.param]
+    if request.param == "credit":
+        arguments = ROOT / "specs" / "credit.toml", request.getfixturevalue("shared") / "data" / "loan_data_ch1.csv"
+    else:
+        arguments = {"demo": (demo_path, None), "crowded": crowded(), "tiny": (spec(), cases(40))}[request.param]
     folder = tmp_path_factory.mktemp(request.param)
     reportgen.build(*arguments, out=folder)
     return folder
@@ -128,7 +131,7 @@ def test_charts_are_vectors_in_one_typeface(pdf):
 
 def test_page_one_answers_the_question(pack, pdf):
     results, text = reportgen.Results.load(pack), pdf.pages[0].extract_text()
-    assert ("Red" if results.status else "No limits set") in text
+    assert (results.status or "no limits set").capitalize() in text
     model, sample = results.cover.rows[0]
     auc = next(each for each in results.metric_list if (each.name, each.model, each.sample) == ("auc", model, sample))
     assert f"({auc.low:.3f}, {auc.high:.3f})" in text
