@@ -75,7 +75,7 @@ def run(plan: Plan, progress: Progress) -> Results:
     evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored)
 
     described = [
-        describe_data(dataset, plan.columns, spec.split),
+        describe_data(dataset, plan.columns),
         *describe_binnings(plan.binnings, dataset),
         describe_models(plan.pipelines, plan.inputs, dataset),
         *(model.describe(dataset) for model in fitted.values()),

@@ -43,6 +43,7 @@ class Cells:
     def _is_text(self) -> bool:
         return self.present.dtype == "str"
 
+    @cached_property
     def likely_kind(self) -> Kind:
         if not self._is_text:
             return "date" if self.present.dtype.kind == "M" else "number"

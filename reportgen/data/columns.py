@@ -81,7 +81,7 @@ class Columns:
         return Formula(key, text, self.get, self.index, self.options.case_sensitive)
 
     def kind(self, name: str) -> Kind:
-        return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind()
+        return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind
 
     def get(self, name: str, kind: Kind = "auto") -> pd.Series:
         if kind == "number" and self._declared.get(self.find(name)) == "probability":

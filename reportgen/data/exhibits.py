@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.options import SplitOptions
 from reportgen.data.rows import Dataset, Rows, Sample
 from reportgen.draft import Draft
 from reportgen.exhibits import SAMPLE, TableView, column
@@ -30,13 +29,13 @@ def period(samples: list[Sample]) -> str:
     return " to ".join(f"{day.day} {day:%b %Y}" for day in (ends.min(), ends.max())) if len(ends) else ""
 
 
-def describe_data(dataset: Dataset, columns: Columns, split: SplitOptions | None) -> Draft:
+def describe_data(dataset: Dataset, columns: Columns) -> Draft:
     draft = Draft("data", "Data")
     first, last = dataset.waterfall[0], dataset.waterfall[-1]
     used = f"All {counted(first.rows, 'case')} are used."
     if last.rows < first.rows:
         used = f"Of {counted(first.rows, 'case')} read, {number(last.rows, 'count')} are used."
-    draft.lead = f"{used} {_division(dataset, columns, split)}"
+    draft.lead = f"{used} {_division(dataset, columns)}"
     draft.show(
         TableView(
             caption="From the file to the cases used",
@@ -55,8 +54,8 @@ def describe_data(dataset: Dataset, columns: Columns, split: SplitOptions | None
     return draft
 
 
-def _division(dataset: Dataset, columns: Columns, split: SplitOptions | None) -> str:
-    split = split or SplitOptions(kind="random" if dataset.pooled else "none")
+def _division(dataset: Dataset, columns: Columns) -> str:
+    split = dataset.split
     if split.kind == "random":
         train, test = (dataset.samples[name].rows.cases for name in ("train", "test"))
         whole = f", keeping each {dataset.labels(columns.options.group)} whole" if columns.options.group else ""
@@ -86,7 +85,7 @@ def _sample_row(sample: Sample) -> dict[str, Any]:
 
 def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     options, samples = columns.options, list(dataset.samples.values())
-    weighted = any((sample.rows.weight != 1).any() for sample in samples)
+    weighted = any(sample.rows.rescaled for sample in samples)
     shown = [
         column("rows", "Cases", "count"),
         column("events", "Events", "count", blank=True),

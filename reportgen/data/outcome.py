@@ -59,7 +59,7 @@ class Outcome:
         if len(found) > MOST_LABELS:
             raise mistake("data.target", f"the column has {len(found):,} different values; an outcome has few labels.")
         keys = self._keys(found)
-        if options.event is None and not {"0", "1"} & set(keys[:2]) >= set(keys[:2]):
+        if options.event is None and not set(keys[:2]) <= {"0", "1"}:
             raise mistake(
                 "data.event", f"say which outcome is the event; the labels are {listing(sorted(found, key=str))}."
             )

@@ -112,7 +112,7 @@ def prepare(
         if not (members := kept & (home == place)).any():
             raise mistake(f"samples.{name}", "the sample is empty: no row matches it, or all were excluded.")
         found[name] = Sample(name, sample.title or name, rows.take(np.flatnonzero(members)), sample.outcomes)
-    return Dataset(found, training, pooled, waterfall.steps, outcome.description, labels)
+    return Dataset(found, chosen, training, pooled, waterfall.steps, outcome.description, labels)
 
 
 def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reportgen.data.labels import name_key
+from reportgen.data.options import SplitOptions
 from reportgen.formats import counted, upper_first
 from reportgen.stats.estimates import Bools, Floats, Ints
 
@@ -56,6 +57,11 @@ class Rows:
     def weighted(self) -> bool:
         """Equal weights change nothing, so they count as none."""
         return bool(np.ptp(self.weight))
+
+    @property
+    def rescaled(self) -> bool:
+        """Whether sums of weights differ from numbers of cases, as they do even for equal weights."""
+        return bool((self.weight != 1).any())
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,7 @@ class Labels:
 @dataclass(frozen=True)
 class Dataset:
     samples: dict[str, Sample]
+    split: SplitOptions  # the default, if the spec has none
     training: str | None  # the sample that fitted models learn from
     pooled: Sample | None  # the samples of a split that the spec did not ask for, together again
     waterfall: list[Step]

@@ -53,6 +53,7 @@ class Evaluation(Options):
 
     def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
         samples = None if self.samples is None else set(map(name_key, self.samples))
+        has_training = can_learn(pairings)
         return [
             each
             for each in pairings
@@ -60,7 +61,7 @@ class Evaluation(Options):
             and (self.models is None or each.model in self.models)
             and (samples is None or name_key(each.sample.name) in samples)
             and not self.unsuited(each)
-            and not (self._standard and self.lacks(each, can_learn(pairings)))
+            and not (self._standard and self.lacks(each, has_training))
         ]
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:

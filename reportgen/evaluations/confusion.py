@@ -117,7 +117,7 @@ class Confusion(AtCutoffs):
 
 def _counts(view: View, table: str, matrices: bool) -> Matrices | TableView:
     index = [MODEL, CUTOFF, column("source", "How it was set")]
-    footnote = "Counts are weighted." * view.weighted
+    footnote = "Counts are weighted." * view.sample.rows.rescaled
     shared: dict[str, Any] = {
         "basis": view.basis,
         "table": table,

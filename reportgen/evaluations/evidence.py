@@ -119,10 +119,6 @@ class View:
         return "" if all(held_out) else " (in-sample for fitted models)" if any(held_out) else " (in-sample)"
 
     @property
-    def weighted(self) -> bool:
-        return bool((self.sample.rows.weight != 1).any())
-
-    @property
     def phrase(self) -> str:
         return self.sample.phrase + self.in_sample
 

@@ -66,7 +66,7 @@ def estimates(scored: Scored) -> dict[str, Estimate]:
     if table.probability is not None and scored.sample.outcomes:
         found |= {
             "brier": scored.estimate(calibration.brier),
-            "log_loss": calibration.log_loss(table),
+            "log_loss": scored.estimate(calibration.log_loss),
             "observed_expected": scored.estimate(calibration.observed_expected),
             "calibration_intercept": scored.recalibration.intercept,
             "calibration_slope": scored.recalibration.slope,

@@ -101,7 +101,7 @@ class Lift(Evaluation):
             column("captured", "Events found", "percent"),
         ]
         if len(view.scored) == 1:
-            marked = ", weighted" * view.weighted
+            marked = ", weighted" * view.sample.rows.rescaled
             sizes = [column("rows", f"Cases{marked}", "count"), column("events", f"Events{marked}", "count")]
             columns = [*sizes, *columns, column("cumulative_lift", "Cumulative lift", "ratio")]
         name = "Decile" if self.groups == 10 else "Group"
