@@ -89,7 +89,8 @@ class Limits(Options):
                     shown = written(float(f"{value:.7g}"))
                 status, text = level, f"{what} is {shown}, {side} the {level} limit of {written(limit)}."
                 break
-        limits = ", ".join(f"{level} {side} {written(limit)}" for level, side, limit in sorted(self._bounds()))
+        bounds = sorted(self._bounds(), key=lambda bound: (bound[0], bound[2]))  # amber first, low to high
+        limits = ", ".join(f"{level} {side} {written(limit)}" for level, side, limit in bounds)
         key = metric.model_dump(include={"model", "sample", "evaluation", "at"})
         return Check(name=name, metric=metric.name, value=value, limits=limits, status=status, text=text, **key)
 

@@ -59,6 +59,11 @@ def number(value: float | None, style: NumberFormat) -> str:
     return "−" + text[1:] if text.startswith("-") else text
 
 
+def extent(values: Sequence[float], style: NumberFormat) -> str:
+    """From the least to the most, or one figure if they print alike."""
+    return " to ".join(dict.fromkeys([number(min(values), style), number(max(values), style)]))
+
+
 def counted(amount: float, noun: str) -> str:
     return f"{number(amount, 'count')} {noun}{'' if round(amount) == 1 else 's'}"
 

@@ -13,7 +13,7 @@ from reportgen.evaluations.advice import Custom
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import number
+from reportgen.formats import extent, number
 from reportgen.results import Check, Measure
 from reportgen.stats import calibration
 from reportgen.stats.estimates import divide
@@ -203,16 +203,12 @@ def _sentence(view: View) -> str:
         slope = view.scored[0].recalibration.slope
         ending = f", with a calibration slope of {headline.with_interval(slope, 'ratio')}" * slope.defined
         return f"the event rate is {_rates(view.scored[0])}{ending}."
-    means = sorted(calibration.mean_prediction(each.table) for each in view.scored)
-    slopes = sorted(each.recalibration.slope.value for each in view.scored if each.recalibration.slope.defined)
-    text = (
-        f"the event rate is {number(view.scored[0].table.event_rate().value, 'rate')}, and the models predict "
-        f"{number(means[0], 'rate')} to {number(means[-1], 'rate')}."
-    )
+    means = [calibration.mean_prediction(each.table) for each in view.scored]
+    slopes = [each.recalibration.slope.value for each in view.scored if each.recalibration.slope.defined]
+    observed = number(view.scored[0].table.event_rate().value, "rate")
+    text = f"the event rate is {observed}, and the models predict {extent(means, 'rate')}."
     if len(slopes) > 1:
-        text += (
-            f" Calibration slopes run from {number(slopes[0], 'ratio')} to {number(slopes[-1], 'ratio')}; 1 is ideal."
-        )
+        text += f" Their calibration slopes are {extent(slopes, 'ratio')}; 1 is ideal."
     return text
 
 
