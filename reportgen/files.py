@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import math
+import os
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -21,6 +22,13 @@ def shipped(folder: str) -> Path:
     """`templates` or `specs`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def cache_folder() -> Path:
+    """The user's own cache folder, or REPORTGEN_CACHE_DIR. It may not exist yet."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("REPORTGEN_CACHE_DIR") or user_cache_path("reportgen", appauthor=False)).expanduser()
 
 
 def read_bytes(path: Path, key: str) -> bytes:
