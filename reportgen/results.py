@@ -1,6 +1,7 @@
 """Everything that a run found: frozen, and saved whole as results.json."""
 
 from collections.abc import Iterable
+from datetime import date
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -13,8 +14,8 @@ from reportgen.formats import NumberFormat
 if TYPE_CHECKING:
     import pandas as pd
 
-Status = Literal["green", "amber", "not evaluable", "red"]
-BEST_TO_WORST: tuple[Status, ...] = ("green", "amber", "not evaluable", "red")
+Status = Literal["green", "waived", "amber", "not evaluable", "red"]
+BEST_TO_WORST: tuple[Status, ...] = ("green", "waived", "amber", "not evaluable", "red")
 
 
 def worst(statuses: Iterable[Status]) -> Status | None:
@@ -62,6 +63,15 @@ class Note(Frozen):
     text: str
 
 
+class Waived(Frozen):
+    """A waiver that a breach came under, whether or not it still holds."""
+
+    reason: str
+    by: str
+    expires: date
+    status: Status  # of the check without it
+
+
 class Check(Frozen):
     """A metric judged against a declared limit, or against a customary one (advice)."""
 
@@ -76,6 +86,11 @@ class Check(Frozen):
     p_value: float | None = None  # of advice, before the allowance for several tests
     status: Status
     text: str
+    # With `relative_to`, the value is the change from `reference` to `measured`, as a share of the former.
+    relative_to: str | None = None
+    measured: float | None = None
+    reference: float | None = None
+    waiver: Waived | None = None
 
 
 class Finding(NamedTuple):
@@ -115,6 +130,43 @@ class Cover(Frozen):
     basis: str
 
 
+class AuthorFinding(Frozen):
+    title: str
+    severity: Literal["high", "medium", "low"]
+    owner: str
+    due: date | None
+    text: str
+
+
+class Signatory(Frozen):
+    role: str
+    name: str
+    date: date | None
+
+
+class Review(Frozen):
+    """The author's part. Prose is Markdown, with the metrics that it quotes filled in."""
+
+    identity: dict[str, str] = {}
+    purpose: str = ""
+    limitations: str = ""
+    findings: list[AuthorFinding] = []
+    sign_off: list[Signatory] = []
+
+
+class Style(Frozen):
+    """The house style, with the content of its files."""
+
+    accent: str | None = None
+    font: str | None = None  # the family
+    font_faces: dict[int, str] = {}  # weight -> data URI of the glyphs that the pack uses
+    logo: str | None = None  # a data URI
+    confidentiality: str = ""
+    watermark: str = ""
+    pdfa: bool = False
+    templates: dict[str, str] = {}
+
+
 class Results(Frozen):
     format: Literal[1] = 1
     status: Status | None
@@ -131,6 +183,9 @@ class Results(Frozen):
     measures: dict[str, Measure]
     sections: list[Section]
     methods: dict[str, str]
+    attachments: dict[str, str] = {}  # further files of the pack: name -> text
+    review: Review = Field(default_factory=Review)
+    style: Style = Field(default_factory=Style)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -156,7 +211,7 @@ class Results(Frozen):
         findings = [Finding(check.status, check.text, False) for check in self.checks]
         findings += [Finding(item.status, item.text, True) for item in self.advisories]
         findings += [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
-        order = ("red", "not evaluable", "warning", "amber")
+        order = ("red", "not evaluable", "warning", "amber", "waived")
         return [finding for status in order for finding in findings if finding.status == status]
 
     def __repr__(self) -> str:

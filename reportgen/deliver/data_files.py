@@ -13,7 +13,8 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 def data_files(results: Results) -> dict[str, bytes]:
     tables = {f"tables/{name}.csv": _csv(table) for name, table in results.table_map.items()}
-    return tables | {"results.json": results.model_dump_json().encode()}
+    attachments = {name: text.encode() for name, text in results.attachments.items()}
+    return attachments | tables | {"results.json": results.model_dump_json().encode()}
 
 
 def _inert(cell: Cell) -> Cell:

@@ -39,7 +39,8 @@ def write_pack(folder: Path, files: Mapping[str, bytes]) -> None:
     refuse_to_overwrite(folder, files)
     earlier = _own_files(folder) - {MANIFEST}
     try:
-        (folder / "tables").mkdir(parents=True, exist_ok=True)
+        for name in files:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as staging:
             # Until the end the manifest claims both packs' files, in case this build is cut short.
             moves = [(MANIFEST, _manifest(earlier | set(files))), *files.items()]

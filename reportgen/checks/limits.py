@@ -1,0 +1,115 @@
+"""A declared check: which metrics it names, and how it judges one."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+from pydantic import model_validator
+
+from reportgen.data.labels import label_key, name_key
+from reportgen.exhibits import Cell
+from reportgen.formats import number, plain
+from reportgen.options import Label, Options
+from reportgen.results import Check, Measure, Metric, Status
+
+_SHARES = ("percent", "rate")
+
+
+class Limits(Options):
+    """Limits on a metric. A value on a limit passes it."""
+
+    metric: str
+    """The metric's name, such as "gini"."""
+    model: str | None = None
+    """Only this model. The default is every model."""
+    sample: str | None = None
+    """Only this sample. The default is every validation sample."""
+    evaluation: str | None = None
+    """Only the metrics of the evaluation of this name."""
+    at: dict[str, Label] = {}
+    """Only where these hold, such as { cutoff = 0.14 } or { target_rate = 0.8 }."""
+    amber_below: float | None = None
+    """Amber if the value is below this."""
+    red_below: float | None = None
+    """Red if the value is below this."""
+    amber_above: float | None = None
+    """Amber if the value is above this."""
+    red_above: float | None = None
+    """Red if the value is above this."""
+    title: str | None = None
+    """Words to print in place of its name."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        keys = self.given("red_below", "amber_below", "amber_above", "red_above")
+        limits = [getattr(self, key) for key in keys]
+        if not limits:
+            raise ValueError("set at least one of amber_below, red_below, amber_above and red_above.")
+        if limits != sorted(limits):
+            found = ", ".join(f"{key} = {plain(limit)}" for key, limit in zip(keys, limits, strict=True))
+            raise ValueError(f"found {found}; they must rise in that order.")
+        return self
+
+    def _bounds(self) -> Iterator[tuple[Status, str, float]]:
+        """Red first."""
+        statuses: tuple[Status, ...] = ("red", "amber")
+        for status in statuses:
+            for side in ("below", "above"):
+                if (limit := getattr(self, f"{status}_{side}")) is not None:
+                    yield status, side, limit
+
+    def matches(self, metric: Metric) -> bool:
+        return (
+            metric.name == self.metric
+            and self.model in (None, metric.model)
+            and self.evaluation in (None, metric.evaluation)
+            and (self.sample is None or name_key(self.sample) == name_key(metric.sample or ""))
+            and all(_same(metric.at.get(key), value) for key, value in self.at.items())
+        )
+
+    def judge(self, name: str, metric: Metric, measure: Measure, subject: str) -> Check:
+        def written(limit: float) -> str:
+            return number(limit, "step") if measure.format in _SHARES else plain(limit).replace("-", "−")
+
+        value, qualifier = metric.value, describe_at(metric.at)
+        what = f"{subject}: {measure.label}{f' ({qualifier})' if qualifier else ''}"
+        status: Status = "green"
+        text = f"{what} is {number(value, measure.format)}, within its limits."
+        if value is None:
+            status, text = "not evaluable", f"{what} is not evaluable, because {metric.reason}."
+        for level, side, limit in self._bounds():
+            beyond = value is not None and (value < limit if side == "below" else value > limit)
+            if value is not None and beyond and not math.isclose(value, limit, rel_tol=1e-12):
+                shown = number(value, measure.format)
+                if shown == number(limit, measure.format):  # rounding would hide the breach
+                    shown = written(float(f"{value:.7g}"))
+                status, text = level, f"{what} is {shown}, {side} the {level} limit of {written(limit)}."
+                break
+        bounds = sorted(self._bounds(), key=lambda bound: (bound[0], bound[2]))  # amber first, low to high
+        limits = ", ".join(f"{level} {side} {written(limit)}" for level, side, limit in bounds)
+        key = metric.model_dump(include={"model", "sample", "evaluation", "at"})
+        return Check(name=name, metric=metric.name, value=value, limits=limits, status=status, text=text, **key)
+
+
+def _same(found: Cell, wanted: Label) -> bool:
+    if isinstance(found, int | float) and isinstance(wanted, int | float):
+        return math.isclose(found, wanted, rel_tol=1e-9)
+    return found is not None and label_key(found) == label_key(wanted)
+
+
+def describe_at(at: Mapping[str, Cell]) -> str:
+    words = {
+        "cutoff": "cut-off",
+        "target_rate": "aiming to accept",
+        "accept_rate": "aiming to accept",
+        "top": "riskiest",
+    }
+
+    def written(key: str, value: Cell) -> str:
+        if isinstance(value, float):
+            return (
+                number(value, "points") if key == "cutoff" and not 0 <= value <= 1 else number(round(value, 5), "step")
+            )
+        return str(value)
+
+    return ", ".join(f"{words.get(key, key.replace('_', ' '))} {written(key, value)}" for key, value in at.items())
