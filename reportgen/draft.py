@@ -41,6 +41,7 @@ class Draft:
     notes: list[Note] = field(default_factory=list)
     advisories: list[Check] = field(default_factory=list)
     methods: dict[str, str] = field(default_factory=dict)
+    attachments: dict[str, str] = field(default_factory=dict)
 
     def table(self, name: str, title: str, rows: Iterable[Mapping[str, Any]]) -> str:
         """Stores a table and returns its id."""
@@ -74,6 +75,11 @@ class Draft:
                 reason=None if defined else reason or "it is undefined on these cases",
             )
         )
+
+    def attach(self, name: str, text: str) -> str:
+        """Adds a text file to the pack, such as "card.sql", and returns its name there."""
+        self.attachments[f"{self.id}.{name}"] = text
+        return f"{self.id}.{name}"
 
     def show(self, block: Block) -> None:
         self.blocks.append(block)

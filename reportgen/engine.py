@@ -1,6 +1,5 @@
 """A spec in, Results out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,12 +18,13 @@ from reportgen.evaluations.evidence import Evidence, Pairing, Scored, pairings
 from reportgen.evaluations.headline import describe_performance
 from reportgen.features.binning import Bins
 from reportgen.features.exhibits import describe_binnings
+from reportgen.pipeline.exhibits import describe_model
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.pipeline.inputs import Inputs, choose_inputs
 from reportgen.results import ModelInfo, Results, SampleInfo, worst
 from reportgen.spec import Spec, standard_evaluations
-
-Progress = Callable[[str], None]
+from reportgen.workers import Progress as Progress
+from reportgen.workers import reporting
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,15 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         columns = open_columns(spec.data, spec.samples, spec.uses(), spec.folder, data)
         columns.check_names(spec.uses(), spec.document.get("binning", {}), problems)
     problems.raise_any()
-    inputs = choose_inputs(columns, spec.models, spec.binning, spec.split.uses() if spec.split else [])
+    evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
+    inputs = choose_inputs(
+        columns,
+        spec.models,
+        spec.binning,
+        spec.split.uses() if spec.split else [],
+        [use for name, each in evaluations.items() for use in each.uses(f"evaluations.{name}", spec.data)],
+        describing=any(each.reads_features(spec.several_samples) for each in evaluations.values()),
+    )
     dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
     binnings = {name: each.bins(spec.data.case_sensitive) for name, each in spec.binning.items()}
     pipelines = [Pipeline(name, model, inputs.features.get(name, []), binnings) for name, model in spec.models.items()]
@@ -55,9 +63,8 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
     for pipeline in pipelines:
         with problems.gathering():
             pipeline.check(dataset.reference.rows)
-    evaluations = spec.evaluations
-    if evaluations is None:
-        evaluations = {name: each for name, each in standard_evaluations().items() if each.select(paired)}
+    if spec.evaluations is None:
+        evaluations = {name: each for name, each in evaluations.items() if each.select(paired)}
     for name, evaluation in evaluations.items():
         evaluation.check(f"evaluations.{name}", paired, problems)
     check_samples(spec.checks, paired, problems)
@@ -66,24 +73,29 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
 
 
 def run(plan: Plan, progress: Progress) -> Results:
-    spec, dataset = plan.spec, plan.dataset
+    with reporting(progress):
+        return _run(plan, progress)
+
+
+def _run(plan: Plan, progress: Progress) -> Results:
+    spec, dataset, seed = plan.spec, plan.dataset, plan.spec.report.seed
     fitted = {}
     for pipeline in plan.pipelines:
-        progress(f"{'Fitting' if pipeline.name in plan.inputs.features else 'Reading'} model {pipeline.name}")
-        fitted[pipeline.name] = pipeline.fit(dataset.reference.rows, spec.report.seed)
+        progress(f"{'Fitting' if pipeline.model.learns else 'Reading'} model {pipeline.name}")
+        fitted[pipeline.name] = pipeline.fit(dataset.reference.rows, seed)
     scored = [Scored.of(each, fitted[each.model]) for each in plan.pairings]
-    evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored)
+    evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored, seed)
 
     described = [
         describe_data(dataset, plan.columns),
         *describe_binnings(plan.binnings, dataset),
         describe_models(plan.pipelines, plan.inputs, dataset),
-        *(model.describe(dataset) for model in fitted.values()),
+        *(describe_model(model, dataset) for model in fitted.values()),
     ]
     judged = [describe_performance(scored, evidence)]
     for name, evaluation in plan.evaluations.items():
         progress(f"Evaluating {name}")
-        judged.append(evaluation.run(name, spec.kind("evaluations", name), scored))
+        judged.append(evaluation.run(name, spec.kind("evaluations", name), scored, seed))
 
     measures = spec.measures(plan.evaluations.values())
     performance, description = ([metric for draft in part for metric in draft.metrics] for part in (judged, described))

@@ -57,6 +57,17 @@ def mistake(key: str, message: str) -> InputError:
     return InputError(Problem(key, message))
 
 
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Surrounds the import of a library that only an extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ReportgenError(
+            f"{purpose} needs the library {error.name}. In reportgen's folder, run: pip install '.[{extra}]'"
+        ) from error
+
+
 def quote(value: object) -> str:
     """A value as a spec would spell it, shortened if long."""
     text = json.dumps(value, ensure_ascii=False, default=str)

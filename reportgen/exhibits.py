@@ -20,12 +20,21 @@ class Frozen(BaseModel):
         return self.model_copy(update=changes)
 
 
+class Spark(Frozen):
+    """A small bar chart in a table's cell, from the rows of another table that agree with the cell's row."""
+
+    table: str
+    match: list[str]  # the columns that must agree
+    heights: list[str]  # one column, or two to compare: the first is drawn grey, and the second in the accent colour
+
+
 class Column(Frozen):
     key: str
     label: str
     format: CellFormat = "text"
     interval: tuple[str, str] | None = None
     blank: bool = False  # an empty cell means "does not apply", not "not evaluable"
+    spark: Spark | None = None  # drawn in place of a value
 
 
 def column(
@@ -61,6 +70,7 @@ class TableView(Exhibit):
     columns: list[Column]
     across: Column | None = None  # repeats the columns for each value of this one
     transpose: bool = False  # one row for each column
+    most_rows: int = 60  # the rest are in the CSV file, and the report says so
 
 
 class Matrices(Exhibit):
@@ -77,13 +87,33 @@ class Axis(Frozen):
     format: NumberFormat = "step"
     low: float | None = None
     high: float | None = None
+    log: bool = False
+    # Its values are names, placed as they first appear: from the left, or from the top. A plot grows to fit the
+    # names on its y axis. Series that share a name stand side by side, and bars and intervals lie along the other axis.
+    names: bool = False
+
+
+Mark = Literal[
+    "line",
+    "dashes",
+    "steps",  # each height reaches back to the x before
+    "stairs",  # each height holds until the next x, as in a survival curve
+    "points",  # with whiskers, if there is an interval
+    "bars",  # from zero, with whiskers if there is an interval
+    "spans",  # bars from one end of the interval to the other, as in a waterfall
+    "band",  # the area between the interval's ends
+    "cloud",  # a dot for each row of binned counts, sized by `amount` and coloured by `shade`
+    "swarm",  # at each name, a stroke as thick as `amount`, coloured by `shade`: a beeswarm from binned counts
+    "tiles",  # a heatmap of `shade`, which is printed if there is room
+    "above",  # these two are the halves of a histogram under the plot
+    "below",
+]
 
 
 class Layer(Frozen):
-    """A series for each model in the rows, or a single one if it has a label."""
+    """A series for each model in the rows, and for each value of `by`."""
 
-    # "above" and "below" are the halves of a histogram under the plot.
-    mark: Literal["line", "dashes", "steps", "points", "above", "below"]
+    mark: Mark
     table: str
     where: Where = {}
     x: str
@@ -92,6 +122,9 @@ class Layer(Frozen):
     label: str = ""
     # "model" takes the colour of the rows' model; a number picks a colour that no model has.
     colour: Literal["model"] | int = "model"
+    by: str | None = None  # each of its values gets a colour of its own, and is its series' label
+    amount: str | None = None
+    shade: str | None = None  # on the chart's `shades`
 
 
 class Guide(Frozen):
@@ -114,6 +147,9 @@ class Panel(Frozen):
 class Chart(Exhibit):
     type: Literal["chart"] = "chart"
     panels: list[Panel]
+    per_row: Literal[1, 2, 3, 4] | None = None  # 1 spans the page; by default it suits the number of panels
+    shades: Axis | None = None  # what colour means; two hues if it runs from below zero to above
+    shade_ends: tuple[str, str] | None = None  # words for its ends, such as "Low" and "High"; also gives two hues
 
 
 class Facts(Frozen):

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from reportgen.errors import Problems, not_among, quote
@@ -34,6 +35,19 @@ def _without_repeats(values: list[Any]) -> list[Any]:
     return values
 
 
+class Surroundings(NamedTuple):
+    """What a validator finds in `info.context`."""
+
+    folder: Path = Path()  # that the spec's paths are relative to
+    trust_model_code: bool = False
+
+
+def _beside_spec(value: object, info: ValidationInfo) -> object:
+    if not isinstance(value, str | Path) or "\0" in str(value):
+        raise ValueError(f"found {quote(value)}; allowed: a path in quotes.")
+    return (info.context or Surroundings()).folder / value
+
+
 Item = TypeVar("Item")
 Distinct = Annotated[list[Item], Field(max_length=5000), AfterValidator(_without_repeats)]
 Some = Annotated[Distinct[Item], Field(min_length=1)]
@@ -41,6 +55,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(ge=1e-9, le=1e12)]
 Label = str | int | float | bool
+SpecPath = Annotated[Path, BeforeValidator(_beside_spec)]
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 
@@ -73,10 +88,12 @@ def key_path(*parts: str | int) -> str:
     return "".join(words).removeprefix(".")
 
 
-def validate(kind: type[OptionsT], table: object, path: Sequence[str], problems: Problems) -> OptionsT | None:
+def validate(
+    kind: type[OptionsT], table: object, path: Sequence[str], problems: Problems, context: Surroundings | None = None
+) -> OptionsT | None:
     """Records the table's mistakes. Returns the options, if need be without the faulty keys."""
     try:
-        return kind.model_validate(table)
+        return kind.model_validate(table, context=context)
     except ValidationError as error:
         details = error.errors()
     # A value that fits no branch of a union fails once for each branch.
@@ -91,7 +108,7 @@ def validate(kind: type[OptionsT], table: object, path: Sequence[str], problems:
     # What remains is still worth checking against the rest of the spec and the data.
     faulty = {place[0] for place in by_place if place}
     try:
-        return kind.model_validate({key: value for key, value in table.items() if key not in faulty})
+        return kind.model_validate({key: value for key, value in table.items() if key not in faulty}, context=context)
     except ValidationError:
         return None
 
@@ -112,7 +129,8 @@ def _fields_at(kind: type[Options], place: Iterable[str | int]) -> dict[str, Any
     node = schema
     for part in place:
         node = node["items"] if isinstance(part, int) else node["properties"][part]
-        node = node.get("anyOf", [node])[0]
+        branches = node.get("anyOf", [node])
+        node = next((each for each in branches if "$ref" in each), branches[0])
         if "$ref" in node:
             node = schema["$defs"][node["$ref"].rpartition("/")[2]]
     return dict(node["properties"])

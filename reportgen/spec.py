@@ -20,7 +20,7 @@ from reportgen.features import exhibits as binning_exhibits
 from reportgen.features.binning import Binning
 from reportgen.files import decode, read_bytes
 from reportgen.models.base import Model
-from reportgen.options import Options, OptionsT, Some, key_path, validate
+from reportgen.options import Options, OptionsT, Some, Surroundings, key_path, validate
 from reportgen.results import Measure
 
 Format = Literal["html", "pdf"]
@@ -66,11 +66,21 @@ class Spec:
     def kind(self, section: str, name: str) -> str:
         return str(self.document.get(section, {}).get(name, {}).get("kind", name))
 
+    @property
+    def several_samples(self) -> bool:
+        fitting = any(model.learns for model in self.models.values())
+        return bool(self.samples) or (self.split.kind != "none" if self.split else fitting)
+
     def uses(self) -> list[Use]:
         """Every column that the spec names."""
         uses = self.data.uses() + (self.split.uses() if self.split else [])
         uses += [use for name, sample in self.samples.items() for use in sample.uses(name)]
         uses += [binning.use(name) for name, binning in self.binning.items()]
+        uses += [
+            use
+            for name, each in (self.evaluations or {}).items()
+            for use in each.uses(f"evaluations.{name}", self.data)
+        ]
         by_models = (use for name, model in self.models.items() for use in model.uses(f"models.{name}"))
         return uses + [use for use in by_models if use.name not in self.document.get("binning", {})]
 
@@ -115,22 +125,23 @@ def override(document: Mapping[str, Any], settings: Iterable[str]) -> Document:
     return changed
 
 
-def parse(document: Document, folder: Path, problems: Problems) -> Spec | None:
+def parse(document: Document, folder: Path, problems: Problems, trust_model_code: bool = False) -> Spec | None:
     """Records every mistake. Returns what is valid, so that it can still be checked against the data."""
+    context = Surroundings(folder, trust_model_code)
     for section in document:
         if section not in SECTIONS:
             problems.add(key_path(section), "unknown table; " + not_among(section, SECTIONS))
-    report = validate(ReportOptions, document.get("report", {}), ["report"], problems)
-    data = validate(DataOptions, document.get("data", {}), ["data"], problems)
+    report = validate(ReportOptions, document.get("report", {}), ["report"], problems, context)
+    data = validate(DataOptions, document.get("data", {}), ["data"], problems, context)
     split = validate(SplitOptions, document["split"], ["split"], problems) if "split" in document else None
     tables = {section: dict(_named(document, section, problems)) for section in SECTIONS[3:]}
     for section in ("models", "evaluations"):
         tables[section] = dict(_extended(section, tables[section], problems))
-    samples = _each(SampleOptions, "samples", tables, problems)
-    binning = _each(Binning, "binning", tables, problems)
-    models = dict(_of_kinds(Model, "models", tables, problems))
-    evaluations = dict(_of_kinds(Evaluation, "evaluations", tables, problems))
-    checks = _each(Limits, "checks", tables, problems)
+    samples = _each(SampleOptions, "samples", tables, problems, context)
+    binning = _each(Binning, "binning", tables, problems, context)
+    models = dict(_of_kinds(Model, "models", tables, problems, context))
+    evaluations = dict(_of_kinds(Evaluation, "evaluations", tables, problems, context))
+    checks = _each(Limits, "checks", tables, problems, context)
     if not document.get("models"):
         problems.add("models", 'declare at least one, such as [models.champion] with kind = "score" and column = "pd".')
     for name, evaluation in evaluations.items():
@@ -166,6 +177,10 @@ def standard_evaluations() -> dict[str, Evaluation]:
 def _check_metric_names(spec: Spec, problems: Problems) -> None:
     evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
     measures = spec.measures(evaluations.values())
+    for name, model in spec.models.items():
+        for metric in model.documented:
+            if metric not in measures:
+                problems.add(f"models.{name}.documented", not_among(metric, measures, "this spec's metrics are"))
     for name, limits in spec.checks.items():
         if limits.metric not in measures:
             problems.add(f"checks.{name}.metric", not_among(limits.metric, measures, "this spec's metrics are"))
@@ -222,13 +237,15 @@ def _extended(section: str, tables: dict[str, Document], problems: Problems) -> 
             yield name, default | {key: value for key, value in table.items() if key != "extends"}
 
 
-def _each(kind: type[OptionsT], section: str, tables: Document, problems: Problems) -> dict[str, OptionsT]:
-    found = {name: validate(kind, table, [section, name], problems) for name, table in tables[section].items()}
+def _each(
+    kind: type[OptionsT], section: str, tables: Document, problems: Problems, context: Surroundings
+) -> dict[str, OptionsT]:
+    found = {name: validate(kind, table, [section, name], problems, context) for name, table in tables[section].items()}
     return {name: options for name, options in found.items() if options is not None}
 
 
 def _of_kinds(
-    base: type[KindT], family: registry.Family, tables: Document, problems: Problems
+    base: type[KindT], family: registry.Family, tables: Document, problems: Problems, context: Surroundings
 ) -> Iterator[tuple[str, KindT]]:
     kinds = registry.kinds(family)
     for name, table in tables[family].items():
@@ -237,5 +254,7 @@ def _of_kinds(
             problems.add(f"{family}.{name}.kind", f"this key is required; allowed: {', '.join(map(quote, kinds))}.")
         elif not isinstance(kind, str) or kind not in kinds:
             problems.add(f"{family}.{name}.kind", not_among(kind, kinds))
-        elif isinstance(valid := validate(registry.load(family, kind), options, [family, name], problems), base):
+        elif isinstance(
+            valid := validate(registry.load(family, kind), options, [family, name], problems, context), base
+        ):
             yield name, valid

@@ -12,6 +12,7 @@ from reportgen.options import Distinct, Label, Options, Share, Some, key_path
 
 # "probability" is a number, except that 7% means 0.07. "code" is text whose letter case always matters.
 Kind = Literal["auto", "number", "probability", "text", "code", "date"]
+MOST_FOLDS = 1000
 
 
 class Use(NamedTuple):
@@ -155,8 +156,8 @@ class SplitOptions(Options):
     """For "column": the value that marks training rows. The default is "train"."""
     test_from: Annotated[datetime.date, BeforeValidator(_day)] | None = None
     """For "time": the first `data.date` of the test sample."""
-    folds: Annotated[int, Field(ge=2, le=1000)] | str = 10
-    """For kinds that tune on the training rows (glm does not): a number of folds, or a column of fold labels."""
+    folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] | str = 10
+    """For cross-validation inside the training rows: a number of folds, or a column of fold labels."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,7 +1,7 @@
 """From columns to samples. Every row that is left out is counted in the waterfall."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,13 @@ import pandas as pd
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import MISSING_NUMBERS, name_key
-from reportgen.data.options import SampleOptions, SplitOptions, Use
+from reportgen.data.options import MOST_FOLDS, SampleOptions, SplitOptions, Use
 from reportgen.data.outcome import Outcome
 from reportgen.data.rows import Dataset, Labels, Rows, Sample, Step
 from reportgen.data.splits import divide, split_key
 from reportgen.data.weights import counts, outcome_weights, sampling_weights
 from reportgen.errors import Problems, mistake, quote
+from reportgen.formats import counted
 from reportgen.options import key_path
 from reportgen.stats.estimates import Ints
 
@@ -38,6 +39,7 @@ class Needs:
     features: list[Use]  # those that `complete_cases` looks at
     scores: list[ScoreColumn]
     fitting: bool
+    described: list[str]  # the features that evaluations read
 
 
 class Waterfall:
@@ -96,10 +98,12 @@ def prepare(
         steps = "; ".join(f"{step.step}: {step.removed:,}" for step in waterfall.steps[1:] if step.removed)
         raise mistake("data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples].")
     weight = weight * outcome_weights(columns, samples, (count * weight).where(waterfall.kept & judged, 0), is_event)
-    rows = _rows(columns, frame, is_event, count, weight)
+    rows = _with_folds(_rows(columns, frame, is_event, count, weight), columns, chosen)
 
     main = np.flatnonzero(kept & (home == MAIN))
     parts, training = divide(rows.take(main), None if key is None else key.iloc[main], chosen, needs.fitting, seed)
+    if training and isinstance(chosen.folds, str):
+        _check_folds(parts[training], chosen.folds)
     titles = {"train": "training", "all": "all other" if samples else "all"}
     found = {name: Sample(name, titles.get(name, name), part) for name, part in parts.items()}
     pooled = Sample("all", titles["all"], rows.take(main)) if split is None and needs.fitting else None
@@ -112,7 +116,9 @@ def prepare(
         if not (members := kept & (home == place)).any():
             raise mistake(f"samples.{name}", "the sample is empty: no row matches it, or all were excluded.")
         found[name] = Sample(name, sample.title or name, rows.take(np.flatnonzero(members)), sample.outcomes)
-    return Dataset(found, chosen, training, pooled, waterfall.steps, outcome.description, labels)
+    return Dataset(
+        found, chosen, training, pooled, waterfall.steps, outcome.description, labels, options, needs.described
+    )
 
 
 def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:
@@ -139,6 +145,24 @@ def _homes(columns: Columns, samples: Mapping[str, SampleOptions]) -> Ints:
             matches = columns.formula(f"samples.{name}.where", sample.where).matches().to_numpy()
             home[matches & (home == MAIN) & (columns.index < columns.starts[1])] = place
     return home
+
+
+def _with_folds(rows: Rows, columns: Columns, split: SplitOptions) -> Rows:
+    if isinstance(split.folds, int):
+        return replace(rows, folds=split.folds)
+    return replace(rows, fold=columns.get(split.folds, "text").cat.codes.to_numpy(np.int64))
+
+
+def _check_folds(training: Rows, name: str) -> None:
+    labels = np.unique(np.asarray(training.fold))
+    if labels[0] < 0:
+        blank = counted(training.cases_where(training.fold == -1), "training case")
+        raise mistake("split.folds", f"the column {quote(name)} is empty for {blank}; each needs a fold.")
+    if not 2 <= len(labels) <= MOST_FOLDS:
+        found = counted(len(labels), "label")
+        raise mistake(
+            "split.folds", f"the column {quote(name)} has {found} in training rows; allowed: 2 to {MOST_FOLDS:,}."
+        )
 
 
 def _rows(columns: Columns, frame: pd.DataFrame, is_event: pd.Series, count: pd.Series, weight: pd.Series) -> Rows:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from reportgen.data.labels import name_key
-from reportgen.data.options import SplitOptions
+from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.formats import counted, upper_first
 from reportgen.stats.estimates import Bools, Floats, Ints
 
@@ -22,6 +22,8 @@ class Rows:
     group: Ints | None = None
     date: pd.Series | None = None
     exposure: Floats | None = None
+    fold: Ints | None = None  # from the spec's column, or from `folds.folded`
+    folds: int = 10  # how many to draw, when they are needed
 
     def take(self, places: Ints, count: Floats | None = None) -> "Rows":
         """These rows, if need be with other counts."""
@@ -33,6 +35,8 @@ class Rows:
             None if self.group is None else self.group[places],
             None if self.date is None else self.date.iloc[places],
             None if self.exposure is None else self.exposure[places],
+            None if self.fold is None else self.fold[places],
+            self.folds,
         )
 
     def with_frame(self, frame: pd.DataFrame) -> "Rows":
@@ -121,6 +125,8 @@ class Dataset:
     waterfall: list[Step]
     event: str
     labels: Labels
+    options: DataOptions
+    features: list[str]  # the columns that describe a case, if an evaluation asked for them
 
     @property
     def reference(self) -> Sample:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Self, TypeVar
 
 from reportgen.data.labels import name_key
+from reportgen.data.options import DataOptions, Use
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
@@ -21,6 +22,8 @@ class Evaluation(Options):
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that it publishes
     # Its place in the standard pack, or None to appear only when a spec asks for it.
     standard_order: ClassVar[int | None] = None
+    needs_outcomes: ClassVar[bool] = True
+    draws_rows: ClassVar[bool] = False  # at random, so that their order matters as the seed does
 
     models: Some[str] | None = None
     """The models to evaluate. The default is all that it applies to."""
@@ -40,6 +43,14 @@ class Evaluation(Options):
         evaluation._standard = True
         return evaluation
 
+    def uses(self, key: str, data: DataOptions) -> list[Use]:
+        """The further columns that it reads. Each is in every sample's frame, under its `slot`."""
+        return []
+
+    def reads_features(self, several_samples: bool) -> bool:
+        """Whether it needs `Dataset.features`, even if no model reads them."""
+        return False
+
     def unsuited(self, pairing: Pairing) -> str:
         """Why it does not apply to this model. Such a model is left out, unless `models` names it."""
         return ""
@@ -57,7 +68,7 @@ class Evaluation(Options):
         return [
             each
             for each in pairings
-            if each.sample.outcomes
+            if (each.sample.outcomes or not self.needs_outcomes)
             and (self.models is None or each.model in self.models)
             and (samples is None or name_key(each.sample.name) in samples)
             and not self.unsuited(each)
@@ -66,10 +77,14 @@ class Evaluation(Options):
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
         """Finds, before anything is fitted, what would keep it from running."""
-        before, judged = len(problems), {each.sample.name: None for each in pairings if each.sample.outcomes}
+        before = len(problems)
+        judged = {each.sample.name: None for each in pairings if each.sample.outcomes or not self.needs_outcomes}
         for name in self.samples or []:
             if name_key(name) not in map(name_key, judged):
-                problems.add(f"{key}.samples", not_among(name, judged, "the samples with outcomes are"))
+                problems.add(
+                    f"{key}.samples",
+                    not_among(name, judged, f"the samples {'with outcomes ' * self.needs_outcomes}are"),
+                )
         chosen = self.select(pairings)
         for each in pairings:
             asked_for = each.model in self.models if self.models else not chosen
@@ -81,11 +96,11 @@ class Evaluation(Options):
         if not chosen and len(problems) == before:
             problems.add(key, "none of these models is scored on these samples.")
 
-    def run(self, name: str, kind: str, scored: list[Scored]) -> Draft:
+    def run(self, name: str, kind: str, scored: list[Scored], seed: int) -> Draft:
         heading = self.title or self.heading + ("" if name == kind else f": {name}")
         draft = Draft(f"evaluations.{name}", heading, comment=self.comment, evaluation=name)
         draft.methods[self.heading] = self.method
-        self.evaluate(Evidence.of(self.select(scored), scored, show_all=self.samples is not None), draft)
+        self.evaluate(Evidence.of(self.select(scored), scored, seed, show_all=self.samples is not None), draft)
         for each in scored:
             reason = self.unsuited(each) or self.lacks(each, can_learn(scored))
             if reason and self.models is None:

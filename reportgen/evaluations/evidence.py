@@ -10,10 +10,9 @@ from reportgen.data.rows import Dataset, Sample
 from reportgen.draft import Draft
 from reportgen.exhibits import MODEL, SAMPLE, Cell, Column, Where
 from reportgen.formats import series, upper_first
-from reportgen.models.base import FittedModel
 from reportgen.models.scale import Scale
 from reportgen.pipeline.fitting import Fitted, Pipeline
-from reportgen.stats.estimates import Estimate
+from reportgen.stats.estimates import Estimate, Floats
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
 
@@ -26,6 +25,7 @@ class Pairing:
     sample: Sample
     training: bool  # cut-offs may be learned here
     validation: bool
+    dataset: Dataset
 
     @property
     def model(self) -> str:
@@ -42,7 +42,7 @@ class Pairing:
 
     @property
     def scale(self) -> Scale:
-        return self.pipeline.model.risk_scale()
+        return self.pipeline.scale
 
     @property
     def key(self) -> dict[str, Any]:
@@ -57,27 +57,33 @@ def can_learn(paired: Iterable[Pairing]) -> bool:
 
 def pairings(pipelines: Iterable[Pipeline], dataset: Dataset) -> Iterator[Pairing]:
     for pipeline in pipelines:
-        fitted = isinstance(pipeline.model, FittedModel)
+        fitted = pipeline.model.learns
         for sample in dataset.samples.values():
             training = sample.name == dataset.training
             # A score was not developed on the training rows of a split that its spec never asked for.
             in_sample = training and (fitted or (dataset.pooled is None and sample.name != "all"))
-            yield Pairing(pipeline, sample, training, validation=not in_sample)
+            yield Pairing(pipeline, sample, training, not in_sample, dataset)
         if dataset.pooled and not fitted:
-            yield Pairing(pipeline, dataset.pooled, training=False, validation=True)
+            yield Pairing(pipeline, dataset.pooled, training=False, validation=True, dataset=dataset)
 
 
 @dataclass(frozen=True)
 class Scored(Pairing):
+    fitted: Fitted
     table: ScoreTable
 
     @classmethod
     def of(cls, pairing: Pairing, fitted: Fitted) -> "Scored":
         rows = pairing.sample.rows
-        table = ScoreTable.of(
-            fitted.predict(rows.frame), rows.outcome, rows.count, rows.weight, pairing.scale.probability
+        table = ScoreTable.of(fitted.predict(rows.frame), rows.outcome, rows.count, rows.weight, fitted.probability)
+        return cls(
+            pairing.pipeline, pairing.sample, pairing.training, pairing.validation, pairing.dataset, fitted, table
         )
-        return cls(pairing.pipeline, pairing.sample, pairing.training, pairing.validation, table)
+
+    @property
+    def risk(self) -> Floats:
+        """Of each row."""
+        return self.table.risk[self.table.place]
 
     @cached_property
     def recalibration(self) -> Recalibration:
@@ -146,9 +152,11 @@ class Evidence:
     scored: list[Scored]
     views: list[View]
     training: dict[str, Scored]  # by model
+    everything: list[Scored]  # whatever the evaluation's `models` and `samples` are
+    seed: int
 
     @classmethod
-    def of(cls, chosen: list[Scored], everything: list[Scored], show_all: bool = False) -> "Evidence":
+    def of(cls, chosen: list[Scored], everything: list[Scored], seed: int, show_all: bool = False) -> "Evidence":
         """Unless all are wanted, a model's training sample is shown only if it has no other."""
         preferred = [each.validation and (not each.training or each.sample.name == "all") for each in chosen]
         served = {each.model for each in compress(chosen, preferred)}
@@ -160,7 +168,11 @@ class Evidence:
         samples = {each.sample.name: each.sample for each in shown}
         views = [View(sample, [each for each in shown if each.sample is sample]) for sample in samples.values()]
         views.sort(key=lambda view: -len(view.scored))
-        return cls(chosen, views, {each.model: each for each in everything if each.training})
+        return cls(chosen, views, {each.model: each for each in everything if each.training}, everything, seed)
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.everything[0].dataset
 
     @property
     def drawable(self) -> list[View]:

@@ -1,18 +1,26 @@
 """What every kind of model provides."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from itertools import product
+from typing import Any, ClassVar, Protocol, Self
 
 import pandas as pd
+from pydantic import model_validator
 
 from reportgen.data.options import Use
 from reportgen.data.prepare import ScoreColumn
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
+from reportgen.errors import Problems, not_among
+from reportgen.models.procedure import Balancing, Recalibrate, TuneBy
 from reportgen.models.scale import Scale
-from reportgen.options import Distinct, Options, Probability
+from reportgen.options import Distinct, Options, Probability, Some, validate
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
+
+MOST_TRIALS = 200
 
 
 class CannotFit(Exception):
@@ -26,6 +34,9 @@ class Setting:
     name: str
     title: str
     dataset: Dataset  # its frames hold the model's binned features too
+    rows: Rows  # that it learned from, which balancing makes differ from the training sample's
+    basis: str  # of those rows, for captions
+    adjust: Callable[[Floats], Floats]  # from its own output to the pack's: corrected and recalibrated
 
 
 class Predictor(Protocol):
@@ -49,6 +60,15 @@ class Model(Options):
     """The author's remarks, printed in its section."""
     cutoff: float | None = None
     """Its decision threshold, in its own units."""
+    documented: dict[str, float] = {}
+    """Figures from its development, such as { auc = 0.74 }, to test the current ones against."""
+    recalibrate: Recalibrate | None = None
+    """Refits its probabilities to the training rows' outcomes, out of fold if the model is fitted there too."""
+
+    @property
+    def learns(self) -> bool:
+        """Whether it needs training rows, and is in-sample on them."""
+        return self.recalibrate is not None
 
     def risk_scale(self) -> Scale:
         return Scale()
@@ -74,6 +94,43 @@ class FittedModel(Model):
     """Its columns and binnings. Without it: the default features. [] is the intercept-only benchmark."""
     ignore: Distinct[str] = []
     """Features to leave out."""
+    balance: Balancing | None = None
+    """Resamples the training rows: { method = "undersample", event_share = 0.33 }, or "oversample". A method alone
+    means equal shares."""
+    correct_probabilities: bool = True
+    """Whether probabilities that balancing, a prior or class weights distort go back to the training event rate."""
+    tune: dict[str, Some[Any]] = {}
+    """Options with values to try, as in { max_depth = [3, 5] }. Cross-validation chooses among all combinations."""
+    tune_by: TuneBy = "log_loss"
+    """The measure that tuning goes by."""
+
+    @model_validator(mode="after")
+    def _tunable(self) -> Self:
+        allowed = [key for key in type(self).model_fields if key not in FittedModel.model_fields or key == "balance"]
+        for key in self.tune:
+            if key not in allowed:
+                raise ValueError(f"in tune, {not_among(key, allowed)}")
+        if (trials := math.prod(map(len, self.tune.values()))) > MOST_TRIALS:
+            raise ValueError(f"tune lists {trials:,} combinations; allowed: {MOST_TRIALS}.")
+        self.candidates()
+        return self
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def grid(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.tune, values, strict=True)) for values in product(*self.tune.values())]
+
+    def candidates(self) -> list[Self]:
+        """This model with each setting of its grid."""
+        if not self.tune:
+            return [self]
+        given, problems = {key: getattr(self, key) for key in self.model_fields_set - {"tune"}}, Problems()
+        found = [validate(type(self), given | setting, ["tune"], problems) for setting in self.grid()]
+        if problems:
+            raise ValueError(f"in {problems[0]}")
+        return [each for each in found if each]
 
     def uses(self, key: str) -> list[Use]:
         named = {"features": self.features or [], "ignore": self.ignore}

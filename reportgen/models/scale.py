@@ -19,6 +19,7 @@ class Scale:
     units: Literal["probability", "percent", "points"] = "probability"
     safer_up: bool = False
     anchor: tuple[float, float, float] | None = None  # base points, base odds, points to double the odds
+    recalibrated: bool = False  # then only the fitted pipeline knows the probabilities of points
 
     @property
     def unit(self) -> Unit:
@@ -27,7 +28,7 @@ class Scale:
 
     @property
     def gives_probabilities(self) -> bool:
-        return self.units != "points" or self.anchor is not None
+        return self.units != "points" or self.anchor is not None or self.recalibrated
 
     def risk(self, own: Any) -> Any:
         return percent_to_fraction(own) if self.units == "percent" else self.printed(own)

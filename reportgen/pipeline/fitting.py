@@ -1,16 +1,26 @@
 """fit(rows, seed): everything that is learned from training rows, in one call that can be repeated."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from reportgen.data.rows import Dataset, Rows
-from reportgen.draft import Draft
-from reportgen.errors import mistake
+from reportgen.data.folds import fold_places, folded
+from reportgen.data.rows import Rows
+from reportgen.errors import InputError, mistake
 from reportgen.features.binning import Bins
-from reportgen.models.base import CannotFit, FittedModel, Model, Predictor, Setting
-from reportgen.stats.estimates import Floats
+from reportgen.models.base import CannotFit, FittedModel, Model, Predictor
+from reportgen.models.scale import Scale
+from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_recalibration
+from reportgen.pipeline.balancing import balanced, odds
+from reportgen.pipeline.tuning import Trials
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.workers import spread
+
+
+def with_bins(frame: pd.DataFrame, bins: Mapping[str, Bins]) -> pd.DataFrame:
+    return frame.assign(**{name: each.assign(frame) for name, each in bins.items()}) if bins else frame
 
 
 @dataclass(frozen=True)
@@ -24,50 +34,101 @@ class Pipeline:
     def title(self) -> str:
         return self.model.title or self.name
 
-    def with_bins(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return frame.assign(
-            **{name: self.binnings[name].assign(frame) for name in self.features if name in self.binnings}
-        )
+    @property
+    def scale(self) -> Scale:
+        return replace(self.model.risk_scale(), recalibrated=bool(self.model.recalibrate))
 
     def check(self, rows: Rows) -> None:
         """Refuses rows that the model cannot learn from, without fitting it."""
         key = f"models.{self.name}"
         if rows.weighted and not self.model.takes_weights:
             raise mistake(key, "this kind of model cannot take data.weight or data.population_event_rate.")
-        if (rows.count != 1).any() and not self.model.takes_counts:
+        if not self.model.takes_counts and (rows.count != 1).any():
             raise mistake(key, "this kind of model cannot take data.count; give it one row for each case.")
-        if isinstance(self.model, FittedModel) and rows.events in (0, rows.cases):
+        if self.model.learns and not 0 < np.count_nonzero(rows.outcome) < len(rows.outcome):
             raise mistake(
                 key,
                 f"it cannot be fitted: the training rows hold no {'non-events' if rows.events else 'events'}.",
             )
 
     def fit(self, rows: Rows, seed: int) -> "Fitted":
+        """Tunes, fits and recalibrates. Raises InputError if these rows are beyond the model."""
         self.check(rows)
         try:
-            return Fitted(self, self.model.fit(rows.with_frame(self.with_bins(rows.frame)), self.features, seed))
+            return self._fit(rows, seed)
         except CannotFit as error:
             raise mistake(f"models.{self.name}", str(error)) from error
+
+    def _fit(self, rows: Rows, seed: int) -> "Fitted":
+        model, chosen, trials, held_out = self.model, self, None, None
+        if isinstance(model, FittedModel) and (model.tune or model.recalibrate):
+            rows = folded(rows, seed)
+            candidates = [replace(self, model=each) for each in model.candidates()]
+            predictions = _out_of_fold(candidates, rows, seed)
+            trials = Trials.of(model.grid(), model.tune_by, predictions, rows) if model.tune else None
+            best = trials.best if trials else 0
+            chosen, held_out = candidates[best], predictions[best]
+        fitted = replace(chosen._fit_once(rows, seed), pipeline=self, trials=trials)
+        if model.recalibrate is None:
+            return fitted
+        risk = fitted.predict(rows.frame) if held_out is None else held_out
+        return replace(fitted, recalibration=learn_recalibration(model.recalibrate, risk, rows, model.risk_scale()))
+
+    def _fit_once(self, rows: Rows, seed: int) -> "Fitted":
+        """Bins, balances and fits."""
+        self.check(rows)
+        model, features = self.model, self.features
+        bins = {name: self.binnings[name] for name in features if name in self.binnings}
+        rows, correction = rows.with_frame(with_bins(rows.frame, bins)), None
+        if isinstance(model, FittedModel) and model.balance:
+            before, rows = odds(rows), balanced(folded(rows, seed), model.balance, seed, model.takes_weights)
+            correction = OddsShift(before / odds(rows)) if model.correct_probabilities else None
+        return Fitted(self, model, features, bins, model.fit(rows, features, seed), rows, correction)
+
+
+def _out_of_fold(candidates: Sequence[Pipeline], rows: Rows, seed: int) -> list[Floats]:
+    """Each candidate's prediction for every row, from a fit that did not see the row's fold."""
+    folds = list(fold_places(rows))
+
+    def held_out(job: tuple[Pipeline, tuple[Ints, Ints]]) -> Floats:
+        candidate, (learning, held) = job
+        try:
+            return candidate._fit_once(rows.take(learning), seed).predict(rows.frame.iloc[held])
+        except InputError as error:
+            raise CannotFit("its rows are too few to cross-validate: without one fold, an outcome is gone.") from error
+
+    jobs = [(candidate, fold) for candidate in candidates for fold in folds]
+    found = iter(spread(held_out, jobs, f"Cross-validating model {candidates[0].name}"))
+    predictions: list[Floats] = [np.empty(len(rows.count)) for _ in candidates]
+    for risk in predictions:
+        for _, held in folds:
+            risk[held] = next(found)
+    return predictions
 
 
 @dataclass(frozen=True)
 class Fitted:
     pipeline: Pipeline
+    model: Model  # the pipeline's, with the options that tuning chose
+    features: list[str]
+    bins: dict[str, Bins]  # of its binned features
     predictor: Predictor
+    rows: Rows  # that the predictor learned from: binned, and balanced
+    correction: OddsShift | None = None
+    trials: Trials | None = None
+    recalibration: LogisticMap | IsotonicMap | None = None
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        return self.predictor.predict(self.pipeline.with_bins(frame))
+        """Each row's risk on the pipeline's scale, from the columns as they were read."""
+        return self.adjust(self.predictor.predict(with_bins(frame, self.bins)))
 
-    def describe(self, dataset: Dataset) -> Draft:
-        pipeline = self.pipeline
-        draft = Draft(f"models.{pipeline.name}", pipeline.title, level=2, comment=pipeline.model.comment)
-        samples = {
-            name: replace(sample, rows=sample.rows.with_frame(pipeline.with_bins(sample.rows.frame)))
-            for name, sample in dataset.samples.items()
-        }
-        titles = {name: bins.options.title for name, bins in pipeline.binnings.items() if bins.options.title}
-        labels = replace(dataset.labels, words=titles | dataset.labels.words)
-        self.predictor.describe(
-            draft, Setting(pipeline.name, pipeline.title, replace(dataset, samples=samples, labels=labels))
-        )
-        return draft
+    def adjust(self, risk: Floats) -> Floats:
+        """From the predictor's own output to the risk that the pack judges."""
+        risk = self.correction(risk) if self.correction else risk
+        return self.recalibration(risk) if self.recalibration and self.pipeline.scale.unit != "points" else risk
+
+    def probability(self, risk: Floats) -> Floats | None:
+        """Points stay points when they are recalibrated; only their probabilities change."""
+        if self.recalibration and self.pipeline.scale.unit == "points":
+            return self.recalibration(risk)
+        return self.pipeline.scale.probability(risk)

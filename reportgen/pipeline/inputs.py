@@ -1,13 +1,14 @@
 """Decides which columns each model reads."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from reportgen.data.columns import Columns
 from reportgen.data.options import Use
 from reportgen.data.prepare import Needs
 from reportgen.data.weights import counts
-from reportgen.errors import Problems, quote
+from reportgen.errors import InputError, Problems, quote
 from reportgen.features.binning import Binning
 from reportgen.features.encoding import FEW_CASES
 from reportgen.models.base import FittedModel, Model
@@ -23,16 +24,21 @@ class Inputs:
 
 
 def choose_inputs(
-    columns: Columns, models: Mapping[str, Model], binnings: Mapping[str, Binning], split_uses: list[Use]
+    columns: Columns,
+    models: Mapping[str, Model],
+    binnings: Mapping[str, Binning],
+    split_uses: list[Use],
+    evaluation_uses: list[Use],
+    describing: bool,
 ) -> Inputs:
+    """With `describing`, some evaluation reads every feature."""
     options, problems = columns.options, Problems()
     scores = [score for name, model in models.items() for score in model.score_columns(f"models.{name}")]
     fitted = {name: model for name, model in models.items() if isinstance(model, FittedModel)}
     defaults: list[str] = options.features or []
     skipped: dict[str, str] = {}
-    if options.features is None and (
-        any(model.features is None for model in fitted.values()) or (options.complete_cases and not fitted)
-    ):
+    modelled = any(model.features is None for model in fitted.values()) or (options.complete_cases and not fitted)
+    if options.features is None and (modelled or describing):
         candidates = _unclaimed(columns, [use.name for use in split_uses], [score.use.name for score in scores])
         skipped = {name: unfit for name in candidates if (unfit := _unfit(columns, name))}
         defaults = [name for name in candidates if name not in skipped]
@@ -56,7 +62,22 @@ def choose_inputs(
         binnings[name].use(name) if name in binnings else Use("data.features", name) for name in dict.fromkeys(read)
     ]
     inputs = used + [binning.use(name) for name, binning in binnings.items()] + [score.use for score in scores]
-    return Inputs(features, skipped, Needs(inputs, used, scores, fitting=bool(fitted)))
+    described = _describable(columns, defaults + [use.name for use in used], binnings) if describing else []
+    inputs += evaluation_uses + [Use("data.features", name) for name in described]
+    fitting = any(model.learns for model in models.values())
+    return Inputs(features, skipped if modelled else {}, Needs(inputs, used, scores, fitting, described))
+
+
+def _describable(columns: Columns, names: list[str], binnings: Mapping[str, Binning]) -> list[str]:
+    """A column that no model reads is only described, so a fault in it must not stop the build."""
+    found = []
+    for name in dict.fromkeys(columns.find(binnings[name].column if name in binnings else name) for name in names):
+        with suppress(InputError):
+            if name and not _unfit(columns, name):
+                columns.require(name)
+                columns.get(name)
+                found.append(name)
+    return found
 
 
 def _unclaimed(columns: Columns, split_columns: list[str], score_columns: list[str]) -> list[str]:

@@ -1,0 +1,52 @@
+"""Folds for cross-validation inside the training rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.stats.estimates import Ints
+
+
+def folded(rows: Rows, seed: int) -> Rows:
+    """The rows with a `fold` each, numbered from 0 without gaps. Those that have folds already keep them.
+
+    So every model sees the same folds, and copies of a row that are made afterwards share one.
+    """
+    if rows.fold is not None:
+        labels, fold = np.unique(rows.fold, return_inverse=True)
+        if len(labels) > 1:
+            return replace(rows, fold=fold)
+    # Rows that are left with one fold may hold copies, which must stay together.
+    return dealt(rows, rows.folds, np.random.default_rng([seed, 1]), whole_rows=rows.fold is not None)
+
+
+def dealt(rows: Rows, folds: int, random: np.random.Generator, whole_rows: bool = False) -> Rows:
+    """New folds, stratified by outcome. A group stays whole. A row of many cases becomes a row in each fold."""
+    if rows.group is not None:
+        _, group = np.unique(rows.group, return_inverse=True)
+        return replace(rows, fold=_in_turn(np.bincount(group, rows.outcome) > 0, folds, random)[group])
+    if whole_rows or (rows.count == 1).all():
+        return replace(rows, fold=_in_turn(rows.outcome, folds, random))
+    # Within an outcome every case is equally likely to land anywhere, as if the rows had been written out.
+    shares = np.zeros((folds, len(rows.count)), dtype=np.int64)
+    for stratum in (rows.outcome, ~rows.outcome):
+        shares[:, stratum] = random.multinomial(rows.count[stratum].astype(np.int64), np.full(folds, 1 / folds)).T
+    fold, place = np.nonzero(shares)
+    return replace(rows.take(place, shares[fold, place].astype(float)), fold=np.unique(fold, return_inverse=True)[1])
+
+
+def _in_turn(stratum: np.ndarray, folds: int, random: np.random.Generator) -> Ints:
+    order = random.permutation(len(stratum))
+    order = order[np.argsort(stratum[order], kind="stable")]
+    fold = np.empty(len(order), dtype=np.int64)
+    fold[order] = np.arange(len(order)) % folds
+    return fold
+
+
+def fold_places(rows: Rows) -> Iterator[tuple[Ints, Ints]]:
+    """For each fold of `folded` rows, the places of the rows to learn from and of those held out."""
+    assert rows.fold is not None
+    for fold in range(int(rows.fold.max()) + 1):
+        yield np.flatnonzero(rows.fold != fold), np.flatnonzero(rows.fold == fold)

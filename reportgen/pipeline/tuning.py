@@ -1,0 +1,99 @@
+"""Chooses among a grid of a model's options by cross-validation."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.data.folds import fold_places
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft
+from reportgen.errors import quote
+from reportgen.exhibits import TableView, column
+from reportgen.formats import counted, series
+from reportgen.models.base import CannotFit
+from reportgen.models.procedure import TuneBy
+from reportgen.stats import calibration, ranking
+from reportgen.stats.estimates import Floats, divide
+from reportgen.stats.scores import ScoreTable
+
+MEASURES: dict[TuneBy, tuple[str, Callable[[ScoreTable], Any]]] = {
+    "log_loss": ("log-loss", calibration.log_loss),
+    "brier": ("Brier score", calibration.brier),
+    "auc": ("AUC", ranking.auc),
+}
+METHOD = (
+    "Every combination of the listed options is cross-validated on the same folds of the training rows, repeating "
+    "the binning, choice of features and balancing in each. A figure is the mean over folds, weighted by their size. "
+    "The best combination, or the first of equals, is then fitted on all the training rows."
+)
+
+
+@dataclass(frozen=True)
+class Trials:
+    settings: list[dict[str, Any]]
+    by: TuneBy
+    means: dict[TuneBy, Floats]  # for each setting
+    errors: Floats  # of the deciding measure
+    folds: int
+
+    @classmethod
+    def of(cls, settings: list[dict[str, Any]], by: TuneBy, predictions: Sequence[Floats], rows: Rows) -> "Trials":
+        """From each setting's out-of-fold predictions."""
+        held = [places for _, places in fold_places(rows)]
+
+        def measured(risk: Floats) -> list[float]:
+            tables = [ScoreTable.of(risk[at], rows.outcome[at], rows.count[at], rows.weight[at]) for at in held]
+            return [[statistic(table).value for table in tables] for _, statistic in MEASURES.values()]  # type: ignore[misc]
+
+        values = np.array([measured(risk) for risk in predictions])  # setting, measure, fold
+        size = np.isfinite(values) * np.array([rows.mass[at].sum() for at in held])
+        share = divide(size, size.sum(axis=2, keepdims=True))
+        means = (share * np.nan_to_num(values)).sum(axis=2)
+        spread = (share * np.nan_to_num(values - means[..., None]) ** 2).sum(axis=2)
+        errors = np.sqrt(divide(spread, np.count_nonzero(size, axis=2) - 1))
+        deciding = list(MEASURES).index(by)
+        if np.isnan(means[:, deciding]).all():
+            raise CannotFit('no fold holds both outcomes, so the AUC cannot choose. Set tune_by = "log_loss".')
+        return cls(settings, by, dict(zip(MEASURES, means.T, strict=True)), errors[:, deciding], len(held))
+
+    @property
+    def best(self) -> int:
+        return ranking.first_best(self.means[self.by] * (1 if self.by == "auc" else -1))
+
+    def describe(self, draft: Draft, title: str, basis: str) -> None:
+        draft.methods["Tuning"] = METHOD
+        label = MEASURES[self.by][0]
+        chosen = series([f"{key} = {quote(value)}" for key, value in self.settings[self.best].items()])
+        tried = counted(len(self.settings), "setting")
+        draft.lead += f" Of {tried} tried, {chosen} had the best cross-validated {label}."
+        rows = [
+            {key: value if isinstance(value, int | float | str) else quote(value) for key, value in setting.items()}
+            | {f"cv_{name}": means[place] for name, means in self.means.items()}
+            | {"cv_std": self.errors[place], "chosen": place == self.best, "remark": "Chosen" * (place == self.best)}
+            for place, setting in enumerate(self.settings)
+        ]
+        sign = -1 if self.by == "auc" else 1
+        rows.sort(key=lambda row: (not row["chosen"], np.nan_to_num(sign * row[f"cv_{self.by}"], nan=math.inf)))
+        others = [name for name in MEASURES if name != self.by]
+
+        def shown(name: TuneBy) -> Any:
+            words = MEASURES[name][0]
+            return column(f"cv_{name}", words[0].upper() + words[1:], "index" if name == "auc" else "fine")
+
+        draft.show(
+            TableView(
+                caption=f"Settings tried for {title}, best first",
+                basis=f"{basis}, in {self.folds} folds",
+                table=draft.table("trials", f"Settings tried for {title}", rows),
+                index=[column(key, key) for key in self.settings[0]],
+                columns=[
+                    shown(self.by),
+                    column("cv_std", "Std. error", "fine"),
+                    *map(shown, others),
+                    column("remark", ""),
+                ],
+            )
+        )
