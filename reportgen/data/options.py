@@ -1,13 +1,13 @@
 """The spec's [data], [split] and [samples] tables."""
 
-import codecs
 import datetime
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from reportgen.data.source_options import Source
 from reportgen.data.syntax import parse
-from reportgen.errors import listing, quote
+from reportgen.errors import listing
 from reportgen.options import Distinct, Label, Options, Share, Some, key_path
 
 # "probability" is a number, except that 7% means 0.07. "code" is text whose letter case always matters.
@@ -37,13 +37,6 @@ def _expression(text: str) -> str:
     return text
 
 
-def _encoding(name: str) -> str:
-    try:
-        return codecs.lookup(name).name.removesuffix("-sig")
-    except LookupError:
-        raise ValueError(f'found {quote(name)}; allowed: an encoding such as "utf-8" or "cp1251".') from None
-
-
 def _day(value: object) -> object:
     try:
         return datetime.date.fromisoformat(value) if isinstance(value, str) else value
@@ -61,13 +54,9 @@ class Exclusion(Options):
     """Why, as the waterfall prints it."""
 
 
-class DataOptions(Options):
+class DataOptions(Source):
     """The file, the outcome, and the part that each column plays."""
 
-    path: str | None = None
-    """A CSV file, which may be compressed (.gz, .bz2, .xz, .zip), relative to the spec."""
-    sha256: str | None = None
-    """The file's checksum. Any other file is refused."""
     target: str
     """The column that holds the outcome."""
     event: Label | Some[Label] | None = None
@@ -108,12 +97,6 @@ class DataOptions(Options):
     """Rows to leave out, in order: one [[data.exclude]] table each."""
     labels: dict[str, str] = {}
     """Words to print in place of a column's name."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark. Needed only if the file leaves it open, as 1.234 can."""
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    """The order of day, month and year. Needed only if the file leaves it open, as 01/02/2024 does."""
-    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
-    """The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
     case_sensitive: bool = False
     """Whether categories that differ only in letter case, such as Rent and RENT, are different."""
 
@@ -175,13 +158,11 @@ class SplitOptions(Options):
         return [Use(key, name) for key, name in named.items() if isinstance(name, str)]
 
 
-class SampleOptions(Options):
-    """A further held-out sample, taken out before the split."""
+class SampleOptions(Source):
+    """A further held-out sample: some rows of the main file, or a file or query of its own with the same columns."""
 
     where: Expression | None = None
     """The rows of the main file that belong to it. A row goes to the first sample that it matches."""
-    path: str | None = None
-    """Or a file of its own, with the same columns. Exclusions apply to it too."""
     outcomes: bool = True
     """False if its outcomes are not known yet. It is then scored, but not judged."""
     population_event_rate: Share | Literal[False] | None = None
@@ -191,9 +172,11 @@ class SampleOptions(Options):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.where is None) == (self.path is None):
-            raise ValueError("give either where or path.")
-        if self.population_event_rate and (self.path is None or not self.outcomes):
+        if (self.where is None) == (self.path is None and self.query is None):
+            raise ValueError("give either where or path. A query may take the place of path.")
+        if self.where is not None and self.source_keys:
+            raise ValueError(f"found {self.source_keys[0]} with where; it goes with a path or query.")
+        if self.population_event_rate and (self.where is not None or not self.outcomes):
             raise ValueError("population_event_rate goes with a path to a file that has outcomes.")
         return self
 
