@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.data.rows import Rows
+from reportgen.models.coefficients import Coefficients
 from reportgen.stats.estimates import Bools, Floats, divide
 from reportgen.stats.links import Link
 
@@ -17,14 +18,9 @@ SUSPECT_ERROR, BOUNDLESS_ERROR = 1e3, 1e6
 
 
 @dataclass(frozen=True)
-class BinomialFit:
-    """The arrays have an entry for each column of the design, the intercept first."""
+class BinomialFit(Coefficients):
+    """The intercept comes first."""
 
-    coefficients: Floats  # zero where aliased
-    covariance: Floats
-    aliased: Bools
-    diverging: Bools  # no finite estimate exists
-    spread: Floats  # each column's standard deviation
     deviance: float
     null_deviance: float
     parameters: float  # with weights, the effective number (Lumley and Scott)
