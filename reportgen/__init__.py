@@ -4,14 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Results", "build", "check"]
+__all__ = ["InputError", "Results", "build", "check", "diff", "send", "verify"]
 
 if TYPE_CHECKING:
     from reportgen.api import build, check
+    from reportgen.deliver.differences import diff
+    from reportgen.deliver.mail import send
     from reportgen.errors import InputError
+    from reportgen.rerun import verify
     from reportgen.results import Results
 
-_HOMES = {"build": "api", "check": "api", "InputError": "errors", "Results": "results"}
+_HOMES = {
+    "build": "api",
+    "check": "api",
+    "InputError": "errors",
+    "Results": "results",
+    "diff": "deliver.differences",
+    "send": "deliver.mail",
+    "verify": "rerun",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reportgen.checks import check_samples, describe_checks, run_checks
+from reportgen.checks import check_limits, describe_checks, run_checks
 from reportgen.cover import cover, describe_models, provenance
 from reportgen.data.columns import Columns
 from reportgen.data.exhibits import describe_data
@@ -67,7 +67,7 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         evaluations = {name: each for name, each in evaluations.items() if each.select(paired)}
     for name, evaluation in evaluations.items():
         evaluation.check(f"evaluations.{name}", paired, problems)
-    check_samples(spec.checks, paired, problems)
+    check_limits(spec.checks, paired, evaluations, problems)
     problems.raise_any()
     return Plan(spec, columns, inputs, dataset, binnings, pipelines, paired, evaluations)
 

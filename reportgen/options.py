@@ -1,5 +1,6 @@
 """The base of every table in a spec, and validation errors in the user's terms."""
 
+import datetime
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -35,6 +36,13 @@ def _without_repeats(values: list[Any]) -> list[Any]:
     return values
 
 
+def _day(value: object) -> object:
+    try:
+        return datetime.date.fromisoformat(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
 class Surroundings(NamedTuple):
     """What a validator finds in `info.context`."""
 
@@ -55,6 +63,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(ge=1e-9, le=1e12)]
 Label = str | int | float | bool
+Day = Annotated[datetime.date, BeforeValidator(_day)]
 SpecPath = Annotated[Path, BeforeValidator(_beside_spec)]
 
 OptionsT = TypeVar("OptionsT", bound=Options)

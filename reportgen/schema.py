@@ -9,9 +9,14 @@ from reportgen.checks import Limits
 from reportgen.data.options import DataOptions, SampleOptions, SplitOptions
 from reportgen.features.binning import Binning
 from reportgen.options import Options
-from reportgen.spec import ReportOptions
+from reportgen.report_options import EmailOptions, ReportOptions
 
-SINGLE: dict[str, type[Options]] = {"report": ReportOptions, "data": DataOptions, "split": SplitOptions}
+SINGLE: dict[str, type[Options]] = {
+    "report": ReportOptions,
+    "data": DataOptions,
+    "split": SplitOptions,
+    "email": EmailOptions,
+}
 NAMED: dict[str, type[Options]] = {"samples": SampleOptions, "binning": Binning, "checks": Limits}
 FAMILIES: tuple[registry.Family, ...] = ("models", "evaluations")
 EXTENDS = {

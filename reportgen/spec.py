@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
-
-from pydantic import Field
+from typing import Any, TypeVar
 
 from reportgen import registry
 from reportgen.checks import Limits
@@ -20,34 +18,15 @@ from reportgen.features import exhibits as binning_exhibits
 from reportgen.features.binning import Binning
 from reportgen.files import decode, read_bytes
 from reportgen.models.base import Model
-from reportgen.options import Options, OptionsT, Some, Surroundings, key_path, validate
+from reportgen.options import OptionsT, Surroundings, key_path, validate
+from reportgen.report_options import EmailOptions, ReportOptions
 from reportgen.results import Measure
 
-Format = Literal["html", "pdf"]
 Document = dict[str, Any]
-SECTIONS = ("report", "data", "split", "samples", "binning", "models", "evaluations", "checks")
+SECTIONS = ("report", "data", "split", "samples", "binning", "models", "evaluations", "checks", "email")
 KindT = TypeVar("KindT", Model, Evaluation)
 # Names become parts of file names.
 _NAME = re.compile(r"\w([\w -]{0,78}\w)?")
-
-
-class ReportOptions(Options):
-    """The document itself."""
-
-    title: str = Field(default="Model validation report", min_length=1, max_length=200)
-    """On page one and in the running header."""
-    subtitle: str = ""
-    """Under the title."""
-    author: str = ""
-    """Who prepared the pack."""
-    opinion: str = ""
-    """The author's conclusion, on page one. A blank line starts a paragraph."""
-    formats: Some[Format] = ["html", "pdf"]
-    """The documents to write. results.json and the CSV tables are always written."""
-    paper: Literal["A4", "Letter"] = "A4"
-    """The PDF's page size."""
-    seed: int = Field(default=1, ge=0)
-    """Fixes every random choice."""
 
 
 @dataclass(frozen=True)
@@ -132,9 +111,10 @@ def parse(document: Document, folder: Path, problems: Problems, trust_model_code
         if section not in SECTIONS:
             problems.add(key_path(section), "unknown table; " + not_among(section, SECTIONS))
     report = validate(ReportOptions, document.get("report", {}), ["report"], problems, context)
+    validate(EmailOptions, document.get("email", {}), ["email"], problems)
     data = validate(DataOptions, document.get("data", {}), ["data"], problems, context)
     split = validate(SplitOptions, document["split"], ["split"], problems) if "split" in document else None
-    tables = {section: dict(_named(document, section, problems)) for section in SECTIONS[3:]}
+    tables = {section: dict(_named(document, section, problems)) for section in SECTIONS[3:-1]}
     for section in ("models", "evaluations"):
         tables[section] = dict(_extended(section, tables[section], problems))
     samples = _each(SampleOptions, "samples", tables, problems, context)

@@ -1,14 +1,13 @@
 """The spec's [data], [split] and [samples] tables."""
 
-import datetime
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from reportgen.data.source_options import Source
 from reportgen.data.syntax import parse
 from reportgen.errors import listing
-from reportgen.options import Distinct, Label, Options, Share, Some, key_path
+from reportgen.options import Day, Distinct, Label, Options, Share, Some, key_path
 
 # "probability" is a number, except that 7% means 0.07. "code" is text whose letter case always matters.
 Kind = Literal["auto", "number", "probability", "text", "code", "date"]
@@ -35,13 +34,6 @@ def uses_of(key: str, names: list[str] | None) -> list[Use]:
 def _expression(text: str) -> str:
     parse(text)
     return text
-
-
-def _day(value: object) -> object:
-    try:
-        return datetime.date.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
 
 
 Expression = Annotated[str, AfterValidator(_expression)]
@@ -137,7 +129,7 @@ class SplitOptions(Options):
     """For "column": the column whose values name the samples."""
     train: Label | None = None
     """For "column": the value that marks training rows. The default is "train"."""
-    test_from: Annotated[datetime.date, BeforeValidator(_day)] | None = None
+    test_from: Day | None = None
     """For "time": the first `data.date` of the test sample."""
     folds: Annotated[int, Field(ge=2, le=MOST_FOLDS)] | str = 10
     """For cross-validation inside the training rows: a number of folds, or a column of fold labels."""
