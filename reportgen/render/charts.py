@@ -1,5 +1,6 @@
 """Draws plots as SVG with matplotlib. Titles and legends are left to the page, where they can wrap."""
 
+import math
 import re
 from collections.abc import Sequence
 from io import StringIO
@@ -10,14 +11,14 @@ import numpy as np
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.ticker import MaxNLocator
 
-from reportgen.exhibits import Axis
-from reportgen.formats import number
-from reportgen.render.plots import Plot, Series
-from reportgen.render.theme import FONT, FONT_FILES, INK, MUTED, RULE, Pen
+from reportgen.exhibits import Guide, Panel
+from reportgen.render.marks import Marks, gap, line_style
+from reportgen.render.plots import Floats, Plot, Series, on_axis
+from reportgen.render.theme import FONT, FONT_FILES, INK, MUTED, RULE
+from reportgen.render.ticks import TEXT_SIZE, Ticks, name_ticks, number_ticks, shortened, text_width
 
-TEXT_SIZE = 8  # points
+SLANT = 40  # degrees
 HISTOGRAM_HEIGHT = 0.2  # of the y axis
 STYLE: dict[Any, Any] = {
     "font.family": FONT,
@@ -58,24 +59,62 @@ def draw(plots: Sequence[Plot]) -> dict[str, str]:
         return {plot.name: canvas.draw(plot) for plot in plots}
 
 
-def _line_style(pen: Pen) -> dict[str, Any]:
-    return {"color": pen.colour, "linewidth": pen.width, "linestyle": (0, pen.dashes) if pen.dashes else "-"}
+def _guide_places(guide: Guide, panel: Panel) -> tuple[Floats, Floats]:
+    """Empty on an axis that the guide runs the whole length of."""
+    x, y = zip(*guide.points, strict=True) if guide.points else ([guide.x] * 2, [guide.y] * 2)
+    return (
+        on_axis(np.array([value for value in x if value is not None], dtype=float), panel.x),
+        on_axis(np.array([value for value in y if value is not None], dtype=float), panel.y),
+    )
 
 
-def _scale(axis: Axis, values: list[Any], most_ticks: int, padded: bool) -> tuple[float, float, list[float]]:
-    """The axis's ends and ticks."""
-    seen = np.concatenate([np.empty(0), *map(np.ravel, values)])
-    seen = seen[np.isfinite(seen)] if np.isfinite(seen).any() else np.array([0.0, 1.0])
-    low, high = seen.min() if axis.low is None else axis.low, seen.max() if axis.high is None else axis.high
-    if high - low < 1e-9 * max(abs(high), 1e-3):
-        high = low + max(abs(low) / 10, 0.01)
-    ticks = np.asarray(MaxNLocator(most_ticks, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
-    slack = 1e-9 * (high - low)
-    if padded:  # out to the nearest ticks, unless a dip barely passes one
-        if axis.low is None and ticks[ticks > low][0] - low > 0.1 * (ticks[1] - ticks[0]):
-            low = ticks[ticks <= low + slack][-1]
-        high = ticks[ticks >= high - slack][0] if axis.high is None else high
-    return float(low), float(high), [tick for tick in ticks if low - slack <= tick <= high + slack]
+def _reach(plot: Plot, curves: list[Series], axis: int) -> list[Any]:
+    """The values that an axis must show."""
+    measuring = axis == (0 if plot.panel.y.names else 1)
+    values: list[Any] = [series.values[axis] for series in curves]
+    if measuring:
+        values += [series.values[2:] for series in curves]
+        values += [0.0 for series in curves if series.mark == "bars"]
+    values += [_guide_places(guide, plot.panel)[axis] for guide, _ in plot.guides if measuring and not guide.points]
+    for series in curves:  # marks with a width need room beyond their middles
+        middles = series.values[axis]
+        if series.mark in ("tiles", "cloud", "swarm") or (series.mark in ("bars", "spans") and not measuring):
+            half = gap(middles) / 2 if len(np.unique(middles)) > 1 or series.mark == "bars" else 0
+            values += [middles - half, middles + half]
+    return values
+
+
+def _y_ticks(plot: Plot, curves: list[Series]) -> Ticks:
+    width, height = plot.size
+    if plot.panel.y.names:
+        every = math.ceil(len(plot.names[1]) * TEXT_SIZE / (72 * height - 30)) or 1
+        return name_ticks(plot.names[1], 0.42 * 72 * width, every)
+    return number_ticks(plot.panel.y, _reach(plot, curves, 1), 6 if height > 2.5 else 5 if height > 2 else 3, True)
+
+
+def _x_ticks(plot: Plot, curves: list[Series], room: float) -> tuple[Ticks, bool]:
+    """And whether they must be slanted to fit."""
+    panel, names = plot.panel, plot.names[0]
+    if not panel.x.names:
+        reach = _reach(plot, curves, 0)
+        if (
+            panel.y.names
+            and len(seen := np.concatenate([np.empty(0), *map(np.ravel, reach)]))
+            and np.isfinite(seen).any()
+        ):
+            ends = np.array([np.nanmin(seen), np.nanmax(seen)])
+            reach = [ends + 0.04 * np.ptp(ends) * np.array([-1, 1]) * (ends != 0)]  # so that no mark touches the edge
+        for most in range(8 if room > 330 else 5 if room > 150 else 4, 0, -1):
+            ticks = number_ticks(panel.x, reach, most, padded=False)
+            if (ticks.widest + 4) * (len(ticks.labels) - 1) <= room:
+                break
+        return ticks, False
+    upright = name_ticks(names, room)
+    every = math.ceil((upright.widest + 4) * len(names) / room) or 1
+    # Periods along a line can do with some of their names; categories need them all.
+    if every == 1 or (len(names) > 12 and not any(series.mark == "tiles" for series in curves)):
+        return name_ticks(names, room, every), False
+    return name_ticks(names, min(26 * plot.size[1], 80), math.ceil(len(names) * (TEXT_SIZE + 2) / room)), True
 
 
 class _Canvas:
@@ -86,79 +125,66 @@ class _Canvas:
         self.svg = FigureCanvasSVG(self.figure)
         self.axes = self.figure.add_axes((0, 0, 1, 1), frame_on=True, autoscale_on=False)
         self.axes.patch.set_visible(False)
+        self.style: tuple[bool, bool, bool] | None = None
 
     def draw(self, plot: Plot) -> str:
         axes, panel = self.axes, plot.panel
         curves = [series for series in plot.series if series.mark not in ("above", "below")]
         bars = [series for series in plot.series if series.mark in ("above", "below")]
-        heights = [series.values[1:] for series in curves] + [
-            guide.y for guide, _ in plot.guides if guide.y is not None
-        ]
-        left, right, x_ticks = _scale(
-            panel.x, [series.values[0] for series in curves], 5 if plot.size[0] > 3 else 4, False
-        )
-        bottom, top, y_ticks = _scale(panel.y, heights, 6 if plot.size[1] > 2.5 else 5, padded=True)
-        strip = HISTOGRAM_HEIGHT * (top - bottom) * bool(bars)
-        axes.set_xlim(left, right)
-        axes.set_ylim(bottom - strip, top + 0.01 * (top - bottom))
-        y_labels = [number(tick, panel.y.format) for tick in y_ticks]
-        axes.set_xticks(x_ticks, [number(tick, panel.x.format) for tick in x_ticks])
-        axes.set_yticks(y_ticks, y_labels)
-        self._place(plot, widest_tick=max(map(len, y_labels), default=0))
+        y = _y_ticks(plot, curves)
+        x, slanted = _x_ticks(plot, curves, 72 * plot.size[0] - y.widest - 30)
+        strip = HISTOGRAM_HEIGHT * (y.high - y.low) * bool(bars)
+        axes.set_xlim(x.low, x.high)
+        axes.set_ylim((y.high, y.low) if panel.y.names else (y.low - strip, y.high + 0.01 * (y.high - y.low)))
+        self._restyle(panel.y.names, panel.x.names, tiled=any(series.mark == "tiles" for series in curves))
+        lean = {"rotation": SLANT * slanted, "ha": "right" if slanted else "center", "rotation_mode": "anchor"}
+        axes.set_xticks(x.places, x.labels, **lean)
+        axes.set_yticks(y.places, y.labels, color=INK if panel.y.names else MUTED)
+        marks = Marks(axes, panel.y.names, curves, self._place(plot, x, y, slanted))
         for guide, pen in plot.guides:
-            across = [(left, guide.y), (right, guide.y)] if guide.x is None else [(guide.x, bottom), (guide.x, top)]
-            axes.plot(*zip(*(guide.points or across), strict=True), **_line_style(pen))
-        self._histogram(bars, middle=bottom - 0.55 * strip, reach=0.38 * strip)
+            at_x, at_y = _guide_places(guide, panel)
+            axes.plot(at_x if len(at_x) else [x.low, x.high], at_y if len(at_y) else [y.low, y.high], **line_style(pen))
+        marks.histogram(bars, middle=y.low - 0.55 * strip, reach=0.38 * strip)
         for series in curves:
-            self._series(series)
+            marks.draw(series)
         return self._export(plot.name)
 
-    def _place(self, plot: Plot, widest_tick: int) -> None:
+    def _restyle(self, sideways: bool, x_names: bool, tiled: bool) -> None:
+        """Grid lines cross the axis that marks measure."""
+        if self.style != (sideways, x_names, tiled):
+            self.style = (sideways, x_names, tiled)
+            self.axes.xaxis.grid(sideways and not tiled)
+            self.axes.yaxis.grid(not sideways and not tiled)
+            self.axes.spines["bottom"].set_visible(not tiled)
+            self.axes.tick_params("x", bottom=not x_names)
+
+    def _place(self, plot: Plot, x: Ticks, y: Ticks, slanted: bool) -> tuple[float, float]:
         """Margins in points, from the known size of the labels. Automatic layout would double the cost."""
-        width, height = (72 * inches for inches in plot.size)
-        left, bottom = 17 + 0.58 * TEXT_SIZE * widest_tick, 27
-        inner = (width - left - 13, height - bottom - 6)
+        panel, (width, height) = plot.panel, (72 * inches for inches in plot.size)
+        under = 8 + x.widest * math.sin(math.radians(SLANT)) if slanted else 8
+        left, bottom = 6 + y.widest + 12 * bool(panel.y.label), under + 7 + 12 * bool(panel.x.label)
+        if slanted:  # the first name leans out to the left
+            left = max(left, text_width(x.labels[0]) * math.cos(math.radians(SLANT)) - width / 3 / len(x.labels))
+        right = 6 if panel.x.names else max(13, text_width(x.labels[-1]) / 2 if x.labels else 0)
+        inner = (width - left - right, height - bottom - 6)
         self.figure.set_size_inches(*plot.size)
         self.axes.set_position((left / width, bottom / height, inner[0] / width, inner[1] / height))
-        self.axes.set_xlabel(plot.panel.x.label)
-        self.axes.set_ylabel(plot.panel.y.label)
-        self.axes.xaxis.set_label_coords(0.5, -16 / inner[1])
-        self.axes.yaxis.set_label_coords((10 - left) / inner[0], 0.5)
-
-    def _series(self, series: Series) -> None:
-        x, y, *interval = series.values
-        if series.mark != "points":
-            self.axes.plot(
-                x,
-                y,
-                drawstyle="steps-pre" if series.mark == "steps" else "default",
-                **_line_style(series.pen),
-            )
-            return
-        if interval:
-            ends = np.column_stack([*interval, x * np.nan]).ravel()
-            self.axes.plot(np.repeat(x, 3), ends, color=series.pen.colour, linewidth=0.6)
-        self.axes.plot(x, y, "o", color=series.pen.colour, markersize=3.2, markeredgewidth=0, clip_on=False, zorder=3)
-
-    def _histogram(self, bars: list[Series], middle: float, reach: float) -> None:
-        tallest = max((np.nan_to_num(series.values[1]).max() for series in bars), default=0) or 1
-        for series in bars:
-            x, share = np.nan_to_num(series.values)
-            half = 0.4 * (x[1] - x[0])
-            tip = middle + share / tallest * (reach if series.mark == "above" else -reach)
-            base = np.full_like(tip, middle)
-            corners = (
-                np.column_stack([x - half, x - half, x + half, x + half]),
-                np.column_stack([base, tip, tip, base]),
-            )
-            self.axes.fill(corners[0].ravel(), corners[1].ravel(), facecolor=series.pen.colour, linewidth=0)
+        label = shortened(panel.x.label, width)
+        self.axes.set_xlabel(label)
+        self.axes.set_ylabel(shortened(panel.y.label, height + 10))
+        # A long label slides left sooner than leave the drawing.
+        middle = min(left + inner[0] / 2, width - text_width(label) / 2)
+        self.axes.xaxis.set_label_coords((middle - left) / inner[0], -(under + 8) / inner[1])
+        rise = min(bottom + inner[1] / 2, max(height - text_width(panel.y.label) / 2, height / 2))
+        self.axes.yaxis.set_label_coords((10 - left) / inner[0], (rise - bottom) / inner[1])
+        return inner
 
     def _export(self, name: str) -> str:
         # The salt makes ids repeatable between builds, and different between the plots of a page.
         matplotlib.rcParams["svg.hashsalt"] = name
         text = StringIO()
         self.svg.print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))  # type: ignore[no-untyped-call]
-        for artist in [*self.axes.lines, *self.axes.patches]:
+        for artist in [*self.axes.lines, *self.axes.patches, *self.axes.texts]:
             artist.remove()
         svg = text.getvalue()
         svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from reportgen.exhibits import Column, TableView
+from reportgen.exhibits import Column, Spark, TableView
 from reportgen.formats import number, upper_first
+from reportgen.render.sparks import spark_bars
 from reportgen.render.theme import model_pens
 from reportgen.results import Results
 
 Row = dict[str, Any]
 Item = TypeVar("Item")
 
-MOST_ROWS = 60
 MOST_COLUMNS = 12  # an interval counts as two
 MOST_TRANSPOSED = 6
 _LONG_RUN = re.compile(r"\S{17,}")
@@ -30,6 +30,7 @@ class Cell:
     colour: str = ""  # of the model that it names
     status: str = ""
     span: int = 1
+    drawing: str = ""  # an SVG in place of the text
 
     @property
     def pieces(self) -> list[str]:
@@ -67,6 +68,8 @@ class Tabulator:
 
     def cell(self, row: Row, column: Column) -> Cell:
         value, style = row.get(column.key), column.format
+        if column.spark:
+            return Cell("", drawing=self._spark(row, column.spark))
         no_interval = "" if column.interval else None
         if value is None and (column.blank or style in WORDS):
             return Cell("", style not in WORDS, no_interval)
@@ -90,27 +93,30 @@ class Tabulator:
             return Cell(number(value, style), True, f"({number(ends[0], style)}, {number(ends[1], style)})")
         return Cell(number(value, style), True, no_interval)
 
+    def _spark(self, row: Row, spark: Spark) -> str:
+        rows: list[Row] = self.results.table_map[spark.table].select({key: row[key] for key in spark.match})
+        return spark_bars([[each[key] or 0 for each in rows] for key in spark.heights])
+
     def lay_out(self, view: TableView) -> Layout:
         rows: list[Row] = self.results.table_map[view.table].select(view.where)
-        if view.transpose:
+        if view.transpose and rows:
             return Layout([self._transposed(view, part) for part in _even_parts(rows, MOST_TRANSPOSED)], 0)
         heads = {row[view.across.key]: self.cell(row, view.across) for row in rows} if view.across else {}
         if view.across and len(heads) > 1:
             width = sum(3 if column.interval else 1 for column in view.columns)
             parts = _even_parts(list(heads), max(MOST_COLUMNS // width, 1))
-            return Layout(
-                [self._pivoted(view, view.across.key, rows, {key: heads[key] for key in part}) for part in parts],
-                0,
-            )
+            grids = [self._pivoted(view, view.across.key, rows, {key: heads[key] for key in part}) for part in parts]
+            omitted = max(len(grid.rows) for grid in grids) - view.most_rows
+            return Layout([replace(grid, rows=grid.rows[: view.most_rows]) for grid in grids], max(omitted, 0))
         columns = view.index + view.columns
-        body = [[self.cell(row, column) for column in columns] for row in rows[:MOST_ROWS]]
+        body = [[self.cell(row, column) for column in columns] for row in rows[: view.most_rows]]
         if columns[0].format == "model":  # name each model once
             firsts = [None, *(cells[0] for cells in body)]
             body = [
                 [Cell("") if cells[0] == above else cells[0], *cells[1:]]
                 for cells, above in zip(body, firsts, strict=False)
             ]
-        return Layout([Grid([], [*map(_heading, columns)], body)], max(len(rows) - MOST_ROWS, 0))
+        return Layout([Grid([], [*map(_heading, columns)], body)], max(len(rows) - view.most_rows, 0))
 
     def _pivoted(self, view: TableView, across: str, rows: list[Row], heads: dict[Any, Cell]) -> Grid:
         lines: dict[tuple[Any, ...], dict[Any, Row]] = {}

@@ -1,0 +1,22 @@
+"""The small bar charts in tables' cells. They are too many and too simple to be worth matplotlib's time."""
+
+from collections.abc import Sequence
+
+from reportgen.render.theme import ACCENT, OTHER_COLOURS
+
+WIDTH, HEIGHT = 96, 16
+WIDEST_SLOT = 16
+
+
+def spark_bars(series: Sequence[Sequence[float]]) -> str:
+    tallest = max((height for heights in series for height in heights), default=0) or 1
+    slot = min(WIDTH / max(len(series[0]), 1), WIDEST_SLOT)
+    width, paths = 0.8 * slot / len(series), []
+    for seat, (heights, colour) in enumerate(zip(series, [OTHER_COLOURS[1], ACCENT][-len(series) :], strict=True)):
+        bars = (
+            f"M{place * slot + seat * width:.1f} {HEIGHT}v-{HEIGHT * height / tallest:.1f}h{width:.1f}V{HEIGHT}z"
+            for place, height in enumerate(heights)
+            if height > 0
+        )
+        paths.append(f'<path fill="{colour}" d="M0 0{"".join(bars)}"/>')
+    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}">{"".join(paths)}</svg>'
