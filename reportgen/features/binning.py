@@ -54,7 +54,7 @@ class Binning(Options):
     def bins(self, case_sensitive: bool) -> "Bins":
         """Raises ValueError if a level is in two groups."""
         if self.edges:
-            return Bins(self, [*_interval_names(self.edges, self.closed), MISSING], {}, case_sensitive)
+            return Bins(self, [*interval_names(self.edges, self.closed), MISSING], {}, case_sensitive)
         homes: dict[str, int] = {}
         for place, levels in enumerate((self.groups or {}).values()):
             for level in levels:
@@ -63,7 +63,7 @@ class Binning(Options):
         return Bins(self, list(dict.fromkeys([*(self.groups or []), self.other, MISSING])), homes, case_sensitive)
 
 
-def _interval_names(edges: list[float], closed: str) -> list[str]:
+def interval_names(edges: list[float], closed: str) -> list[str]:
     ends = [plain(edge) for edge in edges]
     if closed == "right":
         return [

@@ -1,0 +1,90 @@
+"""Round edges between sorted, distinct values. Each is exactly the number that prints, and no bin is empty."""
+
+import numpy as np
+
+from reportgen.stats.estimates import Floats, Ints
+
+DIGITS = 15  # that an edge is printed with
+# Keeps targets off the shares that whole cases make, where rounding would decide between two cuts.
+NUDGE = 2**0.5 * 1e-9
+WIDTHS = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12, 15, 20])
+
+
+def _as_printed(values: Floats) -> Floats:
+    return np.array([float(f"{value:.{DIGITS}g}") + 0.0 for value in values])
+
+
+def roundest(low: Floats, high: Floats, right_closed: bool = True) -> Floats:
+    """For each pair, the number with the fewest digits that puts `low` below an edge and `high` above it."""
+    low, high = low[:, None, None], high[:, None, None]
+    middle = (low + high) / 2
+    top = np.ceil(np.log10(np.maximum(np.maximum(abs(low), abs(high)), 1e-280)))
+    power = top - np.repeat(np.arange(DIGITS + 1), 2)[:, None]
+    # Dividing by a power of ten rounds correctly, where multiplying by its inverse does not.
+    step, divisor = 10 ** np.maximum(power, 0) * np.tile([5, 1], DIGITS + 1)[:, None], 10 ** np.maximum(-power, 0)
+    multiple = middle * divisor / step
+    nearest = np.round(multiple)
+    tried = np.concatenate([nearest, nearest + np.where(multiple < nearest, -1, 1)], axis=2) * step / divisor
+    fits = (low <= tried) & (tried < high) if right_closed else (low < tried) & (tried <= high)
+    tried, fits = (each.reshape(len(low), 4 * (DIGITS + 1)) for each in (tried, fits))
+    return _as_printed(np.where(fits.any(axis=1), tried[np.arange(len(low)), fits.argmax(axis=1)], middle.ravel()))
+
+
+def cuts_of(ascending: Floats, edges: Floats, right_closed: bool = True) -> Ints:
+    """How many of the values fall below each edge."""
+    return np.searchsorted(ascending, edges, side="right" if right_closed else "left")
+
+
+def _useful(ascending: Floats, edges: Floats, right_closed: bool) -> Floats:
+    edges = np.sort(edges)
+    cuts, first = np.unique(cuts_of(ascending, edges, right_closed), return_index=True)
+    return edges[first[(cuts > 0) & (cuts < len(ascending))]]
+
+
+def edges_near(ascending: Floats, mass: Floats, shares: Floats, slack: float, right_closed: bool = True) -> Floats:
+    """The roundest edges that have these shares of the weight below them, give or take `slack`, or else the nearest."""
+    if len(ascending) < 2:
+        return np.empty(0)
+    cumulative = np.cumsum(mass)
+    below, shares = cumulative[:-1] / cumulative[-1], shares + NUDGE
+    after = np.searchsorted(below, shares).clip(max=len(below) - 1)
+    before = (after - 1).clip(min=0)
+    nearest = np.where(shares - below[before] < below[after] - shares, before, after)
+    first = np.minimum(np.searchsorted(below, shares - slack), nearest)
+    last = np.maximum(np.searchsorted(below, shares + slack) - 1, nearest)
+    return _useful(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
+
+
+def round_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = True) -> Floats:
+    """Edges of bins of about equal weight. Rounding moves each by a tenth of a bin at most; ties give fewer bins."""
+    return edges_near(ascending, mass, np.arange(1, bins) / bins, 0.1 / bins, right_closed)
+
+
+def fine_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = True) -> Floats:
+    """Every edge if the values are few. Otherwise a much-repeated value stands alone, and the rest share the bins."""
+    if len(ascending) <= bins:
+        return _useful(ascending, roundest(ascending[:-1], ascending[1:], right_closed), right_closed)
+    heavy = mass > mass.sum() / bins
+    beside = np.flatnonzero(heavy[:-1] | heavy[1:])
+    others = max(bins - int(heavy.sum()), 2)
+    spread = edges_near(ascending, mass * ~heavy, np.arange(1, others) / others, 0.5 / others, right_closed)
+    return _useful(
+        ascending, np.r_[spread, roundest(ascending[beside], ascending[beside + 1], right_closed)], right_closed
+    )
+
+
+def even_edges(low: float, high: float, bins: int) -> Floats:
+    """The multiples, strictly between the ends, of the least round width that makes at most this many bins."""
+    for width in _as_printed(WIDTHS * 10 ** np.floor(np.log10(max(high - low, 1e-280) / bins))):
+        edges = np.unique(_as_printed((np.floor(low / width) + np.arange(bins + 2)) * width))
+        edges = edges[(edges > low) & (edges < high)]
+        if len(edges) < bins:
+            break
+    return edges
+
+
+def width_edges(ascending: Floats, bins: int, right_closed: bool = True) -> Floats:
+    """Edges of bins of one round width. An empty bin joins the next."""
+    if len(ascending) < 2:
+        return np.empty(0)
+    return _useful(ascending, even_edges(ascending[0], ascending[-1], bins), right_closed)
