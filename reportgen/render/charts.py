@@ -137,7 +137,7 @@ class _Canvas:
         axes.set_xlim(x.low, x.high)
         axes.set_ylim((y.high, y.low) if panel.y.names else (y.low - strip, y.high + 0.01 * (y.high - y.low)))
         self._restyle(panel.y.names, panel.x.names, tiled=any(series.mark == "tiles" for series in curves))
-        lean = {"rotation": SLANT * slanted, "ha": "right" if slanted else "center", "rotation_mode": "anchor"}
+        lean: dict[str, Any] = {"rotation": SLANT * slanted, "ha": "right" if slanted else "center", "rotation_mode": "anchor"}
         axes.set_xticks(x.places, x.labels, **lean)
         axes.set_yticks(y.places, y.labels, color=INK if panel.y.names else MUTED)
         marks = Marks(axes, panel.y.names, curves, self._place(plot, x, y, slanted))
