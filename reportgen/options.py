@@ -66,6 +66,16 @@ Label = str | int | float | bool
 Day = Annotated[datetime.date, BeforeValidator(_day)]
 SpecPath = Annotated[Path, BeforeValidator(_beside_spec)]
 
+
+class Thresholds(Options):
+    """Replaces a customary limit, which is advice and never fails a build."""
+
+    amber: float | None = Field(default=None, ge=0, le=1000)
+    """Where the advice turns amber."""
+    red: float | None = Field(default=None, ge=0, le=1000)
+    """Where it turns red."""
+
+
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 _EXPECTED = {

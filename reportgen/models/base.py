@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import pandas as pd
 from pydantic import model_validator
@@ -16,7 +16,7 @@ from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among
 from reportgen.models.procedure import Balancing, Recalibrate, TuneBy
 from reportgen.models.scale import Scale
-from reportgen.options import Distinct, Options, Probability, Some, validate
+from reportgen.options import Distinct, Options, Probability, Some, Thresholds, validate
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
 
@@ -62,6 +62,8 @@ class Model(Options):
     """Its decision threshold, in its own units."""
     documented: dict[str, float] = {}
     """Figures from its development, such as { auc = 0.74 }, to test the current ones against."""
+    limits: dict[Literal["gini_fall", "p_value"], Thresholds] = {}
+    """For the advice on a documented AUC or Gini: { gini_fall = { amber = 0.1, red = 0.2 } }."""
     recalibrate: Recalibrate | None = None
     """Refits its probabilities to the training rows' outcomes, out of fold if the model is fitted there too."""
 
