@@ -1,20 +1,22 @@
-"""Maximum likelihood for a binomial GLM through statsmodels, with what it takes to trust the result."""
+"""Maximum likelihood for a binomial GLM, with what it takes to trust the result."""
 
-import warnings
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.data.rows import Rows
 from reportgen.models.coefficients import Coefficients
-from reportgen.stats.estimates import Bools, Floats, divide
-from reportgen.stats.links import Link
+from reportgen.stats.estimates import Bools, Floats, Ints, divide
+from reportgen.stats.links import Link, expected_curvature, likelihood, linear_of
+from reportgen.stats.newton import SETTLED_BELOW, Maximum, Point, inverse, maximise
 
 ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
-# Newton's method settles in a few steps or never: under separation each step is about as long as the last.
-SETTLED_BELOW = 1e-4
 # Standard errors, for each standard deviation, that show separation with other evidence and without it.
 SUSPECT_ERROR, BOUNDLESS_ERROR = 1e3, 1e6
+BLOCK_ROWS = 4096  # are worked on at a time: they stay in the cache, and no copy of the design is made
 
 
 @dataclass(frozen=True)
@@ -28,71 +30,181 @@ class BinomialFit(Coefficients):
 
 def fit_binomial(design: Floats, rows: Rows, link: Link) -> BinomialFit:
     """The design's first column is the intercept. It is standardised in place."""
-    from reportgen.models.exact_glm import ExactGlm
-
-    share = rows.mass / rows.mass.sum()
-    centre, spread = _standardise(design, share)
-    kept = _independent(design, share)
-    design = design if kept.all() else design[:, kept]
-    rate = share @ rows.outcome
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):  # separation is diagnosed below
-        model = ExactGlm(rows.outcome, design, share * rows.cases, link)
-        start = np.r_[model.family.link(rate), np.zeros(design.shape[1] - 1)]
-        options = {"min_method": "trust-exact", "gtol": 1e-13, "max_trust_radius": 1e9, "skip_hessian": True}
-        found = model.fit(start, method="minimize", maxiter=300, max_start_irls=0, disp=False, **options).params
-        step = _inverse(-model.hessian(found)) @ model.score(found)
-        # The expected information gives R's standard errors for probit and cloglog.
-        inverse = _inverse(-model.hessian(found, observed=False))
-        effects = np.eye(len(found))
-        if rows.weighted:
-            effects = inverse @ (design.T * (model.score_factor(found) ** 2 / rows.count)) @ design
-        deviance = -2 * model.loglike(found)
-    # Maps standardised coefficients back to the columns as they were given.
-    restore = np.diag(1 / spread)
-    restore[0, 1:] = -centre[1:] / spread[1:]
-    restore = restore[:, kept]
-    coefficients = restore @ found
-    diverging = np.abs(restore @ step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / spread)
-    errors = np.sqrt(divide(np.diag(restore @ inverse @ restore.T), (restore**2).sum(axis=1)))
-    diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
-    return BinomialFit(
-        coefficients=coefficients,
-        covariance=restore @ effects @ inverse @ restore.T,
-        aliased=~kept,
-        diverging=diverging,
-        spread=spread,
-        deviance=deviance,
-        null_deviance=-2 * rows.cases * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate)),
-        parameters=float(np.trace(effects)),
-    )
+    regression = Regression.of(design, rows, link)
+    return regression.fit(np.arange(design.shape[1])).summary()
 
 
-def _inverse(information: Floats) -> Floats:
-    """A direction without information gets a huge variance, where a pseudo-inverse would give it none."""
-    values, vectors = np.linalg.eigh(information)
-    return np.asarray(vectors / np.maximum(values, 1e-16 * values.max() + 1e-300) @ vectors.T)
+@dataclass(frozen=True)
+class Regression:
+    """A standardised design and its outcomes, ready for fits on any of its columns."""
+
+    link: Link
+    values: Floats  # a row for each column of the design
+    event: Bools
+    mass: Floats  # adds up to the number of cases
+    count: Floats | None  # if weights differ
+    centre: Floats
+    spread: Floats
+    gram: Floats  # the columns' mean products
+
+    @classmethod
+    def of(cls, design: Floats, rows: Rows, link: Link) -> "Regression":
+        """The design's first column is the intercept. It is standardised in place."""
+        values, share = design.T, rows.mass / rows.mass.sum()
+        centre = np.r_[0, values[1:] @ share]
+        values -= centre[:, None]
+        gram = _products(values, share)
+        # What rounding leaves of a constant column is constant too, and so is aliased with the intercept.
+        spread = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+        spread[0] = 1
+        values /= spread[:, None]
+        count = rows.count if rows.weighted else None
+        return cls(
+            link, values, rows.outcome, share * rows.cases, count, centre, spread, gram / np.outer(spread, spread)
+        )
+
+    def without(self, places: Ints) -> "Regression":
+        """These rows count for nothing. The design is shared, not copied."""
+        mass = self.mass.copy()
+        mass[places] = 0
+        return replace(self, mass=mass, gram=_products(self.values, mass / mass.sum()))
+
+    @cached_property
+    def cases(self) -> float:
+        return float(self.mass.sum())
+
+    @cached_property
+    def rate(self) -> float:
+        return float(self.mass @ self.event / self.cases)
+
+    @cached_property
+    def _independent(self) -> Bools:
+        return independent(self.gram)
+
+    def estimable(self, columns: Ints) -> Ints:
+        """As in R, a column is dropped when the columns before it already determine it."""
+        if self._independent[columns].all():
+            return columns
+        return columns[independent(self.gram[columns][:, columns])]
+
+    def fit(self, columns: Ints, guess: Floats | None = None) -> "Solution":
+        """`columns` rise from 0, the intercept. `guess` has a standardised coefficient for every column."""
+        kept = self.estimable(columns)
+        null = np.zeros(len(kept))
+        null[0] = linear_of(self.link, self.rate)
+        start, fallback = (null, None) if guess is None else (guess[kept], null)
+        with np.errstate(over="ignore", invalid="ignore"):  # a step that overshoots is halved
+            found = maximise(partial(self._at, self.values_of(kept)), start, self.cases, fallback)
+        return Solution(self, columns, kept, found)
+
+    def values_of(self, columns: Ints) -> Floats:
+        return self.values if len(columns) == len(self.values) else self.values[columns]
+
+    def _at(self, values: Floats, coefficients: Floats) -> Point:
+        deviance, score, information = 0.0, np.zeros(len(values)), np.zeros((len(values), len(values)))
+        for rows in blocks(len(self.mass)):
+            block, mass = values[:, rows], self.mass[rows]
+            each = likelihood(self.link, coefficients @ block, self.event[rows])
+            deviance -= 2 * float(mass @ each.log)
+            score += block @ (mass * each.slope)
+            information += _products(block, np.abs(mass * each.curvature))
+        return Point(deviance, score, information)
 
 
-def _standardise(design: Floats, share: Floats) -> tuple[Floats, Floats]:
-    centre, spread = np.zeros(design.shape[1]), np.ones(design.shape[1])
-    for place in range(1, design.shape[1]):
-        values = design[:, place]
-        if np.ptp(values) == 0:
-            values[:] = 0
-            continue
-        centre[place] = share @ values
-        values -= centre[place]
-        spread[place] = np.sqrt(share @ values**2)
-        values /= spread[place]
-    return centre, spread
+class Uncertainty(NamedTuple):
+    naive: Floats  # the inverse of the information
+    effects: Floats  # sandwich over naive covariance; the identity without weights
+
+    @property
+    def covariance(self) -> Floats:
+        return self.effects @ self.naive
 
 
-def _independent(design: Floats, share: Floats) -> Bools:
-    """As in R, a column is dropped when the columns before it already determine it."""
-    residual = (design.T * share) @ design
-    kept = np.zeros(len(residual), dtype=bool)
-    for place in range(len(residual)):
-        if residual[place, place] > ALIASED_BELOW:
-            kept[place] = True
-            residual -= np.outer(residual[place], residual[place]) / residual[place, place]
-    return kept
+@dataclass(frozen=True)
+class Solution:
+    """A fit on some of a regression's columns, in standardised terms."""
+
+    regression: Regression
+    columns: Ints
+    kept: Ints  # those that are not aliased
+    maximum: Maximum
+
+    @property
+    def deviance(self) -> float:
+        return self.maximum.deviance
+
+    @property
+    def parameters(self) -> float:
+        return len(self.kept) if self.regression.count is None else float(np.trace(self.uncertainty.effects))
+
+    @property
+    def coefficients(self) -> Floats:
+        """For every column of the regression."""
+        padded = np.zeros(len(self.regression.values))
+        padded[self.kept] = self.maximum.coefficients
+        return padded
+
+    @property
+    def linear(self) -> Floats:
+        return self.coefficients @ self.regression.values
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        regression, link, information = self.regression, self.regression.link, self.maximum.information
+        if link != "logit":  # the expected information gives R's standard errors
+            information = _products(
+                regression.values_of(self.kept), regression.mass * expected_curvature(link, self.linear)
+            )
+        naive = inverse(information)
+        if regression.count is None:
+            return Uncertainty(naive, np.eye(len(naive)))
+        scores = regression.mass * likelihood(link, self.linear, regression.event).slope
+        return Uncertainty(naive, naive @ _products(regression.values_of(self.kept), scores**2 / regression.count))
+
+    def summary(self) -> BinomialFit:
+        regression, found, rate = self.regression, self.maximum, self.regression.rate
+        centre, spread = regression.centre[self.columns], regression.spread[self.columns]
+        aliased = ~np.isin(self.columns, self.kept)
+        # Maps standardised coefficients back to the columns as they were given.
+        restore = np.diag(1 / spread)
+        restore[0, 1:] = -centre[1:] / spread[1:]
+        restore = restore[:, ~aliased]
+        coefficients = restore @ found.coefficients
+        diverging = np.abs(restore @ found.step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / spread)
+        variances = np.diag(restore @ self.uncertainty.naive @ restore.T)
+        errors = np.sqrt(divide(variances, (restore**2).sum(axis=1)))
+        diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
+        return BinomialFit(
+            coefficients=coefficients,
+            covariance=restore @ self.uncertainty.covariance @ restore.T,
+            aliased=aliased,
+            diverging=diverging & found.converged,
+            spread=spread,
+            converged=found.converged,
+            deviance=found.deviance,
+            null_deviance=-2 * regression.cases * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate)),
+            parameters=self.parameters,
+        )
+
+
+def blocks(rows: int) -> Iterator[slice]:
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS))
+
+
+def _products(values: Floats, weights: Floats) -> Floats:
+    """X'WX."""
+    total = np.zeros((len(values), len(values)))
+    for rows in blocks(len(weights)):
+        scaled = values[:, rows] * np.sqrt(weights[rows])
+        total += scaled @ scaled.T
+    return total
+
+
+def independent(gram: Floats) -> Bools:
+    """The columns that those before them do not determine."""
+    factor = np.zeros_like(gram)  # Cholesky's, with a row of zeros for each aliased column
+    for place in range(len(gram)):
+        residual = gram[place, place:] - factor[:place, place] @ factor[:place, place:]
+        if residual[0] > ALIASED_BELOW:
+            factor[place, place:] = residual / np.sqrt(residual[0])
+    return np.asarray(factor.diagonal() > 0)

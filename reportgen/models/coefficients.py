@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Coefficients:
     aliased: Bools
     diverging: Bools  # no finite estimate exists
     spread: Floats  # each column's standard deviation
+    converged: bool = field(default=True, kw_only=True)
 
 
 def term_label(term: Term, labels: Labels) -> str:
@@ -36,7 +37,9 @@ def coefficient_rows(terms: Sequence[Term], fit: Coefficients, labels: Labels, r
     rows = []
     for place, term in enumerate(terms):
         value = math.nan if fit.aliased[place] else fit.coefficients[place]
-        trusted = not (fit.aliased[place] or fit.diverging[place]) and fit.covariance[place, place] > 0
+        trusted = (
+            fit.converged and not (fit.aliased[place] or fit.diverging[place]) and fit.covariance[place, place] > 0
+        )
         variance = fit.covariance[place, place] if trusted else math.nan
         estimate, z = wald(value, variance), value / math.sqrt(variance)
         row: Row = {
@@ -110,13 +113,19 @@ def clearest_effect(rows: list[Row], labels: Labels) -> str:
 
 
 def note_estimates(draft: Draft, setting: Setting, terms: Sequence[Term], fit: Coefficients) -> None:
-    """Names the terms that are separated or aliased."""
+    """Names the terms that are separated or aliased, and says if the fit did not converge."""
 
     def named(chosen: Bools) -> str:
         found = [term for term, flag in zip(terms, chosen, strict=True) if flag and term != INTERCEPT]
         return series([term_label(term, setting.dataset.labels) for term in found], most=5)
 
-    if fit.diverging.any():
+    if not fit.converged:
+        draft.note(
+            f"{setting.title}: the fit did not converge, so its estimates may be far from the best ones, and they "
+            "have no tests. Look for extreme values, and for features that nearly repeat one another.",
+            "warning",
+        )
+    elif fit.diverging.any():
         draft.note(
             f"{setting.title}: no finite estimate exists for {named(fit.diverging) or 'the intercept'}, "
             "where training cases all have the same outcome (separation). Those estimates are arbitrary and "

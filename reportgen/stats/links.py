@@ -1,6 +1,7 @@
 """One case's log-likelihood and its derivatives under each link, exact far into the tails."""
 
 import math
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,11 +20,13 @@ class Likelihood(NamedTuple):
 
 
 def likelihood(link: Link, linear: Floats, event: Bools | bool) -> Likelihood:
-    sign = np.where(event, 1.0, -1.0)
+    sign = 2.0 * np.asarray(event) - 1
     if link == "logit":
-        log = -np.logaddexp(0, -sign * linear)
-        miss = -np.expm1(log)
-        return Likelihood(log, sign * miss, miss * np.exp(log))
+        margin = sign * linear
+        odds_against = np.exp(-margin.clip(-300, 300))
+        hit = 1 / (1 + odds_against)
+        miss = odds_against * hit
+        return Likelihood(np.minimum(margin + 300, 0) - np.log1p(odds_against), sign * miss, miss * hit)
     if link == "probit":
         from scipy.special import erfcx, log_ndtr
 
@@ -45,3 +48,9 @@ def expected_curvature(link: Link, linear: Floats) -> Floats:
 
 def probability(link: Link, linear: Floats) -> Floats:
     return logistic(linear) if link == "logit" else np.exp(likelihood(link, linear, True).log)
+
+
+def linear_of(link: Link, chance: float) -> float:
+    if link == "probit":
+        return NormalDist().inv_cdf(chance)
+    return math.log(chance / (1 - chance) if link == "logit" else -math.log1p(-chance))

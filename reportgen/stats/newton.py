@@ -1,0 +1,74 @@
+"""Newton's method for a concave log-likelihood."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.stats.estimates import Floats
+
+MOST_STEPS = 200
+MOST_HALVINGS = 100
+# The method settles in a few steps or never: under separation each step is about as long as the last.
+SETTLED_BELOW = 1e-4
+
+
+class Point(NamedTuple):
+    """The likelihood at some coefficients."""
+
+    deviance: float
+    score: Floats  # the gradient of the log-likelihood
+    information: Floats  # minus its Hessian
+
+
+class Maximum(NamedTuple):
+    coefficients: Floats
+    deviance: float
+    information: Floats
+    step: Floats  # the last one: next to nothing, unless a coefficient is on its way to infinity
+    converged: bool  # the likelihood can rise no further
+
+    @property
+    def settled(self) -> bool:
+        """Whether every coefficient has a finite estimate."""
+        return self.converged and _settled(self.step, self.coefficients)
+
+
+def maximise(at: Callable[[Floats], Point], start: Floats, cases: float, fallback: Floats | None = None) -> Maximum:
+    """Coefficients should be of order 1. With `fallback`, `start` is a guess, dropped if a step goes wrong."""
+    coefficients, point = start, at(start)
+    tolerance, was_flat = min(1e-14 * cases, 1e-6), False
+    identity = np.eye(len(start))
+    for _ in range(MOST_STEPS):
+        # The ridge keeps a direction that has lost all its information from making the matrix singular.
+        ridge = 1e-15 * point.information.max() + 1e-100
+        step = np.linalg.solve(point.information + ridge * identity, point.score)
+        flat = abs(step @ point.score) < tolerance  # the fall in deviance that the step promises
+        if flat and (was_flat or _settled(step, coefficients)):
+            return Maximum(coefficients + step, point.deviance, point.information, step, True)
+        trial = at(coefficients + step)
+        if fallback is not None and not _no_worse(trial, point):
+            return maximise(at, fallback, cases)
+        for _ in range(MOST_HALVINGS):
+            if _no_worse(trial, point):
+                break
+            step = step / 2
+            trial = at(coefficients + step)
+        else:
+            break
+        coefficients, point, was_flat = coefficients + step, trial, flat
+    return Maximum(coefficients, point.deviance, point.information, step, False)
+
+
+def _no_worse(trial: Point, point: Point) -> bool:
+    return trial.deviance <= point.deviance * (1 + 1e-12)
+
+
+def _settled(step: Floats, coefficients: Floats) -> bool:
+    return bool((np.abs(step) <= SETTLED_BELOW * (1 + np.abs(coefficients))).all())
+
+
+def inverse(information: Floats) -> Floats:
+    """A direction without information gets a huge variance, where a pseudo-inverse would give it none."""
+    values, vectors = np.linalg.eigh(information)
+    return np.asarray(vectors / np.maximum(values, 1e-16 * values.max() + 1e-300) @ vectors.T)
