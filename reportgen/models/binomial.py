@@ -16,6 +16,7 @@ from reportgen.stats.newton import SETTLED_BELOW, Maximum, Point, inverse, maxim
 ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
 # Standard errors, for each standard deviation, that show separation with other evidence and without it.
 SUSPECT_ERROR, BOUNDLESS_ERROR = 1e3, 1e6
+SEPARATED_BELOW = 1e-5  # a deviance: one case on the wrong side, or in doubt, would cost far more
 BLOCK_ROWS = 4096  # are worked on at a time: they stay in the cache, and no copy of the design is made
 
 
@@ -26,6 +27,10 @@ class BinomialFit(Coefficients):
     deviance: float
     null_deviance: float
     parameters: float  # with weights, the effective number (Lumley and Scott)
+
+    @property
+    def separates_all(self) -> bool:
+        return self.converged and self.deviance < SEPARATED_BELOW
 
 
 def fit_binomial(design: Floats, rows: Rows, link: Link) -> BinomialFit:
@@ -50,18 +55,8 @@ class Regression:
     @classmethod
     def of(cls, design: Floats, rows: Rows, link: Link) -> "Regression":
         """The design's first column is the intercept. It is standardised in place."""
-        values, share = design.T, rows.mass / rows.mass.sum()
-        centre = np.r_[0, values[1:] @ share]
-        values -= centre[:, None]
-        gram = _products(values, share)
-        # What rounding leaves of a constant column is constant too, and so is aliased with the intercept.
-        spread = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-        spread[0] = 1
-        values /= spread[:, None]
-        count = rows.count if rows.weighted else None
-        return cls(
-            link, values, rows.outcome, share * rows.cases, count, centre, spread, gram / np.outer(spread, spread)
-        )
+        share, count = rows.mass / rows.mass.sum(), rows.count if rows.weighted else None
+        return cls(link, design.T, rows.outcome, share * rows.cases, count, *standardise(design, share))
 
     def without(self, places: Ints) -> "Regression":
         """These rows count for nothing. The design is shared, not copied."""
@@ -174,6 +169,8 @@ class Solution:
         variances = np.diag(restore @ self.uncertainty.naive @ restore.T)
         errors = np.sqrt(divide(variances, (restore**2).sum(axis=1)))
         diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
+        if found.deviance < SEPARATED_BELOW:
+            diverging = ~aliased
         return BinomialFit(
             coefficients=coefficients,
             covariance=restore @ self.uncertainty.covariance @ restore.T,
@@ -185,6 +182,19 @@ class Solution:
             null_deviance=-2 * regression.cases * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate)),
             parameters=self.parameters,
         )
+
+
+def standardise(design: Floats, share: Floats) -> tuple[Floats, Floats, Floats]:
+    """In place, but for the intercept. Returns each column's mean and spread, and the new columns' mean products."""
+    values = design.T
+    centre = np.r_[0, values[1:] @ share]
+    values -= centre[:, None]
+    gram = _products(values, share)
+    # What rounding leaves of a constant column is constant too, and so is aliased with the intercept.
+    spread = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    spread[0] = 1
+    values /= spread[:, None]
+    return centre, spread, gram / np.outer(spread, spread)
 
 
 def blocks(rows: int) -> Iterator[slice]:

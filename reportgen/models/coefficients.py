@@ -66,13 +66,7 @@ def coefficient_table(
     draft: Draft, setting: Setting, rows: list[Row], ratio: str | None = None, encoding: Encoding | None = None
 ) -> TableView:
     """Stores the table "coefficients", and returns the view to show. With `encoding`, it names the reference levels."""
-    labels = setting.dataset.labels
     rescaled = any(row.get("per") not in (None, 1) for row in rows)
-    references = [
-        f"{feature.levels[0]} ({labels(feature.name)})"
-        for feature in (encoding.features if encoding else [])
-        if isinstance(feature, Categorical)
-    ]
     return TableView(
         caption=f"Coefficients of {setting.title}",
         basis=setting.basis,
@@ -81,8 +75,14 @@ def coefficient_table(
         columns=_columns(ratio, rescaled),
         footnote="95% intervals are in brackets."
         + " A number's ratio is for a rise of the amount under Per." * rescaled
-        + f" Categories are compared with {series(references, most=30)}." * bool(references),
+        + (reference_levels(encoding, setting.dataset.labels) if encoding else ""),
     )
+
+
+def reference_levels(encoding: Encoding, labels: Labels) -> str:
+    """A sentence with a space before it; empty if there are no categories."""
+    firsts = [f"{each.levels[0]} ({labels(each.name)})" for each in encoding.features if isinstance(each, Categorical)]
+    return f" Categories are compared with {series(firsts, most=30)}." * bool(firsts)
 
 
 def _columns(ratio: str | None, rescaled: bool) -> list[Column]:

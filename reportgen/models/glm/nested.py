@@ -1,0 +1,86 @@
+"""A fit beside one that lacks some of its columns."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.models.binomial import Solution, blocks
+from reportgen.stats.estimates import Bools, Floats, Ints, chi_square_p
+from reportgen.stats.links import likelihood
+from reportgen.stats.newton import inverse
+
+CERTAIN = 1e-9  # minus the log-likelihood of a case that separation has settled
+BOUNDLESS_VARIANCE = 1e5
+# How fast the logarithm of a case's curvature can change with its linear predictor. The logit's limit is exact; the
+# others hold until the curvature is too small to matter.
+STEEPEST = {"logit": 1, "probit": 10, "cloglog": 10}
+
+
+class RatioTest(NamedTuple):
+    df: int
+    chi_square: float
+
+    @property
+    def p_value(self) -> float:
+        return chi_square_p(self.chi_square, self.df)
+
+
+def refit_without(larger: Solution, dropped: Bools) -> Solution:
+    """`dropped` flags the regression's columns. The fit starts where it would end if the likelihood were quadratic."""
+    guess, gone = None, dropped[larger.kept]
+    if larger.maximum.converged:
+        guess, naive = larger.coefficients, larger.uncertainty.naive
+        if gone.any():
+            guess[larger.kept] -= naive[:, gone] @ inverse(naive[gone][:, gone]) @ guess[larger.kept[gone]]
+    return larger.regression.fit(larger.columns[~dropped[larger.columns]], guess)
+
+
+def design_effect(larger: Solution, gone: Bools) -> float:
+    """The mean factor by which unequal weights inflate a chi-square of these kept columns (Rao and Scott)."""
+    if larger.regression.count is None or not gone.any():
+        return 1
+    naive, covariance = larger.uncertainty.naive, larger.uncertainty.covariance
+    return float(np.trace(inverse(naive[gone][:, gone]) @ covariance[gone][:, gone]) / gone.sum())
+
+
+def ratio_test(larger: Solution, smaller: Solution) -> RatioTest:
+    df, gone = len(larger.kept) - len(smaller.kept), ~np.isin(larger.kept, smaller.kept)
+    if df == 0 or not (larger.maximum.converged and smaller.maximum.converged):
+        return RatioTest(df, math.nan)
+    return RatioTest(df, max(smaller.deviance - larger.deviance, 0) / design_effect(larger, gone))
+
+
+def least_rises(larger: Solution, owners: Ints) -> Floats:
+    """For each effect, a rise in deviance that leaving it out must at least cause, found without a refit.
+
+    Wald's statistic gives the distance to the smaller model. Over that distance the curvature can fall only
+    exponentially, at a rate set by the case whose linear predictor is least certain.
+    """
+    if not larger.maximum.converged:
+        return np.zeros(owners.max() + 1)
+    variance, found = inverse(larger.maximum.information), larger.maximum.coefficients
+    owner = owners[larger.kept] + 1
+    wald = np.bincount(owner, found**2 / variance.diagonal(), owners.max() + 2)
+    for place in np.flatnonzero(np.bincount(owner) > 1):
+        own = owner == place
+        wald[place] = found[own] @ inverse(variance[own][:, own]) @ found[own]
+    wald[owner[variance.diagonal() > BOUNDLESS_VARIANCE]] = 0
+    rate = STEEPEST[larger.regression.link] * math.sqrt(_widest_variance(larger, variance))
+    reach = rate * np.sqrt(wald[1:])
+    return np.asarray(2 * (np.expm1(-reach) + reach) / rate**2)
+
+
+def _widest_variance(solution: Solution, variance: Floats) -> float:
+    """Of a case's linear predictor. Separated cases add nothing to the deviance, so the bound can do without them."""
+    regression, widest = solution.regression, 1e-12
+    for rows in blocks(len(regression.mass)):
+        block = regression.values[solution.kept, rows]
+        each = np.einsum("ij,ij->j", variance @ block, block)
+        if each.max() > 1:
+            linear = solution.maximum.coefficients @ block
+            each = each[
+                regression.mass[rows] * likelihood(regression.link, linear, regression.event[rows]).log < -CERTAIN
+            ]
+        widest = each.max(initial=widest)
+    return float(widest)
