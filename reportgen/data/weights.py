@@ -42,7 +42,7 @@ def outcome_weights(
     """
     rates = {"data": columns.options.population_event_rate}
     for name, sample in samples.items():
-        if sample.path is not None:
+        if sample.where is None:
             if rates["data"] and sample.outcomes and sample.population_event_rate is None:
                 raise mistake(
                     f"samples.{name}.population_event_rate",

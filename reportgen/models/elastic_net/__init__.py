@@ -1,0 +1,73 @@
+"""Logistic regression with a lasso, ridge or mixed penalty."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from reportgen.data.folds import folded
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft
+from reportgen.features.encoding import Encoding
+from reportgen.models.base import FittedModel, Setting
+from reportgen.models.binomial import standardise
+from reportgen.models.design import design_matrix, linear_predictor
+from reportgen.models.elastic_net.exhibits import MEASURES, describe_net
+from reportgen.models.elastic_net.path import Curve, Path, deviance, single_fit
+from reportgen.options import Positive, Probability
+from reportgen.stats.estimates import Floats, logistic
+
+
+class ElasticNet(FittedModel):
+    """Logistic regression whose coefficients are shrunk, and perhaps set to zero, by a penalty."""
+
+    measures = MEASURES
+
+    l1_ratio: Probability = 0.5
+    """The lasso's share of the penalty, glmnet's alpha: 1 is the lasso, and 0 is ridge regression."""
+    penalty: Literal["1se", "min"] | Positive = "1se"
+    """The penalty's strength, glmnet's lambda. "min" is the one with the least cross-validated deviance, and "1se"
+    the heaviest within one standard error of that."""
+
+    def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedNet":
+        rows = folded(rows, seed) if isinstance(self.penalty, str) else rows
+        encoding = Encoding.learn(features, rows)
+        design, centre, spread = standard_design(encoding, rows)
+        path = curve = None
+        if not isinstance(self.penalty, str):
+            penalty = self.penalty
+        elif path := Path.of(design, rows, self.l1_ratio):
+            curve = Curve.of(deviance, path, design, rows)
+            penalty = float(path.penalties[curve.choices[self.penalty]])
+        else:
+            penalty = 1
+        standardised, explained, settled = single_fit(design, rows, self.l1_ratio, penalty)
+        coefficients = standardised / spread
+        coefficients[0] -= coefficients[1:] @ centre[1:]
+        return FittedNet(self, encoding, penalty, coefficients, standardised, explained, settled, rows, path, curve)
+
+
+def standard_design(encoding: Encoding, rows: Rows) -> tuple[Floats, Floats, Floats]:
+    design = design_matrix(encoding, rows.frame)
+    centre, spread, _ = standardise(design, rows.mass / rows.mass.sum())
+    return design, centre, spread
+
+
+@dataclass(frozen=True)
+class FittedNet:
+    options: ElasticNet
+    encoding: Encoding
+    penalty: float
+    coefficients: Floats  # the intercept first
+    standardised: Floats
+    explained: float  # the share of the null deviance
+    settled: bool
+    rows: Rows  # with their folds
+    path: Path | None  # if cross-validation chose the penalty
+    deviance: Curve | None
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        return logistic(linear_predictor(self.encoding, frame, self.coefficients[1:], self.coefficients[0]))
+
+    def describe(self, draft: Draft, setting: Setting) -> None:
+        describe_net(self, standard_design(self.encoding, self.rows)[0], draft, setting)

@@ -1,0 +1,129 @@
+"""The path of penalties, and its cross-validation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.data.folds import fold_places
+from reportgen.data.rows import Rows
+from reportgen.models.base import CannotFit
+from reportgen.stats.estimates import Floats, Ints, divide
+from reportgen.stats.penalised import EXACT, PenalisedFits
+from reportgen.stats.ranking import first_best
+from reportgen.workers import spread
+
+# These follow glmnet's documented defaults.
+PENALTIES, FEWEST_PENALTIES = 100, 5
+SPAN, SPAN_WHEN_WIDE = 1e-4, 1e-2  # the last penalty over the first
+LEAST_L1_RATIO = 1e-3  # no finite ridge penalty makes every slope zero
+LEAST_GAIN, MOST_EXPLAINED = 1e-5, 0.999
+LEAST_PROBABILITY = 1e-5
+
+FITS_TOGETHER = 12
+STRIDE = 4  # between the penalties that lead down to a single one
+
+
+def single_fit(design: Floats, rows: Rows, l1_ratio: float, penalty: float) -> tuple[Floats, float, bool]:
+    """The coefficients at one penalty, the share of deviance that they explain, and whether they settled."""
+    fits = PenalisedFits(design, rows.outcome, _shares(rows, [None]), l1_ratio)
+    stage = fits.steepest[0] / STRIDE
+    while stage > penalty:
+        fits.solve(stage, tolerance=1e-3)
+        stage /= STRIDE
+    coefficients, explained = fits.solve(penalty, EXACT)
+    return coefficients[0], float(explained[0]), fits.settled
+
+
+def _shares(rows: Rows, left_out: list[int | None]) -> Floats:
+    mass = np.stack([rows.mass if fold is None else rows.mass * (rows.fold != fold) for fold in left_out])
+    if not ((mass @ rows.outcome).all() and (mass @ ~rows.outcome).all()):
+        raise CannotFit(
+            "its rows are too few to cross-validate: without one fold, an outcome is gone. Give penalty as a number."
+        )
+    return np.asarray(mass / mass.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Path:
+    """Coefficients are for the standardised design, and penalties run from the heaviest."""
+
+    penalties: Floats
+    coefficients: Floats  # penalty, column
+    explained: Floats
+    without_folds: Floats  # fold, penalty, column
+
+    @classmethod
+    def of(cls, design: Floats, rows: Rows, l1_ratio: float) -> "Path | None":
+        """For `folded` rows. There is none if no column has any bearing on the outcome."""
+        left_out = [None, *range(int(np.max(rows.fold)) + 1)]  # type: ignore[arg-type]
+        batches = [left_out[start : start + FITS_TOGETHER] for start in range(0, len(left_out), FITS_TOGETHER)]
+
+        def started(batch: list[int | None]) -> PenalisedFits:
+            return PenalisedFits(design, rows.outcome, _shares(rows, batch), l1_ratio)
+
+        fits = started(batches[0])
+        if fits.steepest[0] < 1e-12:
+            return None
+        span = SPAN_WHEN_WIDE if rows.cases < design.shape[1] - 1 else SPAN
+        penalties = fits.steepest[0] / max(l1_ratio, LEAST_L1_RATIO) * np.geomspace(1, span, PENALTIES)
+        first, explained = zip(*_until_flat(fits, penalties), strict=True)
+        penalties = penalties[: len(first)]
+
+        def followed(batch: list[int | None]) -> Floats:
+            others = started(batch)
+            return np.stack([others.solve(penalty)[0] for penalty in penalties], axis=1)
+
+        found = np.concatenate([np.stack(first, axis=1), *spread(followed, batches[1:], "Cross-validating penalties")])
+        return cls(penalties, found[0], np.array(explained), found[1:])
+
+    def held_out(self, design: Floats, rows: Rows) -> Iterator[tuple[Ints, Floats]]:
+        """Each fold's places, and its log-odds at each penalty from the fit without it."""
+        for coefficients, (_, held) in zip(self.without_folds, fold_places(rows), strict=True):
+            # Each row is multiplied alone, so that equal rows tie exactly.
+            yield held, np.ascontiguousarray((design[held][:, None, :] @ coefficients.T)[:, 0].T)
+
+
+def _until_flat(fits: PenalisedFits, penalties: Floats) -> Iterator[tuple[Floats, float]]:
+    before, last_gain = 0.0, 0.0
+    for count, penalty in enumerate(penalties, start=1):
+        coefficients, explained = fits.solve(penalty)
+        yield coefficients, explained[0]
+        gain = explained[0] - before
+        # A ridge path starts flat, so gains must also be falling.
+        if count >= FEWEST_PENALTIES and (gain < min(LEAST_GAIN, last_gain) or explained[0] > MOST_EXPLAINED):
+            return
+        before, last_gain = explained[0], gain
+
+
+Score = Callable[[Floats, Rows, Ints], Floats]  # log-odds at each penalty, of the rows at these places
+
+
+def deviance(log_odds: Floats, rows: Rows, held: Ints) -> Floats:
+    most = np.log(1 / LEAST_PROBABILITY - 1)
+    against = np.clip(log_odds * np.where(rows.outcome[held], -1, 1), -most, most)
+    return np.asarray(2 * np.log(1 + np.exp(against)) @ rows.mass[held] / rows.mass[held].sum())
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A measure at each penalty: its mean over folds, weighted by their size, and the standard error of that."""
+
+    mean: Floats
+    error: Floats
+
+    @classmethod
+    def of(cls, score: Score, path: Path, design: Floats, rows: Rows) -> "Curve":
+        folds = [(score(log_odds, rows, held), rows.mass[held].sum()) for held, log_odds in path.held_out(design, rows)]
+        values, sizes = (np.array(part) for part in zip(*folds, strict=True))
+        usable = np.isfinite(values).all(axis=1)
+        values, share = values[usable], sizes[usable] / sizes[usable].sum()
+        mean = share @ values if usable.any() else np.full(len(path.penalties), np.nan)
+        return cls(mean, np.sqrt(divide(share @ (values - mean) ** 2, max(len(share) - 1, 0))))
+
+    @cached_property
+    def choices(self) -> dict[str, int]:
+        """The place of the least value, and of the heaviest penalty within one standard error of it."""
+        best = first_best(-self.mean)
+        return {"min": best, "1se": int(np.argmax(self.mean <= self.mean[best] + self.error[best]))}

@@ -1,0 +1,89 @@
+"""Multivariate adaptive regression splines, with a logistic fit on the terms that they find."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft
+from reportgen.features.encoding import Encoding
+from reportgen.models.base import FittedModel, Setting
+from reportgen.models.binomial import BinomialFit, fit_binomial
+from reportgen.models.design import check_size, design_matrix, linear_predictor
+from reportgen.models.mars.exhibits import MEASURES, describe_mars
+from reportgen.stats.estimates import Floats, logistic
+from reportgen.stats.hinges import Growth, Product, eliminate, term_values
+from reportgen.stats.ranking import first_best
+
+MOST_TERMS = 201
+
+
+class Mars(FittedModel):
+    """Multivariate adaptive regression splines: finds bends and interactions, then fits a logistic regression."""
+
+    measures = MEASURES
+
+    degree: Annotated[int, Field(ge=1, le=5)] = 1
+    """The most features that one term may multiply. With 1 there are no interactions."""
+    max_terms: Annotated[int, Field(ge=3, le=MOST_TERMS)] | None = None
+    """The most terms before pruning, with the intercept: earth's nk. The default is one more than twice the
+    features' columns, from 21 to 201."""
+    penalty: Annotated[float, Field(ge=0, le=1000)] | None = None
+    """The degrees of freedom that GCV charges for each knot. The default is 2, or 3 with interactions."""
+    threshold: Annotated[float, Field(ge=0, lt=1)] = 0.001
+    """The search stops when a step would raise R² by less than this."""
+
+    def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedMars":
+        encoding = Encoding.learn(features, rows)
+        most_terms = self.max_terms or min(max(2 * len(encoding.terms) + 1, 21), MOST_TERMS)
+        check_size(len(rows.count), max(most_terms, len(encoding.terms)))
+        families = np.array([features.index(term.feature) for term in encoding.terms])
+        share = rows.mass / rows.mass.sum()
+        growth = Growth(list(encoding.columns(rows.frame)), families, rows.outcome, rows.count, share)
+        ending = growth.grow(self.degree, most_terms, self.threshold)
+        kept, errors = zip(*eliminate(growth), strict=True)
+        subsets = [[growth.terms[place] for place in places] for places in kept]
+        gcv = self._gcv(np.array(errors), rows)
+        basis = Hinges(encoding, subsets[first_best(-gcv / gcv[0])][1:])
+        fit = fit_binomial(design_matrix(basis, rows.frame), rows, "logit")
+        return FittedMars(self.degree, basis, fit, subsets, np.array(errors), gcv, ending)
+
+    def _gcv(self, errors: Floats, rows: Rows) -> Floats:
+        """Unequal weights give each term more noise to fit, as fewer cases would."""
+        noise = rows.mass * (rows.outcome - np.average(rows.outcome, weights=rows.mass)) ** 2
+        cases = rows.mass.sum() * noise.sum() / (noise @ rows.weight)
+        penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
+        terms = np.arange(1, len(errors) + 1)
+        freedom = 1 - (terms + penalty * (terms - 1) / 2) / max(cases, 2)
+        return np.divide(errors, freedom**2, out=np.full(len(errors), np.inf), where=freedom > 0)
+
+
+@dataclass(frozen=True)
+class Hinges:
+    encoding: Encoding
+    terms: list[Product]  # without the intercept
+
+    def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
+        variables = list(self.encoding.columns(frame))
+        return (term_values(term, variables, len(frame)) for term in self.terms)
+
+
+@dataclass(frozen=True)
+class FittedMars:
+    degree: int
+    basis: Hinges
+    fit: BinomialFit
+    subsets: list[list[Product]]  # the backward pass's, from the intercept alone up to all that were found
+    errors: Floats  # each subset's mean squared residual
+    gcv: Floats
+    ending: str  # why the forward pass stopped
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        return logistic(linear_predictor(self.basis, frame, self.fit.coefficients[1:], self.fit.coefficients[0]))
+
+    def describe(self, draft: Draft, setting: Setting) -> None:
+        describe_mars(self, draft, setting)

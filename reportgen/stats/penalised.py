@@ -1,0 +1,152 @@
+"""Logistic regression with the elastic-net penalty (Friedman, Hastie and Tibshirani, 2010).
+
+Several fits that weight the same rows differently, such as the folds of a cross-validation, advance together.
+Each step minimises a quadratic model of the loss plus the exact penalty. The model's curvature is carried from
+step to step and from penalty to penalty by BFGS updates, so most steps cost one pass over the rows.
+"""
+
+import numpy as np
+
+from reportgen.stats.estimates import Bools, Floats, Ints, logit
+
+# A fit has settled when its next step would lower the objective by less than this share of the null loss.
+CLOSE, EXACT = 1e-9, 1e-19
+MOST_STEPS = 400
+STEPS_BETWEEN_CURVATURES = 4
+DAMPING = 1e-11  # keeps steps finite when columns are collinear, and leaves the optimum where it is
+ROUNDING = 1e-13
+BLOCK_CELLS = 40_000  # so that a block's intermediate arrays stay in the processor's cache
+
+
+class PenalisedFits:
+    """Every array has a row for each fit. A penalty applies to columns as standardised within each fit."""
+
+    def __init__(self, design: Floats, outcome: Bools, shares: Floats, l1_ratio: float) -> None:
+        """`design` starts with the intercept and is well scaled. Each row of `shares` adds up to 1."""
+        self._design, self._shares, self._l1_ratio = design, shares, l1_ratio
+        self._sign = np.where(outcome, -1.0, 1.0)
+        self._block = max(BLOCK_CELLS // len(shares), 1)
+        moments = [shares @ design, np.column_stack([shares @ values**2 for values in design.T])]
+        variance = moments[1] - moments[0] ** 2
+        self._constant = variance <= ROUNDING * moments[1]
+        self._spread = np.sqrt(np.where(self._constant, 0, variance))
+        self._constant[:, 0] = False
+        self._point = np.zeros_like(variance)
+        self._point[:, 0] = logit(shares @ outcome)
+        self._loss, self._gradient = self._evaluate(self._point)
+        self._null_loss = self._loss
+        self._curvature = np.stack([self._exact_curvature(fit) for fit in range(len(shares))])
+        self.settled = True
+
+    @property
+    def steepest(self) -> Floats:
+        """Before any step: the least lasso penalty that keeps every slope at zero."""
+        return np.asarray((np.abs(self._gradient) / np.where(self._spread > 0, self._spread, np.inf)).max(axis=1))
+
+    def solve(self, penalty: float, tolerance: float = CLOSE) -> tuple[Floats, Floats]:
+        """The coefficients, and the share of the null deviance that they explain. It starts from the last ones."""
+        lasso = penalty * self._l1_ratio * self._spread
+        ridge = penalty * (1 - self._l1_ratio) * self._spread**2
+        diagonal = (ridge + DAMPING * self._null_loss[:, None])[:, :, None] * np.eye(ridge.shape[1])
+
+        def cost(point: Floats) -> Floats:
+            return np.asarray((lasso * np.abs(point) + ridge / 2 * point**2).sum(axis=1))
+
+        reach = np.ones(len(ridge))
+        for count in range(1, MOST_STEPS + 1):
+            curvature, gradient = self._curvature + diagonal, self._gradient + ridge * self._point
+            target = _minimise(curvature, gradient, self._point, lasso, self._constant)
+            step = target - self._point
+            moving = (step * _times(curvature, step)).sum(axis=1) > tolerance * self._null_loss
+            if not moving.any():
+                break
+            trial = self._point + reach[:, None] * step
+            loss, gradient = self._evaluate(trial)
+            better = loss + cost(trial) <= self._loss + cost(self._point) + ROUNDING * self._null_loss
+            self._move(trial, loss, gradient, better)
+            reach = np.where(better, np.minimum(2 * reach, 1), reach / 4)
+            if count % STEPS_BETWEEN_CURVATURES == 0:
+                for fit in np.flatnonzero(moving & better):
+                    self._curvature[fit] = self._exact_curvature(fit)
+        else:
+            self.settled, target, step = False, self._point, 0 * step
+        return target, 1 - (self._loss + (self._gradient * step).sum(axis=1)) / self._null_loss
+
+    def _evaluate(self, point: Floats) -> tuple[Floats, Floats]:
+        """The mean negative log-likelihood, and its gradient."""
+        loss, gradient = np.zeros(len(point)), np.zeros_like(point)
+        for start in range(0, len(self._sign), self._block):
+            rows = slice(start, start + self._block)
+            design, shares, sign = self._design[rows], self._shares[:, rows], self._sign[rows]
+            against = point @ design.T  # the log-odds against each row's own outcome
+            against *= sign
+            odds = np.exp(np.clip(against, -100, 100))
+            total = odds + 1
+            loss += np.einsum("ij,ij->i", shares, np.maximum(np.log(total), against))
+            odds /= total
+            odds *= shares
+            odds *= sign
+            gradient += odds @ design
+        return loss, gradient
+
+    def _exact_curvature(self, fit: int) -> Floats:
+        root = np.exp(-np.minimum(np.abs(self._design @ self._point[fit]), 100) / 2)
+        root *= np.sqrt(self._shares[fit]) / (1 + root**2)
+        curvature = np.zeros((self._design.shape[1],) * 2)
+        for start in range(0, len(root), self._block):
+            scaled = self._design[start : start + self._block] * root[start : start + self._block, None]
+            curvature += scaled.T @ scaled
+        return curvature
+
+    def _move(self, trial: Floats, loss: Floats, gradient: Floats, chosen: Bools) -> None:
+        step, change = trial - self._point, gradient - self._gradient
+        expected = _times(self._curvature, step)
+        bends = [(step * each).sum(axis=1) for each in (change, expected)]
+        informative = chosen & (np.minimum(*bends) > ROUNDING**1.5 * self._null_loss)
+        for vector, bend, sign in zip((change, expected), bends, (1, -1), strict=True):
+            scaled = vector * (sign / np.where(informative, bend, np.inf))[:, None]
+            self._curvature += scaled[:, :, None] * vector[:, None, :]
+        self._point = np.where(chosen[:, None], trial, self._point)
+        self._gradient = np.where(chosen[:, None], gradient, self._gradient)
+        self._loss = np.where(chosen, loss, self._loss)
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.asarray(matrices @ vectors[:, :, None])[:, :, 0]
+
+
+def _minimise(curvature: Floats, gradient: Floats, start: Floats, lasso: Floats, fixed: Bools) -> Floats:
+    """The minimum of a quadratic around `start` plus lasso × |point|, by searching over the coefficients' signs."""
+    point, gradient = start.copy(), gradient.copy()
+    signs, smooth = np.sign(point), (lasso == 0) & ~fixed
+    searching: Ints = np.arange(len(point))
+    arrived = np.ones(len(point), dtype=bool)
+    for count in range(20 + 4 * point.shape[1]):
+        entering = arrived[:, None] & (signs == 0) & ~smooth & ~fixed & (np.abs(gradient) > lasso * (1 + 1e-10))
+        searching = searching[(entering.any(axis=1) | ~arrived)[searching]] if count else searching
+        if not len(searching):
+            break
+        signs = np.where(entering, -np.sign(gradient), signs)
+        step = np.zeros_like(point)
+        free = (signs != 0) | smooth
+        step[searching] = _newton(curvature, (gradient + lasso * signs)[searching], free[searching], searching)
+        # The step ends where the first coefficient would change its sign, and that one leaves.
+        crossing = (signs * (point + step) < 0) & ~smooth
+        room = np.divide(-point, step, out=np.ones_like(step), where=crossing)
+        length = room.min(axis=1, keepdims=True)
+        leaving = crossing & (room == length)
+        point = np.where(leaving, 0, point + length * step)
+        gradient += _times(curvature, length * step)
+        signs[leaving] = 0
+        arrived = ~leaving.any(axis=1)
+    return point
+
+
+def _newton(curvature: Floats, gradient: Floats, free: Bools, fits: Ints) -> Floats:
+    """Newton's step in the free coefficients alone."""
+    used = np.flatnonzero(free.any(axis=0))
+    free = free[:, used]
+    system = np.where(free[:, :, None] & free[:, None, :], curvature[fits][:, used][:, :, used], np.eye(len(used)))
+    step = np.zeros_like(gradient)
+    step[:, used] = np.linalg.solve(system, -(gradient[:, used] * free)[:, :, None])[:, :, 0]
+    return step
