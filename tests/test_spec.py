@@ -9,7 +9,9 @@ import pytest
 from helpers import BY_COLUMN, ROOT, SCORE, cases, problem, problems, spec
 
 import reportgen
+from reportgen import registry
 from reportgen.api import plan
+from reportgen.errors import listing
 from reportgen.schema import json_schema
 
 
@@ -30,7 +32,7 @@ def test_all_mistakes_come_at_once():
         "data.exclude[1].reason: this key is required. Why, as the waterfall prints it.",
         "split.test: found 30; allowed: a number below 1.",
         'models.a.link: found "logti"; allowed: "logit", "probit", "cloglog". Did you mean "logit"?',
-        'models.b.kind: found "scor"; allowed: "glm", "score". Did you mean "score"?',
+        f'models.b.kind: found "scor"; allowed: {listing(registry.kinds("models"))}. Did you mean "score"?',
         'evaluations.roc.models: found "c"; the models are: "a", "b".',
         'models.a.features: found "kinds"; the columns are: "y", "p", "x", "kind", "part". Did you mean "kind"?',
     ]
