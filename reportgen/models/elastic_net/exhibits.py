@@ -31,8 +31,8 @@ CURVES: dict[str, tuple[str, NumberFormat]] = {
 NAMED_LINES = 7
 PENALTY_AXIS = Axis(label="Penalty", format="points", log=True)
 METHOD = (
-    "As in R's glmnet, the fit minimises the mean negative log-likelihood plus λ × (α × Σ|b| + (1 − α) × Σb² / 2), "
-    "where λ is the penalty, α the lasso's share, and b the coefficients of the standardised terms. The intercept is "
+    "As in R's glmnet, the fit minimises the mean negative log-likelihood plus λ × (r × Σ|b| + (1 − r) × Σb² / 2), "
+    "where λ is the penalty, r the lasso's share, and b the coefficients of the standardised terms. The intercept is "
     "not penalised. The path runs down through at most 100 penalties, and ends when the fit no longer improves. Each "
     "is cross-validated within the training rows, standardising anew without each fold. A curve is the mean over "
     "folds, weighted by their size. Shrunk coefficients have no valid standard errors, so none are given."

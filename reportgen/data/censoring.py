@@ -1,0 +1,93 @@
+"""Outcomes at a horizon, when some cases were not followed that long.
+
+A sample's `rows` are its cases with a known outcome, weighted to stand for the censored ones too, so models and
+evaluations need know nothing of censoring. `with_censored` brings the others back for those that can use them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.columns import Columns
+from reportgen.data.follow_up import FollowUp
+from reportgen.data.rows import Dataset, Rows, Sample
+from reportgen.errors import mistake
+from reportgen.formats import plain
+from reportgen.stats.estimates import Floats, Ints, divide
+from reportgen.stats.survival import censoring_weights
+
+
+def read_follow_up(columns: Columns, ended: pd.Series) -> FollowUp | None:
+    name, horizon = columns.options.time, columns.options.horizon
+    if name is None or horizon is None:
+        return None
+    return FollowUp(columns.get(name, "number").to_numpy(), ended.to_numpy(), horizon)
+
+
+def untimed(follow_up: FollowUp, columns: Columns, kept: pd.Series) -> pd.Series:
+    """Those of these rows that have no time. Negative times are refused."""
+    if (negative := kept & (follow_up.time < 0)).any():
+        raise columns.refuse(columns.options.time or "", negative, "but a follow-up time is 0 or more")
+    return kept & np.isnan(follow_up.time)
+
+
+def weighted_for_censoring(sample: Sample) -> Sample:
+    everyone, follow_up = sample.rows, sample.rows.follow_up
+    if follow_up is None or not sample.outcomes:
+        return replace(sample, rows=replace(everyone, follow_up=None)) if follow_up else sample
+    if not follow_up.censored.any():
+        return sample
+    if follow_up.time.max() < follow_up.horizon:
+        raise mistake(
+            "data.horizon",
+            f"found {plain(follow_up.horizon)}, but no case in {sample.phrase} is followed that long. Choose a shorter "
+            "horizon, in the units of data.time, or put young cases in a sample with outcomes = false.",
+        )
+    return replace(sample, rows=known_outcomes(everyone), censored=everyone.cases_where(follow_up.censored))
+
+
+def known_outcomes(everyone: Rows) -> Rows:
+    """The rows that are not censored, with censoring weights learned from all of these."""
+    follow_up = everyone.follow_up
+    assert follow_up is not None
+    factor = censoring_weights(follow_up.time, follow_up.ended, everyone.mass, follow_up.horizon)
+    follow_up = replace(follow_up, everyone=everyone, place=np.arange(len(factor)))
+    return replace(everyone, weight=everyone.weight * factor, follow_up=follow_up).take(np.flatnonzero(factor))
+
+
+def with_censored(rows: Rows) -> Rows:
+    """These rows and the censored cases that go with them, under the sampling weights alone.
+
+    A fold or resample is drawn from the known outcomes. It gets the censored cases in proportion: as it holds
+    their group's or fold's other cases, or else as it holds the sample's.
+    """
+    if rows.follow_up is None or (everyone := rows.follow_up.everyone) is None:
+        return rows
+    assert everyone.follow_up is not None and rows.follow_up.place is not None
+    censored = everyone.follow_up.censored
+    taken = np.bincount(rows.follow_up.place, rows.count, len(censored))
+    known = everyone.count * ~censored
+    share = np.full(len(known), taken.sum() / known.sum())
+    for labels in (everyone.fold, everyone.group):
+        if labels is not None:
+            own = _shares(labels, taken, known)
+            share = np.where(np.isnan(own), share, own)
+    count = np.where(censored, everyone.count * share, taken)
+    return everyone.take(np.flatnonzero(count), count[count > 0])
+
+
+def _shares(labels: Ints, part: Floats, whole: Floats) -> Floats:
+    _, place = np.unique(labels, return_inverse=True)
+    return np.asarray(divide(np.bincount(place, part), np.bincount(place, whole))[place])
+
+
+def by_horizon(dataset: Dataset) -> str:
+    """Words that end a definition of the event."""
+    name, horizon = dataset.options.time, dataset.options.horizon
+    return "" if name is None or horizon is None else f", with {dataset.labels(name)} at most {plain(horizon)}"
+
+
+def whole_sample(sample: Sample) -> Sample:
+    """For what needs no outcomes. Its censored cases look like non-events, and must not be judged as such."""
+    return replace(sample, rows=with_censored(sample.rows), censored=0) if sample.censored else sample

@@ -1,0 +1,126 @@
+"""Kaplan-Meier curves for groups of predicted risk."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reportgen.data.rows import Rows, Sample
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, column
+from reportgen.features.encoding import FEW_CASES
+from reportgen.formats import upper_first
+from reportgen.models.base import Setting
+from reportgen.models.cox.fitting import follow_up_of
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.scores import ScoreTable
+from reportgen.stats.survival import Incidence, kaplan_meier
+
+if TYPE_CHECKING:
+    from reportgen.models.cox import FittedCox
+
+POINTS = 60  # of a curve, at least; a grid also keeps any one case's time out of the pack
+
+
+def show_risk_groups(
+    cox: "FittedCox", shown: list[Sample], linear: dict[str, Floats], draft: Draft, setting: Setting
+) -> None:
+    """`linear` holds each sample's linear predictors, by name."""
+    training = setting.dataset.reference
+    scores = ScoreTable.of(linear[training.name], training.rows.outcome, training.rows.count, training.rows.weight)
+    edges = scores.risk[scores.group_cuts(cox.options.risk_groups)[1:-1] - 1]
+    names = [f"Group {place + 1}" for place in range(len(edges) + 1)]
+    if len(edges):
+        names[0], names[-1] = f"{names[0]} (lowest risk)", f"{names[-1]} (highest risk)"
+    summary: list[Row] = []
+    curves: list[Row] = []
+    for name, values in linear.items():
+        everyone, predicted = setting.dataset.samples[name].rows, setting.adjust(cox.probability(values))
+        grid = _grid(everyone)
+        for place, members in _members(edges, values):
+            rows, key = everyone.take(members), {"sample": name, "group": place + 1, "label": names[place]}
+            follow_up = follow_up_of(rows)
+            curve = kaplan_meier(follow_up.time, follow_up.ended, rows.count, rows.weight)
+            summary.append(
+                key
+                | {"rows": rows.cases, "events": rows.events, "censored": rows.cases_where(follow_up.censored)}
+                | {"predicted": np.average(predicted[members], weights=rows.mass)}
+                | curve.at(follow_up.horizon).columns("observed")
+            )
+            curves += [key | point for point in _points(curve, rows, grid)]
+    if curves:
+        _show_curves(
+            draft.table("kaplan_meier", f"Kaplan-Meier curves of {setting.title}", curves), shown, draft, setting
+        )
+    draft.show(
+        TableView(
+            caption=f"Predicted and observed risk at the horizon, by risk group of {setting.title}",
+            basis=". ".join(sample.basis for sample in shown),
+            table=draft.table("risk_groups", f"Risk groups of {setting.title}", summary),
+            where={"sample": [sample.name for sample in shown]},
+            index=[*[SAMPLE] * (len(shown) > 1), column("label", "Risk group")],
+            columns=[
+                column("rows", "Cases", "count"),
+                column("events", "Events", "count"),
+                column("censored", "Censored", "count"),
+                column("predicted", "Predicted", "percent"),
+                column("observed", "Kaplan-Meier", "percent", interval=True),
+            ],
+            footnote="95% intervals are in brackets.",
+        )
+    )
+
+
+def _members(edges: Floats, linear: Floats) -> Iterator[tuple[int, Ints]]:
+    group = edges.searchsorted(linear)
+    return ((int(place), np.flatnonzero(group == place)) for place in np.unique(group))
+
+
+def _grid(rows: Rows) -> Floats:
+    """Even steps that meet the horizon."""
+    follow_up = follow_up_of(rows)
+    longest = max(follow_up.time.max(), follow_up.horizon)
+    parts = np.ceil(POINTS * follow_up.horizon / longest)
+    times = np.arange(min(longest / follow_up.horizon * parts, 2 * POINTS) + 1) * follow_up.horizon / parts
+    return np.asarray(times)
+
+
+def _points(curve: Incidence, rows: Rows, grid: Floats) -> Iterator[Row]:
+    """A curve ends where few cases are left, since each event then makes it leap."""
+    at_risk = np.array([rows.cases_where(follow_up_of(rows).time >= time) for time in grid])
+    times = grid[at_risk >= 2 * FEW_CASES]
+    share, low, high = (values[curve.places(times)] for values in curve[1:])
+    return rows_of(
+        time=times,
+        at_risk=at_risk[: len(times)],
+        survival=1 - share,
+        observed=share,
+        observed_low=low,
+        observed_high=high,
+    )
+
+
+def _show_curves(table: str, shown: list[Sample], draft: Draft, setting: Setting) -> None:
+    dataset = setting.dataset
+    drawn = [sample for sample in shown if draft.tables[table].select({"sample": sample.name})]
+    panels = [
+        Panel(
+            title=upper_first(sample.short) * (len(shown) > 1),
+            x=Axis(label=upper_first(dataset.labels(dataset.options.time or "")), format="points", low=0),
+            y=Axis(label="Share that has had the event", low=0),
+            layers=[
+                Layer(mark="stairs", table=table, where={"sample": sample.name}, x="time", y="observed", by="label")
+            ],
+            guides=[Guide(label="Horizon", x=dataset.options.horizon)],
+        )
+        for sample in drawn
+    ]
+    if panels:
+        draft.show(
+            Chart(
+                caption=f"Kaplan-Meier curves by risk group of {setting.title}",
+                basis=". ".join(sample.basis + " (in-sample)" * (sample is dataset.reference) for sample in drawn),
+                panels=panels,
+                footnote=f"A curve ends when fewer than {2 * FEW_CASES} of its cases are still followed.",
+            )
+        )
