@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from reportgen.data.source_options import Source
 from reportgen.data.syntax import parse
 from reportgen.errors import listing
-from reportgen.options import Day, Distinct, Label, Options, Share, Some, key_path
+from reportgen.options import Day, Distinct, Label, Options, Positive, Share, Some, key_path
 
 # "probability" is a number, except that 7% means 0.07. "code" is text whose letter case always matters.
 Kind = Literal["auto", "number", "probability", "text", "code", "date"]
@@ -65,6 +65,10 @@ class DataOptions(Source):
     """A sampling weight. It changes estimates, but adds no evidence to intervals and tests."""
     count: str | None = None
     """The number of identical cases that the row stands for."""
+    time: str | None = None
+    """A column of follow-up times: until the event, or else until the case was last seen. It goes with horizon."""
+    horizon: Positive | None = None
+    """In the units of time. The outcome is then the event by this time, with weights for cases last seen before it."""
     exposure: str | None = None
     """An amount, such as the loan's size, that is totalled for each sample. It stays a feature."""
     protected: Distinct[str] = []
@@ -98,13 +102,17 @@ class DataOptions(Source):
             raise ValueError("found both features and ignore; give one of them.")
         if self.non_event is not None and self.event is None:
             raise ValueError("found non_event without event; name the event too.")
+        if (self.time is None) != (self.horizon is None):
+            raise ValueError("give time and horizon together: the outcome is then the event by the horizon.")
+        if self.time is not None and self.population_event_rate is not None:
+            raise ValueError("found both time and population_event_rate; put the sampling weights in data.weight.")
         if both := sorted(set(self.categorical) & set(self.numeric)):
             raise ValueError(f"found {listing(both)} in both categorical and numeric; choose one.")
         return self
 
     def roles(self) -> list[Use]:
         """The columns whose part keeps them out of the default features."""
-        keys = ("target", "id", "group", "date", "weight", "count")
+        keys = ("target", "id", "group", "date", "weight", "count", "time")
         return [Use(f"data.{key}", name) for key in keys if (name := getattr(self, key)) is not None]
 
     def uses(self) -> list[Use]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from reportgen.data.censoring import read_follow_up, untimed, weighted_for_censoring
 from reportgen.data.columns import Columns
 from reportgen.data.labels import MISSING_NUMBERS, name_key
 from reportgen.data.options import MOST_FOLDS, SampleOptions, SplitOptions, Use
@@ -71,12 +72,16 @@ def prepare(
     home = _homes(columns, samples)
     judged = pd.Series(np.array([*(sample.outcomes for sample in samples.values()), True])[home])
     is_event = outcome.is_event & judged
+    if follow_up := read_follow_up(columns, is_event):
+        is_event = is_event & ~(follow_up.time > follow_up.horizon)
     count = counts(columns)
     waterfall = Waterfall(count, is_event)
     for place, exclusion in enumerate(options.exclude):
         matches = columns.formula(key_path("data", "exclude", place, "where"), exclusion.where).matches()
         waterfall.drop(exclusion.reason, matches, always_shown=True)
     waterfall.drop("No outcome", judged & outcome.labels.isna())
+    if follow_up:
+        waterfall.drop("No follow-up time", untimed(follow_up, columns, waterfall.kept & judged))
     if waterfall.kept.any():
         outcome.check(waterfall.kept & judged)
     for score in needs.scores:
@@ -99,6 +104,7 @@ def prepare(
         raise mistake("data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples].")
     weight = weight * outcome_weights(columns, samples, (count * weight).where(waterfall.kept & judged, 0), is_event)
     rows = _with_folds(_rows(columns, frame, is_event, count, weight), columns, chosen)
+    rows = replace(rows, follow_up=follow_up)
 
     main = np.flatnonzero(kept & (home == MAIN))
     parts, training = divide(rows.take(main), None if key is None else key.iloc[main], chosen, needs.fitting, seed)
@@ -116,6 +122,8 @@ def prepare(
         if not (members := kept & (home == place)).any():
             raise mistake(f"samples.{name}", "the sample is empty: no row matches it, or all were excluded.")
         found[name] = Sample(name, sample.title or name, rows.take(np.flatnonzero(members)), sample.outcomes)
+    found = {name: weighted_for_censoring(sample) for name, sample in found.items()}
+    pooled = pooled and weighted_for_censoring(pooled)
     return Dataset(
         found, chosen, training, pooled, waterfall.steps, outcome.description, labels, options, needs.described
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from reportgen.data.follow_up import FollowUp
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.formats import counted, upper_first
@@ -24,6 +25,7 @@ class Rows:
     exposure: Floats | None = None
     fold: Ints | None = None  # from the spec's column, or from `folds.folded`
     folds: int = 10  # how many to draw, when they are needed
+    follow_up: FollowUp | None = None
 
     def take(self, places: Ints, count: Floats | None = None) -> "Rows":
         """These rows, if need be with other counts."""
@@ -37,6 +39,7 @@ class Rows:
             None if self.exposure is None else self.exposure[places],
             None if self.fold is None else self.fold[places],
             self.folds,
+            None if self.follow_up is None else self.follow_up.take(places),
         )
 
     def with_frame(self, frame: pd.DataFrame) -> "Rows":
@@ -74,6 +77,11 @@ class Sample:
     title: str
     rows: Rows
     outcomes: bool = True
+    censored: int = 0  # further cases, last seen before the horizon: the weights of `rows` stand for them
+
+    @property
+    def cases(self) -> int:
+        return self.rows.cases + self.censored
 
     @property
     def short(self) -> str:
@@ -91,7 +99,8 @@ class Sample:
     @property
     def size(self) -> str:
         events = counted(self.rows.events, "event") if self.outcomes else "no outcomes yet"
-        return f"{counted(self.rows.cases, 'case')}, {events}"
+        censored = f" ({self.censored:,} censored)" * bool(self.censored)
+        return f"{counted(self.cases, 'case')}{censored}, {events}"
 
 
 @dataclass(frozen=True)

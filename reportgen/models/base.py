@@ -52,6 +52,7 @@ class Model(Options):
 
     takes_weights: ClassVar[bool] = True
     takes_counts: ClassVar[bool] = True
+    takes_censored: ClassVar[bool] = False  # it learns from follow-up times, and not through censoring weights
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that its section publishes
 
     title: str | None = None

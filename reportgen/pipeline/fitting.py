@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from reportgen.data.censoring import with_censored
 from reportgen.data.folds import fold_places, folded
 from reportgen.data.rows import Rows
 from reportgen.errors import InputError, mistake
@@ -42,7 +43,9 @@ class Pipeline:
         """Refuses rows that the model cannot learn from, without fitting it."""
         key = f"models.{self.name}"
         if rows.weighted and not self.model.takes_weights:
-            raise mistake(key, "this kind of model cannot take data.weight or data.population_event_rate.")
+            raise mistake(key, "this kind of model cannot take data.weight, data.population_event_rate or data.time.")
+        if self.model.takes_censored and rows.follow_up is None:
+            raise mistake(key, "this kind of model needs data.time and data.horizon.")
         if not self.model.takes_counts and (rows.count != 1).any():
             raise mistake(key, "this kind of model cannot take data.count; give it one row for each case.")
         if self.model.learns and not 0 < np.count_nonzero(rows.outcome) < len(rows.outcome):
@@ -78,6 +81,7 @@ class Pipeline:
         """Bins, balances and fits."""
         self.check(rows)
         model, features = self.model, self.features
+        rows = with_censored(rows) if model.takes_censored else rows
         bins = {name: self.binnings[name] for name in features if name in self.binnings}
         rows, correction = rows.with_frame(with_bins(rows.frame, bins)), None
         if isinstance(model, FittedModel) and model.balance:
