@@ -1,41 +1,205 @@
 """Customary limits. They are shown to the reader, and never fail a build."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
-from reportgen.evaluations.evidence import Scored
-from reportgen.results import Check, Status
+from pydantic import field_validator
+
+from reportgen.data.rows import Sample
+from reportgen.draft import Draft
+from reportgen.errors import not_among
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Pairing
+from reportgen.exhibits import Cell, column
+from reportgen.formats import number, plain, series, upper_first
+from reportgen.options import Thresholds
+from reportgen.results import BEST_TO_WORST, Check, Status
 from reportgen.stats.estimates import Estimate
 
 _LEVELS: tuple[Status, ...] = ("green", "amber", "red")
-SIGNIFICANCE = (0.05, 0.01)
+MOST_MENTIONED = 4
+STATUS = column("status", "Advice", "status", blank=True)
+P_VALUE = column("p_value", "p-value", "p_value")
 
 
 @dataclass(frozen=True)
 class Custom:
+    """The sizes of an amber and a red departure."""
+
+    metric: str  # also its key in a spec's `limits`
+    label: str
+    sizes: tuple[float, float]
+    wording: str  # of the limits, with a place for each size
+    below: bool = False  # smaller is worse
+    bounds: tuple[float, float] = (0, math.inf)  # of a size that makes sense
+    in_percent: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.wording.format(*(plain(round(100 * size, 9) if self.in_percent else size) for size in self.sizes))
+
+    def breached(self, size: float) -> int:
+        """How many of its limits."""
+        return sum(size < limit if self.below else size >= limit * (1 - 1e-12) for limit in self.sizes)
+
+    def set_by(self, limits: Mapping[str, Thresholds]) -> Self:
+        """Raises ValueError if the spec's limits make no sense."""
+        if (given := limits.get(self.metric)) is None:
+            return self
+        amber = self.sizes[0] if given.amber is None else given.amber
+        red = self.sizes[1] if given.red is None else given.red
+        found, (least, most) = f"{self.metric} would be amber at {plain(amber)} and red at {plain(red)}", self.bounds
+        if min(amber, red) < least or max(amber, red) > most:
+            allowed = f"at least {plain(least)}" if math.isinf(most) else f"{plain(least)} to {plain(most)}"
+            raise ValueError(f"{found}; allowed: {allowed}.")
+        if red > amber if self.below else red < amber:
+            raise ValueError(f"{found}; red must not be {'above' if self.below else 'below'} amber.")
+        return replace(self, sizes=(amber, red))
+
+
+SIGNIFICANCE = Custom("p_value", "the p-value", (0.05, 0.01), "below {} or {}", below=True, bounds=(0, 1))
+LEVEL = Custom(
+    "observed_expected",
+    "observed / expected",
+    (1.10, 1.25),
+    "amber if out by a factor of {}, red {}",
+    bounds=(1, math.inf),
+)
+GINI_FALL = Custom("gini_fall", "the fall in Gini", (0.1, 0.2), "amber from {}%, red {}%", in_percent=True)
+PSI = Custom("psi", "PSI", (0.10, 0.25), "amber from {}, red {}")
+
+
+def factor(ratio: float) -> float:
+    """By which a ratio misses 1, either way."""
+    return max(ratio, 1 / ratio) if ratio else math.inf
+
+
+def misprediction(ratio: float) -> str:
+    return "risk is under-predicted" if ratio > 1 else "risk is over-predicted"
+
+
+def rates(observed: float, predicted: float) -> str:
+    return f"{number(observed, 'rate')} observed against {number(predicted, 'rate')} predicted"
+
+
+def random_holdout(pairing: Pairing) -> bool:
+    """Whether the model was fitted here, on other rows drawn at random from the same cases."""
+    return pairing.pipeline.model.learns and pairing.dataset.split.kind == "random" and pairing.sample.name == "test"
+
+
+def fitting_noise(pairing: Pairing, cases: float) -> float:
+    """The factor by which the training rows' own noise widens the variance of a test on these cases of a holdout."""
+    return 1 + cases / pairing.dataset.reference.rows.cases if random_holdout(pairing) else 1.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One test of a departure."""
+
+    custom: Custom
+    estimate: Estimate
+    size: float
+    p_value: float
+    topic: str  # trials with the same fault are reported together
+    finding: str  # in words, if it is a fault
+    mention: str = ""  # how a finding about a worse one adds it
+    at: dict[str, Cell] = field(default_factory=dict)
+    apart: bool = False  # its ambers are not reported with its reds
+
+    @property
+    def tested(self) -> bool:
+        return self.estimate.defined and not math.isnan(self.p_value)
+
+
+@dataclass(frozen=True)
+class Adviser:
     """A departure must be both large and significant, after Bonferroni's allowance for the family's tests."""
 
-    metric: str
-    label: str
-    sizes: tuple[float, float]  # of an amber and a red departure
-    wording: str  # of the limits, with a place for each size
+    limits: Mapping[str, Thresholds]
+    tests: int
 
-    def judge(
-        self, scored: Scored, estimate: Estimate, size: float, p_value: float, tests: int, fault: str, facts: str
-    ) -> Check:
-        by_size = sum(size >= limit for limit in self.sizes)
-        by_significance = sum(p_value * tests < level for level in SIGNIFICANCE)
-        status = _LEVELS[min(by_size, by_significance)]
-        text = f"{'no clear fault' if status == 'green' else fault}, with {facts}"
-        if not estimate.defined:
-            status, text = "not evaluable", f"{self.label} is not evaluable, because {estimate.reason}"
-        return Check(
-            name=self.metric,
-            metric=self.metric,
-            model=scored.model,
-            sample=scored.sample.name,
-            value=estimate.value if estimate.defined else None,
-            limits=self.wording.format(*self.sizes),
-            p_value=p_value if estimate.defined else None,
-            status=status,
-            text=f"{scored.subject}: {text}.",
-        )
+    def status(self, trial: Trial) -> Status:
+        if not trial.tested:
+            return "not evaluable"
+        by_size = trial.custom.set_by(self.limits).breached(trial.size)
+        by_chance = SIGNIFICANCE.set_by(self.limits).breached(min(trial.p_value * self.tests, 1 - 1e-12))
+        return _LEVELS[min(by_size, by_chance)]
+
+    def footnote(self, *customs: Custom) -> str:
+        sizes = "; ".join(f"{custom.label}, {custom.set_by(self.limits).text}" for custom in customs)
+        allowance = f" after multiplying by the {self.tests:,} tests" if self.tests > 1 else ""
+        return f"Limits: {sizes}. A colour also needs a p-value {SIGNIFICANCE.set_by(self.limits).text}{allowance}."
+
+    def advise(self, draft: Draft, about: Pairing | Sample, trials: Sequence[Trial], all_clear: str = "") -> None:
+        """Records one piece of advice for each fault, or for each measure without one. `all_clear` says where."""
+        sample, model = (about, None) if isinstance(about, Sample) else (about.sample, about.model)
+        subject = upper_first(sample.short) if isinstance(about, Sample) else about.subject
+        for worst, *others in self._reported(trials):
+            status, custom = self.status(worst), worst.custom.set_by(self.limits)
+            text = worst.finding + "."
+            if status == "green":
+                text = f"no clear fault in {custom.label}{all_clear and f' {all_clear}'}."
+            elif status == "not evaluable":
+                reason = worst.estimate.reason or "there is too little to test"
+                text = f"{custom.label}{all_clear and f' {all_clear}'} is not evaluable, because {reason}."
+            elif mentions := [other.mention for other in others]:
+                text += f" Likewise {series(mentions, MOST_MENTIONED)}."
+            draft.advisories.append(
+                Check(
+                    name=custom.metric,
+                    metric=custom.metric,
+                    model=model,
+                    sample=sample.name,
+                    evaluation=draft.evaluation,
+                    at=worst.at,
+                    value=float(worst.estimate.value) if worst.tested else None,
+                    limits=custom.text,
+                    p_value=float(worst.p_value) if worst.tested else None,
+                    status=status,
+                    text=f"{subject}: {text}",
+                    topic=f"{custom.metric} {all_clear}" if not worst.tested else self._topic(worst),
+                )
+            )
+
+    def _topic(self, trial: Trial) -> str:
+        return f"{trial.topic}: {self.status(trial)}" if trial.apart else trial.topic
+
+    def _reported(self, trials: Sequence[Trial]) -> Iterator[list[Trial]]:
+        """Each list is worst first."""
+
+        def gravity(trial: Trial) -> tuple[int, float]:
+            size = -trial.size if trial.custom.below else trial.size
+            return BEST_TO_WORST.index(self.status(trial)), round(size, 9)
+
+        for custom in dict.fromkeys(trial.custom for trial in trials):
+            own = [trial for trial in trials if trial.custom == custom]
+            ranked = sorted((trial for trial in own if trial.tested), key=gravity, reverse=True)
+            faults: dict[str, list[Trial]] = {}
+            for trial in ranked:
+                if self.status(trial) != "green":
+                    faults.setdefault(self._topic(trial), []).append(trial)
+            yield from faults.values() or [(ranked or own)[:1]]
+
+
+class Advising(Evaluation):
+    """An evaluation that brings customary limits."""
+
+    customs: ClassVar[tuple[Custom, ...]]
+
+    limits: dict[str, Thresholds] = {}
+    """Replaces its customary limits, by the metric's name or p_value: { p_value = { amber = 0.1, red = 0.02 } }."""
+
+    @field_validator("limits")
+    @classmethod
+    def _known(cls, limits: dict[str, Thresholds]) -> dict[str, Thresholds]:
+        customs = {custom.metric: custom for custom in (*cls.customs, SIGNIFICANCE)}
+        for name in limits:
+            if name not in customs:
+                raise ValueError(not_among(name, customs))
+            customs[name].set_by(limits)
+        return limits
+
+    def adviser(self, tests: int) -> Adviser:
+        return Adviser(self.limits, max(tests, 1))

@@ -1,6 +1,5 @@
 """Whether predicted probabilities come true."""
 
-import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,17 +8,15 @@ from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations import headline
-from reportgen.evaluations.advice import Custom
-from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.advice import LEVEL, Advising, Custom, Trial, factor, fitting_noise, misprediction, rates
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.formats import extent, number
-from reportgen.results import Check, Measure
+from reportgen.results import Measure
 from reportgen.stats import calibration
 from reportgen.stats.estimates import divide
 from reportgen.stats.quantiles import quantiles
 
-LEVEL = Custom("observed_expected", "observed / expected", (1.10, 1.25), "amber if out by a factor of {}, red {}")
 SLOPE = Custom("calibration_slope", "the calibration slope", (0.1, 0.2), "amber if out by {}, red {}")
 HISTOGRAM_BARS = 40
 MOST_MODELS_TABULATED = 2
@@ -45,19 +42,20 @@ MEASURES = {
 }
 
 
-class Calibration(Evaluation):
+class Calibration(Advising):
     """Observed against predicted rates, with the statistics of R's val.prob and Hosmer-Lemeshow."""
 
     heading = "Calibration"
     standard_order = 40
     measures = MEASURES
+    customs = (LEVEL, SLOPE)
     method = (
         "Cases are grouped at quantiles of the prediction, keeping ties together, and each group's event rate has "
         "a Wilson interval. The smooth curve is lowess with a span of two thirds; Emax, E90 and Eavg are its "
         "distances from the predictions. These, Dxy, R², D, U, Q and Spiegelhalter's test follow R's val.prob. "
         "Hosmer-Lemeshow has as many degrees of freedom as groups, or two fewer in-sample. Advice is amber or red "
-        "only when a departure is both large and significant (p below 0.05 or 0.01, with Bonferroni's allowance "
-        "for the model's validation samples)."
+        "only when a departure is both large and significant (with Bonferroni's allowance for the model's "
+        "validation samples). On a random holdout, the tests behind the advice allow for the training rows' own noise."
     )
 
     groups: int = Field(default=10, ge=2, le=50)
@@ -97,7 +95,7 @@ class Calibration(Evaluation):
             statistics.append(each.key | {name: estimate.value for name, estimate in (quoted | own).items()})
             if each.validation:
                 tests = sum(other.validation and other.model == each.model for other in evidence.scored)
-                draft.advisories += _advice(each, tests)
+                self.adviser(tests).advise(draft, each, [*_trials(each)])
         by_group = draft.table("groups", "Calibration by group", groups)
         smooth = Layer(
             mark="line",
@@ -128,7 +126,8 @@ class Calibration(Evaluation):
                 columns=headline.measured(headline.MEASURES, "auc", "brier", "calibration_slope")
                 + headline.measured(MEASURES, *MEASURES),
                 transpose=True,
-                footnote="In a large sample these tests reject even trivial departures, so they carry no status.",
+                footnote="In a large sample these tests reject even trivial departures, so they carry no status. "
+                + self.adviser(1).footnote(*self.customs),
             )
         )
 
@@ -194,8 +193,7 @@ def _group_table(view: View, table: str) -> TableView:
 
 
 def _rates(scored: Scored) -> str:
-    observed, predicted = scored.table.event_rate().value, calibration.mean_prediction(scored.table)
-    return f"{number(observed, 'rate')} observed against {number(predicted, 'rate')} predicted"
+    return rates(scored.table.event_rate().value, calibration.mean_prediction(scored.table))
 
 
 def _sentence(view: View) -> str:
@@ -212,11 +210,11 @@ def _sentence(view: View) -> str:
     return text
 
 
-def _advice(scored: Scored, tests: int) -> Iterator[Check]:
+def _trials(scored: Scored) -> Iterator[Trial]:
     ratio, fit = scored.estimate(calibration.observed_expected), scored.recalibration
-    size = max(ratio.value, 1 / ratio.value) if ratio.value else math.inf
-    fault = "risk is under-predicted" if ratio.value > 1 else "risk is over-predicted"
-    yield LEVEL.judge(scored, ratio, size, calibration.level_p(scored.table), tests, fault, _rates(scored))
+    noise = fitting_noise(scored, scored.table.cases)
+    fault, p_value = misprediction(ratio.value), calibration.level_p(scored.table, noise)
+    yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, f"{fault}, with {_rates(scored)}")
     fault = "the predictions are too extreme" if fit.slope.value < 1 else "differences in risk are understated"
-    facts = f"a calibration slope of {number(fit.slope.value, 'ratio')}"
-    yield SLOPE.judge(scored, fit.slope, abs(fit.slope.value - 1), fit.slope_p, tests, fault, facts)
+    finding = f"{fault}, with a calibration slope of {number(fit.slope.value, 'ratio')}"
+    yield Trial(SLOPE, fit.slope, abs(fit.slope.value - 1), calibration.slope_p(fit, noise), fault, finding)

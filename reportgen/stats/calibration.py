@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.stats.backtests import departure_p
 from reportgen.stats.estimates import (
     Estimate,
     Floats,
@@ -68,19 +69,34 @@ def _chance_variance(mass: Floats, p: Floats, typical: Floats) -> Floats:
     return np.asarray(mass * p * (1 - p) * (typical[1] * (1 - p) + typical[0] * p))
 
 
-def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
+def _typical_by_score(table: ScoreTable) -> Floats:
+    if table.square is table.mass:
+        return np.ones((2, 1))
     cuts = table.group_cuts(10)
-    typical = np.repeat(_typical_weights(table, cuts), np.diff(cuts), axis=1)
-    variance = _chance_variance(table.pooled, table.p, typical) @ emphasis**2
+    return np.repeat(_typical_weights(table, cuts), np.diff(cuts), axis=1)
+
+
+def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
+    variance = _chance_variance(table.pooled, table.p, _typical_by_score(table)) @ emphasis**2
     return float(divide((table.mass[1] - table.pooled * table.p) @ emphasis, np.sqrt(variance)))
 
 
-def level_p(table: ScoreTable) -> float:
-    """Of as many events as expected."""
-    z = _residual_z(table, np.ones_like(table.p))
-    if math.isnan(z):  # predictions of 0 and 1 are refuted by any difference at all
-        return float(math.isclose(table.totals[1], table.pooled @ table.p))
-    return two_sided_p(z)
+def events_variance(table: ScoreTable, p: Floats) -> float:
+    """Of the weight of events, if these are the true probabilities."""
+    return float(_chance_variance(table.pooled, p, _typical_by_score(table)).sum())
+
+
+def level_p(table: ScoreTable, noise: float = 1) -> float:
+    """Of as many events as expected. `noise` multiplies the variance."""
+    variance = noise * events_variance(table, table.p)
+    return departure_p(table.totals[1], float(table.pooled @ table.p), table.totals.sum(), variance)
+
+
+def slope_p(fit: Recalibration, noise: float) -> float:
+    """Of a slope of 1. `noise` multiplies the variance."""
+    if fit.free is None:
+        return math.nan
+    return two_sided_p((fit.slope.value - 1) / math.sqrt(noise * fit.free.covariance[1, 1]))
 
 
 def spiegelhalter(table: ScoreTable) -> dict[str, Estimate]:

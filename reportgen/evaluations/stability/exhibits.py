@@ -1,0 +1,93 @@
+"""What the report shows of stability."""
+
+from reportgen.draft import Draft, Row
+from reportgen.evaluations.advice import P_VALUE, STATUS
+from reportgen.evaluations.evidence import Evidence
+from reportgen.evaluations.stability.shifts import Movement
+from reportgen.exhibits import Column, Spark, TableView, column
+from reportgen.formats import counted, extent, number, series, upper_first
+
+MOST_ROWS = 25
+MOST_SAMPLES = 4
+MOST_DETAILED = 2
+GRAVITY = {"red": 2, "amber": 1}
+
+
+def show(
+    draft: Draft,
+    evidence: Evidence,
+    movements: list[Movement],
+    rows: list[Row],
+    reference: str,
+    cases: int,
+    limits: str,
+) -> None:
+    ranked = sorted(
+        zip(movements, rows, strict=True),
+        key=lambda pair: (-GRAVITY.get(pair[1]["status"], 0), -round(pair[1]["psi"], 12)),
+    )
+    for each, row in ranked:
+        row["variable"] = upper_first(each.title) if each.pairing else each.title
+    table = draft.table("psi", "Stability of each score and feature", (row for _, row in ranked))
+    bins = draft.table("bins", "Shares and PSI by bin", (row for each in movements for row in each.bins()))
+    spark = Spark(table=bins, match=["model", "feature", "sample"], heights=["reference_share", "share"])
+    views = [view for view in evidence.views if any(each.sample is view.sample for each in movements)]
+    sentences = []
+    for view in views[:MOST_SAMPLES]:
+        own = [(each, row) for each, row in ranked if each.sample is view.sample]
+        sentences.append(f"On {view.sample.phrase}, {_sentence(own)}")
+        missing = [
+            column("reference_missing", "Missing before", "percent", blank=True),
+            column("missing", "Missing now", "percent", blank=True),
+        ]
+        draft.show(
+            TableView(
+                caption=f"Stability against {reference}, worst first",
+                basis=f"{view.sample.basis}. Reference: {counted(cases, 'case')}",
+                table=table,
+                where=view.where,
+                index=[STATUS, column("variable", "Variable")],
+                columns=[
+                    Column(key="psi", label="Shares by bin", spark=spark),
+                    column("psi", "PSI", "index"),
+                    P_VALUE,
+                    *missing * any(row["reference_missing"] or row["missing"] for _, row in own),
+                ],
+                most_rows=MOST_ROWS,
+                footnote=f"Grey bars are the reference. Bins run from low to high, with missing values last. {limits}",
+            )
+        )
+    draft.lead = f"The reference is {reference}. " + " ".join(sentences[:2])
+    if rest := [view.sample.title for view in views[MOST_SAMPLES:]]:
+        draft.note(f"The samples {series(rest)} are in tables/{table}.csv.")
+    detailed = {each.variable: each for each, row in reversed(ranked) if row["status"] in GRAVITY}
+    worst = [each for each, _ in ranked if detailed.get(each.variable) is each]
+    for each in worst[:MOST_DETAILED]:
+        draft.show(
+            TableView(
+                caption=f"Where {each.title} has moved",
+                basis=each.sample.basis,
+                table=bins,
+                where=each.key,
+                index=[column("bin", "Bin")],
+                columns=[
+                    column("reference_share", "Share before", "percent"),
+                    column("share", "Share now", "percent"),
+                    column("psi", "Part of the PSI", "index"),
+                ],
+                most_rows=MOST_ROWS,
+            )
+        )
+
+
+def _sentence(own: list[tuple[Movement, Row]]) -> str:
+    parts = []
+    if scores := [row["psi"] for each, row in own if each.pairing]:
+        parts.append(f"the PSI of the score{'s' * (len(scores) > 1)} is {extent(scores, 'index')}")
+    if features := [(each, row) for each, row in own if not each.pairing]:
+        moved = [each.title for each, row in features if row["status"] in GRAVITY]
+        largest = number(max(row["psi"] for _, row in features), "index")
+        verb = "has" if len(moved) == 1 else "have"
+        clear = f"no feature has clearly moved (the largest PSI is {largest})"
+        parts.append(f"{series(moved, 5)} {verb} moved" if moved else clear)
+    return ", and ".join(parts) + "."

@@ -1,0 +1,66 @@
+"""How far a distribution over bins has moved, and whether chance explains it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.stats.estimates import Floats, Ints, chi_square_p, divide
+
+SPARSE = 5  # cases in a bin, below which its term of the PSI is far from chi-square
+
+
+class Distribution(NamedTuple):
+    cases: Floats
+    share: Floats  # of the weight
+    square: Floats  # the squared weights, over the square of the total weight
+
+    @classmethod
+    def of(cls, codes: Ints, bins: int, count: Floats, weight: Floats | None = None) -> "Distribution":
+        cases = np.bincount(codes, count, bins)
+        mass, square = (
+            (cases, cases) if weight is None else (np.bincount(codes, count * weight**power, bins) for power in (1, 2))
+        )
+        return cls(cases, mass / mass.sum(), square / mass.sum() ** 2)
+
+    def last_against_the_rest(self) -> "Distribution":
+        return Distribution(*(np.array([values[:-1].sum(), values[-1]]) for values in self))
+
+    def effective_size(self, shares: Floats) -> float:
+        """The unweighted cases that would be as precise about these shares, by Rao and Scott's mean design effect."""
+        used = shares > 0
+        if used.sum() < 2:
+            return float(1 / self.square.sum())
+        # An empty bin shows no weights, and is taken to have the sample's.
+        typical = np.where(self.share > 0, divide(self.square, self.share), self.square.sum())[used]
+        shares = shares[used]
+        variance = typical * (1 - shares) ** 2 + shares * (shares @ typical - shares * typical)
+        return float((len(shares) - 1) / variance.sum())
+
+
+class Shift(NamedTuple):
+    contributions: Floats
+    p_value: float
+
+    @property
+    def psi(self) -> float:
+        return float(self.contributions.sum())
+
+
+def shift(reference: Distribution, current: Distribution) -> Shift:
+    """The population stability index, with the chi-square test of PSI / (1/n + 1/m).
+
+    Where only one sample has cases in a bin, both shares get that of one case in the two samples together.
+    """
+    shares, cases = np.stack([reference.share, current.share]), np.array([reference.cases.sum(), current.cases.sum()])
+    smoothed = shares + (shares == 0).any(axis=0) / cases.sum()
+    contributions = (smoothed[1] - smoothed[0]) * np.log(smoothed[1] / smoothed[0])
+    common = cases @ shares / cases.sum()
+    if (bins := np.count_nonzero(common)) < 2:
+        return Shift(contributions, 1.0)
+    sizes = np.array([[reference.effective_size(common)], [current.effective_size(common)]])
+    found = sizes * shares
+    ratios = divide(shares, found.sum(axis=0) / sizes.sum())
+    likelihood_ratio = 2 * (found * np.log(np.where(found > 0, ratios, 1))).sum(axis=0)
+    terms = np.where(found.min(axis=0) < SPARSE, likelihood_ratio, contributions / (1 / sizes).sum())
+    return Shift(contributions, chi_square_p(math.fsum(terms), bins - 1))
