@@ -10,6 +10,7 @@ from reportgen.data.columns import Columns
 from reportgen.data.labels import label_key, name_key
 from reportgen.data.options import DataOptions, Use
 from reportgen.data.outcome import Outcome
+from reportgen.data.source_options import is_address, public_address
 from reportgen.data.sources import open_columns
 from reportgen.errors import Problems, listing, mistake
 
@@ -23,15 +24,16 @@ def _line(key: str, value: object, comment: str = "") -> str:
 
 
 def write_starter(
-    data: Path, target: str, event: str | None, score: str | None, out: Path | None
+    data: Path | str, target: str, event: str | None, score: str | None, out: Path | None, sheet: str | None = None
 ) -> tuple[Path, list[str]]:
     """Returns the spec's path, and the keys that only its author can set."""
-    name = data.name.partition(".")[0]
+    name = Path(public_address(str(data))).name.partition(".")[0] or "spec"
     out = out or Path(f"{name}.toml")
     if out.exists():
         raise mistake("--out", f"{out} already exists. Name another file.")
     uses = [Use("--target", target), *([Use("--score", score)] if score else [])]
-    columns = open_columns(DataOptions(target=target, event=event), {}, uses, Path(), data)
+    tab = int(sheet) if sheet and sheet.isascii() and sheet.isdigit() and int(sheet) else sheet
+    columns = open_columns(DataOptions(target=target, event=event, sheet=tab), {}, uses, Path(), data)
     problems = Problems()
     columns.check_names(uses, [], problems)
     problems.raise_any()
@@ -42,7 +44,7 @@ def write_starter(
         _line("title", f"Validation of {name}"),
         "",
         "[data]",
-        _line("path", Path(os.path.relpath(data, out.parent)).as_posix(), "relative to this file"),
+        *_source(str(data), columns, out),
         _line("target", columns.find(target)),
         *event_lines,
         *_roles(columns),
@@ -71,6 +73,14 @@ def write_starter(
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return out, ["data.event"] * event_open + ["models.champion.higher"] * higher_open
+
+
+def _source(data: str, columns: Columns, out: Path) -> list[str]:
+    sheet = [_line("sheet", tab)] if (tab := columns.options.sheet) else []
+    if not is_address(data):
+        return [_line("path", Path(os.path.relpath(data, out.parent)).as_posix(), "relative to this file"), *sheet]
+    remark = "" if public_address(data) == data else "keep this file private if the address holds a credential"
+    return [_line("path", data, remark), _line("sha256", columns.sheets[0].sha256, "so it is downloaded once"), *sheet]
 
 
 def _event(columns: Columns, event: str | None) -> tuple[list[str], bool]:

@@ -14,9 +14,8 @@ from helpers import SCORE, assert_same_numbers, cases, problem, rows, spec, valu
 from pytest import approx
 
 import reportgen
-from reportgen.data.columns import Columns
-from reportgen.data.csv_file import read_csv
-from reportgen.data.options import DataOptions
+from reportgen.data.options import DataOptions, Use
+from reportgen.data.sources import open_columns
 
 SPEC = spec(
     {"event": "défaut", "date": "opened"},
@@ -135,7 +134,7 @@ def test_the_pack_says_how_the_file_was_read(saved):
         ("y,p\n", "has a header but no rows"),
         ("", "found no header"),
         ("0,0.1\n1,0.9\n", "found no header"),
-        (b"PK\x03\x04\x00\x00\x81\x8d", "is not UTF-8, UTF-16 or Windows-1252 text"),
+        (b"PK\x01\x04\x00\x00\x81\x8d", "is not UTF-8, UTF-16 or Windows-1252 text"),
     ],
 )
 def test_bad_files_name_the_cause(saved, content, message):
@@ -180,8 +179,8 @@ def test_another_encoding_can_be_named(saved):
     ],
 )
 def test_column_types(saved, cells, options, expected):
-    sheet = read_csv(saved("y|x\n" + "".join(f"0|{cell}\n" for cell in cells)), "data.path", ["y"])
-    found = Columns(DataOptions(target="y", **options), [sheet], [[]]).get("x")
+    path = saved("y|x\n" + "".join(f"0|{cell}\n" for cell in cells))
+    found = open_columns(DataOptions(target="y", **options), {}, [Use("data.target", "y")], path.parent, path).get("x")
     assert [None if pd.isna(cell) else cell for cell in found] == approx(expected)
 
 

@@ -1,151 +1,211 @@
-"""Gives one column of one sheet its type, or names the line and value that prevent it."""
+"""Gives one column of one sheet its type, or names the line and value that prevent it.
 
-from dataclasses import dataclass
+The work is done on the column's distinct values, and only the result is spread over its rows.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from reportgen.data import numbers
+from reportgen.data.column import Column, narrow
 from reportgen.data.dates import AmbiguousOrder, look_like_dates, read_dates
 from reportgen.data.labels import MISSING_NUMBERS, TRUTH, spelling
+from reportgen.data.numbers import Mark
 from reportgen.data.options import DataOptions, Kind
 from reportgen.data.sheet import Sheet
 from reportgen.errors import InputError, mistake, quote
+
+SAMPLED = 2000
+MANY_NUMBERS = 20
 
 
 @dataclass
 class Cells:
     name: str
-    found: pd.Series
+    found: Column
     sheet: Sheet
     options: DataOptions
 
     @cached_property
-    def present(self) -> pd.Series:
+    def _missing_codes(self) -> list[float]:
+        codes = pd.to_numeric([spelling(token).strip() for token in self.options.missing], errors="coerce")
+        return [float(code) for code in codes if not np.isnan(code)]
+
+    def _without_codes(self, values: pd.Series) -> pd.Series:
+        return values.mask(values.isin(self._missing_codes)) if self._missing_codes else values
+
+    @cached_property
+    def _present(self) -> pd.Series:
         """Floats or dates if they already are, and otherwise trimmed text. Missing cells are NaN."""
-        found, tokens = self.found, [spelling(token).strip() for token in self.options.missing]
+        found, tokens = self.found.values, [spelling(token).strip() for token in self.options.missing]
         if found.dtype.kind == "M":
-            return pd.Series(pd.DatetimeIndex(found).tz_localize(None).floor("D").as_unit("s"), index=found.index)
-        if found.dtype.kind in "iufb":
+            times = pd.DatetimeIndex(found).tz_localize(None).to_numpy()
+            days = pd.Series(times.astype("datetime64[D]").astype("datetime64[s]"))
+            return days.mask(days.isin(read_dates(pd.Series(tokens, dtype="str"), "ymd").dropna())) if tokens else days
+        if found.dtype.kind == "f" and found.dtype.itemsize == 4:  # type: ignore[union-attr]
             # Through text, a float32 keeps the digits that its owner sees.
-            values = (found.astype("str") if str(found.dtype).lower() == "float32" else found).astype(float)
-            return values.mask(values.isin(pd.to_numeric(tokens, errors="coerce"))) if tokens else values
-        text = found.astype("str").str.strip()
+            found = pa.array(found).cast(pa.string()).cast(pa.float64()).to_pandas()
+        if found.dtype.kind in "iufb":
+            return self._without_codes(found.astype(float))
+        text = found.str.strip()
         absent = text.str.lower().isin(["", *map(str.lower, tokens)]) if tokens else text == ""
+        if self.found.numbers is not None:
+            absent |= self.found.numbers.isin(self._missing_codes)
         return text.mask(absent) if absent.any() else text
 
     @cached_property
     def _valued(self) -> pd.Series:
         """The text, less the words that mean a missing number or date."""
-        return self.present.mask(self.present.str.lower().isin(MISSING_NUMBERS))
+        return self._present.mask(self._present.str.lower().isin(MISSING_NUMBERS))
 
     @property
     def _is_text(self) -> bool:
-        return self.present.dtype == "str"
+        return self._present.dtype == "str"
+
+    @cached_property
+    def _mark(self) -> Mark | None:
+        return self.sheet.request.source.decimal_mark or self.options.decimal_mark
+
+    @cached_property
+    def _plain(self) -> pd.Series | None:
+        """The numbers, if they are written as a program would write them."""
+        return numbers.plain_numbers(self._valued, self._mark or self.sheet.usual_mark or ".")
 
     @cached_property
     def likely_kind(self) -> Kind:
         if not self._is_text:
-            return "date" if self.present.dtype.kind == "M" else "number"
-        if isinstance(self.found.dtype, pd.CategoricalDtype):
+            return "date" if self._present.dtype.kind == "M" else "number"
+        if self.found.categorical or (self._present.notna().any() and self._valued.isna().all()):
             return "text"
         if self._plain is None:
-            filled = self._valued.dropna()
-            spread = filled.iloc[:: max(len(filled) // 2000, 1)]
-            if look_like_dates(spread):
+            filled = self._valued.notna()
+            places = self.found.spread(pd.Series(filled.index))[self.found.spread(filled)]
+            common = self._valued.take(_some(places).to_numpy())
+            if look_like_dates(common):
                 return "date"
-            if self.present.notna().any() and filled.empty:
-                return "text"
-            text = numbers.undecorated(spread)
-            readable = max(numbers.read_with(text, mark).count() for mark in numbers.MARKS)
-            if readable <= len(spread) / 2 and not spread.str.lower().isin(TRUTH).all():
+            # Numbers may be the minority of the rows, as when most say "none given", and still be most of the values.
+            distinct = _some(self._valued.dropna())
+            numeric = _share_of_numbers(common) > 0.5 or (
+                len(distinct) > MANY_NUMBERS and _share_of_numbers(distinct) > 0.9
+            )
+            if not numeric and not distinct.str.lower().isin(TRUTH).all():
                 return "text"
         # Leading zeros make a code, such as a postcode.
-        zero_led = self.present[self.present.str.startswith("0")]
+        zero_led = self._present[self._present.str.startswith("0")]
         return "text" if zero_led.str.fullmatch("0[0-9]+").any() else "number"
 
-    def text(self) -> pd.Series:
+    def text(self) -> Column:
         if self._is_text:
-            return self.present
+            return Column(self._present, self.found.codes)
+        if self.found.written:
+            return replace(self, found=self.found.written()).text()
         # From the cells as found, since a float cannot hold a long account number.
-        filled = self.found[self.present.notna()]
-        return filled.map({value: spelling(value) for value in filled.unique()}).astype("str").reindex(self.found.index)
+        found = self.found.values if self.found.values.dtype.kind in "iub" else self._present
+        codes, distinct = pd.factorize(found)
+        distinct = distinct.strftime("%Y-%m-%d") if isinstance(distinct, pd.DatetimeIndex) else distinct
+        text = pd.Series([*map(spelling, distinct.tolist()), None], dtype="str")
+        column = Column(text, narrow(np.where(self._present.notna(), codes, len(distinct)), len(text)))
+        return column if self.found.codes is None else column.taking(self.found.codes)
 
     def dates(self) -> pd.Series:
-        if self.present.dtype.kind == "M":
-            return self.present
-        text = self._valued if self._is_text else self.text()
+        if self._present.dtype.kind == "M":
+            return self.found.spread(self._present)
+        if not self._is_text:
+            return replace(self, found=self.text()).dates()
+        text, source = self._valued, self.sheet.request.source
         try:
-            days = read_dates(text, self.options.date_order)
+            days = read_dates(text, source.date_order or self.options.date_order)
         except AmbiguousOrder as error:
-            advice = 'which could have the day or the month first. Set data.date_order = "dmy" or "mdy"'
-            raise self.refuse(text.str.lower().str.startswith(error.args[0].lower()), advice) from None
+            advice = f'which could have the day or the month first. Set {self._key("date_order")} = "dmy" or "mdy"'
+            raise self._refuse(text.str.lower().str.startswith(error.args[0].lower()), advice) from None
         if (unread := days.isna() & text.notna()).any():
             problem = "which is not a date"
             if text[unread].str.fullmatch(r"[0-9]{5}([.,][0-9]+)?").all():
                 problem = "a count of days, which Excel starts in 1900 and SAS or Stata in 1960"
-            raise self.refuse(unread, f"{problem}. Write dates as 2024-01-31, or list this in data.missing")
-        return days
-
-    @cached_property
-    def _plain(self) -> pd.Series | None:
-        return numbers.plain_numbers(self.present)
+            raise self._refuse(unread, f"{problem}. Write dates as 2024-01-31, or list this in data.missing")
+        return self.found.spread(days)
 
     def numbers(self, percent_as_fraction: bool = False) -> pd.Series:
-        if self.present.dtype.kind == "M":
-            raise self.refuse(self.present.notna(), "which is a date where a number is needed")
-        if not self._is_text:
-            values = self.present
-        elif self._plain is not None and (self.options.decimal or self.sheet.decimal_mark) == ".":
-            values = self._plain
-        else:
+        if self._present.dtype.kind == "M":
+            raise self._refuse(self._present.notna(), "which is a date where a number is needed")
+        values = self._present
+        if (own := self.found.numbers) is not None:
+            # What the source holds as a number owes nothing to a decimal mark.
+            written = replace(self, found=Column(self._present.mask(own.notna()), self.found.codes))
+            values = own.where(self._present.notna()).fillna(written._written_numbers(percent_as_fraction))
+            self._check_one_unit(values)
+        elif self._is_text:
             values = self._written_numbers(percent_as_fraction)
-        if (infinite := values.abs() > 1e100).any():
-            raise self.refuse(infinite, "which is infinite or absurdly large. Correct it, or list it in data.missing")
-        codes = pd.to_numeric([spelling(token) for token in self.options.missing], errors="coerce")
-        return values.mask(values.isin(codes)) if len(codes) else values
+        if (infinite := (values > 1e100) | (values < -1e100)).any():
+            raise self._refuse(infinite, "which is infinite or absurdly large. Correct it, or list it in data.missing")
+        return self.found.spread(self._without_codes(values))
 
     def _written_numbers(self, percent_as_fraction: bool) -> pd.Series:
+        usual = self._mark or self.sheet.usual_mark
+        if self._plain is not None and (usual or self.sheet.separator != ";"):
+            self._remark_on_commas(usual)
+            return self._plain
         filled = self._valued.notna()
         if (lower := self._valued.str.lower())[filled].isin(TRUTH).all():
             return lower.map(TRUTH).astype(float)
         text = numbers.undecorated(self._valued)
-        marks = [self.options.decimal] if self.options.decimal else numbers.MARKS
-        readings = {mark: numbers.read_with(text, mark) for mark in marks}
-        mark = max(readings, key=lambda mark: (readings[mark].count(), mark == self.sheet.decimal_mark))
+        readings = {mark: numbers.read_with(text, mark) for mark in ([self._mark] if self._mark else numbers.MARKS)}
+        mark = max(readings, key=lambda mark: (self.found.spread(readings[mark].notna()).sum(), mark == usual))
         values = readings[mark]
         if (stray := values.isna() & filled).any():
             advice = "Correct it, list it in data.missing, or name the column in data.categorical or data.ignore"
-            raise self.refuse(stray, f"which is not a number like the rest of the column. {advice}")
+            raise self._refuse(stray, f"which is not a number like the rest of the column. {advice}")
         for other in readings.values():
-            doubtful = filled & (other != values)
-            settled = self.sheet.decimal_mark or (self.sheet.separator != ";" and self._plain is not None)
-            if other.count() == values.count() and doubtful.any() and not settled:
-                raise self.refuse(
-                    doubtful, 'where the mark may be decimal or for thousands. Set data.decimal = "." or ","'
-                )
-        if mark == "," and "decimal commas" not in self.sheet.reading and text.str.contains(",").any():
-            self.sheet.reading.append("decimal commas")
-        return self._without_units(values, percent_as_fraction)
-
-    def _without_units(self, values: pd.Series, percent_as_fraction: bool) -> pd.Series:
-        marked = self._valued[self._valued.str.contains(numbers.UNIT)]
-        if marked.empty:
-            return values
-        unit = numbers.unit_of(marked.iloc[0])
-        # A bare amount among dollars is dollars. A bare 0.2 among percentages could be either.
-        bound = self._valued[values.fillna(0) != 0] if unit == "%" else marked
-        if (odd := ~bound.str.contains(unit, regex=False)).any():
-            raise self.refuse(odd, f"but other values are in {unit}. Write the whole column in one unit")
+            if other.count() == values.count() and (doubtful := filled & (other != values)).any() and not usual:
+                advice = f'Set {self._key("decimal")} = "." or ","'
+                raise self._refuse(doubtful, f"where the mark may be decimal or for thousands. {advice}")
+        self._remark_on_commas(mark)
+        unit = self._check_one_unit(values)
         if unit == "%" and percent_as_fraction:
             return pd.Series(numbers.percent_to_fraction(values))
-        remark = f"{self.name} read as written, without its {unit} sign"
-        if remark not in self.sheet.reading:
-            self.sheet.reading.append(remark)
+        if unit:
+            self.sheet.remark(f"{self.name} read as written, without its {unit} sign")
         return values
 
-    def refuse(self, faulty: pd.Series, problem: str) -> InputError:
-        record = int(faulty.index[int(faulty.argmax())])
-        others = f" It is one of {faulty.sum():,} such cells." if faulty.sum() > 1 else ""
-        found = quote(spelling(self.found.loc[record]))
-        return mistake(f"{self.sheet.locate(record)}, column {quote(self.name)}", f"found {found}, {problem}.{others}")
+    def _remark_on_commas(self, mark: Mark | None) -> None:
+        if mark == "," and self._valued.str.contains(",", regex=False).any():
+            self.sheet.remark("decimal commas")
+
+    def _check_one_unit(self, values: pd.Series) -> str:
+        """Returns the currency or percent sign, if there is one."""
+        marked = self._valued.str.contains(numbers.UNIT) & (not self.found.labelled)
+        if not marked.any():
+            return ""
+        unit = numbers.unit_of(self._valued[marked].iloc[0])
+        # A bare amount among dollars is dollars. A bare 0.2 among percentages could be either.
+        bound = values.fillna(0) != 0 if unit == "%" else marked
+        if (odd := bound & ~self._valued.str.contains(unit, regex=False)).any():
+            raise self._refuse(odd, f"but other values are in {unit}. Write the whole column in one unit")
+        return unit
+
+    def _key(self, name: str) -> str:
+        return f"{self.sheet.request.table}.{name}"
+
+    def _refuse(self, faulty_values: pd.Series, problem: str) -> InputError:
+        return self.refuse(self.found.spread(faulty_values), problem)
+
+    def refuse(self, faulty_rows: pd.Series, problem: str) -> InputError:
+        row, count = int(faulty_rows.argmax()), faulty_rows.sum()
+        others = f" It is one of {count:,} such cells." if count > 1 else ""
+        found = quote(spelling(self.found.at(row)))
+        return mistake(f"{self.sheet.locate(row)}, column {quote(self.name)}", f"found {found}, {problem}.{others}")
+
+
+def _some(values: pd.Series) -> pd.Series:
+    return values.iloc[:: max(len(values) // SAMPLED, 1)]
+
+
+def _share_of_numbers(cells: pd.Series) -> float:
+    if not cells.str.contains("[0-9]").any():
+        return 0
+    text = numbers.undecorated(cells)
+    return max(numbers.read_with(text, mark).count() for mark in numbers.MARKS) / len(cells)

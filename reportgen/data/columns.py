@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import Cells
+from reportgen.data.column import Column, from_series
 from reportgen.data.expressions import Formula
 from reportgen.data.labels import categories, name_key, spelling
+from reportgen.data.limits import MOST_LEVELS
 from reportgen.data.options import DataOptions, Kind, Use, uses_of
 from reportgen.data.sheet import Sheet
 from reportgen.data.syntax import parse
@@ -24,9 +26,9 @@ class Columns:
         """The first sheet is the main file. `excused` lists the columns that each sheet may lack."""
         self.options = options
         self.sheets = sheets
-        self.starts = [0, *accumulate(len(sheet.cells) for sheet in sheets)]
+        self.starts = [0, *accumulate(sheet.rows for sheet in sheets)]
         self.index = pd.RangeIndex(self.starts[-1])
-        self.names = [*sheets[0].cells.columns, *options.derived]
+        self.names = [*sheets[0].names, *options.derived]
         self.merged: dict[str, int] = {}  # column -> spellings merged into a commoner one
         self._excused = [self.with_sources(names) for names in excused]
         self._cells: dict[str, list[Cells]] = {}
@@ -78,10 +80,14 @@ class Columns:
             waiting.remove(name)
 
     def formula(self, key: str, text: str) -> Formula:
-        return Formula(key, text, self.get, self.index, self.options.case_sensitive)
+        return Formula(key, text, self.get, self.labelled, self.index, self.options.case_sensitive)
 
     def kind(self, name: str) -> Kind:
         return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind
+
+    def labelled(self, name: str) -> bool:
+        """Whether the column's categories are labels for numbers, which it gives when asked for numbers."""
+        return self._parts(name)[0].found.labelled
 
     def get(self, name: str, kind: Kind = "auto") -> pd.Series:
         if kind == "number" and self._declared.get(self.find(name)) == "probability":
@@ -94,20 +100,32 @@ class Columns:
     def _read(self, name: str, kind: Kind) -> pd.Series:
         parts = self._parts(name)
         if kind in ("number", "probability"):
-            return pd.concat([part.numbers(kind == "probability") for part in parts], ignore_index=True)
+            return _end_to_end([part.numbers(kind == "probability") for part in parts])
         if kind == "date":
-            return pd.concat([part.dates() for part in parts], ignore_index=True)
-        text = pd.concat([part.text() for part in parts], ignore_index=True)
+            return _end_to_end([part.dates() for part in parts])
+        texts = [part.text() for part in parts]
         if kind == "code":
-            return text
-        values, merged = categories(text, self.options.case_sensitive)
+            return _end_to_end([text.spread(text.values) for text in texts])
+        return self._categories(name, texts, parts[0].found)
+
+    def _categories(self, name: str, texts: list[Column], main: Column) -> pd.Series:
+        codes = [np.arange(len(text.values)) if text.codes is None else text.codes for text in texts]
+        rows = [np.bincount(own, minlength=len(text.values)) for own, text in zip(codes, texts, strict=True)]
+        cells = _end_to_end([text.values.where(times > 0) for text, times in zip(texts, rows, strict=True)])
+        levels, merged = categories(cells, np.concatenate(rows), self.options.case_sensitive)
+        if len(levels.categories) > MOST_LEVELS and name in map(self.find, self.options.categorical):
+            found = f"{quote(name)} with {len(levels.categories):,} levels"
+            raise mistake("data.categorical", f"found {found}; allowed: {MOST_LEVELS:,}. Group them first.")
         if merged:
             self.merged[name] = merged
-        if isinstance(declared := parts[0].found.dtype, pd.CategoricalDtype) and declared.ordered:
-            places = {spelling(level): place for place, level in enumerate(declared.categories)}
-            order = sorted(values.cat.categories, key=lambda level: places.get(level, len(places)))
-            return values.cat.reorder_categories(order)
-        return values
+        if main.ordered:
+            places = {spelling(level).strip(): place for place, level in enumerate(main.values)}
+            levels = levels.reorder_categories(
+                sorted(levels.categories, key=lambda each: places.get(each, len(places)))
+            )
+        starts = accumulate(map(len, rows), initial=0)
+        recoded = np.concatenate([levels.codes[start:][own] for start, own in zip(starts, codes, strict=False)])
+        return pd.Series(pd.Categorical.from_codes(recoded, dtype=levels.dtype, validate=False), copy=False)
 
     def _parts(self, name: str) -> list[Cells]:
         name = self.find(name) or name
@@ -116,18 +134,18 @@ class Columns:
             self._cells[name] = [Cells(name, found, sheet, self.options) for sheet, found in pairs]
         return self._cells[name]
 
-    def _found(self, name: str) -> Iterable[pd.Series]:
+    def _found(self, name: str) -> Iterable[Column]:
         if name in self.options.derived:
             values = self.formula(key_path("data", "derived", name), self.options.derived[name]).values()
             if values.dtype == "str":
                 values = values.astype("category")  # text that the spec wrote stays text
             for sheet, start in zip(self.sheets, self.starts, strict=False):
-                yield values.iloc[start : start + len(sheet.cells)].set_axis(sheet.cells.index)
+                yield from_series(values.iloc[start : start + sheet.rows])
             return
         self.require(name, excusing=True)
         for sheet in self.sheets:
             column = sheet.find(name)
-            yield sheet.cells[column] if column else pd.Series(np.nan, index=sheet.cells.index)
+            yield sheet.column(column) if column else Column(pd.Series([np.nan]), np.zeros(sheet.rows, np.int8))
 
     def require(self, name: str, excusing: bool = False) -> None:
         """Refuses a sample's file that lacks this column, or one that it is derived from."""
@@ -141,4 +159,8 @@ class Columns:
         row = int(faulty.argmax())
         part = bisect_right(self.starts, row) - 1
         within = faulty.iloc[self.starts[part] : self.starts[part + 1]]
-        return self._parts(name)[part].refuse(within.set_axis(self.sheets[part].cells.index), problem)
+        return self._parts(name)[part].refuse(within, problem)
+
+
+def _end_to_end(parts: list[pd.Series]) -> pd.Series:
+    return parts[0].rename(None) if len(parts) == 1 else pd.concat(parts, ignore_index=True)

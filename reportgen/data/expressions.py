@@ -54,6 +54,7 @@ class Formula:
     key: str
     text: str
     fetch: Callable[[str, Kind], pd.Series]
+    labelled: Callable[[str], bool]
     index: pd.Index
     case_sensitive: bool
 
@@ -125,12 +126,15 @@ class Formula:
                 left, right = left.str.lower(), right.str.lower()
         elif "date" in kinds:
             left, right = self._typed(first, "date"), self._typed(second, "date")
-        elif "text" in kinds and isinstance(comparison, ast.Eq | ast.NotEq):
+        elif "text" in kinds and isinstance(comparison, ast.Eq | ast.NotEq) and not self._any_labelled(first, second):
             left, right = label_keys(left), label_keys(right)
         elif "text" in kinds:
             left, right = self._typed(first, "number"), self._typed(second, "number")
         verdict = pd.Series(_OPERATORS[type(comparison)](left, right), dtype=float)
         return verdict.mask(left.isna() | right.isna())
+
+    def _any_labelled(self, *nodes: ast.expr) -> bool:
+        return any(isinstance(node, ast.Name) and self.labelled(node.id) for node in nodes)
 
     def _alike(self, nodes: list[ast.expr]) -> list[pd.Series]:
         choices = [self._value(node) for node in nodes]

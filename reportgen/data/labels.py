@@ -6,18 +6,20 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from reportgen.options import Label
 
 # What R, SAS, databases and spreadsheets write for a missing number. In text, these are categories.
 MISSING_NUMBERS = ["na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n", ".", "-", "–", "—"]
 _WHOLE = re.compile(r"^(-?\d+)[.,]0{1,2}$")
+_AS_SPACES = str.maketrans("_-.", "   ")
 TRUTH = {"true": "1", "false": "0"}
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in letter case, spacing or underscores."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    """Equal for names that differ only in letter case, spacing, or _ - . in place of a space."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().translate(_AS_SPACES).split()) or name.strip()
 
 
 def spelling(value: object) -> str:
@@ -45,23 +47,24 @@ def in_order(levels: Iterable[str]) -> list[str]:
         return ordered
 
 
-def categories(cells: pd.Series, case_sensitive: bool) -> tuple[pd.Series, int]:
-    """The cells as categories, and how many spellings were merged into a commoner one."""
+def categories(cells: pd.Series, rows: ArrayLike, case_sensitive: bool) -> tuple[pd.Categorical, int]:
+    """The cells, each of which stands for so many rows, as categories; and how many spellings were merged."""
     codes, found = pd.factorize(cells)
-    spellings = pd.Series(found if found.dtype == "str" else [*map(spelling, found)], dtype="str")
-    keys = spellings.str.replace("[\\s\u00a0]+", " ", regex=True)
+    keys = pd.Series(found, dtype="str").str.replace("[\\s\u00a0]+", " ", regex=True)
     if not keys.str.isascii().all():
         keys = keys.str.normalize("NFC")
     variants = pd.DataFrame(
         {
             "key": keys if case_sensitive else keys.str.lower(),
             "name": keys,
-            "rarity": -np.bincount(codes + 1, minlength=len(found) + 1)[1:],
+            "rarity": -np.bincount(codes + 1, rows, minlength=len(found) + 1)[1:],
         }
     )
     chosen = variants["name"]
     if variants["key"].duplicated().any():
         chosen = variants.sort_values(["rarity", "name"]).groupby("key")["name"].transform("first").sort_index()
-    levels = pd.Index(in_order(chosen.unique().tolist()), dtype="str")
-    recoded = np.append(levels.get_indexer(pd.Index(chosen)), -1)[codes]
-    return pd.Series(pd.Categorical.from_codes(recoded, levels), index=cells.index), len(found) - len(levels)
+    places, levels = pd.factorize(chosen, sort=True)
+    merged = pd.Categorical.from_codes(np.append(places, -1)[codes], levels, validate=False)
+    if not levels.str.contains("^[^-+.0-9]").any():
+        merged = merged.reorder_categories(pd.Index(in_order(levels.tolist()), dtype="str"))
+    return merged, len(found) - len(levels)

@@ -1,13 +1,14 @@
 """Numbers as people write them: decimal commas, thousands separators, currency and percent signs."""
 
 import re
-from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from reportgen.stats.estimates import Floats
 
 Mark = Literal[".", ","]
 MARKS: tuple[Mark, Mark] = (".", ",")
@@ -22,13 +23,22 @@ _PATTERNS = {
 }
 
 
-def plain_numbers(cells: pd.Series) -> pd.Series | None:
+def cast_numbers(cells: pa.Array | pa.ChunkedArray, mark: Mark) -> Floats | None:
     """The quick way, for a column written as a program would write it."""
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
     try:
-        values = pc.cast(pa.array(cells), pa.float64())
+        pc.cast(cells.slice(0, 100), pa.float64())  # Arrow is slow to give up on a long column of words
+        return np.asarray(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None
-    return pd.Series(values.to_numpy(zero_copy_only=False), index=cells.index)
+
+
+def plain_numbers(cells: pd.Series, mark: Mark = ".") -> pd.Series | None:
+    values = cast_numbers(pa.array(cells), mark)
+    return None if values is None else pd.Series(values, index=cells.index)
 
 
 def undecorated(cells: pd.Series) -> pd.Series:
@@ -47,9 +57,9 @@ def read_with(text: pd.Series, mark: Mark) -> pd.Series:
     return values if values is not None else pd.Series(np.nan, index=text.index)
 
 
-def evident_mark(cells: Iterable[str]) -> Mark | None:
+def evident_mark(cells: list[str] | pa.Array) -> Mark | None:
     """The decimal mark, if cells that can be read only one way mostly agree on it."""
-    text = undecorated(pd.Series([*cells], dtype="str").str.strip())
+    text = undecorated(pd.Series(cells, dtype="str").str.strip())
     point, comma = (text.str.fullmatch(_PATTERNS[mark]) for mark in MARKS)
     lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
     return "." if lead > 0 else "," if lead < 0 else None

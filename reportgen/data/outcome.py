@@ -29,6 +29,12 @@ class Outcome:
         options = columns.options
         events, non_events = _as_list(options.event), _as_list(options.non_event)
         labels = columns.get(options.target, "text")
+        named = set(map(label_key, labels.cat.categories)) & set(map(label_key, events))
+        if columns.labelled(options.target) and not named and all(label_key(each).isdigit() for each in events):
+            # The spec goes by the codes behind a Stata or SPSS file's labels.
+            codes = columns.get(options.target, "number")
+            if events or codes.dropna().isin([0, 1]).all():
+                labels = codes.astype("category").cat.rename_categories(spelling)
         absent = set(MISSING_NUMBERS) - {label_key(label) for label in events + non_events}
         # "none" is a usual word for no event, as in a column of complications.
         absent -= {"none"} if events and not {"0", "1"} & set(map(label_key, events)) else set()

@@ -1,29 +1,105 @@
 """A table of cells as they were found, before any column has a type."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
 
+from reportgen.data.column import Column, from_series
 from reportgen.data.labels import name_key
-from reportgen.data.numbers import Mark, evident_mark
+from reportgen.data.limits import check_shape
+from reportgen.data.numbers import Mark
+from reportgen.data.source_options import Source
 from reportgen.errors import listing, mistake
+from reportgen.formats import counted
+
+HEADER_WITHIN = 50  # lines
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reader is told. Columns are given by their `name_key`."""
+
+    table: str = "data"  # the spec's table that names the source
+    source: Source = field(default_factory=Source)
+    mentioned: frozenset[str] = frozenset()  # they show where the header is
+    # The rest only save work.
+    as_text: frozenset[str] = frozenset()
+    unused: frozenset[str] = frozenset()
+    missing: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return f"{self.table}.{'path' if self.source.query is None else 'query'}"
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return {name_key(old): new for old, new in self.source.rename.items()}
+
+    def name(self, heading: str) -> str:
+        """What the spec calls the column under this heading."""
+        return self._renamed.get(name_key(heading)) or " ".join(heading.replace("\ufeff", "").split())
+
+    def merit(self, headings: Sequence[str]) -> tuple[int, int]:
+        """How much a row looks like the header: the spec's columns in it, and then its words."""
+        words = [heading for heading in headings if any(map(str.isalpha, heading))]
+        return len(self.mentioned.intersection(name_key(self.name(heading)) for heading in headings)), len(words)
+
+    def places(self, headings: Sequence[str], source: str) -> dict[str, int]:
+        """Where each named column is."""
+        check_shape(0, sum(map(bool, headings)), source)
+        names = [self.name(heading) for heading in headings]
+        if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
+            raise mistake(source, f"more than one column is called {listing(repeated)}. Give each its own name.")
+        return {name: place for place, name in enumerate(names) if name}
 
 
 @dataclass
 class Sheet:
     name: str
-    cells: pd.DataFrame  # its index numbers the records from 0, blank ones included
-    locate: Callable[[int], str]  # a record's number -> "loans.csv, line 17"
-    separator: str = ","
-    sha256: str | None = None
+    request: Request
+    headings: Sequence[str]
+    rows: int
+    load: Callable[[int], Column]  # the cells under the heading at this place
     reading: list[str] = field(default_factory=list)  # how it was read, for the pack
+    position: Callable[[int], str] = lambda row: f"row {row + 1}"  # as its owner would look for it
+    usual_mark: Mark | None = None  # the decimal mark that the source as a whole shows
+    separator: str | None = None
+    sha256: str | None = None
+
+    def __post_init__(self) -> None:
+        self._places = self.request.places(self.headings, self.name)
+        self.names = list(self._places)
+        check_shape(self.rows, len(self.names), self.name)
+        if not self.rows or not self.names:
+            raise mistake(
+                self.request.key, f"{self.name} has {'a header but no rows' if self.names else 'no columns'}."
+            )
+        if unnamed := max(self._places.values()) + 1 - len(self.names):
+            self.remark(f"{counted(unnamed, 'unnamed column')} skipped")
+        for name, place in self._places.items():
+            if name_key(name) != name_key(self.headings[place].replace("\ufeff", "")):
+                self.remark(f"{self.headings[place].strip()} renamed {name}")
+
+    def column(self, name: str) -> Column:
+        return self.load(self._places[name])
+
+    @property
+    def cells(self) -> range:
+        return range(self.rows)
+
+    def locate(self, row: int) -> str:
+        return f"{self.name}, {self.position(row)}"
+
+    def remark(self, text: str) -> None:
+        if text not in self.reading:
+            self.reading.append(text)
 
     def find(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs just in case or spacing."""
-        if name in self.cells.columns:
+        if name in self._places:
             return name
         similar = self._by_key.get(name_key(name), [])
         return similar[0] if len(similar) == 1 else None
@@ -31,28 +107,20 @@ class Sheet:
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
         by_key: dict[str, list[str]] = {}
-        for name in self.cells.columns:
+        for name in self.names:
             by_key.setdefault(name_key(name), []).append(name)
         return by_key
 
-    @cached_property
-    def decimal_mark(self) -> Mark | None:
-        """What the file as a whole shows, for columns that could be read either way."""
-        if self.separator == ",":
-            return "."
-        spread = self.cells.iloc[:: max(len(self.cells) // 500, 1)]
-        return evident_mark(spread.to_numpy().ravel())
 
-
-def refuse_repeats(names: list[str], source: str) -> None:
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise mistake(source, f"more than one column is called {listing(repeated)}. Give each its own name.")
-
-
-def from_frame(frame: pd.DataFrame) -> Sheet:
-    names = [str(name).strip() for name in frame.columns]
-    refuse_repeats(names, "data")
+def from_frame(frame: pd.DataFrame, request: Request | None = None) -> Sheet:
     if frame.empty:
         raise mistake("data", "the DataFrame is empty.")
-    cells = frame.set_axis(names, axis="columns").reset_index(drop=True)
-    return Sheet("DataFrame", cells, lambda record: f"DataFrame, row {frame.index[record]}")
+    return Sheet(
+        "DataFrame",
+        request or Request(),
+        [str(name) for name in frame.columns],
+        len(frame),
+        lambda place: from_series(frame.iloc[:, place]),
+        position=lambda row: f"row {frame.index[row]}",
+        usual_mark=".",
+    )

@@ -9,7 +9,6 @@ from pydantic import AfterValidator, Field, model_validator
 from reportgen.errors import quote
 from reportgen.options import Options
 
-FileFormat = Literal["csv", "parquet", "excel", "sas", "xport", "stata", "spss", "r"]
 # What a sample's own source takes from [data], unless it says otherwise.
 _INHERITED = ("database_env", "timeout", "encoding", "decimal", "thousands", "date_order", "rename")
 
@@ -20,7 +19,7 @@ def is_address(path: object) -> bool:
 
 def public_address(address: str) -> str:
     """Without a user name, password, query string or fragment, any of which may be a credential."""
-    return re.sub(r"^(\w+://)(?:[^?#]*@)?([^?#]*).*", r"\1\2", address, flags=re.DOTALL)
+    return re.sub(r"^(\w+://)(?:[^/?#]*@)?([^?#]*).*", r"\1\2", address, flags=re.DOTALL)
 
 
 def replace_source(table: dict[str, Any], path: str | None) -> None:
@@ -59,8 +58,6 @@ class Source(Options):
     """A file, relative to the spec, or an http(s) address: CSV, Parquet, Excel, SAS, Stata, SPSS or R data."""
     sha256: Annotated[str, AfterValidator(_checksum)] | None = None
     """The file's checksum. Any other file is refused, and an address is downloaded only once."""
-    format: FileFormat | None = None
-    """The kind of file. Needed only if the end of its name does not show it."""
     sheet: str | Annotated[int, Field(ge=1)] | None = None
     """For a workbook: the sheet's name, or its number from 1. For an .rda file: the data frame's name."""
     query: str | None = None
@@ -84,7 +81,7 @@ class Source(Options):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.query is not None and (others := self.given("path", "sha256", "format", "sheet")):
+        if self.query is not None and (others := self.given("path", "sha256", "sheet")):
             raise ValueError(f"found both query and {others[0]}, which goes with a file; give one of them.")
         if self.decimal is not None and self.decimal == self.thousands:
             raise ValueError(f'found "{self.decimal}" as both decimal and thousands; they must differ.')

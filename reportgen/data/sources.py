@@ -1,17 +1,33 @@
-"""Opens the main file, or the caller's DataFrame, and each sample's own file."""
+"""Opens the main source, or the caller's DataFrame, and each sample's own source."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.csv_file import read_csv
+from reportgen.data.labels import name_key, spelling
 from reportgen.data.options import DataOptions, SampleOptions, Use
-from reportgen.data.sheet import from_frame
+from reportgen.data.readers import delimited, excel, parquet, r_data, readstat, sql
+from reportgen.data.readers.download import download
+from reportgen.data.readers.stored import Stored, local, unpacked
+from reportgen.data.sheet import Request, Sheet, from_frame
+from reportgen.data.source_options import is_address
 from reportgen.errors import mistake, quote
 
-OTHER_FORMATS = {".xlsx", ".xls", ".parquet", ".rds", ".rda", ".sas7bdat", ".dta", ".sav"}
+# A file's first bytes say what it is, which its name often does not. Any other file is delimited text.
+READERS: dict[bytes, Callable[[Stored, Request], Sheet]] = {
+    rb"PAR1[\x00-\x1f]": parquet.read,
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": excel.read,
+    rb"\x00{12}\xc2\xea\x81\x60": partial(readstat.read, "SAS"),
+    rb"HEADER RECORD\*{7}LIB": partial(readstat.read, "SAS transport"),
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": partial(readstat.read, "Stata"),
+    rb"\$FL[23]": partial(readstat.read, "SPSS"),
+    rb"RD[XAB][23]\r?\n|[XB]\n[\x00\x02\x03]\x00|A\r?\n[23]\r?\n\d{6}": r_data.read,
+}
 
 
 def open_columns(
@@ -19,39 +35,60 @@ def open_columns(
     samples: Mapping[str, SampleOptions],
     uses: list[Use],
     folder: Path,
-    given: pd.DataFrame | Path | None,
+    given: pd.DataFrame | Path | str | None,
 ) -> Columns:
     """`given` takes the place of `data.path`."""
-    mentioned = [use.name for use in uses]
+    request = _request(data, uses)
     if isinstance(given, pd.DataFrame):
-        main = from_frame(given)
+        main = from_frame(given, request)
+        _check_sum(request, main.name, None)
+    elif given is None:
+        main = _read(request, folder)
     else:
-        path = given or _locate(data.path, folder, "data.path")
-        main = read_csv(_readable(path, "data.path"), "data.path", mentioned, data.encoding)
-    if data.sha256 is not None and data.sha256.lower() != main.sha256:
-        raise mistake("data.sha256", f"found {quote(data.sha256)}; that of {main.name} is {main.sha256 or 'unknown'}.")
+        main = _read(replace(request, source=data.model_copy(update={"path": str(given), "query": None})), None)
     sheets, excused = [main], [[""]]
     # What only divides the main file's rows is of no use in a sample's own file.
     dividers = [use.name for use in uses if use.key.startswith(("split.", "samples.", "data.group"))]
     for name, sample in samples.items():
-        if sample.path is not None:
-            key = f"samples.{name}.path"
-            sheets.append(read_csv(_readable(_locate(sample.path, folder, key), key), key, mentioned, data.encoding))
+        if sample.where is None:
+            sheets.append(_read(replace(request, table=f"samples.{name}", source=sample.inheriting(data)), folder))
             excused.append(dividers + [data.target] * (not sample.outcomes))
     return Columns(data, sheets, excused, uses)
 
 
-def _locate(path: str | None, folder: Path, key: str) -> Path:
-    if path is None:
-        raise mistake(key, "this key is required, unless the data is given with --data or from Python.")
-    if "://" in path or "\0" in path:
-        raise mistake(key, "allowed: the path of a file on this computer. Download the data first.")
-    return folder / path.replace("\\", "/")
+def _request(data: DataOptions, uses: list[Use]) -> Request:
+    def keys(chosen: Iterable[Use]) -> frozenset[str]:
+        return frozenset(name_key(use.name) for use in chosen)
+
+    mentioned = keys(use for use in uses if use.name not in data.derived)
+    as_text = keys(use for use in uses if use.key in ("data.target", "data.group", "data.categorical"))
+    unused = mentioned - keys(use for use in uses if use.key not in ("data.id", "data.ignore"))
+    return Request("data", data, mentioned, as_text, unused, tuple(spelling(token).strip() for token in data.missing))
 
 
-def _readable(path: Path, key: str) -> Path:
-    if path.suffix.lower() in OTHER_FORMATS:
-        raise mistake(
-            key, f"found a {path.suffix} file; allowed: CSV. Save it as CSV, or pass a DataFrame from Python."
-        )
-    return path
+def _read(request: Request, folder: Path | None) -> Sheet:
+    """Without a folder, the path is the caller's and not the spec's."""
+    source = request.source
+    if source.query is not None:
+        return sql.read(source.query, request)
+    if source.path is None:
+        raise mistake(request.key, "this key is required, unless there is a query, --data or a DataFrame.")
+    if is_address(source.path):
+        packed = download(source.path, request)
+    elif "://" in source.path or "\0" in source.path:
+        raise mistake(request.key, "allowed: a file or an http(s) address. For a database, use the key query.")
+    else:
+        packed = local(folder / source.path.replace("\\", "/") if folder else Path(source.path), request.key)
+    _check_sum(request, packed.name, packed.sha256)
+    file = unpacked(packed)
+    reader = next((reader for start, reader in READERS.items() if re.match(start, file.start)), delimited.read)
+    if folder and source.sheet is not None and reader not in (excel.read, r_data.read):
+        raise mistake(f"{request.table}.sheet", f"{file.name} is not a workbook or an .rda file; remove this key.")
+    sheet = reader(file, request)
+    sheet.sha256, sheet.reading[:0] = packed.sha256, file.reading
+    return sheet
+
+
+def _check_sum(request: Request, name: str, found: str | None) -> None:
+    if (pinned := request.source.sha256) not in (None, found):
+        raise mistake(f"{request.table}.sha256", f"found {quote(pinned)}; that of {name} is {found or 'unknown'}.")

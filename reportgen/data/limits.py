@@ -1,0 +1,27 @@
+"""How much is read. Each limit is well above real use, and docs/data.md states it."""
+
+from reportgen.errors import mistake
+
+LARGEST_DOWNLOAD = 5 * 10**9  # bytes
+SLOWEST_DOWNLOAD = 5000  # bytes a second, once the timeout has passed
+LARGEST_UNPACKED = 20 * 10**9
+LARGEST_ANY_RATIO = 250 * 10**6  # unpacked bytes beyond which the next limit applies
+HIGHEST_RATIO = 200
+LONGEST_ROW = 4 << 20
+MOST_COLUMNS = 10_000
+MOST_CELLS = 2 * 10**9
+MOST_LEVELS = 100_000
+
+
+def check_shape(rows: int, columns: int, name: str) -> None:
+    if columns > MOST_COLUMNS:
+        raise mistake(name, f"found {columns:,} columns; allowed: {MOST_COLUMNS:,}. Keep those that the spec needs.")
+    if rows * columns > MOST_CELLS:
+        raise mistake(name, f"found more than {MOST_CELLS:,} cells. Group identical rows, and name data.count.")
+
+
+def check_unpacked(size: int, packed: int, name: str, key: str) -> None:
+    if size > (allowed := min(LARGEST_UNPACKED, max(LARGEST_ANY_RATIO, HIGHEST_RATIO * packed))):
+        raise mistake(
+            key, f"{name} unpacks to more than {allowed / 1e6:,.0f} MB, the limit for its size. Unpack it yourself."
+        )

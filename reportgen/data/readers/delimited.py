@@ -1,0 +1,164 @@
+"""Reads delimited text a slab at a time, and keeps each column in the least space that loses nothing."""
+
+import io
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import chain
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from reportgen.data.column import Column
+from reportgen.data.labels import name_key
+from reportgen.data.limits import LONGEST_ROW, check_shape
+from reportgen.data.numbers import Mark, evident_mark
+from reportgen.data.readers.dialect import Dialect, too_long
+from reportgen.data.readers.piles import NumberPile, TextPile, worth_parsing
+from reportgen.data.readers.stored import Stored
+from reportgen.data.sheet import Request, Sheet
+from reportgen.errors import InputError, mistake
+
+SLAB = 6 << 20  # characters
+
+
+def read(file: Stored, request: Request) -> Sheet:
+    dialect = Dialect.of(file, request)
+    keys = {place: name_key(name) for name, place in request.places(dialect.headings, file.name).items()}
+    piles: dict[int, TextPile | NumberPile] = {}
+    rows, mark = 0, None
+    for slab in _slabs(dialect):
+        if not rows:
+            mark = request.source.decimal_mark or _usual_mark(slab, dialect.separator)
+            quick = mark or (None if dialect.separator == ";" else ".")
+            for place, key in keys.items():
+                if file.size > SLAB and quick and key not in request.as_text and worth_parsing(slab[place]):
+                    piles[place] = NumberPile(quick, request.missing)
+                else:
+                    piles[place] = TextPile()
+            if file.size > SLAB:
+                piles = {place: pile for place, pile in piles.items() if keys[place] not in request.unused}
+        rows += len(slab)
+        check_shape(rows, len(keys), file.name)
+        for place, pile in list(piles.items()):
+            if not pile.add(slab[place]):
+                piles[place] = TextPile()
+                piles[place].add(slab[place]) if rows == len(slab) else piles.pop(place)
+        del slab
+    pa.default_memory_pool().release_unused()
+    skipped = {place for place in keys if place not in piles}
+
+    @cache
+    def load(place: int) -> Column:
+        if place not in piles:  # and so that there is just one more pass, the others that proved to be text
+            piles.update(_read_again(dialect, {place} | {each for each in skipped if keys[each] not in request.unused}))
+            skipped.difference_update(piles)
+        pile = piles.pop(place)
+        if isinstance(pile, TextPile):
+            return pile.column()
+        if pile.saw_comma:
+            sheet.remark("decimal commas")
+        return pile.column(written=cache(partial(_written, dialect, place)))
+
+    def position(row: int) -> str:
+        return f"line {dialect.line_of(row)}"
+
+    sheet = Sheet(file.name, request, dialect.headings, rows, load, dialect.reading, position, mark, dialect.separator)
+    return sheet
+
+
+def _read_again(dialect: Dialect, places: set[int]) -> dict[int, TextPile]:
+    piles = {place: TextPile() for place in places}
+    for slab in _slabs(dialect):
+        for place, pile in piles.items():
+            pile.add(slab[place])
+    return piles
+
+
+def _written(dialect: Dialect, place: int) -> Column:
+    return _read_again(dialect, {place})[place].column()
+
+
+def _usual_mark(slab: pa.Table, separator: str) -> Mark | None:
+    spread = slab.take(np.arange(0, len(slab), max(len(slab) // 500, len(slab) * slab.num_columns // 20_000, 1)))
+    cells = pa.chunked_array([chunk for column in spread.columns for chunk in column.chunks])
+    if separator != ",":
+        return evident_mark(cells.unique())
+    return (pc.any(pc.match_substring(cells, ",")).as_py() and evident_mark(cells.unique())) or "."
+
+
+def _slabs(dialect: Dialect) -> Iterator[pa.Table]:
+    """The rows that are not blank, as text, with a column for each heading."""
+    with dialect.body() as text:
+        while lines := text.read(SLAB):
+            if len(rest := text.readline(LONGEST_ROW)) == LONGEST_ROW:
+                raise too_long(dialect.file.name)
+            lines += rest
+            if "\0" in lines:
+                raise mistake(dialect.file.key, f"{dialect.file.name} holds zero bytes, so it is damaged or not text.")
+            slab = _regular(lines, dialect)
+            if slab is None:
+                slab = _irregular(lines, text, dialect)
+            del lines
+            if len(slab):
+                yield slab
+            del slab
+
+
+def _regular(lines: str, dialect: Dialect) -> pa.Table | None:
+    """The quick way, for rows that all have as many fields as the first and are quoted by the book."""
+    content, quoted = pa.py_buffer(lines.encode()), '"' in lines
+    # Rows and header may differ in their trailing separators.
+    first = io.StringIO(lines[: 1 << 18].lstrip("\r\n"), newline="").readline().rstrip("\r\n")
+    trailing = len(first) - len(first.rstrip(dialect.separator))
+    exact = None if quoted else first.count(dialect.separator) + 1
+    width = max(exact or (len(dialect.headings) if trailing else 0), dialect.named)
+    names = [str(place) for place in range(min(width, len(dialect.headings) + trailing))]
+    try:
+        slab = pyarrow.csv.read_csv(
+            content,
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=quoted),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    overfull = any(not pc.all(_blank(cells)).as_py() for cells in slab.columns[len(dialect.headings) :])
+    if overfull or (quoted and _oddly_quoted(slab)):
+        return None
+    blank = _blank(slab[0])
+    for cells in slab.columns[1:]:
+        if not pc.any(blank).as_py():
+            break
+        blank = pc.and_(blank, _blank(cells))
+    if pc.any(blank).as_py():
+        slab = slab.filter(pc.invert(blank))
+    return slab.select(range(dialect.named))
+
+
+def _blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells))
+
+
+def _oddly_quoted(slab: pa.Table) -> bool:
+    """Arrow lets a quote that never closes swallow the rest of the text, and keeps a quote that follows a space."""
+    swallowed = pc.any(pc.match_substring_regex(slab.columns[-1], "[\r\n]")).as_py()
+    return bool(swallowed or any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in slab.columns))
+
+
+def _irregular(lines: str, text: IO[str], dialect: Dialect) -> pa.Table:
+    """Goes on into the rest of the text if the slab ends within quotes."""
+    own, named, rows = io.StringIO(lines, newline="").readlines(), dialect.named, []
+    try:
+        for _, last, fields in dialect.parse(chain(own, iter(partial(text.readline, LONGEST_ROW), ""))):
+            if fields:
+                rows.append(fields[:named])
+            if last - dialect.lines >= len(own):
+                break
+    except InputError:
+        dialect.line_of(-1)  # meets the same fault, with its line counted from the top
+        raise
+    columns = zip(*rows, strict=True) if rows else [()] * named
+    return pa.table({str(place): pa.array(cells, pa.string()) for place, cells in enumerate(columns)})

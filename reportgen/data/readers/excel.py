@@ -1,0 +1,90 @@
+"""Workbooks: .xlsx, .xlsm, .xlsb, .xls and .ods. The columns that the spec names show which sheet is meant."""
+
+import zipfile
+from array import array
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from reportgen.data.labels import name_key, spelling
+from reportgen.data.limits import check_unpacked
+from reportgen.data.numbers import evident_mark
+from reportgen.data.readers.choice import choose
+from reportgen.data.readers.piles import gather
+from reportgen.data.readers.stored import Stored, reading
+from reportgen.data.sheet import HEADER_WITHIN, Request, Sheet
+from reportgen.errors import mistake, quote
+from reportgen.formats import counted
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+
+class _Header(NamedTuple):
+    above: int
+    headings: list[str]
+
+
+def read(file: Stored, request: Request) -> Sheet:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    with reading(file.name, file.key), file.open() as handle:
+        if file.start.startswith(b"PK"):
+            size = sum(part.file_size for part in zipfile.ZipFile(handle).infolist())
+            check_unpacked(size, handle.seek(0, 2), file.name, file.key)
+        handle.seek(0)
+        book = CalamineWorkbook.from_filelike(handle)
+        tabs = [tab for tab in book.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
+        if request.source.sheet is None:
+            tabs = [tab for tab in tabs if tab.visible == SheetVisibleEnum.Visible]
+        opened: dict[str, tuple[CalamineSheet, _Header]] = {}
+
+        def headings(name: str) -> list[str]:
+            tab = book.get_sheet_by_name(name, load_merged_cells=False)
+            opened[name] = tab, _header(tab, request)
+            return opened[name][1].headings
+
+        name = choose([tab.name for tab in tabs], headings, request, file.name, "sheets")
+        return _sheet(file, request, *opened[name])
+
+
+def _rows(tab: "CalamineSheet") -> Iterator[list[Any]]:
+    """From the sheet's first row. An error, such as #DIV/0!, is its text, as it would be in a CSV file."""
+    from python_calamine import CellError
+
+    for row in tab.iter_rows(preserve_errors=True, empty_as_none=True) if tab.height else []:
+        yield [cell.value if type(cell) is CellError else cell for cell in row]
+
+
+def _texts(row: list[Any]) -> list[str]:
+    return ["" if cell is None else spelling(cell).strip() for cell in row]
+
+
+def _header(tab: "CalamineSheet", request: Request) -> _Header:
+    headers = [_Header(above, _texts(row)) for above, row in enumerate(islice(_rows(tab), HEADER_WITHIN))]
+    return max(headers, key=lambda header: request.merit(header.headings), default=_Header(0, []))
+
+
+def _sheet(file: Stored, request: Request, tab: "CalamineSheet", header: _Header) -> Sheet:
+    title, numbers, text = f"sheet {quote(tab.name)}", array("i"), set[str]()
+    if not any(request.merit(header.headings)):
+        raise mistake(f"{file.name}, {title}", f"found no header of column names in the first {HEADER_WITHIN} rows.")
+    places = request.places(header.headings, file.name).values()
+    # Text that is joined into one cell is a CSV file that was opened with the wrong separator.
+    if len(places) == 1 and name_key(header.headings[min(places)]) not in request.mentioned:
+        raise mistake(f"{file.name}, {title}", "found just one column. Use Text to Columns, or give the CSV file.")
+
+    def filled() -> Iterator[list[Any]]:
+        for number, row in islice(enumerate(_rows(tab), 1), header.above + 1, None):
+            if any(row[place] is not None and row[place] != "" and str(row[place]).strip() for place in places):
+                numbers.append(number)
+                if len(numbers) <= 500:
+                    text.update(cell for cell in row if isinstance(cell, str))
+                yield row
+
+    rows, load = gather(filled(), max(places) + 1, file.name)
+    remarks = [f"workbook, {title}", *[f"{counted(header.above, 'row')} above the header skipped"] * bool(header.above)]
+    mark = request.source.decimal_mark or evident_mark(list(text))
+    return Sheet(
+        file.name, request, header.headings, rows, load, remarks, lambda row: f"{title}, row {numbers[row]}", mark
+    )

@@ -1,0 +1,107 @@
+"""R's .rds and .rda files. The library parses them; its own conversion would drop dates and merge repeated names."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.column import Column, from_series, with_labels
+from reportgen.data.readers.choice import choose
+from reportgen.data.readers.stored import Stored, reading
+from reportgen.data.sheet import Request, Sheet
+
+Node = Any  # an rdata.parser.RObject
+_PLAIN = ("LGL", "INT", "REAL", "STR")
+_LATIN1, _UTF8 = 1 << 2, 1 << 3  # how R marks a string
+
+
+def read(file: Stored, request: Request) -> Sheet:
+    from rdata import parser
+
+    # as.character() on numbers is stored as the numbers. They are kept so, since the library cannot spell an NA.
+    wrappers = dict(parser.DEFAULT_ALTREP_MAP)
+    wrappers[b"deferred_string"] = wrappers[b"wrap_real"]
+    with reading(file.name, file.key), warnings.catch_warnings(action="ignore"):
+        with file.open() as handle:
+            parsed = parser.parse_file(handle, altrep_constructor_dict=wrappers)
+        r = _Objects(request.source.encoding or parsed.extra.encoding or "utf-8")
+        objects = dict(r.pairs(parsed.object)) if file.start.startswith(b"RD") else {"": parsed.object}
+        frames = {name: node for name, node in objects.items() if "data.frame" in r.attribute(node, "class")}
+        name = choose(list(frames), lambda name: r.attribute(frames[name], "names"), request, file.name, "data frames")
+        headings, vectors = r.attribute(frames[name], "names"), frames[name].value
+        numbers = r.attributes(frames[name])["row.names"].value
+        # The usual row names are stored as an NA and their number.
+        rows = abs(int(numbers[1])) if len(numbers) == 2 and numbers[0] is np.ma.masked else len(numbers)
+        kept = [
+            place for place, each in enumerate(vectors) if each.info.type.name in _PLAIN and len(each.value) == rows
+        ]
+
+    def load(place: int) -> Column:
+        with reading(file.name, file.key):
+            return r.column(vectors[kept[place]])
+
+    remarks = [f"{heading} skipped as a list or matrix" for place, heading in enumerate(headings) if place not in kept]
+    names = [heading for place, heading in enumerate(headings) if place in kept]
+    return Sheet(file.name, request, names, rows, load, [f"R data frame {name}".strip(), *remarks])
+
+
+@dataclass(frozen=True)
+class _Objects:
+    encoding: str  # of strings that are not marked
+
+    def pairs(self, node: Node) -> Iterator[tuple[str, Node]]:
+        while node is not None and node.info.type.name == "LIST":
+            symbol = node.tag.referenced_object or node.tag
+            yield self.string(symbol.value), node.value[0]
+            node = node.value[1]
+
+    def attributes(self, node: Node) -> dict[str, Node]:
+        return dict(self.pairs(node.attributes))
+
+    def attribute(self, node: Node, name: str) -> list[str]:
+        found = self.attributes(node).get(name)
+        return [] if found is None else self.strings(found)
+
+    def string(self, node: Node) -> str:
+        encoding = "utf-8" if node.info.gp & _UTF8 else "cp1252" if node.info.gp & _LATIN1 else self.encoding
+        try:
+            return str((node.value or b"").decode(encoding))
+        except UnicodeError:
+            raise ValueError(f"its text is not {encoding}. Name the encoding in the key encoding") from None
+
+    def strings(self, node: Node) -> list[str]:
+        if node.info.type.name == "STR":
+            return [*map(self.string, node.value)]
+        return ["" if np.isnan(number) else f"{number:.15g}" for number in _floats(node)]
+
+    def column(self, vector: Node) -> Column:
+        classes = self.attribute(vector, "class")
+        if vector.info.type.name == "STR":
+            return from_series(pd.Series(self.strings(vector), dtype="str"))
+        if "integer64" in classes:
+            whole = vector.value.view(np.int64)
+            return Column(pd.Series(pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)))
+        values = pd.Series(_floats(vector))
+        if "factor" in classes:
+            levels = np.array(self.attribute(vector, "levels"), object)
+            places, names = pd.factorize(levels)
+            codes = np.append(-1, places)[values.fillna(0).to_numpy(int)]
+            return from_series(pd.Series(pd.Categorical.from_codes(codes, pd.Index(names), "ordered" in classes)))
+        if "Date" in classes or "POSIXct" in classes:
+            seconds = np.floor(np.where(np.isfinite(values), values, np.nan)) * (86400 if "Date" in classes else 1)
+            times = pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC")
+            # R shows a time that has no zone in this computer's.
+            zone = "UTC" if "Date" in classes else "".join(self.attribute(vector, "tzone")[:1]) or "tzlocal()"
+            return Column(pd.Series(times.tz_convert(zone).tz_localize(None)))
+        if (labels := self.attributes(vector).get("labels")) and "haven_labelled" in classes:
+            return with_labels(Column(values), dict(zip(_floats(labels), self.attribute(labels, "names"), strict=True)))
+        return Column(values)
+
+
+def _floats(node: Node) -> Any:
+    # R's NA is a signalling NaN, which makes arithmetic warn.
+    with np.errstate(invalid="ignore"):
+        return np.ma.filled(node.value.astype(float), np.nan) * 1.0

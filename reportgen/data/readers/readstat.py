@@ -1,0 +1,41 @@
+"""SAS, Stata and SPSS files, through ReadStat."""
+
+import warnings
+
+from reportgen.data.column import Column, from_series, with_labels
+from reportgen.data.limits import check_shape
+from reportgen.data.readers.stored import Stored, reading
+from reportgen.data.sheet import Request, Sheet
+from reportgen.errors import mistake, needing_extra
+
+_FUNCTIONS = {"SAS": "read_sas7bdat", "SAS transport": "read_xport", "Stata": "read_dta", "SPSS": "read_sav"}
+
+
+def read(kind: str, file: Stored, request: Request) -> Sheet:
+    with needing_extra("readstat", f"Reading a {kind} file"):
+        import pyreadstat
+
+    function = getattr(pyreadstat, _FUNCTIONS[kind])
+    options = {"encoding": request.source.encoding, "dates_as_pandas_datetime": True}
+    with reading(file.name, file.key), warnings.catch_warnings(record=True, action="always") as caught:
+        with file.open() as handle:
+            _, described = function(handle, metadataonly=True, **options)
+        check_shape(described.number_rows or 0, described.number_columns, file.name)
+        with file.open() as handle:
+            frame, described = function(handle, **options)
+    if any("duplicated" in str(warning.message) for warning in caught or []):
+        raise mistake(file.name, "more than one column has the same name. Give each its own.")
+
+    def load(place: int) -> Column:
+        name, cells = frame.columns[place], frame.iloc[:, place]
+        # ReadStat widens Stata's floats, which would turn 0.1 into 0.10000000149.
+        if described.readstat_variable_types[name] == "float" and cells.dtype.kind != "M":
+            cells = cells.astype("float32", errors="ignore")
+        labels = described.variable_value_labels.get(name, {})
+        column = with_labels(from_series(cells), labels)
+        if labels and not column.labelled:
+            sheet.remark(f"{name} read without its value labels")
+        return column
+
+    sheet = Sheet(file.name, request, list(frame.columns), len(frame), load, [kind])
+    return sheet

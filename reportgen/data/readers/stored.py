@@ -1,0 +1,138 @@
+"""A file's bytes, unpacked if need be, which a reader can go back to without holding them in memory."""
+
+import bz2
+import gzip
+import hashlib
+import lzma
+import re
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from reportgen.data.limits import check_unpacked
+from reportgen.errors import ReportgenError, mistake
+
+CHUNK = 1 << 20
+# A workbook is a zip archive too.
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+
+
+@contextmanager
+def reading(name: str, key: str, verb: str = "read") -> Iterator[None]:
+    """Surrounds a library's work on a file. For a damaged one, they raise errors of every kind."""
+    try:
+        yield
+    except (ReportgenError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")[:200]
+        raise mistake(key, f"cannot {verb} {name}: {cause or 'it is damaged'}.") from error
+
+
+def checksum(handle: Any) -> str:
+    handle.seek(0)
+    return hashlib.file_digest(handle, "sha256").hexdigest()
+
+
+@dataclass
+class Stored:
+    name: str
+    key: str
+    content: Path | IO[bytes]  # or a temporary file, which has no name and so cannot be left behind
+    reading: list[str] = field(default_factory=list)
+    _version: tuple[int, int] | None = None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if not isinstance(self.content, Path):
+            self.content.flush()
+            with open(self.content.fileno(), "rb", closefd=False) as handle:
+                handle.seek(0)
+                yield handle
+            return
+        with reading(str(self.content), self.key):
+            handle = self.content.open("rb")
+        with handle:
+            self._check_unchanged(self.content)
+            yield handle
+            self._check_unchanged(self.content)
+
+    def _check_unchanged(self, path: Path) -> None:
+        status = path.stat()
+        self._version = self._version or (status.st_size, status.st_mtime_ns)
+        if self._version != (status.st_size, status.st_mtime_ns):
+            raise mistake(self.key, f"{self.name} changed while it was being read. Try again once it is complete.")
+
+    @cached_property
+    def start(self) -> bytes:
+        with self.open() as handle:
+            return handle.read(64)
+
+    @cached_property
+    def size(self) -> int:
+        with self.open() as handle:
+            return handle.seek(0, 2)
+
+    @cached_property
+    def sha256(self) -> str:
+        with self.open() as handle:
+            return checksum(handle)
+
+    def spooled(self, stream: IO[bytes], remarks: list[str], check: Callable[[int], None]) -> "Stored":
+        spool = tempfile.TemporaryFile()  # noqa: SIM115
+        copy = Stored(self.name, self.key, spool, self.reading + remarks)
+        weakref.finalize(copy, spool.close)
+        while chunk := stream.read(CHUNK):
+            spool.write(chunk)
+            check(spool.tell())
+        return copy
+
+
+def local(path: Path, key: str) -> Stored:
+    file = Stored(path.name, key, path)
+    with reading(str(path), key):
+        if path.is_char_device() or path.is_block_device():
+            raise mistake(key, f"{path} is a device; allowed: a file.")
+        if not path.is_fifo():
+            return file
+        with path.open("rb") as pipe:  # it can be read only once
+            return file.spooled(pipe, [], lambda size: check_unpacked(size, size, file.name, key))
+
+
+def _unzip(handle: IO[bytes]) -> IO[bytes] | None:
+    archive = zipfile.ZipFile(handle)
+    names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+    if _WORKBOOK_PARTS.intersection(names):
+        return None
+    if len(names) != 1:
+        raise ValueError(f"it holds {len(names)} files, and must hold one")
+    return archive.open(names[0])
+
+
+# Known by their first bytes, since R's files and many addresses do not say.
+_PACKINGS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
+    "zip": (rb"PK(\x03\x04|\x05\x06)", _unzip),
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ", lzma.open),
+    "zstd": (rb"\x28\xb5\x2f\xfd", lambda handle: pa.CompressedInputStream(handle, "zstd")),
+}
+
+
+def unpacked(packed: Stored) -> Stored:
+    file, size, name, key = packed, packed.size, packed.name, packed.key
+    for packing, (signature, unpack) in _PACKINGS.items():
+        if re.match(signature, file.start):
+            with reading(name, key, "unpack"), file.open() as handle:
+                if stream := unpack(handle):
+                    remark = f"{packing} compression"
+                    file = file.spooled(stream, [remark], lambda done: check_unpacked(done, size, name, key))
+    return file
