@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.data.labels import name_key
 from reportgen.data.rows import Labels
 from reportgen.draft import Draft, Row
+from reportgen.errors import not_among
 from reportgen.exhibits import Facts
 from reportgen.features.encoding import Categorical
 from reportgen.formats import counted, number, series
@@ -22,7 +23,7 @@ from reportgen.models.coefficients import (
 )
 from reportgen.models.design import INTERCEPT
 from reportgen.models.glm.diagnostics import settled_shares
-from reportgen.models.glm.formula import Effect, Interaction, Spline
+from reportgen.models.glm.formula import Effect, Interaction, Spline, find_level
 from reportgen.models.glm.term_exhibits import show_curves, show_importance, show_selection, show_terms
 from reportgen.results import Measure
 
@@ -143,6 +144,12 @@ def _remarks(glm: "FittedGlm", giveaways: dict[str, str], draft: Draft, setting:
     for name in glm.options.splines:
         if name_key(name) in straight:
             draft.note(f"{setting.dataset.labels(name)} has too few distinct values for a spline, and stays straight.")
+    wanted = {name_key(name): level for name, level in glm.options.reference.items()}
+    for each in formula.encoding.features:
+        level = wanted.get(name_key(each.name))
+        if isinstance(each, Categorical) and level is not None and find_level(each.levels, level) is None:
+            problem = not_among(level, each.levels, "its training levels are")
+            draft.note(f"{setting.title}: the reference for {each.name} is not used; {problem}", "warning")
     for feature, cases in list(giveaways.items())[:3]:
         draft.note(
             f"{setting.title}: {feature} gives away the outcome. By itself it settles {cases} in the training rows. "

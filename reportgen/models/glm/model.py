@@ -94,13 +94,14 @@ class Glm(FittedModel):
             for name in names:
                 if name_key(name) not in known:
                     problems.add(f"{key}.{option}", not_among(name, features, "its features are"))
+        numeric = {name_key(name) for name in features if name in rows.frame and rows.frame[name].dtype.kind == "f"}
         for name in self.splines:
-            if name_key(name) in known and rows.frame[known[name_key(name)]].dtype.kind != "f":
+            if name_key(name) in known.keys() - numeric:
                 problems.add(f"{key}.splines", f"found {quote(name)}, which is a category; a spline needs numbers.")
         for name, level in self.reference.items():
-            if (feature := known.get(name_key(name))) is None:
+            if (feature := known.get(name_key(name))) is None or feature not in rows.frame:  # bins come later
                 continue
-            if rows.frame[feature].dtype.kind == "f":
+            if name_key(name) in numeric:
                 advice = "To treat it as a category, list it in data.categorical."
                 problems.add(f"{key}.reference", f"found {quote(name)}, which holds numbers. {advice}")
             elif find_level(levels := Categorical.learn(feature, rows).levels, level) is None:

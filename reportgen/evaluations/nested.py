@@ -1,0 +1,125 @@
+"""Likelihood-ratio tests between GLMs of which one is a special case of the other."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from reportgen.draft import Draft, Row
+from reportgen.errors import Problems
+from reportgen.evaluations.base import Evaluation, PairingT
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.exhibits import MODEL, TableView, column
+from reportgen.formats import counted, number
+from reportgen.models.base import CannotFit
+from reportgen.models.binomial import Regression
+from reportgen.models.design import check_size, design_matrix
+from reportgen.models.glm import FittedGlm, Glm
+from reportgen.models.glm.nested import ratio_test, refit_without
+from reportgen.results import Measure
+from reportgen.stats.estimates import Estimate
+
+
+class Nested(Evaluation):
+    """Likelihood-ratio tests, on the training rows, for each pair of GLMs of which one contains the other."""
+
+    heading = "Tests between nested models"
+    method = (
+        "A model is nested in another if it has the same link and training rows, and the other's terms can reproduce "
+        "all of its own, as a spline does a straight line. The fall in deviance is referred to the chi-square "
+        "distribution on the number of added coefficients. Unequal weights get Rao and Scott's first-order correction."
+    )
+    measures = {"nested_p": Measure(label="Likelihood-ratio p-value", format="p_value")}
+
+    def unsuited(self, pairing: Pairing) -> str:
+        return "" if isinstance(pairing.pipeline.model, Glm) else "it is not a GLM"
+
+    def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
+        return [each for each in super().select(pairings) if each.training]
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        if len(self.select(pairings)) == 1:
+            problems.add(key, "it needs two GLMs. For a test against no features, add one with features = [].")
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        by_size = sorted(evidence.scored, key=lambda each: (~_glm(each).fit.aliased).sum())
+        rows = []
+        for smaller, larger in combinations(by_size, 2):
+            try:
+                rows += _tested(smaller, larger)
+            except CannotFit:
+                draft.note(f"{smaller.title} and {larger.title} have too many terms between them to be compared.")
+        if not rows:
+            draft.lead = (
+                "No test applies: none of these models is a special case of another with the same link and rows."
+            )
+            return
+        for row in rows:
+            p_value = Estimate(row["p_value"], reason=f"a fit is affected by {row['remark'].lower()}")
+            draft.metric(
+                "nested_p", *p_value, model=row["model"], sample=row["sample"], at={"baseline": row["baseline"]}
+            )
+        draft.lead = _lead(rows, {each.model: each.title for each in by_size})
+        selected = any(_glm(each).selection for each in by_size)
+        draft.show(
+            TableView(
+                caption="What the larger model of each pair adds",
+                basis=by_size[0].sample.basis,
+                table=draft.table("pairs", self.heading, rows),
+                index=[MODEL.but(label="Larger model"), column("baseline", "Smaller model", "model")],
+                columns=[
+                    column("df", "Degrees of freedom", "count"),
+                    column("chi_square", "Chi-square", "ratio"),
+                    column("p_value", "p-value", "p_value", blank=True),
+                    column("aic_change", "Change in AIC", "tenths"),
+                    *[column("remark", "", blank=True)] * any(row["remark"] for row in rows),
+                ],
+                footnote="A small p-value means that the added terms are needed."
+                + " Where backward elimination chose the terms on these cases, it is only a rough guide." * selected,
+            )
+        )
+
+
+def _glm(scored: Scored) -> FittedGlm:
+    assert isinstance(scored.fitted.predictor, FittedGlm)
+    return scored.fitted.predictor
+
+
+def _tested(smaller: Scored, larger: Scored) -> list[Row]:
+    """The pair's row, if it is nested."""
+    few, many, rows = _glm(smaller), _glm(larger), larger.fitted.rows
+    rank = (~many.fit.aliased).sum()
+    same = few.options.link == many.options.link and few.options.balance == many.options.balance
+    if not same or (~few.fit.aliased).sum() == rank:
+        return []
+    width = len(few.formula.owners)
+    check_size(len(rows.count), width + len(many.formula.terms))
+    # With the smaller model's columns first, those of the larger that survive aliasing are what it adds.
+    designs = design_matrix(few.formula, smaller.fitted.rows.frame), design_matrix(many.formula, rows.frame, False)
+    regression = Regression.of(np.hstack(designs), rows, many.options.link)
+    columns = np.arange(len(regression.values))
+    if len(regression.estimable(columns)) != rank:
+        return []
+    full = regression.fit(columns)
+    reduced = refit_without(full, columns >= width)
+    found, fit = ratio_test(full, reduced), full.summary()
+    remark = "Non-convergence" if not fit.converged else "Separation" * bool(fit.diverging[width:].any())
+    row = larger.key | {"baseline": smaller.model, "df": found.df, "chi_square": found.chi_square}
+    change = full.deviance - reduced.deviance + 2 * (full.parameters - reduced.parameters)
+    return [row | {"p_value": np.nan if remark else found.p_value, "aic_change": change, "remark": remark}]
+
+
+def _lead(rows: list[Row], titles: dict[str, str]) -> str:
+    if len(rows) > 1:
+        better = sum(row["p_value"] < 0.05 for row in rows)
+        pairs = counted(len(rows), "nested pair")
+        return f"In {better} of {pairs}, the larger model fits significantly better (p < 0.05)."
+    [row] = rows
+    larger, smaller = titles[row["model"]], titles[row["baseline"]]
+    if row["remark"]:
+        return f"{larger} contains {smaller}, but {row['remark'].lower()} leaves no valid test."
+    verdict = "fits" if row["p_value"] < 0.05 else "does not fit"
+    return (
+        f"{larger} {verdict} significantly better than {smaller}: the p-value is {number(row['p_value'], 'p_value')}."
+    )

@@ -1,0 +1,38 @@
+"""The stand-in for a validation sample that resampling makes of the training rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from reportgen.data.rows import Sample
+from reportgen.draft import Row
+from reportgen.evaluations.evidence import Pairing
+from reportgen.results import Metric
+
+RESAMPLED = "resampled"
+
+
+@dataclass(frozen=True)
+class Resampled(Sample):
+    @property
+    def short(self) -> str:
+        return "corrected by resampling"
+
+    @property
+    def phrase(self) -> str:
+        return "the resampled training rows"
+
+
+def resampled(training: Pairing) -> Pairing:
+    sample = Resampled(RESAMPLED, RESAMPLED, training.sample.rows)
+    return Pairing(training.pipeline, sample, training=False, validation=True, dataset=training.dataset)
+
+
+def corrected_rows(metrics: Iterable[Metric]) -> dict[str, Row]:
+    """Each model's row for the table of headline metrics, from the first evaluation that resamples it."""
+    rows: dict[str, Row] = {}
+    for each in metrics:
+        if each.sample == RESAMPLED and each.model:
+            row = rows.setdefault(each.model, {"model": each.model, "sample": RESAMPLED, "in_sample": False})
+            if each.name not in row:
+                row |= {each.name: each.value, f"{each.name}_low": each.low, f"{each.name}_high": each.high}
+    return rows

@@ -1,0 +1,86 @@
+"""The options of resampling, and which of its figures stand for a model."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from reportgen.data.labels import name_key
+from reportgen.draft import Draft
+from reportgen.errors import Problems
+from reportgen.evaluations.base import Evaluation, PairingT
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.evaluations.resampled import RESAMPLED, resampled
+from reportgen.evaluations.resampling.exhibits import Outcome, describe_resampling
+from reportgen.evaluations.resampling.refits import bootstrap, cross_validate
+from reportgen.stats.optimism import indexes
+
+
+class Resampling(Evaluation):
+    """Repeats a fitted model's whole procedure on resamples of its training rows, to correct their flattering figures.
+
+    The corrected figures form the validation sample "resampled".
+    """
+
+    heading = "Validation by resampling"
+    draws_rows = True
+    method = (
+        "Each resample repeats everything that was learned from the training rows: filling in, binning, balancing, "
+        "selection, tuning and recalibration. The bootstrap draws cases, or whole groups, with replacement. The "
+        "optimism is a resample's model's figure on that resample less its figure on the original cases, averaged; it "
+        "is taken off the apparent figure and its interval, which therefore leaves out the uncertainty of the "
+        "correction. The indexes are Harrell's: Dxy equals Gini; intercept and slope come from one logistic fit on the "
+        "log-odds; Emax is the most that this fit would move a probability; R², D, g and gp measure discrimination "
+        "after it; U is the unreliability that it removes, and Q is D less U. Cross-validation deals the cases into "
+        "folds, stratified by outcome, and predicts each from the others. Its AUC compares cases within a fold, its "
+        "other figures pool the folds, and all are averaged over repeats."
+    )
+
+    by: Literal["bootstrap", "cross_validation", "both"] = Field(default="bootstrap", alias="method")
+    """Without it, setting folds or repeats means "both". A model that learns its cases by heart defeats the
+    bootstrap, and is cross-validated in any case."""
+    resamples: int = Field(default=200, ge=2, le=10_000)
+    """Of the bootstrap."""
+    folds: int = Field(default=10, ge=2, le=100)
+    """Of cross-validation."""
+    repeats: int = Field(default=5, ge=1, le=100)
+    """How many times cross-validation is repeated with new folds."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.by == "cross_validation" and self.given("resamples"):
+            raise ValueError('found resamples, which goes with method = "bootstrap" or "both"; set folds and repeats.')
+        if self.samples is not None:
+            raise ValueError("found samples, but resampling always uses the training rows.")
+        return self
+
+    @property
+    def _cross_validates(self) -> bool:
+        return self.by != "bootstrap" or (not self.given("by") and bool(self.given("folds", "repeats")))
+
+    def unsuited(self, pairing: Pairing) -> str:
+        return "" if pairing.pipeline.model.learns else "it learns nothing from these data, so there is no optimism"
+
+    def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
+        return [each for each in super().select(pairings) if each.training]
+
+    def further_pairings(self, pairings: Sequence[Pairing]) -> list[Pairing]:
+        return [resampled(each) for each in self.select(pairings)]
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        if any(name_key(each.sample.name) == RESAMPLED for each in pairings):
+            problems.add(key, f'its figures form the sample "{RESAMPLED}"; give your sample of that name another.')
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        describe_resampling([self._outcome(each, evidence.seed) for each in evidence.scored], draft)
+
+    def _outcome(self, scored: Scored, seed: int) -> Outcome:
+        pipeline, rows, apparent = scored.pipeline, scored.sample.rows, indexes(scored.table)
+        outcome = Outcome(scored, apparent)
+        if self.by != "cross_validation":
+            outcome = outcome._replace(bootstrap=bootstrap(pipeline, rows, apparent, self.resamples, seed))
+        if self._cross_validates or outcome.memorises:
+            found = cross_validate(pipeline, rows, list(apparent), self.folds, self.repeats, seed)
+            outcome = outcome._replace(cross_validation=found)
+        return outcome

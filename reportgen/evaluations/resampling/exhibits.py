@@ -1,0 +1,237 @@
+"""The section on resampling."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reportgen.draft import Draft, Row
+from reportgen.evaluations import headline
+from reportgen.evaluations.evidence import Scored
+from reportgen.evaluations.resampled import RESAMPLED
+from reportgen.evaluations.resampling.refits import Bootstrap, CrossValidation, kept_terms
+from reportgen.exhibits import MODEL, TableView, column
+from reportgen.formats import counted, number
+from reportgen.models.glm.formula import TIMES
+from reportgen.stats.estimates import Estimate
+
+# A corrected AUC further than this above that on the cases left out of each resample is not believed.
+MOST_ABOVE_UNSEEN = 0.04
+OVERFITTED_SLOPE = 0.9
+MOST_FULL_TABLES = 2
+INDEXES = {
+    "auc": "AUC",
+    "gini": "Gini (Dxy)",
+    "r2": "R²",
+    "recalibration_intercept": "Intercept",
+    "calibration_slope": "Slope",
+    "emax": "Largest error (Emax)",
+    "d": "Discrimination (D)",
+    "u": "Unreliability (U)",
+    "q": "Quality (Q)",
+    "brier": "Brier score",
+    "g": "Spread of log-odds (g)",
+    "gp": "Spread of risk (gp)",
+}
+LABELS = {name: measure.label for name, measure in headline.MEASURES.items()} | INDEXES
+METHODS = {"bootstrap": "Bootstrap", "cross_validation": "Cross-validation"}
+
+
+class Outcome(NamedTuple):
+    scored: Scored
+    apparent: dict[str, Estimate]
+    bootstrap: Bootstrap | None = None
+    cross_validation: CrossValidation | None = None
+
+    @property
+    def memorises(self) -> bool:
+        """The bootstrap tests on cases of which most were also learned, and so flatters a model that recalls them."""
+        found = self.bootstrap
+        return bool(found and found.corrections["auc"].corrected.value - found.unseen_auc > MOST_ABOVE_UNSEEN)
+
+    @property
+    def by_method(self) -> dict[str, dict[str, Estimate]]:
+        found = {}
+        if self.bootstrap:
+            found["bootstrap"] = {name: each.corrected for name, each in self.bootstrap.corrections.items()}
+        if self.cross_validation:
+            found["cross_validation"] = self.cross_validation.estimates
+        return found
+
+    @property
+    def method(self) -> str:
+        """That whose figures stand for the model."""
+        return "bootstrap" if self.bootstrap and not self.memorises else "cross_validation"
+
+    @property
+    def corrected(self) -> dict[str, Estimate]:
+        return self.by_method[self.method]
+
+    def effort(self, method: str) -> str:
+        if method == "bootstrap" and self.bootstrap:
+            return counted(len(self.bootstrap.kept), "resample")
+        assert self.cross_validation
+        return f"{self.cross_validation.repeats} × {self.cross_validation.folds} folds"
+
+
+def describe_resampling(outcomes: list[Outcome], draft: Draft) -> None:
+    basis = outcomes[0].scored.sample.basis
+    for each in outcomes:
+        sizes = {
+            name: estimate
+            for name, estimate in headline.estimates(each.scored).items()
+            if name in ("rows", "events", "event_rate")
+        }
+        for name, estimate in (sizes | each.corrected).items():
+            if name in headline.MEASURES:
+                draft.metric(name, *estimate, model=each.scored.model, sample=RESAMPLED)
+    draft.lead = _lead(outcomes)
+    rows = [row for each in outcomes for row in _summary_rows(each)]
+    draft.show(
+        TableView(
+            caption="Figures to expect on new cases like these",
+            basis=basis,
+            table=draft.table("summary", "Figures corrected by resampling", rows),
+            index=[MODEL, column("how", "Method")],
+            columns=[
+                column("apparent_auc", "Apparent AUC", "index"),
+                column("auc", "Corrected AUC", "index", interval=True),
+                column("calibration_slope", "Calibration slope", "ratio", interval=True),
+                column("brier", "Brier score", "fine"),
+            ],
+            footnote="Apparent figures are in-sample. A slope below 1 means that predictions are too extreme. "
+            "95% intervals are in brackets.",
+        )
+    )
+    if bootstrapped := [each for each in outcomes if each.bootstrap]:
+        _show_optimism(bootstrapped, draft, basis)
+        _show_choices(bootstrapped, draft, basis)
+    folded = [
+        {
+            "model": each.scored.model,
+            "index": name,
+            "label": LABELS.get(name, name),
+            "apparent": each.apparent[name].value,
+        }
+        | estimate.columns("cross_validated")
+        | {"std": found.spreads[name], "repeats": found.repeats}
+        for each in outcomes
+        if (found := each.cross_validation)
+        for name, estimate in found.estimates.items()
+    ]
+    if folded:
+        draft.table("cross_validation", "Cross-validated figures", folded)
+    for each in outcomes:
+        _remarks(each, draft)
+
+
+def _summary_rows(outcome: Outcome) -> Iterator[Row]:
+    for method, found in outcome.by_method.items():
+        row: Row = {"model": outcome.scored.model, "method": method, "used": method == outcome.method}
+        row |= {"how": f"{METHODS[method]}, {outcome.effort(method)}", "apparent_auc": outcome.apparent["auc"].value}
+        if method == "bootstrap" and outcome.memorises:
+            row["how"] += " (not used)"
+        for name in ("auc", "calibration_slope", "brier"):
+            row |= found[name].columns(name)
+        yield row
+
+
+def _lead(outcomes: list[Outcome]) -> str:
+    known = [each for each in outcomes if each.corrected["auc"].defined]
+    if not known:
+        return f"This is not evaluable, because {outcomes[0].corrected['auc'].reason}."
+    best = max(known, key=lambda each: round(each.corrected["auc"].value, 12))
+    auc, slope = best.corrected["auc"], best.corrected["calibration_slope"]
+    verb, apparent = "do best, with" if len(known) > 1 else "have", number(best.apparent["auc"].value, "index")
+    lead = f"On new cases {best.scored.title} can be expected to {verb} an AUC of "
+    lead += f"{headline.with_interval(auc, 'index')}, against {apparent} in-sample."
+    if slope.defined:
+        verdict = ", so its predictions are too extreme" * (slope.value < OVERFITTED_SLOPE)
+        lead += f" Its corrected calibration slope is {number(slope.value, 'ratio')}{verdict}."
+    return lead
+
+
+def _show_optimism(outcomes: list[Outcome], draft: Draft, basis: str) -> None:
+    rows = [
+        {"model": each.scored.model, "index": name, "label": LABELS[name], "apparent": found.apparent}
+        | {"training": found.training, "test": found.test, "optimism": found.apparent - found.corrected.value}
+        | found.corrected.columns("corrected")
+        | {"resamples": found.resamples}
+        for each in outcomes
+        if each.bootstrap
+        for name in dict.fromkeys([*INDEXES, *each.apparent])
+        for found in [each.bootstrap.corrections[name]]
+    ]
+    table = draft.table("bootstrap", "Bootstrap correction for optimism", rows)
+    believed = [each for each in outcomes if not each.memorises]
+    view = TableView(
+        caption="Indexes corrected for optimism by the bootstrap",
+        basis=basis,
+        table=table,
+        where={"index": [*INDEXES], "model": [each.scored.model for each in believed]},
+        index=[column("label", "Index")],
+        columns=[column("corrected", "Corrected", "fine")],
+        across=MODEL,
+    )
+    if len(believed) > MOST_FULL_TABLES:
+        draft.show(view)
+        return
+    for each in believed:
+        columns = [
+            column("apparent", "Apparent", "fine"),
+            column("training", "On resamples", "fine", blank=True),
+            column("test", "On original", "fine", blank=True),
+            column("optimism", "Optimism", "fine"),
+            *view.columns,
+        ]
+        draft.show(
+            view.but(
+                caption=f"Optimism of {each.scored.title}",
+                basis=f"{basis}; {each.effort('bootstrap')}",
+                where=view.where | {"model": each.scored.model},
+                columns=columns,
+                across=None,
+                footnote="Each resample's model is judged on its resample and on the original cases. The mean "
+                "difference is the optimism.",
+            )
+        )
+
+
+def _show_choices(outcomes: list[Outcome], draft: Draft, basis: str) -> None:
+    """How often each term was chosen, for the models whose terms vary."""
+    rows = []
+    for each in outcomes:
+        kept, labels = each.bootstrap.kept if each.bootstrap else [], each.scored.dataset.labels
+        times, final = Counter(term for terms in kept for term in terms), kept_terms(each.scored.fitted)
+        if any(count < len(kept) for count in times.values()):
+            rows += [
+                {"model": each.scored.model, "term": term, "label": TIMES.join(map(labels, term.split(TIMES)))}
+                | {
+                    "share": times[term] / len(kept),
+                    "in_model": term in final,
+                    "final": "Yes" if term in final else "No",
+                }
+                for term in sorted(dict.fromkeys([*final, *times]), key=lambda term: -times[term])
+            ]
+    if rows:
+        draft.show(
+            TableView(
+                caption="How often each term was chosen in the resamples",
+                basis=basis,
+                table=draft.table("choices", "Terms chosen in the resamples", rows),
+                index=[*[MODEL] * (len(outcomes) > 1), column("label", "Term")],
+                columns=[column("share", "Resamples", "percent"), column("final", "In the model")],
+                most_rows=30,
+            )
+        )
+
+
+def _remarks(outcome: Outcome, draft: Draft) -> None:
+    title, found = outcome.scored.title, outcome.bootstrap
+    if found and outcome.memorises:
+        draft.note(
+            f"{title} partly learns its cases by heart, which the bootstrap cannot fully correct: on the cases that a "
+            f"resample left out, its AUC is {number(found.unseen_auc, 'index')}. Its cross-validated figures are used."
+        )
+    if found and found.failures:
+        total = counted(found.failures + len(found.kept), "resample")
+        draft.note(f"{title} cannot be fitted to {found.failures:,} of {total}, which are left out.", "warning")

@@ -1,0 +1,179 @@
+"""Repeats a model's whole procedure on resamples of its training rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.data.folds import dealt, fold_places, folded
+from reportgen.data.rows import Rows
+from reportgen.errors import InputError
+from reportgen.models.glm import FittedGlm
+from reportgen.pipeline.fitting import Fitted, Pipeline
+from reportgen.stats import ranking
+from reportgen.stats.estimates import Estimate, Floats, undefined
+from reportgen.stats.optimism import Correction, indexes, moved, widest_gap
+from reportgen.stats.scores import ScoreTable
+from reportgen.workers import spread
+
+TOO_FEW = "the model cannot be fitted to most resamples"
+
+
+class Trial(NamedTuple):
+    """One bootstrap resample's model."""
+
+    training: dict[str, Estimate]  # on the resample
+    test: dict[str, Estimate]  # on the original cases
+    unseen_auc: float  # on the cases that the resample left out
+    kept: list[str]  # its terms
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    corrections: dict[str, Correction]
+    unseen_auc: float
+    kept: list[list[str]]  # of each resample that could be fitted
+    failures: int
+
+    @classmethod
+    def of(cls, apparent: dict[str, Estimate], trials: Sequence[Trial | None]) -> "Bootstrap":
+        done = [trial for trial in trials if trial]
+        corrections = {}
+        for name, estimate in apparent.items():
+            pairs = [(each.training[name].value, each.test[name].value) if each else (math.nan,) * 2 for each in trials]
+            corrections[name] = Correction.of(name, estimate, *np.array(pairs).T)
+        line = corrections["recalibration_intercept"], corrections["calibration_slope"]
+        before, after = (
+            widest_gap(*(each.apparent for each in line)),
+            widest_gap(*(each.corrected.value for each in line)),
+        )
+        emax = Estimate(after, reason=line[1].corrected.reason)
+        corrections["emax"] = Correction(before, math.nan, math.nan, emax, line[1].resamples)
+        areas = [trial.unseen_auc for trial in done if math.isfinite(trial.unseen_auc)]
+        return cls(
+            corrections,
+            float(np.mean(areas)) if areas else math.nan,
+            [each.kept for each in done],
+            len(trials) - len(done),
+        )
+
+
+def bootstrap(pipeline: Pipeline, rows: Rows, apparent: dict[str, Estimate], resamples: int, seed: int) -> Bootstrap:
+    """Every model gets the same resamples."""
+    rows = folded(rows, seed)  # first, so that the copies of a case share a fold
+    if rows.group is not None:
+        rows = replace(rows, group=np.unique(rows.group, return_inverse=True)[1])
+
+    def drawn_trial(number: int) -> Trial | None:
+        random = np.random.default_rng([seed, 3, number])
+        return trial(pipeline, rows, _drawn(rows, random), int(random.integers(2**31)))
+
+    return Bootstrap.of(apparent, spread(drawn_trial, range(resamples), f"Bootstrapping model {pipeline.name}"))
+
+
+def _drawn(rows: Rows, random: np.random.Generator) -> Floats:
+    """How many cases each row gives to a resample: whole groups if there are any, and otherwise single cases."""
+    if rows.group is not None:
+        groups = int(rows.group.max()) + 1
+        return rows.count * np.bincount(random.integers(groups, size=groups), minlength=groups)[rows.group]
+    if rows.cases == len(rows.count):
+        return np.bincount(random.integers(rows.cases, size=rows.cases), minlength=rows.cases).astype(float)
+    return random.multinomial(rows.cases, rows.count / rows.count.sum()).astype(float)
+
+
+def trial(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> Trial | None:
+    """None if the model cannot be fitted to this resample."""
+    places = np.flatnonzero(counts)
+    if pipeline.model.takes_counts:
+        resample = rows.take(places, counts[places])
+    else:
+        resample = rows.take(np.repeat(places, counts[places].astype(int)))
+    if (fitted := _refitted(pipeline, resample, seed)) is None:
+        return None
+    risk = _probabilities(fitted, rows)
+    # Of a row's several cases, the number that its draws can be expected to miss.
+    missed = rows.count * (counts == 0 if rows.group is not None else (1 - 1 / rows.count) ** counts)
+
+    def table(count: Floats) -> ScoreTable:
+        at = np.flatnonzero(count)
+        return ScoreTable.of(risk[at], rows.outcome[at], count[at], rows.weight[at])
+
+    unseen = ranking.auc(table(missed)).value if missed.any() else math.nan
+    return Trial(indexes(table(counts)), indexes(table(rows.count)), unseen, kept_terms(fitted))
+
+
+def kept_terms(fitted: Fitted) -> list[str]:
+    if isinstance(fitted.predictor, FittedGlm):
+        return [effect.name for effect in fitted.predictor.formula.effects]
+    return fitted.features
+
+
+def _refitted(pipeline: Pipeline, rows: Rows, seed: int) -> Fitted | None:
+    try:
+        return pipeline.fit(rows, seed)
+    except InputError:
+        return None
+
+
+def _probabilities(fitted: Fitted, rows: Rows) -> Floats:
+    return np.asarray(fitted.probability(fitted.predict(rows.frame)))
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    estimates: dict[str, Estimate]  # the means over repeats, and of their intervals
+    spreads: dict[str, float]  # standard deviations between repeats
+    repeats: int  # in which every fold could be fitted
+    folds: int
+
+
+def cross_validate(
+    pipeline: Pipeline, rows: Rows, names: Sequence[str], folds: int, repeats: int, seed: int
+) -> CrossValidation:
+    """Every model gets the same folds."""
+
+    def split(repeat: int) -> Rows:
+        return dealt(rows, folds, np.random.default_rng([seed, 4, repeat]))
+
+    def held_out(job: tuple[int, int]) -> Floats | None:
+        parts = split(job[0])
+        held = parts.fold == job[1]
+        # The model draws folds of its own within these rows, as it did within the whole.
+        learning = replace(parts.take(np.flatnonzero(~held)), fold=None)
+        fitted = _refitted(pipeline, learning, seed) if not held.all() else None
+        return fitted and _probabilities(fitted, parts.take(np.flatnonzero(held)))
+
+    sizes = [len(np.unique(np.asarray(split(repeat).fold))) for repeat in range(repeats)]
+    jobs = [(repeat, fold) for repeat, size in enumerate(sizes) for fold in range(size)]
+    results, found = iter(spread(held_out, jobs, f"Cross-validating model {pipeline.name}")), []
+    for repeat, size in enumerate(sizes):
+        risks = [risk for risk in islice(results, size) if risk is not None]
+        if len(risks) == size:
+            found.append(_pooled(split(repeat), risks))
+    estimates, spreads = {}, {}
+    for name in names:
+        known = np.array([each[name][:3] for each in found if each[name].defined])
+        enough = 2 * len(known) >= repeats
+        reason = next((each[name].reason for each in found if not each[name].defined), TOO_FEW)
+        estimates[name] = Estimate(*known.mean(axis=0).tolist()) if enough else undefined(reason)
+        spreads[name] = float(known[:, 0].std(ddof=1)) if enough and len(known) > 1 else math.nan
+    return CrossValidation(estimates, spreads, len(found), max(sizes))
+
+
+def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
+    """The AUC compares cases within a fold: across folds, differences between the fits would count against it."""
+    pooled, areas, sizes = np.empty(len(rows.count)), [], []
+    for (_, held), risk in zip(fold_places(rows), risks, strict=True):
+        pooled[held] = risk
+        table = ScoreTable.of(risk, rows.outcome[held], rows.count[held], rows.weight[held])
+        if not table.one_class:
+            areas.append(ranking.auc(table).value)
+            sizes.append(table.totals.prod())
+    found = indexes(ScoreTable.of(pooled, rows.outcome, rows.count, rows.weight))
+    if areas:
+        shift = float(np.average(areas, weights=sizes)) - found["auc"].value
+        found |= {"auc": moved("auc", found["auc"], shift), "gini": moved("gini", found["gini"], 2 * shift)}
+    return found

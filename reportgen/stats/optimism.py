@@ -1,0 +1,96 @@
+"""The indexes of R's `validate`, and their correction for optimism."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.stats import calibration, ranking
+from reportgen.stats.estimates import Estimate, Floats, logistic, logit, undefined
+from reportgen.stats.recalibration import Recalibration, recalibrate
+from reportgen.stats.scores import ScoreTable
+
+RANGES = {
+    "auc": (0, 1),
+    "gini": (-1, 1),
+    "ks": (0, 1),
+    "average_precision": (0, 1),
+    "brier": (0, 1),
+    "log_loss": (0, math.inf),
+    "observed_expected": (0, math.inf),
+}
+
+
+def indexes(table: ScoreTable) -> dict[str, Estimate]:
+    auc, fit = ranking.auc(table), recalibrate(table)
+    return {
+        "auc": auc,
+        "gini": auc.map(lambda area: 2 * area - 1),
+        "ks": ranking.ks(table),
+        "average_precision": ranking.average_precision(table),
+        "brier": calibration.brier(table),
+        "log_loss": calibration.log_loss(table),
+        "observed_expected": calibration.observed_expected(table),
+        "calibration_intercept": fit.intercept,
+        "calibration_slope": fit.slope,
+    } | _recalibrated(table, fit)
+
+
+def _recalibrated(table: ScoreTable, fit: Recalibration) -> dict[str, Estimate]:
+    """Unlike those of `val.prob`, these describe the predictions after a logistic recalibration."""
+    inside = (table.p > 0) & (table.p < 1)
+    if fit.free is not None:
+        deviance, (intercept, slope) = fit.free.deviance, fit.free.coefficients
+    elif inside.sum() == 1 and fit.intercept.defined:  # one prediction for all, which explains nothing
+        deviance, intercept, slope = fit.null_deviance, 0, 0
+    else:
+        return dict.fromkeys(["recalibration_intercept", "r2", "d", "u", "q", "g", "gp"], undefined(fit.slope.reason))
+    explained, log_odds = fit.null_deviance - deviance, intercept + slope * logit(table.p[inside])
+    d, u = (explained - 1) / fit.cases, (fit.deviance - deviance - 2) / fit.cases
+    return {
+        "recalibration_intercept": fit.free.estimate(0) if fit.free else fit.slope,
+        "r2": Estimate(math.expm1(-explained / fit.cases) / math.expm1(-fit.null_deviance / fit.cases)),
+        "d": Estimate(d),
+        "u": Estimate(u),
+        "q": Estimate(d - u),
+        "g": Estimate(mean_difference(log_odds, table.pooled[inside], fit.cases)),
+        "gp": Estimate(mean_difference(logistic(log_odds), table.pooled[inside], fit.cases)),
+    }
+
+
+def mean_difference(ordered: Floats, mass: Floats, cases: float) -> float:
+    """Gini's: the mean distance between two different cases. The values rise, or fall."""
+    below = np.cumsum(mass[:-1]) / mass.sum()
+    return float(2 * abs(np.diff(ordered) @ (below * (1 - below))) * cases / (cases - 1))
+
+
+def widest_gap(intercept: float, slope: float) -> float:
+    """Emax: how far this recalibration moves any probability, on R's grid."""
+    if math.isnan(intercept + slope):
+        return math.nan
+    grid = np.arange(1, 2000) / 2000
+    return float(np.abs(logistic(intercept + slope * logit(grid)) - grid).max())
+
+
+def moved(name: str, estimate: Estimate, by: float) -> Estimate:
+    """With its interval, and within the index's range."""
+    least, most = RANGES.get(name, (-math.inf, math.inf))
+    return estimate.map(lambda value: float(np.clip(value + by, least, most)))
+
+
+class Correction(NamedTuple):
+    apparent: float
+    training: float  # the mean on the resamples themselves
+    test: float  # the mean of their models on the original cases
+    corrected: Estimate
+    resamples: int  # that gave the index
+
+    @classmethod
+    def of(cls, name: str, apparent: Estimate, training: Floats, test: Floats) -> "Correction":
+        """A mean over fewer than half of the resamples would describe only the easy ones."""
+        known = np.isfinite(training + test)
+        if not apparent.defined or 2 * known.sum() < len(known):
+            missing = undefined("most resamples do not give it") if apparent.defined else apparent
+            return cls(apparent.value, math.nan, math.nan, missing, int(known.sum()))
+        on_own, on_original = float(training[known].mean()), float(test[known].mean())
+        return cls(apparent.value, on_own, on_original, moved(name, apparent, on_original - on_own), int(known.sum()))
