@@ -1,0 +1,43 @@
+"""Rows as single cases, and draws of them that depend on neither their order nor how they are counted."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.rows import Rows
+from reportgen.stats.estimates import Floats, Ints
+
+MOST_CASES = 1_000_000
+
+
+def written_out(rows: Rows, most: int = MOST_CASES) -> Rows:
+    """A row for each case. Past `most` cases the copies are fewer and heavier. The weights average 1."""
+    copies = np.ceil(rows.count * min(most / rows.cases, 1)).astype(int)
+    weight = rows.mass / copies
+    if (copies > 1).any():
+        places = np.repeat(np.arange(len(copies)), copies)
+        rows, weight = rows.take(places), weight[places]
+    return replace(rows, count=np.ones(len(weight)), weight=weight / weight.mean())
+
+
+def fingerprints(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
+    """Equal for equal rows, and otherwise as good as random."""
+    columns = [*(frame[name].array for name in frame), *more] or [np.zeros(len(frame))]
+    return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns)), copy=False), index=False).to_numpy()
+
+
+def evenly(mass: Floats, size: int, random: np.random.Generator) -> Ints:
+    """A systematic sample of places: each comes up in proportion to its mass, give or take one."""
+    ends = np.cumsum(mass)
+    return np.searchsorted(ends, (np.arange(size) + random.random()) * (ends[-1] / size)).clip(max=len(mass) - 1)
+
+
+def representatives(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
+    """The places of the distinct rows, or of a draw of `most` of them, with the share of the mass that each has."""
+    _, places, same = np.unique(fingerprints(frame), return_index=True, return_inverse=True)
+    mass = np.bincount(same, mass)
+    if len(places) > most:
+        drawn, times = np.unique(evenly(mass, most, np.random.default_rng(seed)), return_counts=True)
+        places, mass = places[drawn], times.astype(float)
+    return places, mass / mass.sum()

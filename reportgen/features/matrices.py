@@ -1,0 +1,111 @@
+"""Features as the matrices that networks and scikit-learn's models take."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.rows import Rows
+from reportgen.features.encoding import Categorical, Encoding, Numeric
+from reportgen.stats.estimates import Floats
+
+Scaling = Literal["standard", "minmax"]
+FARTHEST = 1e6  # a wild value must not overflow single precision
+PRIOR_CASES = 20  # that pull a small level's event rate towards the overall one
+
+
+class Matrix(Protocol):
+    @property
+    def encoding(self) -> Encoding: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def __call__(self, frame: pd.DataFrame) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Numbers on a common scale, and an indicator for every level. An unseen level gets the training shares."""
+
+    encoding: Encoding
+    scales: dict[str, tuple[float, float]]  # a number's origin and unit
+    dtype: type[np.floating]
+
+    @classmethod
+    def learn(cls, names: list[str], rows: Rows, scaling: Scaling, dtype: type[np.floating] = np.float64) -> "Scaled":
+        encoding, scales = Encoding.learn(names, rows), {}
+        for feature in encoding.features:
+            if isinstance(feature, Numeric):
+                values = next(feature.columns(rows.frame))
+                origin, unit = values.min(), np.ptp(values)
+                if scaling == "standard" and unit:
+                    origin = np.average(values, weights=rows.mass)
+                    unit = np.sqrt(np.average((values - origin) ** 2, weights=rows.mass))
+                # A constant taught the model nothing, so other values of it must not move the prediction.
+                scales[feature.name] = (float(origin), float(unit) or np.inf)
+        return cls(encoding, scales, dtype)
+
+    @property
+    def width(self) -> int:
+        return len(self.encoding.terms) + len(self.encoding.features) - len(self.scales)
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        matrix = np.empty((self.width, len(frame)), self.dtype)
+        lines = iter(matrix)
+        for feature in self.encoding.features:
+            if isinstance(feature, Categorical):
+                codes = feature.codes(frame)
+                for indicator in np.column_stack([np.eye(len(feature.levels)), feature.shares]).astype(self.dtype):
+                    indicator.take(codes, out=next(lines), mode="wrap")
+            else:
+                (origin, unit), (values, *indicators) = self.scales[feature.name], feature.columns(frame)
+                np.clip((values - origin) / unit, -FARTHEST, FARTHEST, out=next(lines), casting="same_kind")
+                for indicator in indicators:
+                    next(lines)[:] = indicator
+        return matrix.T
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """One column for each feature, for trees: the rank of a number, or of a level's training event rate.
+
+    Trees work in single precision, which holds ranks exactly but cannot tell 20240100 from 20240101.
+    """
+
+    encoding: Encoding
+    ladders: dict[str, Floats]  # a number's midpoints between training values; each level's rank, then an unseen one's
+
+    @classmethod
+    def learn(cls, names: list[str], rows: Rows) -> "Ranked":
+        encoding, ladders = Encoding.learn(names, rows), {}
+        overall = np.average(rows.outcome, weights=rows.mass)
+        mass = rows.mass * (rows.cases / rows.mass.sum())
+        for feature in encoding.features:
+            if isinstance(feature, Numeric):
+                values = np.unique(rows.frame[feature.name].dropna())
+                ladders[feature.name] = values[:-1] + np.diff(values) / 2
+            else:
+                codes = feature.codes(rows.frame)
+                events, cases = np.bincount(codes, mass * rows.outcome), np.bincount(codes, mass)
+                rates = np.append((events + PRIOR_CASES * overall) / (cases + PRIOR_CASES), overall)
+                ladders[feature.name] = np.argsort(np.argsort(rates, kind="stable")).astype(float)
+        return cls(encoding, ladders)
+
+    @property
+    def width(self) -> int:
+        return len(self.ladders)
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        matrix = np.empty((len(frame), self.width), np.float32)
+        for place, feature in enumerate(self.encoding.features):
+            ladder = self.ladders[feature.name]
+            if isinstance(feature, Categorical):
+                matrix[:, place] = ladder[feature.codes(frame)]
+            else:
+                values, *indicators = feature.columns(frame)
+                matrix[:, place] = np.searchsorted(ladder, values)
+                for indicator in indicators:
+                    matrix[indicator == 1, place] = np.nan
+        return matrix

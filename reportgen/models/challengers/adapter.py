@@ -1,0 +1,87 @@
+"""What lets a scikit-learn classifier serve as a kind of model."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.cases import written_out
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft
+from reportgen.exhibits import Facts
+from reportgen.features.matrices import Matrix, Scaled
+from reportgen.formats import counted
+from reportgen.models.base import FittedModel, Setting
+from reportgen.models.coefficients import note_encoding
+from reportgen.models.design import check_size
+from reportgen.stats.estimates import Floats
+
+BLOCK = 20_000  # rows that are predicted together, which bounds the memory of a kernel
+
+
+class Challenger(FittedModel):
+    family: ClassVar[str]  # opens its section: "A random forest"
+    method: ClassVar[tuple[str, str]]  # its heading and paragraph in the appendix
+
+    def matrix(self, rows: Rows, features: list[str]) -> Matrix:
+        return Scaled.learn(features, rows, "standard")
+
+    def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
+        """Unfitted. The rows are single cases."""
+        raise NotImplementedError
+
+    def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
+        return {}
+
+    def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
+        return estimator.fit(inputs, rows.outcome, **{"sample_weight": rows.weight} if rows.weighted else {})
+
+    def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
+        return np.asarray(estimator.predict_proba(inputs)[:, 1])
+
+    def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedChallenger":
+        from sklearn.exceptions import ConvergenceWarning
+
+        matrix, rows = self.matrix(rows, features), written_out(rows)
+        check_size(len(rows.count), matrix.width)
+        inputs, rate = matrix(rows.frame), float(np.average(rows.outcome, weights=rows.weight))
+        if not np.ptp(inputs, axis=0).any():
+            return FittedChallenger(self, matrix, None, rate, converged=True)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            estimator = self.train(self.estimator(rows, matrix, seed % 2**32), inputs, rows)
+        converged = not any(each.category is ConvergenceWarning for each in caught or [])
+        return FittedChallenger(self, matrix, estimator, rate, converged)
+
+
+@dataclass(frozen=True)
+class FittedChallenger:
+    options: Challenger
+    matrix: Matrix
+    estimator: Any  # None if no feature varies
+    event_rate: float
+    converged: bool
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        risk = np.full(len(frame), self.event_rate)
+        for start in range(0, len(frame) if self.estimator is not None else 0, BLOCK):
+            inputs = self.matrix(frame.iloc[start : start + BLOCK])
+            risk[start : start + BLOCK] = self.options.probabilities(self.estimator, inputs)
+        return risk
+
+    def for_tree_explainer(self, frame: pd.DataFrame) -> tuple[Any, Floats]:
+        return self.estimator, self.matrix(frame)
+
+    def describe(self, draft: Draft, setting: Setting) -> None:
+        options = self.options
+        if self.estimator is None:
+            draft.lead = f"{options.family} with no feature that varies: every case gets the training event rate."
+            return
+        draft.methods.update([options.method])
+        draft.lead = f"{options.family} on {counted(len(self.matrix.encoding.features), 'feature')}."
+        if facts := options.facts(self.estimator, setting):
+            draft.show(Facts(items=list(facts.items())))
+        if not self.converged:
+            draft.note(f"{setting.title}: its solver stopped before it converged.", "warning")
+        note_encoding(draft, setting, self.matrix.encoding)

@@ -1,0 +1,164 @@
+"""Random forests and gradient boosting."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from reportgen.data.labels import name_key
+from reportgen.data.options import Use, uses_of
+from reportgen.data.rows import Rows
+from reportgen.errors import not_among, quote
+from reportgen.features.encoding import Categorical
+from reportgen.features.matrices import Matrix, Ranked
+from reportgen.formats import counted, number, plain, series
+from reportgen.models.base import CannotFit, Setting
+from reportgen.models.challengers.adapter import Challenger
+from reportgen.stats.estimates import Floats
+
+Direction = Literal["increasing", "decreasing", 1, -1]
+Depth = Annotated[int, Field(ge=1, le=100)]
+LeafSize = Annotated[int, Field(ge=1, le=10_000_000)]
+SIGNS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1}
+MOST_DRAWN = 20_000  # cases for each tree of a forest
+LEAST_TO_WATCH = 10  # cases of each outcome that early stopping needs
+INPUTS = (
+    " A category's levels are ordered by their training event rate, shrunk towards the overall rate, and split as a "
+    "number is. Each split learns where to send missing numbers; they take the median if the training rows had none."
+)
+
+
+class Forest(Challenger):
+    """A random forest. A case's probability is the mean event rate of its leaves."""
+
+    family = "A random forest"
+    method = (
+        "Random forests",
+        "scikit-learn's random forest. Each tree grows on a bootstrap sample of at most 20,000 training cases, and "
+        "chooses each split by the Gini index among a random subset of the features. The probability is the mean over "
+        "trees of the event rate in the case's leaf. Leaves are kept large, so that those rates are risks, not votes."
+        + INPUTS,
+    )
+
+    trees: int = Field(default=200, ge=1, le=5000)
+    """The number of trees."""
+    max_depth: Depth | None = None
+    """The most splits from a tree's root to a leaf. By default only the leaf size limits it."""
+    min_leaf: LeafSize | None = None
+    """The fewest cases in a leaf. The default grows with the sample, and with the rarity of the event."""
+    max_features: Annotated[int, Field(ge=1, le=5000)] | Annotated[float, Field(gt=0, le=1)] | None = None
+    """The features tried at each split: a number of them, or a share. The default is the square root of their number."""
+
+    def matrix(self, rows: Rows, features: list[str]) -> Matrix:
+        return Ranked.learn(features, rows)
+
+    def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        drawn, rarer = min(rows.cases, MOST_DRAWN), min(rows.events, rows.cases - rows.events) / rows.cases
+        leaf = min(max(math.sqrt(drawn) / 8, 1.5 / rarer), drawn / 20)
+        return RandomForestClassifier(
+            self.trees,
+            max_depth=self.max_depth,
+            min_samples_leaf=self.min_leaf or math.ceil(leaf),
+            max_features=min(self.max_features, matrix.width) if self.max_features else "sqrt",
+            max_samples=drawn,
+            random_state=seed,
+        )
+
+    def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
+        leaves = np.mean([tree.get_n_leaves() for tree in estimator.estimators_])
+        return {
+            "Trees": f"{self.trees:,}, with {number(leaves, 'count')} leaves on average",
+            "Smallest leaf": counted(estimator.min_samples_leaf, "case"),
+            "Features tried at each split": number(estimator.estimators_[0].max_features_, "count"),
+        }
+
+
+class Boosting(Challenger):
+    """Gradient-boosted trees on histograms of the features."""
+
+    family = "Gradient boosting"
+    method = (
+        "Gradient boosting",
+        "scikit-learn's histogram gradient boosting. Small trees are added one at a time, each fitted to the gradient "
+        "of the log-loss. With early stopping, a random 15% of the training cases is set aside, and trees are added "
+        "until its loss has not fallen for 20 of them. A monotone constraint holds whatever the other features are."
+        + INPUTS,
+    )
+
+    trees: int = Field(default=500, ge=1, le=10_000)
+    """The most trees."""
+    learning_rate: float = Field(default=0.05, gt=0, le=1)
+    """The share of each tree's correction that is applied."""
+    max_depth: Depth = 4
+    """The most splits from a tree's root to a leaf."""
+    max_leaves: int = Field(default=31, ge=2, le=4096)
+    """The most leaves of a tree."""
+    min_leaf: LeafSize = 20
+    """The fewest cases in a leaf."""
+    l2: float = Field(default=10, ge=0, le=1e9)
+    """The penalty on the leaves' squared values, which shrinks those of small leaves most."""
+    early_stopping: bool = True
+    """Whether to stop adding trees once the loss on a share of the training rows no longer falls."""
+    monotone: dict[str, Direction] = {}
+    """Numeric features that may move the risk one way only, as in { dti = "increasing", income = "decreasing" }."""
+
+    @model_validator(mode="after")
+    def _constrains_its_features(self) -> Self:
+        for name in self.monotone:
+            if isinstance(self.features, list) and name_key(name) not in map(name_key, self.features):
+                raise ValueError(f"in monotone, {not_among(name, self.features, 'its features are')}")
+        return self
+
+    def uses(self, key: str) -> list[Use]:
+        return super().uses(key) + uses_of(f"{key}.monotone", list(self.monotone))
+
+    def matrix(self, rows: Rows, features: list[str]) -> Matrix:
+        return Ranked.learn(features, rows)
+
+    def _signs(self, features: list[str]) -> dict[str, int]:
+        wanted = {name_key(name): SIGNS[direction] for name, direction in self.monotone.items()}
+        return {name: wanted[name_key(name)] for name in features if name_key(name) in wanted}
+
+    def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        features = matrix.encoding.features
+        signs = self._signs([feature.name for feature in features])
+        for feature in features:
+            if feature.name in signs and isinstance(feature, Categorical):
+                raise CannotFit(f"in monotone, found {quote(feature.name)}, whose values are categories, not numbers.")
+        return HistGradientBoostingClassifier(
+            learning_rate=self.learning_rate,
+            max_iter=self.trees,
+            max_leaf_nodes=self.max_leaves,
+            max_depth=self.max_depth,
+            min_samples_leaf=self.min_leaf,
+            l2_regularization=self.l2,
+            monotonic_cst=[signs.get(feature.name, 0) for feature in features],
+            early_stopping=self.early_stopping and min(rows.events, rows.cases - rows.events) >= LEAST_TO_WATCH,
+            validation_fraction=0.15,
+            n_iter_no_change=20,
+            random_state=seed,
+        )
+
+    def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
+        from threadpoolctl import threadpool_limits
+
+        # Its threads would ignore --jobs, and fight those of other workers.
+        with threadpool_limits(1, user_api="openmp"):
+            return super().train(estimator, inputs, rows)
+
+    def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
+        stopped = ", chosen by early stopping" * (estimator.n_iter_ < self.trees)
+        facts = {
+            "Trees": f"{estimator.n_iter_:,}{stopped}",
+            "Each tree": f"at most {self.max_depth} deep, with {counted(self.min_leaf, 'case')} or more in a leaf",
+            "Learning rate": plain(self.learning_rate),
+        }
+        for sign, heading in {1: "Risk may only rise with", -1: "Risk may only fall with"}.items():
+            if names := [setting.dataset.labels(name) for name, way in self.monotone.items() if SIGNS[way] == sign]:
+                facts[heading] = series(names, most=30)
+        return facts

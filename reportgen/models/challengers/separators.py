@@ -1,0 +1,112 @@
+"""Linear discriminant analysis and support vector machines."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from reportgen.data.folds import dealt, fold_places
+from reportgen.data.rows import Rows
+from reportgen.features.matrices import Matrix
+from reportgen.formats import counted, number, plain
+from reportgen.models.base import CannotFit, Setting
+from reportgen.models.challengers.adapter import Challenger
+from reportgen.models.design import check_size
+from reportgen.options import Positive, Probability
+from reportgen.stats.estimates import Floats, logistic
+
+CALIBRATION_FOLDS = 3
+# Matrix products may round equal rows differently, which would break their tie.
+DECIMALS = 9
+INPUTS = (
+    " Numbers are standardised, and each level of a category gets an indicator; a missing number takes the training "
+    "median and an indicator."
+)
+
+
+class Lda(Challenger):
+    """Linear discriminant analysis."""
+
+    takes_weights = False
+    family = "Linear discriminant analysis"
+    method = (
+        "Linear discriminant analysis",
+        "Events and non-events are each taken to be multivariate normal, with their own means and a common covariance. "
+        "Bayes' rule, with the training event rate as the prior, then makes the log-odds linear in the features."
+        + INPUTS,
+    )
+
+    shrinkage: Probability | Literal["auto"] = 0
+    """How far the covariance is shrunk towards a multiple of the identity. "auto" is Ledoit and Wolf's estimate."""
+
+    def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        if min(rows.events, rows.cases - rows.events) < 2:
+            raise CannotFit("it needs at least 2 events and 2 non-events in the training rows.")
+        # Indicators that add up to 1 make the covariance singular. A trace of shrinkage mends that, and moves nothing.
+        return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=self.shrinkage or 1e-9)
+
+    def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
+        return logistic(estimator.decision_function(inputs).round(DECIMALS))
+
+    def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
+        shrinkage = "Ledoit and Wolf's" if self.shrinkage == "auto" else plain(self.shrinkage)
+        prior = {"Prior event rate": number(estimator.priors_[1], "percent")}
+        return prior | ({"Shrinkage": shrinkage} if self.shrinkage else {})
+
+
+class Svm(Challenger):
+    """A support vector machine, with Platt's probabilities."""
+
+    family = "A support vector machine"
+    method = (
+        "Support vector machines",
+        "scikit-learn's linear support vector machine, with the squared hinge loss. The radial kernel is represented "
+        "by its values at training cases drawn at random (Nyström's method), so that time grows in step with the rows; "
+        "it is exact when every case is such a landmark. A logistic curve, fitted to margins from three-fold "
+        "cross-validation on the training rows, turns a margin into a probability (Platt's method)." + INPUTS,
+    )
+
+    kernel: Literal["rbf", "linear"] = "rbf"
+    """The radial basis function, or none."""
+    cost: Positive = 0.3
+    """The weight of the cases' loss against the margin's width, often called C. Less is smoother."""
+    gamma: Positive | None = None
+    """For "rbf": how quickly similarity falls with squared distance. The default is 0.25 over the number of features."""
+    landmarks: int = Field(default=200, ge=2, le=5000)
+    """For "rbf": the training cases that represent the kernel."""
+
+    def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
+        from sklearn.calibration import CalibratedClassifierCV
+        from sklearn.kernel_approximation import Nystroem
+        from sklearn.pipeline import Pipeline
+        from sklearn.svm import LinearSVC
+
+        folds = list(fold_places(dealt(replace(rows, fold=None), CALIBRATION_FOLDS, np.random.default_rng(seed))))
+        if len(folds) < CALIBRATION_FOLDS or not all(np.ptp(rows.outcome[held].astype(int)) for _, held in folds):
+            raise CannotFit(f"its probabilities need both outcomes in each of {CALIBRATION_FOLDS} training folds.")
+        machine = CalibratedClassifierCV(LinearSVC(C=self.cost, dual=False), cv=folds, ensemble=False)
+        if self.kernel == "linear":
+            return Pipeline([("machine", machine)])
+        landmarks, gamma = min(self.landmarks, rows.cases), self.gamma or 0.25 / len(matrix.encoding.features)
+        check_size(rows.cases, landmarks)
+        kernel = Nystroem(gamma=gamma, n_components=landmarks, random_state=seed)
+        return Pipeline([("kernel", kernel), ("machine", machine)])
+
+    def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
+        return estimator.fit(inputs, rows.outcome, machine__sample_weight=rows.weight)
+
+    def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
+        risk = super().probabilities(estimator, inputs)
+        return risk if self.kernel == "linear" else risk.round(12)
+
+    def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
+        kernel = "linear"
+        if self.kernel == "rbf":
+            found = estimator["kernel"]
+            kernel = (
+                f"radial, with gamma {number(found.gamma, 'significant')} and {counted(found.n_components, 'landmark')}"
+            )
+        return {"Kernel": kernel, "Cost": plain(self.cost)}

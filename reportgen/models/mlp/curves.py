@@ -1,0 +1,97 @@
+"""Loss and accuracy after each epoch."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft, Row
+from reportgen.exhibits import Axis, Chart, Layer, Panel
+from reportgen.features.matrices import Matrix
+from reportgen.formats import series
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.network import Network
+
+PARTS = ("training", "validation")
+MOST_DRAWN = 250  # epochs of a curve
+OVERFIT = 0.02  # the rise of the validation loss from its lowest, as a share of it
+LEAST_WATCHED = 100  # cases, below which such a rise is noise
+
+
+class Examples(NamedTuple):
+    inputs: Floats
+    event: Floats
+    weight: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, matrix: Matrix) -> "Examples":
+        inputs = np.ascontiguousarray(matrix(rows.frame))
+        return cls(inputs, rows.outcome.astype(inputs.dtype), rows.weight.astype(inputs.dtype))
+
+    def take(self, places: Ints) -> "Examples":
+        return Examples(self.inputs.take(places, axis=0), self.event.take(places), self.weight.take(places))
+
+    def performance(self, network: Network) -> tuple[float, float]:
+        """The log-loss, and the accuracy at a cut-off of one half."""
+        log_odds, total = network.log_odds(self.inputs), self.weight.sum(dtype=float)
+        loss = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.event * log_odds
+        return float(loss @ self.weight / total), float(
+            self.weight[(log_odds > 0) == self.event].sum(dtype=float) / total
+        )
+
+
+@dataclass(frozen=True)
+class History:
+    figures: list[list[tuple[float, float]]]  # by epoch and part: loss and accuracy
+    cases: list[int]  # of each part
+    kept: int  # the epoch whose weights the model has
+    stopping: bool
+
+    @property
+    def validation_loss(self) -> Floats:
+        return np.array([parts[1][0] for parts in self.figures if len(parts) > 1])
+
+    @property
+    def overfits(self) -> bool:
+        """Whether the last epochs, taken together to calm the noise, are clearly worse than the best such run."""
+        if self.stopping or not len(loss := self.validation_loss) or self.cases[1] < LEAST_WATCHED:
+            return False
+        smooth = np.convolve(loss, np.ones(max(len(loss) // 20, 1)), "valid")
+        return bool(smooth[-1] > (1 + OVERFIT) * smooth.min())
+
+    def rows(self, model: str, most: int | None = None) -> Iterator[Row]:
+        epochs = len(self.figures)
+        for epoch in np.unique(np.linspace(1, epochs, min(most or epochs, epochs)).round().astype(int)):
+            for part, (loss, accuracy) in zip(PARTS, self.figures[epoch - 1], strict=False):
+                yield {"model": model, "epoch": epoch, "part": part, "loss": loss, "accuracy": accuracy}
+
+
+def compare_networks(draft: Draft, histories: Mapping[str, History], titles: Mapping[str, str]) -> None:
+    """Every network's curves on the same axes."""
+    rows = [row for name, history in histories.items() for row in history.rows(name, MOST_DRAWN)]
+    if not rows:
+        return
+    table = draft.table("learning_curves", "Loss and accuracy of the networks, as drawn", rows)
+    if overfit := [titles[name] for name, history in histories.items() if history.overfits]:
+        verb = "overfits: its" if len(overfit) == 1 else "overfit: their"
+        draft.lead += f" {series(overfit)} {verb} validation loss turns upwards as training goes on."
+
+    def panel(measure: str, title: str, axis: Axis) -> Panel:
+        training = Layer(mark="dashes", table=table, where={"part": "training"}, x="epoch", y=measure)
+        layers = [training.but(mark="line", where={"part": "validation"}), training]
+        return Panel(title=title, x=Axis(label="Epoch", format="count", low=0), y=axis, layers=layers)
+
+    draft.show(
+        Chart(
+            caption="Loss and accuracy after each epoch of training",
+            basis="Solid lines: the validation share of the training sample. Dashes: the rows learned from",
+            panels=[
+                panel("loss", "Loss: lower is better", Axis(label="Log-loss", format="points")),
+                panel("accuracy", "Accuracy", Axis(label="Cases classed correctly at a cut-off of 50%")),
+            ],
+            footnote="A network overfits when its solid loss curve rises while its dashed one falls. Both are "
+            "measured without dropout or the L2 penalty.",
+        )
+    )
