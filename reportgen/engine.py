@@ -18,7 +18,7 @@ from reportgen.evaluations.evidence import Evidence, Pairing, Scored, pairings
 from reportgen.evaluations.headline import describe_performance
 from reportgen.features.binning import Bins
 from reportgen.features.exhibits import describe_binnings
-from reportgen.pipeline.exhibits import describe_model
+from reportgen.pipeline.exhibits import describe_kinds, describe_model
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.pipeline.inputs import Inputs, choose_inputs
 from reportgen.results import ModelInfo, Results, SampleInfo, worst
@@ -58,7 +58,10 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
     )
     dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
     binnings = {name: each.bins(spec.data.case_sensitive) for name, each in spec.binning.items()}
-    pipelines = [Pipeline(name, model, inputs.features.get(name, []), binnings) for name, model in spec.models.items()]
+    pipelines = [
+        Pipeline(name, model.matched(f"models.{name}", columns), inputs.features.get(name, []), binnings)
+        for name, model in spec.models.items()
+    ]
     paired = list(pairings(pipelines, dataset))
     for pipeline in pipelines:
         with problems.gathering():
@@ -89,7 +92,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
     described = [
         describe_data(dataset, plan.columns),
         *describe_binnings(plan.binnings, dataset),
-        describe_models(plan.pipelines, plan.inputs, dataset),
+        describe_kinds(describe_models(plan.pipelines, plan.inputs, dataset), list(fitted.values())),
         *(describe_model(model, dataset) for model in fitted.values()),
     ]
     judged = [describe_performance(scored, evidence)]

@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -83,9 +82,14 @@ def read_document(path: Path) -> Document:
         raise mistake(path.name, f"this is not valid TOML: {error}{hint}") from error
 
 
+def _copied(value: Any) -> Any:
+    """Tables are copied. A live model in one is not, since it may be large or hold what cannot be copied."""
+    return {key: _copied(each) for key, each in value.items()} if isinstance(value, Mapping) else value
+
+
 def override(document: Mapping[str, Any], settings: Iterable[str]) -> Document:
     """Applies each "key.path=value". A value that is not TOML is taken as text."""
-    changed = deepcopy(dict(document))
+    changed: Document = _copied(document)
     for setting in settings:
         key, equals, text = setting.partition("=")
         try:

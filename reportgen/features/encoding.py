@@ -90,8 +90,12 @@ class Categorical:
     def terms(self) -> list[Term]:
         return [Term(self.name, level) for level in self.levels[1:]]
 
+    def codes(self, frame: pd.DataFrame) -> Ints:
+        """Each row's place among the levels, or UNSEEN."""
+        return _codes(frame[self.name], self.places)
+
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
-        codes = _codes(frame[self.name], self.places)
+        codes = self.codes(frame)
         for place in range(1, len(self.levels)):
             yield np.where(codes == UNSEEN, self.shares[place], codes == place)
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 import pandas as pd
 from pydantic import model_validator
 
+from reportgen.data.columns import Columns
 from reportgen.data.options import Use
 from reportgen.data.prepare import ScoreColumn
 from reportgen.data.rows import Dataset, Rows
@@ -82,6 +83,19 @@ class Model(Options):
 
     def score_columns(self, key: str) -> list[ScoreColumn]:
         return []
+
+    @property
+    def own_features(self) -> list[str]:
+        """The columns that an existing model reads."""
+        return []
+
+    def matched(self, key: str, columns: Columns) -> Self:
+        """With whatever it must know about the data as they were read. Raises InputError if they do not suit it."""
+        return self
+
+    @classmethod
+    def describe_together(cls, draft: Draft, predictors: dict[str, Predictor], titles: dict[str, str]) -> None:
+        """Adds what compares all the models of this kind to the opening of the models' section."""
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> Predictor:
         """Raises CannotFit if these rows are beyond it."""
