@@ -23,6 +23,15 @@ RECALIBRATION = (
 )
 
 
+def describe_kinds(draft: Draft, models: list[Fitted]) -> Draft:
+    """Adds what each kind has to show of its models together."""
+    titles = {each.pipeline.name: each.pipeline.title for each in models}
+    for kind in dict.fromkeys(type(each.model) for each in models):
+        predictors = {each.pipeline.name: each.predictor for each in models if type(each.model) is kind}
+        kind.describe_together(draft, predictors, titles)
+    return draft
+
+
 def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
     pipeline, model = fitted.pipeline, fitted.model
     draft = Draft(f"models.{pipeline.name}", pipeline.title, level=2, comment=model.comment)
