@@ -1,84 +1,118 @@
-"""The report's table for each binning."""
+"""The report's section for each [binning] table."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from reportgen.data.rows import Dataset, Rows
-from reportgen.draft import Draft, rows_of
+from reportgen.data.rows import Dataset
+from reportgen.draft import Draft
 from reportgen.errors import listing
 from reportgen.exhibits import TableView, column
-from reportgen.features.binning import MISSING, Bins
-from reportgen.formats import number, series, upper_first
-from reportgen.results import Measure
-from reportgen.stats.estimates import Floats, divide
-from reportgen.stats.woe import weight_of_evidence
+from reportgen.features.bin_tables import MEASURES as MEASURES
+from reportgen.features.bin_tables import BinTables
+from reportgen.features.binning import Binning
+from reportgen.features.bins import Binner, Bins, level_keys
+from reportgen.features.learning import learn_bins
+from reportgen.formats import counted, number, plain, upper_first
 
-MEASURES = {"iv": Measure(label="Information value", format="index")}
-METHOD = (
-    "A bin's weight of evidence (WoE) is ln(its share of non-events / its share of events), so safer bins are "
-    "positive. Information value (IV) adds up, over bins, the difference of those shares times the WoE. A bin "
-    "that holds one outcome only has half a case added to both, to keep its WoE finite."
-)
+ONE_OUTCOME = "the sample has one outcome only"
 
 
-def _totals(bins: Bins, rows: Rows) -> tuple[Floats, Floats]:
-    """The cases and the weight of non-events and events in each bin."""
-    cell = bins.assign(rows.frame).cat.codes.to_numpy(int) + len(bins.names) * rows.outcome
-    count, mass = (np.bincount(cell, by, 2 * len(bins.names)).reshape(2, -1) for by in (rows.count, rows.mass))
-    return count.astype(float), mass.astype(float)
+def describe_binnings(tables: Mapping[str, Mapping[str, Binner]], dataset: Dataset) -> list[Draft]:
+    tables = {
+        name: each
+        if isinstance(each, Mapping)
+        else {name: Binner(each.options, each.options.use(), name, each.case_sensitive)}
+        for name, each in tables.items()
+    }
+    return [_describe(name, binners, dataset) for name, binners in tables.items() if binners]
 
 
-def describe_binnings(binnings: Mapping[str, Bins], dataset: Dataset) -> list[Draft]:
-    return [_describe(name, bins, dataset) for name, bins in binnings.items()]
-
-
-def _describe(name: str, bins: Bins, dataset: Dataset) -> Draft:
-    options, sample = bins.options, dataset.reference
-    title = upper_first(options.title or f"{dataset.labels(options.column)}, binned as {name}")
-    draft = Draft(f"binning.{name}", title, level=2, comment=options.comment)
-    draft.methods["Weight of evidence"] = METHOD
-    totals = {other.name: _totals(bins, other.rows) for other in dataset.samples.values()}
-    names = np.array(bins.names)
-    # The bins that the spec did not list are shown only if some sample has a case in them.
-    declared = np.isin(names, list(options.groups)) if options.groups else names != MISSING
-    shown = declared | sum(count for count, _ in totals.values()).any(axis=0)  # type: ignore[union-attr]
-    count, mass = (by_class[:, shown] for by_class in totals[sample.name])
-    names, rate = names[shown], divide(mass[1], mass.sum(axis=0))
-    woe, iv = weight_of_evidence(mass, sample.rows.cases)
-    rows = rows_of(
-        bin=names,
-        rows=count.sum(axis=0).astype(int),
-        share=mass.sum(axis=0) / mass.sum(),
-        events=count[1].astype(int),
-        event_rate=rate,
-        woe=woe,
-        iv=iv,
+def _describe(name: str, binners: Mapping[str, Binner], dataset: Dataset) -> Draft:
+    tables = BinTables({key: learn_bins(each, dataset.reference.rows) for key, each in binners.items()}, dataset)
+    options = next(iter(binners.values())).options
+    subject = dataset.labels(options.column) if options.column else counted(len(binners), "column")
+    draft = Draft(
+        f"binning.{name}", upper_first(options.title or f"{subject}, binned as {name}"), 2, comment=options.comment
     )
-    draft.metric("iv", iv.sum(), reason="the sample has one outcome only", sample=sample.name, at={"feature": name})
+    for feature, bins in tables.features.items():
+        at = {"feature": feature} | ({} if options.column else {"binning": name})
+        draft.metric("iv", bins.iv.sum(), reason=ONE_OUTCOME, sample=tables.training.name, at=at)
+    stored = draft.table(
+        "bins", draft.title, (row for each in tables.strongest_first for row in tables.used_rows(each))
+    )
+    view = TableView(
+        caption=f"{upper_first(subject)}: cases and events by bin",
+        basis=tables.training.basis,
+        table=stored,
+        index=[column("bin", "Bin")],
+        columns=[*tables.columns, column("iv", "IV", "fine")],
+        footnote=_how(options, list(tables.features.values())),
+    )
+    if options.column:
+        draft.lead = _range(tables.features[name])
+        draft.show(view)
+    else:
+        _show_summary(draft, tables)
+        draft.show(view.but(index=[column("label", "Column"), *view.index], most_rows=100))
+    draft.show(tables.chart(draft))
+    tables.remark(draft)
+    _note_slips(draft, name, options, tables)
+    return draft
+
+
+def _range(bins: Bins) -> str:
+    rate, names = bins.event_rate.round(12), bins.names
     low, high = np.nanargmin(rate), np.nanargmax(rate)
-    draft.lead = (
+    if bins.filled.sum() == 1:
+        return f"Every case falls in one bin ({names[low]}), so it carries no information."
+    return (
         f"The event rate runs from {number(rate[low], 'percent')} ({names[low]}) to {number(rate[high], 'percent')} "
-        f"({names[high]}). The information value is {number(iv.sum(), 'index')}."
+        f"({names[high]}). The information value is {number(bins.iv.sum(), 'index')}."
     )
+
+
+def _show_summary(draft: Draft, tables: BinTables) -> None:
+    rows = [*map(tables.summary, tables.strongest_first)]
+    draft.lead = f"{rows[0]['label']} has the greatest information value, {number(rows[0]['iv'], 'index')}."
     draft.show(
         TableView(
-            caption=f"{upper_first(dataset.labels(options.column))}: cases and events by bin",
-            basis=sample.basis,
-            table=draft.table("bins", title, rows),
-            index=[column("bin", "Bin")],
-            columns=[
-                column("rows", "Cases", "count"),
-                column("share", "Share", "percent"),
-                column("events", "Events", "count"),
-                column("event_rate", "Event rate", "rate"),
-                column("woe", "WoE", "index"),
-                column("iv", "IV", "fine"),
-            ],
+            caption="Information value of each column",
+            basis=tables.training.basis,
+            table=draft.table("columns", "Information value of each column", rows),
+            index=[column("label", "Column")],
+            columns=tables.summary_columns,
+            most_rows=30,
         )
     )
-    if len(pure := names[count.any(axis=0) & ~count.all(axis=0)]):
-        draft.note(f"One outcome only, so the WoE is smoothed, in: {series(list(pure))}.")
-    if absent := bins.absent_levels([other.rows.frame for other in dataset.samples.values()]):
+
+
+def _how(options: Binning, features: list[Bins]) -> str:
+    if not options.learned:
+        return ""
+    limits = f"at most {options.max_bins}, each with at least {plain(100 * options.min_share)}% of the cases"
+    limits += f" and {plain(options.min_events)} of each outcome" * bool(options.min_events)
+    trend = {"auto": ", with an event rate that moves one way", "none": ""}
+    numbers = {
+        "optimal": f"Optimal bins: {limits}{trend.get(options.trend, f', with a {options.trend} event rate')}.",
+        "quantile": "Bins of about equal size.",
+        "width": "Bins of equal width; an empty one joins the next.",
+    }[options.method]
+    kinds = {bins.edges is None for bins in features}
+    return " ".join([numbers] * (False in kinds) + [f"Levels are grouped by event rate: {limits}."] * (True in kinds))
+
+
+def _note_slips(draft: Draft, name: str, options: Binning, tables: BinTables) -> None:
+    """Levels and codes that the spec lists and the data never holds are probably slips of the pen."""
+    grouped = [level for levels in (options.groups or {}).values() for level in levels]
+    found: set[str] = set()
+    binner = next(iter(tables.features.values())).binner
+    for bins in tables.features.values() if grouped else []:
+        for sample in tables.dataset.samples.values():
+            places, keys = level_keys(sample.rows.frame[bins.slot], binner)
+            found.update(keys[place] for place in np.unique(places[places >= 0]))
+    if absent := [level for level in grouped if binner.key(level) not in found]:
         draft.note(f"The groups of {name} list {listing(absent)}, which no case has. Check the spelling.", "warning")
-    return draft
+    used = {row["bin"] for feature in tables.features for row in tables.used_rows(feature)}
+    if absent := [code for title, code in options.special_bins.items() if title not in used]:
+        draft.note(f"The special codes of {name} include {listing(absent)}, which no case has.")

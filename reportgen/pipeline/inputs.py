@@ -1,17 +1,21 @@
 """Decides which columns each model reads."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from reportgen.data.columns import Columns
-from reportgen.data.options import Use
+from reportgen.data.options import Use, uses_of
 from reportgen.data.prepare import Needs
 from reportgen.data.weights import counts
-from reportgen.errors import InputError, Problems, quote
+from reportgen.errors import InputError, Problems, mistake, quote
 from reportgen.features.binning import Binning
+from reportgen.features.bins import Binner
 from reportgen.features.encoding import FEW_CASES
 from reportgen.models.base import FittedModel, Model
+from reportgen.models.binned import BinnedModel
+from reportgen.models.top import Top
+from reportgen.pipeline.binners import binner_for, expand, table_binners
 
 MANY_LEVELS = 20
 
@@ -19,6 +23,8 @@ MANY_LEVELS = 20
 @dataclass(frozen=True)
 class Inputs:
     features: dict[str, list[str]]  # of each fitted model: columns and binnings
+    binners: dict[str, dict[str, Binner]]  # of each model, by feature
+    binnings: dict[str, dict[str, Binner]]  # of each [binning] table, by feature
     skipped: dict[str, str]  # columns that would have been default features -> what they hold instead
     needs: Needs
 
@@ -35,43 +41,106 @@ def choose_inputs(
     options, problems = columns.options, Problems()
     scores = [score for name, model in models.items() for score in model.score_columns(f"models.{name}")]
     fitted = {name: model for name, model in models.items() if isinstance(model, FittedModel)}
+    named = {name: _named(model) for name, model in fitted.items()}
     defaults: list[str] = options.features or []
     skipped: dict[str, str] = {}
-    modelled = any(model.features is None for model in fitted.values()) or (options.complete_cases and not fitted)
+    modelled = None in named.values() or (options.complete_cases and not fitted)
+    modelled |= any(binning.columns == "all" for binning in binnings.values())
     if options.features is None and (modelled or describing):
         candidates = _unclaimed(columns, [use.name for use in split_uses], [score.use.name for score in scores])
         skipped = {name: unfit for name in candidates if (unfit := _unfit(columns, name))}
         defaults = [name for name in candidates if name not in skipped]
-    features = {}
-    for name, model in fitted.items():
-        ignored = {columns.find(each) or each for each in model.ignore}
-        listed = defaults if model.features is None else model.features
-        features[name] = [each for each in listed if (columns.find(each) or each) not in ignored]
-        if model.features is not None or options.features is not None:
-            key = "data.features" if model.features is None else f"models.{name}.features"
-            for feature in features[name]:
-                if reason := _objection(
-                    columns, binnings[feature].column if feature in binnings else feature, feature in binnings
-                ):
-                    problems.add(key, f"found {quote(feature)}, {reason}.")
+    tables: dict[str, dict[str, Binner]] = {}
+    for name, binning in binnings.items():
+        with problems.gathering():
+            tables[name] = table_binners(columns, name, binning, defaults)
+            _check_learnable(columns, tables[name].values())
+    problems.raise_any()
+    chosen: dict[str, dict[str, Binner | None]] = {}
+    for name, model in models.items():
+        with problems.gathering():
+            if isinstance(model, FittedModel):
+                chosen[name] = _features(columns, f"models.{name}", model, defaults, tables)
+            elif model.own_features:
+                chosen[name] = _own_features(columns, f"models.{name}", model, tables)
     problems.raise_any()
     # Complete cases are judged on what the models read, or on the default features if nothing is fitted.
-    read = [name for names in features.values() for name in names]
-    read += defaults * (options.complete_cases and (options.features is not None or not fitted))
-    used = [
-        binnings[name].use(name) if name in binnings else Use("data.features", name) for name in dict.fromkeys(read)
-    ]
-    inputs = used + [binning.use(name) for name, binning in binnings.items()] + [score.use for score in scores]
-    described = _describable(columns, defaults + [use.name for use in used], binnings) if describing else []
-    inputs += evaluation_uses + [Use("data.features", name) for name in described]
+    used = [_use(feature, binner) for features in chosen.values() for feature, binner in features.items()]
+    used += uses_of("data.features", defaults) * (
+        options.complete_cases and (options.features is not None or not fitted)
+    )
+    used = list(dict.fromkeys(used))
+    inputs = used + [binner.use for table in tables.values() for binner in table.values()]
+    inputs += [binning.use(name) for name, binning in binnings.items() if binning.groups]
+    described = _describable(columns, defaults + [use.name for use in used]) if describing else []
+    inputs += [score.use for score in scores] + evaluation_uses + uses_of("data.features", described)
     fitting = any(model.learns for model in models.values())
-    return Inputs(features, skipped if modelled else {}, Needs(inputs, used, scores, fitting, described))
+    return Inputs(
+        {name: list(features) for name, features in chosen.items()},
+        {name: {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
+        tables,
+        skipped if modelled else {},
+        Needs(inputs, used, scores, fitting, described),
+    )
 
 
-def _describable(columns: Columns, names: list[str], binnings: Mapping[str, Binning]) -> list[str]:
+def _named(model: FittedModel) -> list[str] | None:
+    return model.features.among if isinstance(model.features, Top) else model.features
+
+
+def _use(feature: str, binner: Binner | None) -> Use:
+    return binner.use if binner else Use("data.features", feature)
+
+
+def _features(
+    columns: Columns, key: str, model: FittedModel, defaults: list[str], tables: Mapping[str, Mapping[str, Binner]]
+) -> dict[str, Binner | None]:
+    """The model's features, each with what bins it, if anything does."""
+    named, problems = _named(model), Problems()
+    place = "data.features" if named is None else f"{key}.features"
+    ignored = {columns.find(each) or each for each in model.ignore}
+    listed = [each for each in (defaults if named is None else named) if each not in ignored]
+    features: dict[str, Binner | None] = {}
+    taken = set(ignored)
+    for feature, binner in expand(listed, tables):
+        if (found := columns.find(feature) or feature) in taken:
+            if found not in ignored:
+                problems.add(place, f"found {quote(feature)} twice, perhaps through a binning; a model takes it once.")
+            continue
+        taken.add(found)
+        if isinstance(model, BinnedModel) and not binner:
+            binner = binner_for(columns, key, feature, tables)
+        asked_for = named is not None or columns.options.features is not None or bool(binner and binner.table)
+        by_hand = binner is not None and not binner.options.learned
+        if asked_for and (reason := _objection(columns, _use(feature, binner).name, by_hand)):
+            problems.add(place, f"found {quote(feature)}, {reason}.")
+        features[feature] = binner
+    problems.raise_any()
+    return features
+
+
+def _own_features(
+    columns: Columns, key: str, model: Model, tables: Mapping[str, Mapping[str, Binner]]
+) -> dict[str, Binner | None]:
+    features, problems = dict(expand(model.own_features, tables)), Problems()
+    for feature, binner in features.items():
+        if not binner and (reason := _objection(columns, feature, by_hand=False)):
+            problems.add(key, f"it takes {quote(feature)}, {reason}.")
+    problems.raise_any()
+    return features
+
+
+def _check_learnable(columns: Columns, binners: Iterable[Binner]) -> None:
+    """Learned bins print what is in the data, even if no model uses them."""
+    for binner in binners:
+        if binner.options.learned and (reason := _objection(columns, binner.use.name, False, ("id", "group"))):
+            raise mistake(binner.use.key, f"found {quote(binner.use.name)}, {reason}.")
+
+
+def _describable(columns: Columns, names: list[str]) -> list[str]:
     """A column that no model reads is only described, so a fault in it must not stop the build."""
     found = []
-    for name in dict.fromkeys(columns.find(binnings[name].column if name in binnings else name) for name in names):
+    for name in dict.fromkeys(map(columns.find, names)):
         with suppress(InputError):
             if name and not _unfit(columns, name):
                 columns.require(name)
@@ -101,16 +170,16 @@ def _unfit(columns: Columns, name: str) -> str:
     return "dates" if kind == "date" else ""
 
 
-def _objection(columns: Columns, name: str, binned: bool) -> str:
+def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str] = ("id", "group", "ignore")) -> str:
     options, found = columns.options, columns.find(name)
     if columns.find(options.target) in columns.with_sources([name]):
         return "which is the outcome or is made from it"
     for key, names in {"id": [options.id or ""], "group": [options.group or ""], "ignore": options.ignore}.items():
-        if found in map(columns.find, names):
+        if key in barring and found in map(columns.find, names):
             return f"which data.{key} keeps out of models"
     unfit = _unfit(columns, name)
     if unfit == "dates":
         return "which holds dates. Derive a number from it, as year() or days_between() do"
-    if unfit and not binned:
+    if unfit and not by_hand:
         return "whose values seldom repeat, like identifiers. To use it, list it in data.categorical or data.numeric"
     return ""

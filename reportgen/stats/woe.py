@@ -1,17 +1,26 @@
-"""Weight of evidence and information value."""
+"""Weight of evidence, information value and mutual information. Row 0 holds non-events, and row 1 events."""
 
 import numpy as np
 
 from reportgen.stats.estimates import Floats, divide
 
 
-def weight_of_evidence(mass: Floats, cases: float) -> tuple[Floats, Floats]:
-    """Each bin's WoE and its part of the IV, from the weights of non-events (row 0) and events (row 1).
+def weight_of_evidence(mass: Floats, cases: float, totals: Floats | None = None) -> tuple[Floats, Floats]:
+    """Each bin's WoE and its part of the IV. `totals` are the sample's, if these bins are not the whole of it.
 
     A bin with one class only gets half an average case added to both. An empty bin has no WoE.
     """
+    totals = mass.sum(axis=1) if totals is None else totals
     filled = mass.any(axis=0)
     pure = filled & ~mass.all(axis=0)
-    shares = divide(mass + pure * 0.5 * mass.sum() / cases, mass.sum(axis=1, keepdims=True))
+    shares = divide(mass + pure * 0.5 * totals.sum() / cases, totals[:, None])
     woe = np.log(divide(shares[0], shares[1]))
     return woe, np.where(filled, (shares[0] - shares[1]) * woe, 0)
+
+
+def mutual_information(mass: Floats) -> float:
+    """Between the two ways of a table of weights, in nats."""
+    joint = mass / mass.sum()
+    independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    filled = joint > 0
+    return max(float(joint[filled] @ np.log(joint[filled] / independent[filled])), 0.0)

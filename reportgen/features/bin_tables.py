@@ -1,0 +1,178 @@
+"""Tables, charts and remarks about bins, for a binning's section and a scorecard's alike."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from reportgen.data.rows import Dataset, Labels, Sample
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.exhibits import Axis, Chart, Column, Layer, Panel, column
+from reportgen.features.binning import MISSING
+from reportgen.features.bins import Bins
+from reportgen.formats import counted, series, upper_first
+from reportgen.results import Measure
+from reportgen.stats.estimates import divide
+from reportgen.stats.woe import weight_of_evidence
+
+MEASURES = {"iv": Measure(label="Information value", format="index")}
+MOST_PANELS = 12
+MOST_REMARKS = 6
+WOE_METHOD = (
+    "A bin's weight of evidence (WoE) is ln(its share of non-events / its share of events), so safer bins are "
+    "positive. Information value (IV) adds up, over bins, the difference of those shares times the WoE. A bin "
+    "that holds one outcome only has half a case added to both, to keep its WoE finite, and one without training "
+    "cases has a WoE of zero."
+)
+LEARNING_METHOD = (
+    "Bins are learned from training rows, and again in every fold and resample. Missing values and each special code "
+    "have their own. Optimal bins have the greatest IV of all that about 200 round edges allow within the limits; "
+    "those limits count cases, not weights. Categories are put in order of event rate and joined in the same way, "
+    "with rare levels pooled first. The printed edges are the ones used."
+)
+
+
+class BinTables:
+    """Some features' bins, with their totals in every sample."""
+
+    def __init__(self, features: Mapping[str, Bins], dataset: Dataset) -> None:
+        self.features, self.dataset, self.training = features, dataset, dataset.reference
+        self.others = [sample for sample in dataset.samples.values() if sample is not self.training]
+        self.totals = {
+            name: {self.training.name: (bins.count, bins.mass)}
+            | {sample.name: bins.totals(sample.rows) for sample in self.others}
+            for name, bins in features.items()
+        }
+
+    def label(self, name: str) -> str:
+        return feature_label(name, self.features[name], self.dataset.labels)
+
+    @property
+    def strongest_first(self) -> list[str]:
+        return sorted(self.features, key=lambda name: -round(np.nan_to_num(self.features[name].iv.sum()), 12))
+
+    @property
+    def test(self) -> Sample | None:
+        return next((sample for sample in self.others if sample.outcomes), None)
+
+    def used(self, name: str) -> np.ndarray:
+        """The bins that the spec or the learning made, and the others if some sample has a case in them."""
+        bins = self.features[name]
+        anywhere = np.any([count.any(axis=0) for count, _ in self.totals[name].values()], axis=0)
+        return np.asarray((np.arange(len(bins.names)) < bins.ordinary) | anywhere)
+
+    def rows(self, name: str) -> list[Row]:
+        """One for every bin, used or not."""
+        bins = self.features[name]
+        cases = bins.count.sum(axis=0)
+        return [
+            *rows_of(
+                bin=bins.names,
+                rows=cases.astype(int),
+                share=bins.mass.sum(axis=0) / bins.mass.sum(),
+                events=bins.count[1].astype(int),
+                event_rate=bins.event_rate,
+                woe=bins.woe,
+                iv=bins.iv,
+                case_share=cases / cases.sum(),
+                smoothed=bins.filled & ~bins.count.all(axis=0),
+                levels=["; ".join(bins.levels.get(place, [])) or None for place in range(len(cases))],
+                feature=name,
+                label=self.label(name),
+            )
+        ]
+
+    def used_rows(self, name: str) -> list[Row]:
+        return [row for row, used in zip(self.rows(name), self.used(name), strict=True) if used]
+
+    @property
+    def columns(self) -> list[Column]:
+        weighted = self.training.rows.weighted
+        return [
+            column("rows", "Cases", "count"),
+            *[column("case_share", "Share of cases", "percent")] * weighted,
+            column("share", "Weighted share" if weighted else "Share", "percent"),
+            column("events", "Events", "count"),
+            column("event_rate", "Event rate", "rate"),
+            column("woe", "WoE", "index"),
+        ]
+
+    def summary(self, name: str) -> Row:
+        bins, row = self.features[name], {"feature": name, "label": self.label(name)}
+        figures: Row = {"bins": int(bins.filled.sum()), "trend": upper_first(bins.trend), "iv": bins.iv.sum()}
+        if test := self.test:
+            figures["test_iv"] = weight_of_evidence(self.totals[name][test.name][1], test.rows.cases)[1].sum()
+        return row | figures
+
+    @property
+    def summary_columns(self) -> list[Column]:
+        tested = [column("test_iv", f"IV, {self.test.title}", "index")] if self.test else []
+        return [column("bins", "Bins", "count"), column("trend", "Event rate"), column("iv", "IV", "index"), *tested]
+
+    def _sample_rows(self) -> Iterator[Row]:
+        for name, bins in self.features.items():
+            used = self.used(name)
+            for sample in [self.training, *self.others]:
+                count, mass = (each[:, used] for each in self.totals[name][sample.name])
+                yield from rows_of(
+                    feature=name,
+                    bin=np.array(bins.names)[used],
+                    sample=sample.name,
+                    title=upper_first(sample.short),
+                    rows=count.sum(axis=0).astype(int),
+                    share=mass.sum(axis=0) / mass.sum(),
+                    events=count[1].astype(int) if sample.outcomes else None,
+                    event_rate=divide(mass[1], mass.sum(axis=0)) if sample.outcomes else None,
+                )
+
+    def chart(self, draft: Draft) -> Chart:
+        table = draft.table("bin_samples", "Bins in each sample", self._sample_rows())
+        names, bins = self.strongest_first[:MOST_PANELS], Axis(label="", names=True)
+
+        def panel(title: str, name: str, key: str, label: str) -> Panel:
+            mark = "bars" if key == "share" else "points"
+            layer = Layer.model_validate(
+                {"mark": mark, "table": table, "where": {"feature": name}, "x": key, "y": "bin", "by": "title"}
+            )
+            return Panel(title=title, x=Axis(label=label, low=0), y=bins, layers=[layer])
+
+        if len(self.features) == 1:
+            panels = [panel("Share of cases", names[0], "share", ""), panel("Event rate", names[0], "event_rate", "")]
+            return Chart(caption=f"{self.label(names[0])}: bins in each sample", panels=panels)
+        return Chart(
+            caption="Event rate by bin in each sample",
+            panels=[panel(self.label(name), name, "event_rate", "") for name in names],
+            footnote=f"The {MOST_PANELS} strongest are drawn; tables/{table}.csv has all."
+            * (len(self.features) > MOST_PANELS),
+        )
+
+    def remark(self, draft: Draft) -> None:
+        draft.methods["Weight of evidence"] = WOE_METHOD
+        if any(bins.options.learned for bins in self.features.values()):
+            draft.methods["Automatic binning"] = LEARNING_METHOD
+        pure = [
+            row["bin"] + f" ({row['label']})" * (len(self.features) > 1)
+            for name in self.features
+            for row in self.rows(name)
+            if row["smoothed"]
+        ]
+        if pure:
+            draft.note(f"One outcome only, so the WoE is smoothed, in: {series(pure)}.")
+        for sample in self.others:
+            if remarks := [text for name in self.features for text in self._novelties(name, sample)]:
+                more = f"; and {len(remarks) - MOST_REMARKS} more such" * (len(remarks) > MOST_REMARKS)
+                draft.note(f"In {sample.phrase}, {'; '.join(remarks[:MOST_REMARKS])}{more}.")
+
+    def _novelties(self, name: str, sample: Sample) -> Iterator[str]:
+        bins, label = self.features[name], self.label(name)
+        cases = self.totals[name][sample.name][0].sum(axis=0)
+        if cases[bins.fallback] and (unseen := bins.unseen(sample.rows)):
+            cases[bins.fallback] -= unseen
+            home = f'go to the bin "{bins.names[bins.fallback]}"' if bins.filled[bins.fallback] else "get a WoE of zero"
+            yield f"{label} has a level unseen in training in {counted(unseen, 'case')}, which {home}"
+        for place in np.flatnonzero((cases > 0) & ~bins.filled):
+            what = "is missing" if bins.names[place] == MISSING else f'is in the bin "{bins.names[place]}"'
+            yield f"{label} {what} in {counted(cases[place], 'case')}, as in no training case, so their WoE is zero"
+
+
+def feature_label(name: str, bins: Bins, labels: Labels) -> str:
+    return upper_first(labels.words.get(name) or bins.binner.title or labels(bins.column))

@@ -1,0 +1,140 @@
+"""Learned bins. One object makes the printed table, the feature, the points and the SQL."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.labels import label_key
+from reportgen.data.options import Use
+from reportgen.data.rows import Rows
+from reportgen.features.binning import Binning
+from reportgen.options import Label
+from reportgen.stats.estimates import Floats, Ints, divide
+from reportgen.stats.tally import by_class
+from reportgen.stats.woe import weight_of_evidence
+
+
+@dataclass(frozen=True)
+class Binner:
+    """One column, and the options to bin it by."""
+
+    options: Binning
+    use: Use
+    table: str | None = None  # in the spec
+    case_sensitive: bool = False
+    spellings: tuple[str, ...] = ()  # of its levels in the data, if some were merged
+
+    @property
+    def title(self) -> str | None:
+        return self.options.title if self.options.column else None
+
+    def key(self, level: Label) -> str:
+        return label_key(level, self.case_sensitive)
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A value is matched with missing first, then with the special codes, then with the edges or the levels."""
+
+    binner: Binner
+    names: list[str]  # the ordinary bins, then any others, and last the one for missing values
+    ordinary: int
+    edges: list[float] | None = None  # None for categories
+    codes: dict[float, int] = field(default_factory=dict)  # a special number -> its bin
+    homes: dict[str, int] = field(default_factory=dict)  # a listed level's key -> its bin
+    fallback: int = 0  # the bin of every other level
+    seen: frozenset[str] = frozenset()  # the keys of the levels that training rows have or the spec lists
+    levels: dict[int, list[str]] = field(default_factory=dict)  # of each learned group, as they may be printed
+    # Of the training rows' non-events (row 0) and events (row 1) in each bin.
+    count: Floats = field(default_factory=lambda: np.empty((2, 0)))
+    mass: Floats = field(default_factory=lambda: np.empty((2, 0)))
+
+    @property
+    def options(self) -> Binning:
+        return self.binner.options
+
+    @property
+    def column(self) -> str:
+        return self.binner.use.name
+
+    @property
+    def slot(self) -> str:
+        """Where a frame holds the values that it bins."""
+        return self.binner.use.slot
+
+    def places(self, frame: pd.DataFrame) -> Ints:
+        """Each row's bin."""
+        missing = len(self.names) - 1
+        if self.edges is None:
+            found, keys = level_keys(frame[self.slot], self.binner)
+            return np.array([*(self.homes.get(key, self.fallback) for key in keys), missing], np.int8)[found]
+        values = frame[self.slot].to_numpy()
+        places = np.zeros(len(values), np.int8)
+        for edge in self.edges:  # for so few edges, quicker than a search
+            places += (values > edge if self.options.closed == "right" else values >= edge).view(np.int8)
+        for code, place in self.codes.items():
+            places[values == code] = place
+        places[np.isnan(values)] = missing
+        return places
+
+    def assign(self, frame: pd.DataFrame) -> pd.Series:
+        return pd.Series(pd.Categorical.from_codes(self.places(frame), dtype=self._dtype), index=frame.index)
+
+    @cached_property
+    def _dtype(self) -> pd.CategoricalDtype:
+        return pd.CategoricalDtype(pd.Index(self.names), ordered=True)
+
+    def totals(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The cases and the weight of non-events and events in each bin."""
+        places = self.places(rows.frame).astype(np.intp)
+        count = by_class(places, len(self.names), rows.outcome, rows.count)
+        return count, by_class(places, len(self.names), rows.outcome, rows.mass) if rows.rescaled else count
+
+    def counting(self, rows: Rows) -> Self:
+        count, mass = self.totals(rows)
+        return replace(self, count=count, mass=mass)
+
+    def unseen(self, rows: Rows) -> int:
+        """The cases whose level is new."""
+        if self.edges is not None:
+            return 0
+        found, keys = level_keys(rows.frame[self.slot], self.binner)
+        return rows.cases_where(np.array([*(key not in self.seen for key in keys), False])[found])
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        return np.asarray(self.count.any(axis=0))
+
+    @cached_property
+    def woe(self) -> Floats:
+        """Zero, which is neutral, for a bin without training cases."""
+        return np.where(self.filled, weight_of_evidence(self.mass, self.count.sum())[0], 0)
+
+    @cached_property
+    def iv(self) -> Floats:
+        return weight_of_evidence(self.mass, self.count.sum())[1]
+
+    @property
+    def event_rate(self) -> Floats:
+        return np.asarray(divide(self.mass[1], self.mass.sum(axis=0)))
+
+    @property
+    def trend(self) -> Literal["rising", "falling", "mixed", "flat", "grouped"]:
+        """Of the event rate over the ordinary bins."""
+        steps = np.diff(self.event_rate[: self.ordinary][self.filled[: self.ordinary]]).round(12)
+        if not steps.any():
+            return "flat"
+        if self.edges is None:
+            return "grouped"
+        return "rising" if (steps >= 0).all() else "falling" if (steps <= 0).all() else "mixed"
+
+
+def level_keys(values: pd.Series, binner: Binner) -> tuple[Ints, list[str]]:
+    """Each row's place among the levels, or -1 if it is missing, and the levels' keys."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.codes.to_numpy(), [*map(binner.key, values.cat.categories.tolist())]
+    found, levels = pd.factorize(values)
+    return found, [*map(binner.key, levels)]

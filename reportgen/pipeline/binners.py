@@ -1,0 +1,48 @@
+"""Decides how each binned column is read, and which binning serves each of a model's features."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from reportgen.data.columns import Columns
+from reportgen.data.options import Use
+from reportgen.errors import mistake, quote
+from reportgen.features.binning import Binning
+from reportgen.features.bins import Binner
+from reportgen.formats import series
+
+
+def binner_of(columns: Columns, options: Binning, column: str, table: str | None = None) -> Binner:
+    """Its column has a slot of its own, so that the binned feature can take the column's name."""
+    key = "data.features" if table is None else f"binning.{table}.{'column' if options.column else 'columns'}"
+    kind = "number" if options.edges else columns.kind(column)
+    found, spellings = columns.find(column) or column, []
+    if kind == "text":
+        columns.get(column, kind)  # reading it finds out whether spellings are merged
+        spellings = columns.get(column, "code").dropna().unique().tolist() if found in columns.merged else []
+    return Binner(options, Use(key, found, kind), table, columns.options.case_sensitive, tuple(spellings))
+
+
+def table_binners(columns: Columns, name: str, options: Binning, defaults: Sequence[str]) -> dict[str, Binner]:
+    """By the name of the feature that each makes."""
+    if options.column is not None:
+        return {name: binner_of(columns, options, options.column, name)}
+    listed = options.columns if isinstance(options.columns, list) else defaults
+    binners = (binner_of(columns, options, column, name) for column in listed)
+    return {binner.use.name: binner for binner in binners}
+
+
+def expand(listed: Sequence[str], tables: Mapping[str, Mapping[str, Binner]]) -> Iterator[tuple[str, Binner | None]]:
+    """The features that these names stand for."""
+    for name in listed:
+        yield from tables[name].items() if name in tables else [(name, None)]
+
+
+def binner_for(columns: Columns, key: str, column: str, tables: Mapping[str, Mapping[str, Binner]]) -> Binner:
+    """For a model that bins every feature. A table for the column alone comes before a list, and a list before all."""
+    found = columns.find(column)
+    declared = [each for table in tables.values() for each in table.values() if each.use.name == found]
+    alone = [each for each in declared if each.options.column]
+    declared = alone or [each for each in declared if each.options.columns != "all"] or declared
+    if len(declared) > 1:
+        names = series([quote(each.table) for each in declared])
+        raise mistake(key, f"the binnings {names} all bin {quote(column)}; list the one to use in features.")
+    return declared[0] if declared else binner_of(columns, Binning(column=column), column)

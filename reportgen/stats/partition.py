@@ -1,0 +1,75 @@
+"""Joins neighbouring pre-bins into the bins of greatest information value, exactly, by dynamic programming."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.woe import weight_of_evidence
+
+Trend = Literal["auto", "rising", "falling", "none"]
+# Gains are whole multiples of this, so that rounding error cannot choose between equally good bins.
+RESOLUTION = 1e-10
+
+
+class Limits(NamedTuple):
+    most_bins: int
+    least_cases: float
+    least_events: float  # and non-events
+    trend: Trend
+
+
+def best_cuts(count: Floats, mass: Floats, cases: float, totals: Floats, limits: Limits) -> Ints:
+    """How many pre-bins lie below each edge. `cases` and `totals` are the whole sample's, with any missing values."""
+    if not totals.all() or count.shape[1] < 2:
+        return np.empty(0, int)
+    gain, rate = _candidates(count, mass, cases, totals, limits)
+    if limits.trend == "none":
+        return _free(gain, limits.most_bins)
+    signs = {"auto": [1, -1], "rising": [1], "falling": [-1]}[limits.trend]
+    return max((_rising(gain, sign * rate, limits.most_bins) for sign in signs), key=lambda found: found[0])[1]
+
+
+def _candidates(count: Floats, mass: Floats, cases: float, totals: Floats, limits: Limits) -> tuple[Floats, Floats]:
+    """At [i, j], the gain and event rate of the bin of pre-bins i to j - 1. One that breaks a limit gains -inf."""
+    size = count.shape[1] + 1
+    running_count, running_mass = (np.pad(np.cumsum(each, axis=1), ((0, 0), (1, 0))) for each in (count, mass))
+    held = running_count[:, None, :] - running_count[:, :, None]
+    allowed = (held[0] + held[1] >= max(limits.least_cases, 1)) & (np.minimum(*held) >= limits.least_events)
+    start, stop = np.nonzero(allowed)
+    weights = np.stack([each[stop] - each[start] for each in running_mass])
+    gain, rate = np.full((size, size), -np.inf), np.zeros((size, size))
+    # Each bin costs a little, so that a split must gain something.
+    gain[allowed] = np.round(weight_of_evidence(weights, cases, totals)[1] / RESOLUTION) - 2
+    rate[allowed] = np.round(weights[1] / weights.sum(axis=0), 12)
+    return gain, rate
+
+
+def _free(gain: Floats, most_bins: int) -> Ints:
+    best = [gain[0]]  # for each number of bins, by where the last one stops
+    for _ in range(most_bins - 1):
+        best.append((best[-1][:, None] + gain).max(axis=0))
+    cuts = [len(gain) - 1]
+    for earlier in reversed(best[: np.argmax([each[-1] for each in best])]):
+        cuts.append(int(np.argmax(earlier + gain[:, cuts[-1]])))
+    return np.array(cuts[:0:-1], dtype=int)
+
+
+def _rising(gain: Floats, rate: Floats, most_bins: int) -> tuple[float, Ints]:
+    """A state is the last bin. It may follow any bin that stops where it starts and has a lower rate."""
+    size = len(gain)
+    ending = np.ascontiguousarray(rate.T)
+    order = np.argsort(ending, axis=1)
+    lower = np.array([np.searchsorted(ending[at, order[at]], rate[at]) for at in range(size)])
+    # Places in flattened matrices: of the bins that stop at each cut, by rate, and of the last that may precede.
+    by_rate, last_lower = order * size + np.arange(size)[:, None], lower - 1 + size * np.arange(size)[:, None]
+    following = np.where(lower > 0, gain, -np.inf)
+    best = [np.where(np.arange(size)[:, None] == 0, gain, -np.inf)]
+    while len(best) < most_bins and np.isfinite(best[-1]).any():
+        best.append(following + np.maximum.accumulate(best[-1].take(by_rate), axis=1).take(last_lower))
+    further = int(np.argmax([each[:, -1].max() for each in best]))
+    cuts = [size - 1, int(np.argmax(best[further][:, -1]))]
+    for earlier in reversed(best[:further]):
+        start, stop = cuts[-1], cuts[-2]
+        cuts.append(int(np.argmax(np.where(rate[:, start] < rate[start, stop], earlier[:, start], -np.inf))))
+    return float(best[further][:, -1].max()), np.array(cuts[-2:0:-1], dtype=int)
