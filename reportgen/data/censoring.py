@@ -41,8 +41,8 @@ def weighted_for_censoring(sample: Sample) -> Sample:
     if follow_up.time.max() < follow_up.horizon:
         raise mistake(
             "data.horizon",
-            f"found {plain(follow_up.horizon)}, but no case in {sample.phrase} is followed that long. Choose a shorter "
-            "horizon, in the units of data.time, or put young cases in a sample with outcomes = false.",
+            f"found {plain(follow_up.horizon)}, which is beyond every follow-up time in {sample.phrase}. Choose a "
+            "shorter horizon, in the units of data.time, or put young cases in a sample with outcomes = false.",
         )
     return replace(sample, rows=known_outcomes(everyone), censored=everyone.cases_where(follow_up.censored))
 
@@ -54,6 +54,13 @@ def known_outcomes(everyone: Rows) -> Rows:
     factor = censoring_weights(follow_up.time, follow_up.ended, everyone.mass, follow_up.horizon)
     follow_up = replace(follow_up, everyone=everyone, place=np.arange(len(factor)))
     return replace(everyone, weight=everyone.weight * factor, follow_up=follow_up).take(np.flatnonzero(factor))
+
+
+def heaviest_factor(rows: Rows) -> float:
+    """The censoring weight of a case followed to the horizon."""
+    if rows.follow_up is None or rows.follow_up.everyone is None:
+        return 1
+    return float((rows.weight / rows.follow_up.everyone.weight[rows.follow_up.place]).max())
 
 
 def with_censored(rows: Rows) -> Rows:

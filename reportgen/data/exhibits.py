@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.censoring import by_horizon, heaviest_factor, with_censored
 from reportgen.data.columns import Columns
 from reportgen.data.rows import Dataset, Rows, Sample
 from reportgen.draft import Draft
@@ -14,6 +15,7 @@ from reportgen.exhibits import SAMPLE, TableView, column
 from reportgen.formats import counted, number, series, upper_first
 
 FEW_EVENTS = 100
+HEAVY_CENSORING = 10  # the cases that one followed to the horizon stands for
 
 WEIGHTS_METHOD = (
     "Numbers of cases and events are unweighted unless marked; rates, curves and fitted models use the "
@@ -21,11 +23,19 @@ WEIGHTS_METHOD = (
     "a constant changes none of them. Quantiles are type 7 with weights scaled to add up to the number of "
     "cases. Likelihood-ratio statistics carry Rao and Scott's first-order correction."
 )
+CENSORING_METHOD = (
+    "The outcome is the event by the horizon; a later event is a non-event. A case last seen before the horizon "
+    "without the event is censored, and passes its weight to the cases of its sample that were followed for longer "
+    "(inverse probability of censoring weights, by Kaplan-Meier). The weighted event rate is then the Kaplan-Meier "
+    "estimate. This assumes that censored cases are no more or less at risk than those that stay. Intervals treat the "
+    "weights as known, which makes them a little wide. Outside the data section, Cox models and stability, a table's "
+    "unweighted counts are of the cases with a known outcome."
+)
 
 
 def period(samples: list[Sample]) -> str:
-    dated = [sample.rows.date for sample in samples if sample.rows.date is not None]
-    ends = pd.Series([end for dates in dated for end in (dates.min(), dates.max())]).dropna()
+    dated = [with_censored(sample.rows).date for sample in samples if sample.rows.date is not None]
+    ends = pd.Series([end for dates in dated if dates is not None for end in (dates.min(), dates.max())]).dropna()
     return " to ".join(f"{day.day} {day:%b %Y}" for day in (ends.min(), ends.max())) if len(ends) else ""
 
 
@@ -35,7 +45,7 @@ def describe_data(dataset: Dataset, columns: Columns) -> Draft:
     used = f"All {counted(first.rows, 'case')} are used."
     if last.rows < first.rows:
         used = f"Of {counted(first.rows, 'case')} read, {number(last.rows, 'count')} are used."
-    draft.lead = f"{used} {_division(dataset, columns)}"
+    draft.lead = f"{used} {_division(dataset, columns)}{_censoring(dataset)}"
     draft.show(
         TableView(
             caption="From the file to the cases used",
@@ -47,6 +57,7 @@ def describe_data(dataset: Dataset, columns: Columns) -> Draft:
                 column("rows", "Cases left", "count"),
                 column("events", "Events left", "count"),
             ],
+            footnote="Events are those by the horizon. Censored cases are not removed." * bool(dataset.options.time),
         )
     )
     _show_samples(draft, dataset, columns)
@@ -57,7 +68,7 @@ def describe_data(dataset: Dataset, columns: Columns) -> Draft:
 def _division(dataset: Dataset, columns: Columns) -> str:
     split = dataset.split
     if split.kind == "random":
-        train, test = (dataset.samples[name].rows.cases for name in ("train", "test"))
+        train, test = (dataset.samples[name].cases for name in ("train", "test"))
         whole = f", keeping each {dataset.labels(columns.options.group)} whole" if columns.options.group else ""
         share = number(round(test / (train + test), 2), "step")
         return f"A random {share}, stratified by outcome, is held out for testing{whole}."
@@ -70,43 +81,62 @@ def _division(dataset: Dataset, columns: Columns) -> str:
     return "They are not split into training and test samples."
 
 
-def _sample_row(sample: Sample) -> dict[str, Any]:
-    rows = sample.rows
+def _censoring(dataset: Dataset) -> str:
+    if dataset.options.time is None:
+        return ""
+    censored = sum(sample.censored for sample in dataset.samples.values())
+    if not censored:
+        return " No case is censored before the horizon."
+    return (
+        f" {counted(censored, 'case')} left observation before the horizon without the event; "
+        "those followed for longer are weighted to stand for them."
+    )
+
+
+def _sample_row(sample: Sample, timed: bool) -> dict[str, Any]:
+    rows, everyone = sample.rows, with_censored(sample.rows)
     return {
         "sample": sample.name,
         "period": period([sample]) or None,
-        "rows": rows.cases,
+        "rows": sample.cases,
         "events": rows.events if sample.outcomes else None,
+        **({"censored": sample.censored if sample.outcomes else None} if timed else {}),
         "event_rate": rows.mass @ rows.outcome / rows.mass.sum() if sample.outcomes else None,
         "weight": rows.mass.sum(),
-        "exposure": None if rows.exposure is None else np.nansum(rows.mass * rows.exposure),
+        "exposure": None if everyone.exposure is None else np.nansum(everyone.mass * everyone.exposure),
     }
 
 
 def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     options, samples = columns.options, list(dataset.samples.values())
     weighted = any(sample.rows.rescaled for sample in samples)
+    timed, censored = options.time is not None, any(sample.censored for sample in samples)
+    rate = "Event rate (Kaplan-Meier)" if censored else "Weighted event rate" if weighted else "Event rate"
     shown = [
         column("rows", "Cases", "count"),
         column("events", "Events", "count", blank=True),
-        *[column("weight", "Total weight", "count")] * weighted,
-        column("event_rate", "Weighted event rate" if weighted else "Event rate", "rate", blank=True),
+        *[column("censored", "Censored", "count", blank=True)] * timed,
+        *[column("weight", "Total weight", "count")] * any(with_censored(each.rows).rescaled for each in samples),
+        column("event_rate", rate, "rate", blank=True),
         *[column("exposure", "Exposure", "count")] * bool(options.exposure),
     ]
     draft.show(
         TableView(
             caption="Samples",
-            table=draft.table("samples", "Samples", map(_sample_row, samples)),
+            table=draft.table("samples", "Samples", (_sample_row(sample, timed) for sample in samples)),
             index=[SAMPLE, *[column("period", "Period", blank=True)] * bool(options.date)],
             columns=shown,
-            footnote=f"An event is a case where {dataset.labels(options.target)} is {dataset.event}.",
+            footnote=f"An event is a case where {dataset.labels(options.target)} is {dataset.event}{by_horizon(dataset)}.",
         )
     )
     if weighted:
         draft.methods["Weights"] = WEIGHTS_METHOD
+    if timed:
+        draft.methods["Censoring"] = CENSORING_METHOD
 
 
 def _shared_groups(first: Rows, second: Rows) -> int:
+    first, second = with_censored(first), with_censored(second)
     return 0 if first.group is None or second.group is None else len(np.intersect1d(first.group, second.group))
 
 
@@ -134,5 +164,12 @@ def _remarks(draft: Draft, dataset: Dataset, columns: Columns) -> None:
                 f"{'only ' * bool(fewer)}{scarce}. Figures from fewer than {FEW_EVENTS} are imprecise.",
                 "warning",
             )
-        if rows.exposure is not None and (blank := rows.cases_where(np.isnan(rows.exposure))):
+        if sample.censored and (factor := heaviest_factor(rows)) > HEAVY_CENSORING:
+            draft.note(
+                f"In {sample.phrase}, each case followed to the horizon stands for {number(factor, 'count')}, "
+                "so the figures rest on few of them. A shorter horizon would be more precise.",
+                "warning",
+            )
+        everyone = with_censored(rows)
+        if everyone.exposure is not None and (blank := everyone.cases_where(np.isnan(everyone.exposure))):
             draft.note(f"The exposure of {sample.phrase} leaves out {counted(blank, 'case')} without one.")

@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.data.rows import Sample
 from reportgen.draft import Draft
 from reportgen.exhibits import SAMPLE, Facts, TableView, column
-from reportgen.formats import counted, number, plain, series
+from reportgen.formats import counted, number, series
 from reportgen.models.base import Setting
 from reportgen.models.coefficients import (
     clearest_effect,
@@ -64,8 +64,7 @@ def describe_cox(cox: "FittedCox", draft: Draft, setting: Setting) -> None:
         + f" Its concordance is {number(found.value, 'index')} on {shown[0].phrase}"
         f"{' (in-sample)' * (shown[0] is dataset.reference)}."
         * found.defined
-        + f" Elsewhere it is judged on its probability of the event by {dataset.labels(dataset.options.time or '')} = "
-        f"{plain(follow_up_of(setting.rows).horizon)}."
+        + " Other sections judge its probability of the event by the horizon."
     )
     show_risk_groups(cox, shown, linear, draft, setting)
     if not inference.estimates.diverging.any():

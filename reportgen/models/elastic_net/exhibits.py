@@ -65,7 +65,8 @@ def describe_net(net: "FittedNet", design: Floats, draft: Draft, setting: Settin
 
 def _lead(net: "FittedNet", kept: int, setting: Setting) -> str:
     share, terms = net.options.l1_ratio, net.encoding.terms
-    kind = {0: "a ridge penalty", 1: "a lasso penalty"}.get(share, f"a penalty ({number(share, 'step')} lasso)")
+    kind = {0: "a ridge penalty", 1: "a lasso penalty"}.get(share, "a mixed penalty")
+    mix = f" ({number(share, 'step')} lasso)" * (0 < share < 1)
     if isinstance(net.options.penalty, str) and not net.path:
         return "A penalised logistic regression with no term that bears on the outcome."
     why = {
@@ -73,8 +74,9 @@ def _lead(net: "FittedNet", kept: int, setting: Setting) -> str:
         "1se": "the heaviest within one standard error of the least cross-validated deviance",
     }.get(str(net.options.penalty), "fixed in advance")
     lead = (
-        f"A logistic regression with {kind} of {number(net.penalty, 'significant')}, {why}. It keeps {kept:,} of "
-        f"{counted(len(terms), 'term')} and explains {number(max(net.explained, 0), 'percent')} of the deviance."
+        f"A logistic regression with {kind} of {number(net.penalty, 'significant')}{mix}, {why}. "
+        f"It keeps {kept:,} of {counted(len(terms), 'term')} and explains {number(max(net.explained, 0), 'percent')} "
+        "of the deviance."
     )
     if kept:
         strongest = terms[int(np.argmax(np.abs(net.standardised[1:])))]
@@ -138,7 +140,7 @@ def _show_choice(net: "FittedNet", path: Path, curves: dict[str, Curve], draft: 
         measured |= {f"cv_{name}": curve.mean, f"cv_{name}_std": curve.error}
         measured |= {f"cv_{name}_low": curve.mean - curve.error, f"cv_{name}_high": curve.mean + curve.error}
     terms = np.count_nonzero(path.coefficients[:, 1:], axis=1)
-    rows = list(rows_of(penalty=path.penalties, terms=terms, deviance_explained=path.explained, **measured))
+    rows = list(rows_of(model=setting.name, penalty=path.penalties, terms=terms, explained=path.explained, **measured))
     table = draft.table("path", f"Cross-validated penalties of {setting.title}", rows)
     places, basis = curves["deviance"].choices, f"{setting.basis}, in {len(path.without_folds)} folds"
     chosen = [

@@ -153,11 +153,17 @@ def _importance(mars: "FittedMars", labels: Labels) -> list[Row]:
 
 def _show_pruning(mars: "FittedMars", importance: list[Row], draft: Draft, setting: Setting) -> None:
     sizes, size = np.arange(len(mars.gcv)), len(mars.basis.terms)
-    steps = rows_of(terms=sizes, gcv=mars.gcv, rss=mars.errors * setting.rows.cases, chosen=sizes == size)
+    steps = rows_of(
+        model=setting.name, terms=sizes, gcv=mars.gcv, rss=mars.errors * setting.rows.cases, chosen=sizes == size
+    )
     pruning = draft.table("pruning", f"Pruning of {setting.title}", steps)
     if not importance:
         return
-    table = draft.table("importance", f"Importance of the features of {setting.title}", importance)
+    table = draft.table(
+        "importance",
+        f"Importance of the features of {setting.title}",
+        ({"model": setting.name} | row for row in importance),
+    )
     used = [row["label"] for row in importance if row["used"]]
     unused = [row["label"] for row in importance if not row["used"]]
     bars = Layer(mark="bars", table=table, where={"label": used[:MOST_BARS]}, x="importance", y="label")
