@@ -89,6 +89,16 @@ class Columns:
         """Whether the column's categories are labels for numbers, which it gives when asked for numbers."""
         return self._parts(name)[0].found.labelled
 
+    def as_found(self, name: str) -> pd.Series:
+        """The main sheet's cells, before they were typed or tidied."""
+        found = self._parts(name)[0].found
+        return found.spread(found.values) if found.original is None else found.original.reset_index(drop=True)
+
+    def forget(self) -> None:
+        """Frees the columns that have been typed. Any that is asked for later is read again."""
+        self._cells.clear()
+        self._typed.clear()
+
     def get(self, name: str, kind: Kind = "auto") -> pd.Series:
         if kind == "number" and self._declared.get(self.find(name)) == "probability":
             kind = "probability"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pandas as pd
@@ -120,7 +120,7 @@ def from_frame(frame: pd.DataFrame, request: Request | None = None) -> Sheet:
         request or Request(),
         [str(name) for name in frame.columns],
         len(frame),
-        lambda place: from_series(frame.iloc[:, place]),
+        lambda place: replace(from_series(frame.iloc[:, place]), original=frame.iloc[:, place]),
         position=lambda row: f"row {frame.index[row]}",
         usual_mark=".",
     )

@@ -50,8 +50,8 @@ def read(file: Stored, request: Request) -> Sheet:
     pa.default_memory_pool().release_unused()
     skipped = {place for place in keys if place not in piles}
 
-    @cache
     def load(place: int) -> Column:
+        """Hands the column over, so that it is held in one place only."""
         if place not in piles:  # and so that there is just one more pass, the others that proved to be text
             piles.update(_read_again(dialect, {place} | {each for each in skipped if keys[each] not in request.unused}))
             skipped.difference_update(piles)
