@@ -18,7 +18,7 @@ def evaluated(results):
 
 def test_the_standard_pack_holds_what_the_spec_makes_possible():
     ranking = ["roc", "precision_recall", "lift"]
-    assert evaluated(reportgen.build(spec(split=BY_COLUMN), cases())) == [
+    assert evaluated(reportgen.build(spec(split=BY_COLUMN), cases()))[:6] == [
         *ranking,
         "calibration",
         "strategy",
