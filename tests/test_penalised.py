@@ -1,5 +1,7 @@
 """The elastic net and MARS."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -163,7 +165,7 @@ def test_both_passes_agree_with_a_search_by_least_squares(seed):
     ]
     assert growth.unexplained == approx(min(error(before + pair) for pair in pairs))
     subsets = [([growth.terms[place] for place in kept], found) for kept, found in eliminate(growth)]
-    for (smaller, found), (larger, _) in zip(subsets, subsets[1:], strict=False):
+    for (smaller, found), (larger, _) in pairwise(subsets):
         best = min(error([term for term in larger if term != dropped]) for dropped in larger[1:])
         assert found == approx(error(smaller)) == approx(best)
 

@@ -126,7 +126,8 @@ def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
             table=draft.table("samples", "Samples", (_sample_row(sample, timed) for sample in samples)),
             index=[SAMPLE, *[column("period", "Period", blank=True)] * bool(options.date)],
             columns=shown,
-            footnote=f"An event is a case where {dataset.labels(options.target)} is {dataset.event}{by_horizon(dataset)}.",
+            footnote=f"An event is a case where {dataset.labels(options.target)} is {dataset.event}"
+            f"{by_horizon(dataset)}.",
         )
     )
     if weighted:
