@@ -1,7 +1,10 @@
 """The figures that every pack has, for every model and sample."""
 
-from reportgen.draft import Draft
+from collections.abc import Mapping
+
+from reportgen.draft import Draft, Row
 from reportgen.evaluations.evidence import Evidence, Scored, View
+from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.exhibits import MODEL, SAMPLE, Column, TableView, column
 from reportgen.formats import NumberFormat, counted, number
 from reportgen.results import Measure
@@ -74,7 +77,8 @@ def estimates(scored: Scored) -> dict[str, Estimate]:
     return found
 
 
-def describe_performance(scored: list[Scored], evidence: Evidence) -> Draft:
+def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Mapping[str, Row] = {}) -> Draft:
+    """`corrected` has a row for each model that resampling validates."""
     draft = Draft("performance", "Performance")
     published = [each.publish(draft, estimates(each)) for each in scored]
     keys = list(dict.fromkeys(key for row in published for key in row))
@@ -82,8 +86,12 @@ def describe_performance(scored: list[Scored], evidence: Evidence) -> Draft:
         dict.fromkeys(keys) | row | {"in_sample": not each.validation}
         for each, row in zip(scored, published, strict=True)
     ]
+    rows += [dict.fromkeys(keys) | row for row in corrected.values()]
+    models = [each.model for each in scored]
+    rows.sort(key=lambda row: models.index(row["model"]))
     table = draft.table("metrics", "Headline metrics", rows)
     draft.lead = evidence.lead(_sentence)
+    draft.lead += ' The rows marked "resampled" correct the in-sample figures for optimism.' * bool(corrected)
     judged = {each.sample.name: each.sample.basis for each in evidence.scored}
     basis = ". ".join(judged.values())
     footnote = "95% intervals are in brackets."
@@ -93,7 +101,7 @@ def describe_performance(scored: list[Scored], evidence: Evidence) -> Draft:
             caption="Ranking: how well each model orders cases by risk",
             basis=basis,
             table=table,
-            where={"sample": [*judged]},
+            where={"sample": [*judged, RESAMPLED]},
             index=[MODEL, SAMPLE],
             columns=measured(MEASURES, "auc", "gini", "ks", "average_precision", interval=True),
             footnote=f"Higher is better. {footnote}",
@@ -107,7 +115,7 @@ def describe_performance(scored: list[Scored], evidence: Evidence) -> Draft:
                 caption="Accuracy: how close the probabilities are to the outcomes",
                 basis=basis,
                 table=table,
-                where={"sample": [*judged], "model": [*calibrated]},
+                where={"sample": [*judged, RESAMPLED], "model": [*calibrated]},
                 index=[MODEL, SAMPLE],
                 columns=measured(MEASURES, "brier", "log_loss") + measured(MEASURES, *names, interval=True),
                 footnote="Lower Brier scores and log-losses are better. "
@@ -118,7 +126,8 @@ def describe_performance(scored: list[Scored], evidence: Evidence) -> Draft:
         _remarks(
             draft,
             each,
-            validated=any(other.validation and other.model == each.model for other in evidence.scored),
+            validated=each.model in corrected
+            or any(other.validation and other.model == each.model for other in evidence.scored),
         )
     return draft
 
@@ -136,7 +145,7 @@ def _remarks(draft: Draft, scored: Scored, validated: bool) -> None:
     if not validated:
         draft.note(
             f"{scored.title} has no validation sample, so its figures are in-sample and flatter it. "
-            "Hold cases out with [split] or [samples], or validate it by resampling.",
+            "Hold cases out with [split] or [samples], or add [evaluations.resampling].",
             "warning",
         )
     if not scored.sample.outcomes:
