@@ -1,5 +1,6 @@
 """A spec in, Results out."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from reportgen.errors import Problems
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, pairings
 from reportgen.evaluations.headline import describe_performance
+from reportgen.evaluations.resampled import corrected_rows
 from reportgen.features.binning import Bins
 from reportgen.features.exhibits import describe_binnings
 from reportgen.pipeline.exhibits import describe_kinds, describe_model
@@ -66,13 +68,18 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
     for pipeline in pipelines:
         with problems.gathering():
             pipeline.check(dataset.reference.rows)
+        pipeline.model.check_features(f"models.{pipeline.name}", dataset.reference.rows, pipeline.features, problems)
     if spec.evaluations is None:
         evaluations = {name: each for name, each in evaluations.items() if each.select(paired)}
     for name, evaluation in evaluations.items():
         evaluation.check(f"evaluations.{name}", paired, problems)
-    check_limits(spec.checks, paired, evaluations, problems)
+    check_limits(spec.checks, _reported(paired, evaluations), evaluations, problems)
     problems.raise_any()
     return Plan(spec, columns, inputs, dataset, binnings, pipelines, paired, evaluations)
+
+
+def _reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:
+    return [*paired, *(each for evaluation in evaluations.values() for each in evaluation.further_pairings(paired))]
 
 
 def run(plan: Plan, progress: Progress) -> Results:
@@ -95,14 +102,17 @@ def _run(plan: Plan, progress: Progress) -> Results:
         describe_kinds(describe_models(plan.pipelines, plan.inputs, dataset), list(fitted.values())),
         *(describe_model(model, dataset) for model in fitted.values()),
     ]
-    judged = [describe_performance(scored, evidence)]
+    judged = []
     for name, evaluation in plan.evaluations.items():
         progress(f"Evaluating {name}")
         judged.append(evaluation.run(name, spec.kind("evaluations", name), scored, seed))
+    corrected = corrected_rows(metric for draft in judged for metric in draft.metrics)
+    judged.insert(0, describe_performance(scored, evidence))
+    reported = _reported(scored, plan.evaluations)
 
     measures = spec.measures(plan.evaluations.values())
     performance, description = ([metric for draft in part for metric in draft.metrics] for part in (judged, described))
-    checks = run_checks(spec.checks, performance, description, measures, scored, plan.evaluations)
+    checks = run_checks(spec.checks, performance, description, measures, reported, plan.evaluations)
     advisories = [advisory for draft in judged for advisory in draft.advisories]
     drafts = [describe_checks(checks, advisories, spec.checks, measures), *described, *judged]
     origin = provenance(spec, plan.columns)
@@ -117,7 +127,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
         provenance=origin,
         cover=cover(spec, dataset, evidence, origin),
         models={each.name: ModelInfo(title=each.title, kind=spec.kind("models", each.name)) for each in plan.pipelines},
-        samples={each.sample.name: SampleInfo(title=each.sample.title) for each in scored},
+        samples={each.sample.name: SampleInfo(title=each.sample.title) for each in reported},
         measures=measures,
         sections=[draft.section() for draft in drafts],
         methods={title: text for draft in drafts for title, text in draft.methods.items()},

@@ -54,7 +54,7 @@ def test_label_spelling(kind, seed):
 def test_a_count_of_two_is_a_duplicated_row(kind, seed):
     frame, data = book(seed), weighting(seed)
     frame["n"] = np.random.default_rng(seed).choice([0, 1, 2, 2], len(frame))
-    repeated = frame.loc[frame.index.repeat(frame.n)]
+    repeated = frame.loc[frame.index.repeat(frame.n)].drop(columns="n")
     assert_same_numbers(run(kind, repeated, **data), run(kind, frame, count="n", **data))
 
 

@@ -59,6 +59,10 @@ class Evaluation(Options):
         """What the spec must add before it can evaluate this model."""
         return ""
 
+    def further_pairings(self, pairings: Sequence[Pairing]) -> list[Pairing]:
+        """The samples of its own making that it publishes metrics for."""
+        return []
+
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         raise NotImplementedError
 

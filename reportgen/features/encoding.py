@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,8 @@ class Numeric:
         known = ~np.isnan(values)
         if not known.any():
             return cls(name, 0.0, indicator=False)
-        median = unsorted_quantile(values[known], rows.mass[known], rows.count[known].sum(), 0.5)
+        at = slice(None) if known.all() else known
+        median = unsorted_quantile(values[at], rows.mass[at], rows.count[at].sum(), 0.5)
         return cls(name, median, indicator=not known.all())
 
     @property
@@ -50,9 +51,11 @@ class Numeric:
         return [Term(self.name), *[Term(self.name, MISSING)] * self.indicator]
 
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
-        yield frame[self.name].fillna(self.median).to_numpy()
+        values = frame[self.name].to_numpy()
+        missing = np.isnan(values)
+        yield np.where(missing, self.median, values) if missing.any() else values
         if self.indicator:
-            yield frame[self.name].isna().astype(float).to_numpy()
+            yield missing.astype(float)
 
     def remark(self, rows: Rows, label: str) -> str:
         missing = rows.cases_where(rows.frame[self.name].isna())
@@ -112,8 +115,8 @@ def _rare(cases: Floats) -> Bools:
 
 
 def _codes(values: pd.Series, places: dict[str | None, int]) -> Ints:
-    lookup = np.array([places.get(value, UNSEEN) for value in [*values.cat.categories, None]])
-    return lookup[values.cat.codes.to_numpy()]
+    coded = cast("pd.Categorical", values.array)  # several times quicker than the `cat` accessor
+    return np.array([places.get(value, UNSEEN) for value in [*coded.categories.tolist(), None]])[coded.codes]
 
 
 @dataclass(frozen=True)

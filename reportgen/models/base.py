@@ -97,6 +97,9 @@ class Model(Options):
     def describe_together(cls, draft: Draft, predictors: dict[str, Predictor], titles: dict[str, str]) -> None:
         """Adds what compares all the models of this kind to the opening of the models' section."""
 
+    def check_features(self, key: str, rows: Rows, features: list[str], problems: Problems) -> None:
+        """Finds the options that disagree with the training rows, whose frame lacks the binned features."""
+
     def fit(self, rows: Rows, features: list[str], seed: int) -> Predictor:
         """Raises CannotFit if these rows are beyond it."""
         raise NotImplementedError

@@ -29,5 +29,7 @@ def quantiles(ascending: Floats, mass: Floats, cases: float, shares: ArrayLike) 
 
 
 def unsorted_quantile(values: Floats, mass: Floats, cases: float, share: float) -> float:
+    if len(values) == cases and mass.min() == mass.max():  # single cases of equal weight need no full sort
+        return float(np.quantile(values, share))
     order = np.argsort(values)
     return float(quantiles(values[order], mass[order], cases, [share])[0])

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.stats.estimates import Estimate, Floats, logistic, logit, two_sided_p, undefined, wald
+from reportgen.stats.links import likelihood
+from reportgen.stats.newton import Point, inverse, maximise
 from reportgen.stats.scores import ScoreTable
 
 
@@ -53,16 +55,18 @@ def recalibrate(table: ScoreTable) -> Recalibration:
     log_odds = logit(table.p[inside])
     ones = np.ones_like(log_odds)
     base = np.log(mass[1].sum() / mass[0].sum())
-    level = _fit(ones[None], log_odds, np.array([base - mass.sum(axis=0) @ log_odds / cases]), mass, square)
+    centred = np.array([base - mass.sum(axis=0) @ log_odds / cases])
+    level = _fit(ones[None], log_odds, (np.zeros(1), centred), mass, square)
     obstacle = _slope_obstacle(log_odds, mass)
-    free = None if obstacle else _fit(np.stack([ones, log_odds]), 0 * ones, np.array([base, 0]), mass, square)
+    starts = np.array([level.coefficients[0] if level else 0.0, 1]), np.array([base, 0])
+    free = None if obstacle else _fit(np.stack([ones, log_odds]), 0 * ones, starts, mass, square)
     unsettled = "the logistic fit does not converge"
     return Recalibration(
         cases,
         left_out,
         intercept=level.estimate(0) if level else undefined(unsettled),
         slope=free.estimate(1) if free else undefined(obstacle or unsettled),
-        null_deviance=_deviance(base * ones, mass),
+        null_deviance=_deviance(np.array([base]), mass.sum(axis=1, keepdims=True)),
         deviance=_deviance(log_odds, mass),
         free=free,
     )
@@ -78,29 +82,26 @@ def _slope_obstacle(log_odds: Floats, mass: Floats) -> str:
 
 
 def _deviance(log_odds: Floats, mass: Floats) -> float:
-    return float(2 * (mass.sum(axis=0) @ np.logaddexp(0, log_odds) - mass[1] @ log_odds))
+    return float(-2 * (mass.sum(axis=0) @ likelihood("logit", log_odds, False).log + mass[1] @ log_odds))
 
 
-def _fit(terms: Floats, offset: Floats, start: Floats, mass: Floats, square: Floats | None) -> LogisticFit | None:
-    """Newton's method with step halving, here so that validating a score never imports a fitting library."""
-    coefficients, pooled = start, mass.sum(axis=0)
-    deviance = _deviance(offset + coefficients @ terms, mass)
-    for _ in range(100):
-        fitted = logistic(offset + coefficients @ terms)
-        try:
-            inverse = np.linalg.inv((terms * (pooled * fitted * (1 - fitted))) @ terms.T)
-        except np.linalg.LinAlgError:
-            return None
-        step = inverse @ (terms @ (mass[1] - pooled * fitted))
-        if np.all(np.abs(step) <= 1e-9 * (1 + np.abs(coefficients))):
-            effects = np.eye(len(step))
-            if square is not None:
-                effects = inverse @ (terms * (square[0] * fitted**2 + square[1] * (1 - fitted) ** 2)) @ terms.T
-            return LogisticFit(coefficients + step, effects @ inverse, effects, deviance)
-        for _ in range(60):
-            trial = _deviance(offset + (coefficients + step) @ terms, mass)
-            if trial <= deviance * (1 + 1e-11):
-                break
-            step = step / 2
-        coefficients, deviance = coefficients + step, trial
-    return None
+def _fit(
+    terms: Floats, offset: Floats, starts: tuple[Floats, Floats | None], mass: Floats, square: Floats | None
+) -> LogisticFit | None:
+    """`starts` are a guess, and where to begin again if it proves a poor one."""
+    pooled = mass.sum(axis=0)
+
+    def at(coefficients: Floats) -> Point:
+        log_odds = offset + coefficients @ terms
+        each = likelihood("logit", log_odds, False)
+        deviance = -2 * float(pooled @ each.log + mass[1] @ log_odds)
+        return Point(deviance, terms @ (mass[1] + pooled * each.slope), (terms * (pooled * each.curvature)) @ terms.T)
+
+    found = maximise(at, starts[0], pooled.sum(), starts[1])
+    if not found.settled:
+        return None
+    naive, effects = inverse(found.information), np.eye(len(terms))
+    if square is not None:
+        fitted = logistic(offset + found.coefficients @ terms)
+        effects = naive @ (terms * (square[0] * fitted**2 + square[1] * (1 - fitted) ** 2)) @ terms.T
+    return LogisticFit(found.coefficients, effects @ naive, effects, found.deviance)
