@@ -107,7 +107,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
         progress(f"Evaluating {name}")
         judged.append(evaluation.run(name, spec.kind("evaluations", name), scored, seed))
     corrected = corrected_rows(metric for draft in judged for metric in draft.metrics)
-    judged.insert(0, describe_performance(scored, evidence))
+    judged.insert(0, describe_performance(scored, evidence, corrected))
     reported = _reported(scored, plan.evaluations)
 
     measures = spec.measures(plan.evaluations.values())

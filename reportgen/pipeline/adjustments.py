@@ -83,7 +83,8 @@ def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
     centre = float(np.average(risk, weights=rows.mass))
     spread = math.sqrt(np.average((risk - centre) ** 2, weights=rows.mass)) or 1
     inside = np.empty(0) if (p := scale.probability(risk)) is None else p[(p > 0) & (p < 1)]
-    log_odds = LogOdds(scale, np.minimum(inside, 1 - inside).min(initial=0.5 / rows.cases), centre, spread)
+    least = max(np.minimum(inside, 1 - inside).min(initial=0.5 / rows.cases), 1e-15)
+    log_odds = LogOdds(scale, least, centre, spread)
     fit = recalibrate(ScoreTable.of(logistic(log_odds(risk)), rows.outcome, rows.count, rows.weight))
     if fit.free is not None and fit.slope.value > 0:
         return LogisticMap(log_odds, float(fit.free.coefficients[0]), fit.slope.value, True)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reportgen.data.censoring import whole_sample
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
 from reportgen.formats import counted, number
@@ -35,9 +36,12 @@ def describe_kinds(draft: Draft, models: list[Fitted]) -> Draft:
 def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
     pipeline, model = fitted.pipeline, fitted.model
     draft = Draft(f"models.{pipeline.name}", pipeline.title, level=2, comment=model.comment)
+    samples = dataset.samples
+    if model.takes_censored:
+        samples = {name: whole_sample(sample) for name, sample in samples.items()}
     samples = {
         name: replace(sample, rows=sample.rows.with_frame(with_bins(sample.rows.frame, fitted.bins)))
-        for name, sample in dataset.samples.items()
+        for name, sample in samples.items()
     }
     titles = {name: bins.options.title for name, bins in fitted.bins.items() if bins.options.title}
     binned = replace(dataset, samples=samples, labels=replace(dataset.labels, words=titles | dataset.labels.words))
