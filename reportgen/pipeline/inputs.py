@@ -153,7 +153,7 @@ def _unclaimed(columns: Columns, split_columns: list[str], score_columns: list[s
     """The columns that play no other part, and would leak neither the outcome nor a protected attribute."""
     options = columns.options
     claimed = {columns.find(name) for name in [*(use.name for use in options.roles()), *options.ignore, *split_columns]}
-    tainted = columns.with_sources([options.target]) | {
+    tainted = columns.with_sources(filter(None, [options.target, options.time])) | {
         columns.find(name) for name in [*options.protected, *score_columns]
     }
     return [name for name in columns.names if name not in claimed and not columns.with_sources([name]) & tainted]
@@ -174,6 +174,8 @@ def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str
     options, found = columns.options, columns.find(name)
     if columns.find(options.target) in columns.with_sources([name]):
         return "which is the outcome or is made from it"
+    if options.time and columns.find(options.time) in columns.with_sources([name]):
+        return "which is the follow-up time or is made from it, and so gives the outcome away"
     for key, names in {"id": [options.id or ""], "group": [options.group or ""], "ignore": options.ignore}.items():
         if key in barring and found in map(columns.find, names):
             return f"which data.{key} keeps out of models"
