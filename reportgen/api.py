@@ -2,21 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from os import PathLike
-from pathlib import Path, PureWindowsPath
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 from warnings import warn
 
 import pandas as pd
-import tomli_w
 
-from reportgen import engine
+from reportgen import engine, workers
+from reportgen.clock import build_time
+from reportgen.data.source_options import is_address, replace_source
 from reportgen.deliver.data_files import data_files
-from reportgen.deliver.folder import refuse_to_overwrite, write_pack
+from reportgen.deliver.folder import check_folder, write_pack
 from reportgen.errors import InputError, Problems
 from reportgen.render.pdf import PangoMissing, to_pdf
-from reportgen.results import Results
-from reportgen.spec import Spec, override, parse, read_document
+from reportgen.results import Results, Style
+from reportgen.review.prose import read_prose_files
+from reportgen.review.sections import check_review, with_review
+from reportgen.review.style import font_files, read_style
+from reportgen.spec import override, parse, read_document
+from reportgen.stored_spec import origin, stored_spec
 
 Location = str | PathLike[str]
 SpecSource = Location | Mapping[str, Any]
@@ -24,10 +29,19 @@ DataSource = Location | pd.DataFrame | None
 
 
 @dataclass(frozen=True)
+class Job(engine.Plan):
+    """A spec that has passed every check short of running it."""
+
+    style: Style
+    file: Path | None  # None for a dictionary
+
+
+@dataclass(frozen=True)
 class Built:
     results: Results
     files: list[str] = field(default_factory=list)
-    no_pdf: PangoMissing | None = None
+    kept: list[str] = field(default_factory=list)  # copies of the earlier pack's files that someone had changed
+    no_pdf: bool = False  # for want of Pango
     pdf_required: bool = False  # the spec or the caller asked for it by name
 
 
@@ -38,80 +52,97 @@ def build(
     *,
     formats: Sequence[str] | None = None,
     settings: Sequence[str] = (),
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+    trust_model_code: bool = False,
 ) -> Results:
     """Runs a spec, given as the path of a TOML file or as a dictionary of the same shape.
 
-    `data` is a DataFrame or a path that takes the place of `data.path`. The pack is written to the folder
-    `out`; without it, nothing is written. `settings` are "key.path=value" overrides. Mistakes in the spec
-    or the data raise `InputError`. A red check does not: read `status`.
+    `data` is a DataFrame, a path or an address that takes the place of `data.path`. The pack is written to the
+    folder `out`; without it, nothing is written. `settings` are "key.path=value" overrides. `jobs` is the most
+    cores to use, and `scheduler` the address of a Dask cluster. `trust_model_code` lets the spec load models
+    that run code. Mistakes in the spec or the data raise `InputError`. A red check does not: read `status`.
     """
-    built = build_pack(plan(spec, data, formats, settings), out, progress=lambda step: None)
+    with workers.working(jobs, scheduler, cache):
+        built = build_pack(plan(spec, data, formats, settings, trust_model_code), out, progress=lambda step: None)
     if built.no_pdf and built.pdf_required:
-        raise built.no_pdf
+        raise PangoMissing
     if built.no_pdf:
-        warn(str(built.no_pdf), stacklevel=2)
+        warn(str(PangoMissing()), stacklevel=2)
     return built.results
 
 
-def check(spec: SpecSource, data: DataSource = None, *, settings: Sequence[str] = ()) -> None:
+def check(
+    spec: SpecSource, data: DataSource = None, *, settings: Sequence[str] = (), trust_model_code: bool = False
+) -> None:
     """Raises `InputError` with every mistake that shows without fitting a model."""
-    plan(spec, data, None, settings)
+    with workers.working():
+        plan(spec, data, None, settings, trust_model_code)
 
 
-def plan(spec: SpecSource, data: DataSource, formats: Sequence[str] | None, settings: Sequence[str]) -> engine.Plan:
-    document, folder = (spec, Path()) if isinstance(spec, Mapping) else (read_document(Path(spec)), Path(spec).parent)
-    document = override(document, settings)
+def plan(
+    spec: SpecSource,
+    data: DataSource,
+    formats: Sequence[str] | None,
+    settings: Sequence[str],
+    trust_model_code: bool = False,
+) -> Job:
+    file = None if isinstance(spec, Mapping) else Path(spec)
+    folder = file.parent if file else Path()
+    document = override(spec if isinstance(spec, Mapping) else read_document(Path(spec)), settings)
     if formats and isinstance(report := document.setdefault("report", {}), dict):
         report["formats"] = list(dict.fromkeys(formats))
-    given = data if data is None or isinstance(data, pd.DataFrame) else Path(data)
-    if isinstance(table := document.get("data"), dict):
-        if isinstance(given, Path):
-            table["path"] = given.as_posix()
-        elif given is not None:
-            table.pop("path", None)
+    given: Any = data if data is None or isinstance(data, pd.DataFrame) or is_address(data) else Path(data)
+    if given is not None and isinstance(table := document.get("data"), dict):
+        replace_source(table, None if isinstance(given, pd.DataFrame) else fspath(given))
     problems = Problems()
-    parsed = parse(document, folder, problems)
+    with problems.gathering():
+        build_time()
+    read_prose_files(document, folder, problems)
+    parsed = parse(document, folder, problems, trust_model_code)
     if parsed is None:
         raise InputError(*problems)
-    return engine.plan(parsed, given, problems)
+    style = read_style(parsed, problems)
+    job = Job(**vars(engine.plan(parsed, given, problems)), style=style, file=file)
+    check_review(job, problems)
+    problems.raise_any()
+    return job
 
 
-def build_pack(plan: engine.Plan, out: Location | None, progress: engine.Progress) -> Built:
+def _run(job: Job, progress: workers.Progress) -> Results:
+    results = with_review(engine.run(job, progress), job)
+    return results.but(style=job.style, provenance=results.provenance | origin(job.spec, job.file))
+
+
+def build_pack(job: Job, out: Location | None, progress: workers.Progress) -> Built:
     if out is None:
-        return Built(engine.run(plan, progress))
-    report = plan.spec.report
-    refuse_to_overwrite(Path(out), ["spec.toml", "results.json", *(f"report.{each}" for each in report.formats)])
-    results = engine.run(plan, progress)
+        return Built(_run(job, progress))
+    spec, formats = job.spec, job.spec.report.formats
+    check_folder(Path(out), ["spec.toml", "results.json", *(f"report.{each}" for each in formats)])
+    results = _run(job, progress)
 
-    progress("Drawing charts")
-    from reportgen.render.document import Document
+    files, no_pdf = {}, False
+    if formats != ["xlsx"]:
+        progress("Drawing charts")
+        from reportgen.render.document import Document
+        from reportgen.render.fonts import with_fonts
 
-    document, files, no_pdf = Document(results), {}, None
-    if "pdf" in report.formats:
-        progress("Laying out the PDF")
-        try:
-            files["report.pdf"] = to_pdf(document.html("print"))
-        except PangoMissing as error:
-            no_pdf = error
-    if "html" in report.formats or no_pdf:
-        files["report.html"] = document.html("screen").encode()
-    files |= {"spec.toml": _spec_as_run(plan.spec)} | data_files(results)
-    write_pack(Path(out), files)
-    return Built(results, list(files), no_pdf, pdf_required=bool(report.given("formats")))
+        results = with_fonts(results, font_files(spec))
+        document = Document(results)
+        if "pdf" in formats:
+            progress("Laying out the PDF")
+            try:
+                files["report.pdf"] = to_pdf(document.html("print"), results.style.pdfa)
+            except PangoMissing:
+                no_pdf = True
+        if "html" in formats or no_pdf:
+            files["report.html"] = document.html("screen").encode()
+    if "xlsx" in formats:
+        progress("Writing the workbook")
+        from reportgen.render.workbook import workbook
 
-
-def _spec_as_run(spec: Spec) -> bytes:
-    """A path outside the spec's folder would tell readers about the author's computer, so only its name stays."""
-
-    def portable(table: dict[str, Any]) -> dict[str, Any]:
-        kept = {
-            key: portable(value) if isinstance(value, dict) else value
-            for key, value in table.items()
-            if value is not None
-        }
-        path = PureWindowsPath(str(table.get("path", "")))
-        return (
-            kept | {"path": path.name} if (path.root or ".." in path.parts) and isinstance(table["path"], str) else kept
-        )
-
-    return tomli_w.dumps(portable(spec.document), multiline_strings=True).encode()
+        files["report.xlsx"] = workbook(results)
+    files |= {"spec.toml": stored_spec(spec)} | data_files(results)
+    kept = write_pack(Path(out), files)
+    return Built(results, list(files), kept, no_pdf, pdf_required=bool(spec.report.given("formats")))

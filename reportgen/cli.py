@@ -99,7 +99,9 @@ def _build(
         progress("Reading the spec and the data")
         from reportgen import api
 
-        built = api.build_pack(api.plan(spec, data, [each.value for each in formats or []], settings), folder, progress)
+        built = api.build_pack(
+            api.plan(spec, data, [each.value for each in formats or []], settings, False), folder, progress
+        )
     console.summarise(built, folder)
     if built.no_pdf and built.pdf_required:
         return Exit.OTHER
@@ -158,7 +160,7 @@ def check(specs: Specs, data: Data = None, settings: Settings = None) -> None:
     def job(spec: Path) -> None:
         from reportgen import api
 
-        samples = api.plan(spec, data, None, settings or []).dataset.samples.values()
+        samples = api.plan(spec, data, None, settings or [], False).dataset.samples.values()
         typer.echo(f"{spec}: no problems. {'. '.join(sample.basis for sample in samples)}.")
 
     raise typer.Exit(max(_attempt(spec, partial(job, spec)) for spec in specs))

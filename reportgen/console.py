@@ -11,6 +11,7 @@ import typer
 
 from reportgen.errors import InputError
 from reportgen.formats import counted
+from reportgen.render.pdf import PangoMissing
 
 if TYPE_CHECKING:
     from reportgen.api import Built
@@ -51,7 +52,7 @@ def summarise(built: "Built", folder: Path) -> None:
         typer.echo(f"  {folder / name}")
     typer.echo(f"  {folder / 'tables'} ({counted(len(results.table_map), 'CSV file')})")
     if built.no_pdf:
-        complain(str(built.no_pdf))
+        complain(str(PangoMissing()))
 
 
 def complain(message: str) -> None:

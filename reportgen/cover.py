@@ -1,12 +1,12 @@
 """What speaks of the pack as a whole: page one, the opening of the models, and provenance."""
 
-import os
 import platform
-from datetime import UTC, datetime
+from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
 from reportgen import __version__
+from reportgen.clock import build_time, in_words
 from reportgen.data.columns import Columns
 from reportgen.data.exhibits import period
 from reportgen.data.rows import Dataset
@@ -19,14 +19,12 @@ from reportgen.results import Cover
 from reportgen.spec import Spec
 
 MOST_HEADLINE_ROWS = 8
-LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels")
+LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "matplotlib", "weasyprint")
 
 
 def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
-    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
-    built = datetime.fromtimestamp(int(epoch), UTC) if epoch.isdigit() else datetime.now(UTC)
     return {
-        "built": built.isoformat(timespec="seconds"),
+        "built": build_time().isoformat(timespec="seconds"),
         "seed": spec.report.seed,
         "data": [
             {"name": sheet.name, "rows": len(sheet.cells), "sha256": sheet.sha256, "read_as": sheet.reading}
@@ -51,7 +49,7 @@ def cover(spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, An
         "Data": f"{files}: {counted(used.rows, 'case')}, {counted(used.events, 'event')}",
         "Event": f"{dataset.labels(spec.data.target)} = {dataset.event}",
         "Period": period(list(dataset.samples.values())),
-        "Prepared": ", by ".join(filter(None, [f"{built.day} {built:%B %Y}", report.author])),
+        "Prepared": ", by ".join(filter(None, [in_words(built), report.author])),
     }
     calibrated = any(each.scale.gives_probabilities for each in shown)
     return Cover(

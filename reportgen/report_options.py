@@ -1,14 +1,13 @@
 """The spec's [report] and [email] tables: what the author writes, how the pack looks, and who gets it."""
 
-import datetime
 import re
 from email.utils import getaddresses
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from reportgen.errors import quote
-from reportgen.options import Options, Some
+from reportgen.options import Day, Options, Some, SpecPath
 
 Format = Literal["html", "pdf", "xlsx"]
 LONGEST_PROSE = 100_000
@@ -16,21 +15,16 @@ FONT_SUFFIXES = (".otf", ".ttf")
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*")
 
 
-def _day(value: object) -> object:
-    try:
-        return datetime.date.fromisoformat(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
-
-
-Day = Annotated[datetime.date, BeforeValidator(_day)]
+def prose_file(value: object) -> str | None:
+    """The name in `{ file = "name.md" }`. Only text files count, so that a spec cannot print a file of secrets."""
+    name = value.get("file") if isinstance(value, dict) and len(value) == 1 else None
+    return name if isinstance(name, str) and name.lower().endswith((".md", ".markdown", ".txt")) else None
 
 
 def _prose(value: object) -> object:
+    """Files have been read by now, so a table that is left is a mistake."""
     if isinstance(value, dict):
-        file = value.get("file")
-        if list(value) != ["file"] or not str(file).lower().endswith((".md", ".markdown", ".txt")):
-            raise ValueError(f'found {quote(value)}; allowed: text, or {{ file = "name.md" }} for a .md or .txt file.')
+        raise ValueError(f'found {quote(value)}; allowed: text, or {{ file = "name.md" }} for a .md or .txt file.')
     return value
 
 
@@ -53,12 +47,13 @@ def _address(value: str) -> str:
     return value
 
 
-class ProseFile(Options):
-    file: str
-    """A Markdown file, relative to the spec."""
-
-
-Prose = Annotated[Annotated[str, Field(max_length=LONGEST_PROSE)] | ProseFile, BeforeValidator(_prose)]
+_FILE_SCHEMA = {"type": "object", "properties": {"file": {"type": "string"}}, "required": ["file"]}
+Prose = Annotated[
+    str,
+    Field(max_length=LONGEST_PROSE),
+    BeforeValidator(_prose),
+    WithJsonSchema({"anyOf": [{"type": "string"}, _FILE_SCHEMA]}),
+]
 Line = Annotated[str, Field(max_length=200)]
 Address = Annotated[str, Field(max_length=300), AfterValidator(_address)]
 Addresses = Annotated[
@@ -108,7 +103,7 @@ class ReportOptions(Options):
     limitations: Prose = ""
     """Where the model or the review should not be relied on."""
     opinion: Prose = ""
-    """The author's conclusion, on page one. The rest of a long one follows in the section of findings."""
+    """The author's conclusion, on page one. A long one opens there, and is given in full with the findings."""
     findings: list[FindingOptions] = Field(default=[], max_length=200)
     """One [[report.findings]] table each."""
     sign_off: list[SignatoryOptions] = Field(default=[], max_length=12)
@@ -119,13 +114,13 @@ class ReportOptions(Options):
     """The documents to write. results.json and the CSV tables are always written."""
     paper: Literal["A4", "Letter"] = "A4"
     """The PDF's page size."""
-    logo: str | None = None
+    logo: SpecPath | None = None
     """A PNG, JPEG or SVG file of up to 1 MB, for page one."""
     accent: Annotated[str, AfterValidator(_colour)] | None = None
     """The colour of headings and of the first model, such as "#1b4f8a"."""
     font: Annotated[str, AfterValidator(_font)] | None = None
     """The name of an installed font, or a .ttf or .otf file."""
-    bold_font: str | None = None
+    bold_font: SpecPath | None = None
     """If `font` is a file: the file of its bold weight."""
     confidentiality: str = Field(default="", max_length=80)
     """A mark for every page, such as "Confidential"."""
@@ -133,7 +128,7 @@ class ReportOptions(Options):
     """A word across every page, such as "Draft"."""
     pdfa: bool = False
     """Whether the PDF is PDF/A-2b, for archives."""
-    templates: str | None = None
+    templates: SpecPath | None = None
     """A folder whose report.html overrides blocks of the page, and whose style.css adds to its styles."""
     seed: int = Field(default=1, ge=0)
     """Fixes every random choice."""

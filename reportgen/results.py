@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from reportgen.exhibits import Block, Cell, Frozen, Where
-from reportgen.formats import NumberFormat
+from reportgen.formats import NumberFormat, counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +34,11 @@ class Metric(Frozen):
     low: float | None = None
     high: float | None = None
     reason: str | None = None  # why there is no value
+
+    @property
+    def fixed_at(self) -> dict[str, Cell]:
+        """`at` without the cut-off, which may have been learned and so differ between samples and builds."""
+        return {key: cell for key, cell in self.at.items() if key != "cutoff"}
 
 
 class Measure(Frozen):
@@ -150,6 +155,7 @@ class Review(Frozen):
     identity: dict[str, str] = {}
     purpose: str = ""
     limitations: str = ""
+    opinion: str = ""  # in full, if page one has only its opening
     findings: list[AuthorFinding] = []
     sign_off: list[Signatory] = []
 
@@ -160,6 +166,7 @@ class Style(Frozen):
     accent: str | None = None
     font: str | None = None  # the family
     font_faces: dict[int, str] = {}  # weight -> data URI of the glyphs that the pack uses
+    font_scale: float = 1  # of all text, so that a wide font takes no more room than the default
     logo: str | None = None  # a data URI
     confidentiality: str = ""
     watermark: str = ""
@@ -213,6 +220,18 @@ class Results(Frozen):
         findings += [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
         order = ("red", "not evaluable", "warning", "amber", "waived")
         return [finding for status in order for finding in findings if finding.status == status]
+
+    @property
+    def verdict(self) -> str:
+        """The declared checks, in a sentence."""
+        statuses = [check.status for check in self.checks]
+        outside, waived = len(statuses) - statuses.count("green"), statuses.count("waived")
+        if not statuses:
+            return "The spec declares no checks, so this pack gives evidence without a verdict."
+        if not outside:
+            return "Every checked result is within the declared limits."
+        subject = f"{outside} of {counted(len(statuses), 'checked result')} {'is' if outside == 1 else 'are'}"
+        return f"{subject} not within the declared limits{f', {waived} under a waiver' * bool(waived)}."
 
     def __repr__(self) -> str:
         return f"<Results {self.cover.title!r}: status {self.status}, advice {self.advice}>"

@@ -2,7 +2,7 @@
 
 from reportgen.checks.exhibits import describe_checks
 from reportgen.checks.limits import Limits
-from reportgen.checks.planning import check_limits, check_samples
+from reportgen.checks.planning import check_limits
 from reportgen.checks.running import run_checks
 
-__all__ = ["Limits", "check_limits", "check_samples", "describe_checks", "run_checks"]
+__all__ = ["Limits", "check_limits", "describe_checks", "run_checks"]

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
-from reportgen.checks.limits import Limits, describe_at
+from reportgen.checks.limits import DOCUMENTED, Limits, describe_at
+from reportgen.clock import today
 from reportgen.draft import Draft
 from reportgen.exhibits import MODEL, SAMPLE, TableView, column
 from reportgen.formats import counted, series
-from reportgen.results import BEST_TO_WORST, Check, Measure
+from reportgen.results import BEST_TO_WORST, Check, Measure, worst
 
 
 def describe_checks(
@@ -21,6 +22,7 @@ def describe_checks(
         draft.lead = f"Against the limits in the spec, {_tally(checks)}."
         titles = [limits[check.name].title or measures[check.metric].label for check in checks]
         draft.show(_table(draft, "declared", "Declared checks", checks, titles))
+        _show_waivers(draft, checks, limits)
     if advisories:
         draft.lead += f" Against customary limits, which are advice only, {_tally(advisories)}."
         titles = [measures[check.metric].label for check in advisories]
@@ -39,18 +41,60 @@ def _tally(checks: list[Check]) -> str:
     return f"the {counted(len(checks), 'result')} are {series(parts)}"
 
 
+def _what(check: Check, title: str) -> str:
+    against = check.relative_to and ("documented figure" if check.relative_to == DOCUMENTED else check.relative_to)
+    qualifiers = ", ".join(filter(None, [describe_at(check.at), against and f"change from {against}"]))
+    return f"{title} ({qualifiers})" if qualifiers else title
+
+
 def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: list[str]) -> TableView:
     rows = [
-        check.model_dump(exclude={"at"}) | {"what": title + (f" ({describe_at(check.at)})" if check.at else "")}
+        check.model_dump(exclude={"at", "waiver"})
+        | {
+            "what": _what(check, title),
+            "measured": check.measured if check.relative_to else check.value,
+            "change": check.value if check.relative_to else None,
+        }
         for check, title in zip(checks, titles, strict=True)
     ]
     rows.sort(key=lambda row: -BEST_TO_WORST.index(row["status"]))
+    relative = any(check.relative_to for check in checks)
     return TableView(
         caption=caption,
         table=draft.table(name, caption, rows),
         index=[column("status", "Status", "status"), column("what", "Measure"), MODEL.but(blank=True), SAMPLE],
         columns=[
-            column("value", "Value", "measure"),
+            column("measured", "Value", "measure"),
+            *[column("change", "Change", "percent", blank=True)] * relative,
             column("limits", "Limits"),
         ],
     )
+
+
+def _show_waivers(draft: Draft, checks: list[Check], limits: Mapping[str, Limits]) -> None:
+    rows = []
+    for name, each in limits.items():
+        if each.waiver is None:
+            continue
+        breaches = [check for check in checks if check.name == name and check.waiver]
+        state = "Expired" if today() > each.waiver.expires else "In force" if breaches else "Not needed"
+        rows.append(
+            {
+                "check": each.title or name,
+                "state": state,
+                "covers": worst(check.waiver.status for check in breaches if check.waiver),
+                "expires": each.waiver.expires.isoformat(),
+                "by": each.waiver.by,
+                "reason": each.waiver.reason,
+            }
+        )
+    if rows:
+        named = {"state": "State", "expires": "Last day", "by": "Granted by", "reason": "Reason"}
+        draft.show(
+            TableView(
+                caption="Waivers",
+                table=draft.table("waivers", "Waivers", rows),
+                index=[column("check", "Check"), column("covers", "Breach", "status")],
+                columns=[column(key, label) for key, label in named.items() if any(row[key] for row in rows)],
+            )
+        )

@@ -1,22 +1,31 @@
 """A declared check: which metrics it names, and how it judges one."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple, Self
 
 from pydantic import model_validator
 
+from reportgen.checks.waivers import Waiver
 from reportgen.data.labels import label_key, name_key
 from reportgen.exhibits import Cell
 from reportgen.formats import number, plain
 from reportgen.options import Label, Options
 from reportgen.results import Check, Measure, Metric, Status
 
+DOCUMENTED = "documented"
 _SHARES = ("percent", "rate")
 
 
-class Limits(Options):
-    """Limits on a metric. A value on a limit passes it."""
+class Reference(NamedTuple):
+    """What a relative check compares with."""
+
+    value: float | None
+    phrase: str  # "as documented"
+
+
+class Selector(Options):
+    """Names some of a pack's metrics."""
 
     metric: str
     """The metric's name, such as "gini"."""
@@ -28,6 +37,27 @@ class Limits(Options):
     """Only the metrics of the evaluation of this name."""
     at: dict[str, Label] = {}
     """Only where these hold, such as { cutoff = 0.14 } or { target_rate = 0.8 }."""
+
+    def among(self, metrics: Iterable[Metric]) -> list[Metric]:
+        """A headline metric's name means the whole sample's figure, and not also each month's or segment's."""
+        found = [metric for metric in metrics if self._matches(metric)]
+        return [metric for metric in found if metric.evaluation is None] or found
+
+    def _matches(self, metric: Metric) -> bool:
+        return (
+            metric.name == self.metric
+            and self.model in (None, metric.model)
+            and self.evaluation in (None, metric.evaluation)
+            and (self.sample is None or name_key(self.sample) == name_key(metric.sample or ""))
+            and all(_same(metric.at.get(key), value) for key, value in self.at.items())
+        )
+
+
+class Limits(Selector):
+    """Limits on a metric. A value on a limit passes it."""
+
+    relative_to: str | None = None
+    """A sample, or "documented". The limits then apply to the change from its figure: −0.2 is a fall of a fifth."""
     amber_below: float | None = None
     """Amber if the value is below this."""
     red_below: float | None = None
@@ -38,6 +68,8 @@ class Limits(Options):
     """Red if the value is above this."""
     title: str | None = None
     """Words to print in place of its name."""
+    waiver: Waiver | None = None
+    """Accepts a breach for a time, with a reason that the pack prints."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -58,37 +90,39 @@ class Limits(Options):
                 if (limit := getattr(self, f"{status}_{side}")) is not None:
                     yield status, side, limit
 
-    def matches(self, metric: Metric) -> bool:
-        return (
-            metric.name == self.metric
-            and self.model in (None, metric.model)
-            and self.evaluation in (None, metric.evaluation)
-            and (self.sample is None or name_key(self.sample) == name_key(metric.sample or ""))
-            and all(_same(metric.at.get(key), value) for key, value in self.at.items())
-        )
+    def judge(self, name: str, metric: Metric, measure: Measure, subject: str, reference: Reference | None) -> Check:
+        relative, qualifier = reference is not None, describe_at(metric.at)
+        style = "percent" if relative else measure.format
 
-    def judge(self, name: str, metric: Metric, measure: Measure, subject: str) -> Check:
         def written(limit: float) -> str:
-            return number(limit, "step") if measure.format in _SHARES else plain(limit).replace("-", "−")
+            return number(limit, "step") if style in _SHARES else plain(limit).replace("-", "−")
 
-        value, qualifier = metric.value, describe_at(metric.at)
-        what = f"{subject}: {measure.label}{f' ({qualifier})' if qualifier else ''}"
+        what = f"{subject}: {measure.label}{f' ({qualifier})' if qualifier else ''} is"
+        value, reason, opening = metric.value, metric.reason, what
+        if reference is not None and value is not None:
+            against = f"{number(value, measure.format)} against {number(reference.value, measure.format)}"
+            opening = f"{what} {against} {reference.phrase}, a change of"
+            value = (value - reference.value) / abs(reference.value) if reference.value else None
+            reason = f"it {'is zero' if reference.value == 0 else 'has no value'} {reference.phrase}"
         status: Status = "green"
-        text = f"{what} is {number(value, measure.format)}, within its limits."
+        text = f"{opening} {number(value, style)}, within its limits."
         if value is None:
-            status, text = "not evaluable", f"{what} is not evaluable, because {metric.reason}."
+            status, text = "not evaluable", f"{what} not evaluable, because {reason}."
         for level, side, limit in self._bounds():
             beyond = value is not None and (value < limit if side == "below" else value > limit)
             if value is not None and beyond and not math.isclose(value, limit, rel_tol=1e-12):
-                shown = number(value, measure.format)
-                if shown == number(limit, measure.format):  # rounding would hide the breach
+                shown = number(value, style)
+                if shown == number(limit, style):  # rounding would hide the breach
                     shown = written(float(f"{value:.7g}"))
-                status, text = level, f"{what} is {shown}, {side} the {level} limit of {written(limit)}."
+                status, text = level, f"{opening} {shown}, {side} the {level} limit of {written(limit)}."
                 break
         bounds = sorted(self._bounds(), key=lambda bound: (bound[0], bound[2]))  # amber first, low to high
         limits = ", ".join(f"{level} {side} {written(limit)}" for level, side, limit in bounds)
         key = metric.model_dump(include={"model", "sample", "evaluation", "at"})
-        return Check(name=name, metric=metric.name, value=value, limits=limits, status=status, text=text, **key)
+        check = Check(name=name, metric=metric.name, value=value, limits=limits, status=status, text=text, **key)
+        if reference is not None:
+            check = check.but(relative_to=self.relative_to, measured=metric.value, reference=reference.value)
+        return self.waiver.applied_to(check) if self.waiver else check
 
 
 def _same(found: Cell, wanted: Label) -> bool:

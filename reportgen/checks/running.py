@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from reportgen.checks.limits import Limits
+from reportgen.checks.references import compared, reference_of
 from reportgen.errors import Problems, listing, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing
+from reportgen.formats import upper_first
 from reportgen.results import Check, Measure, Metric
 
 
@@ -18,34 +20,39 @@ def run_checks(
     evaluations: Mapping[str, Evaluation],
 ) -> list[Check]:
     """`judged` metrics measure performance on a sample. `descriptive` ones, such as AIC, belong to training rows."""
-    by_key = {(each.model, each.sample.name): each for each in pairings}
+    subjects: dict[tuple[str | None, str | None], str] = {}
+    for pairing in pairings:
+        subjects[pairing.model, pairing.sample.name] = pairing.subject
+        subjects[pairing.model, None] = pairing.title
+        subjects[None, pairing.sample.name] = upper_first(pairing.sample.short)
     checks, problems = [], Problems()
     for name, each in limits.items():
-        metrics = [metric for metric in judged if each.matches(metric)]
+        named = [metric for metric in judged + descriptive if metric.name == each.metric]
+        metrics = compared(each, each.among(judged), pairings)
         if each.sample is None:
-            metrics = _held_out(metrics, by_key)
+            metrics = _held_out(metrics, pairings)
         if each.model is None:
-            metrics += _unmeasured(metrics, pairings, evaluations)
-        metrics += [metric for metric in descriptive if each.matches(metric)]
+            metrics += compared(each, _unmeasured(metrics, pairings, evaluations), pairings)
+        metrics += compared(each, each.among(descriptive), pairings)
         if not metrics:
-            others = {quote(metric.at): metric.at for metric in judged + descriptive if metric.name == each.metric}
+            others = {quote(metric.at): metric.at for metric in named}
             hint = f" Its values of at are {listing(others.values())}." if each.at and others else ""
             problems.add(f"checks.{name}", f"no {quote(each.metric)} is computed for this model, sample and at.{hint}")
         for metric in metrics:
-            pairing = by_key.get((metric.model or "", metric.sample or ""))
-            checks.append(
-                each.judge(name, metric, measures[metric.name], pairing.subject if pairing else "Training rows")
-            )
+            subject = subjects.get((metric.model, metric.sample), "The data")
+            reference = reference_of(metric, each.relative_to, named, pairings) if each.relative_to else None
+            checks.append(each.judge(name, metric, measures[metric.name], subject, reference))
     problems.raise_any()
     return checks
 
 
-def _held_out(metrics: list[Metric], pairings: Mapping[tuple[str, str], Pairing]) -> list[Metric]:
-    """A model that has only in-sample figures cannot pass on them."""
-    held_out = [metric for metric in metrics if pairings[metric.model or "", metric.sample or ""].validation]
-    validated = {metric.model for metric in held_out}
+def _held_out(metrics: list[Metric], pairings: Sequence[Pairing]) -> list[Metric]:
+    """A model that has only in-sample figures cannot pass on them. A figure of the data alone flatters no model."""
+    in_sample = {(each.model, each.sample.name) for each in pairings if not each.validation}
+    kept = [metric for metric in metrics if (metric.model, metric.sample) not in in_sample]
+    validated = {metric.model for metric in kept}
     unproven = [metric for metric in metrics if metric.model not in validated]
-    return held_out + [metric.but(value=None, reason="no validation sample gives it") for metric in unproven]
+    return kept + [metric.but(value=None, reason="no validation sample gives it") for metric in unproven]
 
 
 def _unmeasured(
@@ -58,7 +65,8 @@ def _unmeasured(
         named = evaluations[metric.evaluation].models if metric.evaluation else None
         for each in pairings:
             if (
-                each.model not in measured
+                metric.model is not None
+                and each.model not in measured
                 and each.sample.name == metric.sample
                 and each.model in (named or [each.model])
             ):

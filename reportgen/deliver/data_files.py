@@ -7,7 +7,7 @@ from io import StringIO
 from reportgen.exhibits import Cell
 from reportgen.results import Results, Table
 
-_FORMULA = re.compile(r"[=+\-@\t\r]")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
@@ -24,7 +24,8 @@ def _inert(cell: Cell) -> Cell:
 
 def _csv(table: Table) -> bytes:
     text = StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in table.rows for key in row)))
-    writer.writeheader()
+    keys = list(dict.fromkeys(key for row in table.rows for key in row))
+    writer = csv.DictWriter(text, keys)
+    writer.writerow({key: _inert(key) for key in keys})
     writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in table.rows)
     return text.getvalue().encode()

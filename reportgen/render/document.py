@@ -1,24 +1,20 @@
 """Numbers the sections and exhibits, and fills the templates."""
 
+import hashlib
 import re
-from base64 import b64encode
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from jinja2 import FileSystemLoader, StrictUndefined
-from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
-from reportgen.exhibits import MODEL, SAMPLE, Block, Chart, Facts, Matrices, TableView, column
-from reportgen.files import shipped
-from reportgen.formats import number
-from reportgen.render import charts, theme
+from reportgen.exhibits import Block, Chart, Facts, Matrices, TableView
+from reportgen.render import charts, front, theme
 from reportgen.render.plots import lay_out
 from reportgen.render.tables import Tabulator
+from reportgen.render.templates import PAGE, blaming, environment
 from reportgen.results import Note, Results, Section
-
-MOST_FINDINGS = 6
 
 
 @dataclass(frozen=True)
@@ -46,31 +42,46 @@ class Document:
         self._labels: Counter[str] = Counter()
         self.parts = self._parts()
         figures = [placed.content for part in self.parts for placed in part.exhibits if isinstance(placed.block, Chart)]
-        self.drawings = charts.draw([plot for figure in figures for plot in figure.plots])
-        self.templates = SandboxedEnvironment(
-            loader=FileSystemLoader(shipped("templates")),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self.templates.filters.update(number=number, paragraphs=_paragraphs, base64=_base64)
+        with warnings.catch_warnings():  # the page's fonts draw the text, and `fonts` reports what they lack
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            drawings = charts.draw([plot for figure in figures for plot in figure.plots])
+        self.drawings = {name: Markup(self._in_house_font(svg)) for name, svg in drawings.items()}
+        self.templates = environment(results.style.templates)
+        self.results_sha256 = hashlib.sha256(results.model_dump_json().encode()).hexdigest()
 
     def html(self, medium: Literal["screen", "print"]) -> str:
-        results = self.results
-        findings = results.findings
-        return self.templates.get_template("report.html").render(
-            medium=medium,
-            results=results,
-            cover=results.cover,
-            parts=self.parts,
-            findings=findings[:MOST_FINDINGS],
-            more_findings=max(len(findings) - MOST_FINDINGS, 0),
-            headline=self._headline(),
-            drawings={name: Markup(svg) for name, svg in self.drawings.items()},
-            fonts={weight: path.read_bytes() for weight, path in theme.FONT_FILES.items()},
-            theme=theme,
-        )
+        results, style = self.results, self.results.style
+        findings = front.findings_that_fit(results)
+        colours = {name: value for name, value in vars(theme).items() if name.isupper() and isinstance(value, str)}
+        with blaming(style.templates):
+            return self.templates.get_template(PAGE).render(
+                medium=medium,
+                results=results,
+                cover=results.cover,
+                review=results.review,
+                style=style,
+                parts=self.parts,
+                findings=findings,
+                more_findings=len(results.findings) - len(findings),
+                headline=front.headline(results, self.tabulator),
+                results_sha256=self.results_sha256,
+                drawings=self.drawings,
+                fonts={weight: path.read_bytes() for weight, path in theme.FONT_FILES.items()},
+                theme=colours | {"ACCENT": theme.accent(results), "FAMILIES": Markup(theme.font_families(results))},
+            )
+
+    def _in_house_font(self, svg: str) -> str:
+        """An image in a PDF does not inherit the page's styles."""
+        if not self.results.style.font:
+            return svg
+
+        def restyled(tag: re.Match[str]) -> str:
+            sized = re.sub(
+                r"[\d.]+(?=px)", lambda size: f"{float(size[0]) * self.results.style.font_scale:.2f}", tag[0]
+            )
+            return sized.replace(f"'{theme.FONT}'", theme.font_families(self.results))
+
+        return re.sub("<text [^>]*>", restyled, svg)
 
     def _parts(self) -> list[Part]:
         parts, major, minor = [], 0, 0
@@ -93,19 +104,3 @@ class Document:
             rows = self.results.table_map[block.table].select(block.where)
             return Placed(block, label, [([self.tabulator.cell(row, key) for key in block.index], row) for row in rows])
         return Placed(block, label, lay_out(block, self.results, label))
-
-    def _headline(self) -> dict[str, Any]:
-        cover, measures = self.results.cover, self.results.measures
-        by_key = {(row["model"], row["sample"]): row for row in self.results.table_map["performance.metrics"].rows}
-        index = [MODEL, SAMPLE] if len({sample for _, sample in cover.rows}) > 1 else [MODEL]
-        columns = [column(name, measures[name].label, measures[name].format, interval=True) for name in cover.headline]
-        rows = [[self.tabulator.cell(by_key[key], each) for each in index + columns] for key in cover.rows]
-        return {"index": index, "columns": columns, "rows": rows}
-
-
-def _paragraphs(text: str) -> list[str]:
-    return [paragraph for paragraph in re.split(r"\n\s*\n", text) if paragraph.strip()]
-
-
-def _base64(content: str | bytes) -> Markup:
-    return Markup(b64encode(content.encode() if isinstance(content, str) else content).decode())

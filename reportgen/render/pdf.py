@@ -37,7 +37,7 @@ def install_line() -> str:
     return "install the package pango with your system's package manager"
 
 
-def to_pdf(html: str) -> bytes:
+def to_pdf(html: str, archival: bool = False) -> bytes:
     try:
         # WeasyPrint prints its own, longer advice before it fails.
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -48,4 +48,4 @@ def to_pdf(html: str) -> bytes:
     from weasyprint.urls import URLFetcher
 
     page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
-    return bytes(page.write_pdf(font_config=FontConfiguration()))
+    return bytes(page.write_pdf(font_config=FontConfiguration(), pdf_variant="pdf/a-2b" if archival else None))

@@ -1,5 +1,6 @@
 """The typeface, colours and line styles that charts, legends and tables share."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,8 +33,21 @@ class Pen(NamedTuple):
     width: float = 1.3
 
 
+def accent(results: Results) -> str:
+    return results.style.accent or ACCENT
+
+
+def font_families(results: Results) -> str:
+    """As CSS lists them. The default font supplies what the house font lacks."""
+    return ", ".join(f"'{family}'" for family in (results.style.font, FONT) if family)
+
+
 def model_pens(results: Results) -> dict[str, Pen]:
+    """The first model has the accent, which displaces the colour most like it."""
+    first = accent(results)
+    alike = min(MODEL_COLOURS, key=lambda colour: math.dist(bytes.fromhex(colour[1:]), bytes.fromhex(first[1:])))
+    colours = [first, *(colour for colour in MODEL_COLOURS if colour != alike)]
     return {
-        name: Pen(MODEL_COLOURS[place % len(MODEL_COLOURS)], MODEL_DASHES[place % len(MODEL_DASHES)])
+        name: Pen(colours[place % len(colours)], MODEL_DASHES[place % len(MODEL_DASHES)])
         for place, name in enumerate(results.models)
     }

@@ -1,0 +1,36 @@
+"""A reasoned acceptance of a breach, which ends on a stated day."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from reportgen.clock import in_words, today
+from reportgen.data.labels import name_key
+from reportgen.options import Day, Options
+from reportgen.results import Check, Waived
+
+
+class Waiver(Options):
+    """A breach under a waiver has the status "waived", and does not fail the build."""
+
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+    """Why the breach is accepted."""
+    expires: Day
+    """The last day on which it holds."""
+    by: str = Field(default="", max_length=200)
+    """Who granted it."""
+    model: str | None = None
+    """Only for this model. The default is every model that the check judges."""
+    sample: str | None = None
+    """Only on this sample."""
+
+    def applied_to(self, check: Check) -> Check:
+        covered = self.model in (None, check.model) and (
+            self.sample is None or name_key(self.sample) == name_key(check.sample or "")
+        )
+        if check.status == "green" or not covered:
+            return check
+        check = check.but(waiver=Waived(reason=self.reason, by=self.by, expires=self.expires, status=check.status))
+        if today() > self.expires:
+            return check.but(text=f"{check.text} Its waiver expired on {in_words(self.expires)}.")
+        return check.but(status="waived", text=f"{check.text} Waived until {in_words(self.expires)}.")

@@ -1,0 +1,1 @@
+"""The author's part of a pack: prose, findings, sign-off and house style."""

@@ -1,0 +1,107 @@
+"""Metrics quoted in prose, as {metric:gini model=champion}, so that the words keep up with the numbers."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from reportgen.checks.limits import Selector
+from reportgen.data.labels import name_key
+from reportgen.engine import Plan
+from reportgen.errors import Problems, listing, mistake, not_among, quote
+from reportgen.evaluations import headline
+from reportgen.evaluations.evidence import Pairing
+from reportgen.formats import number
+from reportgen.options import Label
+from reportgen.results import Metric, Results
+
+_QUOTE = re.compile(r"(?<!\\)\{metric:([^{}]*)\}")
+_SHOWN = ("value", "interval", "low", "high")
+
+
+class Quote(Selector):
+    show: Literal["value", "interval", "low", "high"] = "value"
+
+
+def _label(text: str) -> Label:
+    with suppress(ValueError):
+        if re.fullmatch(r"-?(0|[1-9]\d{0,14})?(\.\d+)?", text):
+            return float(text)
+    return text
+
+
+def _parse(match: re.Match[str], key: str) -> Quote:
+    try:
+        name, *pairs = shlex.split(re.sub(r"\s*=\s*", "=", match[1]))
+        words = dict(pair.split("=", 1) for pair in pairs)
+    except ValueError:
+        raise mistake(
+            key, f"found {quote(match[0])}; allowed: a name and key=value pairs, as {{metric:gini model=a}}."
+        ) from None
+    if words.get("show", "value") not in _SHOWN:
+        raise mistake(key, f"in {match[0]}, {not_among(words['show'], _SHOWN)}")
+    named = {field: words.pop(field) for field in ("model", "sample", "evaluation", "show") if field in words}
+    return Quote.model_validate({"metric": name, "at": {word: _label(words[word]) for word in words}, **named})
+
+
+def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
+    """What shows before anything is fitted."""
+    known = {
+        "metric": [*plan.spec.measures(plan.evaluations.values())],
+        "model": [*plan.spec.models],
+        "sample": [*dict.fromkeys(each.sample.name for each in plan.pairings)],
+        "evaluation": [*plan.evaluations],
+    }
+    for match in _QUOTE.finditer(text):
+        with problems.gathering():
+            wanted = _parse(match, key)
+            for field, names in known.items():
+                fold = name_key if field == "sample" else str
+                if (name := getattr(wanted, field)) is not None and fold(name) not in map(fold, names):
+                    raise mistake(key, f"in {match[0]}, {not_among(name, names, f'the {field}s are')}")
+            if wanted.metric in ("auc", "gini", "ks") and not wanted.at and wanted.evaluation is None:
+                judged = [each for each in plan.pairings if each.sample.outcomes]
+                _only(
+                    wanted, [Metric(name=wanted.metric, value=None, **each.key) for each in judged], judged, match, key
+                )
+
+
+def _only(wanted: Quote, metrics: list[Metric], pairings: Sequence[Pairing], match: re.Match[str], key: str) -> Metric:
+    found = wanted.among(metrics)
+    if wanted.sample is None:
+        judged = wanted.metric in headline.MEASURES
+        unfit = {
+            (each.model, each.sample.name)
+            for each in pairings
+            if not each.validation or (judged and not each.sample.outcomes)
+        }
+        models = {metric.model for metric in found if (metric.model, metric.sample) not in unfit}
+        found = [metric for metric in found if (metric.model, metric.sample) not in unfit or metric.model not in models]
+    if len(found) == 1:
+        return found[0]
+    candidates = found or [metric for metric in metrics if metric.name == wanted.metric]
+    places = listing(
+        " ".join(
+            f"{field}={cell}"
+            for field, cell in (metric.model_dump(include={"model", "sample", "evaluation"}) | metric.at).items()
+            if cell is not None
+        )
+        for metric in candidates
+    )
+    raise mistake(key, f"{match[0]} matches {len(found) or 'no'} figures, and must match one. Choose among {places}.")
+
+
+def fill_quotes(text: str, key: str, results: Results, pairings: Sequence[Pairing]) -> str:
+    def figure(match: re.Match[str]) -> str:
+        wanted = _parse(match, key)
+        metric = _only(wanted, results.metric_list, pairings, match, key)
+        style = results.measures[metric.name].format
+        if metric.value is None:
+            return "not evaluable"
+        if wanted.show != "value" and (metric.low is None or metric.high is None):
+            raise mistake(key, f"{match[0]} asks for an interval, and this figure has none.")
+        value, low, high = (number(each, style) for each in (metric.value, metric.low, metric.high))
+        return {"value": value, "low": low, "high": high}.get(wanted.show, f"{value} (95% interval {low} to {high})")
+
+    return _QUOTE.sub(figure, text)
