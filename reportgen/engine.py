@@ -18,7 +18,6 @@ from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, pairings
 from reportgen.evaluations.headline import describe_performance
 from reportgen.evaluations.resampled import corrected_rows
-from reportgen.features.binning import Bins
 from reportgen.features.exhibits import describe_binnings
 from reportgen.pipeline.exhibits import describe_kinds, describe_model
 from reportgen.pipeline.fitting import Pipeline
@@ -37,7 +36,6 @@ class Plan:
     columns: Columns
     inputs: Inputs
     dataset: Dataset
-    binnings: dict[str, Bins]
     pipelines: list[Pipeline]
     pairings: list[Pairing]
     evaluations: dict[str, Evaluation]
@@ -59,9 +57,8 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         describing=any(each.reads_features(spec.several_samples) for each in evaluations.values()),
     )
     dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
-    binnings = {name: each.bins(spec.data.case_sensitive) for name, each in spec.binning.items()}
     pipelines = [
-        Pipeline(name, model.matched(f"models.{name}", columns), inputs.features.get(name, []), binnings)
+        Pipeline(name, model.matched(f"models.{name}", columns), inputs.features.get(name, []), inputs.binners[name])
         for name, model in spec.models.items()
     ]
     paired = list(pairings(pipelines, dataset))
@@ -75,7 +72,7 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         evaluation.check(f"evaluations.{name}", paired, problems)
     check_limits(spec.checks, _reported(paired, evaluations), evaluations, problems)
     problems.raise_any()
-    return Plan(spec, columns, inputs, dataset, binnings, pipelines, paired, evaluations)
+    return Plan(spec, columns, inputs, dataset, pipelines, paired, evaluations)
 
 
 def _reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:
@@ -98,7 +95,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
 
     described = [
         describe_data(dataset, plan.columns),
-        *describe_binnings(plan.binnings, dataset),
+        *describe_binnings(plan.inputs.binnings, dataset),
         describe_kinds(describe_models(plan.pipelines, plan.inputs, dataset), list(fitted.values())),
         *(describe_model(model, dataset) for model in fitted.values()),
     ]

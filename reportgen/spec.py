@@ -53,7 +53,7 @@ class Spec:
         """Every column that the spec names."""
         uses = self.data.uses() + (self.split.uses() if self.split else [])
         uses += [use for name, sample in self.samples.items() for use in sample.uses(name)]
-        uses += [binning.use(name) for name, binning in self.binning.items()]
+        uses += [use for name, binning in self.binning.items() for use in binning.uses(name)]
         uses += [
             use
             for name, each in (self.evaluations or {}).items()
@@ -141,7 +141,7 @@ def parse(document: Document, folder: Path, problems: Problems, trust_model_code
         problems.add("split.kind", 'found "time", which needs data.date to name the column of dates.')
     for name, each in binning.items():
         try:
-            each.bins(data.case_sensitive)
+            each.homes(data.case_sensitive)
         except ValueError as error:
             problems.add(f"binning.{name}.groups", str(error))
     listed = evaluations if "evaluations" in document else None

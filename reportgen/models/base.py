@@ -17,6 +17,7 @@ from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among
 from reportgen.models.procedure import Balancing, Recalibrate, TuneBy
 from reportgen.models.scale import Scale
+from reportgen.models.top import Top
 from reportgen.options import Distinct, Options, Probability, Some, Thresholds, validate
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
@@ -110,8 +111,9 @@ class FittedModel(Model):
 
     cutoff: Probability | None = None
     """Its decision threshold: a case is flagged when its probability is above it."""
-    features: Distinct[str] | None = None
-    """Its columns and binnings. Without it: the default features. [] is the intercept-only benchmark."""
+    features: Distinct[str] | Top | None = None
+    """Its columns and binnings. Without it: the default features. [] is the intercept-only benchmark.
+    { top = 5, by = "auc" } picks them by a ranking of the training rows."""
     ignore: Distinct[str] = []
     """Features to leave out."""
     balance: Balancing | None = None
@@ -153,5 +155,6 @@ class FittedModel(Model):
         return [each for each in found if each]
 
     def uses(self, key: str) -> list[Use]:
-        named = {"features": self.features or [], "ignore": self.ignore}
+        features = self.features.among if isinstance(self.features, Top) else self.features
+        named = {"features": features or [], "ignore": self.ignore}
         return [Use(f"{key}.{option}", name) for option, names in named.items() for name in names]

@@ -8,7 +8,8 @@ from reportgen.draft import Draft
 from reportgen.formats import counted, number
 from reportgen.models.base import FittedModel, Setting
 from reportgen.models.procedure import Balance
-from reportgen.pipeline.fitting import Fitted, with_bins
+from reportgen.pipeline.fitting import Fitted
+from reportgen.pipeline.selection import with_bins
 
 BALANCING = (
     "Only training rows are resampled, after their folds are drawn, so copies of a case share a fold. Undersampling "
@@ -43,7 +44,7 @@ def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
         name: replace(sample, rows=sample.rows.with_frame(with_bins(sample.rows.frame, fitted.bins)))
         for name, sample in samples.items()
     }
-    titles = {name: bins.options.title for name, bins in fitted.bins.items() if bins.options.title}
+    titles = {name: bins.binner.title for name, bins in fitted.bins.items() if bins.binner.title}
     binned = replace(dataset, samples=samples, labels=replace(dataset.labels, words=titles | dataset.labels.words))
     training = dataset.reference
     balance = model.balance if isinstance(model, FittedModel) else None
@@ -51,6 +52,8 @@ def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
     if balance:
         basis = f"{basis}; {balance.method}d to {number(_event_share(fitted.rows), 'percent')} events"
     fitted.predictor.describe(draft, Setting(pipeline.name, pipeline.title, binned, fitted.rows, basis, fitted.adjust))
+    if fitted.choice:
+        fitted.choice.describe(draft, binned.labels)
     if fitted.trials:
         fitted.trials.describe(draft, pipeline.title, training.basis)
     if balance:

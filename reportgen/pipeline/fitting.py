@@ -10,26 +10,24 @@ from reportgen.data.censoring import with_censored
 from reportgen.data.folds import fold_places, folded
 from reportgen.data.rows import Rows
 from reportgen.errors import InputError, mistake
-from reportgen.features.binning import Bins
+from reportgen.features.bins import Binner, Bins
 from reportgen.models.base import CannotFit, FittedModel, Model, Predictor
+from reportgen.models.binned import BinnedModel
 from reportgen.models.scale import Scale
 from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_recalibration
 from reportgen.pipeline.balancing import balanced, odds
+from reportgen.pipeline.selection import Choice, select_features, with_bins
 from reportgen.pipeline.tuning import Trials
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.workers import spread
-
-
-def with_bins(frame: pd.DataFrame, bins: Mapping[str, Bins]) -> pd.DataFrame:
-    return frame.assign(**{name: each.assign(frame) for name, each in bins.items()}) if bins else frame
 
 
 @dataclass(frozen=True)
 class Pipeline:
     name: str
     model: Model
-    features: list[str]
-    binnings: Mapping[str, Bins]
+    features: list[str]  # a fit may keep only the top ones
+    binners: Mapping[str, Binner]  # of those that are binned
 
     @property
     def title(self) -> str:
@@ -68,7 +66,8 @@ class Pipeline:
             rows = folded(rows, seed)
             candidates = [replace(self, model=each) for each in model.candidates()]
             predictions = _out_of_fold(candidates, rows, seed)
-            trials = Trials.of(model.grid(), model.tune_by, predictions, rows) if model.tune else None
+            probabilities = [np.asarray(model.risk_scale().probability(risk)) for risk in predictions]
+            trials = Trials.of(model.grid(), model.tune_by, probabilities, rows) if model.tune else None
             best = trials.best if trials else 0
             chosen, held_out = candidates[best], predictions[best]
         fitted = replace(chosen._fit_once(rows, seed), pipeline=self, trials=trials)
@@ -78,16 +77,17 @@ class Pipeline:
         return replace(fitted, recalibration=learn_recalibration(model.recalibrate, risk, rows, model.risk_scale()))
 
     def _fit_once(self, rows: Rows, seed: int) -> "Fitted":
-        """Bins, balances and fits."""
+        """Bins, picks features, balances and fits."""
         self.check(rows)
-        model, features = self.model, self.features
+        model = self.model
+        features, bins, choice = select_features(model, self.features, self.binners, rows, seed)
         rows = with_censored(rows) if model.takes_censored else rows
-        bins = {name: self.binnings[name] for name in features if name in self.binnings}
         rows, correction = rows.with_frame(with_bins(rows.frame, bins)), None
         if isinstance(model, FittedModel) and model.balance:
             before, rows = odds(rows), balanced(folded(rows, seed), model.balance, seed, model.takes_weights)
             correction = OddsShift(before / odds(rows)) if model.correct_probabilities else None
-        return Fitted(self, model, features, bins, model.fit(rows, features, seed), rows, correction)
+        predictor = model.fit_bins(rows, bins) if isinstance(model, BinnedModel) else model.fit(rows, features, seed)
+        return Fitted(self, model, features, bins, predictor, rows, correction, choice=choice)
 
 
 def _out_of_fold(candidates: Sequence[Pipeline], rows: Rows, seed: int) -> list[Floats]:
@@ -121,6 +121,7 @@ class Fitted:
     correction: OddsShift | None = None
     trials: Trials | None = None
     recalibration: LogisticMap | IsotonicMap | None = None
+    choice: Choice | None = None
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         """Each row's risk on the pipeline's scale, from the columns as they were read."""
@@ -128,8 +129,10 @@ class Fitted:
 
     def adjust(self, risk: Floats) -> Floats:
         """From the predictor's own output to the risk that the pack judges."""
+        if self.pipeline.scale.unit == "points":  # a scorecard builds the correction into its points
+            return risk
         risk = self.correction(risk) if self.correction else risk
-        return self.recalibration(risk) if self.recalibration and self.pipeline.scale.unit != "points" else risk
+        return self.recalibration(risk) if self.recalibration else risk
 
     def probability(self, risk: Floats) -> Floats | None:
         """Points stay points when they are recalibrated; only their probabilities change."""
