@@ -16,17 +16,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
 
 from reportgen.files import cache_folder
+from reportgen.options import Options
 from reportgen.workers import workplace
 
 Result = TypeVar("Result")
 
 MOST_BYTES = 2**30
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "shap", "statsmodels")
-# Keys that change only words, so that an edit to them repeats no work.
-PROSE = ("title", "comment")
 
 
 class Opaque(Exception):
@@ -90,7 +88,9 @@ def _origin(kind: type) -> object:
         return kind.__qualname__
     if not (file := getattr(package, "__file__", None)) or package.__name__ == "__main__":
         raise Opaque
-    return fingerprint(kind.__qualname__, sorted(Path(file).parent.rglob("*.py")) if package.__package__ else Path(file))
+    return fingerprint(
+        kind.__qualname__, sorted(Path(file).parent.rglob("*.py")) if package.__package__ else Path(file)
+    )
 
 
 def fingerprint(*things: object) -> str:
@@ -125,9 +125,9 @@ def _contents(thing: Any) -> object:
         return list(thing.cat.categories), thing.cat.ordered, thing.cat.codes.to_numpy()
     if isinstance(thing, pd.Series):
         return str(thing.dtype), pd.util.hash_pandas_object(thing, index=False).to_numpy()
-    if isinstance(thing, BaseModel):
-        given = sorted(thing.model_fields_set - set(PROSE))
-        return _origin(type(thing)), given, [(key, value) for key, value in thing if key not in PROSE]
+    if isinstance(thing, Options):
+        given = sorted(thing.model_fields_set - set(thing.inert))
+        return _origin(type(thing)), given, [(key, value) for key, value in thing if key not in thing.inert]
     if dataclasses.is_dataclass(thing):
         return [getattr(thing, field.name) for field in dataclasses.fields(thing)]
     raise Opaque

@@ -19,9 +19,10 @@ from reportgen.evaluations.evidence import Evidence, Pairing, Scored, pairings
 from reportgen.evaluations.headline import describe_performance
 from reportgen.evaluations.resampled import corrected_rows
 from reportgen.features.exhibits import describe_binnings
-from reportgen.pipeline.exhibits import describe_kinds, describe_model
+from reportgen.pipeline.exhibits import describe_kinds
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.pipeline.inputs import Inputs, choose_inputs
+from reportgen.pipeline.recall import describe_or_recall, fit_or_recall
 from reportgen.results import ModelInfo, Results, SampleInfo, worst
 from reportgen.spec import Spec, standard_evaluations
 from reportgen.workers import Progress as Progress
@@ -89,7 +90,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
     fitted = {}
     for pipeline in plan.pipelines:
         progress(f"{'Fitting' if pipeline.model.learns else 'Reading'} model {pipeline.name}")
-        fitted[pipeline.name] = pipeline.fit(dataset.reference.rows, seed)
+        fitted[pipeline.name] = fit_or_recall(pipeline, dataset.reference.rows, seed)
     scored = [Scored.of(each, fitted[each.model]) for each in plan.pairings]
     evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored, seed)
 
@@ -97,7 +98,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
         describe_data(dataset, plan.columns),
         *describe_binnings(plan.inputs.binnings, dataset),
         describe_kinds(describe_models(plan.pipelines, plan.inputs, dataset), list(fitted.values())),
-        *(describe_model(model, dataset) for model in fitted.values()),
+        *(describe_or_recall(model, dataset, seed) for model in fitted.values()),
     ]
     judged = []
     for name, evaluation in plan.evaluations.items():

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
@@ -23,6 +23,9 @@ class Options(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+    # The keys that no stored result depends on, so that an edit to them repeats no work.
+    inert: ClassVar[tuple[str, ...]] = ("comment",)
 
     def given(self, *keys: str) -> list[str]:
         """Those of these keys that the spec set."""

@@ -17,6 +17,7 @@ PairingT = TypeVar("PairingT", bound=Pairing)
 class Evaluation(Options):
     """A section of the report. Its name is its kind, unless `kind` is given. Every kind takes these keys."""
 
+    inert = ("title", "comment", "limits", "models")
     heading: ClassVar[str]
     method: ClassVar[str]  # its paragraph in the appendix
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that it publishes

@@ -52,6 +52,7 @@ class Predictor(Protocol):
 class Model(Options):
     """A kind of model: its fields are its options in the spec."""
 
+    inert = ("title", "comment", "documented", "limits")
     takes_weights: ClassVar[bool] = True
     takes_counts: ClassVar[bool] = True
     takes_censored: ClassVar[bool] = False  # it learns from follow-up times, and not through censoring weights
@@ -140,6 +141,10 @@ class FittedModel(Model):
     @property
     def learns(self) -> bool:
         return True
+
+    @property
+    def cross_validated(self) -> bool:
+        return bool(self.tune or self.recalibrate)
 
     def grid(self) -> list[dict[str, Any]]:
         return [dict(zip(self.tune, values, strict=True)) for values in product(*self.tune.values())]

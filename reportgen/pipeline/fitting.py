@@ -37,6 +37,16 @@ class Pipeline:
     def scale(self) -> Scale:
         return replace(self.model.risk_scale(), recalibrated=bool(self.model.recalibrate))
 
+    def narrowed(self, rows: Rows) -> Rows:
+        """With only the columns that it reads, so that no other model's needs can change its fit or its cache key."""
+        if not isinstance(self.model, FittedModel):
+            return rows
+        slots = [self.binners[name].use.slot if name in self.binners else name for name in self.features]
+        follow_up = rows.follow_up
+        if follow_up and follow_up.everyone:
+            follow_up = replace(follow_up, everyone=self.narrowed(follow_up.everyone))
+        return replace(rows, frame=rows.frame[list(dict.fromkeys(slots))], follow_up=follow_up)
+
     def check(self, rows: Rows) -> None:
         """Refuses rows that the model cannot learn from, without fitting it."""
         key = f"models.{self.name}"
@@ -62,7 +72,7 @@ class Pipeline:
 
     def _fit(self, rows: Rows, seed: int) -> "Fitted":
         model, chosen, trials, held_out = self.model, self, None, None
-        if isinstance(model, FittedModel) and (model.tune or model.recalibrate):
+        if isinstance(model, FittedModel) and model.cross_validated:
             rows = folded(rows, seed)
             candidates = [replace(self, model=each) for each in model.candidates()]
             predictions = _out_of_fold(candidates, rows, seed)
@@ -81,13 +91,24 @@ class Pipeline:
         self.check(rows)
         model = self.model
         features, bins, choice = select_features(model, self.features, self.binners, rows, seed)
-        rows = with_censored(rows) if model.takes_censored else rows
-        rows, correction = rows.with_frame(with_bins(rows.frame, bins)), None
-        if isinstance(model, FittedModel) and model.balance:
-            before, rows = odds(rows), balanced(folded(rows, seed), model.balance, seed, model.takes_weights)
-            correction = OddsShift(before / odds(rows)) if model.correct_probabilities else None
+        rows, correction = _to_learn_from(model, rows, bins, seed)
         predictor = model.fit_bins(rows, bins) if isinstance(model, BinnedModel) else model.fit(rows, features, seed)
         return Fitted(self, model, features, bins, predictor, rows, correction, choice=choice)
+
+    def rows_behind(self, fitted: "Fitted", rows: Rows, seed: int) -> Rows:
+        """What `fit(rows, seed)` gave the predictor to learn from."""
+        if isinstance(self.model, FittedModel) and self.model.cross_validated:
+            rows = folded(rows, seed)
+        return _to_learn_from(fitted.model, rows, fitted.bins, seed)[0]
+
+
+def _to_learn_from(model: Model, rows: Rows, bins: Mapping[str, Bins], seed: int) -> tuple[Rows, OddsShift | None]:
+    rows = with_censored(rows) if model.takes_censored else rows
+    rows = rows.with_frame(with_bins(rows.frame, bins))
+    if not (isinstance(model, FittedModel) and model.balance):
+        return rows, None
+    resampled = balanced(folded(rows, seed), model.balance, seed, model.takes_weights)
+    return resampled, OddsShift(odds(rows) / odds(resampled)) if model.correct_probabilities else None
 
 
 def _out_of_fold(candidates: Sequence[Pipeline], rows: Rows, seed: int) -> list[Floats]:
