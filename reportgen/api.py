@@ -1,7 +1,7 @@
 """build(): load, run, render, write."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ from reportgen.clock import build_time
 from reportgen.data.source_options import is_address, replace_source
 from reportgen.deliver.data_files import data_files
 from reportgen.deliver.folder import check_folder, write_pack
+from reportgen.deliver.outcome import Built
 from reportgen.errors import InputError, Problems
 from reportgen.render.pdf import PangoMissing, to_pdf
 from reportgen.results import Results, Style
 from reportgen.review.prose import read_prose_files
 from reportgen.review.sections import check_review, with_review
-from reportgen.review.style import font_files, read_style
+from reportgen.review.style import read_style
 from reportgen.spec import override, parse, read_document
 from reportgen.stored_spec import origin, stored_spec
 
@@ -34,15 +35,6 @@ class Job(engine.Plan):
 
     style: Style
     file: Path | None  # None for a dictionary
-
-
-@dataclass(frozen=True)
-class Built:
-    results: Results
-    files: list[str] = field(default_factory=list)
-    kept: list[str] = field(default_factory=list)  # copies of the earlier pack's files that someone had changed
-    no_pdf: bool = False  # for want of Pango
-    pdf_required: bool = False  # the spec or the caller asked for it by name
 
 
 def build(
@@ -128,7 +120,7 @@ def build_pack(job: Job, out: Location | None, progress: workers.Progress) -> Bu
         from reportgen.render.document import Document
         from reportgen.render.fonts import with_fonts
 
-        results = with_fonts(results, font_files(spec))
+        results = with_fonts(results, spec.report.font_files(spec.folder))
         document = Document(results)
         if "pdf" in formats:
             progress("Laying out the PDF")

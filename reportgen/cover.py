@@ -1,17 +1,20 @@
 """What speaks of the pack as a whole: page one, the opening of the models, and provenance."""
 
 import platform
+from collections.abc import Collection
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
 from reportgen import __version__
 from reportgen.clock import build_time, in_words
+from reportgen.data.censoring import by_horizon
 from reportgen.data.columns import Columns
 from reportgen.data.exhibits import period
 from reportgen.data.rows import Dataset
 from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Evidence
+from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.formats import counted, series
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.pipeline.inputs import Inputs
@@ -19,7 +22,7 @@ from reportgen.results import Cover
 from reportgen.spec import Spec
 
 MOST_HEADLINE_ROWS = 8
-LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "matplotlib", "weasyprint")
+LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "matplotlib", "weasyprint")
 
 
 def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
@@ -27,7 +30,7 @@ def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
         "built": build_time().isoformat(timespec="seconds"),
         "seed": spec.report.seed,
         "data": [
-            {"name": sheet.name, "rows": len(sheet.cells), "sha256": sheet.sha256, "read_as": sheet.reading}
+            {"name": sheet.name, "rows": sheet.rows, "sha256": sheet.sha256, "read_as": sheet.reading}
             for sheet in columns.sheets
         ],
         "versions": {"reportgen": __version__, "Python": platform.python_version()}
@@ -35,19 +38,28 @@ def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
     }
 
 
-def cover(spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, Any]) -> Cover:
+def cover(
+    spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, Any], corrected: Collection[str] = ()
+) -> Cover:
+    """The `corrected` models have figures from resampling, which replace in-sample ones."""
     report, views = spec.report, evidence.views
     if sum(len(view.scored) for view in views) > MOST_HEADLINE_ROWS:
         views = views[:1]
     elsewhere = ["The section on performance has the other samples"] * (len(views) < len(evidence.views))
     shown = [each for model in spec.models for view in views for each in view.scored if each.model == model]
+    replaced = [each.model for each in shown if each.model in corrected and not each.validation]
+    bases = [view.basis for view in views]
+    if replaced and all(each.validation or each.model in replaced for each in shown):
+        bases = [view.sample.basis for view in views]
+    if replaced:
+        bases.append(f"{'Resampled figures' if len(replaced) < len(shown) else 'Figures'} are corrected for optimism")
     titles = [model.title or name for name, model in spec.models.items()]
     built, used = datetime.fromisoformat(origin["built"]), dataset.waterfall[-1]
     files = series([file["name"] for file in origin["data"]])
     facts = {
         "Model" if len(titles) == 1 else "Models": series(titles),
         "Data": f"{files}: {counted(used.rows, 'case')}, {counted(used.events, 'event')}",
-        "Event": f"{dataset.labels(spec.data.target)} = {dataset.event}",
+        "Event": f"{dataset.labels(spec.data.target)} = {dataset.event}{by_horizon(dataset)}",
         "Period": period(list(dataset.samples.values())),
         "Prepared": ", by ".join(filter(None, [in_words(built), report.author])),
     }
@@ -59,14 +71,14 @@ def cover(spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, An
         paper=report.paper,
         facts=[(name, value) for name, value in facts.items() if value],
         headline=["auc", "gini", "ks", *["observed_expected", "calibration_slope"] * calibrated],
-        rows=[(each.model, each.sample.name) for each in shown],
-        basis=". ".join([view.basis for view in views] + elsewhere),
+        rows=[(each.model, RESAMPLED if each.model in replaced else each.sample.name) for each in shown],
+        basis=". ".join(bases + elsewhere),
     )
 
 
 def describe_models(pipelines: list[Pipeline], inputs: Inputs, dataset: Dataset) -> Draft:
     draft = Draft("models", "Models" if len(pipelines) > 1 else "Model")
-    if fitted := [each.title for each in pipelines if each.name in inputs.features]:
+    if fitted := [each.title for each in pipelines if each.name in inputs.features and not each.model.own_features]:
         draft.lead = f"{series(fitted)} {'is' if len(fitted) == 1 else 'are'} fitted on {dataset.reference.phrase}."
     if len(pipelines) > 1:
         draft.lead = f"{draft.lead} All models are judged on the same cases.".strip()

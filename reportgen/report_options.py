@@ -2,6 +2,7 @@
 
 import re
 from email.utils import getaddresses
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
@@ -12,7 +13,7 @@ from reportgen.options import Day, Options, Some, SpecPath
 Format = Literal["html", "pdf", "xlsx"]
 LONGEST_PROSE = 100_000
 FONT_SUFFIXES = (".otf", ".ttf")
-_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*")
+_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", re.ASCII)
 
 
 def prose_file(value: object) -> str | None:
@@ -41,7 +42,7 @@ def _font(value: str) -> str:
 
 
 def _address(value: str) -> str:
-    found = getaddresses([value]) if value.isprintable() else []
+    found = getaddresses([value]) if value.isprintable() and "=?" not in value else []
     if len(found) != 1 or not _ADDRESS.fullmatch(found[0][1]):
         raise ValueError(f'found {quote(value)}; allowed: one address, as "a@example.org" or "Name <a@example.org>".')
     return value
@@ -132,6 +133,12 @@ class ReportOptions(Options):
     """A folder whose report.html overrides blocks of the page, and whose style.css adds to its styles."""
     seed: int = Field(default=1, ge=0)
     """Fixes every random choice."""
+
+    def font_files(self, folder: Path) -> dict[int, Path]:
+        """By weight. `folder` is the spec's."""
+        if self.font is None or not self.font.lower().endswith(FONT_SUFFIXES):
+            return {}
+        return {400: folder / self.font} | ({600: self.bold_font} if self.bold_font else {})
 
 
 class EmailOptions(Options):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from reportgen.exhibits import Block, Cell, Frozen, Where
-from reportgen.formats import NumberFormat, counted
+from reportgen.formats import NumberFormat, counted, series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +22,17 @@ def worst(statuses: Iterable[Status]) -> Status | None:
     return max(statuses, key=BEST_TO_WORST.index, default=None)
 
 
-class Metric(Frozen):
+class _Placed(Frozen):
+    if TYPE_CHECKING:
+        at: dict[str, Cell]
+
+    @property
+    def fixed_at(self) -> dict[str, Cell]:
+        """`at` without the cut-off, which may have been learned and so differ between samples and builds."""
+        return {key: cell for key, cell in self.at.items() if key != "cutoff"}
+
+
+class Metric(_Placed):
     """One number. Name, model, sample, evaluation and `at` are its key."""
 
     name: str
@@ -34,11 +44,6 @@ class Metric(Frozen):
     low: float | None = None
     high: float | None = None
     reason: str | None = None  # why there is no value
-
-    @property
-    def fixed_at(self) -> dict[str, Cell]:
-        """`at` without the cut-off, which may have been learned and so differ between samples and builds."""
-        return {key: cell for key, cell in self.at.items() if key != "cutoff"}
 
 
 class Measure(Frozen):
@@ -77,7 +82,7 @@ class Waived(Frozen):
     status: Status  # of the check without it
 
 
-class Check(Frozen):
+class Check(_Placed):
     """A metric judged against a declared limit, or against a customary one (advice)."""
 
     name: str
@@ -91,6 +96,7 @@ class Check(Frozen):
     p_value: float | None = None  # of advice, before the allowance for several tests
     status: Status
     text: str
+    topic: str = ""  # advice of one topic on one sample shares a line of page one
     # With `relative_to`, the value is the change from `reference` to `measured`, as a share of the former.
     relative_to: str | None = None
     measured: float | None = None
@@ -216,10 +222,38 @@ class Results(Frozen):
     def findings(self) -> list[Finding]:
         """What page one reports, worst first. A warning may undermine every figure, so it precedes amber."""
         findings = [Finding(check.status, check.text, False) for check in self.checks]
-        findings += [Finding(item.status, item.text, True) for item in self.advisories]
+        findings += self._advice_by_topic()
         findings += [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
         order = ("red", "not evaluable", "warning", "amber", "waived")
         return [finding for status in order for finding in findings if finding.status == status]
+
+    def _advice_by_topic(self) -> Iterable[Finding]:
+        """The worst of each topic speaks for the rest, so that one fault cannot crowd out the others."""
+        topics: dict[tuple[str | None, str], list[Check]] = {}
+        for item in self.advisories:
+            if item.status != "green":
+                topics.setdefault((item.sample, item.topic or item.text), []).append(item)
+        for items in topics.values():
+            first = max(items, key=lambda item: BEST_TO_WORST.index(item.status))
+            others = {self.models[item.model].title: None for item in items if item.model and item.model != first.model}
+            also = f" Similar advice applies to {series([*others], 4)}." if others else ""
+            yield Finding(first.status, first.text + also, True)
+
+    @property
+    def headline_rows(self) -> list[dict[str, Any]]:
+        """The figures of each model and sample on page one."""
+        by_key = {(row["model"], row["sample"]): row for row in self.table_map["performance.metrics"].rows}
+        return [by_key[key] for key in self.cover.rows]
+
+    @property
+    def breaches(self) -> list[Check]:
+        """The declared checks that are not green, worst first."""
+        return [check for status in BEST_TO_WORST[:0:-1] for check in self.checks if check.status == status]
+
+    @property
+    def remarks(self) -> list[Finding]:
+        """The findings that are not declared checks."""
+        return [finding for finding in self.findings if finding.advisory or finding.status == "warning"]
 
     @property
     def verdict(self) -> str:

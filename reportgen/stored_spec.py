@@ -11,7 +11,6 @@ import tomli_w
 from reportgen.data.source_options import is_address, public_address
 from reportgen.deliver.manifest import sha256
 from reportgen.options import Options
-from reportgen.review.style import font_files
 from reportgen.spec import Spec
 
 Key = tuple[str | int, ...]
@@ -34,8 +33,8 @@ def input_paths(spec: Spec) -> dict[Key, Path]:
                 yield from within(child, (*key, name))
 
     sections = {name: getattr(spec, name) for name in ("report", "binning", "models", "evaluations")}
-    font = {("report", "font"): files[400]} if (files := font_files(spec)) else {}
-    return font | dict(within(sections, ()))  # type: ignore[operator]
+    font: dict[Key, Path] = {("report", "font"): files[400]} if (files := spec.report.font_files(spec.folder)) else {}
+    return font | dict(within(sections, ()))
 
 
 def _portable(path: str) -> str:

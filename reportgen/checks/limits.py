@@ -14,6 +14,7 @@ from reportgen.options import Label, Options
 from reportgen.results import Check, Measure, Metric, Status
 
 DOCUMENTED = "documented"
+_SLICES = {"period", "segment", "grade", "attribute"}
 _SHARES = ("percent", "rate")
 
 
@@ -39,9 +40,10 @@ class Selector(Options):
     """Only where these hold, such as { cutoff = 0.14 } or { target_rate = 0.8 }."""
 
     def among(self, metrics: Iterable[Metric]) -> list[Metric]:
-        """A headline metric's name means the whole sample's figure, and not also each month's or segment's."""
+        """A bare name means the whole sample's figure, and not also each month's or segment's."""
         found = [metric for metric in metrics if self._matches(metric)]
-        return [metric for metric in found if metric.evaluation is None] or found
+        whole = [metric for metric in found if not _SLICES & metric.at.keys()]
+        return whole if whole and not self.at and self.evaluation is None else found
 
     def _matches(self, metric: Metric) -> bool:
         return (
@@ -137,6 +139,8 @@ def describe_at(at: Mapping[str, Cell]) -> str:
         "target_rate": "aiming to accept",
         "accept_rate": "aiming to accept",
         "top": "riskiest",
+        "feature": "",
+        "period": "",
     }
 
     def written(key: str, value: Cell) -> str:
@@ -146,4 +150,8 @@ def describe_at(at: Mapping[str, Cell]) -> str:
             )
         return str(value)
 
-    return ", ".join(f"{words.get(key, key.replace('_', ' '))} {written(key, value)}" for key, value in at.items())
+    if "level" in at and (column := at.get("segment") or at.get("attribute")):
+        return f"{column}: {at['level']}"
+    return ", ".join(
+        f"{words.get(key, key.replace('_', ' '))} {written(key, value)}".strip() for key, value in at.items()
+    )

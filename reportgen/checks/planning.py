@@ -51,7 +51,7 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
 
     metric, chosen = limits.metric, named(pairings)
     givers = {name: each for name, each in evaluations.items() if metric in each.measures}
-    if limits.evaluation in evaluations and limits.evaluation not in givers:
+    if limits.evaluation and limits.evaluation in evaluations.keys() - givers.keys():
         known = [*evaluations[limits.evaluation].measures]
         yield "metric", not_among(metric, known, f"the metrics of {quote(limits.evaluation)} are")
         return

@@ -52,22 +52,19 @@ class Document:
     def html(self, medium: Literal["screen", "print"]) -> str:
         results, style = self.results, self.results.style
         findings = front.findings_that_fit(results)
-        colours = {name: value for name, value in vars(theme).items() if name.isupper() and isinstance(value, str)}
         with blaming(style.templates):
             return self.templates.get_template(PAGE).render(
                 medium=medium,
                 results=results,
                 cover=results.cover,
                 review=results.review,
-                style=style,
                 parts=self.parts,
                 findings=findings,
                 more_findings=len(results.findings) - len(findings),
                 headline=front.headline(results, self.tabulator),
                 results_sha256=self.results_sha256,
                 drawings=self.drawings,
-                fonts={weight: path.read_bytes() for weight, path in theme.FONT_FILES.items()},
-                theme=colours | {"ACCENT": theme.accent(results), "FAMILIES": Markup(theme.font_families(results))},
+                **theme.for_templates(style),
             )
 
     def _in_house_font(self, svg: str) -> str:
@@ -79,7 +76,7 @@ class Document:
             sized = re.sub(
                 r"[\d.]+(?=px)", lambda size: f"{float(size[0]) * self.results.style.font_scale:.2f}", tag[0]
             )
-            return sized.replace(f"'{theme.FONT}'", theme.font_families(self.results))
+            return sized.replace(f"'{theme.FONT}'", theme.font_families(self.results.style))
 
         return re.sub("<text [^>]*>", restyled, svg)
 

@@ -44,8 +44,7 @@ def findings_that_fit(results: Results) -> list[Finding]:
 
 def headline(results: Results, tabulator: Tabulator) -> dict[str, Any]:
     cover, measures = results.cover, results.measures
-    by_key = {(row["model"], row["sample"]): row for row in results.table_map["performance.metrics"].rows}
     index = [MODEL, SAMPLE] if len({sample for _, sample in cover.rows}) > 1 else [MODEL]
     columns = [column(name, measures[name].label, measures[name].format, interval=True) for name in cover.headline]
-    rows = [[tabulator.cell(by_key[key], each) for each in index + columns] for key in cover.rows]
+    rows = [[tabulator.cell(row, each) for each in index + columns] for row in results.headline_rows]
     return {"index": index, "columns": columns, "rows": rows}

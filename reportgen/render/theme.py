@@ -2,11 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import font_source_sans_pro
+from markupsafe import Markup
 
-from reportgen.results import Results
+from reportgen.results import Results, Style
 
 FONT = "Source Sans Pro"
 _FONT_FOLDER = Path(font_source_sans_pro.font_directory)
@@ -37,9 +38,19 @@ def accent(results: Results) -> str:
     return results.style.accent or ACCENT
 
 
-def font_families(results: Results) -> str:
+def font_families(style: Style) -> str:
     """As CSS lists them. The default font supplies what the house font lacks."""
-    return ", ".join(f"'{family}'" for family in (results.style.font, FONT) if family)
+    return ", ".join(f"'{family}'" for family in (style.font, FONT) if family)
+
+
+def for_templates(style: Style | None = None) -> dict[str, Any]:
+    style = style or Style()
+    names = {"FONT": FONT, "FAMILIES": Markup(font_families(style)), "ACCENT": style.accent or ACCENT}
+    return {
+        "style": style,
+        "theme": names | {"INK": INK, "MUTED": MUTED, "RULE": RULE},
+        "fonts": {weight: path.read_bytes() for weight, path in FONT_FILES.items()},
+    }
 
 
 def model_pens(results: Results) -> dict[str, Pen]:

@@ -10,7 +10,7 @@ from reportgen.options import key_path
 from reportgen.report_options import prose_file
 from reportgen.spec import Document
 
-Place = tuple[str, dict[str, Any], str]  # the key's path, its table, and the key
+Place = tuple[str, Any, str | int]  # the key's path, its table, and the key
 # "*" is every table or item there.
 _PROSE_KEYS = [
     *(("report", key) for key in ("purpose", "limitations", "opinion")),

@@ -78,6 +78,15 @@ def _only(wanted: Quote, metrics: list[Metric], pairings: Sequence[Pairing], mat
         }
         models = {metric.model for metric in found if (metric.model, metric.sample) not in unfit}
         found = [metric for metric in found if (metric.model, metric.sample) not in unfit or metric.model not in models]
+    if len(found) > 1:  # the plainest figure of a model on a sample, if there is one
+        plainest = min(found, key=lambda metric: (len(metric.at), metric.evaluation is not None))
+        if not plainest.at.keys() - wanted.at.keys():
+            found = [
+                each
+                for each in found
+                if each.at == plainest.at
+                and (each.sample != plainest.sample or (each.evaluation is None) == (plainest.evaluation is None))
+            ]
     if len(found) == 1:
         return found[0]
     candidates = found or [metric for metric in metrics if metric.name == wanted.metric]

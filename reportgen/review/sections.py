@@ -1,6 +1,7 @@
 """Adds what the author wrote to the results."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from textwrap import dedent, shorten
 
@@ -28,7 +29,7 @@ def check_review(plan: Plan, problems: Problems) -> None:
     spec = plan.spec
     for path, table, key in places(spec.document):
         check_quotes(table[key], path, plan, problems)
-    named = {"binning": spec.binning, "models": spec.models, "evaluations": plan.evaluations}
+    named: dict[str, Iterable[str]] = {"binning": spec.binning, "models": spec.models, "evaluations": plan.evaluations}
     ids = [*_ALWAYS, *(f"{section}.{name}" for section, names in named.items() for name in names)]
     for name in spec.report.comments:
         if _section_id(name, plan) not in ids:

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 from reportgen.errors import Problems, mistake, quote
 from reportgen.files import decode, read_bytes
-from reportgen.report_options import FONT_SUFFIXES
 from reportgen.results import Style
 from reportgen.spec import Spec
 
@@ -16,16 +15,8 @@ MOST_TEMPLATES = 50
 FILE_FONT = "House font"
 
 
-def font_files(spec: Spec) -> dict[int, Path]:
-    """By weight."""
-    report = spec.report
-    if report.font is None or not report.font.lower().endswith(FONT_SUFFIXES):
-        return {}
-    return {400: spec.folder / report.font} | ({600: report.bold_font} if report.bold_font else {})
-
-
 def read_style(spec: Spec, problems: Problems) -> Style:
-    report, files = spec.report, font_files(spec)
+    report, files = spec.report, spec.report.font_files(spec.folder)
     logo, templates, scale = None, {}, 1.0
     with problems.gathering():
         logo = _logo(report.logo) if report.logo else None

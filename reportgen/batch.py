@@ -1,0 +1,94 @@
+"""Builds specs, several at a time, so that none can stop another."""
+
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from reportgen import console, workers
+from reportgen.deliver.outcome import Built, Failure, Outcome
+from reportgen.errors import InputError, Problem, ReportgenError
+from reportgen.render.pdf import PangoMissing
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the command line asks of every spec."""
+
+    data: str | None = None
+    formats: Sequence[str] = ()
+    settings: Sequence[str] = ()
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+    trust_model_code: bool = False
+
+
+def attempt(job: Callable[[], Result]) -> Result | Failure:
+    try:
+        return job()
+    except InputError as error:
+        return Failure(error.problems)
+    except (ReportgenError, OSError, MemoryError) as error:
+        return Failure(message=str(error) or "out of memory")
+    except Exception:
+        return Failure(message="this is a fault in reportgen.", traceback=traceback.format_exc())
+
+
+def build_one(spec: Path, folder: Path, request: Request, alone: bool = True) -> Outcome:
+    def job() -> Built:
+        with console.progress(spec.stem, spinner=alone) as progress:
+            progress("Reading the spec and the data")
+            from reportgen import api
+
+            with workers.working(request.jobs, request.scheduler, request.cache):
+                plan = api.plan(spec, request.data, request.formats, request.settings, request.trust_model_code)
+                return api.build_pack(plan, folder, progress)
+
+    ending = attempt(job)
+    if isinstance(ending, Failure):
+        return Outcome(spec, folder, failure=ending)
+    lacking = ending.no_pdf and ending.pdf_required
+    return Outcome(spec, folder, ending, Failure(message=str(PangoMissing())) if lacking else None)
+
+
+def build_all(specs: Sequence[Path], parent: Path, request: Request) -> Iterator[Outcome]:
+    from joblib import cpu_count
+
+    firsts: dict[str, Path] = {}
+    for spec in specs:
+        if spec.stem.casefold() in firsts:
+            clash = Problem(
+                "SPEC", f"an earlier spec is also called {spec.stem}, and their packs would share a folder."
+            )
+            yield Outcome(spec, parent / spec.stem, failure=Failure((clash,)))
+        firsts.setdefault(spec.stem.casefold(), spec)
+    cores = min(request.jobs or cpu_count(), cpu_count())
+    if (processes := min(cores, len(firsts))) == 1:
+        yield from (build_one(spec, parent / spec.stem, request) for spec in firsts.values())
+    else:
+        yield from _in_processes([*firsts.values()], parent, replace(request, jobs=cores // processes), processes)
+
+
+def _in_processes(specs: list[Path], parent: Path, request: Request, processes: int) -> Iterator[Outcome]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(processes, get_context("spawn"))
+    try:
+        futures = [pool.submit(build_one, spec, parent / spec.stem, request, alone=False) for spec in specs]
+        for spec, future in zip(specs, futures, strict=True):
+            try:
+                yield future.result()
+            except BrokenExecutor:  # one process that dies takes the pool with it, so each gets a try by itself
+                if len(specs) > 1:
+                    yield from _in_processes([spec], parent, request, 1)
+                else:
+                    killed = Failure(message="its process was killed, perhaps for want of memory.")
+                    yield Outcome(spec, parent / spec.stem, failure=killed)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,36 @@
+"""The commands: arguments in, messages and an exit status out. Each imports what it needs, so --help is quick."""
+
+import atexit
+import gc
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from reportgen import __version__
+from reportgen.cli import packs, specs
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (specs.demo, specs.init, specs.check, specs.build, packs.diff, packs.verify, packs.send, specs.schema):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"reportgen {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """One TOML spec in, a model-validation pack out. Start with: reportgen demo"""
+    # A build makes many lasting objects and little garbage, so searching for it, even at exit, is lost time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a log that is not UTF-8 must not fail a build

@@ -1,0 +1,44 @@
+"""The options and exit statuses that commands share."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from reportgen.deliver.outcome import Failure
+
+
+class Exit(IntEnum):
+    DONE = 0
+    CHECK_FAILED = 1
+    MISTAKE = 2
+    OTHER = 3  # a crash too, since Python's own status for one would read as a red check
+
+
+# Text and not a Path, which would spoil an http address.
+Data = Annotated[str | None, typer.Option(metavar="PATH", help="Use this file or address in place of data.path.")]
+Summary = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a summary in Markdown, for a pull request or a CI job.")
+]
+TrustModelCode = Annotated[
+    bool, typer.Option("--trust-model-code", help="Let the spec load models that run code, such as pickles.")
+]
+
+
+def exit_for(failure: "Failure") -> Exit:
+    return Exit.MISTAKE if failure.problems else Exit.OTHER
+
+
+def guarded(subject: Path, job: Callable[[], Exit | None]) -> Exit:
+    """Runs the job, and turns any failure into a message."""
+    from reportgen import console
+    from reportgen.batch import attempt
+
+    ending = attempt(job)
+    if ending is None or isinstance(ending, Exit):
+        return ending or Exit.DONE
+    console.report_failure(ending, subject)
+    return exit_for(ending)

@@ -1,0 +1,132 @@
+"""The commands that compare, verify and send packs."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reportgen.cli.common import Data, Exit, Summary, TrustModelCode, guarded
+
+
+class FailOn(StrEnum):
+    results = "results"
+    worse = "worse"
+    any = "any"
+    never = "never"
+
+
+Pack = Annotated[Path, typer.Argument(metavar="PACK", help="A pack's folder.")]
+Tolerance = Annotated[
+    float, typer.Option(min=0, metavar="X", help="The change to allow: absolute up to 1, and relative above.")
+]
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="The baseline pack, or its results.json.")],
+    new: Annotated[Path, typer.Argument(metavar="NEW", help="The pack to compare with it.")],
+    tolerance: Tolerance = 1e-6,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Compare only this metric. Repeatable.")
+    ] = None,
+    fail_on: Annotated[
+        FailOn,
+        typer.Option(
+            help="What gives exit status 1: a changed metric or status, a check that is worse or gone, or any change."
+        ),
+    ] = FailOn.results,
+    summary: Summary = None,
+    in_full: Annotated[
+        bool, typer.Option("--all", help="List every change, and not only the first of each kind.")
+    ] = False,
+) -> None:
+    """Show what changed in the spec, data, metrics and statuses."""
+
+    def job() -> Exit:
+        from reportgen import console
+        from reportgen.deliver import differences
+        from reportgen.deliver.folder import write_own
+        from reportgen.deliver.summary import SUMMARY_MARK, diff_summary
+
+        found = differences.diff(old, new, tolerance=tolerance, metrics=metric or ())
+        console.show_differences(found, in_full)
+        if summary:
+            write_own(summary, diff_summary(found), SUMMARY_MARK, "--summary")
+        failing = {
+            FailOn.results: bool(found.metrics or found.statuses),
+            FailOn.worse: any(change.worse for change in found.statuses),
+            FailOn.any: bool(found),
+            FailOn.never: False,
+        }
+        return Exit.CHECK_FAILED if failing[fail_on] else Exit.DONE
+
+    raise typer.Exit(guarded(Path("diff"), job))
+
+
+def verify(
+    pack: Pack,
+    fingerprint: Annotated[
+        str | None, typer.Option(metavar="HASH", help="The fingerprint that the signed report prints.")
+    ] = None,
+    rerun: Annotated[bool, typer.Option("--rerun", help="Also run the stored spec, and compare every number.")] = False,
+    data: Data = None,
+    inputs: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the spec's files are. Default: here, or around the pack."),
+    ] = None,
+    tolerance: Tolerance = 1e-6,
+    trust_model_code: TrustModelCode = False,
+) -> None:
+    """Check a pack's files against their hashes."""
+
+    def job() -> Exit:
+        from reportgen import console
+        from reportgen.rerun import verify as verify_pack
+
+        with console.progress(pack.name, spinner=rerun) as progress:
+            found = verify_pack(
+                pack,
+                fingerprint=fingerprint,
+                rerun=rerun,
+                data=data,
+                inputs=inputs,
+                tolerance=tolerance,
+                trust_model_code=trust_model_code,
+                progress=progress,
+            )
+        console.show_verification(found, pack)
+        return Exit.DONE if found else Exit.CHECK_FAILED
+
+    raise typer.Exit(guarded(pack, job))
+
+
+def send(
+    pack: Pack,
+    sender: Annotated[str | None, typer.Option("--from", metavar="ADDRESS", help="In place of email.from.")] = None,
+    to: Annotated[
+        list[str] | None, typer.Option(metavar="ADDRESS", help="In place of the spec's recipients. Repeatable.")
+    ] = None,
+    cc: Annotated[list[str] | None, typer.Option(metavar="ADDRESS", help="Who gets a copy. Repeatable.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Write the message to an .eml file, and send nothing.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where a dry run writes. Default: PACK.eml. Implies --dry-run.")
+    ] = None,
+) -> None:
+    """Email a pack's PDF, with its status and failed checks.
+
+    The server comes from REPORTGEN_SMTP_HOST, and if need be REPORTGEN_SMTP_PORT, REPORTGEN_SMTP_USER,
+    REPORTGEN_SMTP_PASSWORD, REPORTGEN_SMTP_SECURITY (starttls, tls or none), REPORTGEN_SMTP_TIMEOUT and
+    REPORTGEN_SMTP_MAX_MB.
+    """
+
+    def job() -> None:
+        from reportgen.deliver import mail
+
+        folder = pack if pack.name not in ("", "..") else pack.resolve()
+        file = out or (Path(f"{folder}.eml") if dry_run else None)
+        recipients = ", ".join(mail.send(pack, sender=sender, to=to or (), cc=cc or (), dry_run=file))
+        typer.echo(f"Wrote {file}, addressed to {recipients}. Nothing was sent." if file else f"Sent to {recipients}.")
+
+    raise typer.Exit(guarded(pack, job))

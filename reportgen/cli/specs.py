@@ -1,0 +1,165 @@
+"""The commands that write, check and build specs."""
+
+import json
+import os
+from dataclasses import replace
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reportgen.cli.common import Data, Exit, Summary, TrustModelCode, exit_for, guarded
+
+if TYPE_CHECKING:
+    from reportgen.deliver.outcome import Outcome
+
+
+class Format(StrEnum):
+    html = "html"
+    pdf = "pdf"
+    xlsx = "xlsx"
+
+
+class FailOn(StrEnum):
+    red = "red"
+    amber = "amber"
+    never = "never"
+
+
+FAILING = {
+    FailOn.red: {"red", "not evaluable"},
+    FailOn.amber: {"red", "not evaluable", "amber"},
+    FailOn.never: set(),
+}
+
+Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="One or more TOML specs.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY.PATH=VALUE", help="Override a key. Repeatable.")
+]
+Formats = Annotated[list[Format] | None, typer.Option("--format", help="Write only this document. Repeatable.")]
+
+
+def _exit(outcome: "Outcome", fail_on: FailOn) -> Exit:
+    if outcome.failure:
+        return exit_for(outcome.failure)
+    return Exit.CHECK_FAILED if outcome.status in FAILING[fail_on] else Exit.DONE
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The pack's folder.")] = Path("outputs/demo"),
+    formats: Formats = None,
+) -> None:
+    """Write a synthetic loan book with its spec, and build it."""
+
+    def job() -> Exit:
+        from reportgen import console
+        from reportgen.batch import Request, build_one
+        from reportgen.demo import write_demo
+
+        spec = write_demo(out / "input")
+        outcome = build_one(spec, out, Request(formats=[each.value for each in formats or []]))
+        if outcome.built and not formats:  # the spec names the PDF, but a first try without Pango is no failure
+            outcome = replace(outcome, failure=None)
+        console.summarise(outcome)
+        if outcome.built:
+            typer.echo(f"\nThe problems are planted. Edit {spec}, then run: reportgen build {spec} --out {out}")
+        return _exit(outcome, FailOn.never)
+
+    raise typer.Exit(guarded(Path("demo"), job))
+
+
+def init(
+    data: Annotated[str, typer.Argument(metavar="DATA", help="A data file, or its http(s) address.")],
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column that holds the outcome.")],
+    event: Annotated[
+        str | None,
+        typer.Option(metavar="LABEL", help="The outcome that is the event, unless it is 1 or true."),
+    ] = None,
+    score: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="An existing model's output, to validate.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Where to write it. Default: <DATA's name>.toml here.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet, if DATA is a workbook.")] = None,
+) -> None:
+    """Write a commented starter spec for a data file."""
+
+    def job() -> None:
+        from reportgen.starter import write_starter
+
+        spec, open_keys = write_starter(data, target, event, score, out, sheet)
+        todo = f"Set {' and '.join(open_keys)} in it" if open_keys else "Look it over"
+        typer.echo(f"Wrote {spec}. {todo}, then run: reportgen build {spec}")
+
+    raise typer.Exit(guarded(Path("init"), job))
+
+
+def check(specs: Specs, data: Data = None, settings: Settings = None, trust_model_code: TrustModelCode = False) -> None:
+    """Validate specs against their data, without fitting."""
+
+    def job(spec: Path) -> None:
+        from reportgen import api, workers
+
+        with workers.working():
+            samples = api.plan(spec, data, None, settings or [], trust_model_code).dataset.samples.values()
+        typer.echo(f"{spec}: no problems. {'. '.join(sample.basis for sample in samples)}.")
+
+    raise typer.Exit(max(guarded(spec, partial(job, spec)) for spec in specs))
+
+
+def build(
+    specs: Specs,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="With one spec, the pack's folder; with several, their parent."),
+    ] = None,
+    formats: Formats = None,
+    data: Data = None,
+    settings: Settings = None,
+    fail_on: Annotated[
+        FailOn, typer.Option(help="The status of a declared check that gives exit status 1.")
+    ] = FailOn.red,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")] = None,
+    summary: Summary = None,
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most cores to use. Default: all.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Send the heavy work to this Dask scheduler.")
+    ] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Reuse nothing from earlier builds.")] = False,
+    trust_model_code: TrustModelCode = False,
+) -> None:
+    """Build each spec's pack, into outputs/<spec name>/. Several build in parallel, and get an index page."""
+    if jobs:  # read by OpenMP and Arrow when they load, which is later
+        os.environ["OMP_NUM_THREADS"] = str(jobs)
+
+    def job() -> Exit:
+        from reportgen import console
+        from reportgen.batch import Request, build_all, build_one
+        from reportgen.deliver.overviews import Overviews
+
+        named = [each.value for each in formats or []]
+        request = Request(data, named, settings or [], jobs, scheduler, not no_cache, trust_model_code)
+        parent, several = out or Path("outputs"), len(specs) > 1
+        overviews = Overviews(junit, summary, parent / "index.html" if several else None)
+        overviews.check()
+        outcomes = []
+        lone = (build_one(spec, out or parent / spec.stem, request) for spec in specs)
+        for outcome in build_all(specs, parent, request) if several else lone:
+            console.summarise(outcome)
+            outcomes.append(outcome)
+        # A red check is a failed test even when it is not to fail the build.
+        for path in overviews.write(outcomes, FAILING[fail_on] | FAILING[FailOn.red]):
+            typer.echo(f"Wrote {path}")
+        return max(_exit(outcome, fail_on) for outcome in outcomes)
+
+    raise typer.Exit(guarded(Path("build"), job))
+
+
+def schema() -> None:
+    """Print the spec's JSON Schema, for editors."""
+    from reportgen.schema import json_schema
+
+    typer.echo(json.dumps(json_schema(), indent=2))

@@ -1,0 +1,37 @@
+"""Checks as JUnit test cases, which CI servers display."""
+
+from collections.abc import Collection, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from reportgen.deliver.outcome import Outcome, check_label, one_line
+
+JUNIT_MARK = b'<testsuites name="reportgen"'
+
+
+def junit(outcomes: Sequence[Outcome], failing: Collection[str]) -> bytes:
+    root = Element("testsuites", name="reportgen")
+    root.extend([_suite(outcome, failing) for outcome in outcomes])
+    for parent in (root, *root):
+        counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+        parent.attrib |= {total: str(len(parent.findall(f".//{tag}"))) for total, tag in counted.items()}
+    indent(root)
+    return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+
+
+def _suite(outcome: Outcome, failing: Collection[str]) -> Element:
+    name = one_line(outcome.name)
+    suite, checks = Element("testsuite", name=name), outcome.built.results.checks if outcome.built else []
+    if outcome.failure or not checks:  # an empty suite would read as no tests found
+        case = SubElement(suite, "testcase", classname=name, name="build")
+        if reasons := [*map(one_line, outcome.reasons)]:
+            SubElement(case, "error", message=reasons[0]).text = "\n".join(reasons)
+    for check in checks:
+        case = SubElement(suite, "testcase", classname=name, name=one_line(check_label(check)))
+        text = one_line(check.text)
+        if check.status in failing:
+            SubElement(case, "failure", type=check.status, message=text).text = text
+        elif check.status == "waived" and check.waiver:
+            SubElement(case, "skipped", message=f"{text} {one_line(check.waiver.reason)}")
+        else:
+            SubElement(case, "system-out").text = f"{check.status}: {text}"
+    return suite

@@ -1,0 +1,122 @@
+"""Emails a built pack: its status and failed checks, with the PDF attached."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from email.header import Header
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import make_msgid, parseaddr
+from os import PathLike
+from pathlib import Path
+
+from reportgen.deliver.differences import read_stored_spec
+from reportgen.deliver.folder import find_pack, load_results, write_own
+from reportgen.deliver.manifest import changed_files, read_manifest, sha256
+from reportgen.deliver.outcome import headline_grid, one_line, status_of
+from reportgen.deliver.smtp import Server
+from reportgen.errors import InputError, Problems, listing
+from reportgen.formats import series, upper_first
+from reportgen.options import validate
+from reportgen.render.templates import environment
+from reportgen.report_options import EmailOptions
+from reportgen.results import Results
+
+MOST_LISTED = 20
+_MAILER = ("X-Mailer", "reportgen")
+
+
+def send(
+    pack: str | PathLike[str],
+    *,
+    sender: str | None = None,
+    to: Sequence[str] = (),
+    cc: Sequence[str] = (),
+    dry_run: str | PathLike[str] | None = None,
+) -> list[str]:
+    """Returns the recipients. Giving `to` replaces both lists of the spec's [email].
+
+    With `dry_run`, the message is written to that file and not sent. Raises `NotDelivered` unless all got it.
+    """
+    folder, problems = find_pack(Path(pack), "PACK"), Problems()
+    table = read_stored_spec(folder).get("email", {}) | ({"from": sender} if sender else {})
+    if to:  # a trial to oneself must not go to the committee in copy
+        table |= {"to": to if isinstance(to, str) else list(to), "cc": []}
+    if cc:
+        table["cc"] = cc if isinstance(cc, str) else list(cc)
+    addresses = validate(EmailOptions, table, ["email"], problems)
+    for key in ("from", "to"):
+        if not table.get(key):
+            problems.add(f"email.{key}", f"give it in the spec's [email] table, or with --{key}.")
+    hashes = read_manifest(folder) or {}
+    if "report.pdf" not in hashes or not (folder / "report.pdf").is_file():
+        problems.add("PACK", f"{pack} has no PDF to send. Build it with --format pdf.")
+    elif changed := changed_files(
+        folder, {name: hashes.get(name) for name in ("report.pdf", "results.json", "spec.toml")}
+    ):
+        problems.add("PACK", f"{listing(changed)} changed after the build, so the message could misstate the pack.")
+    server = Server.from_environment(problems) if dry_run is None else None
+    if problems or addresses is None:
+        raise InputError(*problems)
+
+    fingerprint = sha256((folder / "results.json").read_bytes())[:16]
+    message = compose(load_results(folder, "PACK"), addresses, (folder / "report.pdf").read_bytes(), fingerprint)
+    recipients = list(dict.fromkeys(_mailbox(each).addr_spec for each in addresses.to + addresses.cc))
+    if server:
+        server.deliver(_mailbox(addresses.sender or "").addr_spec, recipients, message.as_bytes())
+    elif dry_run is not None:
+        write_own(Path(dry_run), message.as_bytes(), ": ".join(_MAILER).encode(), "--out")
+    return recipients
+
+
+def _mailbox(text: str) -> Address:
+    name, address = parseaddr(text)
+    user, _, domain = address.rpartition("@")
+    return Address(name, user, domain)
+
+
+def _subject(results: Results) -> str:
+    parts = [f"[{status_of(results).upper()}] {results.cover.title}"]
+    for status in dict.fromkeys(check.status for check in results.breaches):
+        names = dict.fromkeys(check.name for check in results.breaches if check.status == status)
+        parts.append(f"{status}: {series([*names], most=4)}")
+    return one_line(" | ".join(parts))
+
+
+def compose(results: Results, addresses: EmailOptions, pdf: bytes, fingerprint: str) -> EmailMessage:
+    message, sender = EmailMessage(SMTP.clone(cte_type="7bit")), _mailbox(addresses.sender or "")
+    message.add_header(*_MAILER)
+    message["From"] = sender
+    for header, each in {"To": addresses.to, "Cc": addresses.cc}.items():
+        if each:
+            message[header] = [*map(_mailbox, each)]
+    if "=?" in (subject := _subject(results)):  # or the reader's program would decode it
+        message.set_raw("Subject", Header(subject, "utf-8", 76, "Subject").encode())
+    else:
+        message["Subject"] = subject
+    message["Date"] = datetime.now(UTC)
+    message["Message-ID"] = make_msgid(domain=sender.domain)
+
+    items: list[tuple[str, str]] = [(check.status, f"{check.name}: {check.text}") for check in results.breaches]
+    items += [(each.status, each.text + " (advice)" * each.advisory) for each in results.remarks]
+    closing = f"The full report is attached. The fingerprint of its results is {fingerprint}."
+    closing = f"The report lists {len(items) - MOST_LISTED} more. " * (len(items) > MOST_LISTED) + closing
+    items, grid = items[:MOST_LISTED], headline_grid(results)
+    paragraphs = [
+        results.style.confidentiality,
+        results.cover.title,
+        f"Status: {upper_first(status_of(results))}. {results.verdict}",
+        *(f"* {upper_first(status)}. {text}" for status, text in items),
+        *(
+            f"{model} ({sample}): " + "; ".join(map(" ".join, zip(grid[0][2:], figures, strict=True))) + "."
+            for model, sample, *figures in grid[1:]
+        ),
+        closing,
+    ]
+    message.set_content("\n\n".join(map(one_line, filter(None, paragraphs))))
+    page = environment({}).get_template("email.html")
+    message.add_alternative(page.render(results=results, items=items, grid=grid, closing=closing), subtype="html")
+    name = "-".join(re.findall(r"\w+", results.cover.title))[:60] or "report"
+    message.add_attachment(pdf, "application", "pdf", filename=f"{name}.pdf")
+    return message

@@ -1,0 +1,40 @@
+"""The files that speak of a whole command's packs: JUnit, the Markdown summary and the index page."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from reportgen.deliver.folder import check_own, write_own
+from reportgen.deliver.index import INDEX_MARK, index_page
+from reportgen.deliver.junit import JUNIT_MARK, junit
+from reportgen.deliver.outcome import Outcome
+from reportgen.deliver.summary import SUMMARY_MARK, build_summary
+
+_MARKS = {"--junit": JUNIT_MARK, "--summary": SUMMARY_MARK, "--out": INDEX_MARK}
+
+
+@dataclass(frozen=True)
+class Overviews:
+    junit: Path | None
+    summary: Path | None
+    index: Path | None
+
+    @property
+    def _paths(self) -> dict[str, Path]:
+        named = {"--junit": self.junit, "--summary": self.summary, "--out": self.index}
+        return {option: path for option, path in named.items() if path}
+
+    def check(self) -> None:
+        for option, path in self._paths.items():
+            check_own(path, _MARKS[option], option)
+
+    def write(self, outcomes: Sequence[Outcome], failing: Collection[str]) -> list[Path]:
+        writers: dict[str, Callable[[Sequence[Outcome]], bytes]] = {
+            "--junit": partial(junit, failing=failing),
+            "--summary": build_summary,
+            "--out": index_page,
+        }
+        for option, path in self._paths.items():
+            write_own(path, writers[option](outcomes), _MARKS[option], option)
+        return list(self._paths.values())

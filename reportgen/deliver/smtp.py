@@ -1,0 +1,134 @@
+"""The mail server. Its settings come only from the environment, so that a spec cannot redirect a password."""
+
+import os
+import smtplib
+import ssl
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+
+from reportgen.deliver.outcome import one_line
+from reportgen.errors import Problems, ReportgenError, not_among, quote
+
+PREFIX = "REPORTGEN_SMTP_"
+PORTS = {"starttls": 587, "tls": 465, "none": 25}
+NOBODY = "Nobody received it."
+
+
+class NotDelivered(ReportgenError):
+    """`received` lists those whom the server did accept."""
+
+    def __init__(self, message: str, received: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.received = list(received)
+
+
+@dataclass(frozen=True)
+class Server:
+    host: str
+    port: int
+    security: str
+    timeout: float
+    largest: float  # bytes, of a message
+    user: str = field(repr=False)
+    password: str = field(repr=False)
+
+    @classmethod
+    def from_environment(cls, problems: Problems) -> "Server":
+        def setting(name: str) -> str:
+            return os.environ.get(PREFIX + name, "")
+
+        def amount(name: str, default: float, most: int) -> float:
+            with suppress(ValueError):
+                if 0 < (value := float(setting(name) or default)) <= most:
+                    return value
+            problems.add(PREFIX + name, f"found {quote(setting(name))}; allowed: a number above 0, up to {most}.")
+            return default
+
+        host, user, password = setting("HOST").strip(), setting("USER"), setting("PASSWORD")
+        security = setting("SECURITY").lower() or ("tls" if setting("PORT") == "465" else "starttls")
+        if not host or "/" in host or "@" in host:  # not quoted, in case it is an address with a password
+            problems.add(PREFIX + "HOST", "set it to the mail server's name alone, or use --dry-run.")
+        if security not in PORTS:
+            problems.add(PREFIX + "SECURITY", not_among(security, PORTS))
+        if bool(user) != bool(password):
+            problems.add(PREFIX + ("PASSWORD" if user else "USER"), "set both the user and the password, or neither.")
+        elif password and security == "none":
+            problems.add(PREFIX + "SECURITY", 'found "none", but a password is never sent without TLS.')
+        elif not (user + password).isascii():
+            problems.add(
+                PREFIX + "PASSWORD", "the user and the password must be ASCII, which is all that Python sends."
+            )
+        port = int(amount("PORT", PORTS.get(security, 587), 65_535))
+        return cls(host, port, security, amount("TIMEOUT", 30, 3600), 1e6 * amount("MAX_MB", 20, 1000), user, password)
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    def deliver(self, sender: str, recipients: list[str], message: bytes) -> None:
+        _refuse_if_large(message, self.largest, f"{PREFIX}MAX_MB allows")
+        sending = False
+        try:
+            with closing(self._connect()) as connection:
+                self._introduce(connection)
+                if (stated := connection.esmtp_features.get("size", "")).isdigit() and int(stated):
+                    _refuse_if_large(message, int(stated), f"{self} takes")
+                sending = True
+                refused = connection.sendmail(sender, recipients, message)
+                with suppress(OSError):  # the message is accepted by now
+                    connection.quit()
+        except smtplib.SMTPRecipientsRefused as error:
+            raise NotDelivered(f"{self._refusals(error.recipients)} {NOBODY}") from None
+        except (OSError, UnicodeError) as error:  # smtplib's and ssl's errors are OSErrors
+            unsure = sending and not isinstance(error, smtplib.SMTPResponseException)
+            fate = "It is not known whether anyone received it." if unsure else NOBODY
+            raise NotDelivered(f"{self._explain(error)} {fate}") from None
+        if refused:
+            received = [each for each in recipients if each not in refused]
+            raise NotDelivered(f"{self._refusals(refused)} It was sent to {', '.join(received)}.", received)
+
+    def _connect(self) -> smtplib.SMTP:
+        if self.security == "tls":
+            return smtplib.SMTP_SSL(self.host, self.port, timeout=self.timeout, context=ssl.create_default_context())
+        return smtplib.SMTP(self.host, self.port, timeout=self.timeout)
+
+    def _introduce(self, connection: smtplib.SMTP) -> None:
+        if self.security == "starttls":
+            connection.starttls(context=ssl.create_default_context())
+        connection.ehlo_or_helo_if_needed()
+        if self.user:
+            connection.login(self.user, self.password)
+
+    def _reply(self, code: int, text: bytes | str) -> str:
+        words = text.decode(errors="replace") if isinstance(text, bytes) else text
+        return one_line(f"{code} {words.replace(self.password, '***') if self.password else words}")
+
+    def _refusals(self, refused: dict[str, tuple[int, bytes]]) -> str:
+        return " ".join(f"{self} refused {address} ({self._reply(*reply)})." for address, reply in refused.items())
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
+            return f"{self} timed out after {self.timeout:g} s. Check {PREFIX}PORT, _SECURITY and _TIMEOUT."
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return (
+                f"The certificate of {self} is not trusted: {error.verify_message.rstrip('.')}. "
+                "For your own authority, set SSL_CERT_FILE."
+            )
+        if isinstance(error, ssl.SSLError):
+            return f"TLS with {self} failed ({error.reason}). Check {PREFIX}PORT and _SECURITY."
+        if not isinstance(error, smtplib.SMTPResponseException):
+            return f"Cannot send through {self}: {str(getattr(error, 'strerror', None) or error).rstrip('.')}."
+        reply = self._reply(error.smtp_code, error.smtp_error)
+        if isinstance(error, smtplib.SMTPAuthenticationError):
+            return f"The login to {self} failed ({reply}). Check {PREFIX}USER and _PASSWORD."
+        if error.smtp_code == 552:
+            return f"The message with its attachment is too large for {self} ({reply})."
+        return (
+            f"{self} refused the {'sender' if isinstance(error, smtplib.SMTPSenderRefused) else 'message'} ({reply})."
+        )
+
+
+def _refuse_if_large(message: bytes, largest: float, whose: str) -> None:
+    if len(message) > largest:
+        sizes = f"{len(message) / 1e6:.3g} MB, and {whose} {largest / 1e6:.3g} MB"
+        raise NotDelivered(f"The message with its attachment is too large: {sizes}. {NOBODY}")

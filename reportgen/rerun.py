@@ -1,0 +1,155 @@
+"""verify(): a pack's files against their hashes, and its numbers against a fresh run."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from os import PathLike
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from reportgen import workers
+from reportgen.data.source_options import is_address
+from reportgen.deliver.data_files import data_files
+from reportgen.deliver.differences import TOLERANCE, changed_inputs, changed_metrics, changed_tables, read_stored_spec
+from reportgen.deliver.folder import find_pack, load_results
+from reportgen.deliver.integrity import faults
+from reportgen.deliver.manifest import read_manifest, sha256
+from reportgen.deliver.outcome import check_label
+from reportgen.errors import mistake, quote
+from reportgen.options import key_path
+from reportgen.results import Check, Results, Table, worst
+
+DEEPEST_SEARCH = 4  # folders
+SHORTEST_FINGERPRINT = 16
+# These depend on the day, through waivers, or are the author's words. The checks are compared by themselves.
+_UNCOMPARED = ("checks.declared", "checks.waivers", "report.findings")
+
+
+@dataclass(frozen=True)
+class Verification:
+    faults: list[str]
+    files: int
+    fingerprint: str
+    metrics: int = 0  # that were computed again
+
+    def __bool__(self) -> bool:
+        return not self.faults
+
+
+def verify(
+    pack: str | PathLike[str],
+    *,
+    fingerprint: str | None = None,
+    rerun: bool = False,
+    data: Any = None,
+    inputs: str | PathLike[str] | None = None,
+    tolerance: float = TOLERANCE,
+    trust_model_code: bool = False,
+    progress: workers.Progress = lambda step: None,
+) -> Verification:
+    """True if nothing has changed. `fingerprint` is the start of the hash of results.json, as the report prints it.
+
+    With `rerun`, the stored spec is run again without the cache. Its files are looked for under `inputs`, by default
+    around the pack and under the working directory. `data` takes the place of `data.path`, as in `build`.
+    """
+    folder = find_pack(Path(pack), "PACK")
+    if fingerprint is not None and len(fingerprint) < SHORTEST_FINGERPRINT:
+        raise mistake("--fingerprint", f"found {quote(fingerprint)}; give at least {SHORTEST_FINGERPRINT} characters.")
+    if not rerun and (data is not None or inputs is not None):
+        raise mistake("--rerun", "add it, since --data and --inputs have no other use.")
+    found, file = faults(folder), folder / "results.json"
+    digest = sha256(file.read_bytes()) if file.is_file() else ""
+    if fingerprint is not None and not digest.startswith(fingerprint.lower()):
+        found.append(f"results.json does not have the fingerprint {fingerprint}")
+    files, metrics = len(read_manifest(folder) or {}), 0
+    if rerun and digest:
+        stored = load_results(folder, "PACK")
+        roots = [folder, Path(), folder.absolute().parent] if inputs is None else [Path(inputs)]
+        fresh = _run_again(folder, stored, data, roots, trust_model_code, progress)
+        found += [*_changed_numbers(stored, fresh, tolerance), *_changed_copies(folder, stored, fresh)]
+        metrics = len(fresh.metric_list)
+    return Verification(list(dict.fromkeys(found)), files, digest[:SHORTEST_FINGERPRINT], metrics)
+
+
+def _run_again(
+    folder: Path, stored: Results, data: Any, roots: list[Path], trust_model_code: bool, progress: workers.Progress
+) -> Results:
+    from reportgen import api
+    from reportgen.stored_spec import LIVE_OBJECT, data_keys
+
+    document = read_stored_spec(folder)
+    if "data" not in document:
+        raise mistake("PACK", f"{folder} has no spec.toml to run.")
+    if LIVE_OBJECT in str(document):
+        raise mistake("--rerun", "a model of this pack was an object in Python, which the pack cannot hold.")
+    document["report"] = {key: value for key, value in document.get("report", {}).items() if key == "seed"}
+    inputs = stored.provenance.get("inputs", [])
+    hashes = {file["sha256"] for file in stored.provenance["data"] + inputs}
+    for *parents, last in [*data_keys(document)[data is not None :], *(file["key"] for file in inputs)]:
+        table = reduce(lambda node, key: node[key], parents, document)
+        if last != "path" or (last in table and not is_address(table[last])):
+            table[last] = str(_locate(table[last], key_path(*parents, last), roots, hashes))
+    with workers.working(cache=False):
+        return api.build_pack(api.plan(document, data, None, (), trust_model_code), None, progress).results
+
+
+def _locate(written: str, key: str, roots: list[Path], hashes: set[str]) -> Path:
+    """A pack holds no folder of its author's, so a file is known by its name and, among namesakes, by its hash."""
+    from reportgen.stored_spec import content_hash
+
+    name, first = PureWindowsPath(written).name, None
+    for path in (path for root in roots for path in _namesakes(root, written, name)):
+        if content_hash(path) in hashes:
+            return path
+        first = first or path
+    if first is None:
+        option = "--data FILE" if key == "data.path" else "--inputs FOLDER"
+        raise mistake(key, f"cannot find {name}, which the pack was built from. Say where it is with {option}.")
+    return first
+
+
+def _namesakes(root: Path, written: str, name: str) -> Iterator[Path]:
+    if (root / written).exists():
+        yield root / written
+    for place, folders, files in os.walk(root):
+        if name in folders or name in files:
+            yield Path(place, name)
+        deep = len(Path(place).relative_to(root).parts) >= DEEPEST_SEARCH
+        folders[:] = [] if deep else sorted(each for each in folders if not each.startswith("."))
+
+
+def _changed_numbers(stored: Results, fresh: Results, tolerance: float) -> Iterator[str]:
+    tables = [
+        {name: each.table_map[name] for name in each.table_map if name not in _UNCOMPARED} for each in (stored, fresh)
+    ]
+    changes = [*changed_metrics(stored, fresh, tolerance), *changed_tables(tables[0], tables[1], tolerance)]
+    changes += changed_tables({"checks": _judgements(stored)}, {"checks": _judgements(fresh)}, tolerance)
+    # Data in another format or under another name is no fault in itself, but other data may explain one.
+    for change in changed_inputs(stored, fresh) + changes if changes else []:
+        yield f"{change.what}: {change.old} in the pack, {change.new} now"
+    if (stored.status, stored.advice) != (worst(check.status for check in stored.checks), fresh.advice):
+        yield "the pack's status or advice does not follow from its results"
+
+
+def _judgements(results: Results) -> Table:
+    def unwaived(check: Check) -> str:
+        return check.waiver.status if check.waiver else check.status
+
+    rows = [{"check": check_label(each), "value": each.value, "status": unwaived(each)} for each in results.checks]
+    return Table(title="", rows=rows)
+
+
+def _changed_copies(folder: Path, stored: Results, fresh: Results) -> Iterator[str]:
+    """Finds an edit even if the manifest was edited to match. Another version would write other bytes."""
+    expected = data_files(stored)
+    del expected["results.json"]
+    if stored.provenance["versions"] == fresh.provenance["versions"] and (folder / "report.html").is_file():
+        from reportgen.render.document import Document
+
+        expected["report.html"] = Document(stored).html("screen").encode()
+    for name, content in expected.items():
+        if (folder / name).is_file() and (folder / name).read_bytes() != content:
+            yield f"{name} does not agree with results.json"
+    if sha256((folder / "spec.toml").read_bytes()) != stored.provenance.get("spec", {}).get("sha256"):
+        yield "spec.toml is not the spec that results.json records"
