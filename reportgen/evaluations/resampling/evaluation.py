@@ -11,7 +11,7 @@ from reportgen.errors import Problems
 from reportgen.evaluations.base import Evaluation, PairingT
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.evaluations.resampled import RESAMPLED, resampled
-from reportgen.evaluations.resampling.exhibits import Outcome, describe_resampling
+from reportgen.evaluations.resampling.exhibits import MEASURES, Outcome, describe_resampling
 from reportgen.evaluations.resampling.refits import bootstrap, cross_validate
 from reportgen.stats.optimism import indexes
 
@@ -24,6 +24,7 @@ class Resampling(Evaluation):
 
     heading = "Validation by resampling"
     draws_rows = True
+    measures = MEASURES
     method = (
         "Each resample repeats everything that was learned from the training rows: filling in, binning, balancing, "
         "selection, tuning and recalibration. The bootstrap draws cases, or whole groups, with replacement. The "

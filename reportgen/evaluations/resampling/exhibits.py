@@ -33,6 +33,7 @@ INDEXES = {
     "gp": "Spread of risk (gp)",
 }
 LABELS = {name: measure.label for name, measure in headline.MEASURES.items()} | INDEXES
+MEASURES = {name: measure for name, measure in headline.MEASURES.items() if name != "mean_prediction"}
 METHODS = {"bootstrap": "Bootstrap", "cross_validation": "Cross-validation"}
 
 
@@ -76,14 +77,9 @@ class Outcome(NamedTuple):
 def describe_resampling(outcomes: list[Outcome], draft: Draft) -> None:
     basis = outcomes[0].scored.sample.basis
     for each in outcomes:
-        sizes = {
-            name: estimate
-            for name, estimate in headline.estimates(each.scored).items()
-            if name in ("rows", "events", "event_rate")
-        }
-        for name, estimate in (sizes | each.corrected).items():
-            if name in headline.MEASURES:
-                draft.metric(name, *estimate, model=each.scored.model, sample=RESAMPLED)
+        found = headline.estimates(each.scored) | each.corrected
+        for name in MEASURES:
+            draft.metric(name, *found[name], model=each.scored.model, sample=RESAMPLED)
     draft.lead = _lead(outcomes)
     rows = [row for each in outcomes for row in _summary_rows(each)]
     draft.show(
