@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from reportgen.errors import ReportgenError, mistake, needing_extra, quote
@@ -132,14 +133,15 @@ def _batch(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result
 
 
 def _fanned_out(task: Callable[[Item], Result], items: list[Item], place: Workplace) -> Iterator[Result]:
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, parallel_config
 
     workers = max(sum(place.cluster.nthreads().values()), 2) if place.cluster else _cores(place.jobs)
     size = -(-len(items) // (BATCHES_PER_WORKER * workers))
-    calls = (delayed(_batch)(task, items[start : start + size]) for start in range(0, len(items), size))
+    # Without arguments, since joblib would scatter large ones to Dask's workers, and lose them with a worker.
+    calls = (delayed(partial(_batch, task, items[start : start + size]))() for start in range(0, len(items), size))
     if not place.cluster:
         _started.add(workers)
     # Large arrays are copied, since joblib would otherwise share them read-only through files.
-    pool = Parallel(workers, "dask" if place.cluster else "loky", batch_size=1, max_nbytes=None, return_as="generator")
-    for results in pool(calls):
-        yield from results
+    with parallel_config("dask", client=place.cluster) if place.cluster else parallel_config("loky", max_nbytes=None):
+        for results in Parallel(workers, batch_size=1, return_as="generator")(calls):
+            yield from results

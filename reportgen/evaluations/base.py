@@ -1,8 +1,9 @@
 """What every kind of evaluation provides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, Self, TypeVar
 
+from reportgen.cache import Result, remembered
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, Use
 from reportgen.draft import Draft
@@ -66,6 +67,16 @@ class Evaluation(Options):
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         raise NotImplementedError
+
+    def remembered(self, scored: Scored, seed: int, compute: Callable[[], Result], *more: object) -> Result:
+        """Slow work on one model and sample, from the cache if it is there.
+
+        The result may depend on these options, the model, its columns in this and the training sample, and `more`.
+        It must hold no titles or labels, since an edit to those repeats no work.
+        """
+        pipeline, samples = scored.pipeline, (scored.sample, scored.dataset.reference)
+        rows = [pipeline.narrowed(each.rows) for each in samples]
+        return remembered((self, pipeline, rows, seed, more), compute)
 
     def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
         samples = None if self.samples is None else set(map(name_key, self.samples))

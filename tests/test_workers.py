@@ -1,0 +1,92 @@
+"""The same numbers in one process, on local workers, and on a Dask cluster that loses a worker."""
+
+import os
+import signal
+import socket
+import threading
+
+import pytest
+from distributed import Client, LocalCluster
+from helpers import BY_COLUMN, cases, spec
+
+import reportgen
+from reportgen import workers
+from reportgen.errors import ReportgenError
+
+MODELS = {
+    "tuned": {"kind": "glm", "features": ["x", "kind"], "tune": {"link": ["logit", "probit"]}},
+    "selected": {"kind": "glm", "features": ["x", "kind", "p"], "select": "aic", "balance": "oversample"},
+}
+DOCUMENT = spec(None, MODELS, split=BY_COLUMN | {"folds": 3}, evaluations={"resampling": {"resamples": 24}})
+
+
+def numbers(**options):
+    return reportgen.build(DOCUMENT, cases(), cache=False, **options).model_dump(exclude={"provenance"})
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return numbers(jobs=1)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+        yield started
+
+
+def test_quick_work_starts_no_workers(monkeypatch):
+    monkeypatch.setattr(workers, "_fanned_out", None)
+    with workers.working():
+        assert workers.spread(abs, range(-3, 0)) == [3, 2, 1]
+
+
+def test_local_workers(alone, monkeypatch):
+    monkeypatch.setattr(workers, "_pays", lambda seconds, jobs: jobs != 1)
+    monkeypatch.setattr(workers, "_cores", lambda jobs: 2)
+    with workers.working(jobs=2):
+        assert os.getpid() not in workers.spread(lambda _: os.getpid(), range(4))
+    assert numbers(jobs=2) == alone
+
+
+def test_a_cluster(alone, cluster):
+    assert numbers(scheduler=cluster.scheduler_address) == alone
+    assert all(worker.metrics for worker in cluster.scheduler.workers.values())
+    assert cluster.scheduler.n_tasks > 0
+
+
+def test_a_cluster_that_loses_a_worker(alone, cluster):
+    killed, done = [], threading.Event()
+    with Client(cluster, set_as_default=False) as client:
+        processes = client.run(os.getpid)
+
+    def kill_a_busy_worker():
+        while not killed and not done.wait(0.002):
+            for address, worker in list(cluster.scheduler.workers.items()):
+                if worker.processing and not killed:
+                    os.kill(processes[address], signal.SIGKILL)
+                    killed.append(address)
+
+    killer = threading.Thread(target=kill_a_busy_worker)
+    killer.start()
+    try:
+        assert numbers(scheduler=cluster.scheduler_address) == alone
+    finally:
+        done.set()
+        killer.join()
+    assert killed
+
+
+def test_a_mistake_on_a_worker_is_still_a_mistake(cluster):
+    frame = cases(40).assign(y=[1] + [0] * 39)
+    with pytest.raises(reportgen.InputError, match="too few to cross-validate"):
+        reportgen.build(DOCUMENT, frame, scheduler=cluster.scheduler_address)
+
+
+def test_a_scheduler_that_does_not_answer(monkeypatch):
+    monkeypatch.setattr(workers, "SECONDS_TO_CONNECT", 0.3)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        with pytest.raises(ReportgenError, match="No Dask scheduler answers"):
+            numbers(scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
