@@ -123,7 +123,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
         advisories=advisories,
         notes=[note for draft in drafts for note in draft.notes],
         provenance=origin,
-        cover=cover(spec, dataset, evidence, origin),
+        cover=cover(spec, dataset, evidence, origin, corrected),
         models={each.name: ModelInfo(title=each.title, kind=spec.kind("models", each.name)) for each in plan.pipelines},
         samples={each.sample.name: SampleInfo(title=each.sample.title) for each in reported},
         measures=measures,
