@@ -7,8 +7,8 @@ import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.trees.cases import Cases, Coded
-from reportgen.stats.trees.shape import Shape, Tree
 from reportgen.stats.trees.search import Impurity, search
+from reportgen.stats.trees.shape import Shape, Tree
 from reportgen.stats.trees.splits import LEFT, RIGHT, UNDECIDED, Sides, Splits
 from reportgen.stats.trees.stakes import Stakes
 from reportgen.stats.trees.surrogates import add_surrogates
@@ -100,15 +100,15 @@ def _moved(cases: Cases, sides: Sides) -> Cases:
     return cases.take(np.flatnonzero(sides != UNDECIDED)) if (sides == UNDECIDED).any() else cases
 
 
-def majorities(tree: Tree) -> Sides:
-    """For each inner node, the side that has more training cases."""
-    cases = tree.count[tree.roots :].sum(axis=1)
-    return np.where(cases[::2] == cases[1::2], UNDECIDED, cases[::2] < cases[1::2]).astype(np.int8)
+def majorities(tree: Tree, inner: Ints | int) -> Sides:
+    """The side of these nodes that has more training cases."""
+    left, right = (tree.count[tree.left[inner] + side].sum(axis=-1) for side in (LEFT, RIGHT))
+    return np.where(left == right, UNDECIDED, left < right).astype(np.int8)
 
 
 def descend(tree: Tree, values: Floats) -> Ints:
     """Where each row ends: in a leaf, or in a node that it cannot answer and whose sides are the same size."""
-    ends, majority = np.zeros(values.shape[1], int), majorities(tree)
+    ends, majority = np.zeros(values.shape[1], int), majorities(tree, tree.inner)
     going: Bools = tree.divided.take(ends)
     rows = np.flatnonzero(going)
     while len(rows):

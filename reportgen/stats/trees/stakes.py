@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats
-from reportgen.stats.trees.shape import Shape
 from reportgen.stats.trees.search import information
+from reportgen.stats.trees.shape import Shape
 from reportgen.stats.trees.tallies import TIE
 
 
@@ -61,7 +61,9 @@ class Stakes:
             shares = shape.mass / shape.mass.sum(axis=1, keepdims=True)
             if not self.by_deviance:
                 return np.asarray(shares[:, 1])
-            expected = np.maximum(shares[shape.parent], 0.5 / (shape.count[shape.parent].sum(axis=1, keepdims=True) + 1))
+            expected = np.maximum(
+                shares[shape.parent], 0.5 / (shape.count[shape.parent].sum(axis=1, keepdims=True) + 1)
+            )
             doubt = 0.5 / (shape.count.sum(axis=1, keepdims=True) + 0.5 / expected)
         return np.select([shares[:, 1] == 0, shares[:, 0] == 0], [doubt[:, 1], 1 - doubt[:, 0]], shares[:, 1])
 

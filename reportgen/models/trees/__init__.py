@@ -1,0 +1,1 @@
+"""Decision trees: CART as rpart grows it, and C4.5."""
