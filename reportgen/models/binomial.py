@@ -89,16 +89,14 @@ class Regression:
         null[0] = linear_of(self.link, self.rate)
         start, fallback = (null, None) if guess is None else (guess[kept], null)
         with np.errstate(over="ignore", invalid="ignore"):  # a step that overshoots is halved
-            found = maximise(partial(self._at, self.values_of(kept)), start, self.cases, fallback)
+            found = maximise(partial(self._at, kept), start, self.cases, fallback)
         return Solution(self, columns, kept, found)
 
-    def values_of(self, columns: Ints) -> Floats:
-        return self.values if len(columns) == len(self.values) else self.values[columns]
-
-    def _at(self, values: Floats, coefficients: Floats) -> Point:
-        deviance, score, information = 0.0, np.zeros(len(values)), np.zeros((len(values), len(values)))
+    def _at(self, kept: Ints, coefficients: Floats) -> Point:
+        deviance, score, information = 0.0, np.zeros(len(kept)), np.zeros((len(kept), len(kept)))
+        chosen = slice(None) if len(kept) == len(self.values) else kept
         for rows in blocks(len(self.mass)):
-            block, mass = values[:, rows], self.mass[rows]
+            block, mass = self.values[chosen, rows], self.mass[rows]
             each = likelihood(self.link, coefficients @ block, self.event[rows])
             deviance -= 2 * float(mass @ each.log)
             score += block @ (mass * each.slope)
@@ -147,14 +145,15 @@ class Solution:
     def uncertainty(self) -> Uncertainty:
         regression, link, information = self.regression, self.regression.link, self.maximum.information
         if link != "logit":  # the expected information gives R's standard errors
-            information = _products(
-                regression.values_of(self.kept), regression.mass * expected_curvature(link, self.linear)
-            )
+            information = self._products(regression.mass * expected_curvature(link, self.linear))
         naive = inverse(information)
         if regression.count is None:
             return Uncertainty(naive, np.eye(len(naive)))
         scores = regression.mass * likelihood(link, self.linear, regression.event).slope
-        return Uncertainty(naive, naive @ _products(regression.values_of(self.kept), scores**2 / regression.count))
+        return Uncertainty(naive, naive @ self._products(scores**2 / regression.count))
+
+    def _products(self, weights: Floats) -> Floats:
+        return _products(self.regression.values, weights)[np.ix_(self.kept, self.kept)]
 
     def summary(self) -> BinomialFit:
         regression, found, rate = self.regression, self.maximum, self.regression.rate

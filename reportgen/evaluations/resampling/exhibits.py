@@ -1,5 +1,6 @@
 """The section on resampling."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -29,8 +30,8 @@ INDEXES = {
     "u": "Unreliability (U)",
     "q": "Quality (Q)",
     "brier": "Brier score",
-    "g": "Spread of log-odds (g)",
-    "gp": "Spread of risk (gp)",
+    "g": "Log-odds spread (g)",
+    "gp": "Risk spread (gp)",
 }
 LABELS = {name: measure.label for name, measure in headline.MEASURES.items()} | INDEXES
 MEASURES = {name: measure for name, measure in headline.MEASURES.items() if name != "mean_prediction"}
@@ -82,11 +83,12 @@ def describe_resampling(outcomes: list[Outcome], draft: Draft) -> None:
             draft.metric(name, *found[name], model=each.scored.model, sample=RESAMPLED)
     draft.lead = _lead(outcomes)
     rows = [row for each in outcomes for row in _summary_rows(each)]
+    summary = draft.table("summary", "Figures corrected by resampling", rows)
     draft.show(
         TableView(
             caption="Figures to expect on new cases like these",
             basis=basis,
-            table=draft.table("summary", "Figures corrected by resampling", rows),
+            table=summary,
             index=[MODEL, column("how", "Method")],
             columns=[
                 column("apparent_auc", "Apparent AUC", "index"),
@@ -99,7 +101,7 @@ def describe_resampling(outcomes: list[Outcome], draft: Draft) -> None:
         )
     )
     if bootstrapped := [each for each in outcomes if each.bootstrap]:
-        _show_optimism(bootstrapped, draft, basis)
+        _show_optimism(bootstrapped, summary, draft, basis)
         _show_choices(bootstrapped, draft, basis)
     folded = [
         {
@@ -126,8 +128,8 @@ def _summary_rows(outcome: Outcome) -> Iterator[Row]:
         row |= {"how": f"{METHODS[method]}, {outcome.effort(method)}", "apparent_auc": outcome.apparent["auc"].value}
         if method == "bootstrap" and outcome.memorises:
             row["how"] += " (not used)"
-        for name in ("auc", "calibration_slope", "brier"):
-            row |= found[name].columns(name)
+        for name in INDEXES:
+            row |= found.get(name, Estimate(math.nan)).columns(name)
         yield row
 
 
@@ -146,7 +148,7 @@ def _lead(outcomes: list[Outcome]) -> str:
     return lead
 
 
-def _show_optimism(outcomes: list[Outcome], draft: Draft, basis: str) -> None:
+def _show_optimism(outcomes: list[Outcome], summary: str, draft: Draft, basis: str) -> None:
     rows = [
         {"model": each.scored.model, "index": name, "label": LABELS[name], "apparent": found.apparent}
         | {"training": found.training, "test": found.test, "optimism": found.apparent - found.corrected.value}
@@ -159,33 +161,34 @@ def _show_optimism(outcomes: list[Outcome], draft: Draft, basis: str) -> None:
     ]
     table = draft.table("bootstrap", "Bootstrap correction for optimism", rows)
     believed = [each for each in outcomes if not each.memorises]
-    view = TableView(
-        caption="Indexes corrected for optimism by the bootstrap",
-        basis=basis,
-        table=table,
-        where={"index": [*INDEXES], "model": [each.scored.model for each in believed]},
-        index=[column("label", "Index")],
-        columns=[column("corrected", "Corrected", "fine")],
-        across=MODEL,
-    )
     if len(believed) > MOST_FULL_TABLES:
-        draft.show(view)
+        draft.show(
+            TableView(
+                caption="Indexes corrected for optimism by the bootstrap",
+                basis=basis,
+                table=summary,
+                where={"method": "bootstrap", "used": True},
+                index=[MODEL],
+                columns=[column(name, label, "fine") for name, label in INDEXES.items()],
+                transpose=True,
+            )
+        )
         return
     for each in believed:
-        columns = [
-            column("apparent", "Apparent", "fine"),
-            column("training", "On resamples", "fine", blank=True),
-            column("test", "On original", "fine", blank=True),
-            column("optimism", "Optimism", "fine"),
-            *view.columns,
-        ]
         draft.show(
-            view.but(
+            TableView(
                 caption=f"Optimism of {each.scored.title}",
                 basis=f"{basis}; {each.effort('bootstrap')}",
-                where=view.where | {"model": each.scored.model},
-                columns=columns,
-                across=None,
+                table=table,
+                where={"index": [*INDEXES], "model": each.scored.model},
+                index=[column("label", "Index")],
+                columns=[
+                    column("apparent", "Apparent", "fine"),
+                    column("training", "On resamples", "fine", blank=True),
+                    column("test", "On original", "fine", blank=True),
+                    column("optimism", "Optimism", "fine"),
+                    column("corrected", "Corrected", "fine"),
+                ],
                 footnote="Each resample's model is judged on its resample and on the original cases. The mean "
                 "difference is the optimism.",
             )

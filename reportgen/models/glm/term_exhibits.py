@@ -50,7 +50,7 @@ def show_selection(selection: Selection, draft: Draft, setting: Setting) -> None
         {
             "step": place,
             "removed": step.removed and step.removed.name,
-            "label": step.removed.label(labels) if step.removed else "None",
+            "label": f"Less {step.removed.label(labels)}" if step.removed else "All terms",
             "terms": len(selection.offered) - place,
             "df": step.df if step.removed else None,
             "deviance": step.deviance,
@@ -73,7 +73,7 @@ def show_selection(selection: Selection, draft: Draft, setting: Setting) -> None
             caption=f"Terms removed from {setting.title}",
             basis=basis,
             table=table,
-            index=[column("step", "Step", "count"), column("label", "Removed")],
+            index=[column("step", "Step", "count"), column("label", "Model")],
             columns=[
                 column("terms", "Terms left", "count"),
                 column("df", "Degrees of freedom", "count", blank=True),
@@ -85,7 +85,7 @@ def show_selection(selection: Selection, draft: Draft, setting: Setting) -> None
     line = Layer(mark="line", table=table, x="criterion", y="label", colour=0)
     panel = Panel(
         x=Axis(label=f"{heading} ({'higher' if selection.by == 'auc' else 'lower'} is better)", format="points"),
-        y=Axis(label="Removed, in turn", names=True),
+        y=Axis(label="", names=True),
         layers=[line, line.but(mark="points")],
     )
     draft.show(Chart(caption=f"Path of the elimination in {setting.title}", basis=basis, panels=[panel], per_row=1))
