@@ -82,6 +82,13 @@ class Matrices(Exhibit):
     index: list[Column]
 
 
+class TreeDiagram(Exhibit):
+    """A decision tree, from a table of its nodes. The children of node n are 2n and 2n + 1."""
+
+    type: Literal["tree"] = "tree"
+    table: str  # with node, depth, leaf, answer, brief, rows and event_rate
+
+
 class Axis(Frozen):
     label: str
     format: NumberFormat = "step"
@@ -159,4 +166,4 @@ class Facts(Frozen):
     items: list[tuple[str, str]]
 
 
-Block = Annotated[TableView | Matrices | Chart | Facts, Field(discriminator="type")]
+Block = Annotated[TableView | Matrices | TreeDiagram | Chart | Facts, Field(discriminator="type")]
