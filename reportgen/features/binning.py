@@ -1,11 +1,8 @@
 """The spec's [binning] tables."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-import numpy as np
-import pandas as pd
 from pydantic import Field, model_validator
 
 from reportgen.data.labels import label_key
@@ -53,6 +50,8 @@ class Binning(BinLimits):
     method: Literal["optimal", "quantile", "width"] = "optimal"
     """Without edges or groups, bins are learned: of most information value, of equal size, or of equal width.
     Categories are always grouped by event rate."""
+    bins: int | None = Field(default=None, ge=2, le=MOST_BINS - 2)
+    """For "quantile" and "width": the number of bins to aim for. The default is max_bins."""
     edges: Some[float] | None = Field(default=None, max_length=MOST_BINS - 2)
     """For a numeric column: the rising edges between bins."""
     closed: Literal["right", "left"] = "right"
@@ -123,15 +122,6 @@ class Binning(BinLimits):
                 raise ValueError(f"found {quote(code)} in a group and in special; a level belongs to one.")
         return homes
 
-    def use(self, name: str = "") -> Use:
-        return Use(f"binning.{name}.column", self.column or "", "number" if self.edges else "auto")
-
-    def bins(self, case_sensitive: bool) -> "Bins":
-        if self.edges:
-            return Bins(self, [*interval_names(self.edges, self.closed), MISSING], {}, case_sensitive)
-        names = list(dict.fromkeys([*(self.groups or []), self.other, MISSING]))
-        return Bins(self, names, self.homes(case_sensitive), case_sensitive)
-
 
 def interval_names(edges: list[float], closed: str) -> list[str]:
     if not edges:
@@ -148,30 +138,3 @@ def interval_names(edges: list[float], closed: str) -> list[str]:
         *(f"{low} to under {high}" for low, high in pairwise(ends)),
         f"{ends[-1]} and over",
     ]
-
-
-@dataclass(frozen=True)
-class Bins:
-    options: Binning
-    names: list[str]  # the last is for missing values
-    homes: dict[str, int]  # a level's key -> its bin
-    case_sensitive: bool
-
-    def assign(self, frame: pd.DataFrame) -> pd.Series:
-        values, missing = frame[self.options.use().slot], len(self.names) - 1
-        if self.options.edges:
-            side: Literal["left", "right"] = "left" if self.options.closed == "right" else "right"
-            codes = np.where(values.isna(), missing, np.searchsorted(self.options.edges, values, side=side))
-        else:
-            places, levels = pd.factorize(values)
-            other = self.names.index(self.options.other)
-            homes = [self.homes.get(label_key(level, self.case_sensitive), other) for level in levels]
-            codes = np.array([*homes, missing])[places]
-        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(self.names), ordered=True), index=frame.index)
-
-    def absent_levels(self, frames: list[pd.DataFrame]) -> list[Label]:
-        """Levels that the groups list and the data never holds: probably slips of the pen."""
-        listed = [level for levels in (self.options.groups or {}).values() for level in levels]
-        found = (level for frame in frames if listed for level in frame[self.options.use().slot].dropna().unique())
-        keys = {label_key(level, self.case_sensitive) for level in found}
-        return [level for level in listed if label_key(level, self.case_sensitive) not in keys]

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import label_key
+from reportgen.data.labels import label_key, spelling
 from reportgen.data.options import Use
 from reportgen.data.rows import Rows
 from reportgen.features.binning import Binning
@@ -64,6 +64,12 @@ class Bins:
     def slot(self) -> str:
         """Where a frame holds the values that it bins."""
         return self.binner.use.slot
+
+    @property
+    def listed(self) -> dict[str, int]:
+        """The levels that are matched by name, with their bins, as the spec or the data spells them."""
+        named = [*(self.options.groups or {}).values(), *self.levels.values(), self.options.special_bins.values()]
+        return {spelling(level): self.homes[self.binner.key(level)] for levels in named for level in levels}
 
     def places(self, frame: pd.DataFrame) -> Ints:
         """Each row's bin."""

@@ -19,12 +19,6 @@ ONE_OUTCOME = "the sample has one outcome only"
 
 
 def describe_binnings(tables: Mapping[str, Mapping[str, Binner]], dataset: Dataset) -> list[Draft]:
-    tables = {
-        name: each
-        if isinstance(each, Mapping)
-        else {name: Binner(each.options, each.options.use(), name, each.case_sensitive)}
-        for name, each in tables.items()
-    }
     return [_describe(name, binners, dataset) for name, binners in tables.items() if binners]
 
 

@@ -66,7 +66,7 @@ def _intervals(binner: Binner, rows: Rows, table: ScoreTable | None) -> Bins:
 
 
 def _learned_edges(table: ScoreTable, rows: Rows, options: Binning) -> Floats:
-    right, wanted = options.closed == "right", options.max_bins
+    right, wanted = options.closed == "right", options.bins or options.max_bins
     if len(table.risk) < 2:
         return np.empty(0)
     if options.method == "quantile":

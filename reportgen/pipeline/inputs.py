@@ -23,7 +23,7 @@ MANY_LEVELS = 20
 @dataclass(frozen=True)
 class Inputs:
     features: dict[str, list[str]]  # of each fitted model: columns and binnings
-    binners: dict[str, dict[str, Binner]]  # of each model, by feature
+    binners: dict[str, dict[str, Binner]]  # for each model: of its features, and of every one-column table
     binnings: dict[str, dict[str, Binner]]  # of each [binning] table, by feature
     skipped: dict[str, str]  # columns that would have been default features -> what they hold instead
     needs: Needs
@@ -71,13 +71,13 @@ def choose_inputs(
     )
     used = list(dict.fromkeys(used))
     inputs = used + [binner.use for table in tables.values() for binner in table.values()]
-    inputs += [binning.use(name) for name, binning in binnings.items() if binning.groups]
     described = _describable(columns, defaults + [use.name for use in used]) if describing else []
     inputs += [score.use for score in scores] + evaluation_uses + uses_of("data.features", described)
     fitting = any(model.learns for model in models.values())
+    by_name = {name: table[name] for name, table in tables.items() if binnings[name].column}
     return Inputs(
         {name: list(features) for name, features in chosen.items()},
-        {name: {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
+        {name: by_name | {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
         tables,
         skipped if modelled else {},
         Needs(inputs, used, scores, fitting, described),

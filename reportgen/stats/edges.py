@@ -41,17 +41,21 @@ def _useful(ascending: Floats, edges: Floats, right_closed: bool) -> Floats:
     return edges[first[(cuts > 0) & (cuts < len(ascending))]]
 
 
+def _window(below: Floats, shares: Floats, slack: float) -> tuple[Ints, Ints]:
+    """The first and last gap between values that has about each share below it, or else the nearest gap."""
+    after = np.searchsorted(below, shares).clip(max=len(below) - 1)
+    before = (after - 1).clip(min=0)
+    nearest = np.where(shares - below[before] < below[after] - shares, before, after)
+    first, last = np.searchsorted(below, shares - slack), np.searchsorted(below, shares + slack) - 1
+    return np.minimum(first, nearest), np.maximum(last, nearest)
+
+
 def edges_near(ascending: Floats, mass: Floats, shares: Floats, slack: float, right_closed: bool = True) -> Floats:
     """The roundest edges that have these shares of the weight below them, give or take `slack`, or else the nearest."""
     if len(ascending) < 2:
         return np.empty(0)
     cumulative = np.cumsum(mass)
-    below, shares = cumulative[:-1] / cumulative[-1], shares + NUDGE
-    after = np.searchsorted(below, shares).clip(max=len(below) - 1)
-    before = (after - 1).clip(min=0)
-    nearest = np.where(shares - below[before] < below[after] - shares, before, after)
-    first = np.minimum(np.searchsorted(below, shares - slack), nearest)
-    last = np.maximum(np.searchsorted(below, shares + slack) - 1, nearest)
+    first, last = _window(cumulative[:-1] / cumulative[-1], shares + NUDGE, slack)
     return _useful(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
 
 
@@ -64,13 +68,21 @@ def fine_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = 
     """Every edge if the values are few. Otherwise a much-repeated value stands alone, and the rest share the bins."""
     if len(ascending) <= bins:
         return _useful(ascending, roundest(ascending[:-1], ascending[1:], right_closed), right_closed)
-    heavy = mass > mass.sum() / bins
-    beside = np.flatnonzero(heavy[:-1] | heavy[1:])
-    others = max(bins - int(heavy.sum()), 2)
-    spread = edges_near(ascending, mass * ~heavy, np.arange(1, others) / others, 0.5 / others, right_closed)
-    return _useful(
-        ascending, np.r_[spread, roundest(ascending[beside], ascending[beside + 1], right_closed)], right_closed
-    )
+    heavy = np.flatnonzero(mass > mass.sum() / bins)
+    light, others = mass.copy(), max(bins - len(heavy), 2)
+    light[heavy] = 0
+    below = np.cumsum(light)[:-1] / light.sum()
+    shares = np.arange(1, others) / others + NUDGE
+    first, last = _window(below, shares, 0.5 / others)
+    # An edge beside a heavy value may move away from it, so as not to be 32,999 under 33,000.
+    before, after = heavy[heavy > 0] - 1, heavy[heavy < len(below)]
+    walls = np.r_[0, heavy, len(below)]
+    back = np.searchsorted(below, below[before] - 0.5 / others + NUDGE)
+    on = np.searchsorted(below, below[after] + 0.5 / others + NUDGE) - 1
+    back = np.maximum(back, walls[np.searchsorted(heavy, before, side="right")])
+    on = np.minimum(on, walls[np.searchsorted(heavy, after, side="right") + 1] - 1)
+    first, last = np.r_[first, back, after], np.r_[last, before, on]
+    return _useful(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
 
 
 def even_edges(low: float, high: float, bins: int) -> Floats:

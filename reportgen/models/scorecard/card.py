@@ -1,0 +1,102 @@
+"""The fitted card. Its rounded points are the model: probabilities follow from their total."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.rows import Rows
+from reportgen.features.bins import Bins
+from reportgen.models.binomial import BinomialFit, fit_binomial
+from reportgen.models.design import check_size
+from reportgen.stats.estimates import Floats, Ints
+
+
+class Scaling(NamedTuple):
+    base_points: float
+    base_odds: float
+    pdo: float
+    decimals: int
+
+    @property
+    def factor(self) -> float:
+        return self.pdo / math.log(2)
+
+    @property
+    def offset(self) -> float:
+        return self.base_points - self.factor * math.log(self.base_odds)
+
+
+def bin_places(frame: pd.DataFrame, name: str) -> Ints:
+    return np.asarray(frame[name].cat.codes)
+
+
+@dataclass(frozen=True)
+class Card:
+    bins: dict[str, Bins]  # of the features on the card
+    fit: BinomialFit  # of the event, on those features' WoE
+    scaling: Scaling
+    shift: float  # added to the log-odds, to undo balancing
+    uninformative: list[str]
+    dropped: list[str]  # for their signs
+
+    @classmethod
+    def learn(cls, bins: Mapping[str, Bins], rows: Rows, scaling: Scaling, shift: float, dropping: bool) -> "Card":
+        # A card needs one feature to carry its points, even if none tells cases apart.
+        names = [name for name, each in bins.items() if np.ptp(each.woe[each.filled]) > 1e-9] or [next(iter(bins))]
+        dropped: list[str] = []
+        while True:
+            fit = _regress({name: bins[name] for name in names}, rows)
+            effects = fit.coefficients[1:] * fit.spread[1:]
+            if fit.aliased[1:].any() and len(names) > 1:
+                names = [name for name, aliased in zip(names, fit.aliased[1:], strict=True) if not aliased]
+            elif dropping and effects.max() > 0 and len(names) > 1:
+                dropped.append(names.pop(int(effects.argmax())))
+            else:
+                break
+        uninformative = [name for name in bins if name not in names + dropped]
+        return cls({name: bins[name] for name in names}, fit, scaling, shift, uninformative, dropped)
+
+    @property
+    def slopes(self) -> dict[str, float]:
+        return dict(zip(self.bins, self.fit.coefficients[1:].tolist(), strict=True))
+
+    @property
+    def wrong_signs(self) -> list[str]:
+        """A higher WoE is safer, so it should lower the log-odds of the event."""
+        return [name for name, slope in self.slopes.items() if slope > 0]
+
+    @cached_property
+    def exact_points(self) -> dict[str, Floats]:
+        """Of each bin. The features share the intercept equally."""
+        factor = self.scaling.factor
+        neutral = (self.scaling.offset - factor * (self.fit.coefficients[0] + self.shift)) / len(self.bins)
+        return {name: neutral - factor * slope * self.bins[name].woe for name, slope in self.slopes.items()}
+
+    @cached_property
+    def _units(self) -> dict[str, Floats]:
+        """Whole numbers add up exactly, so that cases with equal totals tie."""
+        return {name: np.round(each * 10**self.scaling.decimals) + 0.0 for name, each in self.exact_points.items()}
+
+    @cached_property
+    def points(self) -> dict[str, Floats]:
+        return {name: units / 10**self.scaling.decimals for name, units in self._units.items()}
+
+    def total(self, frame: pd.DataFrame) -> Floats:
+        """Of each row of a binned frame."""
+        total = np.zeros(len(frame))
+        for name, units in self._units.items():
+            total += units[bin_places(frame, name)]
+        return total / float(10**self.scaling.decimals)
+
+
+def _regress(bins: Mapping[str, Bins], rows: Rows) -> BinomialFit:
+    check_size(len(rows.count), 1 + len(bins))
+    design = np.ones((len(rows.count), 1 + len(bins)), order="F")
+    for place, (name, each) in enumerate(bins.items(), start=1):
+        design[:, place] = each.woe[bin_places(rows.frame, name)]
+    return fit_binomial(design, rows, "logit")
