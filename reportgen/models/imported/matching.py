@@ -44,9 +44,7 @@ class Handover:
 
     @classmethod
     def learn(cls, name: str, column: str, columns: Columns, known: set[str]) -> "Handover":
-        ours, sheet = columns.get(column), columns.sheets[0]
-        source = sheet.find(column)
-        found = ours if source is None else sheet.cells[source].reset_index(drop=True)
+        ours, found = columns.get(column), columns.as_found(column)
         labelled = isinstance(ours.dtype, pd.CategoricalDtype)
         if not labelled and (found.dtype.kind in "iufbM" or not found.dropna().isin(known).all()):
             return cls(name, column)
