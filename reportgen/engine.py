@@ -128,5 +128,6 @@ def _run(plan: Plan, progress: Progress) -> Results:
         samples={each.sample.name: SampleInfo(title=each.sample.title) for each in reported},
         measures=measures,
         sections=[draft.section() for draft in drafts],
+        attachments={name: text for draft in drafts for name, text in draft.attachments.items()},
         methods={title: text for draft in drafts for title, text in draft.methods.items()},
     )
