@@ -61,7 +61,7 @@ def test_the_auc_curve_is_that_of_refits_on_the_folds():
 
 def awkward(name):
     random = np.random.default_rng(0)
-    design = random.normal(size=(40, 90) if name == "wide" else (200, 6))
+    design = random.normal(size=(40, 150) if name == "wide" else (200, 6))
     outcome = design[:, 0] + (name != "separated") * random.logistic(size=len(design)) > 0
     if name == "collinear":
         design[:, 1], design[:, 2], design[:, 3] = design[:, 0], design[:, 4] + design[:, 5], 0.1

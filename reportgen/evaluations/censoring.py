@@ -2,8 +2,13 @@
 
 from dataclasses import replace
 
-from reportgen.data.censoring import whole_sample
+from reportgen.data.censoring import whole_sample, with_censored
+from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Scored
+from reportgen.formats import number
+from reportgen.stats.survival import concordance
+
+RELATED_ABOVE = 0.05  # how far the whole interval of a concordance lies from one half
 
 
 def with_censored_cases(scored: list[Scored]) -> list[Scored]:
@@ -15,3 +20,20 @@ def with_censored_cases(scored: list[Scored]) -> list[Scored]:
     dataset = replace(dataset, samples=samples, pooled=dataset.pooled and whole_sample(dataset.pooled))
     samples = samples | ({dataset.pooled.name: dataset.pooled} if dataset.pooled else {})
     return [Scored.of(replace(each, sample=samples[each.sample.name], dataset=dataset), each.fitted) for each in scored]
+
+
+def note_related_censoring(draft: Draft, scored: Scored) -> None:
+    """Censoring weights assume that risk has nothing to do with leaving early. A model's own scores can refute that."""
+    everyone = with_censored(scored.sample.rows)
+    if not scored.sample.censored or (follow_up := everyone.follow_up) is None:
+        return
+    risk = scored.fitted.predict(everyone.frame)
+    found = concordance(risk, follow_up.time, follow_up.censored, everyone.count, everyone.weight)
+    if found.low > 0.5 + RELATED_ABOVE or found.high < 0.5 - RELATED_ABOVE:
+        leaving, error = ("riskier", "low") if found.value > 0.5 else ("safer", "high")
+        draft.note(
+            f"{scored.subject}: cases that it ranks {leaving} are censored sooner (concordance "
+            f"{number(found.value, 'index')}). The censoring weights assume no such link, so observed event rates "
+            f"are probably too {error}.",
+            "warning",
+        )

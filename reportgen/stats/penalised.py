@@ -15,6 +15,8 @@ MOST_STEPS = 400
 STEPS_BETWEEN_CURVATURES = 4
 DAMPING = 1e-11  # keeps steps finite when columns are collinear, and leaves the optimum where it is
 ROUNDING = 1e-13
+FEW_COLUMNS = 120  # with more, the quadratic model holds only the columns that have come near to entering
+NEAR = 0.8
 BLOCK_CELLS = 40_000  # so that a block's intermediate arrays stay in the processor's cache
 
 
@@ -35,7 +37,8 @@ class PenalisedFits:
         self._point[:, 0] = logit(shares @ outcome)
         self._loss, self._gradient = self._evaluate(self._point)
         self._null_loss = self._loss
-        self._curvature = np.stack([self._exact_curvature(fit) for fit in range(len(shares))])
+        self._working: Ints = np.arange(0)
+        self._admit(np.arange(design.shape[1]) < (design.shape[1] if design.shape[1] <= FEW_COLUMNS else 1))
         self.settled = True
 
     @property
@@ -47,17 +50,22 @@ class PenalisedFits:
         """The coefficients, and the share of the null deviance that they explain. It starts from the last ones."""
         lasso = penalty * self._l1_ratio * self._spread
         ridge = penalty * (1 - self._l1_ratio) * self._spread**2
-        diagonal = (ridge + DAMPING * self._null_loss[:, None])[:, :, None] * np.eye(ridge.shape[1])
+        diagonal = ridge + DAMPING * self._null_loss[:, None]
 
         def cost(point: Floats) -> Floats:
             return np.asarray((lasso * np.abs(point) + ridge / 2 * point**2).sum(axis=1))
 
         reach = np.ones(len(ridge))
         for count in range(1, MOST_STEPS + 1):
-            curvature, gradient = self._curvature + diagonal, self._gradient + ridge * self._point
-            target = _minimise(curvature, gradient, self._point, lasso, self._constant)
+            gradient = self._gradient + ridge * self._point
+            if len(self._working) < ridge.shape[1]:
+                self._screen(np.abs(gradient) * ~self._constant, lasso)
+            working, curvature, target = self._working, self._curvature.copy(), self._point.copy()
+            np.einsum("ijj->ij", curvature)[:] += diagonal[:, working]
+            parts = (each[:, working] for each in (gradient, self._point, lasso, self._constant))
+            target[:, working] = _minimise(curvature, *parts)
             step = target - self._point
-            moving = (step * _times(curvature, step)).sum(axis=1) > tolerance * self._null_loss
+            moving = (step[:, working] * _times(curvature, step[:, working])).sum(axis=1) > tolerance * self._null_loss
             if not moving.any():
                 break
             trial = self._point + reach[:, None] * step
@@ -71,6 +79,15 @@ class PenalisedFits:
         else:
             self.settled, target, step = False, self._point, 0 * step
         return target, 1 - (self._loss + (self._gradient * step).sum(axis=1)) / self._null_loss
+
+    def _screen(self, pull: Floats, lasso: Floats) -> None:
+        pull[:, self._working] = 0
+        if (pull > lasso).any():
+            self._admit((pull > NEAR * lasso).any(axis=0))
+
+    def _admit(self, columns: Bools) -> None:
+        self._working = np.union1d(self._working, np.flatnonzero(columns))
+        self._curvature = np.stack([self._exact_curvature(fit) for fit in range(len(self._shares))])
 
     def _evaluate(self, point: Floats) -> tuple[Floats, Floats]:
         """The mean negative log-likelihood, and its gradient."""
@@ -92,20 +109,21 @@ class PenalisedFits:
     def _exact_curvature(self, fit: int) -> Floats:
         root = np.exp(-np.minimum(np.abs(self._design @ self._point[fit]), 100) / 2)
         root *= np.sqrt(self._shares[fit]) / (1 + root**2)
-        curvature = np.zeros((self._design.shape[1],) * 2)
+        curvature = np.zeros((len(self._working),) * 2)
         for start in range(0, len(root), self._block):
-            scaled = self._design[start : start + self._block] * root[start : start + self._block, None]
+            scaled = self._design[start : start + self._block, self._working]
+            scaled *= root[start : start + self._block, None]
             curvature += scaled.T @ scaled
         return curvature
 
     def _move(self, trial: Floats, loss: Floats, gradient: Floats, chosen: Bools) -> None:
-        step, change = trial - self._point, gradient - self._gradient
+        step, change = (trial - self._point)[:, self._working], (gradient - self._gradient)[:, self._working]
         expected = _times(self._curvature, step)
         bends = [(step * each).sum(axis=1) for each in (change, expected)]
         informative = chosen & (np.minimum(*bends) > ROUNDING**1.5 * self._null_loss)
-        for vector, bend, sign in zip((change, expected), bends, (1, -1), strict=True):
-            scaled = vector * (sign / np.where(informative, bend, np.inf))[:, None]
-            self._curvature += scaled[:, :, None] * vector[:, None, :]
+        vectors = np.stack([change, expected], axis=2)
+        factors = np.array([1, -1]) / np.where(informative, bends, np.inf).T
+        self._curvature += (vectors * factors[:, None, :]) @ vectors.transpose(0, 2, 1)
         self._point = np.where(chosen[:, None], trial, self._point)
         self._gradient = np.where(chosen[:, None], gradient, self._gradient)
         self._loss = np.where(chosen, loss, self._loss)
@@ -145,8 +163,9 @@ def _minimise(curvature: Floats, gradient: Floats, start: Floats, lasso: Floats,
 def _newton(curvature: Floats, gradient: Floats, free: Bools, fits: Ints) -> Floats:
     """Newton's step in the free coefficients alone."""
     used = np.flatnonzero(free.any(axis=0))
-    free = free[:, used]
-    system = np.where(free[:, :, None] & free[:, None, :], curvature[fits][:, used][:, :, used], np.eye(len(used)))
+    free, system = free[:, used], curvature.take(used, axis=1).take(used, axis=2)[fits]
+    if not free.all():
+        system = np.where(free[:, :, None] & free[:, None, :], system, np.eye(len(used)))
     step = np.zeros_like(gradient)
     step[:, used] = np.linalg.solve(system, -(gradient[:, used] * free)[:, :, None])[:, :, 0]
     return step

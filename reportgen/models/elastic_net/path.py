@@ -10,7 +10,7 @@ from reportgen.data.folds import fold_places
 from reportgen.data.rows import Rows
 from reportgen.models.base import CannotFit
 from reportgen.stats.estimates import Floats, Ints, divide
-from reportgen.stats.penalised import EXACT, PenalisedFits
+from reportgen.stats.penalised import EXACT, FEW_COLUMNS, PenalisedFits
 from reportgen.stats.ranking import first_best
 from reportgen.workers import spread
 
@@ -58,7 +58,9 @@ class Path:
     def of(cls, design: Floats, rows: Rows, l1_ratio: float) -> "Path | None":
         """For `folded` rows. There is none if no column has any bearing on the outcome."""
         left_out = [None, *range(int(np.max(rows.fold)) + 1)]  # type: ignore[arg-type]
-        batches = [left_out[start : start + FITS_TOGETHER] for start in range(0, len(left_out), FITS_TOGETHER)]
+        # Fits that advance together share their passes over the rows, which matter little beside many columns.
+        size = FITS_TOGETHER if design.shape[1] <= max(FEW_COLUMNS, len(design) / 50) else 1
+        batches = [left_out[start : start + size] for start in range(0, len(left_out), size)]
 
         def started(batch: list[int | None]) -> PenalisedFits:
             return PenalisedFits(design, rows.outcome, _shares(rows, batch), l1_ratio)
