@@ -119,6 +119,11 @@ def test_elimination_by_cross_validated_auc():
     assert list(path.criterion) == approx(R["by_auc"]["criterion"])
 
 
+def test_a_category_with_one_level_is_removed_first():
+    results = glm(CASES.assign(same="all"), features=["z", "same"], select="aic")
+    assert list(rows(results, "models.g.selection").removed[1:]) == ["same"]
+
+
 def test_elimination_can_leave_only_the_intercept():
     results = glm(features=["noise"], select="bic")
     assert value(results, "mean_prediction") == approx(CASES.y.mean())

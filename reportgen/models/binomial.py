@@ -165,7 +165,7 @@ class Solution:
         restore = restore[:, ~aliased]
         coefficients = restore @ found.coefficients
         diverging = np.abs(restore @ found.step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / spread)
-        variances = np.diag(restore @ self.uncertainty.naive @ restore.T)
+        variances = np.abs(np.diag(restore @ self.uncertainty.naive @ restore.T))  # huge ones may round below zero
         errors = np.sqrt(divide(variances, (restore**2).sum(axis=1)))
         diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
         if found.deviance < SEPARATED_BELOW:

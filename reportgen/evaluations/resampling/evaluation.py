@@ -1,6 +1,7 @@
 """The options of resampling, and which of its figures stand for a model."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -77,11 +78,13 @@ class Resampling(Evaluation):
         describe_resampling([self._outcome(each, evidence.seed) for each in evidence.scored], draft)
 
     def _outcome(self, scored: Scored, seed: int) -> Outcome:
-        pipeline, rows, apparent = scored.pipeline, scored.sample.rows, indexes(scored.table)
+        pipeline, apparent = scored.pipeline, indexes(scored.table)
+        rows = pipeline.narrowed(scored.sample.rows)
         outcome = Outcome(scored, apparent)
         if self.by != "cross_validation":
-            outcome = outcome._replace(bootstrap=bootstrap(pipeline, rows, apparent, self.resamples, seed))
+            drawn = partial(bootstrap, pipeline, rows, apparent, self.resamples, seed)
+            outcome = outcome._replace(bootstrap=self.remembered(scored, seed, drawn, "bootstrap"))
         if self._cross_validates or outcome.memorises:
-            found = cross_validate(pipeline, rows, list(apparent), self.folds, self.repeats, seed)
-            outcome = outcome._replace(cross_validation=found)
+            dealt = partial(cross_validate, pipeline, rows, list(apparent), self.folds, self.repeats, seed)
+            outcome = outcome._replace(cross_validation=self.remembered(scored, seed, dealt, "cross-validation"))
         return outcome

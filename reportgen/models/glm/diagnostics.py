@@ -87,7 +87,7 @@ def _inflation(formula: Formula, fit: BinomialFit) -> Floats:
         precision = inverse(correlation)
         for place in np.setdiff1d(owners, formula.owners[fit.diverging]):
             own = owners == place
-            found[place] = np.linalg.det(correlation[own][:, own] @ precision[own][:, own])
+            found[place] = abs(np.linalg.det(correlation[own][:, own] @ precision[own][:, own]))
     return found
 
 

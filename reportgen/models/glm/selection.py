@@ -73,7 +73,7 @@ class _ByPenalty:
 
     def remove_one(self, candidates: list[int]) -> int | None:
         current, owners = self.solution, self.owners
-        widths = np.bincount(owners[current.kept] + 1, minlength=owners.max() + 2)[1:].astype(float)
+        widths = np.bincount(owners[current.kept] + 1, minlength=max(candidates) + 2)[1:].astype(float)
         if idle := [place for place in candidates if widths[place] == 0]:
             self.solution = refit_without(current, owners == idle[-1])
             return idle[-1]
