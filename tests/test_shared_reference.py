@@ -54,6 +54,7 @@ def credit(shared):
     spec = tomllib.loads(CREDIT_SPEC.read_text())
     spec["split"] = {"kind": "column", "column": "set", "train": "train"}
     seven = ["grade", *spec["models"]["six_variables"]["features"]]
+    spec["models"] = {name: spec["models"][name] for name in MODELS[:-1]}
     spec["models"]["seven_variables"] = {"kind": "glm", "features": seven}
     return reportgen.build(spec, data=loans)
 

@@ -29,9 +29,7 @@ def grow(coded: Coded, cases: Cases, min_leaf: float, max_depth: int) -> Tree:
             depths.append((divided[born], count[born], mass[born]))
             break
         cases = cases.within(divided)
-        # Quinlan asks more cases of each side of a large node.
-        least = np.maximum(np.minimum(count[divided].sum(axis=1) / 20, 25), min_leaf)
-        splits = _choose(coded, cases, least, mass[divided].sum(axis=1))
+        splits = _choose(coded, cases, min_leaf, mass[divided].sum(axis=1))
         divided[divided] = found = splits.credit[:, 0] > 0
         depths.append((divided[born], count[born], mass[born]))
         kept.append(splits.take(found))
@@ -40,9 +38,9 @@ def grow(coded: Coded, cases: Cases, min_leaf: float, max_depth: int) -> Tree:
     return Tree(divided, count, mass, Splits.joined(kept))
 
 
-def _choose(coded: Coded, cases: Cases, least: Floats, mass: Floats) -> Splits:
+def _choose(coded: Coded, cases: Cases, least: float, mass: Floats) -> Splits:
     """The best gain ratio, among the features whose gain is at least the average."""
-    splits, gain, below, known, cuts = search(coded, cases, least, "entropy", 1, 1)
+    splits, gain, below, known, cuts = search(coded, cases, len(mass), least, "entropy", 1, 1)
     # A feature pays for the information that it takes to name its threshold or its subset.
     gain = np.maximum(gain - np.where(coded.categorical, (cuts - 1) * math.log(2), np.log(np.maximum(cuts, 1))), 0)
     gain *= below * (known - below) > 0

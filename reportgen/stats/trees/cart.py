@@ -66,8 +66,8 @@ class Grower:
     def _divide(self, cases: Cases, held: Cases | None, nodes: int) -> tuple[Splits, Cases, Cases | None]:
         """Splits each node, and moves the rows to its children."""
         costs, values = self.stakes.costs, self.coded.values
-        least = np.full(nodes, self.min_leaf)
-        splits, gain, *_ = search(self.coded, cases, least, self.impurity, costs[1] / costs[0], 1 + self.surrogates)
+        emphasis, turns = costs[1] / costs[0], 1 + self.surrogates
+        splits, gain, *_ = search(self.coded, cases, nodes, self.min_leaf, self.impurity, emphasis, turns)
         splits.asked[:, 0] = gain.argmax(axis=1)
         splits.credit[:, 0] = gain.max(axis=1) * costs[0]
         moving = [cases, held] if held else [cases]

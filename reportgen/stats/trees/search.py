@@ -63,17 +63,15 @@ class Offers(NamedTuple):
     cuts: Floats  # how many there were to choose from
 
 
-def search(coded: Coded, cases: Cases, least: Floats, impurity: Impurity, emphasis: float, turns: int) -> Offers:
-    """`least` is each node's fewest cases on a side. An event's mass counts `emphasis` times. Safer cases go left."""
-    splits = Splits.blank(coded, len(least), turns)
-    offers = Offers(splits, *np.zeros((4, len(least), len(coded.values))))
-    uniform = not np.ptp(least)
-    for tally in tallies(coded, summable(cases, coded), len(least)):
+def search(coded: Coded, cases: Cases, nodes: int, least: float, impurity: Impurity, emphasis: float, turns: int) -> Offers:
+    """`least` is the fewest cases on a side. An event's mass counts `emphasis` times. Safer cases go left."""
+    splits = Splits.blank(coded, nodes, turns)
+    offers = Offers(splits, *np.zeros((4, nodes, len(coded.values))))
+    for tally in tallies(coded, summable(cases, coded), nodes):
         tally = tally.by_marked_share() if tally.categorical else tally
         (count, *amounts), (all_count, *totals) = tally.running()
         below, whole = _emphasised(Amounts(*amounts), emphasis), _emphasised(Amounts(*totals), emphasis)
-        fewest = least[0] if uniform else np.tile(least, len(tally.features))
-        allowed = (count >= (fewest if uniform else tally.spread(fewest))) & (count <= tally.spread(all_count - fewest))
+        allowed = (count >= least) & (count <= tally.spread(all_count - least))
         with np.errstate(divide="ignore", invalid="ignore"):
             scores = _scores(impurity, tally, below, whole)
             scores *= allowed
