@@ -73,7 +73,7 @@ def with_censored(rows: Rows) -> Rows:
         return rows
     assert everyone.follow_up is not None and rows.follow_up.place is not None
     censored = everyone.follow_up.censored
-    taken = np.bincount(rows.follow_up.place, rows.count, len(censored))
+    taken = np.bincount(rows.follow_up.place, rows.count, len(censored)).astype(float)
     known = everyone.count * ~censored
     share = np.full(len(known), taken.sum() / known.sum())
     for labels in (everyone.fold, everyone.group):

@@ -12,10 +12,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.ranking import first_best
+from reportgen.stats.ranking import TIE, first_best
 
 MOST_KNOTS = 256  # for one variable
 RUN_CHANCE = 0.05  # Friedman's alpha: the chance that a run of like residuals attracts a knot
+SAME_GAIN = 1e-9  # a smaller relative difference is rounding, and must not decide between knots
 INDEPENDENT_ABOVE = 1e-8  # the share of a column's squared length that the terms so far leave unexplained
 
 
@@ -43,12 +44,12 @@ def _knots(values: Floats, count: Floats) -> Floats:
     inner = distinct[1:-1]
     if len(inner) > MOST_KNOTS:
         below = np.cumsum(np.bincount(place, count))[1:-1]
-        # The ends are left whole, since spans are counted there in cases.
+        # Even steps would pass over the few cases at each end, where a bend is often found.
         grid = np.r_[2 ** np.arange(3, 6), np.linspace(below[0], below[-1], MOST_KNOTS - 6)]
         inner = inner[np.minimum(below.searchsorted(np.r_[grid, count.sum() - grid[:3]]), len(inner) - 1)]
     low, high = np.quantile(distinct, [0.25, 0.75])
     inner = np.unique([round(knot, 2 - math.floor(math.log10(high - low))) for knot in inner.tolist()])
-    return np.r_[distinct[0], inner[(inner > distinct[0]) & (inner < distinct[-1])]]
+    return np.append(distinct[0], inner[(inner > distinct[0]) & (inner < distinct[-1])])
 
 
 class Knots:
@@ -84,7 +85,7 @@ class Knots:
 
     def products(self, columns: Floats) -> Floats:
         """Each hinge's inner product with each column."""
-        return self.above(columns, 1) - self._knot * self.above(columns)
+        return np.asarray(self.above(columns, 1) - self._knot * self.above(columns))
 
     def squares(self, weight: Floats) -> tuple[Floats, Floats]:
         """Each hinge's weighted inner product with itself, and with its variable's first hinge."""
@@ -148,7 +149,8 @@ class Growth:
         before = len(self.terms)
         for term in terms:
             values = self._root * term_values(term, self._variables, len(self._root))
-            directions, loadings, length = self._directions[: len(self.terms)], 0, values @ values
+            directions, length = self._directions[: len(self.terms)], values @ values
+            loadings = np.zeros(len(directions))
             for _ in range(2):  # once leaves rounding errors that grow
                 along = directions @ values
                 values, loadings = values - along @ directions, loadings + along
@@ -207,7 +209,7 @@ class Growth:
         gain = (line_gain + bend_gain) * is_open
         if not gain.any():
             return 0, []
-        best = np.unravel_index(first_best((gain / gain.max()).ravel() / 1000), gain.shape)
+        best = np.unravel_index(first_best(gain.ravel() / gain.max() * TIE / SAME_GAIN), gain.shape)
         term, variable, knot = self._parents[best[0]].term, int(knots.variable[best[1]]), float(knots.knot[best[1]])
         if not bend_gain[best]:
             return gain[best], [(*term, Factor(variable, 0))]

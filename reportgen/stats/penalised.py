@@ -38,7 +38,7 @@ class PenalisedFits:
         self._loss, self._gradient = self._evaluate(self._point)
         self._null_loss = self._loss
         self._working: Ints = np.arange(0)
-        self._admit(np.arange(design.shape[1]) < (design.shape[1] if design.shape[1] <= FEW_COLUMNS else 1))
+        self._admit(np.arange(design.shape[1] if design.shape[1] <= FEW_COLUMNS else 1))
         self.settled = True
 
     @property
@@ -62,8 +62,8 @@ class PenalisedFits:
                 self._screen(np.abs(gradient) * ~self._constant, lasso)
             working, curvature, target = self._working, self._curvature.copy(), self._point.copy()
             np.einsum("ijj->ij", curvature)[:] += diagonal[:, working]
-            parts = (each[:, working] for each in (gradient, self._point, lasso, self._constant))
-            target[:, working] = _minimise(curvature, *parts)
+            parts = (each[:, working] for each in (gradient, self._point, lasso))
+            target[:, working] = _minimise(curvature, self._constant[:, working], *parts)
             step = target - self._point
             moving = (step[:, working] * _times(curvature, step[:, working])).sum(axis=1) > tolerance * self._null_loss
             if not moving.any():
@@ -74,7 +74,7 @@ class PenalisedFits:
             self._move(trial, loss, gradient, better)
             reach = np.where(better, np.minimum(2 * reach, 1), reach / 4)
             if count % STEPS_BETWEEN_CURVATURES == 0:
-                for fit in np.flatnonzero(moving & better):
+                for fit in np.flatnonzero(moving & better).tolist():
                     self._curvature[fit] = self._exact_curvature(fit)
         else:
             self.settled, target, step = False, self._point, 0 * step
@@ -83,10 +83,10 @@ class PenalisedFits:
     def _screen(self, pull: Floats, lasso: Floats) -> None:
         pull[:, self._working] = 0
         if (pull > lasso).any():
-            self._admit((pull > NEAR * lasso).any(axis=0))
+            self._admit(np.nonzero(pull > NEAR * lasso)[1])
 
-    def _admit(self, columns: Bools) -> None:
-        self._working = np.union1d(self._working, np.flatnonzero(columns))
+    def _admit(self, columns: Ints) -> None:
+        self._working = np.union1d(self._working, columns)
         self._curvature = np.stack([self._exact_curvature(fit) for fit in range(len(self._shares))])
 
     def _evaluate(self, point: Floats) -> tuple[Floats, Floats]:
@@ -133,7 +133,7 @@ def _times(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray(matrices @ vectors[:, :, None])[:, :, 0]
 
 
-def _minimise(curvature: Floats, gradient: Floats, start: Floats, lasso: Floats, fixed: Bools) -> Floats:
+def _minimise(curvature: Floats, fixed: Bools, gradient: Floats, start: Floats, lasso: Floats) -> Floats:
     """The minimum of a quadratic around `start` plus lasso × |point|, by searching over the coefficients' signs."""
     point, gradient = start.copy(), gradient.copy()
     signs, smooth = np.sign(point), (lasso == 0) & ~fixed

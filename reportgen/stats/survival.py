@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reportgen.stats.estimates import Z95, Bools, Estimate, Floats, Ints, undefined, wald
 
 
-def from_the_end(values: Floats) -> Floats:
+def from_the_end(values: ArrayLike) -> Floats:
     """Running sums down the first axis, from the last entry back."""
-    return np.cumsum(values[::-1], axis=0)[::-1]
+    return np.cumsum(np.asarray(values, dtype=float)[::-1], axis=0)[::-1]
 
 
 class Incidence(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.data.rows import Sample
-from reportgen.draft import Draft
+from reportgen.draft import Draft, Row
 from reportgen.exhibits import SAMPLE, Facts, TableView, column
 from reportgen.formats import counted, number, series
 from reportgen.models.base import Setting
@@ -129,7 +129,7 @@ def _show_proportionality(cox: "FittedCox", inference: Inference, basis: str, dr
     names = list(dict.fromkeys(owners.tolist()))
     groups = [*(owners == name for name in names), np.ones(len(owners), dtype=bool)]
     labels = [*map(setting.dataset.labels, names), "All together"]
-    rows = [
+    rows: list[Row] = [
         {"feature": name, "label": label, "chi_square": statistic, "df": group.sum()}
         | {"p_value": chi_square_p(statistic, int(group.sum()))}
         for name, label, group, statistic in zip(

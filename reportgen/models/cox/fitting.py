@@ -134,4 +134,4 @@ class Inference:
         for group in groups:
             within = variance[np.ix_(group, group)]
             testable = np.linalg.eigvalsh(within)[0] > 1e-8
-            yield score[group] @ np.linalg.solve(within, score[group]) if testable else np.nan
+            yield float(score[group] @ np.linalg.solve(within, score[group])) if testable else np.nan

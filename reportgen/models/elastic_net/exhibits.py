@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.data.rows import Rows
-from reportgen.draft import Draft, rows_of
+from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.formats import NumberFormat, counted, number, series
 from reportgen.models.base import Setting
@@ -41,9 +41,9 @@ METHOD = (
 
 def describe_net(net: "FittedNet", design: Floats, draft: Draft, setting: Setting) -> None:
     draft.methods["Elastic net"] = METHOD
-    kept = np.count_nonzero(net.coefficients[1:])
+    kept = int(np.count_nonzero(net.coefficients[1:]))
     draft.lead = _lead(net, kept, setting)
-    key = {"model": setting.name, "sample": setting.dataset.reference.name}
+    key: Row = {"model": setting.name, "sample": setting.dataset.reference.name}
     draft.metric("terms", kept, **key)
     if net.path or not isinstance(net.options.penalty, str):
         draft.metric("penalty", net.penalty, **key)
@@ -65,7 +65,7 @@ def describe_net(net: "FittedNet", design: Floats, draft: Draft, setting: Settin
 
 def _lead(net: "FittedNet", kept: int, setting: Setting) -> str:
     share, terms = net.options.l1_ratio, net.encoding.terms
-    kind = {0: "a ridge penalty", 1: "a lasso penalty"}.get(share, "a mixed penalty")
+    kind = {0.0: "a ridge penalty", 1.0: "a lasso penalty"}.get(share, "a mixed penalty")
     mix = f" ({number(share, 'step')} lasso)" * (0 < share < 1)
     if isinstance(net.options.penalty, str) and not net.path:
         return "A penalised logistic regression with no term that bears on the outcome."
@@ -135,7 +135,7 @@ def _auc(log_odds: Floats, rows: Rows, held: Ints) -> Floats:
 
 
 def _show_choice(net: "FittedNet", path: Path, curves: dict[str, Curve], draft: Draft, setting: Setting) -> None:
-    measured = {}
+    measured: Row = {}
     for name, curve in curves.items():
         measured |= {f"cv_{name}": curve.mean, f"cv_{name}_std": curve.error}
         measured |= {f"cv_{name}_low": curve.mean - curve.error, f"cv_{name}_high": curve.mean + curve.error}

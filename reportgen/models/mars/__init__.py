@@ -59,7 +59,7 @@ class Mars(FittedModel):
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         terms = np.arange(1, len(errors) + 1)
         freedom = 1 - (terms + penalty * (terms - 1) / 2) / max(cases, 2)
-        return np.divide(errors, freedom**2, out=np.full(len(errors), np.inf), where=freedom > 0)
+        return np.asarray(np.divide(errors, freedom**2, out=np.full(len(errors), np.inf), where=freedom > 0))
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def describe_mars(mars: "FittedMars", draft: Draft, setting: Setting) -> None:
     draft.methods["Adaptive regression splines (MARS)"] = METHOD
     size, importance = len(mars.basis.terms), _importance(mars, setting.dataset.labels)
     draft.lead = _lead(mars, importance)
-    key = {"model": setting.name, "sample": setting.dataset.reference.name}
+    key: Row = {"model": setting.name, "sample": setting.dataset.reference.name}
     draft.metric("gcv", mars.gcv[size], **key)
     draft.metric("terms", size, **key)
     _show_terms(mars, draft, setting)
