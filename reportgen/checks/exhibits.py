@@ -9,6 +9,8 @@ from reportgen.exhibits import MODEL, SAMPLE, TableView, column
 from reportgen.formats import counted, series
 from reportgen.results import BEST_TO_WORST, Check, Measure, worst
 
+MOST_WITH_GREEN = 10  # rows of advice
+
 
 def describe_checks(
     checks: list[Check],
@@ -26,10 +28,7 @@ def describe_checks(
     if advisories:
         draft.lead += f" Against customary limits, which are advice only, {_tally(advisories)}."
         titles = [measures[check.metric].label for check in advisories]
-        footnote = "Advice is amber or red only if the departure is also statistically significant."
-        view = _table(draft, "advice", "Advice from customary limits", advisories, titles)
-        value, *others = view.columns
-        draft.show(view.but(columns=[value, column("p_value", "p-value", "p_value"), *others], footnote=footnote))
+        _show_advice(draft, advisories, titles)
     return draft
 
 
@@ -69,6 +68,18 @@ def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: l
             column("limits", "Limits"),
         ],
     )
+
+
+def _show_advice(draft: Draft, advisories: list[Check], titles: list[str]) -> None:
+    view = _table(draft, "advice", "Advice from customary limits", advisories, titles)
+    footnote = "Advice is amber or red only if the departure is also statistically significant."
+    statuses = {check.status for check in advisories}
+    if len(advisories) > MOST_WITH_GREEN and "green" in statuses:
+        view = view.but(where={"status": sorted(statuses - {"green"})})
+        footnote += f" The green results are in tables/{view.table}.csv."
+    if view.where != {"status": []}:
+        value, *others = view.columns
+        draft.show(view.but(columns=[value, column("p_value", "p-value", "p_value"), *others], footnote=footnote))
 
 
 def _show_waivers(draft: Draft, checks: list[Check], limits: Mapping[str, Limits]) -> None:

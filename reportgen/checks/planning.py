@@ -56,7 +56,7 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
         yield "metric", not_among(metric, known, f"the metrics of {quote(limits.evaluation)} are")
         return
     givers = {name: each for name, each in givers.items() if limits.evaluation in (None, name)}
-    if any(named(each.select(pairings)) for each in givers.values()):
+    if any(named(each.select(pairings) + each.further_pairings(pairings)) for each in givers.values()):
         return
     if metric in headline.MEASURES and limits.evaluation is None:
         if limits.at:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from reportgen.checks.limits import DOCUMENTED, Limits, Reference
 from reportgen.data.labels import name_key
 from reportgen.evaluations.evidence import Pairing
+from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.results import Metric
 
 
@@ -32,7 +33,8 @@ def reference_of(metric: Metric, relative_to: str, metrics: Sequence[Metric], pa
         model = next(each.pipeline.model for each in pairings if each.model == metric.model)
         return Reference(documented_figure(model.documented, metric.name), "as documented")
     sample = next(each.sample for each in pairings if name_key(each.sample.name) == name_key(relative_to))
-    key = (metric.name, metric.model, sample.name, metric.evaluation, metric.fixed_at)
+    evaluation = None if metric.sample == RESAMPLED else metric.evaluation  # it corrects a headline metric
+    key = (metric.name, metric.model, sample.name, evaluation, metric.fixed_at)
     alike = [each for each in metrics if (each.name, each.model, each.sample, each.evaluation, each.fixed_at) == key]
     if len(alike) > 1:
         alike = [each for each in alike if each.at == metric.at]

@@ -11,7 +11,7 @@ LINE_LENGTH = 110  # characters
 FEWEST_FINDINGS, MOST_FINDINGS = 3, 8
 _PAGE = {"A4": 722, "Letter": 672}
 _LINE = 14
-_FIXED = 240  # the verdict, the headings, the footnotes and the gaps between them
+_FIXED = 205  # the verdict, the headings, the footnotes and the gaps between them
 
 
 def lines_of(prose: str) -> int:
