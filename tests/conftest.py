@@ -47,10 +47,9 @@ def demo_path(tmp_path_factory):
 
 
 @pytest.fixture
-def demo_spec(demo_path):
-    spec = tomllib.loads(demo_path.read_text())
-    spec["data"]["path"] = str(demo_path.with_name(spec["data"]["path"]))
-    return spec
+def demo_spec(demo_path, monkeypatch):
+    monkeypatch.chdir(demo_path.parent)  # where a dictionary's paths start from
+    return tomllib.loads(demo_path.read_text())
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
 from reportgen.options import Options, Some
+from reportgen.report_options import Prose
 from reportgen.results import Measure
 
 PairingT = TypeVar("PairingT", bound=Pairing)
@@ -33,7 +34,7 @@ class Evaluation(Options):
     """The samples to evaluate and show. By default all are evaluated, and the validation samples are shown."""
     title: str | None = None
     """The section's heading."""
-    comment: str = ""
+    comment: Prose = ""
     """The author's remarks, printed under the heading."""
 
     _standard: bool = False

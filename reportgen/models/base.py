@@ -19,6 +19,7 @@ from reportgen.models.procedure import Balancing, Recalibrate, TuneBy
 from reportgen.models.scale import Scale
 from reportgen.models.top import Top
 from reportgen.options import Distinct, Options, Probability, Some, Thresholds, validate
+from reportgen.report_options import Prose
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
 
@@ -60,7 +61,7 @@ class Model(Options):
 
     title: str | None = None
     """Words to print in place of its name."""
-    comment: str = ""
+    comment: Prose = ""
     """The author's remarks, printed in its section."""
     cutoff: float | None = None
     """Its decision threshold, in its own units."""
