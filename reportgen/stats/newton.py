@@ -38,11 +38,8 @@ def maximise(at: Callable[[Floats], Point], start: Floats, cases: float, fallbac
     """Coefficients should be of order 1. With `fallback`, `start` is a guess, dropped if a step goes wrong."""
     coefficients, point = start, at(start)
     tolerance, was_flat = min(1e-14 * cases, 1e-6), False
-    identity = np.eye(len(start))
     for _ in range(MOST_STEPS):
-        # The ridge keeps a direction that has lost all its information from making the matrix singular.
-        ridge = 1e-15 * point.information.max() + 1e-100
-        step = np.linalg.solve(point.information + ridge * identity, point.score)
+        step = _step(point)
         flat = abs(step @ point.score) < tolerance  # the fall in deviance that the step promises
         if flat and (was_flat or _settled(step, coefficients)):
             return Maximum(coefficients + step, point.deviance, point.information, step, True)
@@ -58,6 +55,15 @@ def maximise(at: Callable[[Floats], Point], start: Floats, cases: float, fallbac
             break
         coefficients, point, was_flat = coefficients + step, trial, flat
     return Maximum(coefficients, point.deviance, point.information, step, False)
+
+
+def _step(point: Point) -> Floats:
+    """The ridge keeps the step finite in a direction that has lost all its information."""
+    ridge = (1e-15 * point.information.max() + 1e-100) * np.eye(len(point.score))
+    try:
+        return np.asarray(np.linalg.solve(point.information + ridge, point.score))
+    except np.linalg.LinAlgError:
+        return inverse(point.information + ridge) @ point.score
 
 
 def _no_worse(trial: Point, point: Point) -> bool:

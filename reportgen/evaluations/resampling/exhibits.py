@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from reportgen.data.rows import Labels
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import headline
 from reportgen.evaluations.evidence import Scored
@@ -199,7 +200,9 @@ def _show_choices(outcomes: list[Outcome], draft: Draft, basis: str) -> None:
     """How often each term was chosen, for the models whose terms vary."""
     rows = []
     for each in outcomes:
-        kept, labels = each.bootstrap.kept if each.bootstrap else [], each.scored.dataset.labels
+        kept = each.bootstrap.kept if each.bootstrap else []
+        titles = {name: binner.title for name, binner in each.scored.pipeline.binners.items() if binner.title}
+        labels = Labels(titles | each.scored.dataset.labels.words)
         times, final = Counter(term for terms in kept for term in terms), kept_terms(each.scored.fitted)
         if any(count < len(kept) for count in times.values()):
             rows += [

@@ -73,11 +73,11 @@ class _ByPenalty:
 
     def remove_one(self, candidates: list[int]) -> int | None:
         current, owners = self.solution, self.owners
-        widths = np.bincount(owners[current.kept] + 1, minlength=max(candidates) + 2)[1:].astype(float)
-        if idle := [place for place in candidates if widths[place] == 0]:
+        if idle := sorted(set(candidates) - set(owners[current.kept].tolist())):
             self.solution = refit_without(current, owners == idle[-1])
             return idle[-1]
         rises = least_rises(current, owners)
+        widths = np.bincount(owners[current.kept[1:]], minlength=len(rises)).astype(float)
         for place in candidates:
             if len(current.kept) < len(current.columns) and self._frees_a_column(place):
                 rises[place] = 0
