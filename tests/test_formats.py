@@ -202,6 +202,14 @@ def test_values_that_spss_declares_missing_are_missing(tmp_path):
     assert listed(opened(tmp_path / "a.sav").get("x")) == [5, None]
 
 
+def test_a_transport_file_that_is_cut_short_or_holds_two_tables(tmp_path):
+    WRITERS["loans.xpt"](path := tmp_path / "a.xpt")
+    whole = path.read_bytes()
+    for content, message in [(whole[:-500], "is incomplete"), (whole + whole[240:], "holds 2 data sets")]:
+        path.write_bytes(content)
+        assert message in problem(loans_spec(), path)
+
+
 def test_what_is_particular_to_r():
     assert 'say which of the data frames of odd.rda to read: "odd", "repeated"' in problem(spec(), FORMATS / "odd.rda")
     assert 'more than one column is called "p"' in problem(spec({"sheet": "repeated"}), FORMATS / "odd.rda")

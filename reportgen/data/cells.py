@@ -113,6 +113,8 @@ class Cells:
 
     def dates(self) -> pd.Series:
         if self._present.dtype.kind == "M":
+            if (far := (self._present.dt.year < 1) | (self._present.dt.year > 9999)).any():
+                raise self._refuse(far, "which is outside the years 1 to 9999")
             return self.found.spread(self._present)
         if not self._is_text:
             return replace(self, found=self.text()).dates()

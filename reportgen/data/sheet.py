@@ -86,10 +86,6 @@ class Sheet:
     def column(self, name: str) -> Column:
         return self.load(self._places[name])
 
-    @property
-    def cells(self) -> range:
-        return range(self.rows)
-
     def locate(self, row: int) -> str:
         return f"{self.name}, {self.position(row)}"
 

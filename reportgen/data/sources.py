@@ -52,7 +52,7 @@ def open_columns(
     for name, sample in samples.items():
         if sample.where is None:
             sheets.append(_read(replace(request, table=f"samples.{name}", source=sample.inheriting(data)), folder))
-            excused.append(dividers + [data.target] * (not sample.outcomes))
+            excused.append(dividers + [data.target, data.time or ""] * (not sample.outcomes))
     return Columns(data, sheets, excused, uses)
 
 

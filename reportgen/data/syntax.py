@@ -71,7 +71,7 @@ def _restrict(node: ast.expr, text: str, names: dict[str, str], depth: int) -> N
     match node:
         case ast.Name(id=placeholder) if placeholder in names:
             node.id, children = names[placeholder], []
-        case ast.Constant(value=str()):
+        case ast.Constant(value=str() as words) if not re.search("[\ud800-\udfff]", words):
             children = []
         case ast.Constant(value=int() | float() as value) if value < 1e308:
             children = []

@@ -1,6 +1,7 @@
 """SAS, Stata and SPSS files, through ReadStat."""
 
 import warnings
+from functools import partial
 
 from reportgen.data.column import Column, from_series, with_labels
 from reportgen.data.limits import check_shape
@@ -8,6 +9,7 @@ from reportgen.data.readers.stored import Stored, reading
 from reportgen.data.sheet import Request, Sheet
 from reportgen.errors import mistake, needing_extra
 
+_RECORD = 80  # bytes
 _FUNCTIONS = {"SAS": "read_sas7bdat", "SAS transport": "read_xport", "Stata": "read_dta", "SPSS": "read_sav"}
 
 
@@ -15,6 +17,8 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
     with needing_extra("readstat", f"Reading a {kind} file"):
         import pyreadstat
 
+    if kind == "SAS transport":
+        _check_transport(file)
     function = getattr(pyreadstat, _FUNCTIONS[kind])
     options = {"encoding": request.source.encoding, "dates_as_pandas_datetime": True}
     with reading(file.name, file.key), warnings.catch_warnings(record=True, action="always") as caught:
@@ -39,3 +43,13 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
 
     sheet = Sheet(file.name, request, list(frame.columns), len(frame), load, [kind])
     return sheet
+
+
+def _check_transport(file: Stored) -> None:
+    """The format does not state its number of rows, so ReadStat reads whatever follows the first header."""
+    if file.size % _RECORD:
+        raise mistake(file.key, f"{file.name} is incomplete: it ends within a record.")
+    with file.open() as handle:
+        chunks = iter(partial(handle.read, _RECORD * 10_000), b"")
+        if (members := sum(chunk.count(b"HEADER RECORD*******MEMB") for chunk in chunks)) > 1:
+            raise mistake(file.key, f"{file.name} holds {members} data sets. Export just one.")
