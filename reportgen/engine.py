@@ -73,6 +73,7 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         evaluation.check(f"evaluations.{name}", paired, problems)
     check_limits(spec.checks, _reported(paired, evaluations), evaluations, problems)
     problems.raise_any()
+    columns.forget()
     return Plan(spec, columns, inputs, dataset, pipelines, paired, evaluations)
 
 

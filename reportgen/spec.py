@@ -73,10 +73,12 @@ def read_document(path: Path) -> Document:
     text, _ = decode(read_bytes(path, "spec"), path, "spec")
     try:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         hint = "."
         if re.search("[“”‘’]", text):
             hint = ". Quotes must be straight, not curly."
+        elif "\u00a0" in text:
+            hint = ". It has non-breaking spaces, as text pasted from a web page can. Retype the spaces."
         elif "\\" in text:
             hint = ". A path with backslashes needs 'single quotes'."
         raise mistake(path.name, f"this is not valid TOML: {error}{hint}") from error
@@ -94,7 +96,7 @@ def override(document: Mapping[str, Any], settings: Iterable[str]) -> Document:
         key, equals, text = setting.partition("=")
         try:
             value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             value = text.strip()
         if not equals or not key.strip():
             raise mistake("--set", f"found {quote(setting)}; allowed: key.path=value.")

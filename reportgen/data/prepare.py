@@ -139,7 +139,7 @@ def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:
         with problems.gathering():
             columns.get(name)
     problems.raise_any()
-    return pd.DataFrame(typed, index=columns.index)
+    return pd.DataFrame(typed, index=columns.index, copy=False)
 
 
 def _homes(columns: Columns, samples: Mapping[str, SampleOptions]) -> Ints:

@@ -29,8 +29,10 @@ class Rows:
 
     def take(self, places: Ints, count: Floats | None = None) -> "Rows":
         """These rows, if need be with other counts."""
+        # A run of rows, such as all of them, needs no copy of the features.
+        run = len(places) and places[0] >= 0 and (np.diff(places) == 1).all()
         return Rows(
-            self.frame.iloc[places],
+            self.frame.iloc[places[0] : places[-1] + 1] if run else self.frame.iloc[places],
             self.outcome[places],
             self.count[places] if count is None else count,
             self.weight[places],
