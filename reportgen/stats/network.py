@@ -12,6 +12,7 @@ from reportgen.stats.estimates import Floats
 Activation = Literal["relu", "tanh", "sigmoid"]
 BLOCK = 1024  # rows that are predicted together
 DROPOUT_STEPS = 2**16
+CENTRING_STEPS = 6  # of Newton's method
 
 
 class Network:
@@ -71,6 +72,14 @@ class Network:
                 values = self._layer(place, values)
             found[start : start + size] = values[:size, 0]
         return found
+
+    def centre(self, inputs: Floats, event: Floats, weight: Floats) -> None:
+        """Makes the mean prediction the event rate, which dropout and the noise of the last steps move it off."""
+        log_odds, weight, shift = self.log_odds(inputs), weight.astype(float), 0.0
+        for _ in range(CENTRING_STEPS):
+            risk = _sigmoid(log_odds + shift)
+            shift += np.clip(weight @ (event - risk) / (weight @ (risk * (1 - risk)) + 1e-3), -1, 1)
+        self.biases[-1] += shift
 
     def write_gradient(
         self, into: "Network", inputs: Floats, event: Floats, share: Floats, l2: float, kept: Sequence[Floats] = ()

@@ -48,7 +48,7 @@ class Forest(Challenger):
     min_leaf: LeafSize | None = None
     """The fewest cases in a leaf. The default grows with the sample, and with the rarity of the event."""
     max_features: Annotated[int, Field(ge=1, le=5000)] | Annotated[float, Field(gt=0, le=1)] | None = None
-    """The features tried at each split: a number of them, or a share. The default is the square root of their number."""
+    """The features tried at each split: a number, or a share. The default is the square root of their number."""
 
     def matrix(self, rows: Rows, features: list[str]) -> Matrix:
         return Ranked.learn(features, rows)

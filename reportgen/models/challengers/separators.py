@@ -28,7 +28,6 @@ INPUTS = (
 class Lda(Challenger):
     """Linear discriminant analysis."""
 
-    takes_weights = False
     family = "Linear discriminant analysis"
     method = (
         "Linear discriminant analysis",
@@ -46,7 +45,19 @@ class Lda(Challenger):
         if min(rows.events, rows.cases - rows.events) < 2:
             raise CannotFit("it needs at least 2 events and 2 non-events in the training rows.")
         # Indicators that add up to 1 make the covariance singular. A trace of shrinkage mends that, and moves nothing.
-        return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=self.shrinkage or 1e-9)
+        priors = np.bincount(rows.outcome, rows.weight) / rows.weight.sum()
+        return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=self.shrinkage or 1e-9, priors=priors)
+
+    def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
+        """scikit-learn takes no weights here, so it gets mirrored pairs with the weighted means and covariance."""
+        if not rows.weighted:
+            return estimator.fit(inputs, rows.outcome)
+        centres, offsets = np.empty_like(inputs), np.empty_like(inputs)
+        for side in (rows.outcome, ~rows.outcome):
+            weight = rows.weight[side] / rows.weight[side].mean()
+            centres[side] = np.average(inputs[side], axis=0, weights=weight)
+            offsets[side] = (inputs[side] - centres[side]) * np.sqrt(weight)[:, None]
+        return estimator.fit(np.vstack([centres + offsets, centres - offsets]), np.tile(rows.outcome, 2))
 
     def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
         return logistic(estimator.decision_function(inputs).round(DECIMALS))
@@ -74,7 +85,7 @@ class Svm(Challenger):
     cost: Positive = 0.3
     """The weight of the cases' loss against the margin's width, often called C. Less is smoother."""
     gamma: Positive | None = None
-    """For "rbf": how quickly similarity falls with squared distance. The default is 0.25 over the number of features."""
+    """For "rbf": how quickly similarity falls with squared distance. The default is 0.25 / features."""
     landmarks: int = Field(default=200, ge=2, le=5000)
     """For "rbf": the training cases that represent the kernel."""
 

@@ -25,8 +25,9 @@ METHOD = (
     "takes their median and an indicator. The validation share is drawn from the training rows at random, by outcome "
     "and with groups kept whole; the weights are not trained on it. Each curve is measured on at most 10,000 cases. A "
     "network is said to overfit when its validation loss, averaged over a twentieth of the epochs, ends more than 2% "
-    "above its lowest."
+    "above its lowest. After training, the output's bias is set so that the mean prediction is the event rate."
 )
+SUREST = 30  # log-odds, beyond which a probability would round to 1
 ACTIVATIONS = {"relu": "ReLU", "tanh": "tanh", "sigmoid": "sigmoid"}
 
 
@@ -39,7 +40,7 @@ class FittedNetwork:
     history: History
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        return logistic(self.network.log_odds(self.matrix(frame)))
+        return logistic(self.network.log_odds(self.matrix(frame)).clip(-SUREST, SUREST))
 
     def describe(self, draft: Draft, setting: Setting) -> None:
         options, history = self.options, self.history

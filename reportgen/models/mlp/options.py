@@ -86,6 +86,7 @@ class Mlp(FittedModel):
             return FittedNetwork(self, matrix, network, batch, History([], [], 0, stopping=False))
         with np.errstate(over="ignore", invalid="ignore"):
             history = self._train(network, parts, batch, random)
+        network.centre(*parts[0])
         return FittedNetwork(self, matrix, network, batch, history)
 
     def _parts(self, rows: Rows, seed: int) -> list[Rows]:

@@ -1,0 +1,1 @@
+"""Evaluations that look inside a model, by asking it to predict cases whose features were changed."""

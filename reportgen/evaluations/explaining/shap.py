@@ -1,0 +1,147 @@
+"""How much each feature adds to each prediction."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.data.options import DataOptions, Use
+from reportgen.data.rows import Dataset
+from reportgen.draft import Draft
+from reportgen.errors import Problems, quote
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.evaluations.explaining.background import Cases, background
+from reportgen.evaluations.explaining.grids import Grid
+from reportgen.evaluations.explaining.portraits import Portrait, find_case, typical_cases
+from reportgen.evaluations.explaining.shap_exhibits import Explained, Layout, describe_shap
+from reportgen.evaluations.explaining.shapley import Explainer, Values, tree_model
+from reportgen.evaluations.explaining.subject import Explanation, OutputScale, Subject, check_features
+from reportgen.options import Distinct, Some
+from reportgen.results import Measure
+
+USUAL_ROWS = 500
+# An additive model costs a prediction of all its features, for each feature and case.
+ADDITIVE_CELLS, ADDITIVE_ROWS = 30_000_000, (2000, 50_000)
+ENUMERATED, PORTRAIT_COALITIONS = 8, 2046
+
+
+class Shap(Explanation):
+    """SHAP values: each prediction, split into a part for each feature."""
+
+    heading = "What drives the predictions (SHAP)"
+    needs_outcomes = False
+    method = (
+        "A feature's SHAP value is its average effect on a case's prediction as the features become known in every "
+        "possible order, with unknown ones taken from a background of training cases (the interventional form). The "
+        "values and the background's mean add up to the prediction that this pack judges, which is checked for every "
+        "case. A column has one value, however it is encoded or binned. They come from the shap package: its linear "
+        "explainer where the model is a sum of one term for each column, with the whole training sample as background; "
+        "its tree explainer for ensembles that it can read; and otherwise its kernel explainer. For the last two, the "
+        "background cases are chosen to match the training sample's means, quartiles and levels. A typical case is "
+        "made up of the rounded medians and commonest levels in the lowest, middle or highest tenth of risk, and is "
+        "never a profile that only a few real cases have. SHAP values describe the model, not causes."
+    )
+    measures = {"mean_abs_shap": Measure(label="Mean absolute SHAP value", format="fine")}
+
+    scale: OutputScale | None = None
+    """The default is "logit", but "probability" for a forest, and for a model that gives some case no risk at all."""
+    features: Distinct[str] | None = Field(default=None, max_length=12)
+    """The columns that get a dependence plot. The default is the three most important."""
+    top: int = Field(default=12, ge=1, le=25)
+    """The features in the bars and the beeswarm. The table has them all."""
+    reasons: int = Field(default=4, ge=1, le=6)
+    """The most adverse reasons to list for each case."""
+    ids: Some[str | int] | None = Field(default=None, max_length=20)
+    """Real cases to explain in place of typical ones, by `data.id`. Their ids and features are printed."""
+    rows: Some[int] | None = Field(default=None, max_length=20)
+    """The same, by their place among the data's rows, counted from 1."""
+    max_rows: int | None = Field(default=None, ge=10, le=100_000)
+    """The most cases to explain, drawn at random. The default is 500, and up to 50,000 for an additive model."""
+    background: int = Field(default=50, ge=1, le=1000)
+    """The training cases that stand in for unknown features."""
+    coalitions: int | None = Field(default=None, ge=30, le=100_000)
+    """For the kernel explainer: the subsets of features to try. The default is all of them for up to 8 features, and
+    otherwise 100 and 4 for each feature."""
+
+    def uses(self, key: str, data: DataOptions) -> list[Use]:
+        return [Use(f"{key}.ids", data.id, "code")] if self.ids and data.id else []
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        check_features(f"{key}.features", self.features or [], self.select(pairings), problems)
+        dataset = pairings[0].dataset
+        if self.ids and not dataset.options.id:
+            problems.add(f"{key}.ids", "this needs data.id. Without one, name cases by their numbers in rows.")
+            return
+        for option, wanted, portrait in self._named(dataset):
+            if (found := len(portrait.frame)) != 1:
+                reason = f"{found:,} rows have" if found else "is not in the data, or was excluded"
+                problems.add(f"{key}.{option}", f"found {quote(wanted)}, which {reason}.")
+
+    def _named(self, dataset: Dataset) -> Iterator[tuple[str, str | int, Portrait]]:
+        for use in self.uses("", dataset.options):
+            for wanted in self.ids or []:
+                yield "ids", wanted, Portrait(f"Case {wanted}", find_case(dataset, use.slot, wanted))
+        for row in self.rows or []:
+            yield "rows", row, Portrait(f"Row {row}", find_case(dataset, None, row))
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        explained: list[Explained] = []
+        for view in self.views(evidence):
+            for each in view.scored:
+                first = all(other.scored.model != each.model for other in explained)
+                explained.append(self._explained(each, View(view.sample, [each]), evidence.seed, first))
+        describe_shap(draft, explained, Layout(self.top, self.features, self.reasons, not (self.ids or self.rows)))
+
+    def _explained(self, scored: Scored, view: View, seed: int, portrayed: bool) -> Explained:
+        subject, rows, training = Subject.of(scored), scored.sample.rows, scored.dataset.reference.rows
+        grids = [Grid.learn(feature, training) for feature in subject.features]
+        portraits = []
+        if portrayed:
+            portraits = [named for *_, named in self._named(scored.dataset)] or list(
+                typical_cases(scored, subject, grids)
+            )
+        singled = [subject.read(each.frame) for each in portraits]
+        explainer = Explainer(subject, self.scale or _natural_scale(subject, scored), seed)
+
+        many = int(np.clip(ADDITIVE_CELLS // len(subject.features) ** 2, *ADDITIVE_ROWS))
+
+        def drawn(additive: bool) -> Cases:
+            return Cases.of(subject, rows, self.max_rows or (many if additive else USUAL_ROWS), seed)
+
+        def computed() -> Values:
+            everyone = Cases.of(subject, training, many, seed)
+            if explainer.is_additive(everyone) and (
+                found := explainer.linear(pd.concat([drawn(True).frame, *singled]), everyone)
+            ):
+                return found
+            cases, others = drawn(False).frame, background(subject, training, explainer.scale, self.background, seed)
+            found = explainer.trees(pd.concat([cases, *singled]), others)
+            return found or self._by_kernel(explainer, cases, singled, others)
+
+        found = self.remembered(scored, seed, computed, singled)
+        cases = drawn(found.explainer == "linear")
+        error = explainer.error(found.base + found.values.sum(axis=1), pd.concat([cases.frame, *singled]))
+        risks = [float(subject.output(each)[0]) for each in singled]
+        return Explained(scored, view, explainer.scale, grids, cases, portraits, risks, found, error)
+
+    def _by_kernel(
+        self, explainer: Explainer, cases: pd.DataFrame, singled: list[pd.DataFrame], others: Cases
+    ) -> Values:
+        """Cases that are shown one by one are few, and get more coalitions."""
+        size = len(explainer.subject.features)
+        usual = 2**ENUMERATED if size <= ENUMERATED else 100 + 4 * size
+        coalitions = max(self.coalitions or usual, 3 * size)
+        found = explainer.kernel(cases, others, coalitions)
+        if not singled:
+            return found
+        more = explainer.kernel(pd.concat(singled), others, max(PORTRAIT_COALITIONS, 4 * coalitions))
+        return found._replace(values=np.vstack([found.values, more.values]))
+
+
+def _natural_scale(subject: Subject, scored: Scored) -> OutputScale:
+    """A forest averages probabilities, so only on that scale is its explainer exact."""
+    kind = type(tree_model(subject, scored.sample.rows.frame)).__name__
+    averaged = kind.startswith(("RandomForest", "ExtraTree", "DecisionTree"))
+    return "probability" if averaged or scored.table.p.min() == 0 else "logit"

@@ -1,0 +1,195 @@
+"""SHAP values from the shap package: one for each case and original column, on the pack's own output."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.evaluations.explaining.background import Cases
+from reportgen.evaluations.explaining.subject import OutputScale, Subject, changed
+from reportgen.pipeline.selection import with_bins
+from reportgen.stats.estimates import Bools, Floats, logistic
+from reportgen.workers import spread
+
+BLOCK = 25_000  # rows that are predicted together
+BATCH = 25  # cases that share a draw of coalitions
+PROBES = 300
+TREE_LIBRARIES = ("sklearn.ensemble", "sklearn.tree", "xgboost", "lightgbm", "catboost")
+MOST_NODES = 2**15 - 1  # shap's interventional algorithm numbers a tree's nodes with 16 bits
+TOLERANCE = 1e-4  # trees are explained in single precision
+
+
+class Values(NamedTuple):
+    values: Floats  # by case and feature
+    base: float
+    explainer: str
+    exact: bool
+    background: int  # its cases
+
+
+@dataclass(frozen=True)
+class Explainer:
+    subject: Subject
+    scale: OutputScale
+    seed: int
+
+    def output(self, frame: pd.DataFrame) -> Floats:
+        return self.subject.output(frame, self.scale)
+
+    def is_additive(self, training: Cases) -> bool:
+        """Tried on cases whose features are each taken from a different one."""
+        random = np.random.default_rng([self.seed, 8])
+        donors = {feature.key: random.integers(len(training.frame), size=PROBES) for feature in self.subject.features}
+        mixed = pd.DataFrame(
+            {slot: training.frame[slot].array.take(donors[f.key]) for f in self.subject.features for slot in f.slots}
+        )
+        return self._terms(mixed, self._anchor(training)) is not None
+
+    def linear(self, cases: pd.DataFrame, training: Cases) -> Values | None:
+        """For a model that is a sum of one term for each column, however curved or binned that term is."""
+        from shap import LinearExplainer, maskers
+
+        anchor = self._anchor(training)
+        terms, usual = self._terms(cases, anchor), self._terms(training.frame, anchor)
+        if terms is None or usual is None:
+            return None
+        model = (np.ones(terms.shape[1]), self.output(anchor)[0])
+        explainer = LinearExplainer(model, maskers.Independent((training.share @ usual)[None]))
+        return Values(explainer.shap_values(terms), float(explainer.expected_value), "linear", True, len(usual))
+
+    def _anchor(self, training: Cases) -> pd.DataFrame:
+        """A safe case, since a probability holds its log-odds precisely near 0 but not near 1."""
+        some = training.frame.iloc[:PROBES]
+        return some.iloc[[np.argsort(self.output(some).round(10), kind="stable")[len(some) // 10]]]
+
+    def _terms(self, cases: pd.DataFrame, anchor: pd.DataFrame) -> Floats | None:
+        """What each feature's value adds to the anchor's output, if those parts make up every case's output."""
+        copies, start = anchor.take(np.zeros(len(cases), int)), self.output(anchor)[0]
+        swapped = (changed(copies, {slot: cases[slot].array for slot in each.slots}) for each in self.subject.features)
+        terms = np.column_stack([self.output(frame) - start for frame in swapped])
+        return terms if self.error(start + terms.sum(axis=1), cases) < 1e-6 else None
+
+    def error(self, sums: Floats, cases: pd.DataFrame) -> float:
+        """The largest gap between these and the outputs. Log-odds beyond what a probability can hold are excused."""
+        output = self.output(cases)
+        gaps = np.abs(sums - output)
+        if self.scale == "logit" and np.abs(output).max() > 13:
+            gaps[(np.abs(output) > 13) & (np.abs(logistic(sums) - self.subject.output(cases)) < 1e-12)] = 0
+        return float(gaps.max())
+
+    def trees(self, cases: pd.DataFrame, background: Cases) -> Values | None:
+        """For an ensemble that the package can read, if the output is a linear function of the trees' own."""
+        from shap import TreeExplainer, maskers
+
+        if tree_model(self.subject, cases) is None or np.ptp(background.share):
+            return None
+        (model, inputs), (_, others) = (_tree_inputs(self.subject, each) for each in (cases, background.frame))
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                masker = maskers.Independent(np.asarray(others, dtype=float), max_samples=len(others))
+                explainer = TreeExplainer(model, masker, feature_perturbation="interventional")
+                if explainer.model.children_left.shape[1] > MOST_NODES:
+                    return None
+                matrix = np.asarray(inputs, dtype=float)
+                # Longer calls print a progress bar.
+                parts = np.array_split(matrix, -(-len(matrix) // BATCH))
+                values = np.concatenate([explainer.shap_values(part, check_additivity=False) for part in parts])
+        except Exception:  # it refuses the models and inputs that it cannot read in many ways
+            return None
+        values = values[..., -1] if values.ndim == 3 else values
+        base, sums = float(background.share @ self.output(background.frame)), values.sum(axis=1)
+        slope = sums @ (self.output(cases) - base) / (sums @ sums or 1)
+        found = Values(slope * values, base, "tree", True, len(others))
+        return found if self.error(base + slope * sums, cases) < TOLERANCE else None
+
+    def kernel(self, cases: pd.DataFrame, background: Cases, coalitions: int) -> Values:
+        """For any model. The package sees only which features are known, so text and large numbers are safe from it."""
+        from shap import KernelExplainer
+
+        played = self._influential(cases, background)
+        base, size = float(background.share @ self.output(background.frame)), int(played.sum())
+
+        def batch(start: int) -> Floats:
+            some = cases.iloc[start : start + BATCH]
+
+            def worth(known: Floats) -> Floats:
+                everything = np.zeros((len(known), len(played)), bool)
+                everything[:, played] = known
+                return self._worth(some, background, everything)
+
+            with _seeded([self.seed % 2**32, start]):
+                explainer = KernelExplainer(worth, np.zeros((1, size)))
+                found = explainer.shap_values(np.ones((1, size)), nsamples=coalitions, l1_reg=0, silent=True)
+            return np.reshape(found, (size, len(some))).T
+
+        values = np.zeros((len(cases), len(played)))
+        if size:
+            values[:, played] = np.concatenate(spread(batch, range(0, len(cases), BATCH), "SHAP values"))
+        return Values(values, base, "kernel", 2**size - 2 <= coalitions, len(background.frame))
+
+    def _influential(self, cases: pd.DataFrame, background: Cases) -> Bools:
+        """Sampling would give small, false values to the features that a tree or a selection never uses."""
+        alone = np.eye(len(self.subject.features), dtype=bool)
+        idle = np.ones(len(alone), bool)
+        for some in (cases.iloc[:2], cases):  # the first few settle it for most features, cheaply
+            if idle.any():
+                ends = np.array([[False], [True]]).repeat(len(alone), axis=1)
+                worth = self._worth(some, background, np.vstack([ends, alone[idle], ~alone[idle]]))
+                gaps = np.abs(worth[2:].reshape(2, -1, len(some)) - worth[:2, None])
+                idle[idle] = gaps.max(axis=(0, 2)) < 1e-12
+        if idle.any() and self.error(self._worth(cases, background, ~idle[None])[0], cases) > 1e-9:
+            return np.ones(len(alone), bool)  # they matter together
+        return ~idle
+
+    def _worth(self, cases: pd.DataFrame, background: Cases, known: Bools) -> Floats:
+        """For each coalition and case, the mean output when the other features are those of the background."""
+        pairs, others = len(cases) * len(background.frame), len(background.frame)
+        own, theirs = _plain(cases), _plain(background.frame)
+        found, types = [], cases.dtypes.to_dict()
+        for start in range(0, len(known), together := max(BLOCK // pairs, 1)):
+            some, columns = known[start : start + together], {}
+            for feature, kept in zip(self.subject.features, some.T, strict=True):
+                for slot in feature.slots:
+                    mixed = np.empty((len(some), len(cases), others), own[slot].dtype)
+                    mixed[kept], mixed[~kept] = own[slot][:, None], theirs[slot]
+                    columns[slot] = _typed(mixed.ravel(), types[slot])
+            output = self.output(pd.DataFrame(columns, copy=False))
+            found.append(output.reshape(len(some), len(cases), others) @ background.share)
+        return np.concatenate(found)
+
+
+def _plain(frame: pd.DataFrame) -> dict[Any, np.ndarray]:
+    return {slot: (each if each.dtype.kind == "f" else each.cat.codes).to_numpy() for slot, each in frame.items()}
+
+
+def _typed(plain: np.ndarray, dtype: Any) -> Any:
+    return plain if dtype.kind == "f" else pd.Categorical.from_codes(plain, dtype=dtype, validate=False)
+
+
+def _tree_inputs(subject: Subject, frame: pd.DataFrame) -> tuple[Any, Any]:
+    fitted: Any = subject.fitted
+    model, inputs = fitted.predictor.for_tree_explainer(with_bins(frame, fitted.bins))
+    return model, inputs
+
+
+def tree_model(subject: Subject, frame: pd.DataFrame) -> Any:
+    """The library's ensemble of trees behind the model, if it has one with a column for each feature."""
+    if not hasattr(subject.fitted.predictor, "for_tree_explainer") or any(f.terms[1:] for f in subject.features):
+        return None
+    model, _ = _tree_inputs(subject, frame.iloc[:1])
+    return model if type(model).__module__.startswith(TREE_LIBRARIES) else None
+
+
+@contextmanager
+def _seeded(seed: list[int]) -> Iterator[None]:
+    """The package draws from NumPy's global generator, which belongs to the caller."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
