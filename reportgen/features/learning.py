@@ -13,11 +13,12 @@ from reportgen.features.binning import MISSING, UNSEEN, Binning, interval_names
 from reportgen.features.bins import Binner, Bins, level_keys
 from reportgen.features.encoding import RARE, _rare
 from reportgen.formats import series
-from reportgen.stats.edges import cuts_of, edges_near, fine_edges, round_edges, width_edges
+from reportgen.stats.edges import fine_edges, round_edges, width_edges
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
-from reportgen.stats.partition import Limits, Trend, best_cuts
+from reportgen.stats.optimal import optimal_edges
+from reportgen.stats.partition import Problem, Trend
 from reportgen.stats.scores import ScoreTable
-from reportgen.stats.tally import between, by_class, tally
+from reportgen.stats.tally import by_class, tally
 
 PRE_BINS = 200
 MOST_NAMED = 6  # levels in a group's name
@@ -45,11 +46,11 @@ def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> 
     return bins.counting(rows)
 
 
-def _best_cuts(count: Floats, mass: Floats, rows: Rows, options: Binning, trend: Trend) -> Ints:
+def _problem(rows: Rows, options: Binning, trend: Trend) -> Problem:
     least = math.ceil(options.min_share * rows.cases - 1e-9)
     events = float(rows.mass @ rows.outcome)
     totals = np.array([rows.mass.sum() - events, events]) * (0 < rows.events < rows.cases)
-    return best_cuts(count, mass, rows.cases, totals, Limits(options.max_bins, least, options.min_events, trend))
+    return Problem(rows.cases, totals, options.max_bins, least, options.min_events, trend)
 
 
 def _intervals(binner: Binner, rows: Rows, table: ScoreTable | None) -> Bins:
@@ -73,21 +74,7 @@ def _learned_edges(table: ScoreTable, rows: Rows, options: Binning) -> Floats:
         return round_edges(table.risk, table.pooled, wanted, right)
     if options.method == "width":
         return width_edges(table.risk, wanted, right)
-    edges = _pre_edges(table, rows.cases * options.min_share, right)
-    cuts = cuts_of(table.risk, edges, right)
-    return edges[_best_cuts(between(table.count, cuts), between(table.mass, cuts), rows, options, options.trend) - 1]
-
-
-def _pre_edges(table: ScoreTable, least: float, right: bool) -> Floats:
-    cases = table.count[0] + table.count[1]
-    edges = fine_edges(table.risk, cases, PRE_BINS, right)
-    # An end bin is often best at the least size allowed, so there is an edge just past that size at each end.
-    slack = 0.1 / PRE_BINS
-    ends = edges_near(table.risk, cases, 0.5 + np.array([-1, 1]) * (0.5 - least / table.cases - slack), slack, right)
-    edges = np.r_[edges, ends]
-    cuts, first = np.unique(cuts_of(table.risk, edges, right), return_index=True)
-    below = np.cumsum(between(cases, cuts))[:-1]
-    return edges[first[np.minimum(below, table.cases - below) >= least - 1e-9]]
+    return optimal_edges(table, _problem(rows, options, options.trend), right)
 
 
 def _listed_groups(binner: Binner, rows: Rows) -> Bins:
@@ -155,7 +142,7 @@ def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) ->
     rates, place = np.unique(divide(mass[1], mass.sum(axis=0)).round(12), return_inverse=True)
     fine = np.searchsorted(fine_edges(rates, np.bincount(place, count.sum(axis=0)), PRE_BINS), rates)[place]
     totals = (np.stack([np.bincount(fine, of_class) for of_class in each]) for each in (count, mass))
-    return np.searchsorted(_best_cuts(next(totals), next(totals), rows, options, "none"), fine, side="right")
+    return np.searchsorted(_problem(rows, options, "none").best_cuts(*totals), fine, side="right")
 
 
 def _group_name(levels: list[str], with_rare: bool) -> str:

@@ -10,7 +10,7 @@ NUDGE = 2**0.5 * 1e-9
 WIDTHS = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12, 15, 20])
 
 
-def _as_printed(values: Floats) -> Floats:
+def as_printed(values: Floats) -> Floats:
     return np.array([float(f"{value:.{DIGITS}g}") + 0.0 for value in values])
 
 
@@ -27,7 +27,7 @@ def roundest(low: Floats, high: Floats, right_closed: bool = True) -> Floats:
     tried = np.concatenate([nearest, nearest + np.where(multiple < nearest, -1, 1)], axis=2) * step / divisor
     fits = (low <= tried) & (tried < high) if right_closed else (low < tried) & (tried <= high)
     tried, fits = (each.reshape(len(low), 4 * (DIGITS + 1)) for each in (tried, fits))
-    return _as_printed(np.where(fits.any(axis=1), tried[np.arange(len(low)), fits.argmax(axis=1)], middle.ravel()))
+    return as_printed(np.where(fits.any(axis=1), tried[np.arange(len(low)), fits.argmax(axis=1)], middle.ravel()))
 
 
 def cuts_of(ascending: Floats, edges: Floats, right_closed: bool = True) -> Ints:
@@ -87,8 +87,8 @@ def fine_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = 
 
 def even_edges(low: float, high: float, bins: int) -> Floats:
     """The multiples, strictly between the ends, of the least round width that makes at most this many bins."""
-    for width in _as_printed(WIDTHS * 10 ** np.floor(np.log10(max(high - low, 1e-280) / bins))):
-        edges = np.unique(_as_printed((np.floor(low / width) + np.arange(bins + 2)) * width))
+    for width in as_printed(WIDTHS * 10 ** np.floor(np.log10(max(high - low, 1e-280) / bins))):
+        edges = np.unique(as_printed((np.floor(low / width) + np.arange(bins + 2)) * width))
         edges = edges[(edges > low) & (edges < high)]
         if len(edges) < bins:
             break

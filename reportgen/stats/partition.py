@@ -1,6 +1,7 @@
 """Joins neighbouring pre-bins into the bins of greatest information value, exactly, by dynamic programming."""
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -12,37 +13,44 @@ Trend = Literal["auto", "rising", "falling", "none"]
 RESOLUTION = 1e-10
 
 
-class Limits(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
+    """Pre-bins come as the cases and the weights of non-events (row 0) and events (row 1)."""
+
+    cases: float  # of the whole sample, with any missing values
+    totals: Floats  # likewise, of each class's weight
     most_bins: int
     least_cases: float
     least_events: float  # and non-events
     trend: Trend
 
+    def information(self, mass: Floats) -> float:
+        return float(weight_of_evidence(mass, self.cases, self.totals)[1].sum())
 
-def best_cuts(count: Floats, mass: Floats, cases: float, totals: Floats, limits: Limits) -> Ints:
-    """How many pre-bins lie below each edge. `cases` and `totals` are the whole sample's, with any missing values."""
-    if not totals.all() or count.shape[1] < 2:
-        return np.empty(0, int)
-    gain, rate = _candidates(count, mass, cases, totals, limits)
-    if limits.trend == "none":
-        return _free(gain, limits.most_bins)
-    signs = {"auto": [1, -1], "rising": [1], "falling": [-1]}[limits.trend]
-    return max((_rising(gain, sign * rate, limits.most_bins) for sign in signs), key=lambda found: found[0])[1]
+    def best_cuts(self, count: Floats, mass: Floats, prices: Floats | float = 0) -> Ints:
+        """How many pre-bins lie below each edge. `prices` are what each inner cut must gain to be worth making."""
+        if not self.totals.all() or count.shape[1] < 2:
+            return np.empty(0, int)
+        gain, rate = self._candidates(count, mass)
+        gain[1:-1] -= np.round(np.reshape(prices, (-1, 1)) / RESOLUTION)
+        if self.trend == "none":
+            return _free(gain, self.most_bins)
+        signs = {"auto": [1, -1], "rising": [1], "falling": [-1]}[self.trend]
+        return max((_rising(gain, sign * rate, self.most_bins) for sign in signs), key=lambda found: found[0])[1]
 
-
-def _candidates(count: Floats, mass: Floats, cases: float, totals: Floats, limits: Limits) -> tuple[Floats, Floats]:
-    """At [i, j], the gain and event rate of the bin of pre-bins i to j - 1. One that breaks a limit gains -inf."""
-    size = count.shape[1] + 1
-    running_count, running_mass = (np.pad(np.cumsum(each, axis=1), ((0, 0), (1, 0))) for each in (count, mass))
-    held = running_count[:, None, :] - running_count[:, :, None]
-    allowed = (held[0] + held[1] >= max(limits.least_cases, 1)) & (np.minimum(*held) >= limits.least_events)
-    start, stop = np.nonzero(allowed)
-    weights = np.stack([each[stop] - each[start] for each in running_mass])
-    gain, rate = np.full((size, size), -np.inf), np.zeros((size, size))
-    # Each bin costs a little, so that a split must gain something.
-    gain[allowed] = np.round(weight_of_evidence(weights, cases, totals)[1] / RESOLUTION) - 2
-    rate[allowed] = np.round(weights[1] / weights.sum(axis=0), 12)
-    return gain, rate
+    def _candidates(self, count: Floats, mass: Floats) -> tuple[Floats, Floats]:
+        """At [i, j], the gain and event rate of the bin of pre-bins i to j - 1. One that breaks a limit gains -inf."""
+        size = count.shape[1] + 1
+        running_count, running_mass = (np.c_[[0, 0], np.cumsum(each, axis=1)] for each in (count, mass))
+        held = running_count[:, None, :] - running_count[:, :, None]
+        allowed = (held[0] + held[1] >= max(self.least_cases, 1)) & (np.minimum(*held) >= self.least_events)
+        start, stop = np.nonzero(allowed)
+        weights = np.stack([each[stop] - each[start] for each in running_mass])
+        gain, rate = np.full((size, size), -np.inf), np.zeros((size, size))
+        # Each bin costs a little, so that a split must gain something.
+        gain[allowed] = np.round(weight_of_evidence(weights, self.cases, self.totals)[1] / RESOLUTION) - 2
+        rate[allowed] = np.round(weights[1] / weights.sum(axis=0), 12)
+        return gain, rate
 
 
 def _free(gain: Floats, most_bins: int) -> Ints:

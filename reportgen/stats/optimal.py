@@ -1,0 +1,73 @@
+"""The round edges of greatest information value."""
+
+import numpy as np
+
+from reportgen.stats.edges import as_printed, cuts_of, edges_near, fine_edges, roundest
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.partition import Problem
+from reportgen.stats.scores import ScoreTable
+from reportgen.stats.tally import between
+
+EVERY_EDGE_UP_TO = 200  # distinct values
+EVEN_PRE_BINS = 100
+HALVINGS = 7
+MOST_POINTS = 50_000  # of the curve that turns are sought on
+FREE_DIGITS, MOST_DIGITS = 2, 8
+ROUNDING_LOSS = 0.005  # of the IV
+
+
+def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> Floats:
+    """Exact over pre-bins. If the values are many, edges then shed the digits that gain next to nothing."""
+    ascending, cases = values.risk, values.count[0] + values.count[1]
+
+    def best(edges: Floats, price: float = 0) -> tuple[Floats, float]:
+        edges = edges[np.argsort(_digits(edges), kind="stable")]
+        cuts, first = np.unique(cuts_of(ascending, edges, right_closed), return_index=True)
+        inner = (cuts > 0) & (cuts < len(ascending))
+        cuts, edges = cuts[inner], edges[first[inner]]
+        count = between(values.count, cuts)
+        mass = count if values.mass is values.count else between(values.mass, cuts)
+        chosen = problem.best_cuts(count, mass, price * (_digits(edges) - FREE_DIGITS).clip(min=0))
+        return edges[chosen - 1], problem.information(between(mass, chosen))
+
+    if len(ascending) <= EVERY_EDGE_UP_TO:
+        return best(roundest(ascending[:-1], ascending[1:], right_closed))[0]
+    # An end bin is often best at the least size allowed, so there are edges just past that size.
+    reach = 0.5 - problem.least_cases / values.cases - np.array([0, 1, 4]) / values.cases - np.array([0, 0, 1e-3])
+    ends = edges_near(ascending, cases, 0.5 + np.r_[-reach, reach], 0, right_closed)
+    even, turns = fine_edges(ascending, cases, EVEN_PRE_BINS, right_closed), _turns(values.mass)
+    exact, most = best(np.r_[even, ends, roundest(ascending[turns - 1], ascending[turns], right_closed)])
+    if not len(exact):
+        return exact
+    candidates = np.r_[even[_digits(even) <= FREE_DIGITS], _roundings(exact), exact]
+    for price in ROUNDING_LOSS * most / np.array([1, 3, 9, 27, 81]):
+        edges, information = best(candidates, price)
+        if information >= most - ROUNDING_LOSS * abs(most):
+            return edges
+    return exact
+
+
+def _turns(mass: Floats) -> Ints:
+    """Cuts where the event rate changes: each run is halved, in turn, where its events stray furthest from even."""
+    starts = np.arange(0, mass.shape[1], -(-mass.shape[1] // MOST_POINTS))
+    mass = between(mass, starts[1:])
+    weight, events = (np.r_[0, np.cumsum(each)] for each in (mass[0] + mass[1], mass[1]))
+    knots = np.array([0, len(starts)])
+    for _ in range(HALVINGS):
+        strays = (np.abs(events - np.interp(weight, weight[knots], events[knots])) / weight[-1]).round(12)[:-1]
+        furthest = np.repeat(np.maximum.reduceat(strays, knots[:-1]), np.diff(knots))
+        peaks = np.flatnonzero((strays == furthest) & (strays > 0))
+        knots = np.union1d(knots, peaks[np.unique(np.searchsorted(knots, peaks), return_index=True)[1]])
+    return starts[knots[1:-1]]
+
+
+def _digits(edges: Floats) -> Ints:
+    """How many significant digits each has."""
+    return np.array([len(f"{abs(edge):.14e}".partition("e")[0].replace(".", "").rstrip("0")) for edge in edges], int)
+
+
+def _roundings(edges: Floats) -> Floats:
+    """The nearest numbers on each side, for each number of digits."""
+    edges = edges[edges != 0]
+    step = 10 ** (np.floor(np.log10(np.abs(edges))) - np.arange(FREE_DIGITS - 1, MOST_DIGITS)[:, None])
+    return as_printed(np.r_[np.floor(edges / step) * step, np.ceil(edges / step) * step].ravel())
