@@ -42,6 +42,11 @@ MEASURES = {
 }
 
 
+def needs_probabilities(pairing: Pairing) -> str:
+    needs = "its points become probabilities only with base_points, base_odds and pdo"
+    return "" if pairing.scale.gives_probabilities else needs
+
+
 class Calibration(Advising):
     """Observed against predicted rates, with the statistics of R's val.prob and Hosmer-Lemeshow."""
 
@@ -62,8 +67,7 @@ class Calibration(Advising):
     """The number of groups, for the points and for Hosmer-Lemeshow."""
 
     def unsuited(self, pairing: Pairing) -> str:
-        needs = "its points become probabilities only with base_points, base_odds and pdo"
-        return "" if pairing.scale.gives_probabilities else needs
+        return needs_probabilities(pairing)
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         groups, statistics, tops = [], [], {}

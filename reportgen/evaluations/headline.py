@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from reportgen.draft import Draft, Row
+from reportgen.evaluations import documented
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.exhibits import MODEL, SAMPLE, Column, TableView, column
@@ -25,6 +26,7 @@ MEASURES = {
     "observed_expected": Measure(label="Observed / expected", format="ratio"),
     "calibration_intercept": Measure(label="Calibration intercept", format="ratio"),
     "calibration_slope": Measure(label="Calibration slope", format="ratio"),
+    **documented.MEASURES,
 }
 RANKING_METHOD = (
     "AUC is the chance that an event is ranked riskier than a non-event, with ties counting half; 0.5 is "
@@ -53,7 +55,7 @@ def measured(measures: dict[str, Measure], *names: str, interval: bool = False) 
 
 def estimates(scored: Scored) -> dict[str, Estimate]:
     table, rows = scored.table, scored.sample.rows
-    found = {"rows": Estimate(rows.cases)}
+    found = {"rows": Estimate(scored.sample.cases)}
     if scored.sample.outcomes:
         auc = scored.estimate(ranking.auc)
         found |= {
@@ -122,6 +124,7 @@ def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Ma
                 f"The ideal ratio and slope are 1, and the ideal intercept 0. {footnote}",
             )
         )
+    documented.compare(draft, evidence)
     for each in scored:
         _remarks(
             draft,

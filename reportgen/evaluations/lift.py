@@ -16,6 +16,8 @@ from reportgen.stats.estimates import Estimate, Floats, divide
 from reportgen.stats.ranking import events_accepted
 from reportgen.stats.scores import ScoreTable
 
+MOST_SIDE_BY_SIDE = 3
+
 
 def _events_flagged(table: ScoreTable, shares: Floats) -> Floats:
     return np.asarray(table.totals[1] - events_accepted(table, 1 - shares))
@@ -105,18 +107,28 @@ class Lift(Evaluation):
             sizes = [column("rows", f"Cases{marked}", "count"), column("events", f"Events{marked}", "count")]
             columns = [*sizes, *columns, column("cumulative_lift", "Cumulative lift", "ratio")]
         name = "Decile" if self.groups == 10 else "Group"
-        draft.show(
-            TableView(
-                caption=f"Events by {name.lower()} of risk, riskiest first",
-                basis=view.basis,
-                table=table,
-                where=view.where,
-                index=[column("group", name, "count")],
-                columns=columns,
-                across=MODEL,
-                footnote="Events found are cumulative.",
-            )
+        group = column("group", name, "count")
+        shown = TableView(
+            caption=f"Events by {name.lower()} of risk, riskiest first",
+            basis=view.basis,
+            table=table,
+            where=view.where,
+            index=[group],
+            columns=columns,
+            across=MODEL,
+            footnote="Events found are cumulative.",
         )
+        if len(view.scored) <= MOST_SIDE_BY_SIDE:
+            draft.show(shown)
+            return
+        # More models get a row each, in a table for each figure.
+        rates, _, found = (each.but(label="") for each in columns)
+        shown = shown.but(index=[MODEL], footnote="")
+        draft.show(
+            shown.but(caption=f"Event rate by {name.lower()} of risk, riskiest first", columns=[rates], across=group)
+        )
+        top = column("top", "Riskiest", "step" if 100 % self.groups == 0 else "percent")
+        draft.show(shown.but(caption="Events found among the riskiest share of cases", columns=[found], across=top))
 
     def _sentence(self, view: View) -> str:
         share = 1 / self.groups

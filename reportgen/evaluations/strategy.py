@@ -6,39 +6,40 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations import money
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.headline import measured
+from reportgen.evaluations.money import InMoney
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.formats import number
 from reportgen.options import Share
 from reportgen.results import Measure
-from reportgen.stats.estimates import Estimate, Floats, undefined
-from reportgen.stats.ranking import events_accepted, risk_at, widest_cut_within
-from reportgen.stats.scores import ScoreTable
+from reportgen.stats.estimates import Estimate, undefined
+from reportgen.stats.ranking import bad_rate_at_exactly, risk_at, widest_cut_within
 
 STEPS = np.arange(20, -1, -1) / 20
+FEWER_STEPS = [0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2]
+MOST_SIDE_BY_SIDE = 2
+MISSED_BY = 0.01
 QUOTED_RATE = 0.8
 MEASURES = {
     "bad_rate": Measure(label="Bad rate", format="rate"),
+    "bad_rate_at_target": Measure(label="Bad rate at equal acceptance", format="rate"),
     "max_accept_rate": Measure(label="Highest acceptance", format="percent"),
 }
 
 
-def _bad_rate_at_exactly(table: ScoreTable, rates: Floats) -> Floats:
-    return np.asarray(events_accepted(table, rates) / (rates * table.totals.sum()))
-
-
-class Strategy(Evaluation):
-    """The cut-off and bad rate at 5% steps of acceptance, and the strategy curve."""
+class Strategy(InMoney):
+    """The cut-off and bad rate at 5% steps of acceptance, and the strategy curve. It can also count money."""
 
     heading = "Acceptance strategy"
     standard_order = 50
-    measures = MEASURES
+    measures = MEASURES | money.MEASURES
     method = (
         "For each target rate of acceptance, the cut-off is that quantile of the sample's scores (type 7), and "
         "cases at the cut-off or safer are accepted. Tied scores can make a target unreachable, so the rate "
-        "achieved is shown. The bad rate is the event rate among accepted cases. The curve shares ties pro rata, "
+        "achieved is shown. The bad rate is the event rate among accepted cases. The curve and the bad rate at the "
+        "aim share ties pro rata, "
         "so that models are compared at equal acceptance. It covers only cases whose outcome is known, and says "
         "nothing of applicants who were turned away."
     )
@@ -52,7 +53,7 @@ class Strategy(Evaluation):
         rates = np.arange(5, 101) / 100
         for each in evidence.scored:
             steps += _steps(each, draft)
-            points += rows_of(**each.key, accept_rate=rates, bad_rate=_bad_rate_at_exactly(each.table, rates))
+            points += rows_of(**each.key, accept_rate=rates, bad_rate=bad_rate_at_exactly(each.table, rates))
         table = draft.table("rates", "Strategy table", steps)
         curves = draft.table("curve", "Strategy curves", points)
         draft.lead = evidence.lead(self._sentence)
@@ -71,21 +72,10 @@ class Strategy(Evaluation):
         if target:
             self._show_target(evidence, draft, target)
         for view in evidence.views:
-            draft.show(
-                TableView(
-                    caption="Cut-off and bad rate at each rate of acceptance",
-                    basis=view.basis,
-                    table=table,
-                    where=view.where | {"target_rate": STEPS[:-1].tolist()},
-                    index=[column("target_rate", "Aim", "step")],
-                    columns=[
-                        column("cutoff", "Cut-off", "cutoff"),
-                        column("accept_rate", "Accepted", "percent"),
-                        column("bad_rate", "Bad rate", "rate", interval=len(view.scored) <= 2),
-                    ],
-                    across=MODEL,
-                )
-            )
+            for shown in _tables(view, table, steps):
+                draft.show(shown)
+        if self.margin is not None:
+            self.show_money(evidence, draft)
 
     def _show_target(self, evidence: Evidence, draft: Draft, target: float) -> None:
         rows = []
@@ -126,7 +116,7 @@ class Strategy(Evaluation):
         )
 
     def _sentence(self, view: View) -> str:
-        best = view.ranked(lambda each: -float(_bad_rate_at_exactly(each.table, np.array(QUOTED_RATE))))[0]
+        best = view.ranked(lambda each: -float(bad_rate_at_exactly(each.table, np.array(QUOTED_RATE))))[0]
         table = best.table
         cut = int(table.cuts(table.quantiles([QUOTED_RATE]))[0])
         if cut == len(table.risk):
@@ -147,11 +137,54 @@ class Strategy(Evaluation):
         return text + "."
 
 
+def _tables(view: View, table: str, steps: list[Row]) -> Iterator[TableView]:
+    """A few models stand side by side. More get a row each, in a table for each figure."""
+    roomy = len(view.scored) <= MOST_SIDE_BY_SIDE
+    rates = STEPS[:-1].tolist() if roomy else FEWER_STEPS
+    # Without ties, a target is still missed by up to a case.
+    slack = max(MISSED_BY, 2 / view.scored[0].table.cases)
+    own = (row for row in steps if row["sample"] == view.sample.name and row["target_rate"] in rates)
+    tied = list({row["model"]: None for row in own if abs(row["accept_rate"] - row["target_rate"]) > slack})
+    cutoff, accepted = column("cutoff", "Cut-off", "cutoff"), column("accept_rate", "Accepted", "percent")
+    equal, aim = column("bad_rate_at_target", "Bad rate at the aim", "rate"), column("target_rate", "Aim", "step")
+    shown = TableView(
+        caption="Cut-off and bad rate at each rate of acceptance",
+        basis=view.basis,
+        table=table,
+        where=view.where | {"target_rate": [*rates]},
+        index=[aim],
+        columns=[
+            cutoff,
+            accepted,
+            column("bad_rate", "Bad rate", "rate", interval=not (tied and len(view.scored) > 1)),
+        ],
+        across=MODEL,
+    )
+    splitting = "Tied scores are split pro rata, so that exactly the share aimed at is accepted."
+    if roomy:
+        footnote = "Tied scores put some aims out of reach. The bad rate at the aim splits the tie pro rata."
+        yield shown.but(columns=[*shown.columns, equal], footnote=footnote) if tied else shown
+        return
+    shown = shown.but(index=[MODEL], across=aim)
+    yield shown.but(
+        caption="Bad rate at each rate of acceptance", columns=[equal.but(label="")], footnote=splitting * bool(tied)
+    )
+    yield shown.but(caption="Cut-off at each rate of acceptance", columns=[cutoff.but(label="")])
+    if tied:
+        yield shown.but(
+            caption="Acceptance that these cut-offs achieve, where tied scores put an aim out of reach",
+            where=shown.where | {"model": tied},
+            columns=[accepted.but(label="")],
+        )
+
+
 def _steps(scored: Scored, draft: Draft) -> Iterator[Row]:
     table = scored.table
     cutoffs = table.quantiles(STEPS)
     for rate, cutoff, cut in zip(STEPS.tolist(), cutoffs, table.cuts(cutoffs), strict=True):
         bad_rate = scored.publish(draft, {"bad_rate": table.event_rate(0, cut)}, target_rate=rate)
+        equal = Estimate(float(bad_rate_at_exactly(table, rate)), reason="no case is accepted")
+        scored.publish(draft, {"bad_rate_at_target": equal}, target_rate=rate)
         yield scored.key | {
             "target_rate": rate,
             "cutoff": scored.scale.printed(cutoff),
@@ -160,6 +193,7 @@ def _steps(scored: Scored, draft: Draft) -> Iterator[Row]:
             "accepted": table.accepted[:, cut].sum(),
             "bads": table.accepted[1, cut],
             **bad_rate,
+            "bad_rate_at_target": equal.value,
         }
 
 

@@ -27,7 +27,7 @@ class Intervals:
     @cached_property
     def names(self) -> list[str]:
         """The last is for missing values."""
-        return [*(interval_names(self.edges, "right") if self.edges else ["Any value"]), MISSING]
+        return [*interval_names(self.edges, "right"), MISSING]
 
     def codes(self, values: pd.Series) -> Ints:
         numbers, codes = values.to_numpy(), np.zeros(len(values), np.uint8)
@@ -74,7 +74,7 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
     cases = pd.concat(counted).groupby(level=0, sort=False).sum()
     values = columns[0][0]
     categorical = isinstance(values.dtype, pd.CategoricalDtype)
-    if categorical and values.cat.ordered:  # bins, which the spec named
+    if categorical and values.cat.ordered and len(cases) <= 250:  # bins, which the spec named
         return Levels([level for level in cases.index if level != MISSING])
     least = max(FEW_CASES, 0.01 * cases.sum() * (np.count_nonzero(cases) > MOST_LEVELS))
     common = cases[cases >= least]

@@ -35,12 +35,20 @@ def mean_prediction(table: ScoreTable) -> float:
     return float(table.pooled @ table.p / table.totals.sum())
 
 
+def squared_errors(table: ScoreTable) -> Floats:
+    return np.stack([table.p**2, (1 - table.p) ** 2])
+
+
+def log_losses(table: ScoreTable) -> Floats:
+    return np.asarray(-np.log(np.maximum(np.stack([1 - table.p, table.p]), LEAST_PROBABILITY)))
+
+
 def brier(table: ScoreTable) -> Estimate:
-    return _mean(table, np.stack([table.p**2, (1 - table.p) ** 2]), most=1)
+    return _mean(table, squared_errors(table), most=1)
 
 
 def log_loss(table: ScoreTable) -> Estimate:
-    return _mean(table, -np.log(np.maximum(np.stack([1 - table.p, table.p]), LEAST_PROBABILITY)))
+    return _mean(table, log_losses(table))
 
 
 def observed_expected(table: ScoreTable) -> Estimate:
@@ -84,6 +92,13 @@ def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
 def events_variance(table: ScoreTable, p: Floats) -> float:
     """Of the weight of events, if these are the true probabilities."""
     return float(_chance_variance(table.pooled, p, _typical_by_score(table)).sum())
+
+
+def effective_counts(table: ScoreTable, p: float) -> tuple[float, float]:
+    """The unweighted events and cases that say as much about this probability as the weighted ones do."""
+    typical = _typical_weights(table, np.array([0, len(table.risk)]))[:, 0]
+    per_case = typical[1] * (1 - p) + typical[0] * p
+    return float(table.totals[1] / per_case), float(table.totals.sum() / per_case)
 
 
 def level_p(table: ScoreTable, noise: float = 1) -> float:

@@ -20,13 +20,15 @@ def placements(table: ScoreTable) -> Floats:
 
 
 def auc(table: ScoreTable) -> Estimate:
-    if table.one_class:
-        return undefined(table.one_class)
+    return undefined(table.one_class) if table.one_class else wald(*auc_with_variance(table), 0, 1)
+
+
+def auc_with_variance(table: ScoreTable) -> tuple[float, float]:
     placed = placements(table)
     area = table.mass[1] @ placed[1] / table.totals[1]
     sizes = table.count.sum(axis=1)
     spread = (table.square * (placed - area) ** 2).sum(axis=1) / table.totals**2
-    return wald(area, (spread * divide(sizes, sizes - 1)).sum(), 0, 1)
+    return float(area), float((spread * divide(sizes, sizes - 1)).sum())
 
 
 def separation(table: ScoreTable) -> Floats:
@@ -72,6 +74,10 @@ def average_precision(table: ScoreTable) -> Estimate:
 def events_accepted(table: ScoreTable, accept_rates: ArrayLike) -> Floats:
     """The weight of events among exactly this share of the safest cases, splitting a tie pro rata."""
     return np.asarray(np.interp(np.asarray(accept_rates, dtype=float), table.accept_rate, table.accepted[1]))
+
+
+def bad_rate_at_exactly(table: ScoreTable, accept_rates: ArrayLike) -> Floats:
+    return np.asarray(divide(events_accepted(table, accept_rates), np.asarray(accept_rates) * table.totals.sum()))
 
 
 def widest_cut_within(table: ScoreTable, bad_rate: float) -> int | None:

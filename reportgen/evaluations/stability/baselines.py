@@ -14,6 +14,7 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Row, rows_of
 from reportgen.errors import not_among, quote
 from reportgen.evaluations.evidence import Scored
+from reportgen.evaluations.slices import Slice
 from reportgen.features.bands import Bands, Intervals, Levels, learn_bands
 from reportgen.results import Results
 from reportgen.stats.estimates import Ints
@@ -35,14 +36,15 @@ class Variable(NamedTuple):
         return self._replace(feature=self.feature and name_key(self.feature))
 
 
-def scores(scored: Scored) -> pd.Series:
+def scores(scored: Scored | Slice) -> pd.Series:
     """As the pack prints them."""
     return pd.Series(scored.scale.printed(scored.risk), copy=False)
 
 
 def distribution(codes: Ints, bands: Bands, rows: Rows, chosen: Ints | slice = slice(None)) -> Distribution:
+    """The codes are those of the chosen rows."""
     weight = rows.weight[chosen] if rows.weighted else None
-    return Distribution.of(codes[chosen], len(bands.names), rows.count[chosen], weight)
+    return Distribution.of(codes, len(bands.names), rows.count[chosen], weight)
 
 
 @dataclass(frozen=True)

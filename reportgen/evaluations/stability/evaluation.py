@@ -12,6 +12,7 @@ from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, not_among
 from reportgen.evaluations.advice import PSI, Adviser, Advising, Trial, random_holdout
 from reportgen.evaluations.base import PairingT
+from reportgen.evaluations.censoring import with_censored_cases
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.evaluations.stability import exhibits
 from reportgen.evaluations.stability.baselines import TABLE, Baseline, Variable, distribution, read_baselines, scores
@@ -93,6 +94,9 @@ class Stability(Advising):
                     "there is no training sample to compare with. Add a [split], name a sample as reference, or "
                     "give an earlier pack's path as pack.",
                 )
+
+    def run(self, name: str, kind: str, scored: list[Scored], seed: int) -> Draft:
+        return super().run(name, kind, with_censored_cases(scored), seed)
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         reference = self._reference(evidence.dataset)

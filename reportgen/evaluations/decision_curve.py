@@ -1,0 +1,140 @@
+"""Whether acting on the model does more good than treating everyone, or no one."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.calibration import needs_probabilities
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
+from reportgen.formats import number
+from reportgen.options import Share, Some
+from reportgen.results import Measure
+from reportgen.stats.benefit import net_benefit, treat_all
+from reportgen.stats.edges import even_edges
+from reportgen.stats.estimates import Floats, divide, wald
+from reportgen.stats.quantiles import quantiles
+
+POINTS = 100
+MOST_WITH_INTERVALS = 2
+
+
+class DecisionCurve(Evaluation):
+    """Net benefit across thresholds of risk, against treating all and treating none."""
+
+    heading = "Decision curve"
+    measures = {
+        "net_benefit": Measure(label="Net benefit", format="fine"),
+        "standardised_net_benefit": Measure(label="Standardised net benefit", format="percent"),
+        "net_benefit_gain": Measure(label="Net benefit over the better default", format="fine"),
+    }
+    method = (
+        "At a threshold t, a case is treated when its probability is at least t, and net benefit is the share of "
+        "cases that are true positives less t / (1 − t) times the share that are false positives. The threshold is "
+        "the risk at which treating and not treating are equally good. Standardised net benefit divides by the event "
+        "rate. Intervals are those of a mean."
+    )
+
+    thresholds: Some[Share] | None = Field(default=None, max_length=100)
+    """The probabilities to tabulate; the curve runs to the highest. The default is round ones that suit the data."""
+
+    def unsuited(self, pairing: Pairing) -> str:
+        return needs_probabilities(pairing)
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        thresholds = np.sort(self.thresholds or _usual_thresholds(evidence))
+        drawn = np.arange(1, POINTS + 1) / POINTS * thresholds[-1]
+        rows: list[Row] = []
+        points: list[Row] = []
+        for each in evidence.scored:
+            rows += _rows(draft, each, thresholds)
+            benefit, everyone = net_benefit(each.table, drawn)[0], treat_all(each.table, drawn)
+            points += rows_of(**each.key, threshold=drawn, net_benefit=benefit, treat_all=everyone)
+        table = draft.table("benefit", "Net benefit at each threshold", rows)
+        curves = draft.table("curve", "Decision curves", points)
+        draft.lead = evidence.lead(lambda view: _sentence(view, rows))
+        for view in evidence.drawable:
+            draft.show(_chart(view, curves, drawn))
+            draft.show(_table(view, table))
+
+
+def _usual_thresholds(evidence: Evidence) -> list[float]:
+    tables = [each.table for view in evidence.views for each in view.scored]
+    reach = max(
+        max(quantiles(each.p, each.pooled, each.cases, [0.98])[0], 2 * each.event_rate().value) for each in tables
+    )
+    return [float(edge) for edge in even_edges(0, min(max(1.15 * reach, 1e-4), 1), 9)]
+
+
+def _rows(draft: Draft, scored: Scored, thresholds: Floats) -> list[Row]:
+    rate, rows = scored.table.event_rate().value, []
+    found = (thresholds.tolist(), *net_benefit(scored.table, thresholds), treat_all(scored.table, thresholds))
+    for threshold, value, variance, everyone in zip(*found, strict=True):
+        benefit = wald(value, variance)
+        bare = benefit._replace(low=math.nan, high=math.nan, reason=scored.table.one_class)
+        derived = {
+            "standardised_net_benefit": bare._replace(value=float(divide(value, rate))),
+            "net_benefit_gain": bare._replace(value=round(value - max(everyone, 0), 14)),
+        }
+        scored.publish(draft, derived, threshold=threshold)
+        row = (
+            scored.key | {"threshold": threshold} | scored.publish(draft, {"net_benefit": benefit}, threshold=threshold)
+        )
+        rows.append(row | {"treat_all": everyone} | {name: each.value for name, each in derived.items()})
+    return rows
+
+
+def _sentence(view: View, rows: list[Row]) -> str:
+    gains = {
+        each.model: {row["threshold"]: row["net_benefit_gain"] for row in rows if row.items() >= each.key.items()}
+        for each in view.scored
+    }
+    best = view.ranked(lambda each: sum(gains[each.model].values()))[0]
+    own = gains[best.model]
+    if not (useful := [threshold for threshold, gain in own.items() if gain > 0]):
+        return "no model does better than treating all or treating none, at any of these thresholds."
+    peak = max(useful, key=own.__getitem__)
+    where = "every threshold" if len(useful) == len(own) else f"{len(useful)} of the {len(own)} thresholds"
+    return (
+        f"{view.winner(best)}{'it' if len(view.scored) > 1 else best.title} beats treating all and treating none at "
+        f"{where} in the table. The gain is greatest at {number(peak, 'step')}, where it is worth "
+        f"{number(1000 * own[peak], 'tenths')} more true positives in 1,000 cases."
+    )
+
+
+def _chart(view: View, table: str, drawn: Floats) -> Chart:
+    first = view.scored[0]
+    rate, line = (
+        first.table.event_rate().value,
+        Layer(mark="line", table=table, where=view.where, x="threshold", y="net_benefit"),
+    )
+    panel = Panel(
+        x=Axis(label="Threshold probability", low=0, high=float(drawn[-1])),
+        y=Axis(label="Net benefit", format="index", low=-0.15 * rate, high=1.05 * rate),
+        layers=[line, line.but(mark="dashes", where=first.key, y="treat_all", label="Treat all", colour=0)],
+        guides=[Guide(label="Treat none", y=0)],
+    )
+    return Chart(caption="Decision curve", basis=view.basis, panels=[panel], footnote="Higher is better.")
+
+
+def _table(view: View, table: str) -> TableView:
+    threshold, benefit = column("threshold", "Threshold", "step"), column("net_benefit", "Net benefit", "fine")
+    shown = TableView(
+        caption="Net benefit at each threshold",
+        basis=view.basis,
+        table=table,
+        where=view.where,
+        index=[threshold, column("treat_all", "Treat all", "fine")],
+        columns=[
+            column("net_benefit", "Net benefit", "fine", interval=True),
+            *[column("standardised_net_benefit", "Standardised", "percent")] * (len(view.scored) == 1),
+        ],
+        across=MODEL,
+        footnote="Treating none has a net benefit of 0.",
+    )
+    if len(view.scored) <= MOST_WITH_INTERVALS:
+        return shown
+    return shown.but(index=[MODEL], columns=[benefit.but(label="")], across=threshold)

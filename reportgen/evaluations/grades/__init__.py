@@ -1,0 +1,5 @@
+"""The back-test of a rating scale."""
+
+from reportgen.evaluations.grades.evaluation import Grades
+
+__all__ = ["Grades"]

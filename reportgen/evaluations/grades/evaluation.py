@@ -1,0 +1,190 @@
+"""The tests of each grade, and of the scale as a whole."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from pydantic import Field
+
+from reportgen.data.labels import label_key
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.advice import LEVEL, Custom, Trial, misprediction, rates
+from reportgen.evaluations.evidence import Evidence
+from reportgen.evaluations.grades import exhibits
+from reportgen.evaluations.grades.scale import Grading, RatingScale
+from reportgen.evaluations.slices import Slice, sliced
+from reportgen.formats import counted, number
+from reportgen.results import worst
+from reportgen.stats import backtests, calibration, grades, ranking
+from reportgen.stats.estimates import Estimate, divide, undefined
+from reportgen.stats.scores import ScoreTable
+from reportgen.stats.segments import rate_ratio
+
+EXCESS = Custom(LEVEL.metric, LEVEL.label, LEVEL.sizes, "amber from {}, red {}", bounds=LEVEL.bounds)
+REVERSAL = Custom(
+    "rank_order_ratio",
+    "a grade's event rate over the next riskier one's",
+    LEVEL.sizes,
+    EXCESS.wording,
+    bounds=LEVEL.bounds,
+)
+TESTS = ("jeffreys_p", "binomial_p", "correlated_binomial_p")
+
+
+class Grades(RatingScale):
+    """The back-test of each rating grade, with rank order, concentration and migration."""
+
+    heading = "Rating grades"
+    needs_outcomes = False
+    customs = (EXCESS, REVERSAL)
+    measures = exhibits.MEASURES
+    method = (
+        "The Jeffreys p-value is the Beta(D + ½, N − D + ½) distribution at the PD, for D events in N cases, and the "
+        "binomial one is the chance of D events or more. Both are one-sided: a small value means that the PD is too "
+        "low. With an asset correlation, the binomial test is also mixed over one normal factor. Advice follows the "
+        "binomial test, correlated if that is given, since Jeffreys' rejects too often where events are few. A "
+        "rank-order break is a grade with a higher event rate than the next riskier one. HHI is the sum of squared "
+        "shares. The Herfindahl index and the bandwidths of migration are those of the ECB's instructions."
+    )
+
+    asset_correlation: float = Field(default=0, ge=0, lt=1)
+    """Adds the binomial test for correlated defaults, and bases the advice on it."""
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        rows: list[Row] = []
+        summaries, moves, footnotes = [], [], {}
+        gradings = self.gradings(evidence)
+        for grading in gradings:
+            each, parts = grading.scored, sliced(grading.scored, grading.codes, grading.scale.names)
+            ranked = [part for part in parts if part.name in grading.scale.names[:-2]]
+            own = {part.name: self._row(draft, part, self._pd(part), part.name) for part in parts}
+            trials = {name: [*self._level_trial(row)] for name, row in own.items()}
+            reversals = [_reversal(*pair) for pair in pairwise(ranked)] if each.sample.outcomes else []
+            tested = [trial for found in trials.values() for trial in found] + reversals
+            samples = sum(
+                other.validation and other.sample.outcomes and other.model == each.model for other in evidence.scored
+            )
+            adviser = self.adviser(len(tested) * max(samples, 1))
+            footnotes[each.model, each.sample.name] = adviser.footnote(EXCESS)
+            if each.validation:
+                adviser.advise(draft, each, tested, "in any grade")
+            for name, row in own.items():
+                rows.append(row | {"status": worst(map(adviser.status, trials[name])) if each.validation else None})
+            mean = sum(row["share"] * row["pd"] for row in own.values())
+            whole = Slice(each, "All", np.arange(len(grading.codes)), each.table)
+            rows.append(self._row(draft, whole, mean, None) | {"status": None})
+            found = _scale_estimates(grading, list(own.values())[: len(ranked)], reversals)
+            summaries.append(dict.fromkeys(exhibits.OVERALL) | each.publish(draft, found))
+            moves += _migration(grading)
+            if outside := each.sample.rows.cases_where(grading.codes >= len(grading.scale.levels)):
+                draft.note(
+                    f"In {each.sample.phrase}, the grade of {counted(outside, 'case')} is missing, too rare to name "
+                    "or not in the order given. They are left out of the rank order, the AUC and the concentration."
+                )
+        exhibits.show(draft, evidence, rows, summaries, moves, footnotes, correlated=bool(self.asset_correlation))
+
+    def _pd(self, part: Slice) -> float:
+        assigned = {label_key(grade): pd for grade, pd in self.pd.items()}
+        mean = math.nan if part.table.probability is None else calibration.mean_prediction(part.table)
+        return assigned.get(label_key(part.name), mean)
+
+    def _row(self, draft: Draft, part: Slice, pd: float, grade: str | None) -> Row:
+        """Of a grade, or of them all."""
+        scored, table, rows = part.whole, part.table, part.whole.sample.rows
+        found = {"share": Estimate(table.totals.sum() / scored.table.totals.sum())}
+        exposure = None if rows.exposure is None else np.nansum((rows.mass * rows.exposure)[part.places])
+        row = scored.key | {"grade": grade or "All", "rows": round(table.cases), "exposure": exposure, "pd": pd}
+        row |= {"events": round(table.count[1].sum()) if scored.sample.outcomes else None}
+        rate, tests = undefined("there are no outcomes yet"), {}
+        if scored.sample.outcomes:
+            rate = table.event_rate()
+            events, cases = calibration.effective_counts(table, pd)
+            tests = {
+                "jeffreys_p": backtests.jeffreys_p(events, cases, pd),
+                "binomial_p": backtests.binomial_p(events, cases, pd),
+            }
+            if self.asset_correlation:
+                tests["correlated_binomial_p"] = backtests.binomial_p(events, cases, pd, self.asset_correlation)
+            if math.isnan(pd):
+                tests = dict.fromkeys(tests, math.nan)
+            found |= {name: Estimate(value, reason="the grade has no PD") for name, value in tests.items()}
+        if grade is None:
+            scored.publish(draft, {name: found[name] for name in tests})
+        else:
+            observed = {"event_rate": rate, "observed_expected": rate.map(lambda value: float(divide(value, pd)))}
+            scored.publish(
+                draft, {"grade_share": found.pop("share")} | found | (observed if tests else {}), grade=grade
+            )
+        share = table.totals.sum() / scored.table.totals.sum()
+        return row | {"share": share} | rate.columns("event_rate") | dict.fromkeys(TESTS) | tests
+
+    def _level_trial(self, row: Row) -> Iterator[Trial]:
+        p_value = row["correlated_binomial_p" if self.asset_correlation else "binomial_p"]
+        if p_value is not None and not math.isnan(p_value):
+            # A PD of zero is refuted by any event at all.
+            ratio, grade = row["event_rate"] / max(row["pd"], calibration.LEAST_PROBABILITY), row["grade"]
+            fault = misprediction(2)
+            finding = f"{fault} in grade {grade}, with {rates(row['event_rate'], row['pd'])}"
+            yield Trial(EXCESS, Estimate(ratio), ratio, p_value, fault, finding, grade, {"grade": grade})
+
+
+def _reversal(safer: Slice, riskier: Slice) -> Trial:
+    tables = (safer.table, riskier.table)
+    first, second = (table.event_rate().value for table in tables)
+    _, p_value = rate_ratio(
+        np.stack([each.totals for each in tables]), np.stack([each.accepted_square[:, -1] for each in tables])
+    )
+    ratio = first / second if second else math.inf if first else 1.0
+    finding = (
+        f"grades are out of order: {safer.name} has an event rate of {number(first, 'rate')}, and the riskier "
+        f"{riskier.name} only {number(second, 'rate')}"
+    )
+    mention, at = f"{safer.name} against {riskier.name}", {"grade": safer.name}
+    one_sided = p_value / 2 if ratio > 1 else 1 - p_value / 2
+    return Trial(
+        REVERSAL, Estimate(min(ratio, 999)), ratio, one_sided, "grades are out of order", finding, mention, {**at}
+    )
+
+
+def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[Trial]) -> dict[str, Estimate]:
+    rows, size = grading.scored.sample.rows, len(grading.scale.levels)
+    found = grades.concentration(np.array([row["share"] for row in ranked]), size)
+    if rows.exposure is not None:
+        by_exposure = grades.concentration(np.array([row["exposure"] for row in ranked]), size)
+        found |= {f"exposure_{name}": by_exposure[name] for name in ("hhi", "herfindahl_index")}
+    if grading.scored.sample.outcomes:
+        graded, auc = grading.codes < size, undefined("no case has a grade")
+        if graded.any():
+            columns = (grading.codes.astype(float), rows.outcome, rows.count, rows.weight)
+            auc = ranking.auc(ScoreTable.of(*(each[graded] for each in columns)))  # type: ignore[arg-type]
+        alone = undefined("there are no two grades to compare")
+        found |= {
+            "grade_auc": auc,
+            "rank_order_breaks": Estimate(sum(each.size > 1 + ranking.TIE for each in reversals))
+            if reversals
+            else alone,
+            "rank_order_ratio": Estimate(max(each.estimate.value for each in reversals)) if reversals else alone,
+        }
+    if grading.previous is not None:
+        found |= grades.migration(grades.crossed(grading.previous, grading.codes, size + 2, rows.mass)[:size, :size])
+    return found
+
+
+def _migration(grading: Grading) -> Iterator[Row]:
+    if grading.previous is None:
+        return
+    rows, names, size = grading.scored.sample.rows, grading.scale.names, len(grading.scale.levels)
+    cases, mass = (
+        grades.crossed(grading.previous, grading.codes, len(names), each) for each in (rows.count, rows.mass)
+    )
+    kept = (np.arange(len(names)) < size) | cases.any(axis=0)
+    for start in np.flatnonzero(cases.any(axis=1)):
+        yield from rows_of(
+            **grading.scored.key,
+            previous=names[start],
+            previous_rows=round(cases[start].sum()),
+            grade=np.array(names)[kept],
+            rows=cases[start, kept].round().astype(int),
+            share=mass[start, kept] / mass[start].sum(),
+        )

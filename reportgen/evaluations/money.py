@@ -1,0 +1,195 @@
+"""An acceptance strategy in money: exposure, losses and profit at each cut-off."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from reportgen.data.options import DataOptions, Use
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.errors import Problems, quote
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.evaluations.headline import measured
+from reportgen.exhibits import MODEL, Axis, Chart, Layer, Panel, TableView, column
+from reportgen.formats import counted, number
+from reportgen.options import Probability
+from reportgen.results import Measure
+from reportgen.stats.estimates import Estimate, Floats
+from reportgen.stats.ranking import first_best, risk_at
+
+MEASURES = {
+    "accepted_exposure": Measure(label="Accepted exposure", format="count"),
+    "expected_loss": Measure(label="Expected loss", format="count"),
+    "realised_loss": Measure(label="Realised loss", format="count"),
+    "profit": Measure(label="Profit", format="count"),
+    "profit_gain": Measure(label="Gain on accepting all", format="count"),
+}
+METHOD = (
+    "An accepted case earns the margin on its exposure if it has no event, and loses the loss given default on its "
+    "exposure if it has one. Expected loss is probability × loss given default × exposure. The best cut-off has the "
+    "highest profit on the training rows, and is then applied unchanged to the other samples."
+)
+RATES = np.arange(10, 0, -1) / 10
+MOST_MODELS_TABULATED = 2
+CUTOFF, ACCEPTED = column("cutoff", "Cut-off", "cutoff"), column("accept_rate", "Accepted", "percent")
+
+
+class Ledger(NamedTuple):
+    """What each cut accepts."""
+
+    accepted_exposure: Floats
+    expected_loss: Floats
+    realised_loss: Floats
+    profit: Floats
+
+    @property
+    def best(self) -> int:
+        return first_best(self.profit / (self.accepted_exposure[-1] or 1))
+
+
+class InMoney(Evaluation):
+    loss_given_default: Probability | str | None = None
+    """The share of the exposure that an event loses, or a column of them. With margin and `data.exposure`, it puts
+    the strategy into money."""
+    margin: Annotated[float, Field(ge=0, le=10)] | str | None = None
+    """The share of the exposure that a case without an event earns, or a column of them."""
+
+    @model_validator(mode="after")
+    def _both(self) -> Self:
+        if (self.loss_given_default is None) != (self.margin is None):
+            raise ValueError("loss_given_default and margin go together.")
+        return self
+
+    def uses(self, key: str, data: DataOptions) -> list[Use]:
+        named = {"loss_given_default": self.loss_given_default, "margin": self.margin}
+        return [Use(f"{key}.{option}", name, "probability") for option, name in named.items() if isinstance(name, str)]
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        dataset = pairings[0].dataset
+        if self.margin is not None and dataset.options.exposure is None:
+            problems.add(f"{key}.margin", "a strategy in money needs data.exposure to name the column of amounts.")
+        for use in self.uses(key, dataset.options):
+            judged = [each.rows for each in dataset.samples.values() if each.outcomes]
+            if faulty := sum(rows.cases_where(~rows.frame[use.slot].between(0, 1)) for rows in judged):
+                found = f"found {quote(use.name)}, which is empty or outside 0 to 1 for {counted(faulty, 'case')}"
+                problems.add(use.key, f"{found}; every case needs a share, such as 0.45 or 45%.")
+
+    def _ledger(self, scored: Scored) -> Ledger:
+        rows, table = scored.sample.rows, scored.table
+        exposure = rows.mass * np.nan_to_num(np.asarray(rows.exposure))
+        at_stake = exposure * _share(self.loss_given_default, rows)
+        lost, earned = at_stake * rows.outcome, exposure * _share(self.margin, rows) * ~rows.outcome
+        expected = at_stake * (math.nan if table.probability is None else table.p[table.place])
+        amounts = (exposure, expected, lost, earned - lost)
+        return Ledger(*(np.r_[0, np.bincount(table.place, each).cumsum()] for each in amounts))
+
+    def show_money(self, evidence: Evidence, draft: Draft) -> None:
+        draft.methods["Strategy in money"] = METHOD
+        best = {model: risk_at(each.table, self._ledger(each).best) for model, each in evidence.training.items()}
+        steps, chosen = [], []
+        points: list[Row] = []
+        for each in evidence.scored:
+            ledger, table, shares = self._ledger(each), each.table, np.arange(101) / 100
+            for rate, risk in zip(RATES.tolist(), table.quantiles(RATES), strict=True):
+                steps.append(_line(draft, each, ledger, risk, target_rate=rate))
+            points += rows_of(
+                **each.key, accept_rate=shares, profit=np.interp(shares, table.accept_rate, ledger.profit)
+            )
+            if each.model in best:
+                row = _line(draft, each, ledger, best[each.model], best="profit")
+                chosen.append(row | {"hindsight_profit": ledger.profit.max()})
+        tables = (
+            draft.table("money", "Exposure, loss and profit at each rate of acceptance", steps),
+            draft.table("profit", "Profit curves", points),
+            draft.table("best", "The most profitable training cut-off", chosen) if chosen else None,
+        )
+        if chosen:
+            draft.lead += " " + _sentence(evidence.views[0], chosen)
+        else:
+            draft.note("No best cut-off is chosen, since there are no training rows to choose it on. Add a [split].")
+        _show(draft, evidence, *tables)
+
+
+def _share(given: float | str | None, rows: Rows) -> Floats | float:
+    return rows.frame[Use("", given, "probability").slot].to_numpy() if isinstance(given, str) else given or 0
+
+
+def _line(draft: Draft, scored: Scored, ledger: Ledger, risk: float, **at: float | str) -> Row:
+    cut = int(scored.table.cuts(risk))
+    values = {name: amounts[cut] for name, amounts in ledger._asdict().items()}
+    values["profit_gain"] = ledger.profit[cut] - ledger.profit[-1]
+    if scored.table.probability is None:
+        values["expected_loss"] = math.nan
+    reason = "the model gives no probabilities"
+    scored.publish(draft, {name: Estimate(value, reason=reason) for name, value in values.items()}, **at)
+    decision = {
+        "cutoff": scored.scale.printed(risk),
+        "unit": scored.scale.unit,
+        "accept_rate": scored.table.accept_rate[cut],
+    }
+    return scored.key | at | decision | values
+
+
+def _sentence(view: View, chosen: list[Row]) -> str:
+    rows = {row["model"]: row for row in chosen if row["sample"] == view.sample.name}
+    best = view.ranked(lambda each: rows[each.model]["profit"])[0]
+    row, owner = rows[best.model], f" of {best.title}" * (len(view.scored) > 1)
+    return (
+        f"On {view.phrase}, the most profitable training cut-off{owner} accepts "
+        f"{number(row['accept_rate'], 'percent')} "
+        f"and earns {number(row['profit'], 'count')}, against {number(row['profit'] - row['profit_gain'], 'count')} "
+        "for accepting all."
+    )
+
+
+def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str | None) -> None:
+    panels = []
+    for view in evidence.views:
+        line = Layer(mark="line", table=curves, where=view.where, x="accept_rate", y="profit")
+        panels.append(
+            Panel(
+                title=view.heading,
+                x=Axis(label="Cases accepted, safest first", low=0, high=1),
+                y=Axis(label="Profit", format="count"),
+                layers=[line, *([line.but(mark="points", table=chosen)] if chosen else [])],
+            )
+        )
+    footnote = "A dot marks the cut-off that was best on the training rows." * bool(chosen)
+    draft.show(Chart(caption="Profit against acceptance", basis=evidence.basis, panels=panels, footnote=footnote))
+    if chosen:
+        draft.show(
+            TableView(
+                caption="The most profitable training cut-off, and what it earns",
+                basis=evidence.basis,
+                table=chosen,
+                where=evidence.where,
+                index=evidence.index,
+                columns=[
+                    CUTOFF,
+                    ACCEPTED,
+                    *measured(MEASURES, "expected_loss", "realised_loss", "profit", "profit_gain"),
+                    column("hindsight_profit", "Best with hindsight", "count"),
+                ],
+            )
+        )
+    for view in evidence.views:
+        shown = view.scored if len(view.scored) <= MOST_MODELS_TABULATED else view.scored[:1]
+        draft.show(
+            TableView(
+                caption="Exposure, loss and profit at each cut-off",
+                basis=view.basis,
+                table=steps,
+                where=view.where | {"model": [each.model for each in shown]},
+                index=[*[MODEL] * (len(view.scored) > 1), CUTOFF],
+                columns=[
+                    ACCEPTED,
+                    *measured(MEASURES, "accepted_exposure", "expected_loss", "realised_loss", "profit"),
+                ],
+                footnote=f"The other models are in tables/{steps}.csv." * (len(shown) < len(view.scored)),
+            )
+        )

@@ -1,0 +1,250 @@
+"""The back-test: volume, calibration, ranking and stability, period by period."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft, Row
+from reportgen.evaluations import headline
+from reportgen.evaluations.advice import (
+    LEVEL,
+    PSI,
+    STATUS,
+    Advising,
+    Trial,
+    factor,
+    fitting_noise,
+    misprediction,
+    random_holdout,
+)
+from reportgen.evaluations.base import PairingT
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.evaluations.slices import Slice, sliced
+from reportgen.evaluations.stability import Stability
+from reportgen.evaluations.stability.baselines import Baseline, distribution, scores
+from reportgen.evaluations.stability.shifts import SCORE_SHIFT
+from reportgen.exhibits import SAMPLE, Axis, Chart, Layer, Panel, TableView, Where, column
+from reportgen.formats import counted, extent, number, series
+from reportgen.results import worst
+from reportgen.stats import calibration
+from reportgen.stats.estimates import Estimate, Ints
+from reportgen.stats.stability import shift
+
+Period = Literal["month", "quarter", "year"]
+MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
+MOST_PERIODS = 20  # when the spec leaves the choice open
+EVENTS_A_PERIOD = 20
+MOST_TIMELINES = 3
+
+
+def _months(rows: Rows) -> Ints:
+    """Since January 1970, of the rows that have a date."""
+    dates = np.asarray(rows.date, "datetime64[s]")
+    return dates[~np.isnat(dates)].astype("datetime64[M]").astype(np.int64)
+
+
+def _name(month: int, period: Period) -> str:
+    year, within = divmod(month, 12)
+    return f"{1970 + year}" + {"month": f"-{within + 1:02}", "quarter": f" Q{within // 3 + 1}", "year": ""}[period]
+
+
+class OverTime(Advising):
+    """Volume, observed against predicted rates, AUC and the PSI of the score, by the period of `data.date`."""
+
+    heading = "Over time"
+    standard_order = 70
+    needs_outcomes = False
+    customs = (LEVEL, PSI)
+    measures = {"psi": Stability.measures["psi"]}
+    method = (
+        "Each period's events are tested against its own predictions, by the binomial distribution with their mean "
+        "and variance, and with Bonferroni's allowance. Cases are taken to be independent, so a bad year for the "
+        "economy counts as a departure. The PSI of the score is against the training sample, or else the first period."
+    )
+
+    period: Period | None = None
+    """The default is the shortest that gives at most 20 periods, with 20 events each on average."""
+
+    def unsuited(self, pairing: Pairing) -> str:
+        return "" if pairing.dataset.options.date else "data.date must name the column of dates"
+
+    def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
+        chosen = super().select(pairings)
+        dates = [each.sample.rows.date for each in chosen] if self._standard else []
+        ends = {
+            f"{end:%Y-%m}" for each in dates if each is not None and each.count() for end in (each.min(), each.max())
+        }
+        return [] if self._standard and len(ends) < 2 else chosen
+
+    def _period(self, evidence: Evidence) -> Period:
+        months = np.concatenate([np.unique(_months(each.rows)) for each in evidence.dataset.samples.values()])
+        judged = [view.sample.rows for view in evidence.views if view.sample.outcomes]
+        for period, coarser in (("month", 3), ("quarter", 12)):
+            length = MONTHS[period]
+            periods = sum(len(np.unique(_months(rows) // length)) for rows in judged)
+            thin = sum(rows.events for rows in judged) < EVENTS_A_PERIOD * periods
+            if len(set(months // length)) <= MOST_PERIODS and not (thin and len(set(months // coarser)) > 2):
+                return period
+        return "year"
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        period = self.period or self._period(evidence)
+        rows: list[Row] = []
+        footnote = ""
+        for model in dict.fromkeys(each.model for each in evidence.scored):
+            own = [(each, _periods(each, period)) for each in evidence.scored if each.model == model]
+            if not (dated := [part for _, parts in own for part in parts]):
+                continue
+            baseline, reference = _baseline(evidence, dated)
+            trials = [{part.name: [*_trials(part, baseline, reference)] for part in parts} for _, parts in own]
+            advised = [_advised(each, found) for (each, _), found in zip(own, trials, strict=True)]
+            adviser = self.adviser(sum(map(len, advised)))
+            footnote = footnote or f"The PSI is against {reference}. {adviser.footnote(*self.customs)}"
+            for (each, parts), found, judged in zip(own, trials, advised, strict=True):
+                adviser.advise(draft, each, judged, f"by {period}")
+                for part in parts:
+                    psi, *level = found[part.name]
+                    status = worst(adviser.status(trial) for trial in _advised(each, {"": found[part.name]}))
+                    rows.append(
+                        part.publish(draft, {"psi": psi.estimate}, period=part.name)
+                        | {"p_value": level[0].p_value if level else None, "status": status}
+                    )
+                if undated := each.sample.rows.cases - sum(round(part.table.cases) for part in parts):
+                    draft.note(f"{counted(undated, 'case')} of {each.sample.phrase} without a date are left out here.")
+        rows.sort(key=lambda row: row["period"])
+        table = draft.table("periods", f"Performance by {period}", rows)
+        draft.lead = "This is not evaluable, because no case has a date."
+        for place, views in enumerate(_timelines(evidence, rows)[:MOST_TIMELINES]):
+            if not place:
+                draft.lead = _sentence(views, rows, period)
+            draft.show(_chart(views, table, period))
+            draft.show(_table(views, table, period, footnote))
+
+
+def _periods(scored: Scored, period: Period) -> list[Slice]:
+    rows, length = scored.sample.rows, MONTHS[period]
+    numbers = _months(rows) // length
+    if not len(numbers):
+        return []
+    names = [_name(each * length, period) for each in range(numbers.min(), numbers.max() + 1)]
+    codes = np.full(len(rows.count), len(names), np.min_scalar_type(len(names)))
+    codes[~np.isnat(np.asarray(rows.date))] = numbers - numbers.min()
+    return sliced(scored, codes, names)
+
+
+def _baseline(evidence: Evidence, parts: list[Slice]) -> tuple[Baseline, str]:
+    training = evidence.training.get(parts[0].whole.model)
+    if training and training.sample.name != "all":
+        return Baseline.learn([(scores(training), training.sample.rows)], 10), training.sample.phrase
+    # A stray early date must not become the yardstick.
+    typical = np.median([part.table.cases for part in parts])
+    first = min((part for part in parts if part.table.cases >= typical / 4), key=lambda part: part.name)
+    return Baseline.learn([(scores(first), first.whole.sample.rows.take(first.places))], 10), first.name
+
+
+def _trials(part: Slice, baseline: Baseline, reference: str) -> Iterator[Trial]:
+    """Of the PSI, and then of calibration if that can be judged."""
+    at, rows = {"period": part.name}, part.whole.sample.rows
+    moved = shift(baseline.shares, distribution(baseline.bands.codes(scores(part)), baseline.bands, rows, part.places))
+    finding = f"{SCORE_SHIFT} from {reference} in {part.name} (PSI {number(moved.psi, 'ratio')})"
+    psi = part.shown({"psi": Estimate(moved.psi)})["psi"]
+    yield Trial(PSI, psi, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, {**at})
+    if (ratio := part.estimates.get("observed_expected")) and ratio.defined:
+        fault = misprediction(ratio.value)
+        p_value = calibration.level_p(part.table, fitting_noise(part.whole, part.table.cases))
+        finding = f"{fault} in {part.name}, with {part.rates}"
+        yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, finding, part.name, {**at})
+
+
+def _advised(scored: Scored, trials: dict[str, list[Trial]]) -> list[Trial]:
+    skipped = int(random_holdout(scored))  # its scores differ from the training rows' only by being out of sample
+    return [trial for own in trials.values() for trial in own[skipped:] if scored.validation]
+
+
+def _timelines(evidence: Evidence, rows: list[Row]) -> list[list[View]]:
+    """Samples that follow one another share a chart. The training sample is shown only if it precedes the others."""
+    views = [*evidence.views]
+    if training := [
+        each for each in evidence.scored if each.training and all(each.sample is not v.sample for v in views)
+    ]:
+        views.append(View(training[0].sample, training))
+    timelines: list[list[View]] = []
+    dates = {view.sample.name: view.sample.rows.date for view in views}
+    spans = {name: (each.min(), each.max()) for name, each in dates.items() if each is not None and each.count()}
+    for view in (view for view in views if view.sample.name in spans):
+        start, end = spans[view.sample.name]
+        for line in timelines:
+            if all(end <= spans[other.sample.name][0] or spans[other.sample.name][1] <= start for other in line):
+                line.append(view)
+                break
+        else:
+            if any(view is shown for shown in evidence.views):
+                timelines.append([view])
+    return [sorted(line, key=lambda view: spans[view.sample.name]) for line in timelines if rows]
+
+
+def _where(views: list[View]) -> Where:
+    return {"sample": [view.sample.name for view in views]}
+
+
+def _sentence(views: list[View], rows: list[Row], period: Period) -> str:
+    own = [row for row in rows if row["sample"] in _where(views)["sample"]]
+    periods = list({row["period"]: None for row in own})
+    text = f"The cases span {counted(len(periods), period)}, from {periods[0]} to {periods[-1]}"
+    for key, words, style in (("event_rate", "event rate", "percent"), ("auc", "AUC", "ratio")):
+        if values := [row[key] for row in own if math.isfinite(row[key])]:
+            text += f"{'. The' if key == 'event_rate' else ', and the'} {words} runs from {extent(values, style)}"
+    if flagged := list({row["period"]: None for row in own if row["status"] in ("amber", "red")}):
+        return f"{text}. The customary limits are breached in {series(flagged, 5)}."
+    return text + "." + " No period breaches the customary limits." * any(row["status"] == "green" for row in own)
+
+
+def _chart(views: list[View], table: str, period: Period) -> Chart:
+    models = {each.model: each for view in views for each in view.scored}
+    where, x = _where(views), Axis(label=period.capitalize(), names=True)
+    line = Layer(mark="line", table=table, where=where, x="period", y="psi")
+    once = line.but(where=where | {"model": next(iter(models))}, colour=0)
+    observed = once.but(mark="points", y="event_rate", interval=("event_rate_low", "event_rate_high"), label="Observed")
+    auc = line.but(y="auc")
+    layers = {
+        "Event rate": [line.but(y="mean_prediction", label="Predicted" * (len(models) == 1)), observed],
+        "AUC": [auc, auc.but(mark="points", interval=("auc_low", "auc_high") if len(models) <= 2 else None)],
+        "Cases": [once.but(mark="bars", y="rows", colour=1)],
+        "PSI of the score": [line, line.but(mark="points")],
+    }
+    axes = [Axis(label="", low=0), Axis(label="", format="ratio"), Axis(label="", format="count", low=0)]
+    panels = [
+        Panel(title=title, x=x, y=y.but(label=title), layers=own)
+        for (title, own), y in zip(layers.items(), [*axes, Axis(label="", format="ratio", low=0)], strict=True)
+    ]
+    return Chart(
+        caption=f"Performance by {period}",
+        basis=". ".join(view.basis for view in views),
+        panels=panels if any(view.sample.outcomes for view in views) else panels[::3],
+        footnote="In the first plot, lines are predictions and dots are outcomes. Whiskers are 95% intervals.",
+    )
+
+
+def _table(views: list[View], table: str, period: Period, footnote: str) -> TableView:
+    models = {each.model: each for view in views for each in view.scored}
+    first, *others = models.values()
+    observed = column("event_rate", "Observed", "rate", interval=True, blank=True)
+    return TableView(
+        caption=f"Performance of {first.title} by {period}",
+        basis=". ".join(view.basis for view in views),
+        table=table,
+        where=_where(views) | {"model": first.model},
+        index=[column("period", period.capitalize()), *[SAMPLE] * (len(views) > 1)],
+        columns=[
+            *headline.measured(headline.MEASURES, "rows"),
+            *[column("mean_prediction", "Predicted", "rate")] * first.scale.gives_probabilities,
+            observed,
+            column("auc", "AUC", "index", blank=True),
+            column("psi", "PSI", "index"),
+            STATUS,
+        ],
+        footnote=footnote + f" The other models are in tables/{table}.csv." * bool(others),
+    )

@@ -1,0 +1,231 @@
+"""Parts of a scored sample, such as its segments or periods, and their departures from the rest."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from reportgen.data.labels import name_key
+from reportgen.data.options import DataOptions, Use
+from reportgen.draft import Draft, Row
+from reportgen.errors import Problems, not_among, quote
+from reportgen.evaluations.advice import (
+    GINI_FALL,
+    LEVEL,
+    Adviser,
+    Advising,
+    Trial,
+    factor,
+    fitting_noise,
+    misprediction,
+    rates,
+)
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.exhibits import Cell
+from reportgen.features.bands import Intervals, learn_bands
+from reportgen.features.encoding import FEW_CASES
+from reportgen.formats import number
+from reportgen.models.scale import Scale
+from reportgen.options import Some
+from reportgen.stats import calibration, ranking, segments
+from reportgen.stats.estimates import Estimate, Floats, Ints, undefined
+from reportgen.stats.scores import ScoreTable
+
+RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
+TOO_FEW = f"there are fewer than {FEW_CASES} cases"
+
+
+def barred(column: str, data: DataOptions) -> str:
+    """The key of [data] that keeps cases from being sliced by this column, if one does."""
+    roles = {"id": data.id, "group": data.group, "target": data.target}
+    return next((key for key, name in roles.items() if name and name_key(name) == name_key(column)), "")
+
+
+def refuse_identifiers(uses: Sequence[Use], data: DataOptions, problems: Problems) -> None:
+    for use in uses:
+        if key := barred(use.name, data):
+            problems.add(use.key, f"found {quote(use.name)}, which is data.{key}; choose another column.")
+
+
+@dataclass(frozen=True)
+class Slice:
+    whole: Scored
+    name: str
+    places: Ints
+    table: ScoreTable
+
+    @property
+    def hidden(self) -> bool:
+        """Figures on so few cases would tell of individuals."""
+        return self.table.cases < FEW_CASES
+
+    @property
+    def scale(self) -> Scale:
+        return self.whole.scale
+
+    @property
+    def risk(self) -> Floats:
+        return self.table.risk[self.table.place]
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        table, found = self.table, {}
+        if self.whole.sample.outcomes:
+            found |= {"events": Estimate(table.count[1].sum()), "event_rate": table.event_rate()}
+            auc = ranking.auc(table)
+            found["auc"] = auc._replace(reason=auc.reason.replace("the sample has", "there are"))
+        if table.probability is not None:
+            found["mean_prediction"] = Estimate(calibration.mean_prediction(table))
+        if table.probability is not None and self.whole.sample.outcomes:
+            found["observed_expected"] = calibration.observed_expected(table)
+        return {"rows": Estimate(table.cases)} | self.shown(found)
+
+    def shown(self, estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+        return dict.fromkeys(estimates, undefined(TOO_FEW)) if self.hidden else estimates
+
+    @property
+    def rates(self) -> str:
+        return rates(self.estimates["event_rate"].value, self.estimates["mean_prediction"].value)
+
+    def publish(self, draft: Draft, further: dict[str, Estimate], **at: Cell) -> Row:
+        """A table row that has every column, whatever the model and the sample can give."""
+        row = self.whole.key | at
+        for name in ("rows", "events", "event_rate", "mean_prediction", "auc", "observed_expected"):
+            row |= undefined("").columns(name)
+        row |= self.whole.publish(draft, self.estimates | self.shown(further), **at)
+        return {
+            key: value for key, value in row.items() if not key.startswith(("rows_", "events_", "mean_prediction_"))
+        }
+
+
+def sliced(scored: Scored, codes: Ints, names: Sequence[str]) -> list[Slice]:
+    """Those that hold cases. A code past the names is left out."""
+    rows, whole = scored.sample.rows, scored.table
+    order = np.argsort(codes, kind="stable")
+    found = []
+    for name, places in zip(names, np.split(order, np.bincount(codes, minlength=len(names)).cumsum()), strict=False):
+        if len(places):
+            risk = whole.risk[whole.place[places]]
+            columns = (rows.outcome[places], rows.count[places], rows.weight[places])
+            found.append(Slice(scored, name, places, ScoreTable.of(risk, *columns, scored.fitted.probability)))
+    return found
+
+
+@dataclass(frozen=True)
+class Division:
+    """A sample's slices by one column."""
+
+    key: str  # of `at`
+    column: str
+    label: str
+    slices: list[Slice]
+
+    def at(self, part: Slice) -> dict[str, Cell]:
+        return {self.key: self.column, "level": part.name}
+
+    def title(self, part: Slice) -> str:
+        return f"{self.label}: {part.name}"
+
+    def place(self, part: Slice) -> str:
+        return f'where {self.label} is "{part.name}"'
+
+    def level_trials(self, adviser: Adviser) -> dict[str, Trial]:
+        """By the slice's name."""
+        whole = self.slices[0].whole
+        if whole.table.probability is None or not (ratio := whole.estimate(calibration.observed_expected).value) > 0:
+            return {}
+
+        def trial(place: int, found: segments.Contrast) -> Trial:
+            part = self.slices[place]
+            own = part.estimates["observed_expected"]
+            size = (
+                1
+                if math.isnan(found.rest) or found.own == found.rest
+                else factor(found.rest and found.own / found.rest)
+            )
+            further_out = (found.own > 1) == (found.own > found.rest)
+            fault = misprediction(own.value) if further_out else "calibration differs"
+            finding = (
+                f"{fault} {self.place(part)}, with {part.rates}: {number(found.own, 'ratio')} times as many events "
+                f"as expected, against {number(found.rest, 'ratio')} in the rest"
+            )
+            topic = f"{fault} by {self.column}"
+            return Trial(RELATIVE_LEVEL, own, size, found.p_value, topic, finding, f'"{part.name}"', self.at(part))
+
+        noise = fitting_noise(whole, whole.table.cases)
+        levels = {place: segments.Level.of(part.table, ratio, noise) for place, part in self._judged()}
+        contrasts = segments.against_the_rest(
+            {place: level for place, level in levels.items() if level.expected > 0},
+            segments.level_contrast,
+            lambda place, found: adviser.status(trial(place, found)) != "green",
+        )
+        return {self.slices[place].name: trial(place, found) for place, found in sorted(contrasts.items())}
+
+    def ranking_trials(self, adviser: Adviser) -> dict[str, Trial]:
+        whole = self.slices[0].whole
+        fit = None if whole.table.probability is None else whole.recalibration
+        if (probabilities := segments.fitted_probabilities(whole.table, fit)) is None:
+            return {}
+
+        def trial(place: int, found: segments.Contrast) -> Trial:
+            part, fall = self.slices[place], 1 - found.own / found.rest if found.rest > 0 else 0
+            finding = (
+                f"ranking is weaker {self.place(part)}, with a Gini of {number(found.own, 'ratio')} against the "
+                f"{number(found.rest, 'ratio')} that the rest would suggest"
+            )
+            topic = f"ranking is weaker by {self.column}"
+            return Trial(
+                GINI_FALL, Estimate(fall), fall, found.p_value, topic, finding, f'"{part.name}"', self.at(part)
+            )
+
+        rankings = {place: segments.Ranking.of(part.table, probabilities(part.table)) for place, part in self._judged()}
+        contrasts = segments.against_the_rest(
+            {place: each for place, each in rankings.items() if each},
+            segments.ranking_contrast,
+            lambda place, found: adviser.status(trial(place, found)) != "green",
+        )
+        return {self.slices[place].name: trial(place, found) for place, found in sorted(contrasts.items())}
+
+    def _judged(self) -> Iterator[tuple[int, Slice]]:
+        return ((place, part) for place, part in enumerate(self.slices) if not part.hidden)
+
+
+def divisions(
+    evidence: Evidence, key: str, names: Sequence[str], bands: int, edges: Mapping[str, list[float]]
+) -> Iterator[tuple[Scored, list[Division]]]:
+    """Bands are learned on the reference sample, so that they are the same in every sample."""
+    dataset = evidence.dataset
+    samples = [dataset.reference, *(each for each in dataset.samples.values() if each is not dataset.reference)]
+    learned = {
+        name: Intervals(edges[name])
+        if name in edges
+        else learn_bands([(each.rows.frame[name], each.rows) for each in samples], bands, slack=0.1)
+        for name in names
+    }
+    for each in evidence.scored:
+        frame = each.sample.rows.frame
+        parts = {name: sliced(each, banded.codes(frame[name]), banded.names) for name, banded in learned.items()}
+        yield each, [Division(key, name, dataset.labels(name), slices) for name, slices in parts.items()]
+
+
+class Dividing(Advising):
+    """An evaluation of the levels or bands of some columns."""
+
+    bands: int = Field(default=5, ge=2, le=20)
+    """The number of bands, of about equal size, for a column of numbers."""
+    edges: dict[str, Annotated[Some[float], Field(max_length=48), AfterValidator(sorted)]] = {}
+    """Your own bands for columns of numbers, such as { age = [30, 60] }. A value on an edge goes below it."""
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        data, frame = pairings[0].dataset.options, pairings[0].sample.rows.frame
+        refuse_identifiers(uses := self.uses(key, data), data, problems)
+        for name in self.edges:
+            if name not in (names := [use.name for use in uses]):
+                problems.add(f"{key}.edges", not_among(name, names))
+            elif frame[name].dtype.kind != "f":
+                problems.add(f"{key}.edges", f"found {quote(name)}, which holds categories and not numbers.")

@@ -1,0 +1,70 @@
+"""Two models on the same cases."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.stats.estimates import Bools, Estimate, Floats, divide, two_sided_p, undefined, wald
+from reportgen.stats.ranking import TIE, placements
+from reportgen.stats.scores import ScoreTable
+
+
+class Difference(NamedTuple):
+    estimate: Estimate
+    z: float = math.nan
+    p_value: float = math.nan
+
+    @classmethod
+    def of(cls, value: float, variance: float) -> "Difference":
+        if abs(value) < TIE and not variance > TIE**2:  # the models agree on every case
+            return cls(Estimate(0.0, 0.0, 0.0), 0.0, 1.0)
+        z = float(divide(value, math.sqrt(variance)))
+        return cls(wald(value, variance), z, two_sided_p(z))
+
+
+class Cases(NamedTuple):
+    """The rows that both tables were made from."""
+
+    outcome: Bools
+    count: Floats
+    weight: Floats
+
+    def each(self, table: ScoreTable, by_class: Floats) -> Floats:
+        """Each row's entry in a table of values by class and score."""
+        return np.where(self.outcome, by_class[1, table.place], by_class[0, table.place])
+
+    def mean(self, values: Floats, chosen: Bools | slice = slice(None)) -> tuple[float, float]:
+        """With its variance."""
+        values, count, weight = values[chosen], self.count[chosen], self.weight[chosen]
+        mass, cases = count * weight, count.sum()
+        mean = mass @ values / mass.sum()
+        return float(mean), float((mass * weight) @ (values - mean) ** 2 / mass.sum() ** 2 * divide(cases, cases - 1))
+
+
+def auc_difference(cases: Cases, model: ScoreTable, baseline: ScoreTable) -> Difference:
+    """DeLong's paired test."""
+    if model.one_class:
+        return Difference(undefined(model.one_class))
+    gaps = cases.each(model, placements(model)) - cases.each(baseline, placements(baseline))
+    (difference, of_events), (_, of_others) = (cases.mean(gaps, chosen) for chosen in (cases.outcome, ~cases.outcome))
+    return Difference.of(difference, of_events + of_others)
+
+
+def acceptance(table: ScoreTable, rate: float) -> Floats:
+    """How much of each row is accepted at exactly this rate: a tie at the cut-off is split pro rata."""
+    before = table.accept_rate
+    shares = np.nan_to_num(divide(rate - before[:-1], np.diff(before))).clip(0, 1).round(9)
+    return np.asarray(shares[table.place])
+
+
+def swap_sets(cases: Cases, model: ScoreTable, baseline: ScoreTable, rate: float) -> dict[str, tuple[Floats, Floats]]:
+    """The weights and squared weights of each set's non-events and events. Split ties overlap as far as they can."""
+    ours, theirs = acceptance(model, rate), acceptance(baseline, rate)
+    both = np.minimum(ours, theirs)
+    parts = {"both": both, "swap_in": ours - both, "swap_out": theirs - both, "neither": 1 - np.maximum(ours, theirs)}
+    mass = cases.count * cases.weight
+    return {
+        name: (np.bincount(cases.outcome, part * mass, 2), np.bincount(cases.outcome, part * mass * cases.weight, 2))
+        for name, part in parts.items()
+    }

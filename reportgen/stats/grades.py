@@ -1,0 +1,40 @@
+"""Concentration in rating grades, and migration between them."""
+
+import math
+
+import numpy as np
+
+from reportgen.stats.estimates import Estimate, Floats, Ints, divide
+
+
+def concentration(amounts: Floats, grades: int) -> dict[str, Estimate]:
+    """`grades` counts the empty ones too."""
+    shares = divide(amounts, amounts.sum()) if len(amounts) else np.array([math.nan])
+    hhi = float(shares @ shares)
+    # The ECB's 1 + ln((CV² + 1) / K) / ln K, where CV² + 1 is K times the HHI.
+    index = 1 + float(divide(np.log(hhi), math.log(max(grades, 1))))
+    found = {"hhi": hhi, "herfindahl_index": index, "largest_grade_share": float(shares.max())}
+    return {name: Estimate(value, reason="too few grades are in use") for name, value in found.items()}
+
+
+def crossed(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:
+    return np.bincount(previous.astype(np.intp) * size + current, amounts, size * size).reshape(size, size)
+
+
+def migration(matrix: Floats) -> dict[str, Estimate]:
+    """From the grade of the row to that of the column, safest first."""
+    size = len(matrix)
+    start = np.arange(size)[:, None]
+    steps, furthest = np.arange(size) - start, np.maximum(start, size - 1 - start)
+    found = {
+        name: Estimate(float(divide(matrix[cells].sum(), matrix.sum())), reason="no case has both grades")
+        for name, cells in {
+            "unchanged_share": steps == 0,
+            "upgraded_share": steps < 0,
+            "downgraded_share": steps > 0,
+        }.items()
+    }
+    for name, cells in {"upper_bandwidth": steps > 0, "lower_bandwidth": steps < 0}.items():
+        width = divide((matrix * abs(steps))[cells].sum(), (matrix * furthest)[cells].sum())
+        found[name] = Estimate(float(width), reason="no case moved that way")
+    return found
