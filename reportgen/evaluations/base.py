@@ -54,6 +54,10 @@ class Evaluation(Options):
         """Whether it needs `Dataset.features`, even if no model reads them."""
         return False
 
+    def places(self, metric: str) -> dict[str, list[float]] | None:
+        """The keys of this metric's `at` with their values, if they are known before it runs."""
+        return None
+
     def unsuited(self, pairing: Pairing) -> str:
         """Why it does not apply to this model. Such a model is left out, unless `models` names it."""
         return ""
