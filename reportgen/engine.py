@@ -10,10 +10,11 @@ from reportgen.checks import check_limits, describe_checks, run_checks
 from reportgen.cover import cover, describe_models, provenance
 from reportgen.data.columns import Columns
 from reportgen.data.exhibits import describe_data
+from reportgen.data.options import Use
 from reportgen.data.prepare import prepare
 from reportgen.data.rows import Dataset
 from reportgen.data.sources import open_columns
-from reportgen.errors import Problems
+from reportgen.errors import InputError, Problems
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, pairings
 from reportgen.evaluations.headline import describe_performance
@@ -49,12 +50,15 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         columns.check_names(spec.uses(), spec.document.get("binning", {}), problems)
     problems.raise_any()
     evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
+    uses = [use for name, each in evaluations.items() for use in each.uses(f"evaluations.{name}", spec.data)]
+    if spec.evaluations is None:
+        uses = [use for use in uses if _readable(columns, use)]
     inputs = choose_inputs(
         columns,
         spec.models,
         spec.binning,
         spec.split.uses() if spec.split else [],
-        [use for name, each in evaluations.items() for use in each.uses(f"evaluations.{name}", spec.data)],
+        uses,
         describing=any(each.reads_features(spec.several_samples) for each in evaluations.values()),
     )
     dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
@@ -79,6 +83,16 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
 
 def _reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:
     return [*paired, *(each for evaluation in evaluations.values() for each in evaluation.further_pairings(paired))]
+
+
+def _readable(columns: Columns, use: Use) -> bool:
+    """The standard pack does without a column that a file lacks or garbles."""
+    try:
+        columns.require(use.name)
+        columns.get(use.name, use.kind)
+    except InputError:
+        return False
+    return True
 
 
 def run(plan: Plan, progress: Progress) -> Results:

@@ -14,6 +14,11 @@ MODELS = {
     "card": {"kind": "score", "column": "points", "scale": "points", "higher": "safer"},
     "fitted": {"kind": "glm", "features": ["x", "kind", "band"]},
 }
+OPTIONS = {
+    "segments": {"by": ["kind", "x"]},
+    "fairness": {"by": ["kind"]},
+    "grades": {"master_scale": [0.1, 0.2, 0.4], "asset_correlation": 0.1},
+}
 pytestmark = [
     pytest.mark.parametrize("kind", registry.kinds("evaluations")),
     pytest.mark.parametrize("seed", [0, 1, 2]),
@@ -26,12 +31,14 @@ def book(seed):
     frame["z"] = random.normal(size=len(frame))
     frame["w"] = random.choice([0.5, 1, 3.7], len(frame))
     frame.loc[random.random(len(frame)) < 0.15, "x"] = np.nan
+    frame["day"] = pd.Timestamp("2023-01-01") + pd.to_timedelta(random.integers(0, 365, len(frame)), "D")
     return frame
 
 
 def run(kind, frame, **data):
     binning = {"band": {"column": "z", "edges": [-0.5, 0.5]}}
-    return reportgen.build(spec(data, MODELS, split=BY_COLUMN, binning=binning, evaluations={kind: {}}), frame)
+    data, evaluations = data | {"date": "day"}, {kind: OPTIONS.get(kind, {})}
+    return reportgen.build(spec(data, MODELS, split=BY_COLUMN, binning=binning, evaluations=evaluations), frame)
 
 
 def weighting(seed):

@@ -132,6 +132,8 @@ class Tabulator:
             ]
             for line in lines.values()
         ]
+        if [column.label for column in view.columns] == [""]:  # one figure, which the caption names
+            return Grid([], [*map(_heading, view.index), *heads.values()], body)
         headings = [*map(_heading, view.columns)]
         span = sum(1 + (heading.interval is not None) for heading in headings)
         groups = [Cell("", span=len(view.index)), *(replace(head, span=span) for head in heads.values())]
