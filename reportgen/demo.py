@@ -16,6 +16,7 @@ from reportgen.errors import mistake
 from reportgen.files import shipped
 from reportgen.stats.estimates import logistic
 
+SHIPPED = ("demo.toml", "demo-logo.svg", "demo-limitations.md")
 LOANS = 24_000
 SEED = 2021
 FIRST_DAY, CHANGE, IMMATURE, END = np.array(["2021-01-01", "2023-01-01", "2024-01-01", "2024-07-01"], "datetime64[D]")
@@ -77,7 +78,7 @@ def write_demo(folder: Path) -> Path:
     """Writes the book and its spec, and returns the spec's path. Copies that were edited are kept safe."""
     files = {
         folder / "synthetic_loans.csv": loan_book().to_csv(index=False, lineterminator="\n").encode(),
-        folder / "demo.toml": (shipped("specs") / "demo.toml").read_bytes(),
+        **{folder / name: (shipped("specs") / name).read_bytes() for name in SHIPPED},
     }
     for path, content in files.items():
         if path.exists() and path.read_bytes() != content:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -87,7 +86,9 @@ def _run_again(
     inputs = stored.provenance.get("inputs", [])
     hashes = {file["sha256"] for file in stored.provenance["data"] + inputs}
     for *parents, last in [*data_keys(document)[data is not None :], *(file["key"] for file in inputs)]:
-        table = reduce(lambda node, key: node[key], parents, document)
+        table: Any = document
+        for parent in parents:
+            table = table[parent]
         if last != "path" or (last in table and not is_address(table[last])):
             table[last] = str(_locate(table[last], key_path(*parents, last), roots, hashes))
     with workers.working(cache=False):

@@ -9,35 +9,14 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import tomli_w
-from helpers import BY_COLUMN, SCORE, assert_same_numbers, cases, spec
-from typer.testing import CliRunner
+from commands import HTML, contents, run, workplace, write_spec  # noqa: F401
+from helpers import BY_COLUMN, SCORE, assert_same_numbers, cases
 
 import reportgen
 from reportgen import engine
-from reportgen.cli import app
 from reportgen.render import pdf
 
-HTML = ("--format", "html")
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
-
-
-def write_spec(name="review", models=None, **tables):
-    Path(f"{name}.toml").write_text(tomli_w.dumps(spec({"path": "loans.csv"}, models, **{"evaluations": {}} | tables)))
-    return f"{name}.toml"
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-
-
-@pytest.fixture(autouse=True)
-def workplace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    cases().to_csv("loans.csv", index=False)
+pytestmark = pytest.mark.usefixtures("workplace")
 
 
 def test_build_writes_the_pack_and_says_where():

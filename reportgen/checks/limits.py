@@ -51,7 +51,7 @@ class Selector(Options):
             and self.model in (None, metric.model)
             and self.evaluation in (None, metric.evaluation)
             and (self.sample is None or name_key(self.sample) == name_key(metric.sample or ""))
-            and all(_same(metric.at.get(key), value) for key, value in self.at.items())
+            and all(same_place(metric.at.get(key), value) for key, value in self.at.items())
         )
 
 
@@ -127,7 +127,7 @@ class Limits(Selector):
         return self.waiver.applied_to(check) if self.waiver else check
 
 
-def _same(found: Cell, wanted: Label) -> bool:
+def same_place(found: Cell, wanted: Label) -> bool:
     if isinstance(found, int | float) and isinstance(wanted, int | float):
         return math.isclose(found, wanted, rel_tol=1e-9)
     return found is not None and label_key(found) == label_key(wanted)

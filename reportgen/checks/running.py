@@ -33,7 +33,8 @@ def run_checks(
             metrics = _held_out(metrics, pairings)
         if each.model is None:
             metrics += compared(each, _unmeasured(metrics, pairings, evaluations), pairings)
-        metrics += compared(each, each.among(descriptive), pairings)
+        own = compared(each, each.among(descriptive), pairings)
+        metrics += preferring_held_out(own, pairings) if each.sample is None else own
         if not metrics:
             others = {quote(metric.at): metric.at for metric in named}
             hint = f" Its values of at are {listing(others.values())}." if each.at and others else ""
@@ -46,13 +47,24 @@ def run_checks(
     return checks
 
 
+def _in_sample(pairings: Sequence[Pairing]) -> set[tuple[str, str]]:
+    return {(each.model, each.sample.name) for each in pairings if not each.validation}
+
+
+def preferring_held_out(metrics: list[Metric], pairings: Sequence[Pairing]) -> list[Metric]:
+    """A model's in-sample figures are kept only if it has no others. A figure of the data alone flatters no model."""
+    in_sample = _in_sample(pairings)
+    validated = {metric.model for metric in metrics if (metric.model, metric.sample) not in in_sample}
+    return [each for each in metrics if (each.model, each.sample) not in in_sample or each.model not in validated]
+
+
 def _held_out(metrics: list[Metric], pairings: Sequence[Pairing]) -> list[Metric]:
-    """A model that has only in-sample figures cannot pass on them. A figure of the data alone flatters no model."""
-    in_sample = {(each.model, each.sample.name) for each in pairings if not each.validation}
-    kept = [metric for metric in metrics if (metric.model, metric.sample) not in in_sample]
-    validated = {metric.model for metric in kept}
-    unproven = [metric for metric in metrics if metric.model not in validated]
-    return kept + [metric.but(value=None, reason="no validation sample gives it") for metric in unproven]
+    """A model that has only in-sample figures cannot pass on them."""
+    in_sample = _in_sample(pairings)
+    return [
+        each.but(value=None, reason="no validation sample gives it") if (each.model, each.sample) in in_sample else each
+        for each in preferring_held_out(metrics, pairings)
+    ]
 
 
 def _unmeasured(

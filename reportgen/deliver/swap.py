@@ -48,10 +48,11 @@ def settle(folder: Path) -> None:
     for each in (_earlier(folder), folder / WORK):
         shutil.rmtree(each, ignore_errors=True)
     if (beside := _beside(folder)).is_dir():
-        names = [*(read_manifest(beside) or {}), LOCK, MANIFEST]
+        names = [*(read_manifest(beside) or {}), LOCK]
         for name in names:
             (beside / name).unlink(missing_ok=True)
         _prune(beside, names)
+        (beside / MANIFEST).unlink(missing_ok=True)
         with suppress(OSError):
             beside.rmdir()
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Literal
 
 from reportgen.checks.limits import Selector
+from reportgen.checks.running import preferring_held_out
 from reportgen.data.labels import name_key
 from reportgen.engine import Plan
 from reportgen.errors import Problems, listing, mistake, not_among, quote
@@ -70,14 +71,10 @@ def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
 def _only(wanted: Quote, metrics: list[Metric], pairings: Sequence[Pairing], match: re.Match[str], key: str) -> Metric:
     found = wanted.among(metrics)
     if wanted.sample is None:
-        judged = wanted.metric in headline.MEASURES
-        unfit = {
-            (each.model, each.sample.name)
-            for each in pairings
-            if not each.validation or (judged and not each.sample.outcomes)
-        }
-        models = {metric.model for metric in found if (metric.model, metric.sample) not in unfit}
-        found = [metric for metric in found if (metric.model, metric.sample) not in unfit or metric.model not in models]
+        unjudged = {each.sample.name for each in pairings if not each.sample.outcomes}
+        found = preferring_held_out(found, pairings)
+        if wanted.metric in headline.MEASURES:  # the cases of the sample that is judged, say
+            found = [each for each in found if each.sample not in unjudged] or found
     if len(found) > 1:  # the plainest figure of a model on a sample, if there is one
         plainest = min(found, key=lambda metric: (len(metric.at), metric.evaluation is not None))
         if not plainest.at.keys() - wanted.at.keys():
