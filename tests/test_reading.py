@@ -101,6 +101,15 @@ def test_compressed(saved, clean, suffix):
     assert "cannot unpack" in problem(SPEC, saved(packed[:-30], suffix))
 
 
+def test_a_compressed_file_of_many_slabs_is_read_to_its_end(saved, monkeypatch):
+    monkeypatch.setattr("reportgen.data.readers.delimited.SLAB", 20_000)
+    frame = cases(10_000).assign(p=np.linspace(0, 1, 10_000))
+    path = saved(gzip.compress(frame.to_csv(index=False, quoting=1).encode()), ".csv.gz")
+    assert value(reportgen.build(spec(evaluations={}), path), "rows") == 10_000
+    frame.loc[9000, "p"] = 7
+    assert "line 9002" in problem(spec(), saved(gzip.compress(frame.to_csv(index=False).encode()), ".csv.gz"))
+
+
 def test_the_pack_says_how_the_file_was_read(saved):
     path = saved(("Title\n" + VARIANTS["semicolons and decimal commas"]).encode("cp1252"))
     [source] = reportgen.build(SPEC, path).provenance["data"]
@@ -154,6 +163,16 @@ def test_a_checksum_pins_the_file(saved):
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     assert value(reportgen.build(spec({"sha256": digest}), path), "auc") == 1
     assert digest in problem(spec({"sha256": "0" * 64}), path)
+
+
+def test_a_dataframe_has_a_checksum_of_its_cells():
+    def checksum(frame):
+        return open_columns(DataOptions(target="y"), {}, [], None, frame).sheets[0].sha256
+
+    changed = [BOOK.iloc[::-1], BOOK.rename(columns={"x": "z"}), BOOK.replace({"kind": {"a": "d"}})]
+    changed += [BOOK.assign(**{name: BOOK[name].mask(BOOK.index == 50)}) for name in BOOK]
+    assert len({checksum(frame) for frame in [BOOK, *changed]}) == len(changed) + 1
+    assert checksum(BOOK.set_axis(BOOK.index + 5)) == checksum(BOOK)
 
 
 def test_another_encoding_can_be_named(saved):

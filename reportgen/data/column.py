@@ -1,5 +1,6 @@
 """One column's cells as they were found. Text is held once for each distinct value, and typed that way too."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -40,6 +41,14 @@ class Column:
         if self.written:
             return self.written().at(row)
         return self.values.iloc[row if self.codes is None else int(self.codes[row])]
+
+    def fingerprint(self) -> bytes:
+        if self.values.dtype == "str":
+            digest = hashlib.sha256("\0".join(self.values.fillna("").tolist()).encode())
+        else:
+            digest = hashlib.sha256(pd.util.hash_pandas_object(self.values, index=False).to_numpy("<u8").tobytes())
+        digest.update(b"" if self.codes is None else self.codes.astype("<i4").tobytes())
+        return digest.digest()
 
     def taking(self, codes: Codes) -> "Column":
         """The column whose rows are these rows of this one."""

@@ -1,5 +1,7 @@
 """A table of cells as they were found, before any column has a type."""
 
+import hashlib
+import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -67,7 +69,7 @@ class Sheet:
     position: Callable[[int], str] = lambda row: f"row {row + 1}"  # as its owner would look for it
     usual_mark: Mark | None = None  # the decimal mark that the source as a whole shows
     separator: str | None = None
-    sha256: str | None = None
+    file_sha256: str | None = None
 
     def __post_init__(self) -> None:
         self._places = self.request.places(self.headings, self.name)
@@ -85,6 +87,16 @@ class Sheet:
 
     def column(self, name: str) -> Column:
         return self.load(self._places[name])
+
+    @cached_property
+    def sha256(self) -> str:
+        """The file's checksum or, for a DataFrame or a query, one of its names and cells."""
+        if self.file_sha256:
+            return self.file_sha256
+        digest = hashlib.sha256(json.dumps(self.names).encode())
+        for name in self.names:
+            digest.update(self.column(name).fingerprint())
+        return digest.hexdigest()
 
     def locate(self, row: int) -> str:
         return f"{self.name}, {self.position(row)}"

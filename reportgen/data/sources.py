@@ -41,7 +41,7 @@ def open_columns(
     request = _request(data, uses)
     if isinstance(given, pd.DataFrame):
         main = from_frame(given, request)
-        _check_sum(request, main.name, None)
+        _check_sum(request, main)
     elif given is None:
         main = _read(request, folder)
     else:
@@ -79,16 +79,16 @@ def _read(request: Request, folder: Path | None) -> Sheet:
         raise mistake(request.key, "allowed: a file or an http(s) address. For a database, use the key query.")
     else:
         packed = local(folder / source.path.replace("\\", "/") if folder else Path(source.path), request.key)
-    _check_sum(request, packed.name, packed.sha256)
+    _check_sum(request, packed)
     file = unpacked(packed)
     reader = next((reader for start, reader in READERS.items() if re.match(start, file.start)), delimited.read)
     if folder and source.sheet is not None and reader not in (excel.read, r_data.read):
         raise mistake(f"{request.table}.sheet", f"{file.name} is not a workbook or an .rda file; remove this key.")
     sheet = reader(file, request)
-    sheet.sha256, sheet.reading[:0] = packed.sha256, file.reading
+    sheet.file_sha256, sheet.reading[:0] = packed.sha256, file.reading
     return sheet
 
 
-def _check_sum(request: Request, name: str, found: str | None) -> None:
-    if (pinned := request.source.sha256) not in (None, found):
-        raise mistake(f"{request.table}.sha256", f"found {quote(pinned)}; that of {name} is {found or 'unknown'}.")
+def _check_sum(request: Request, found: Stored | Sheet) -> None:
+    if (pinned := request.source.sha256) and pinned != found.sha256:
+        raise mistake(f"{request.table}.sha256", f"found {quote(pinned)}; that of {found.name} is {found.sha256}.")

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import hashlib
 import lzma
+import os
 import re
 import tempfile
 import weakref
@@ -53,10 +54,15 @@ class Stored:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         if not isinstance(self.content, Path):
-            self.content.flush()
-            with open(self.content.fileno(), "rb", closefd=False) as handle:
-                handle.seek(0)
-                yield handle
+            # Handles on one descriptor share their place, so an inner one puts it back for an outer one.
+            descriptor = self.content.fileno()
+            place = os.lseek(descriptor, 0, os.SEEK_CUR)
+            os.lseek(descriptor, 0, os.SEEK_SET)
+            try:
+                with open(descriptor, "rb", closefd=False) as handle:
+                    yield handle
+            finally:
+                os.lseek(descriptor, place, os.SEEK_SET)
             return
         with reading(str(self.content), self.key):
             handle = self.content.open("rb")
@@ -93,6 +99,7 @@ class Stored:
         while chunk := stream.read(CHUNK):
             spool.write(chunk)
             check(spool.tell())
+        spool.flush()
         return copy
 
 
