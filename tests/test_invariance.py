@@ -15,14 +15,18 @@ MODELS = {
     "fitted": {"kind": "glm", "features": ["x", "kind", "band"]},
 }
 OPTIONS = {
+    "resampling": {"resamples": 4, "repeats": 1},
     "segments": {"by": ["kind", "x"]},
     "fairness": {"by": ["kind"]},
     "grades": {"master_scale": [0.1, 0.2, 0.4], "asset_correlation": 0.1},
 }
-pytestmark = [
-    pytest.mark.parametrize("kind", registry.kinds("evaluations")),
-    pytest.mark.parametrize("seed", [0, 1, 2]),
-]
+FURTHER_MODELS = {"nested": {"smaller": {"kind": "glm", "features": ["x"]}}}
+KINDS = registry.kinds("evaluations")
+every_kind = pytest.mark.parametrize("kind", KINDS)
+kinds_without_draws = pytest.mark.parametrize(
+    "kind", [kind for kind in KINDS if not registry.load("evaluations", kind).draws_rows]
+)
+pytestmark = pytest.mark.parametrize("seed", [0, 1, 2])
 
 
 def book(seed):
@@ -37,19 +41,22 @@ def book(seed):
 
 def run(kind, frame, **data):
     binning = {"band": {"column": "z", "edges": [-0.5, 0.5]}}
+    models = MODELS | FURTHER_MODELS.get(kind, {})
     data, evaluations = data | {"date": "day"}, {kind: OPTIONS.get(kind, {})}
-    return reportgen.build(spec(data, MODELS, split=BY_COLUMN, binning=binning, evaluations=evaluations), frame)
+    return reportgen.build(spec(data, models, split=BY_COLUMN, binning=binning, evaluations=evaluations), frame)
 
 
 def weighting(seed):
     return [{}, {"weight": "w"}, {"population_event_rate": 0.05}][seed]
 
 
+@kinds_without_draws
 def test_row_order(kind, seed):
     frame, data = book(seed), weighting(seed)
     assert_same_numbers(run(kind, frame, **data), run(kind, frame.sample(frac=1, random_state=seed), **data))
 
 
+@every_kind
 def test_label_spelling(kind, seed):
     frame = book(seed)
     # In the last two, the event sorts first and has the smaller number.
@@ -58,6 +65,7 @@ def test_label_spelling(kind, seed):
     assert_same_numbers(run(kind, frame), run(kind, respelled, event=event))
 
 
+@kinds_without_draws
 def test_a_count_of_two_is_a_duplicated_row(kind, seed):
     frame, data = book(seed), weighting(seed)
     frame["n"] = np.random.default_rng(seed).choice([0, 1, 2, 2], len(frame))
@@ -65,6 +73,7 @@ def test_a_count_of_two_is_a_duplicated_row(kind, seed):
     assert_same_numbers(run(kind, repeated, **data), run(kind, frame, count="n", **data))
 
 
+@every_kind
 def test_larger_weights_add_no_evidence(kind, seed):
     frame = book(seed) if seed else book(seed).assign(w=1.0)
     light, heavy = run(kind, frame, weight="w"), run(kind, frame.assign(w=frame.w * 1000), weight="w")
@@ -73,6 +82,7 @@ def test_larger_weights_add_no_evidence(kind, seed):
     pd.testing.assert_frame_equal(*(each.tables["models.fitted.coefficients"] for each in (light, heavy)))
 
 
+@every_kind
 def test_metric_keys_are_unique_and_declared(kind, seed):
     results = run(kind, book(seed), **weighting(seed))
     keys = [(m.name, m.model, m.sample, m.evaluation, str(m.at)) for m in results.metric_list]
