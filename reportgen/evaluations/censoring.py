@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
-from reportgen.data.censoring import whole_sample, with_censored
+from reportgen.data.censoring import known_outcomes, whole_sample, with_censored
+from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Scored
 from reportgen.formats import number
+from reportgen.stats.estimates import Floats
+from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import concordance
 
 RELATED_ABOVE = 0.05  # how far the whole interval of a concordance lies from one half
@@ -20,6 +23,19 @@ def with_censored_cases(scored: list[Scored]) -> list[Scored]:
     dataset = replace(dataset, samples=samples, pooled=dataset.pooled and whole_sample(dataset.pooled))
     samples = samples | ({dataset.pooled.name: dataset.pooled} if dataset.pooled else {})
     return [Scored.of(replace(each, sample=samples[each.sample.name], dataset=dataset), each.fitted) for each in scored]
+
+
+def own_outcomes(scored: Scored, part: Rows, risk: Floats) -> ScoreTable | None:
+    """The known outcomes in part of a whole sample, under its own censoring weights; None if it is too young for any.
+
+    The sample's weights would not do: of a young vintage only the events are known, and its rate would be 100%.
+    """
+    assert part.follow_up is not None
+    if part.follow_up.censored.any() and part.follow_up.time.max() < part.follow_up.horizon:
+        return None
+    known = known_outcomes(part)
+    risk = risk[~part.follow_up.censored]
+    return ScoreTable.of(risk, known.outcome, known.count, known.weight, scored.fitted.probability)
 
 
 def note_related_censoring(draft: Draft, scored: Scored) -> None:
