@@ -17,7 +17,7 @@ BOX = (54, 22)
 SLOTS = 8  # boxes side by side
 DEEPEST = 6
 TEXT, LINE = 7.5, 8.5
-LETTERS, MOST_LINES = 29, 4  # of a question, which has the width of two boxes
+LETTERS, MOST_LINES = 29, 5  # of a question, which has the width of two boxes
 FORK = 24  # from the foot of a question to the boxes below
 
 

@@ -18,7 +18,7 @@ from reportgen.models.trees.wording import Wording
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats, divide, proportion
 
-MOST_RULES = 12
+MOST_RULES = 15
 MOST_FEATURES = 10
 MEASURES = {
     "leaves": Measure(label="Leaves", format="count"),
@@ -79,10 +79,11 @@ class Account:
         tree = self.tree
         used = counted(len(set(tree.splits.asked[:, 0])), "feature")
         shown = self.probabilities[~tree.divided & ~self.small]
-        self.draft.lead = f"{kind} with {len(tree.inner) + 1:,} leaves on {used}. It first asks whether "
-        self.draft.lead += self.wording.question(0, brief=True)
-        self.draft.lead += f", and predicts {extent(list(shown), 'percent')}. " if len(shown) else ". "
-        self.draft.lead += pruning
+        span = f", with probabilities of {extent(list(shown), 'percent')}" if len(shown) else ""
+        self.draft.lead = (
+            f"{kind} of {len(tree.inner) + 1:,} leaves on {used}{span}. It first asks whether "
+            f"{self.wording.question(0, brief=True)}. {pruning}"
+        )
 
     def open_as_root(self, why: str) -> None:
         rate = number(self.probabilities[0], "percent")

@@ -75,7 +75,7 @@ class Pruning(NamedTuple):
         marks = ["points"] if len(splits) <= MOST_WHISKERS else ["band", "line"]
         panel = Panel(
             title="Complexity",
-            x=Axis(label="Splits", format="points"),
+            x=Axis(label="Splits", format="points", low=-splits[-1] / 40, high=splits[-1] * 1.025),
             y=Axis(label=f"Relative {risk}", format="ratio" if np.ptp(risks) > root / 10 else "index"),
             layers=[training, *(validated.but(mark=mark) for mark in marks if self.folds)],
             guides=guides,

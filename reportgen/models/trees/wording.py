@@ -1,7 +1,9 @@
 """A tree's questions and rules in words."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from reportgen.models.trees.fitted import FittedTree
 from reportgen.stats.trees.cases import level_starts
 from reportgen.stats.trees.splits import LEFT, RIGHT
 
-MOST_LEVELS = 5
+IN_QUESTION, IN_RULE = 60, 120  # letters of levels, where there is no room for them all
 
 
 def _edge(threshold: float) -> tuple[str, bool]:
@@ -35,10 +37,11 @@ class Condition(NamedTuple):
         levels = tuple(level for level in further.levels if level in (self.levels or further.levels))
         return Condition(max(lows, default=None), min(highs, default=None), levels or further.levels)
 
-    def words(self, feature: str, brief: bool = False) -> str:
+    def words(self, feature: str, room: float = math.inf) -> str:
         if levels := list(self.levels):
-            if brief and len(levels) > MOST_LEVELS:
-                levels[MOST_LEVELS - 1 :] = [f"{len(levels) - MOST_LEVELS + 1} more"]
+            fitting = max(sum(end <= room for end in accumulate(len(level) + 2 for level in levels)), 1)
+            if len(levels) > fitting + 1:
+                levels[fitting:] = [f"{len(levels) - fitting} more"]
             return f"{feature} is {' or '.join(filter(None, [', '.join(levels[:-1]), levels[-1]]))}"
         bounds = []
         for threshold, signs in ((self.low, "≥>"), (self.high, "<≤")):
@@ -91,7 +94,7 @@ class Wording:
 
     def question(self, node: int, brief: bool = False) -> str:
         feature, conditions = self.sides(node)
-        return conditions[self.yes(node)].words(self.features[feature], brief)
+        return conditions[self.yes(node)].words(self.features[feature], IN_QUESTION if brief else math.inf)
 
     def surrogates(self, node: int) -> str:
         """What else means yes, in the order in which it is tried."""
@@ -110,7 +113,8 @@ class Wording:
         return paths
 
     def rule(self, node: int, brief: bool = False) -> str:
-        parts = [condition.words(self.features[feature], brief) for feature, condition in self.paths[node].items()]
+        room = IN_RULE if brief else math.inf
+        parts = [condition.words(self.features[feature], room) for feature, condition in self.paths[node].items()]
         if self.fitted.tree.divided[node]:
             parts.append(f"{self.features[self.sides(node)[0]]} is unknown")
         return "; ".join(parts) or "All cases"

@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.trees.cases import Cases, Coded
 
-BLOCK = 2**16  # rows times features to handle at once: enough to hide NumPy's overhead, and still within the cache
+BLOCK = 2**17  # rows times features to handle at once: enough to hide NumPy's overhead, and still within the cache
 TIE = 1e-10  # scores this close, in ratio, are equal
 
 
@@ -134,7 +134,8 @@ def _tally(coded: Coded, block: slice, cases: Cases, nodes: int) -> Tally:
 
 def _counted(keys: Any, cases: Cases, size: int) -> tuple[Ints, list[Floats]]:
     def counted(amounts: Floats | None) -> tuple[Any, Any]:
-        found = np.bincount(keys.ravel(), None if amounts is None else np.tile(amounts, len(keys)), 2 * size)
+        found = np.zeros(2 * size, int if amounts is None else float)
+        np.add.at(found, keys.ravel(), 1 if amounts is None else np.tile(amounts, len(keys)))
         return found[1::2], found[::2] + found[1::2]
 
     marked, mass = counted(cases.weights)
