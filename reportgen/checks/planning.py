@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from reportgen.checks.limits import DOCUMENTED, Limits
+from reportgen.checks.limits import DOCUMENTED, Limits, same_place
 from reportgen.checks.references import documented_figure
 from reportgen.data.labels import name_key
-from reportgen.errors import Problems, not_among, quote
+from reportgen.errors import Problems, listing, not_among, quote
 from reportgen.evaluations import headline
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing
@@ -57,6 +57,7 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
         return
     givers = {name: each for name, each in givers.items() if limits.evaluation in (None, name)}
     if any(named(each.select(pairings) + each.further_pairings(pairings)) for each in givers.values()):
+        yield from _no_such_place(limits, [each.places(metric) for each in givers.values()])
         return
     if metric in headline.MEASURES and limits.evaluation is None:
         if limits.at:
@@ -67,6 +68,16 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
             yield "metric", f"found {quote(metric)}, which needs a model that gives probabilities."
     elif givers and (limits.model or limits.sample) and not _describes_models(metric, pairings):
         yield "", f"no {quote(metric)} is computed for this model and sample, which its evaluation leaves out."
+
+
+def _no_such_place(limits: Limits, known: list[dict[str, list[float]] | None]) -> Mistakes:
+    places = [each for each in known if each is not None]
+    for key, wanted in limits.at.items() if len(places) == len(known) else ():
+        values = [value for each in places for value in each.get(key, [])]
+        if not any(key in each for each in places):
+            yield "at", not_among(key, {name: None for each in places for name in each})
+        elif not any(same_place(value, wanted) for value in values):
+            yield "", f"no {quote(limits.metric)} is computed at {key} = {quote(wanted)}; allowed: {listing(values)}."
 
 
 def _describes_models(metric: str, pairings: Sequence[Pairing]) -> bool:

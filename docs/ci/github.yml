@@ -1,0 +1,59 @@
+# Copy to .github/workflows/validation.yml. Set the variable REPORTGEN_SOURCE to reportgen's git URL, as
+# git+https://HOST/OWNER/reportgen.git@COMMIT. The name reportgen on PyPI belongs to another project.
+name: Model validation
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "0 6 1 * *" # waivers expire without a commit
+
+permissions:
+  contents: read
+
+jobs:
+  validate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+
+      - name: Install
+        env:
+          REPORTGEN_SOURCE: ${{ vars.REPORTGEN_SOURCE }}
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
+          pip install "$REPORTGEN_SOURCE"
+
+      - name: Build the pack
+        run: |
+          SOURCE_DATE_EPOCH=$(git log -1 --format=%ct)
+          export SOURCE_DATE_EPOCH
+          reportgen build model.toml --out pack --format html --format pdf --junit junit.xml --summary "$GITHUB_STEP_SUMMARY"
+
+      - name: Compare it with the approved pack
+        if: ${{ !cancelled() && hashFiles('approved/results.json') != '' && hashFiles('pack/results.json') != '' }}
+        run: |
+          reportgen diff approved pack --fail-on worse --summary "$GITHUB_STEP_SUMMARY"
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: validation-pack
+          path: |
+            pack/
+            junit.xml
+
+      # Never from a pull request, whose author could change the recipients in the spec.
+      - name: Email it, whatever its status
+        if: ${{ !cancelled() && github.event_name != 'pull_request' && vars.SMTP_HOST != '' && hashFiles('pack/report.pdf') != '' }}
+        env:
+          REPORTGEN_SMTP_HOST: ${{ vars.SMTP_HOST }}
+          REPORTGEN_SMTP_USER: ${{ secrets.SMTP_USER }}
+          REPORTGEN_SMTP_PASSWORD: ${{ secrets.SMTP_PASSWORD }}
+        run: |
+          reportgen send pack
