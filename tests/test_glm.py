@@ -1,6 +1,8 @@
 """A GLM's terms, their tests and their selection, against R on synthetic cases."""
 
 import json
+import re
+import tomllib
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from pytest import approx
 
 import reportgen
 from reportgen.data.rows import Rows
+from reportgen.demo import loan_book
 from reportgen.models.binomial import Regression
 from reportgen.models.glm import diagnostics
 from reportgen.models.glm.nested import least_rises
@@ -175,6 +178,19 @@ def test_partial_separation_keeps_the_other_tests():
     share = (CASES.fold[CASES.y == 1] > 1).mean()
     assert f"recovered gives away the outcome. By itself it settles {share:.1%} of events" in notes(results)
     assert list(terms(results).p_value.isna()) == [False] * (len(terms(results)) - 1) + [True]
+
+
+def test_safe_levels_without_events_give_nothing_away():
+    results = glm(CASES.assign(y=CASES.y * (CASES.kind == "a")), features=["kind"])
+    assert "no finite estimate exists for kind: b and kind: c" in notes(results)
+    assert "gives away" not in notes(results)
+
+
+def test_the_manuals_example():
+    text = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / "regression.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    loans = loan_book().dropna(subset="outcome").head(2000)
+    results = reportgen.build(tomllib.loads(text), loans.assign(default=loans.pop("outcome") == "default"))
+    assert [check.sample for check in results.checks] == ["resampled"] * 3
 
 
 def test_separation_by_several_features_together():

@@ -181,7 +181,7 @@ def test_the_scale_of_a_feature_does_not_matter():
 def test_a_model_that_cannot_take_weights_says_so(monkeypatch):
     monkeypatch.setattr(Glm, "takes_weights", False)
     found = problem(spec({"population_event_rate": 0.05}, {"g": {"kind": "glm"}}), cases())
-    assert found == "models.g: this kind of model cannot take data.weight or data.population_event_rate."
+    assert found == "models.g: this kind of model cannot take data.weight, data.population_event_rate or data.time."
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def _lead(rows: list[Row], titles: dict[str, str]) -> str:
     if len(rows) > 1:
         better = sum(row["p_value"] < 0.05 for row in rows)
         pairs = counted(len(rows), "nested pair")
-        return f"In {better} of {pairs}, the larger model fits significantly better (p < 0.05)."
+        return f"In {better or 'none'} of {pairs}, the larger model fits significantly better (p < 0.05)."
     [row] = rows
     larger, smaller = titles[row["model"]], titles[row["baseline"]]
     if row["remark"]:

@@ -153,7 +153,7 @@ class Solution:
         return Uncertainty(naive, naive @ self._products(scores**2 / regression.count))
 
     def _products(self, weights: Floats) -> Floats:
-        return _products(self.regression.values, weights)[np.ix_(self.kept, self.kept)]
+        return np.asarray(_products(self.regression.values, weights)[self.kept][:, self.kept])
 
     def summary(self) -> BinomialFit:
         regression, found, rate = self.regression, self.maximum, self.regression.rate

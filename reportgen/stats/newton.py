@@ -40,7 +40,7 @@ def maximise(at: Callable[[Floats], Point], start: Floats, cases: float, fallbac
     tolerance, was_flat = min(1e-14 * cases, 1e-6), False
     for _ in range(MOST_STEPS):
         step = _step(point)
-        flat = abs(step @ point.score) < tolerance  # the fall in deviance that the step promises
+        flat = abs(float(step @ point.score)) < tolerance  # the fall in deviance that the step promises
         if flat and (was_flat or _settled(step, coefficients)):
             return Maximum(coefficients + step, point.deviance, point.information, step, True)
         trial = at(coefficients + step)

@@ -84,7 +84,7 @@ class Resampling(Evaluation):
         if self.by != "cross_validation":
             drawn = partial(bootstrap, pipeline, rows, apparent, self.resamples, seed)
             outcome = outcome._replace(bootstrap=self.remembered(scored, seed, drawn, "bootstrap"))
-        if self._cross_validates or outcome.memorises:
+        if self._cross_validates or outcome.doubtful:
             dealt = partial(cross_validate, pipeline, rows, list(apparent), self.folds, self.repeats, seed)
             outcome = outcome._replace(cross_validation=self.remembered(scored, seed, dealt, "cross-validation"))
         return outcome

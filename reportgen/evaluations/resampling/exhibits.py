@@ -16,8 +16,7 @@ from reportgen.formats import counted, number
 from reportgen.models.glm.formula import TIMES
 from reportgen.stats.estimates import Estimate
 
-# A corrected AUC further than this above that on the cases left out of each resample is not believed.
-MOST_ABOVE_UNSEEN = 0.04
+MOST_DISAGREEMENT = 0.02  # between the corrected AUC and one on cases that were never learned
 OVERFITTED_SLOPE = 0.9
 MOST_FULL_TABLES = 2
 INDEXES = {
@@ -45,11 +44,19 @@ class Outcome(NamedTuple):
     bootstrap: Bootstrap | None = None
     cross_validation: CrossValidation | None = None
 
+    def _disagrees_with(self, auc: float) -> bool:
+        return bool(self.bootstrap and abs(self.bootstrap.corrections["auc"].corrected.value - auc) > MOST_DISAGREEMENT)
+
+    @property
+    def doubtful(self) -> bool:
+        """The bootstrap tests on cases of which most were also learned, and so misjudges a model that recalls them."""
+        return bool(self.bootstrap and self._disagrees_with(self.bootstrap.unseen_auc))
+
     @property
     def memorises(self) -> bool:
-        """The bootstrap tests on cases of which most were also learned, and so flatters a model that recalls them."""
-        found = self.bootstrap
-        return bool(found and found.corrections["auc"].corrected.value - found.unseen_auc > MOST_ABOVE_UNSEEN)
+        """Whether cross-validation confirms the doubt."""
+        found = self.cross_validation
+        return bool(self.doubtful and found and self._disagrees_with(found.estimates["auc"].value))
 
     @property
     def by_method(self) -> dict[str, dict[str, Estimate]]:
@@ -79,9 +86,9 @@ class Outcome(NamedTuple):
 def describe_resampling(outcomes: list[Outcome], draft: Draft) -> None:
     basis = outcomes[0].scored.sample.basis
     for each in outcomes:
-        found = headline.estimates(each.scored) | each.corrected
+        figures = headline.estimates(each.scored) | each.corrected
         for name in MEASURES:
-            draft.metric(name, *found[name], model=each.scored.model, sample=RESAMPLED)
+            draft.metric(name, *figures[name], model=each.scored.model, sample=RESAMPLED)
     draft.lead = _lead(outcomes)
     rows = [row for each in outcomes for row in _summary_rows(each)]
     summary = draft.table("summary", "Figures corrected by resampling", rows)
@@ -141,7 +148,7 @@ def _lead(outcomes: list[Outcome]) -> str:
     best = max(known, key=lambda each: round(each.corrected["auc"].value, 12))
     auc, slope = best.corrected["auc"], best.corrected["calibration_slope"]
     verb, apparent = "do best, with" if len(known) > 1 else "have", number(best.apparent["auc"].value, "index")
-    lead = f"On new cases {best.scored.title} can be expected to {verb} an AUC of "
+    lead = f"On new cases, {best.scored.title} can be expected to {verb} an AUC of "
     lead += f"{headline.with_interval(auc, 'index')}, against {apparent} in-sample."
     if slope.defined:
         verdict = ", so its predictions are too extreme" * (slope.value < OVERFITTED_SLOPE)
@@ -161,8 +168,7 @@ def _show_optimism(outcomes: list[Outcome], summary: str, draft: Draft, basis: s
         for found in [each.bootstrap.corrections[name]]
     ]
     table = draft.table("bootstrap", "Bootstrap correction for optimism", rows)
-    believed = [each for each in outcomes if not each.memorises]
-    if len(believed) > MOST_FULL_TABLES:
+    if sum(not each.memorises for each in outcomes) > MOST_FULL_TABLES:
         draft.show(
             TableView(
                 caption="Indexes corrected for optimism by the bootstrap",
@@ -175,10 +181,10 @@ def _show_optimism(outcomes: list[Outcome], summary: str, draft: Draft, basis: s
             )
         )
         return
-    for each in believed:
+    for each in sorted(outcomes, key=lambda each: each.memorises)[:MOST_FULL_TABLES]:
         draft.show(
             TableView(
-                caption=f"Optimism of {each.scored.title}",
+                caption=f"Optimism of {each.scored.title}" + ", which is not used" * each.memorises,
                 basis=f"{basis}; {each.effort('bootstrap')}",
                 table=table,
                 where={"index": [*INDEXES], "model": each.scored.model},
@@ -231,7 +237,7 @@ def _remarks(outcome: Outcome, draft: Draft) -> None:
     title, found = outcome.scored.title, outcome.bootstrap
     if found and outcome.memorises:
         draft.note(
-            f"{title} partly learns its cases by heart, which the bootstrap cannot fully correct: on the cases that a "
+            f"{title} partly learns its cases by heart, which the bootstrap cannot allow for: on the cases that a "
             f"resample left out, its AUC is {number(found.unseen_auc, 'index')}. Its cross-validated figures are used."
         )
     if found and found.failures:

@@ -140,11 +140,12 @@ def cross_validate(
 
     def held_out(job: tuple[int, int]) -> Floats | None:
         parts = split(job[0])
-        held = parts.fold == job[1]
+        held = np.asarray(parts.fold) == job[1]
         # The model draws folds of its own within these rows, as it did within the whole.
-        learning = replace(parts.take(np.flatnonzero(~held)), fold=None)
-        fitted = _refitted(pipeline, learning, seed) if not held.all() else None
-        return fitted and _probabilities(fitted, parts.take(np.flatnonzero(held)))
+        fitted = (
+            None if held.all() else _refitted(pipeline, replace(parts.take(np.flatnonzero(~held)), fold=None), seed)
+        )
+        return _probabilities(fitted, parts.take(np.flatnonzero(held))) if fitted else None
 
     sizes = [len(np.unique(np.asarray(split(repeat).fold))) for repeat in range(repeats)]
     jobs = [(repeat, fold) for repeat, size in enumerate(sizes) for fold in range(size)]
@@ -173,7 +174,13 @@ def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
             areas.append(ranking.auc(table).value)
             sizes.append(table.totals.prod())
     found = indexes(ScoreTable.of(pooled, rows.outcome, rows.count, rows.weight))
-    if areas:
+    if areas and not any(np.ptp(risk) for risk in risks):  # the pooled ranking is then that of the folds alone
+        lacking = undefined("every case has the same prediction")
+        found |= dict.fromkeys(
+            ["calibration_slope", "recalibration_intercept", "r2", "d", "u", "q", "g", "gp"], lacking
+        )
+        found |= {"auc": Estimate(0.5), "gini": Estimate(0), "ks": Estimate(0)}
+    elif areas:
         shift = float(np.average(areas, weights=sizes)) - found["auc"].value
         found |= {"auc": moved("auc", found["auc"], shift), "gini": moved("gini", found["gini"], 2 * shift)}
     return found

@@ -46,19 +46,21 @@ METHOD = (
     "training median and an indicator; a missing category is a level. AIC is the deviance plus twice the number of "
     "parameters, and BIC the deviance plus that number times the logarithm of the cases."
 )
-GIVEAWAY_SHARE = 0.5  # of the events or of the non-events
+GIVEAWAY_SHARE = 0.5  # of the rarer outcome: safe levels that hold no event at all are common, and honest
 
 
 def describe_glm(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
     labels, formula, ratio = setting.dataset.labels, glm.formula, RATIOS.get(glm.options.link)
     draft.methods["Generalised linear models"] = METHOD
-    rows, plain = _coefficients(glm, labels)
+    rows = _coefficients(glm, labels)
     giveaways = _giveaways(glm, setting)
-    draft.lead = _lead(glm, giveaways) + clearest_effect(plain, labels)
+    kinds = {type(effect) for effect in formula.effects}
+    draft.lead = _lead(glm, giveaways)
+    if kinds == {Effect} and not giveaways:  # otherwise no single coefficient can be read by itself
+        draft.lead += clearest_effect(rows, labels)
     if glm.selection:
         show_selection(glm.selection, draft, setting)
     view = coefficient_table(draft, setting, rows, ratio, formula.encoding)
-    kinds = {type(effect) for effect in formula.effects}
     caveats = " A spline's coefficients mean something only together: see its chart." * (Spline in kinds)
     caveats += " A term within an interaction is the effect where the other is 0 or at its reference level." * (
         Interaction in kinds
@@ -73,11 +75,9 @@ def describe_glm(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
     _remarks(glm, giveaways, draft, setting)
 
 
-def _coefficients(glm: "FittedGlm", labels: Labels) -> tuple[list[Row], list[Row]]:
-    """Every row, and those that can be read by themselves."""
+def _coefficients(glm: "FittedGlm", labels: Labels) -> list[Row]:
     formula = glm.formula
     rows = coefficient_rows([INTERCEPT, *formula.terms], glm.fit, labels, RATIOS.get(glm.options.link))
-    alone, plain = formula.removable(range(len(formula.effects))), []
     for place, effect in enumerate(formula.effects):
         own = [rows[column] for column in np.flatnonzero(formula.owners == place)]
         if isinstance(effect, Interaction):
@@ -89,17 +89,15 @@ def _coefficients(glm: "FittedGlm", labels: Labels) -> tuple[list[Row], list[Row
         elif isinstance(effect, Spline):
             for row in own[: len(effect.knots) - 1]:
                 row |= {key: None for key in row if "ratio" in key or key == "per"}
-        elif place in alone:
-            plain += own
-    return rows, plain
+    return rows
 
 
 def _giveaways(glm: "FittedGlm", setting: Setting) -> dict[str, str]:
     """The features that alone settle the outcome of many cases, each with how many."""
-    found = {}
+    found, rarer = {}, int(setting.rows.events <= setting.rows.cases / 2)
     for feature in glm.formula.encoding.features if glm.fit.diverging.any() else []:
         shares = settled_shares(feature, setting.rows)
-        if shares.max() >= GIVEAWAY_SHARE:
+        if shares[rarer] >= GIVEAWAY_SHARE:
             parts = [
                 f"{number(share, 'percent')} of {who}"
                 for share, who in zip(shares, ("non-events", "events"), strict=True)

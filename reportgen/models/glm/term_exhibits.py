@@ -73,9 +73,9 @@ def show_selection(selection: Selection, draft: Draft, setting: Setting) -> None
             caption=f"Terms removed from {setting.title}",
             basis=basis,
             table=table,
-            index=[column("step", "Step", "count"), column("label", "Model")],
+            index=[column("step", "Step", "count"), column("label", "Terms")],
             columns=[
-                column("terms", "Terms left", "count"),
+                column("terms", "Left", "count"),
                 column("df", "Degrees of freedom", "count", blank=True),
                 column("deviance", "Deviance", "tenths"),
                 column("criterion", heading, style),
@@ -108,10 +108,7 @@ def show_terms(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
     columns, footnotes = [], []
     if "drop_one" in options.diagnostics:
         ratio = test == "likelihood_ratio"
-        columns += [
-            column("deviance", "Deviance without", "tenths", blank=True),
-            column("aic", "AIC without", "tenths", blank=True),
-        ] * ratio
+        columns += [column("aic", "AIC without", "tenths", blank=True)] * ratio
         columns += [
             column("chi_square", "Chi-square", "ratio", blank=True),
             column("p_value", "p-value", "p_value", blank=True),
@@ -123,6 +120,7 @@ def show_terms(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
         columns += [column("gvif", "GVIF", "ratio", blank=True)] * any(row["df"] > 1 for row in inflated)
         columns.append(column("vif", "VIF", "ratio", blank=True))
         footnotes.append("A VIF of 1 means no overlap with other terms.")
+        footnotes += ["An interaction overlaps with its parts by construction."] * bool(joint)
     if columns and not glm.fit.separates_all:
         draft.methods["Tests of terms"] = TERMS_METHOD
         remarks = [column("remark", "", blank=True)] * any(row["remark"] for row in rows)
@@ -205,6 +203,7 @@ def show_curves(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
         ({"feature": name, "knot": knot} for name, knots in splines.items() for knot in knots),
     )
     shown = list(splines)[:MOST_CURVES]
+    joint = any(len(effect.parts) > 1 and effect.parts & set(shown) for effect in formula.effects)
     line = Layer(mark="line", table=table, x="value", y="effect", colour=0)
     band = line.but(mark="band", interval=("effect_low", "effect_high"))
     panels = [
@@ -217,7 +216,7 @@ def show_curves(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
         for name in shown
     ]
     knots = "; ".join(
-        f"{labels(name)} at {series([number(knot, 'significant') for knot in splines[name]], 12)}" for name in shown
+        f"{labels(name)} at {series([number(knot, 'points') for knot in splines[name]], 12)}" for name in shown
     )
     draft.show(
         Chart(
@@ -225,6 +224,7 @@ def show_curves(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
             basis=setting.basis,
             panels=panels,
             footnote=f"Bands are 95% intervals. Knots: {knots}."
+            + " Within an interaction, a curve holds where the other feature is 0 or at its reference level." * joint
             + f" The first {MOST_CURVES} of {len(splines):,} curves are shown." * (len(splines) > MOST_CURVES),
         )
     )
