@@ -29,7 +29,8 @@ def test_the_weighted_net_agrees_with_glmnet(ratio):
     assert list(rows(fixed, "models.m.coefficients").estimate) == approx(expected["fixed"], rel=1e-6)
     results = build(model, {"weight": "w"})
     path = rows(results, "models.m.path")
-    for ours, theirs in {"penalty": "penalties", "cv_deviance": "deviance", "cv_brier": "brier"}.items():
+    names = {"penalty": "penalties", "cv_deviance": "deviance", "cv_deviance_std": "error", "cv_brier": "brier"}
+    for ours, theirs in names.items():
         assert list(path[ours]) == approx(expected[theirs], rel=1e-5)
     assert list(rows(results, "models.m.choices").penalty) == approx([expected["min"], expected["1se"]])
 

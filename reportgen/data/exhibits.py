@@ -28,8 +28,8 @@ CENSORING_METHOD = (
     "without the event is censored, and passes its weight to the cases of its sample that were followed for longer "
     "(inverse probability of censoring weights, by Kaplan-Meier). The weighted event rate is then the Kaplan-Meier "
     "estimate. This assumes that censored cases are no more or less at risk than those that stay. Intervals treat the "
-    "weights as known, which makes them a little wide. Outside the data section, Cox models and stability, a table's "
-    "unweighted counts are of the cases with a known outcome."
+    "weights as known, which makes them a little wide. Segments and periods have weights of their own. Their "
+    "counts include censored cases, as do those of samples, Cox models and stability; other unweighted counts do not."
 )
 
 
@@ -88,7 +88,7 @@ def _censoring(dataset: Dataset) -> str:
     if not censored:
         return " No case is censored before the horizon."
     return (
-        f" {counted(censored, 'case')} left observation before the horizon without the event; "
+        f" Before the horizon, {counted(censored, 'case')} left observation without the event; "
         "those followed for longer are weighted to stand for them."
     )
 
