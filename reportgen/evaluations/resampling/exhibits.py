@@ -15,6 +15,7 @@ from reportgen.exhibits import MODEL, TableView, column
 from reportgen.formats import counted, number
 from reportgen.models.glm.formula import TIMES
 from reportgen.stats.estimates import Estimate
+from reportgen.stats.optimism import RANGES
 
 MOST_DISAGREEMENT = 0.02  # between the corrected AUC and one on cases that were never learned
 OVERFITTED_SLOPE = 0.9
@@ -34,7 +35,10 @@ INDEXES = {
     "gp": "Risk spread (gp)",
 }
 LABELS = {name: measure.label for name, measure in headline.MEASURES.items()} | INDEXES
-MEASURES = {name: measure for name, measure in headline.MEASURES.items() if name != "mean_prediction"}
+MEASURES = {
+    name: headline.MEASURES[name]
+    for name in ["rows", "events", "event_rate", *RANGES, "calibration_intercept", "calibration_slope"]
+}
 METHODS = {"bootstrap": "Bootstrap", "cross_validation": "Cross-validation"}
 
 
