@@ -150,7 +150,7 @@ def test_a_sheet_is_never_guessed(tmp_path):
     results = reportgen.build(loans_spec(sheet=1) | {"samples": {"s": {"path": str(path), "sheet": "Later"}}}, path)
     assert list(rows(results, "data.samples")["rows"]) == [40, 20]
     spec_path, _ = write_starter(path, "y", "défaut", "p", tmp_path / "s.toml", sheet="2")
-    assert value(reportgen.build(spec_path), "rows") == 20
+    assert reportgen.build(spec_path, settings=["evaluations={}"]).provenance["data"][0]["rows"] == 20
     assert problem(loans_spec(path=str(FORMATS / "loans.csv"), sheet=2)).startswith("data.sheet: loans.csv is not a")
 
 
@@ -270,7 +270,7 @@ def test_typed_files_get_the_checks_that_text_gets(tmp_path, name):
     assert 'found "12", but a probability lies between' in problem(spec(), saved(p=[0.1, 12, 0.2]))
     assert 'found "2", which is neither the event' in problem(spec(), saved(y=[0, 1, 2]))
     assert "but a weight is a number, 0 or more" in problem(spec({"weight": "w"}), saved(w=[1, -1, 1]))
-    assert value(reportgen.build(spec({"event": "bad"}), saved(y=["good", " BAD", "Good"])), "auc") == 1
+    assert value(reportgen.build(spec({"event": "bad"}, evaluations={}), saved(y=["good", " BAD", "Good"])), "auc") == 1
     if name.endswith("parquet"):
         assert 'row 2, column "p": found "inf", which is infinite' in problem(spec(), saved(p=[0.1, np.inf, 0.2]))
 

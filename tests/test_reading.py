@@ -12,10 +12,9 @@ import pandas as pd
 import pytest
 from helpers import SCORE, assert_same_numbers, cases, problem, rows, spec, value
 from pytest import approx
+from sources import opened
 
 import reportgen
-from reportgen.data.options import DataOptions, Use
-from reportgen.data.sources import open_columns
 
 SPEC = spec(
     {"event": "défaut", "date": "opened"},
@@ -158,6 +157,40 @@ def test_ambiguous_dates_need_their_order(saved):
         assert rows(results, "data.samples").period[0] == period
 
 
+@pytest.mark.parametrize(
+    "cell",
+    ["2024Q2", "Q2 2024", "2024m4", "Apr-24", "202404", "2024年4月1日", "1st April 2024", "2024-04-01 23:00:00 CEST"],
+)
+def test_more_spellings_of_a_date(cell):
+    assert list(opened(pd.DataFrame({"y": [0], "d": [cell]}), date="d").get("d")) == [pd.Timestamp("2024-04-01")]
+
+
+def test_a_short_year_that_leads_is_not_read_as_the_day():
+    frame = BOOK.assign(opened=BOOK.opened.dt.strftime("%y-%m-%d"))
+    assert "Set data.date_order" in problem(SPEC, frame)
+    assert list(opened(frame, date="opened", date_order="ymd").get("opened")) == list(BOOK.opened)
+
+
+def test_many_numbers_among_more_words_are_no_category():
+    cells = [*map(str, range(1000, 1040)), *["not given"] * 80]
+    assert 'row 40, column "amount": found "not given"' in problem(SPEC, BOOK.assign(amount=cells))
+
+
+def test_a_file_that_turns_out_not_to_be_ascii(saved):
+    content = "y,p,x\n" + "0,0.1,plain\n" * 100_000 + "1,0.9,Zürich\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert opened(saved(content.encode(encoding))).get("x").iloc[-1] == "Zürich"
+    mixed = saved("y,p,x\n1,0.9,Zürich\n".encode() + content[6:].encode("cp1252"))
+    assert "is not UTF-8 text throughout" in problem(spec(), mixed)
+
+
+def test_a_file_that_changes_while_it_is_read(saved):
+    columns = opened(saved("y,p\n0,0.1\n1,high\n0,0.2\n"))
+    saved("y,p\n")
+    with pytest.raises(reportgen.InputError, match="changed while it was being read"):
+        columns.get("p")
+
+
 def test_a_checksum_pins_the_file(saved):
     path = saved("y,p\n0,0.1\n1,0.9\n")
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
@@ -167,7 +200,7 @@ def test_a_checksum_pins_the_file(saved):
 
 def test_a_dataframe_has_a_checksum_of_its_cells():
     def checksum(frame):
-        return open_columns(DataOptions(target="y"), {}, [], None, frame).sheets[0].sha256
+        return opened(frame).sheets[0].sha256
 
     changed = [BOOK.iloc[::-1], BOOK.rename(columns={"x": "z"}), BOOK.replace({"kind": {"a": "d"}})]
     changed += [BOOK.assign(**{name: BOOK[name].mask(BOOK.index == 50)}) for name in BOOK]
@@ -199,7 +232,7 @@ def test_another_encoding_can_be_named(saved):
 )
 def test_column_types(saved, cells, options, expected):
     path = saved("y|x\n" + "".join(f"0|{cell}\n" for cell in cells))
-    found = open_columns(DataOptions(target="y", **options), {}, [Use("data.target", "y")], path.parent, path).get("x")
+    found = opened(path, **options).get("x")
     assert [None if pd.isna(cell) else cell for cell in found] == approx(expected)
 
 

@@ -103,7 +103,10 @@ def test_held_out_samples_leave_before_the_split(tmp_path):
     sizes = rows(results, "data.samples").set_index("sample")["rows"]
     assert (sizes.young, sizes.other, sizes.new) == ((frame.kind == "c").sum(), 50, 20)
     assert sizes.train + sizes.test == (frame.kind != "c").sum()
-    assert {each.name for each in results.metric_list if each.sample == "young"} == {"rows", "mean_prediction"}
+    assert {"rows", "mean_prediction"} <= (
+        young := {each.name for each in results.metric_list if each.sample == "young"}
+    )
+    assert not young & {"events", "auc", "event_rate", "observed_expected"}
     assert value(results, "events", sample="other") == cases(50, seed=1).y.sum()
 
 

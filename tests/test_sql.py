@@ -1,18 +1,20 @@
 """Queries, against SQLite and against a PostgreSQL server that these tests start."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
+import tomllib
 import traceback
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import sqlalchemy
-from helpers import BY_COLUMN, SCORE, assert_same_numbers, cases, problem, spec, value
+from helpers import BY_COLUMN, ROOT, SCORE, assert_same_numbers, cases, problem, spec, value
 from sources import LOANS, assert_holds_the_loans, listed, loans_spec, opened
 
 import reportgen
@@ -85,6 +87,16 @@ def test_grouped_rows_give_the_metrics_of_the_rows(database):
     grouped = reportgen.build(spec({"query": query, "count": "n"}, models, split=BY_COLUMN))
     assert grouped.provenance["data"][0]["rows"] < len(CASES) / 2
     assert_same_numbers(grouped, reportgen.build(spec(None, models, split=BY_COLUMN), CASES))
+
+
+def test_the_manuals_example(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPORTGEN_DATABASE_URL", address := f"sqlite:///{tmp_path / 'a.db'}")
+    frame = CASES.rename(columns={"y": "bad", "p": "pd", "kind": "segment", "part": "sample"})
+    frame.to_sql("scored", sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool), index=False)
+    page = (ROOT / "docs" / "data.md").read_text("utf-8")
+    grouped = reportgen.build(tomllib.loads(re.search(r"```toml\n(\[data]\nquery.*?)```", page, re.DOTALL)[1]))
+    whole = reportgen.build(spec(split=BY_COLUMN, evaluations={}), CASES)
+    assert value(grouped, "auc", sample="test", evaluation=None) == pytest.approx(value(whole, "auc", sample="test"))
 
 
 def test_a_sample_may_be_a_query_of_another_database(database, monkeypatch):

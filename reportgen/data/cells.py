@@ -100,9 +100,11 @@ class Cells:
 
     def text(self) -> Column:
         if self._is_text:
+            self._count_missing(self._present)
             return Column(self._present, self.found.codes)
         if self.found.written:
             return replace(self, found=self.found.written()).text()
+        self._count_missing(self._present)
         # From the cells as found, since a float cannot hold a long account number.
         found = self.found.values if self.found.values.dtype.kind in "iub" else self._present
         codes, distinct = pd.factorize(found)
@@ -122,13 +124,16 @@ class Cells:
         try:
             days = read_dates(text, source.date_order or self.options.date_order)
         except AmbiguousOrder as error:
-            advice = f'which could have the day or the month first. Set {self._key("date_order")} = "dmy" or "mdy"'
+            advice = (
+                f'which could have the day, month or year first. Set {self._key("date_order")} = "dmy", "mdy" or "ymd"'
+            )
             raise self._refuse(text.str.lower().str.startswith(error.args[0].lower()), advice) from None
         if (unread := days.isna() & text.notna()).any():
             problem = "which is not a date"
             if text[unread].str.fullmatch(r"[0-9]{5}([.,][0-9]+)?").all():
                 problem = "a count of days, which Excel starts in 1900 and SAS or Stata in 1960"
             raise self._refuse(unread, f"{problem}. Write dates as 2024-01-31, or list this in data.missing")
+        self._count_missing(days)
         return self.found.spread(days)
 
     def numbers(self, percent_as_fraction: bool = False) -> pd.Series:
@@ -144,7 +149,8 @@ class Cells:
             values = self._written_numbers(percent_as_fraction)
         if (infinite := (values > 1e100) | (values < -1e100)).any():
             raise self._refuse(infinite, "which is infinite or absurdly large. Correct it, or list it in data.missing")
-        return self.found.spread(self._without_codes(values))
+        self._count_missing(values := self._without_codes(values))
+        return self.found.spread(values)
 
     def _written_numbers(self, percent_as_fraction: bool) -> pd.Series:
         usual = self._mark or self.sheet.usual_mark
@@ -188,6 +194,13 @@ class Cells:
         if (odd := bound & ~self._valued.str.contains(unit, regex=False)).any():
             raise self._refuse(odd, f"but other values are in {unit}. Write the whole column in one unit")
         return unit
+
+    def _count_missing(self, typed: pd.Series) -> None:
+        voided = typed.isna() & self.found.values.notna()
+        if self._is_text:
+            voided &= self.found.values.str.strip() != ""
+        cells = int(self.found.spread(voided).sum()) if voided.any() else 0
+        self.sheet.count_missing(self.name, cells + self.found.voided)
 
     def _key(self, name: str) -> str:
         return f"{self.sheet.request.table}.{name}"

@@ -26,6 +26,7 @@ class Column:
     categorical: bool = False  # the source says so
     ordered: bool = False  # and that the order of `values` has a meaning
     written: Callable[[], "Column"] | None = None  # reads again, as text, what was kept only as numbers
+    voided: int = 0  # of the cells kept only as numbers, those that spelled "missing"
     original: pd.Series | None = None  # a DataFrame's own objects
 
     @property

@@ -89,6 +89,10 @@ class Columns:
         """Whether the column's categories are labels for numbers, which it gives when asked for numbers."""
         return self._parts(name)[0].found.labelled
 
+    def spellings(self, name: str) -> int:
+        """How many different cells a column of text has in the main sheet. Quick even if they are millions."""
+        return len(self._parts(name)[0].text().values)
+
     def as_found(self, name: str) -> pd.Series:
         """The main sheet's cells, before they were typed or tidied."""
         found = self._parts(name)[0].found

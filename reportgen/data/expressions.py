@@ -7,9 +7,10 @@ import ast
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from reportgen.data.options import Kind
 from reportgen.data.syntax import parse
 from reportgen.errors import InputError, mistake, quote
 
+_DAY = re.compile(r"\d{4}-\d\d?-\d\d?")
 _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -79,8 +81,8 @@ class Formula:
                 values = self.fetch(name, "auto")
                 return values.astype("str") if type_of(values) == "text" else values
             case ast.Constant(value=str() as text):
-                if not re.fullmatch(r"\d{4}-\d\d?-\d\d?", text):
-                    return pd.Series(text.strip(), index=self.index, dtype="str")
+                if not _DAY.fullmatch(text):
+                    return pd.Series(" ".join(normalize("NFC", text).split()), index=self.index, dtype="str")
                 day = pd.to_datetime(text, format="%Y-%m-%d", errors="coerce")
                 if pd.isna(day):
                     raise self._wrong(f"'{text}' is not a day of the calendar")
@@ -96,6 +98,11 @@ class Formula:
                 return pd.Series(_OPERATORS[type(node.op)](left, right)).mask(left.isna() | right.isna())
             case ast.BoolOp():
                 return (_all if isinstance(node.op, ast.And) else _any)([*map(self._condition, node.values)])
+            case ast.Compare(left=ast.Name(id=name)) if self._settled_by_level(node, name):
+                column = self.fetch(name, "auto")
+                levels = pd.Series([*column.cat.categories, None], dtype="str")
+                by_level = replace(self, fetch=lambda name, kind: levels, index=levels.index)._compute(node)
+                return pd.Series(by_level.to_numpy()[column.cat.codes.to_numpy()], index=self.index)
             case ast.Compare(comparators=[ast.List(elts=items) | ast.Tuple(elts=items)]):
                 among = _any([self._compare(node.left, ast.Eq(), item) for item in items])
                 return among if isinstance(node.ops[0], ast.In) else 1 - among
@@ -104,6 +111,13 @@ class Formula:
             case ast.Call(func=ast.Name(id=function)):
                 return self._call(function, node.args)
         raise AssertionError(f"the grammar lets through {ast.dump(node)}")
+
+    def _settled_by_level(self, node: ast.Compare, name: str) -> bool:
+        """Whether categories are compared with words, which need only be done once for each level."""
+        items = [item for other in node.comparators for item in getattr(other, "elts", [other])]
+        words = [item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)]
+        plain = len(words) == len(items) and not any(map(_DAY.fullmatch, words))
+        return plain and isinstance(self.fetch(name, "auto").dtype, pd.CategoricalDtype)
 
     def _typed(self, node: ast.expr, kind: Kind) -> pd.Series:
         values = self.fetch(node.id, kind) if isinstance(node, ast.Name) else self._value(node)

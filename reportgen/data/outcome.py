@@ -55,7 +55,9 @@ class Outcome:
 
     @property
     def description(self) -> str:
-        return " or ".join(map(spelling, self.events))
+        found = self._keys(list(self.labels.cat.categories))
+        events = [event for event, key in zip(self.events, self._keys(self.events), strict=True) if key in found]
+        return " or ".join(map(spelling, events or self.events))
 
     def check(self, kept: pd.Series) -> None:
         """After exclusions, since that is how a spec sets aside indeterminate outcomes."""

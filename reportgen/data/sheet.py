@@ -18,6 +18,7 @@ from reportgen.errors import listing, mistake
 from reportgen.formats import counted
 
 HEADER_WITHIN = 50  # lines
+_VOIDED = "read as missing"
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Sheet:
     def __post_init__(self) -> None:
         self._places = self.request.places(self.headings, self.name)
         self.names = list(self._places)
+        self._voided: dict[str, int] = {}
         check_shape(self.rows, len(self.names), self.name)
         if not self.rows or not self.names:
             raise mistake(
@@ -104,6 +106,13 @@ class Sheet:
     def remark(self, text: str) -> None:
         if text not in self.reading:
             self.reading.append(text)
+
+    def count_missing(self, name: str, cells: int) -> None:
+        """Records how many of a column's cells were not empty, but spelled "missing"."""
+        if cells:
+            self._voided[name] = cells
+            self.reading[:] = [each for each in self.reading if not each.endswith(_VOIDED)]
+            self.remark(f"{counted(sum(self._voided.values()), 'filled cell')} {_VOIDED}")
 
     def find(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs just in case or spacing."""

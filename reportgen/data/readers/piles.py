@@ -55,23 +55,26 @@ class NumberPile:
     def __init__(self, mark: Mark, missing: Iterable[str]) -> None:
         self._mark, self._absent = mark, pa.array([*_ABSENT, *missing])
         self._parts: list[Floats] = []
+        self._voided = 0
         self.saw_comma = False
 
     def add(self, cells: pa.ChunkedArray) -> bool:
         text = pc.ascii_trim_whitespace(cells)
-        text = pc.if_else(pc.is_in(text, self._absent), None, text)
+        if pc.any(absent := pc.is_in(text, self._absent)).as_py():
+            self._voided += pc.sum(pc.not_equal(text.filter(absent), "")).as_py()
+            text = pc.if_else(absent, None, text)
         values = cast_numbers(text, self._mark)
         if values is None or (not self._parts and np.isnan(values).all()):
             return False
         whole = text.filter(pc.ascii_is_decimal(text))
-        if pc.any(pc.not_equal(whole.filter(pc.starts_with(whole, "0")), "0")).as_py():
+        if len(whole) and pc.any(pc.not_equal(whole.filter(pc.starts_with(whole, "0")), "0")).as_py():
             return False  # leading zeros make a code
         self.saw_comma = self.saw_comma or (self._mark == "," and bool(pc.any(pc.match_substring(text, ",")).as_py()))
         self._parts.append(values)
         return True
 
     def column(self, written: Callable[[], Column]) -> Column:
-        return Column(pd.Series(np.concatenate(self._parts), copy=False), written=written)
+        return Column(pd.Series(np.concatenate(self._parts), copy=False), written=written, voided=self._voided)
 
 
 def gather(rows: Iterable[Sequence[Any]], width: int, name: str) -> tuple[int, Callable[[int], Column]]:
