@@ -8,8 +8,10 @@ import pandas as pd
 
 Order = Literal["dmy", "mdy", "ymd"]
 
-_TIME = r"(?:[T ,]+|:)[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?"
+_TIME = (
+    r"(?:[T ,]+|:)[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?"
     r" ?(?:[AaPp][Mm])? ?(?:Z|[A-Z]{3,4})? ?(?:[+-][0-9:]{2,5})?$"
+)
 _TRIPLE = re.compile(r"(\d{1,4})([-/. ]) ?(\d{1,2})\2 ?(\d{1,4})\.?")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
