@@ -21,8 +21,9 @@ from reportgen.results import Check, Results, Table, worst
 
 DEEPEST_SEARCH = 4  # folders
 SHORTEST_FINGERPRINT = 16
-# These depend on the day, through waivers, or are the author's words. The checks are compared by themselves.
-_UNCOMPARED = ("checks.declared", "checks.waivers", "report.findings")
+# These depend on the day, through waivers and due dates. The checks are compared by themselves.
+_UNCOMPARED = ("checks", "checks.declared", "checks.waivers", "report.findings")
+_STYLE_FILES = ("logo", "font", "bold_font", "templates")
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _run_again(
         raise mistake("PACK", f"{folder} has no spec.toml to run.")
     if LIVE_OBJECT in str(document):
         raise mistake("--rerun", "a model of this pack was an object in Python, which the pack cannot hold.")
-    document["report"] = {key: value for key, value in document.get("report", {}).items() if key == "seed"}
+    document["report"] = {key: value for key, value in document.get("report", {}).items() if key not in _STYLE_FILES}
     inputs = stored.provenance.get("inputs", [])
     hashes = {file["sha256"] for file in stored.provenance["data"] + inputs}
     for *parents, last in [*data_keys(document)[data is not None :], *(file["key"] for file in inputs)]:
@@ -129,8 +130,17 @@ def _changed_numbers(stored: Results, fresh: Results, tolerance: float) -> Itera
     # Data in another format or under another name is no fault in itself, but other data may explain one.
     for change in changed_inputs(stored, fresh) + changes if changes else []:
         yield f"{change.what}: {change.old} in the pack, {change.new} now"
+    if not changes and _prose(stored, fresh) != _prose(fresh, stored):
+        yield "the text in results.json is not what the spec gives"
     if (stored.status, stored.advice) != (worst(check.status for check in stored.checks), fresh.advice):
         yield "the pack's status or advice does not follow from its results"
+
+
+def _prose(results: Results, other: Results) -> list[object]:
+    """It holds figures too. Another version may word its own sentences otherwise."""
+    alike = results.provenance["versions"] == other.provenance["versions"]
+    leads = [each.lead for each in results.sections if alike and each.id not in _UNCOMPARED]
+    return [results.review, results.cover.opinion, *(each.comment for each in results.sections), *leads]
 
 
 def _judgements(results: Results) -> Table:

@@ -177,6 +177,7 @@ def test_a_rerun_finds_numbers_that_were_changed_with_their_hashes():
         "coefficients, row 1, estimate": lambda stored: stored["tables"]["models.g.coefficients"]["rows"][0].update(
             estimate=9
         ),
+        "the text": lambda stored: stored["cover"].update(opinion="Gini is 0.9"),
         "checks, row 1, status": lambda stored: stored["checks"][0].update(status="amber"),
     }
     original = contents("pack")

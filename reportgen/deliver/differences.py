@@ -172,7 +172,16 @@ def _figures(old: Cell, new: Cell) -> tuple[str, str]:
 
 
 def changed_metrics(old: Results, new: Results, tolerance: float, names: Collection[str] = ()) -> Iterator[Change]:
-    for before, after in _paired(old.metric_list, new.metric_list):
+    """Those that are checked come first, and then those on page one."""
+    checked = {(each.metric, each.model, each.sample, repr(each.at)) for each in old.checks + new.checks}
+    shown = {(name, *row, "{}") for name in new.cover.headline for row in new.cover.rows}
+
+    def rank(metric: Metric) -> tuple[bool, bool]:
+        key = (metric.name, metric.model, metric.sample, repr(metric.at))
+        return key not in checked, key not in shown
+
+    pairs = _paired(old.metric_list, new.metric_list)
+    for before, after in sorted(pairs, key=lambda pair: min(rank(each) for each in pair if each)):
         metric = after or before
         if metric is None or (names and metric.name not in names):
             continue
