@@ -10,6 +10,7 @@ from reportgen.data.options import Use, uses_of
 from reportgen.errors import quote
 from reportgen.formats import plain
 from reportgen.options import Distinct, Label, Options, Some
+from reportgen.report_options import Prose
 from reportgen.stats.partition import Trend
 
 MISSING = "Missing"
@@ -64,7 +65,7 @@ class Binning(BinLimits):
     """Codes that each get a bin of their own: [-1, -2], or with names, { "No file" = -1 }."""
     title: str | None = None
     """Words to print in place of its name."""
-    comment: str = ""
+    comment: Prose = ""
     """The author's remarks, printed with its table."""
 
     @model_validator(mode="after")

@@ -1,97 +1,129 @@
 """How strongly one feature, by itself, goes with the outcome."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from reportgen.data.rows import Rows
 from reportgen.features.bins import Bins
 from reportgen.features.learning import default_binner, learn_bins, pooled_levels
 from reportgen.stats import ranking
+from reportgen.stats.edges import cuts_of, round_edges
 from reportgen.stats.estimates import Estimate, Floats, Ints, divide, undefined
 from reportgen.stats.scores import ScoreTable
-from reportgen.stats.tally import by_class, tally
+from reportgen.stats.tally import between, by_class, tally
 from reportgen.stats.woe import mutual_information
 
-INFORMATION_BINS = 20
+BANDS = 20
 
 
 @dataclass(frozen=True)
 class Univariate:
-    """A column of training rows. Each statistic is worked out when it is first asked for."""
+    """A column of some rows. Each statistic is worked out when it is first asked for."""
 
     name: str
     rows: Rows
     bins: Bins | None = None  # that made the column, if any did
 
     @property
+    def values(self) -> pd.Series:
+        return self.rows.frame[self.name]
+
+    @property
     def numeric(self) -> bool:
-        return self.rows.frame[self.name].dtype.kind == "f"
+        return self.values.dtype.kind == "f"
 
     @cached_property
-    def _levels(self) -> tuple[Ints, Floats]:
-        """The place of each level, and last of missing values, once rare ones are pooled; and the weights there."""
-        values, rows = self.rows.frame[self.name].cat, self.rows
-        size = len(values.categories) + 1
-        codes = values.codes.to_numpy(np.intp) % size
-        rare = pooled_levels(np.bincount(codes, rows.count, size)[:-1]) & (not values.ordered)
-        places = np.where(np.r_[rare, False], size, np.arange(size))
-        return places, by_class(places[codes], size + 1, rows.outcome, rows.mass)
+    def _level_places(self) -> Ints:
+        """The group of each level, and last of missing values. Rare levels share one."""
+        values, size = self.values.cat, len(self.values.cat.categories)
+        cases = np.bincount(values.codes.to_numpy(np.intp) + 1, self.rows.count, size + 1)[1:]
+        return np.r_[np.where(pooled_levels(cases) & (not values.ordered), size, np.arange(size)), size + 1]
 
-    def table_of(self, rows: Rows) -> ScoreTable:
-        """A number as it is, without its missing values. A level stands for its event rate in training."""
-        values = rows.frame[self.name]
-        if self.numeric:
-            return tally(values.to_numpy(), rows.outcome, rows.count, rows.weight)
-        places, mass = self._levels
-        rates = np.nan_to_num(divide(mass[1], mass.sum(axis=0)), nan=mass[1].sum() / mass.sum()).round(12)
-        return tally(rates[places][values.cat.codes.to_numpy()], rows.outcome, rows.count, rows.weight)
+    @cached_property
+    def groups(self) -> tuple[Floats, Floats]:
+        """The cases and weights of each class, by level or by band of equal size. The last is for missing values."""
+        rows = self.rows
+        if not self.numeric:
+            places, size = self._level_places[self.values.cat.codes.to_numpy()], self._level_places[-1] + 1
+            count = by_class(places, size, rows.outcome, rows.count)
+            return count, by_class(places, size, rows.outcome, rows.mass) if rows.rescaled else count
+        table, missing = self.table, np.flatnonzero(np.isnan(self.values.to_numpy()))
+        absent = (np.bincount(rows.outcome[missing], each[missing], 2)[:, None] for each in (rows.count, rows.mass))
+        if len(table.risk) <= BANDS:
+            return np.c_[table.count, next(absent)], np.c_[table.mass, next(absent)]
+        cuts = cuts_of(table.risk, round_edges(table.risk, table.pooled, BANDS))
+        return np.c_[between(table.count, cuts), next(absent)], np.c_[between(table.mass, cuts), next(absent)]
 
     @cached_property
     def table(self) -> ScoreTable:
-        return self.table_of(self.rows)
+        """A number as it is, without its missing values. A level stands for its event rate."""
+        return self._tally(self.rows) if self.numeric else _by_rate(self._rates, *self.groups)
+
+    def _tally(self, rows: Rows) -> ScoreTable:
+        values = rows.frame[self.name]
+        scores = values.to_numpy() if self.numeric else self._rates[self._level_places][values.cat.codes.to_numpy()]
+        return tally(scores, rows.outcome, rows.count, rows.weight)
+
+    @cached_property
+    def _rates(self) -> Floats:
+        mass = self.groups[1]
+        return np.nan_to_num(divide(mass[1], mass.sum(axis=0)), nan=mass[1].sum() / mass.sum()).round(12)
 
     @cached_property
     def auc(self) -> Estimate:
-        return auc_of(self.table)
+        return _auc(self.table if self.numeric or not self.rows.weighted else self._tally(self.rows))
+
+    def auc_on(self, rows: Rows) -> Estimate:
+        """Levels keep the order that this column's own rows gave them."""
+        return self.auc if rows is self.rows else _auc(self._tally(rows))
 
     @property
     def strength(self) -> float:
         """The AUC in the better direction, where a pair of cases with a missing value is a tie."""
         if not self.auc.defined:
             return 0.5
-        events = self.rows.mass @ self.rows.outcome
-        pairs = self.table.totals.prod() / (events * (self.rows.mass.sum() - events))
-        return float(0.5 + abs(self.auc.value - 0.5) * pairs)
+        return float(0.5 + abs(self.auc.value - 0.5) * (self.table.totals / self.groups[1].sum(axis=1)).prod())
 
-    def _bins(self, **options: object) -> Bins:
-        return learn_bins(default_binner(self.name, **options), self.rows, self.table if self.numeric else None)
+    @property
+    def grouped_auc(self) -> float:
+        """With its groups in order of event rate, so that a curve or a missing value counts too."""
+        return ranking.auc(_by_rate(self._rates, *self.groups)).value
 
     @cached_property
     def iv(self) -> float:
-        return float((self.bins or self._bins()).iv.sum())
+        table = self.table if self.numeric else None
+        return float((self.bins or learn_bins(default_binner(self.name), self.rows, table)).iv.sum())
 
     @cached_property
     def mutual_information(self) -> float:
-        if self.numeric:
-            return mutual_information(self._bins(method="quantile", max_bins=INFORMATION_BINS).mass)
-        return mutual_information(self._levels[1])
+        return mutual_information(self.groups[1])
 
 
-def auc_of(table: ScoreTable) -> Estimate:
+def _by_rate(rates: Floats, count: Floats, mass: Floats) -> ScoreTable:
+    """Its squared weights are right only if the weights are equal."""
+    filled = count.any(axis=0)
+    distinct, place = np.unique(rates[filled], return_inverse=True)
+    count, mass = (np.stack([np.bincount(place, row) for row in each[:, filled]]) for each in (count, mass))
+    return ScoreTable(distinct, None, count, mass, mass * (mass.sum() / count.sum()), place, False)
+
+
+def _auc(table: ScoreTable) -> Estimate:
     if not len(table.risk):
         return undefined("every value is missing")
     found = ranking.auc(table)
     return found if found.defined else found._replace(reason="the cases with a value all have the same outcome")
 
 
-def reversed_table(table: ScoreTable) -> ScoreTable:
-    """For a feature whose lower values are riskier."""
-    return replace(
-        table,
-        risk=-table.risk[::-1],
-        count=table.count[:, ::-1],
-        mass=table.mass[:, ::-1],
-        square=table.square[:, ::-1],
+def stacked(parts: Sequence[Rows], columns: Sequence[str]) -> Rows:
+    """Several samples' outcomes and these columns, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    frame = pd.concat([part.frame[list(dict.fromkeys(columns))] for part in parts], ignore_index=True)
+    outcome, count, weight = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("outcome", "count", "weight")
     )
+    return Rows(frame, outcome, count, weight)

@@ -1,7 +1,7 @@
 """Decides which columns each model reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from reportgen.data.columns import Columns
@@ -48,8 +48,13 @@ def choose_inputs(
     modelled |= any(binning.columns == "all" for binning in binnings.values())
     if options.features is None and (modelled or describing):
         candidates = _unclaimed(columns, [use.name for use in split_uses], [score.use.name for score in scores])
-        skipped = {name: unfit for name in candidates if (unfit := _unfit(columns, name))}
-        defaults = [name for name in candidates if name not in skipped]
+        unfit = {}
+        for name in candidates:
+            # A column that no model reads is only described, so a fault in it must not stop the build.
+            with nullcontext() if modelled else suppress(InputError):
+                unfit[name] = _unfit(columns, name)
+        skipped = {name: held for name, held in unfit.items() if held}
+        defaults = [name for name, held in unfit.items() if not held]
     tables: dict[str, dict[str, Binner]] = {}
     for name, binning in binnings.items():
         with problems.gathering():
@@ -72,7 +77,9 @@ def choose_inputs(
     used = list(dict.fromkeys(used))
     inputs = used + [binner.use for table in tables.values() for binner in table.values()]
     described = _describable(columns, defaults + [use.name for use in used]) if describing else []
-    inputs += [score.use for score in scores] + evaluation_uses + uses_of("data.features", described)
+    inputs += (
+        [score.use for score in scores] + [*_readable(columns, evaluation_uses)] + uses_of("data.features", described)
+    )
     fitting = any(model.learns for model in models.values())
     by_name = {name: table[name] for name, table in tables.items() if binnings[name].column}
     return Inputs(
@@ -137,8 +144,22 @@ def _check_learnable(columns: Columns, binners: Iterable[Binner]) -> None:
             raise mistake(binner.use.key, f"found {quote(binner.use.name)}, {reason}.")
 
 
+def _readable(columns: Columns, uses: list[Use]) -> Iterator[Use]:
+    """Ids are only checked, so a sample's file may lack them. They are read as numbers, which is quicker, if exact."""
+    for use in uses:
+        if use.key != "data.id":
+            yield use
+            continue
+        with suppress(InputError):
+            columns.require(use.name)
+            with suppress(InputError):
+                if columns.kind(use.name) == "number" and columns.get(use.name, "number").abs().max() < 2**53:
+                    use = use._replace(kind="number")
+            yield use
+
+
 def _describable(columns: Columns, names: list[str]) -> list[str]:
-    """A column that no model reads is only described, so a fault in it must not stop the build."""
+    """Those that can be read, in every file."""
     found = []
     for name in dict.fromkeys(map(columns.find, names)):
         with suppress(InputError):

@@ -15,6 +15,7 @@ from reportgen.formats import counted, series
 from reportgen.models.base import FittedModel, Model
 from reportgen.models.binned import BinnedModel
 from reportgen.models.top import Merit, Top
+from reportgen.models.trees.cart import Cart
 from reportgen.stats.estimates import Floats, Ints
 
 WORDS: dict[Merit, str] = {
@@ -41,7 +42,9 @@ def merits(features: Sequence[Univariate], by: Merit, seed: int) -> Floats:
 
 
 def _tree_importance(names: list[str], rows: Rows, seed: int) -> Floats:
-    raise NotImplementedError
+    tree = Cart(max_depth=TREE_DEPTH, cp=0.0, prune="none", split="entropy", surrogates=0).fit(rows, names, seed).tree
+    importance = tree.importance()
+    return importance / (importance.sum() or 1)
 
 
 def best_first(merit: Floats) -> Ints:

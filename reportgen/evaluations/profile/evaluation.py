@@ -1,0 +1,205 @@
+"""The profile's options, and its section."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from reportgen.data.labels import name_key
+from reportgen.data.options import DataOptions, Use, uses_of
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft
+from reportgen.errors import Problems, quote
+from reportgen.evaluations.evidence import Evidence, Pairing
+from reportgen.evaluations.profile import findings
+from reportgen.evaluations.profile.findings import Finding, Kind
+from reportgen.evaluations.profile.pairs import Associations, crosstabs, scatter_matrix
+from reportgen.evaluations.profile.portraits import Portrait
+from reportgen.evaluations.reviewing import FeatureReview
+from reportgen.exhibits import Spark, TableView, column
+from reportgen.features.strength import stacked
+from reportgen.formats import counted, series
+from reportgen.options import Distinct, Some
+from reportgen.pipeline.fitting import Fitted
+from reportgen.results import Measure
+
+MOST_NAMED = 8
+BRIEF_ROWS = 12
+# What the opening calls each kind of finding, and the note that lists them.
+WORDING: dict[Kind, tuple[str, str]] = {
+    "leakage": ("likely leak", "Likely leakage, where a feature all but determines the outcome: {}."),
+    "strong": ("suspiciously strong feature", "Suspiciously strong, so check that it is known before the outcome: {}."),
+    "duplicate_ids": (
+        "duplicate ids",
+        "Duplicate ids: {}. Remove the copies, or if they are one subject's, set data.group.",
+    ),
+    "shared_ids": ("the same ids in two samples", "The same id is in two samples: {}. Held-out figures may flatter."),
+    "few_events": ("too few events", "Too few events, at under 10 a term, so overfitting is likely: {}."),
+    "redundant": ("redundant pair", "Redundant pairs, where one adds little to the other: {}."),
+    "identifier": ("identifier-like column", "These look like identifiers or row numbers, and not features: {}."),
+    "constant": ("constant", "Constant, and so of no use: {}."),
+    "outlier": ("outliers", "Outliers: {}."),
+}
+COUNTED: dict[str, tuple[Kind, ...]] = {"leaks": ("leakage", "strong"), "redundant_pairs": ("redundant",)}
+
+
+class Profile(FeatureReview):
+    """A review of the data, on all cases with outcomes. In the standard pack it is one table and its notes."""
+
+    heading = "Data review"
+    standard_order = 90
+    method = (
+        "The review pools the samples that have outcomes, and no model learns from it. A feature's AUC is never "
+        "flipped; a category's levels stand for their event rates. An AUC of 0.98 in either direction is called "
+        "leakage. An outlier lies beyond a gap half as wide as the range of the other values. Percentiles are rounded "
+        "and stay five cases from each end, outliers have three figures, and rare levels and small cells are withheld."
+    )
+    measures = {
+        "leaks": Measure(label="Leaking or suspiciously strong features", format="count"),
+        "redundant_pairs": Measure(label="Redundant pairs", format="count"),
+        "duplicate_ids": Measure(label="Duplicate ids", format="count"),
+        "shared_ids": Measure(label="Ids in two samples", format="count"),
+    }
+
+    top: int = Field(default=40, ge=1, le=500)
+    """How many features the report's table shows, strongest first. The CSV files have them all."""
+    crosstabs: Annotated[Distinct[str | Annotated[Some[str], Field(max_length=2)]], Field(max_length=20)] | None = None
+    """Columns, or pairs of them, to tabulate with their event rates: ["grade", ["grade", "home"]]. Without it: the
+    two strongest categories."""
+    scatter: int = Field(default=4, ge=0, le=6)
+    """How many of the strongest numbers the scatter matrix has."""
+    strong_auc: float = Field(default=0.85, gt=0.5, le=1)
+    """The AUC, in either direction, from which one feature is suspiciously strong."""
+    redundant_from: float = Field(default=0.9, ge=0.5, le=1)
+    """The association from which two features are redundant."""
+
+    @property
+    def _pairs(self) -> list[list[str]]:
+        return [[each] if isinstance(each, str) else each for each in self.crosstabs or []]
+
+    def uses(self, key: str, data: DataOptions) -> list[Use]:
+        ids = [Use("data.id", data.id, "code")] if data.id else []
+        return ids + uses_of(f"{key}.crosstabs", [name for pair in self._pairs for name in pair])
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        dataset = pairings[0].dataset
+        private = {name_key(name) for name in [dataset.options.id, dataset.options.group, *dataset.identifiers] if name}
+        for name in (name for pair in self._pairs for name in pair):
+            if name_key(name) in private or dataset.reference.rows.frame[name].dtype.kind == "M":
+                problems.add(f"{key}.crosstabs", f"found {quote(name)}, which holds identifiers or dates.")
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        dataset, samples = evidence.dataset, self.chosen_samples(evidence)
+        names = self.reviewed(dataset)
+        rows = stacked([each.rows for each in samples], names + [name for pair in self._pairs for name in pair])
+        basis = f"{series([each.short for each in samples])} together".capitalize() if len(samples) > 1 else ""
+        basis = (
+            f"{basis}: {counted(rows.cases, 'case')}, {counted(rows.events, 'event')}" if basis else samples[0].basis
+        )
+        features = [Portrait(name, rows, label=dataset.labels(name)) for name in names]
+        features.sort(key=lambda each: -round(each.strength, 12))
+        varied = [each for each in features if not each.constant and not each.identifier]
+        associations = Associations.of(varied, rows)
+        models = {each.model: each.fitted for each in evidence.scored}
+        found = [
+            *filter(None, (findings.leak(each, self.strong_auc) for each in features)),
+            *findings.repeated_ids(dataset),
+            *findings.few_events(models, {each.name: each for each in features}, dataset),
+            *(findings.redundant(associations, self.redundant_from) if rows.cases >= findings.ENOUGH_CASES else []),
+            *findings.idle_columns(features, dataset),
+            *(outlier for each in varied for outlier in findings.outliers(each)),
+        ]
+        _report(draft, found, models, has_ids=bool(dataset.options.id))
+        draft.lead = _lead(features, found)
+        if features:
+            draft.show(self._table(draft, features, basis))
+        if not self._standard:
+            self._show_pairs(draft, associations, rows, evidence, basis)
+
+    def _table(self, draft: Draft, features: list[Portrait], basis: str) -> TableView:
+        bars = draft.table(
+            "distributions", "Distributions by outcome", (row for each in features for row in each.distribution())
+        )
+        spark = Spark(table=bars, match=["feature", "drawn"], heights=["non_event_share", "event_share"])
+        rows = [each.summary() | {"drawn": True} for each in features]
+        return TableView(
+            caption="Features, strongest first",
+            basis=basis,
+            table=draft.table("features", "Features", rows),
+            index=[column("label", "Feature")],
+            columns=[
+                column("type", "Type"),
+                column("missing_share", "Missing", "percent"),
+                column("summary", "Median (1% to 99%), or commonest"),
+                column("feature", "By outcome").but(spark=spark),
+                column("auc", "AUC", "index"),
+            ],
+            footnote="Bars show the distribution of non-events in grey and of events in colour, from low values to "
+            "high. An AUC under 0.5 means that lower values are riskier.",
+            most_rows=BRIEF_ROWS if self._standard else self.top,
+        )
+
+    def _show_pairs(self, draft: Draft, associations: Associations, rows: Rows, evidence: Evidence, basis: str) -> None:
+        features = associations.features
+        if len(features) > 1:
+            draft.show(associations.chart(draft, basis))
+        small = [each for each in features if not each.numeric and each.distinct <= 12][:2]
+        default = [[each.name for each in sorted(small, key=lambda each: -each.distinct)]] if small else []
+        for view in crosstabs(
+            draft, default if self.crosstabs is None else self._pairs, rows, evidence.dataset.labels, basis
+        ):
+            draft.show(view)
+        numbers = [each for each in features if each.percentiles and each.distinct > 3]
+        numbers = [each for each in numbers if each.percentiles["p99"] > each.percentiles["p1"]]
+        if chart := scatter_matrix(draft, numbers[: self.scatter], rows, basis):
+            draft.show(chart)
+
+
+def _users(models: dict[str, Fitted], name: str | None) -> list[str]:
+    """The models that read this column, binned or not."""
+    return [
+        fitted.pipeline.title
+        for fitted in models.values()
+        if any(
+            name_key(fitted.bins[each].column if each in fitted.bins else each) == name_key(name or "")
+            for each in fitted.features
+        )
+    ]
+
+
+def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], has_ids: bool) -> None:
+    draft.table("findings", "Findings", (each._asdict() for each in found))
+    for name, kinds in COUNTED.items():
+        draft.metric(name, sum(each.kind in kinds for each in found))
+    for name in ("duplicate_ids", "shared_ids") if has_ids else ():
+        draft.metric(name, sum(each.value for each in found if each.kind == name))
+    for kind, (_, wording) in WORDING.items():
+        of_kind = [each for each in found if each.kind == kind]
+        used = [
+            each for each in of_kind if kind in ("leakage", "strong", "identifier") and _users(models, each.feature)
+        ]
+        if used:
+            users = list(dict.fromkeys(title for each in used for title in _users(models, each.feature)))
+            text = wording.format(series([each.text for each in used], 4))
+            draft.note(f"{text} Used by {series(users, 4)}.", "warning")
+        if texts := [each.text for each in of_kind if each not in used]:
+            more = f"; and {len(texts) - MOST_NAMED:,} more in tables/{draft.id}.findings.csv" * (
+                len(texts) > MOST_NAMED
+            )
+            draft.note(
+                wording.format("; ".join(texts[:MOST_NAMED]) + more), "warning" if kind.endswith("_ids") else "note"
+            )
+
+
+def _lead(features: list[Portrait], found: list[Finding]) -> str:
+    words = []
+    for kind, (noun, _) in WORDING.items():
+        if times := sum(each.kind == kind for each in found):
+            words.append(noun if noun.endswith("s") else counted(times, noun))
+    verdict = f"found {series(words, 9)}" if words else "found no sign of leakage, redundancy or outliers"
+    if not features:
+        return f"There are no features to review.{f' The review {verdict}.' * bool(words)}"
+    gappy = sum(each.missing_share > 0 for each in features)
+    gaps = f"Values are missing in {counted(gappy, 'feature')}." if gappy else "No value is missing."
+    return f"A review of {counted(len(features), 'feature')} {verdict}. {gaps}"

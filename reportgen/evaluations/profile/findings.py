@@ -1,0 +1,162 @@
+"""What a validator must know about the data."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.options import Use
+from reportgen.data.rows import Dataset, Rows
+from reportgen.evaluations.profile.pairs import Associations
+from reportgen.evaluations.profile.portraits import Portrait
+from reportgen.features.encoding import FEW_CASES
+from reportgen.formats import counted, number
+from reportgen.pipeline.fitting import Fitted
+from reportgen.stats.estimates import chi_square_p
+from reportgen.stats.woe import mutual_information
+
+Kind = Literal[
+    "leakage", "strong", "duplicate_ids", "shared_ids", "few_events", "redundant", "identifier", "constant", "outlier"
+]
+DETERMINES = 0.98  # an AUC
+SURE_Z = 3.5  # so that a small sample's luck is not taken for a leak
+# Values settle the outcome when this many cases have them, nearly all of the rarer outcome, and this share of it.
+SETTLED_CASES, SETTLED_RATE, SETTLED_SHARE = 30, 0.99, 0.25
+ENOUGH_CASES = 30
+OUTLYING_SHARE, CODE_SHARE = 0.001, 0.2
+EVENTS_PER_TERM = 10
+
+
+class Finding(NamedTuple):
+    kind: Kind
+    text: str
+    value: float = math.nan
+    feature: str | None = None
+    other: str | None = None
+
+
+def leak(feature: Portrait, strong_auc: float) -> Finding | None:
+    count, mass = feature.groups
+    if not count.any(axis=1).all() or feature.constant:
+        return None
+    margin = SURE_Z * math.sqrt((count.sum() + 1) / (12 * count.sum(axis=1).prod()))
+    missing = 0.5 + abs(np.diff(mass[:, -1] / mass.sum(axis=1))[0]) / 2
+    own = feature.strength if feature.numeric else 0.5
+    scarce = int(count[1].sum() <= count[0].sum())
+    settled = (count.sum(axis=0) >= SETTLED_CASES) & (count[scarce] >= SETTLED_RATE * count.sum(axis=0))
+    share = mass[scarce, settled].sum() / mass[scarce].sum()
+    # Putting groups in order of event rate flatters them, so they must first be shown to differ.
+    grouped = feature.grouped_auc if not feature.numeric or feature.grouped_auc >= DETERMINES else 0.5
+    if grouped >= min(strong_auc, DETERMINES):
+        degrees = int(count.any(axis=0).sum()) - 1
+        grouped = grouped if chi_square_p(2 * count.sum() * mutual_information(count), degrees) < 1e-4 else 0.5
+    best = max(own, missing, grouped)
+    if best >= min(strong_auc, DETERMINES) and best - 0.5 > margin:
+        how = " by level or band" * (feature.numeric and best > own + 0.01)
+        how = " for being missing" if missing == best and best > own else how
+        auc = best if how or not feature.numeric else feature.auc.value
+        kind: Kind = "leakage" if best >= DETERMINES else "strong"
+        return Finding(kind, f"{feature.label} (AUC {number(auc, 'index')}{how})", auc, feature.name)
+    if share >= SETTLED_SHARE:
+        text = f"{feature.label} (some values mark {number(share, 'percent')} of {'events' if scarce else 'non-events'}"
+        return Finding("strong", f"{text} and hardly any other case)", share, feature.name)
+    return None
+
+
+def outliers(feature: Portrait) -> Iterator[Finding]:
+    """A few values, or one that may be a code, beyond a gap half as wide as the range of the rest."""
+    if not feature.percentiles or feature.distinct < 10 or feature.table.cases < ENOUGH_CASES:
+        return
+    total = feature.table.cases
+    for sign in (1, -1):
+        values, cases = sign * feature.table.risk[::sign], feature.cases[::sign]
+        above = total - np.cumsum(cases)[:-1]
+        far_end = values[np.searchsorted(total - above, 0.05 * total)]
+        few = above <= max(OUTLYING_SHARE * total, 2)
+        few[-1] |= above[-1] <= CODE_SHARE * total
+        first = int(few.argmax())
+        wide = few[first:] & (np.diff(values[first:]) > (values[first:-1] - far_end) / 2) & (values[first:-1] > far_end)
+        if wide.any():
+            last = first + int(wide.argmax())
+            code = above[last] == cases[-1] >= FEW_CASES
+            # Three figures show a slip such as an age of 144, and no one's exact amount.
+            furthest, rest = (sign * float(f"{value:.3g}") for value in values[[-1, last]])
+            furthest = sign * values[-1] if code else furthest
+            beyond = f"in {counted(above[last], 'case')}{', perhaps as a code' * bool(code)}"
+            others = f"the rest {'reach' if sign > 0 else 'start at'} {number(rest, 'points')}"
+            verb = "is" if last == len(values) - 2 else "goes as far as"
+            text = f"{feature.label} {verb} {number(furthest, 'points')} {beyond}, while {others}"
+            yield Finding("outlier", text, furthest, feature.name)
+
+
+def redundant(associations: Associations, least: float) -> Iterator[Finding]:
+    matrix, features = associations.matrix, associations.features
+    pairs = zip(*np.nonzero(np.triu(np.abs(matrix.round(12)) >= least, 1)), strict=True)
+    for i, j in sorted(pairs, key=lambda pair: -round(abs(matrix[pair]), 12)):
+        one, other = features[i], features[j]
+        gaps = one.missing_share + other.missing_share
+        if one.rows.cases_where(one.values.notna() & other.values.notna()) >= ENOUGH_CASES if gaps else True:
+            text = f"{one.label} and {other.label} ({associations.measure(i, j)} {number(matrix[i, j], 'ratio')})"
+            yield Finding("redundant", text, matrix[i, j], one.name, other.name)
+
+
+def idle_columns(features: list[Portrait], dataset: Dataset) -> Iterator[Finding]:
+    for name in dataset.identifiers:
+        yield Finding("identifier", dataset.labels(name), feature=name)
+    for each in features:
+        if each.identifier:
+            yield Finding("identifier", each.label, feature=each.name)
+        elif each.constant:
+            yield Finding("constant", each.label + " (empty)" * (not each.distinct), feature=each.name)
+
+
+def _ids(rows: Rows, name: str) -> pd.Series | None:
+    slots = (Use("", name, "number").slot, Use("", name, "code").slot)
+    return next((rows.frame[slot] for slot in slots if slot in rows.frame), None)
+
+
+def repeated_ids(dataset: Dataset) -> Iterator[Finding]:
+    """Only counts are reported. A row with a count may give cases to two samples, and is not held to be a repeat."""
+    name = dataset.options.id
+    parts = [_ids(sample.rows, name) for sample in dataset.samples.values()] if name else [None]
+    if name is None or (parts := [each for each in parts if each is not None]) == []:
+        return
+    ids = pd.concat(parts)
+    sample = np.repeat(np.arange(len(parts)), [*map(len, parts)])
+    codes, distinct = pd.factorize(ids)
+    if len(distinct) == np.count_nonzero(codes >= 0):
+        return
+    kept = (codes >= 0) & ~ids.index.duplicated()
+    held = [np.bincount(codes[kept & (sample == place)], minlength=len(distinct)) for place in range(len(parts))]
+    label, samples = dataset.labels(name), list(zip(dataset.samples.values(), held, strict=True))
+    for each, times in samples:
+        if repeated := np.count_nonzero(times > 1):
+            text = (
+                f"{counted(repeated, 'value')} of {label} on {counted(times[times > 1].sum(), 'row')} of {each.phrase}"
+            )
+            yield Finding("duplicate_ids", text, repeated, name, each.name)
+    for (one, first), (other, second) in combinations(samples, 2):
+        if shared := np.count_nonzero((first > 0) & (second > 0)):
+            text = f"{counted(shared, 'value')} of {label} in both {one.phrase} and {other.phrase}"
+            yield Finding("shared_ids", text, shared, name, other.name)
+
+
+def few_events(models: Mapping[str, Fitted], features: Mapping[str, Portrait], dataset: Dataset) -> Iterator[Finding]:
+    rows = dataset.reference.rows
+    scarce = min(rows.events, rows.cases - rows.events)
+    for name, fitted in models.items():
+        terms = sum(_terms(fitted, feature, features) for feature in fitted.features) if fitted.model.learns else 0
+        if scarce < EVENTS_PER_TERM * terms:
+            outcomes = counted(scarce, "training event" if scarce == rows.events else "training non-event")
+            text = f"{fitted.pipeline.title} has {outcomes} for {counted(terms, 'term')}"
+            yield Finding("few_events", text, scarce / terms, other=name)
+
+
+def _terms(fitted: Fitted, name: str, features: Mapping[str, Portrait]) -> int:
+    if name in fitted.bins:
+        return int(fitted.bins[name].filled.sum()) - 1
+    feature = features.get(name)
+    return 1 if feature is None or feature.numeric else int(feature.groups[0].any(axis=0).sum()) - 1

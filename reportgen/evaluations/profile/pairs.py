@@ -1,0 +1,153 @@
+"""Features two at a time: their association, cross-tabs and a binned scatter matrix."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.data.rows import Labels, Rows
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.profile.portraits import Portrait
+from reportgen.exhibits import Axis, Chart, Layer, Panel, TableView, column
+from reportgen.features.bands import Intervals, learn_bands
+from reportgen.features.encoding import FEW_CASES
+from reportgen.stats.association import correlation_ratio, correlations, cramers_v
+from reportgen.stats.edges import even_edges
+from reportgen.stats.estimates import Floats, Ints, divide
+from reportgen.stats.tally import by_class
+
+# Features that repeat each other are about equally strong, so a category need only meet its neighbours in rank.
+NEIGHBOURS = 20
+MOST_TILES = 12
+SCATTER_CELLS = 12
+CROSSTAB_BANDS = 5
+
+
+class Associations(NamedTuple):
+    features: list[Portrait]  # strongest first
+    matrix: Floats  # NaN where undefined or not worked out
+
+    @classmethod
+    def of(cls, features: list[Portrait], rows: Rows) -> "Associations":
+        matrix = np.full((len(features), len(features)), np.nan)
+        if numbers := [place for place, each in enumerate(features) if each.numeric]:
+            columns, centres = zip(
+                *((features[at].values.to_numpy(), features[at].mean) for at in numbers), strict=True
+            )
+            matrix[np.ix_(numbers, numbers)] = correlations(list(columns), np.array(centres), rows.mass)
+        for place, feature in enumerate(features):
+            near = range(max(place - NEIGHBOURS, 0), min(place + NEIGHBOURS + 1, len(features)))
+            others = [at for at in near if not features[at].numeric and (feature.numeric or at >= place)]
+            if others and feature.numeric:
+                centred = feature.values.to_numpy() - feature.mean
+                known = ~np.isnan(centred)
+                centred, mass = (centred, rows.mass) if known.all() else (np.nan_to_num(centred), rows.mass * known)
+                found = [correlation_ratio(features[at].level_codes, centred, mass) for at in others]
+            else:
+                found = [cramers_v(feature.level_codes, features[at].level_codes, rows.mass) for at in others]
+            matrix[place, others] = matrix[others, place] = found
+        return cls(features, matrix)
+
+    def measure(self, first: int, second: int) -> str:
+        numbers = self.features[first].numeric + self.features[second].numeric
+        return ["Cramér's V", "correlation ratio", "correlation"][numbers]
+
+    def chart(self, draft: Draft, basis: str) -> Chart:
+        shown = list(enumerate(self.features[:MOST_TILES]))
+        rows = [
+            {"first": one.name, "second": other.name, "first_label": one.label, "second_label": other.label}
+            | {"measure": self.measure(i, j), "association": self.matrix[i, j]}
+            for i, one in shown
+            for j, other in shown
+        ]
+        table, names = (
+            draft.table("correlations", "Association of the leading features", rows),
+            Axis(label="", names=True),
+        )
+        tiles = Layer(mark="tiles", table=table, x="second_label", y="first_label", shade="association")
+        return Chart(
+            caption=f"How closely the {'leading ' * (len(self.features) > MOST_TILES)}features go together",
+            basis=basis,
+            panels=[Panel(x=names, y=names, layers=[tiles])],
+            shades=Axis(label="Association", format="ratio", low=-1, high=1),
+            footnote="Two numbers have Pearson's correlation. With a category there is no sign: the figure is "
+            "Cramér's V, or with a number the correlation ratio." * any(not each.numeric for _, each in shown),
+        )
+
+
+def _cells(first: Ints, second: Ints, shape: tuple[int, int], rows: Rows) -> tuple[Floats, Floats, Floats]:
+    """Each cell's cases, events and event rate."""
+    cell, size = first.astype(np.intp) * shape[1] + second, shape[0] * shape[1]
+    count = by_class(cell, size, rows.outcome, rows.count)
+    mass = by_class(cell, size, rows.outcome, rows.mass) if rows.rescaled else count
+    return count.sum(axis=0).reshape(shape), count[1].reshape(shape), divide(mass[1], mass.sum(axis=0)).reshape(shape)
+
+
+def scatter_matrix(draft: Draft, features: list[Portrait], rows: Rows, basis: str) -> Chart | None:
+    grids = {}
+    for each in features:
+        edges = even_edges(each.percentiles["p1"], each.percentiles["p99"], SCATTER_CELLS)
+        if len(edges) > 1:
+            middles = np.r_[edges, 2 * edges[-1] - edges[-2]] - (edges[1] - edges[0]) / 2
+            grids[each.name] = middles, Intervals(edges.tolist()).codes(each.values)
+    cells: list[Row] = []
+    panels = []
+    for x, y in combinations([each for each in features if each.name in grids], 2):
+        (across, x_codes), (up, y_codes) = grids[x.name], grids[y.name]
+        cases, _, rate = _cells(x_codes, y_codes, (len(across) + 1, len(up) + 1), rows)
+        i, j = np.nonzero(cases[:-1, :-1] >= FEW_CASES)
+        if len(i):
+            pair = {"x_feature": x.name, "y_feature": y.name}
+            cells += rows_of(**pair, x=across[i], y=up[j], rows=cases[i, j].astype(int), event_rate=rate[i, j])
+            cloud = Layer(mark="cloud", table=f"{draft.id}.scatter", x="x", y="y", amount="rows", shade="event_rate")
+            axes = [Axis(label=each.label, format="points") for each in (x, y)]
+            panels.append(Panel(x=axes[0], y=axes[1], layers=[cloud.but(where=pair)]))
+    if not panels:
+        return None
+    draft.table("scatter", "Binned scatter of the leading numbers", cells)
+    # A small cell's rate is mostly noise, and would take the whole range of colour.
+    rates = np.array([cell["event_rate"] for cell in cells])
+    top = np.quantile(rates, 0.98, weights=[cell["rows"] for cell in cells], method="inverted_cdf")
+    return Chart(
+        caption="The leading numbers, two at a time",
+        basis=basis,
+        panels=panels,
+        shades=Axis(label="Event rate", format="percent", low=0, high=float(top) or None),
+        footnote=f"A dot's size shows its cases. Cells of under {FEW_CASES} are left out, and end cells are open.",
+    )
+
+
+def crosstabs(draft: Draft, pairs: list[list[str]], rows: Rows, labels: Labels, basis: str) -> Iterator[TableView]:
+    cells = [cell for pair in pairs for cell in _crosstab(pair, rows)]
+    table = draft.table("crosstabs", "Cross-tabs", cells) if cells else ""
+    for first, *second in pairs:
+        counts = [column("rows", "Cases", "count", blank=True), column("events", "Events", "count", blank=True)]
+        yield TableView(
+            caption=f"Cases and event rate by {' and '.join(map(labels, [first, *second]))}",
+            basis=basis,
+            table=table,
+            where={"first": first, "second": second[0] if second else None},
+            index=[column("first_level", labels(first))],
+            across=column("second_level", labels(second[0])) if second else None,
+            columns=[*counts[: 1 if second else 2], column("event_rate", "Rate", "percent", blank=True)],
+            footnote=f"Cells of under {FEW_CASES} cases are left blank.",
+            most_rows=25,
+        )
+
+
+def _crosstab(pair: list[str], rows: Rows) -> Iterator[Row]:
+    bands = [learn_bands([(rows.frame[name], rows)], CROSSTAB_BANDS, slack=0.1) for name in pair]
+    codes = [each.codes(rows.frame[name]) for each, name in zip(bands, pair, strict=True)]
+    across: list[str | None] = [*bands[1].names] if len(pair) > 1 else [None]
+    second = codes[1] if len(pair) > 1 else np.zeros(len(rows.count), np.intp)
+    cases, events, rate = _cells(codes[0], second, (len(bands[0].names), len(across)), rows)
+    for i in np.flatnonzero(cases.any(axis=1)):
+        for j in np.flatnonzero(cases.any(axis=0)):
+            figures = {"rows": int(cases[i, j]), "events": int(events[i, j]), "event_rate": rate[i, j]}
+            yield {
+                "first": pair[0],
+                "second": pair[1] if len(pair) > 1 else None,
+                "first_level": bands[0].names[i],
+                "second_level": across[j],
+            } | (dict.fromkeys(figures) if 0 < cases[i, j] < FEW_CASES else figures)

@@ -1,0 +1,189 @@
+"""Ranks the features, one at a time, in four ways."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.data.rows import Dataset, Sample
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.errors import Problems
+from reportgen.evaluations.evidence import Evidence, Pairing
+from reportgen.evaluations.reviewing import FeatureReview
+from reportgen.evaluations.roc import DIAGONAL
+from reportgen.exhibits import Axis, Chart, Layer, Panel, TableView, column
+from reportgen.features.strength import Univariate, stacked
+from reportgen.formats import number, series, upper_first
+from reportgen.models.top import Merit
+from reportgen.pipeline.selection import WORDS, best_first, merits
+from reportgen.results import Measure
+from reportgen.stats.estimates import Floats
+
+MOST_CURVES = 6
+MOST_TILES = 15
+SHORT: dict[Merit, str] = {"auc": "AUC", "mutual_information": "MI", "iv": "IV", "tree_importance": "Tree"}
+
+
+class Ranking(FeatureReview):
+    """Each feature's AUC, mutual information, information value and tree importance, and how those rankings agree."""
+
+    heading = "Feature ranking"
+    method = (
+        "Features are ranked on the training rows. A number's AUC is that of its raw values, and is never flipped: "
+        "under 0.5, lower values are riskier. Missing values are left out of it, and count as ties when features are "
+        "ranked by their distance from 0.5. A category's levels stand for their training event rates. Mutual "
+        "information (MI) is in nats, over levels or 20 bands of equal size, with missing values as one more. IV is "
+        "that of up to 8 optimal bins of at least 5% each, which a rarer flag cannot fill. Tree importance is a "
+        "feature's share of the entropy removed by one tree of depth 5, so it alone allows for the other features."
+    )
+    measures = {
+        "univariate_auc": Measure(label="Univariate AUC", format="index"),
+        "mutual_information": Measure(label="Mutual information", format="significant"),
+        "iv": Measure(label="Information value", format="index"),
+        "tree_importance": Measure(label="Tree importance", format="percent"),
+    }
+
+    top: int = Field(default=20, ge=1, le=200)
+    """How many features the report's table shows. The CSV file has them all."""
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        if not self.reviewed(pairings[0].dataset):
+            problems.add(key, "there are no features to rank: every column plays some other part.")
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        dataset, training = evidence.dataset, evidence.dataset.reference
+        if not 0 < training.rows.events < training.rows.cases:
+            draft.lead = f"This is not evaluable, because the cases of {training.phrase} all have the same outcome."
+            return
+        features = [Univariate(name, training.rows) for name in self.reviewed(dataset)]
+        merit = {by: merits(features, by, evidence.seed) for by in WORDS}
+        order = best_first(merit["auc"])
+        features, merit = [features[place] for place in order], {by: each[order] for by, each in merit.items()}
+        ranks = pd.DataFrame(merit).round(12).rank(ascending=False, method="min").astype(int)
+        others = [sample for sample in self.chosen_samples(evidence) if sample is not training]
+        by_sample = _publish_aucs(draft, features, training, others)
+        rows = []
+        for place, each in enumerate(features):
+            row = {"feature": each.name, "label": dataset.labels(each.name), "direction": _direction(each)}
+            row |= each.auc.columns("auc") | {"strength": merit["auc"][place]}
+            row |= {"validation_auc": by_sample[each.name, others[0].name]} if others else {}
+            for by in list(WORDS)[1:]:
+                row[by] = merit[by][place]
+                draft.metric(by, merit[by][place], sample=training.name, at={"feature": each.name})
+            rows.append(row | {f"{by}_rank": ranks[by][place] for by in WORDS})
+        draft.show(self._table(draft, rows, training, others))
+        agreement = _agreement(draft, merit)
+        draft.lead = _lead(rows, agreement, training)
+        draft.show(_chart(draft, features, rows, dataset))
+
+    def _table(self, draft: Draft, rows: list[Row], training: Sample, others: list[Sample]) -> TableView:
+        return TableView(
+            caption="Features, strongest first by AUC in either direction",
+            basis=training.basis,
+            table=draft.table("features", "Features by four measures", rows),
+            index=[column("label", "Feature")],
+            columns=[
+                column("direction", "Riskier"),
+                column("auc", "AUC", "index", interval=True),
+                *[column("validation_auc", f"AUC, {sample.title}", "index") for sample in others[:1]],
+                column("mutual_information", "MI", "fine"),
+                column("iv", "IV", "index"),
+                column("tree_importance", "Tree", "percent"),
+            ],
+            footnote="95% intervals are in brackets. MI is mutual information, IV information value, and Tree a "
+            "feature's share of one tree's importance.",
+            most_rows=self.top,
+        )
+
+
+def _direction(feature: Univariate) -> str:
+    if not feature.auc.defined or round(feature.auc.value, 12) == 0.5:
+        return "Neither"
+    return ("Higher" if feature.auc.value > 0.5 else "Lower") if feature.numeric else "Some levels"
+
+
+def _publish_aucs(
+    draft: Draft, features: list[Univariate], training: Sample, others: list[Sample]
+) -> dict[tuple[str, str], float]:
+    samples = {sample.name: sample.rows for sample in [training, *others]}
+    if others and "all" not in samples:
+        samples["all"] = stacked(list(samples.values()), [each.name for each in features])
+    rows: list[Row] = []
+    for each in features:
+        for name, sample in samples.items():
+            estimate = each.auc_on(sample)
+            draft.metric("univariate_auc", *estimate, sample=name, at={"feature": each.name})
+            rows.append({"feature": each.name, "sample": name} | estimate.columns("auc"))
+    draft.table("auc", "Univariate AUC in each sample", rows)
+    return {(row["feature"], row["sample"]): row["auc"] for row in rows}
+
+
+def _agreement(draft: Draft, merit: dict[Merit, Floats]) -> list[Row]:
+    """Spearman's correlation of each pair of rankings."""
+    matrix = pd.DataFrame(merit).round(12).rank().corr()
+    rows = [{"first": a, "second": b, "rank_correlation": matrix[a][b]} for a, b in combinations(WORDS, 2)]
+    draft.table("agreement", "Rank correlations of the four rankings", rows)
+    return [row for row in rows if np.isfinite(row["rank_correlation"])]
+
+
+def _lead(rows: list[Row], agreement: list[Row], training: Sample) -> str:
+    firsts: dict[str, list[str]] = {}
+    for by, words in WORDS.items():
+        firsts.setdefault(next(row["label"] for row in rows if row[f"{by}_rank"] == 1), []).append(words)
+    ways = [
+        f"{label} ranks first by {'all four measures' if len(by) == 4 else series(by)}" for label, by in firsts.items()
+    ]
+    lead = f"On {training.phrase}, {'; '.join(ways)}."
+    if len(rows) < 3 or not agreement:
+        return lead
+    least = min(agreement, key=lambda row: round(row["rank_correlation"], 12))
+    if least["rank_correlation"] > 1 - 1e-9:
+        return f"{lead} The rankings agree throughout."
+    return (
+        f"{lead} {upper_first(WORDS[least['first']])} and {WORDS[least['second']]} agree least, with a rank "
+        f"correlation of {number(least['rank_correlation'], 'ratio')}."
+    )
+
+
+def _curve(feature: Univariate, label: str) -> Iterator[Row]:
+    table, falling = feature.table, feature.auc.value < 0.5
+    cuts = table.drawing_cuts(60)
+    fpr, tpr = (table.accepted[:, cuts] if falling else table.flagged[:, cuts[::-1]]) / table.totals[:, None]
+    return rows_of(feature=feature.name, label=label + ", lowest first" * falling, fpr=fpr, tpr=tpr)
+
+
+def _chart(draft: Draft, features: list[Univariate], rows: list[Row], dataset: Dataset) -> Chart:
+    drawable = [each for each in features if each.auc.defined]
+    points = [row for each in drawable[:MOST_TILES] for row in _curve(each, dataset.labels(each.name))]
+    curves = draft.table("curves", "ROC curves of single features", points)
+    leading = sorted(rows, key=lambda row: min(row[f"{by}_rank"] for by in WORDS))[:MOST_TILES]
+    places = [
+        {"feature": row["feature"], "label": row["label"], "measure": words, "rank": row[f"{by}_rank"]}
+        for row in rows
+        if row in leading
+        for by, words in SHORT.items()
+    ]
+    ranks = draft.table("ranks", "Ranks of the leading features", places)
+    where = {"feature": [each.name for each in drawable[:MOST_CURVES]]}
+    names = Axis(label="", names=True)
+    roc = Panel(
+        title="ROC curves of the strongest",
+        x=Axis(label="Non-events flagged", low=0, high=1),
+        y=Axis(label="Events flagged", low=0, high=1),
+        layers=[
+            Layer.model_validate(
+                {"mark": "line", "table": curves, "where": where, "x": "fpr", "y": "tpr", "by": "label"}
+            )
+        ],
+        guides=[DIAGONAL],
+    )
+    tiles = Layer(mark="tiles", table=ranks, x="measure", y="label", shade="rank")
+    return Chart(
+        caption="Single features as scores, and how the four rankings agree",
+        basis=dataset.reference.basis,
+        panels=[roc, Panel(title="Rank by each measure", x=names, y=names, layers=[tiles])],
+        shades=Axis(label="Rank", format="count", low=1),
+    )
