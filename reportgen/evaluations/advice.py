@@ -146,6 +146,8 @@ class Adviser:
                 text = f"{custom.label}{all_clear and f' {all_clear}'} is not evaluable, because {reason}."
             elif mentions := [other.mention for other in others]:
                 text += f" Likewise {series(mentions, MOST_MENTIONED)}."
+            # Page one merges advice of one topic, which must not hide that another sample's fault is elsewhere.
+            leader = "".join(f": {worst.at[key]}" for key in ("feature", "level") if key in worst.at)
             draft.advisories.append(
                 Check(
                     name=custom.metric,
@@ -159,7 +161,7 @@ class Adviser:
                     p_value=float(worst.p_value) if worst.tested else None,
                     status=status,
                     text=f"{subject}: {text}",
-                    topic=f"{custom.metric} {all_clear}" if not worst.tested else self._topic(worst),
+                    topic=f"{custom.metric} {all_clear}" if not worst.tested else self._topic(worst) + leader,
                 )
             )
 

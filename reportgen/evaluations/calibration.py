@@ -1,14 +1,27 @@
 """Whether predicted probabilities come true."""
 
-from collections.abc import Iterator
+from collections.abc import ItemsView, Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations import headline
-from reportgen.evaluations.advice import LEVEL, Advising, Custom, Trial, factor, fitting_noise, misprediction, rates
+from reportgen.evaluations.advice import (
+    LEVEL,
+    P_VALUE,
+    STATUS,
+    Adviser,
+    Advising,
+    Custom,
+    Trial,
+    factor,
+    fitting_noise,
+    misprediction,
+    rates,
+)
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.formats import extent, number
@@ -20,6 +33,7 @@ from reportgen.stats.quantiles import quantiles
 SLOPE = Custom("calibration_slope", "the calibration slope", (0.1, 0.2), "amber if out by {}, red {}")
 HISTOGRAM_BARS = 40
 MOST_MODELS_TABULATED = 2
+MOST_WITH_ALL_STATISTICS = 6
 MEASURES = {
     "dxy": Measure(label="Somers' Dxy", format="index"),
     "r2": Measure(label="Nagelkerke R²", format="index"),
@@ -70,7 +84,7 @@ class Calibration(Advising):
         return needs_probabilities(pairing)
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
-        groups, statistics, tops = [], [], {}
+        groups, statistics, advice, tops, footnote = [], [], [], {}, ""
         curves: list[Row] = []
         bars: list[Row] = []
         for each in evidence.scored:
@@ -98,8 +112,10 @@ class Calibration(Advising):
             quoted = {name: known[name] for name in ("auc", "brier", "calibration_slope")}
             statistics.append(each.key | {name: estimate.value for name, estimate in (quoted | own).items()})
             if each.validation:
-                tests = sum(other.validation and other.model == each.model for other in evidence.scored)
-                self.adviser(tests).advise(draft, each, [*_trials(each)])
+                adviser = self.adviser(sum(other.validation and other.model == each.model for other in evidence.scored))
+                adviser.advise(draft, each, trials := [*_trials(each)])
+                advice.append(each.key | {key: value for trial in trials for key, value in _columns(trial, adviser)})
+                footnote = footnote or adviser.footnote(*self.customs)
         by_group = draft.table("groups", "Calibration by group", groups)
         smooth = Layer(
             mark="line",
@@ -116,24 +132,52 @@ class Calibration(Advising):
         ]
         tabulated = draft.table("statistics", "Calibration statistics", statistics)
         draft.lead = evidence.lead(_sentence)
+        if advice:
+            draft.show(_advice_table(evidence, draft.table("advice", "Calibration advice", advice), footnote))
         for view in evidence.views:
             draft.show(_chart(view, layers, tops))
             if len(view.scored) <= MOST_MODELS_TABULATED:
                 draft.show(_group_table(view, by_group))
-        draft.show(
-            TableView(
-                caption="Calibration statistics",
-                basis=evidence.basis,
-                table=tabulated,
-                where=evidence.where,
-                index=evidence.index,
-                columns=headline.measured(headline.MEASURES, "auc", "brier", "calibration_slope")
-                + headline.measured(MEASURES, *MEASURES),
-                transpose=True,
-                footnote="In a large sample these tests reject even trivial departures, so they carry no status. "
-                + self.adviser(1).footnote(*self.customs),
-            )
-        )
+        draft.show(_statistics_table(evidence, tabulated))
+
+
+def _columns(trial: Trial, adviser: Adviser) -> ItemsView[str, Any]:
+    name = trial.custom.metric
+    return {**trial.estimate.columns(name), f"{name}_p": trial.p_value, f"{name}_status": adviser.status(trial)}.items()
+
+
+def _advice_table(evidence: Evidence, table: str, footnote: str) -> TableView:
+    columns = []
+    for name in (LEVEL.metric, SLOPE.metric):
+        columns += headline.measured(headline.MEASURES, name, interval=True)
+        columns += [P_VALUE.but(key=f"{name}_p"), STATUS.but(key=f"{name}_status")]
+    return TableView(
+        caption="Calibration against customary limits",
+        basis=evidence.basis,
+        table=table,
+        where=evidence.where,
+        index=evidence.index,
+        columns=columns,
+        footnote=footnote,
+    )
+
+
+def _statistics_table(evidence: Evidence, table: str) -> TableView:
+    shown = TableView(
+        caption="Calibration statistics",
+        basis=evidence.basis,
+        table=table,
+        where=evidence.where,
+        index=evidence.index,
+        columns=headline.measured(headline.MEASURES, "auc", "brier", "calibration_slope")
+        + headline.measured(MEASURES, *MEASURES),
+        transpose=True,
+        footnote="In a large sample these tests reject even trivial departures, so they carry no status.",
+    )
+    if sum(len(view.scored) for view in evidence.views) <= MOST_WITH_ALL_STATISTICS:
+        return shown
+    columns = headline.measured(MEASURES, "r2", "emax", "e90", "eavg", "spiegelhalter_p", "hosmer_lemeshow_p")
+    return shown.but(columns=columns, transpose=False, footnote=f"{shown.footnote} The rest are in tables/{table}.csv.")
 
 
 def _group_rows(scored: Scored, groups: calibration.Groups) -> Iterator[Row]:

@@ -138,7 +138,7 @@ def _pair(draft: Draft, cases: Cases, scored: Scored, baseline: Scored, level: f
         found[name] = Difference(undefined("both models must give probabilities"))
         if ours.probability is not None and theirs.probability is not None:
             found[name] = Difference.of(*cases.mean(cases.each(ours, loss(ours)) - cases.each(theirs, loss(theirs))))
-    row = scored.key | {"baseline": baseline.model}
+    row: Row = scored.key | {"baseline": baseline.model}
     for name, each in found.items():
         row |= scored.publish(draft, {f"{name}_difference": each.estimate})
         scored.publish(draft, {f"{name}_difference_p": Estimate(each.p_value, reason=each.estimate.reason)})
@@ -179,7 +179,7 @@ def _lower_at(curve: list[Row]) -> str:
 
 def _swap(draft: Draft, cases: Cases, scored: Scored, baseline: Scored, rate: float) -> Row:
     sets, total = comparison.swap_sets(cases, scored.table, baseline.table, rate), scored.table.totals.sum()
-    row = scored.key | {"baseline": baseline.model, "accept_rate": rate}
+    row: Row = scored.key | {"baseline": baseline.model, "accept_rate": rate}
     published = {"swap_share": Estimate(sets["swap_in"][0].sum() / total)}
     for name, (mass, square) in sets.items():
         bad_rate = proportion(mass, square, "no case is swapped")

@@ -32,7 +32,10 @@ def compare(draft: Draft, evidence: Evidence) -> None:
     for each in tested:
         model = each.pipeline.model
         samples = sum(other.validation and other.model == each.model for other in tested)
-        adviser, trial = Adviser(model.limits, max(samples, 1)), _trial(each)
+        adviser, trial = (
+            Adviser({str(name): limit for name, limit in model.limits.items()}, max(samples, 1)),
+            _trial(each),
+        )
         p_value = Estimate(trial.p_value, reason=trial.estimate.reason)
         each.publish(draft, {"gini_fall": trial.estimate, "documented_auc_p": p_value})
         if each.validation:

@@ -29,7 +29,7 @@ from reportgen.stats.segments import rate_ratio
 
 IMPACT = Custom("impact_ratio", "the impact ratio", (0.9, 0.8), "amber below {}, red {}", below=True, bounds=(0, 1))
 FALLBACK_RATE = 0.8
-LEAST_REFERENCE_SHARE = 0.05
+LEAST_REFERENCE_SHARE, LEAST_REFERENCE_CASES = 0.02, 100
 MOST_MODELS_IN_FULL = 2
 ERRORS = ("fpr", "fnr")
 
@@ -47,7 +47,8 @@ class Fairness(Dividing, AtCutoffs):
     }
     method = (
         "The impact ratio is a group's acceptance rate over the reference group's, with Katz's interval. Unless the "
-        "spec names it, the reference is the most accepted group that has 5% of the cases, and Bonferroni's allowance "
+        "spec names it, the reference is the most accepted group that has 2% of the cases and at least 100, "
+        "and Bonferroni's allowance "
         "then covers every pair of groups. The limit of 0.8 is a screen from employment practice, not a rule of "
         "lending law. Calibration is judged against the other groups. Groups that differ in risk cannot have equal "
         "acceptance, equal error rates and equal calibration at once, and none of these shows why they differ."
@@ -130,31 +131,39 @@ class Fairness(Dividing, AtCutoffs):
         if (wanted := self.reference.get(division.column)) is not None:
             return next((part for part in division.slices if label_key(part.name) == label_key(wanted)), None)
         named = [part for part in division.slices if part.name not in (OTHER, MISSING) and not part.hidden]
-        large = [part for part in named if part.table.cases >= LEAST_REFERENCE_SHARE * part.whole.table.cases]
+        least = max(LEAST_REFERENCE_SHARE * division.slices[0].whole.table.cases, LEAST_REFERENCE_CASES)
+        large = [part for part in named if part.table.cases >= least]
         return max(large or named, key=lambda part: round(shares[part.name], 12), default=None)
 
     def _acceptance(self, draft: Draft, division: Division, cutoff: Cutoff) -> Iterator[tuple[Row, Trial | None]]:
         scored = division.slices[0].whole
-        cuts = {part.name: int(part.table.cuts(risk_at(scored.table, cutoff.cut))) for part in division.slices}
-        rates = {part.name: confusion.rates(part.table, cuts[part.name], beta=1) for part in division.slices}
+        risk = risk_at(scored.table, cutoff.cut)
+        cuts = {part.name: int(part.cases.table.cuts(risk)) for part in division.slices}
+        rates = {
+            part.name: part.matured(confusion.rates(part.table, int(part.table.cuts(risk)), beta=1))
+            | {"accept_rate": confusion.rates(part.cases.table, cuts[part.name], beta=1)["accept_rate"]}
+            for part in division.slices
+        }
         reference = self._reference(division, {name: each["accept_rate"].value for name, each in rates.items()})
         for part in division.slices:
             own, at = rates[part.name], division.at(part) | cutoff.at
             ratio, trial = Estimate(1.0) if part is reference else undefined("there is no reference group"), None
             if reference and part is not reference and not part.hidden:
-                pair = [_decided(each, cuts[each.name]) for each in (part, reference)]
+                pair = [_decided(each.cases, cuts[each.name]) for each in (part, reference)]
                 ratio, p_value = rate_ratio(*np.stack(pair, axis=1))
                 ours, theirs = (number(rates[each.name]["accept_rate"].value, "percent") for each in (part, reference))
                 finding = (
                     f"fewer are accepted {division.place(part)}: {ours}, against "
-                    f'{theirs} for "{reference.name}", an impact ratio of {number(ratio.value, "ratio")}'
+                    f'{theirs} for "{reference.name}", an impact ratio of {number(ratio.value, "index")}'
                 )
                 topic = f"fewer are accepted by {division.column}"
                 mention = f'"{part.name}" at {cutoff.text}'
                 trial = Trial(IMPACT, ratio, ratio.value, p_value, topic, finding, mention, at)
             found = {"accept_rate": own["accept_rate"], "impact_ratio": ratio}
             found |= {name: own[name] for name in ERRORS if scored.sample.outcomes}
-            row = scored.key | division.at(part) | {"title": division.title(part), "rows": round(part.table.cases)}
+            row = (
+                scored.key | division.at(part) | {"title": division.title(part), "rows": round(part.cases.table.cases)}
+            )
             row |= {
                 "cutoff": cutoff.value,
                 "unit": cutoff.unit,

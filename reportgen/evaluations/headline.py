@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import documented
+from reportgen.evaluations.censoring import note_related_censoring
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.exhibits import MODEL, SAMPLE, Column, TableView, column
@@ -84,7 +85,7 @@ def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Ma
     draft = Draft("performance", "Performance")
     published = [each.publish(draft, estimates(each)) for each in scored]
     keys = list(dict.fromkeys(key for row in published for key in row))
-    rows = [
+    rows: list[Row] = [
         dict.fromkeys(keys) | row | {"in_sample": not each.validation}
         for each, row in zip(scored, published, strict=True)
     ]
@@ -156,6 +157,8 @@ def _remarks(draft: Draft, scored: Scored, validated: bool) -> None:
             mean = number(calibration.mean_prediction(scored.table), "rate")
             draft.note(f"{scored.subject}: there are no outcomes yet. The mean prediction is {mean}.")
         return
+    if scored.validation or not validated:
+        note_related_censoring(draft, scored)
     auc = scored.estimate(ranking.auc)
     if auc.value < 0.5 - ranking.TIE and (scored.validation or not validated):
         draft.note(

@@ -45,6 +45,9 @@ class Lift(Evaluation):
     groups: int = Field(default=10, ge=2, le=100)
     """The number of groups."""
 
+    def places(self, metric: str) -> dict[str, list[float]]:
+        return {"top": [group / self.groups for group in range(1, self.groups + 1)]}
+
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         groups: list[Row] = []
         points: list[Row] = []

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from reportgen.data.censoring import with_censored
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import headline
@@ -21,12 +23,13 @@ from reportgen.evaluations.advice import (
     random_holdout,
 )
 from reportgen.evaluations.base import PairingT
+from reportgen.evaluations.censoring import with_censored_cases
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.slices import Slice, sliced
+from reportgen.evaluations.slices import Slice, sliced_by
 from reportgen.evaluations.stability import Stability
 from reportgen.evaluations.stability.baselines import Baseline, distribution, scores
 from reportgen.evaluations.stability.shifts import SCORE_SHIFT
-from reportgen.exhibits import SAMPLE, Axis, Chart, Layer, Panel, TableView, Where, column
+from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, Where, column
 from reportgen.formats import counted, extent, number, series
 from reportgen.results import worst
 from reportgen.stats import calibration
@@ -43,7 +46,7 @@ MOST_TIMELINES = 3
 def _months(rows: Rows) -> Ints:
     """Since January 1970, of the rows that have a date."""
     dates = np.asarray(rows.date, "datetime64[s]")
-    return dates[~np.isnat(dates)].astype("datetime64[M]").astype(np.int64)
+    return np.asarray(dates[~np.isnat(dates)].astype("datetime64[M]").astype(np.int64))
 
 
 def _name(month: int, period: Period) -> str:
@@ -80,10 +83,10 @@ class OverTime(Advising):
         return [] if self._standard and len(ends) < 2 else chosen
 
     def _period(self, evidence: Evidence) -> Period:
-        months = np.concatenate([np.unique(_months(each.rows)) for each in evidence.dataset.samples.values()])
+        samples = evidence.dataset.samples.values()
+        months = np.concatenate([np.unique(_months(with_censored(each.rows))) for each in samples])
         judged = [view.sample.rows for view in evidence.views if view.sample.outcomes]
-        for period, coarser in (("month", 3), ("quarter", 12)):
-            length = MONTHS[period]
+        for (period, length), (_, coarser) in pairwise(MONTHS.items()):
             periods = sum(len(np.unique(_months(rows) // length)) for rows in judged)
             thin = sum(rows.events for rows in judged) < EVENTS_A_PERIOD * periods
             if len(set(months // length)) <= MOST_PERIODS and not (thin and len(set(months // coarser)) > 2):
@@ -98,7 +101,7 @@ class OverTime(Advising):
             own = [(each, _periods(each, period)) for each in evidence.scored if each.model == model]
             if not (dated := [part for _, parts in own for part in parts]):
                 continue
-            baseline, reference = _baseline(evidence, dated)
+            baseline, reference = _baseline(evidence, [part.cases for part in dated])
             trials = [{part.name: [*_trials(part, baseline, reference)] for part in parts} for _, parts in own]
             advised = [_advised(each, found) for (each, _), found in zip(own, trials, strict=True)]
             adviser = self.adviser(sum(map(len, advised)))
@@ -112,32 +115,33 @@ class OverTime(Advising):
                         part.publish(draft, {"psi": psi.estimate}, period=part.name)
                         | {"p_value": level[0].p_value if level else None, "status": status}
                     )
-                if undated := each.sample.rows.cases - sum(round(part.table.cases) for part in parts):
-                    draft.note(f"{counted(undated, 'case')} of {each.sample.phrase} without a date are left out here.")
+                if undated := each.sample.cases - sum(round(part.cases.table.cases) for part in parts):
+                    draft.note(f"Left out of {each.sample.phrase} for lack of a date: {counted(undated, 'case')}.")
         rows.sort(key=lambda row: row["period"])
         table = draft.table("periods", f"Performance by {period}", rows)
         draft.lead = "This is not evaluable, because no case has a date."
-        for place, views in enumerate(_timelines(evidence, rows)[:MOST_TIMELINES]):
+        for place, views in enumerate(_timelines(evidence)[:MOST_TIMELINES]):
             if not place:
                 draft.lead = _sentence(views, rows, period)
-            draft.show(_chart(views, table, period))
+            draft.show(_chart(views, table, period, PSI.set_by(self.limits).sizes[0]))
             draft.show(_table(views, table, period, footnote))
 
 
 def _periods(scored: Scored, period: Period) -> list[Slice]:
-    rows, length = scored.sample.rows, MONTHS[period]
+    rows, length = with_censored(scored.sample.rows), MONTHS[period]
     numbers = _months(rows) // length
     if not len(numbers):
         return []
     names = [_name(each * length, period) for each in range(numbers.min(), numbers.max() + 1)]
     codes = np.full(len(rows.count), len(names), np.min_scalar_type(len(names)))
     codes[~np.isnat(np.asarray(rows.date))] = numbers - numbers.min()
-    return sliced(scored, codes, names)
+    return sliced_by(scored, lambda _: codes, names)
 
 
 def _baseline(evidence: Evidence, parts: list[Slice]) -> tuple[Baseline, str]:
     training = evidence.training.get(parts[0].whole.model)
     if training and training.sample.name != "all":
+        [training] = with_censored_cases([training])
         return Baseline.learn([(scores(training), training.sample.rows)], 10), training.sample.phrase
     # A stray early date must not become the yardstick.
     typical = np.median([part.table.cases for part in parts])
@@ -147,9 +151,9 @@ def _baseline(evidence: Evidence, parts: list[Slice]) -> tuple[Baseline, str]:
 
 def _trials(part: Slice, baseline: Baseline, reference: str) -> Iterator[Trial]:
     """Of the PSI, and then of calibration if that can be judged."""
-    at, rows = {"period": part.name}, part.whole.sample.rows
-    moved = shift(baseline.shares, distribution(baseline.bands.codes(scores(part)), baseline.bands, rows, part.places))
-    finding = f"{SCORE_SHIFT} from {reference} in {part.name} (PSI {number(moved.psi, 'ratio')})"
+    at, rows, codes = {"period": part.name}, part.cases.whole.sample.rows, baseline.bands.codes(scores(part.cases))
+    moved = shift(baseline.shares, distribution(codes, baseline.bands, rows, part.places))
+    finding = f"{SCORE_SHIFT} from {reference} in {part.name} (PSI {number(moved.psi, 'index')})"
     psi = part.shown({"psi": Estimate(moved.psi)})["psi"]
     yield Trial(PSI, psi, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, {**at})
     if (ratio := part.estimates.get("observed_expected")) and ratio.defined:
@@ -164,7 +168,7 @@ def _advised(scored: Scored, trials: dict[str, list[Trial]]) -> list[Trial]:
     return [trial for own in trials.values() for trial in own[skipped:] if scored.validation]
 
 
-def _timelines(evidence: Evidence, rows: list[Row]) -> list[list[View]]:
+def _timelines(evidence: Evidence) -> list[list[View]]:
     """Samples that follow one another share a chart. The training sample is shown only if it precedes the others."""
     views = [*evidence.views]
     if training := [
@@ -183,7 +187,7 @@ def _timelines(evidence: Evidence, rows: list[Row]) -> list[list[View]]:
         else:
             if any(view is shown for shown in evidence.views):
                 timelines.append([view])
-    return [sorted(line, key=lambda view: spans[view.sample.name]) for line in timelines if rows]
+    return [sorted(line, key=lambda view: spans[view.sample.name]) for line in timelines]
 
 
 def _where(views: list[View]) -> Where:
@@ -191,40 +195,42 @@ def _where(views: list[View]) -> Where:
 
 
 def _sentence(views: list[View], rows: list[Row], period: Period) -> str:
-    own = [row for row in rows if row["sample"] in _where(views)["sample"]]
+    own = [row for row in rows if row["sample"] in {view.sample.name for view in views}]
     periods = list({row["period"]: None for row in own})
     text = f"The cases span {counted(len(periods), period)}, from {periods[0]} to {periods[-1]}"
-    for key, words, style in (("event_rate", "event rate", "percent"), ("auc", "AUC", "ratio")):
-        if values := [row[key] for row in own if math.isfinite(row[key])]:
-            text += f"{'. The' if key == 'event_rate' else ', and the'} {words} runs from {extent(values, style)}"
+    rates, areas = ([row[key] for row in own if math.isfinite(row[key])] for key in ("event_rate", "auc"))
+    text += f". Event rates are {extent(rates, 'percent')}" if rates else ""
+    text += f", and AUCs {extent(areas, 'ratio')}" if areas else ""
     if flagged := list({row["period"]: None for row in own if row["status"] in ("amber", "red")}):
         return f"{text}. The customary limits are breached in {series(flagged, 5)}."
     return text + "." + " No period breaches the customary limits." * any(row["status"] == "green" for row in own)
 
 
-def _chart(views: list[View], table: str, period: Period) -> Chart:
+def _chart(views: list[View], table: str, period: Period, amber: float) -> Chart:
     models = {each.model: each for view in views for each in view.scored}
-    where, x = _where(views), Axis(label=period.capitalize(), names=True)
+    where = _where(views)
     line = Layer(mark="line", table=table, where=where, x="period", y="psi")
-    once = line.but(where=where | {"model": next(iter(models))}, colour=0)
+    once = line.but(where=where | {"model": next(iter(models))})
     observed = once.but(mark="points", y="event_rate", interval=("event_rate_low", "event_rate_high"), label="Observed")
-    auc = line.but(y="auc")
-    layers = {
-        "Event rate": [line.but(y="mean_prediction", label="Predicted" * (len(models) == 1)), observed],
-        "AUC": [auc, auc.but(mark="points", interval=("auc_low", "auc_high") if len(models) <= 2 else None)],
-        "Cases": [once.but(mark="bars", y="rows", colour=1)],
-        "PSI of the score": [line, line.but(mark="points")],
-    }
-    axes = [Axis(label="", low=0), Axis(label="", format="ratio"), Axis(label="", format="count", low=0)]
+    auc = line.but(mark="points", y="auc", interval=("auc_low", "auc_high") if len(models) <= 2 else None)
+
+    def panel(title: str, y: Axis, *layers: Layer) -> Panel:
+        return Panel(title=title, x=Axis(label=period.capitalize(), names=True), y=y, layers=[*layers])
+
+    rate = Axis(label="Event rate", low=0)
     panels = [
-        Panel(title=title, x=x, y=y.but(label=title), layers=own)
-        for (title, own), y in zip(layers.items(), [*axes, Axis(label="", format="ratio", low=0)], strict=True)
+        panel("Predicted and observed", rate, line.but(y="mean_prediction"), observed.but(colour=2)),
+        panel("Ranking", Axis(label="AUC", format="ratio"), auc if len(models) <= 2 else line.but(y="auc")),
+        panel("Volume", Axis(label="Cases", format="count", low=0), once.but(mark="bars", y="rows", colour=1)),
+        panel("Stability of the score", Axis(label="PSI", format="ratio", low=0), line, line.but(mark="points")).but(
+            guides=[Guide(label="Amber limit", y=amber)]
+        ),
     ]
     return Chart(
         caption=f"Performance by {period}",
         basis=". ".join(view.basis for view in views),
-        panels=panels if any(view.sample.outcomes for view in views) else panels[::3],
-        footnote="In the first plot, lines are predictions and dots are outcomes. Whiskers are 95% intervals.",
+        panels=panels if any(view.sample.outcomes for view in views) else panels[2:],
+        footnote="Whiskers are 95% intervals.",
     )
 
 
@@ -246,5 +252,7 @@ def _table(views: list[View], table: str, period: Period, footnote: str) -> Tabl
             column("psi", "PSI", "index"),
             STATUS,
         ],
-        footnote=footnote + f" The other models are in tables/{table}.csv." * bool(others),
+        footnote=footnote
+        + " Without outcomes, advice is on the PSI alone." * any(not view.sample.outcomes for view in views)
+        + f" The other models are in tables/{table}.csv." * bool(others),
     )

@@ -1,5 +1,6 @@
 """Whether the model works alike in each part of the book."""
 
+import math
 from collections.abc import Iterator
 
 from pydantic import Field
@@ -19,6 +20,7 @@ from reportgen.stats.estimates import Estimate
 MOST_MODELS_DRAWN = 4
 MOST_MODELS_TABULATED = 2
 MOST_SEGMENTS_DRAWN = 30
+LONGEST_BESIDE = 26  # characters of a name that fit when two plots share a row
 SEGMENT = column("title", "Segment")
 
 
@@ -48,7 +50,7 @@ class Segments(Dividing):
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         divided = [*divisions(evidence, "segment", self.by, self.bands, self.edges)]
         rows: list[Row] = []
-        footnotes = {}
+        footnotes: dict[str, str] = {}
         for each, own in divided:
             tests = sum(
                 len(division.slices) * (1 + (each.table.probability is not None))
@@ -80,11 +82,11 @@ def _judged(scored: Scored, own: list[Division], adviser: Adviser, draft: Draft)
         for part in division.slices:
             level, ranked = levels.get(part.name), rankings.get(part.name)
             further = {
-                name: Estimate(float("nan") if value is None else value, reason="there is too little to compare")
+                name: Estimate(value, reason="there is too little to compare")
                 for name, value in {
-                    "level_p": level and level.p_value,
-                    "ranking_p": ranked and ranked.p_value,
-                    "gini_fall": ranked and ranked.size,
+                    "level_p": level.p_value if level else math.nan,
+                    "ranking_p": ranked.p_value if ranked else math.nan,
+                    "gini_fall": ranked.size if ranked else math.nan,
                 }.items()
             }
             status = worst(adviser.status(trial) for trial in (level, ranked) if trial) or "not evaluable"
@@ -145,7 +147,8 @@ def _forest(view: View, table: str, rows: list[Row]) -> Chart:
         footnote += f" The first {len(drawn)} models are drawn."
     if len(titles) > MOST_SEGMENTS_DRAWN:
         footnote += f" {MOST_SEGMENTS_DRAWN} of the {len(titles)} segments are drawn, starting with any that depart."
-    return Chart(caption="Ranking and calibration by segment", basis=view.basis, panels=panels, footnote=footnote)
+    chart = Chart(caption="Ranking and calibration by segment", basis=view.basis, panels=panels, footnote=footnote)
+    return chart.but(per_row=1) if max(map(len, titles)) > LONGEST_BESIDE else chart
 
 
 def _table(view: View, table: str, rows: list[Row]) -> TableView:

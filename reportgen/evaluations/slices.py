@@ -1,7 +1,7 @@
 """Parts of a scored sample, such as its segments or periods, and their departures from the rest."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
@@ -9,8 +9,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from reportgen.data.censoring import with_censored
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, Use
+from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.advice import (
@@ -24,6 +26,7 @@ from reportgen.evaluations.advice import (
     misprediction,
     rates,
 )
+from reportgen.evaluations.censoring import own_outcomes, with_censored_cases
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.exhibits import Cell
 from reportgen.features.bands import Intervals, learn_bands
@@ -37,6 +40,7 @@ from reportgen.stats.scores import ScoreTable
 
 RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
 TOO_FEW = f"there are fewer than {FEW_CASES} cases"
+TOO_YOUNG = "no case is followed to the horizon"
 
 
 def barred(column: str, data: DataOptions) -> str:
@@ -57,6 +61,13 @@ class Slice:
     name: str
     places: Ints
     table: ScoreTable
+    uncut: "Slice | None" = None  # the same slice with its censored cases, whose `places` these are
+    young: bool = False  # too much so to have outcomes
+
+    @property
+    def cases(self) -> "Slice":
+        """For figures that need no outcomes."""
+        return self.uncut or self
 
     @property
     def hidden(self) -> bool:
@@ -73,16 +84,21 @@ class Slice:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        table, found = self.table, {}
+        table = self.table
+        found: dict[str, Estimate] = {}
         if self.whole.sample.outcomes:
             found |= {"events": Estimate(table.count[1].sum()), "event_rate": table.event_rate()}
             auc = ranking.auc(table)
             found["auc"] = auc._replace(reason=auc.reason.replace("the sample has", "there are"))
         if table.probability is not None:
-            found["mean_prediction"] = Estimate(calibration.mean_prediction(table))
+            found["mean_prediction"] = Estimate(calibration.mean_prediction(self.cases.table))
         if table.probability is not None and self.whole.sample.outcomes:
             found["observed_expected"] = calibration.observed_expected(table)
-        return {"rows": Estimate(table.cases)} | self.shown(found)
+        found |= self.matured({name: found[name] for name in found.keys() - {"events", "mean_prediction"}})
+        return {"rows": Estimate(self.cases.table.cases)} | self.shown(found)
+
+    def matured(self, estimates: dict[str, Estimate]) -> dict[str, Estimate]:
+        return dict.fromkeys(estimates, undefined(TOO_YOUNG)) if self.young else estimates
 
     def shown(self, estimates: dict[str, Estimate]) -> dict[str, Estimate]:
         return dict.fromkeys(estimates, undefined(TOO_FEW)) if self.hidden else estimates
@@ -113,6 +129,19 @@ def sliced(scored: Scored, codes: Ints, names: Sequence[str]) -> list[Slice]:
             columns = (rows.outcome[places], rows.count[places], rows.weight[places])
             found.append(Slice(scored, name, places, ScoreTable.of(risk, *columns, scored.fitted.probability)))
     return found
+
+
+def sliced_by(scored: Scored, coding: Callable[[Rows], Ints], names: Sequence[str]) -> list[Slice]:
+    """As `sliced`, for slices whose follow-up may differ: each has its censored cases, and its own weights."""
+    [everyone] = with_censored_cases([scored])
+    parts = sliced(everyone, coding(everyone.sample.rows), names)
+    if everyone is scored:
+        return parts
+    tables = [own_outcomes(scored, everyone.sample.rows.take(part.places), part.risk) for part in parts]
+    return [
+        Slice(scored, part.name, part.places, table or part.table, uncut=part, young=table is None)
+        for part, table in zip(parts, tables, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -191,7 +220,7 @@ class Division:
         return {self.slices[place].name: trial(place, found) for place, found in sorted(contrasts.items())}
 
     def _judged(self) -> Iterator[tuple[int, Slice]]:
-        return ((place, part) for place, part in enumerate(self.slices) if not part.hidden)
+        return ((place, part) for place, part in enumerate(self.slices) if not (part.hidden or part.young))
 
 
 def divisions(
@@ -200,15 +229,19 @@ def divisions(
     """Bands are learned on the reference sample, so that they are the same in every sample."""
     dataset = evidence.dataset
     samples = [dataset.reference, *(each for each in dataset.samples.values() if each is not dataset.reference)]
+    cases = [with_censored(each.rows) for each in samples]
     learned = {
         name: Intervals(edges[name])
         if name in edges
-        else learn_bands([(each.rows.frame[name], each.rows) for each in samples], bands, slack=0.1)
+        else learn_bands([(rows.frame[name], rows) for rows in cases], bands, slack=0.1)
         for name in names
     }
+
+    def coding(name: str) -> Callable[[Rows], Ints]:
+        return lambda rows: learned[name].codes(rows.frame[name])
+
     for each in evidence.scored:
-        frame = each.sample.rows.frame
-        parts = {name: sliced(each, banded.codes(frame[name]), banded.names) for name, banded in learned.items()}
+        parts = {name: sliced_by(each, coding(name), banded.names) for name, banded in learned.items()}
         yield each, [Division(key, name, dataset.labels(name), slices) for name, slices in parts.items()]
 
 

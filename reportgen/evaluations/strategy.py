@@ -47,6 +47,11 @@ class Strategy(InMoney):
     target_bad_rate: Share | None = None
     """Finds the highest acceptance that keeps the bad rate at or under this."""
 
+    def places(self, metric: str) -> dict[str, list[float]] | None:
+        if metric == "max_accept_rate":
+            return {"target_bad_rate": [self.target_bad_rate] if self.target_bad_rate else []}
+        return {"target_rate": sorted(STEPS.tolist())} if metric in MEASURES else None
+
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         steps: list[Row] = []
         points: list[Row] = []

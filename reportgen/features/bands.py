@@ -115,4 +115,4 @@ def _distinct(numbers: Floats, mass: Floats | None) -> tuple[Floats, Floats]:
         ascending, cases = np.unique(numbers, return_counts=True)
         return ascending, cases.astype(float)
     ascending, place = np.unique(numbers, return_inverse=True)
-    return ascending, np.bincount(place, mass)
+    return ascending, np.bincount(place, mass).astype(float)

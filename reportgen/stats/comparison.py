@@ -1,6 +1,7 @@
 """Two models on the same cases."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ class Difference(NamedTuple):
         return cls(wald(value, variance), z, two_sided_p(z))
 
 
-class Cases(NamedTuple):
+@dataclass(frozen=True)
+class Cases:
     """The rows that both tables were made from."""
 
     outcome: Bools
@@ -32,7 +34,7 @@ class Cases(NamedTuple):
 
     def each(self, table: ScoreTable, by_class: Floats) -> Floats:
         """Each row's entry in a table of values by class and score."""
-        return np.where(self.outcome, by_class[1, table.place], by_class[0, table.place])
+        return np.asarray(by_class[self.outcome.astype(np.intp), table.place])
 
     def mean(self, values: Floats, chosen: Bools | slice = slice(None)) -> tuple[float, float]:
         """With its variance."""
@@ -63,8 +65,8 @@ def swap_sets(cases: Cases, model: ScoreTable, baseline: ScoreTable, rate: float
     ours, theirs = acceptance(model, rate), acceptance(baseline, rate)
     both = np.minimum(ours, theirs)
     parts = {"both": both, "swap_in": ours - both, "swap_out": theirs - both, "neither": 1 - np.maximum(ours, theirs)}
-    mass = cases.count * cases.weight
-    return {
-        name: (np.bincount(cases.outcome, part * mass, 2), np.bincount(cases.outcome, part * mass * cases.weight, 2))
-        for name, part in parts.items()
-    }
+
+    def by_class(amounts: Floats) -> Floats:
+        return np.bincount(cases.outcome, amounts * cases.count, 2).astype(float)
+
+    return {name: (by_class(part * cases.weight), by_class(part * cases.weight**2)) for name, part in parts.items()}

@@ -18,7 +18,9 @@ def concentration(amounts: Floats, grades: int) -> dict[str, Estimate]:
 
 
 def crossed(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:
-    return np.bincount(previous.astype(np.intp) * size + current, amounts, size * size).reshape(size, size)
+    return (
+        np.bincount(previous.astype(np.intp) * size + current, amounts, size * size).reshape(size, size).astype(float)
+    )
 
 
 def migration(matrix: Floats) -> dict[str, Estimate]:

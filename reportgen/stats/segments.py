@@ -15,6 +15,7 @@ from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
 
 LEAST_OF_EACH_CLASS = 10  # for an AUC to be near enough normal
+LEAST_LEAD = 0.005  # of an attainable AUC over one half, for it to be a yardstick
 Part = TypeVar("Part")
 
 
@@ -82,8 +83,11 @@ def ranking_contrast(part: Ranking, others: Sequence[Ranking]) -> Contrast:
     """Of Gini coefficients. A part whose cases are alike has a low one through no fault, which is allowed for."""
     auc, variance, attainable, events = np.array(others).T
     weights = events / events.sum()
-    expected = part.attainable + weights @ (auc - attainable)
-    z = float(np.nan_to_num(divide(expected - part.auc, np.sqrt(part.variance + weights**2 @ variance))))
+    # The part is expected to reach as much of its attainable Gini as the others do of theirs.
+    theirs = weights @ (attainable - 0.5)
+    scale = (part.attainable - 0.5) / theirs if theirs > LEAST_LEAD else 0
+    expected = 0.5 + scale * (weights @ (auc - 0.5)) if scale else part.attainable
+    z = float(np.nan_to_num(divide(expected - part.auc, np.sqrt(part.variance + scale**2 * weights**2 @ variance))))
     return Contrast(2 * part.auc - 1, 2 * expected - 1, two_sided_p(z), (round(z, 6),))
 
 
@@ -94,7 +98,8 @@ def against_the_rest(
 
     A part that is left alone was the yardstick, and has nothing to be compared with.
     """
-    remaining, settled = dict(parts), {}
+    remaining = dict(parts)
+    settled: dict[int, Contrast] = {}
     while len(remaining) > 1:
         found = {
             key: contrast(part, [each for other, each in remaining.items() if other != key])

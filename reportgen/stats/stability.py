@@ -17,7 +17,7 @@ class Distribution(NamedTuple):
 
     @classmethod
     def of(cls, codes: Ints, bins: int, count: Floats, weight: Floats | None = None) -> "Distribution":
-        cases = np.bincount(codes, count, bins)
+        cases = np.bincount(codes, count, bins).astype(float)
         mass, square = (
             (cases, cases) if weight is None else (np.bincount(codes, count * weight**power, bins) for power in (1, 2))
         )
@@ -56,7 +56,7 @@ def shift(reference: Distribution, current: Distribution) -> Shift:
     smoothed = shares + (shares == 0).any(axis=0) / cases.sum()
     contributions = (smoothed[1] - smoothed[0]) * np.log(smoothed[1] / smoothed[0])
     common = cases @ shares / cases.sum()
-    if (bins := np.count_nonzero(common)) < 2:
+    if (bins := int(np.count_nonzero(common))) < 2:
         return Shift(contributions, 1.0)
     sizes = np.array([[reference.effective_size(common)], [current.effective_size(common)]])
     found = sizes * shares

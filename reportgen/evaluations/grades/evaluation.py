@@ -53,15 +53,15 @@ class Grades(RatingScale):
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         rows: list[Row] = []
-        summaries, moves, footnotes = [], [], {}
-        gradings = self.gradings(evidence)
-        for grading in gradings:
+        moves: list[Row] = []
+        summaries, footnotes = [], {}
+        for grading in self.gradings(evidence):
             each, parts = grading.scored, sliced(grading.scored, grading.codes, grading.scale.names)
             ranked = [part for part in parts if part.name in grading.scale.names[:-2]]
             own = {part.name: self._row(draft, part, self._pd(part), part.name) for part in parts}
             trials = {name: [*self._level_trial(row)] for name, row in own.items()}
             reversals = [_reversal(*pair) for pair in pairwise(ranked)] if each.sample.outcomes else []
-            tested = [trial for found in trials.values() for trial in found] + reversals
+            tested = [trial for found in trials.values() for trial in found]
             samples = sum(
                 other.validation and other.sample.outcomes and other.model == each.model for other in evidence.scored
             )
@@ -69,6 +69,7 @@ class Grades(RatingScale):
             footnotes[each.model, each.sample.name] = adviser.footnote(EXCESS)
             if each.validation:
                 adviser.advise(draft, each, tested, "in any grade")
+                self.adviser(len(reversals) * samples).advise(draft, each, reversals)
             for name, row in own.items():
                 rows.append(row | {"status": worst(map(adviser.status, trials[name])) if each.validation else None})
             mean = sum(row["share"] * row["pd"] for row in own.values())
@@ -92,7 +93,7 @@ class Grades(RatingScale):
     def _row(self, draft: Draft, part: Slice, pd: float, grade: str | None) -> Row:
         """Of a grade, or of them all."""
         scored, table, rows = part.whole, part.table, part.whole.sample.rows
-        found = {"share": Estimate(table.totals.sum() / scored.table.totals.sum())}
+        share, found = table.totals.sum() / scored.table.totals.sum(), {}
         exposure = None if rows.exposure is None else np.nansum((rows.mass * rows.exposure)[part.places])
         row = scored.key | {"grade": grade or "All", "rows": round(table.cases), "exposure": exposure, "pd": pd}
         row |= {"events": round(table.count[1].sum()) if scored.sample.outcomes else None}
@@ -108,15 +109,12 @@ class Grades(RatingScale):
                 tests["correlated_binomial_p"] = backtests.binomial_p(events, cases, pd, self.asset_correlation)
             if math.isnan(pd):
                 tests = dict.fromkeys(tests, math.nan)
-            found |= {name: Estimate(value, reason="the grade has no PD") for name, value in tests.items()}
+            found = {name: Estimate(value, reason="the grade has no PD") for name, value in tests.items()}
         if grade is None:
-            scored.publish(draft, {name: found[name] for name in tests})
+            scored.publish(draft, found)
         else:
             observed = {"event_rate": rate, "observed_expected": rate.map(lambda value: float(divide(value, pd)))}
-            scored.publish(
-                draft, {"grade_share": found.pop("share")} | found | (observed if tests else {}), grade=grade
-            )
-        share = table.totals.sum() / scored.table.totals.sum()
+            scored.publish(draft, {"grade_share": Estimate(share)} | found | (observed if tests else {}), grade=grade)
         return row | {"share": share} | rate.columns("event_rate") | dict.fromkeys(TESTS) | tests
 
     def _level_trial(self, row: Row) -> Iterator[Trial]:

@@ -121,7 +121,7 @@ def _panels(scored: Scored, table: str, rows: list[Row], titled: bool) -> list[P
     x, prefix = Axis(label="Grade", names=True), f"{scored.title}: " * titled
     line = Layer(mark="line", table=table, where=where, x="grade", y="pd", label="PD" * (not titled))
     observed = line.but(
-        mark="points", y="event_rate", interval=("event_rate_low", "event_rate_high"), label="Observed", colour=0
+        mark="points", y="event_rate", interval=("event_rate_low", "event_rate_high"), label="Observed", colour=2
     )
     return [
         Panel(title=f"{prefix}PD and observed rate", x=x, y=Axis(label="Event rate", low=0), layers=[line, observed]),

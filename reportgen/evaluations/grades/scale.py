@@ -75,7 +75,8 @@ class RatingScale(Advising):
     def _declared(self) -> list[str]:
         if isinstance(self.master_scale, list):
             return [str(place + 1) for place in range(len(self._tops))]
-        return [*map(spelling, self.master_scale or self.order or sorted(self.pd, key=self.pd.__getitem__))]
+        by_pd = sorted(self.pd, key=self.pd.__getitem__)
+        return [*map(spelling, self.master_scale or self.order or by_pd)]
 
     def uses(self, key: str, data: DataOptions) -> list[Use]:
         named = {"column": self.column, "previous": self.previous}

@@ -81,13 +81,14 @@ def show(
 
 
 def _sentence(own: list[tuple[Movement, Row]]) -> str:
-    parts = []
-    if scores := [row["psi"] for each, row in own if each.pairing]:
-        parts.append(f"the PSI of the score{'s' * (len(scores) > 1)} is {extent(scores, 'index')}")
+    scores = [row["psi"] for each, row in own if each.pairing]
+    parts = [f"the PSI of the score{'s' * (len(scores) > 1)} is {extent(scores, 'index')}"] if scores else []
     if features := [(each, row) for each, row in own if not each.pairing]:
-        moved = [each.title for each, row in features if row["status"] in GRAVITY]
-        largest = number(max(row["psi"] for _, row in features), "index")
+        moved, total = (
+            [each.title for each, row in features if row["status"] in GRAVITY],
+            counted(len(features), "feature"),
+        )
+        largest = f"the largest PSI of {total} is {number(max(row['psi'] for _, row in features), 'index')}"
         verb = "has" if len(moved) == 1 else "have"
-        clear = f"no feature has clearly moved (the largest PSI is {largest})"
-        parts.append(f"{series(moved, 5)} {verb} moved" if moved else clear)
+        parts.append(f"{len(moved)} of {total} {verb} clearly moved ({series(moved, 5)})" if moved else largest)
     return ", and ".join(parts) + "."

@@ -77,7 +77,7 @@ class Movement:
     def trials(self, reference: str) -> list[Trial]:
         """Of the PSI and, if there are any, of the missing values."""
         psi, (before, now) = self.shift.psi, self.missing
-        size = f"PSI {number(psi, 'ratio')}"
+        size = f"PSI {number(psi, 'index')}"
         topic, finding = SCORE_SHIFT, f"{SCORE_SHIFT} from {reference} ({size})"
         if self.variable.feature:
             topic = "the features have shifted"
