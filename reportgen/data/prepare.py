@@ -1,6 +1,6 @@
 """From columns to samples. Every row that is left out is counted in the waterfall."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ class Needs:
     scores: list[ScoreColumn]
     fitting: bool
     described: list[str]  # the features that evaluations read
+    identifiers: Sequence[str] = ()
 
 
 class Waterfall:
@@ -125,7 +126,16 @@ def prepare(
     found = {name: weighted_for_censoring(sample) for name, sample in found.items()}
     pooled = pooled and weighted_for_censoring(pooled)
     return Dataset(
-        found, chosen, training, pooled, waterfall.steps, outcome.description, labels, options, needs.described
+        found,
+        chosen,
+        training,
+        pooled,
+        waterfall.steps,
+        outcome.description,
+        labels,
+        options,
+        needs.described,
+        needs.identifiers,
     )
 
 

@@ -1,5 +1,6 @@
 """Prepared cases, and the samples that they form."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -138,6 +139,7 @@ class Dataset:
     labels: Labels
     options: DataOptions
     features: list[str]  # the columns that describe a case, if an evaluation asked for them
+    identifiers: Sequence[str] = ()  # the text columns that would be among them, but seldom repeat
 
     @property
     def reference(self) -> Sample:
