@@ -16,10 +16,14 @@ FONT_SUFFIXES = (".otf", ".ttf")
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", re.ASCII)
 
 
+def _is_file(name: object, suffixes: tuple[str, ...]) -> bool:
+    return isinstance(name, str) and "\0" not in name and name.lower().endswith(suffixes)
+
+
 def prose_file(value: object) -> str | None:
     """The name in `{ file = "name.md" }`. Only text files count, so that a spec cannot print a file of secrets."""
     name = value.get("file") if isinstance(value, dict) and len(value) == 1 else None
-    return name if isinstance(name, str) and name.lower().endswith((".md", ".markdown", ".txt")) else None
+    return name if _is_file(name, (".md", ".markdown", ".txt")) else None
 
 
 def _prose(value: object) -> object:
@@ -36,7 +40,7 @@ def _colour(value: str) -> str:
 
 
 def _font(value: str) -> str:
-    if not value.lower().endswith(FONT_SUFFIXES) and not re.fullmatch(r"\w[\w -]{0,79}", value):
+    if not _is_file(value, FONT_SUFFIXES) and not re.fullmatch(r"\w[\w -]{0,79}", value):
         raise ValueError(f"found {quote(value)}; allowed: the name of an installed font, or a .ttf or .otf file.")
     return value
 
@@ -93,9 +97,9 @@ class ReportOptions(Options):
 
     title: str = Field(default="Model validation report", min_length=1, max_length=200)
     """On page one and in the running header."""
-    subtitle: str = ""
+    subtitle: str = Field(default="", max_length=1000)
     """Under the title."""
-    author: str = ""
+    author: str = Field(default="", max_length=1000)
     """Who prepared the pack."""
     identity: dict[Line, Line | int | float | Day] = Field(default={}, max_length=30)
     """What identifies the model, in your own words, such as { Reference = "PD-07", Version = "3.1" }."""
@@ -136,7 +140,7 @@ class ReportOptions(Options):
 
     def font_files(self, folder: Path) -> dict[int, Path]:
         """By weight. `folder` is the spec's."""
-        if self.font is None or not self.font.lower().endswith(FONT_SUFFIXES):
+        if self.font is None or not _is_file(self.font, FONT_SUFFIXES):
             return {}
         return {400: folder / self.font} | ({600: self.bold_font} if self.bold_font else {})
 
