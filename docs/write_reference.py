@@ -1,7 +1,7 @@
 """Writes reference.md from the option classes: `make docs`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,14 @@ from reportgen import registry
 from reportgen.evaluations import headline
 from reportgen.evaluations.base import Evaluation
 from reportgen.features import exhibits
+from reportgen.models.base import FittedModel, Model
 from reportgen.options import Options
 from reportgen.results import Measure
 from reportgen.schema import EXTENDS, NAMED, SINGLE
 
+Schema = dict[str, Any]
 TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "table"}
+LABEL = ["text", "whole number", "number", "true or false"]
 INTRO = f"""# Spec reference
 
 Every key of a spec, generated from the option classes by `make docs`. [The spec](spec.md) explains how they fit
@@ -21,29 +24,35 @@ together. A model or evaluation also takes `kind` and `extends`.
 {EXTENDS["description"]}"""
 
 
-def type_name(schema: dict[str, Any]) -> str:
+def type_name(schema: Schema) -> str:
     if "anyOf" in schema:
-        names = [type_name(each) for each in schema["anyOf"] if each.get("type") != "null"]
-        return "label, or list of labels" if len(names) > 4 else " or ".join(names)
+        names = list(dict.fromkeys(type_name(each) for each in schema["anyOf"] if each.get("type") != "null"))
+        return " or ".join(["label", *names[4:]] if names[:4] == LABEL else names)
     if "enum" in schema or "const" in schema:
         return ", ".join(f"`{json.dumps(each)}`" for each in schema.get("enum", [schema.get("const")]))
+    if "$ref" in schema:
+        return f"[table](#{anchor(schema['$ref'].rpartition('/')[2])})"
     kind = schema.get("format") or schema.get("type", "object")
-    return "list" if kind == "array" else TYPES.get(kind, kind)
+    if kind == "array":
+        return "list" + f" of {type_name(schema['items']).replace('[table]', '[tables]')}" * ("$ref" in schema["items"])
+    return TYPES.get(kind, kind)
 
 
-def section(heading: str, options: type[Options], skipped: Any = ()) -> Iterator[str]:
-    schema = options.model_json_schema()
-    yield f"{heading}\n\n{schema['description']}"
+def anchor(name: str) -> str:
+    return f"table-{name.lower()}"
+
+
+def keys(schema: Schema, inherited: Mapping[str, Schema]) -> Iterator[str]:
     rows = []
     for key, field in schema["properties"].items():
         default = field.get("default")
-        shown = "required" if key in schema.get("required", []) else f"`{json.dumps(default)}`" if default else ""
-        if key not in skipped:
-            rows.append(f"| `{key}` | {type_name(field)} | {shown} | {' '.join(field['description'].split())} |")
+        shown = "" if default in (None, "", [], {}) else f"`{json.dumps(default)}`"
+        shown = "required" if key in schema.get("required", []) else shown
+        if field != inherited.get(key):
+            meaning = " ".join(field["description"].split()).replace("|", "\\|")
+            rows.append(f"| `{key}` | {type_name(field)} | {shown} | {meaning} |")
     if rows:
         yield "\n".join(["| Key | Type | Default | Meaning |", "|---|---|---|---|", *rows])
-    if measures := getattr(options, "measures", None):
-        yield metrics(measures)
 
 
 def metrics(measures: dict[str, Measure]) -> str:
@@ -51,21 +60,34 @@ def metrics(measures: dict[str, Measure]) -> str:
 
 
 def reference() -> str:
-    parts = [INTRO]
+    parts, inner = [INTRO], {}
+
+    def section(heading: str, options: type[Options], base: type[Options] = Options, words: str = "") -> None:
+        schema = options.model_json_schema()
+        inner.update(schema.get("$defs", {}))
+        parts.extend([heading, words or schema["description"], *keys(schema, base.model_json_schema()["properties"])])
+        if measures := getattr(options, "measures", None):
+            parts.append(metrics(measures))
+
     for name, options in SINGLE.items():
-        parts += section(f"## `[{name}]`", options)
+        section(f"## `[{name}]`", options)
     for name, options in NAMED.items():
-        parts += section(f"## `[{name}.NAME]`", options)
-        parts += [metrics(exhibits.MEASURES)] * (name == "binning")
-    parts += [
-        "## `[models.NAME]`\n\nEvery model has the headline metrics that its output allows.",
-        metrics(headline.MEASURES),
-    ]
+        section(f"## `[{name}.NAME]`", options)
+        parts.extend([metrics(exhibits.MEASURES)] * (name == "binning"))
+    section(
+        "## `[models.NAME]`", Model, words="Every kind takes these keys, and has the metrics that its output allows."
+    )
+    parts.append(metrics(headline.MEASURES))
+    section("### Fitted kinds", FittedModel, Model, 'Every kind but "score" and "imported" also takes these.')
     for kind in registry.kinds("models"):
-        parts += section(f'### `kind = "{kind}"`', registry.load("models", kind))
-    parts += section("## `[evaluations.NAME]`", Evaluation)
+        options = registry.load("models", kind)
+        section(f'### `kind = "{kind}"`', options, FittedModel if issubclass(options, FittedModel) else Model)
+    section("## `[evaluations.NAME]`", Evaluation)
     for kind in registry.kinds("evaluations"):
-        parts += section(f'### `kind = "{kind}"`', registry.load("evaluations", kind), Evaluation.model_fields)
+        section(f'### `kind = "{kind}"`', registry.load("evaluations", kind), Evaluation)
+    parts.append("## Tables inside keys")
+    for name, schema in sorted(inner.items()):
+        parts.extend([f"### Table: {name}", *keys(schema, {})])
     return "\n\n".join(parts) + "\n"
 
 
