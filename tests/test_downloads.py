@@ -8,16 +8,25 @@ import threading
 import tomllib
 
 import pytest
-from helpers import problem, spec, value
-from sources import FORMATS, assert_holds_the_loans, listed, loans_spec, opened, serving
+from helpers import ROOT, problem, spec, value
+from sources import FORMATS, assert_holds_the_loans, loans_spec, opened, serving
 
 import reportgen
+from reportgen.api import plan
 from reportgen.data import limits
+from reportgen.data.source_options import is_address
 from reportgen.errors import ReportgenError
 from reportgen.starter import write_starter
 
 CSV = (FORMATS / "loans.csv").read_bytes()
 SHA256 = hashlib.sha256(CSV).hexdigest()
+COPIES = {
+    "loan_data_ch1.rds": "loan_data_ch1.csv",
+    "wcgs.rda": "wcgs.csv",
+    "ads_dataset_cut.txt": "ads_dataset_cut.csv.gz",
+    "adult.data": "adult.csv.gz",
+    "loan_data.csv.gz": "loan_data.csv.gz",
+}
 
 
 @pytest.fixture
@@ -136,17 +145,26 @@ def test_a_cache_that_cannot_be_written(server, tmp_path):
         opened(server.loans)
 
 
-@pytest.mark.parametrize(
-    ("original", "copy"),
-    [
-        ("loan_data_ch1.rds", "loan_data_ch1.csv"),
-        ("wcgs.rda", "wcgs.csv"),
-        ("ads_dataset_cut.txt", "ads_dataset_cut.csv.gz"),
-        ("adult.data", "adult.csv.gz"),
-    ],
-)
+@pytest.mark.parametrize(("original", "copy"), list(COPIES.items())[:4])
 def test_the_files_as_published_equal_their_csv_copies(server, shared, original, copy):
     server.files[original] = (shared / "data" / "original" / original).read_bytes()
     published, converted = opened(f"{server.address}/{original}"), opened(shared / "data" / copy)
     for name in set(converted.names) - {"if_above_50K"}:
-        assert listed(published.get(name)) == listed(converted.get(name)[: len(published.index)]), name
+        ours, theirs = published.get(name), converted.get(name)[: len(published.index)]
+        assert ours.astype(theirs.dtype).equals(theirs), name
+
+
+EXAMPLES = {path: tomllib.loads(path.read_text("utf-8"))["data"] for path in sorted((ROOT / "specs").glob("*.toml"))}
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in EXAMPLES if is_address(EXAMPLES[path].get("path"))], ids=lambda path: path.stem
+)
+def test_an_example_takes_the_published_file_or_its_csv_copy(server, shared, path):
+    address, name = EXAMPLES[path]["path"], EXAMPLES[path]["path"].rpartition("/")[2]
+    assert f"| {address} | {EXAMPLES[path]['sha256']} |" in (shared / "data" / "SOURCES.md").read_text("utf-8")
+    server.files[name] = next((shared / "data").rglob(name)).read_bytes()
+    published = plan(path, None, None, [f"data.path={server.address}/{name}"]).dataset.waterfall
+    copied = plan(path, shared / "data" / COPIES[name], None, []).dataset.waterfall
+    # The published Adult file is the first part of the copy.
+    assert published == copied or (name, published[0].rows, published[0].events) == ("adult.data", 32_561, 7841)

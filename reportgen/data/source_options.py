@@ -46,6 +46,12 @@ def _checksum(text: str) -> str:
     return text.strip().lower()
 
 
+def _separator(text: str) -> str:
+    if len(text) != 1 or not text.isascii() or text.isalnum() or text in '"\r\n\0':
+        raise ValueError(f'found {quote(text)}; allowed: one character, such as ";" or "\\t".')
+    return text
+
+
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         # Not quoted, since it is probably the address, with its password.
@@ -68,7 +74,7 @@ class Source(Options):
     """For an address: the seconds to wait for the server to answer."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     """The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252 and the file does not state it."""
-    separator: Annotated[str, Field(pattern=r"^[\t !#-/:-@\[-`{-~]$")] | None = None
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
     """The character between fields. Needed only if it is not a comma, semicolon, tab or pipe."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only if the file leaves it open, as 1.234 can."""
