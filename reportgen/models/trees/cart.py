@@ -61,7 +61,8 @@ class Cart(FittedModel):
     prune_by: Literal["deviance", "error"] = "deviance"
     """The risk that `cp` and cross-validation measure. "error" is rpart's, and keeps no split if events are rare."""
     cp: Probability | None = None
-    """The least share of the root's risk that a split must remove. Without it: 0.001, or rpart's 0.01 for "error"."""
+    """The least share of the root's risk that a split must remove. Without it: 0.001, or rpart's 0.01 for "error",
+    or a lower `prune`."""
     prune: Literal["min", "1se", "none"] | Probability = "min"
     """The subtree to keep: that of least cross-validated risk, the smallest within a standard error of it, the whole
     tree, or that for a given cp."""
@@ -82,7 +83,9 @@ class Cart(FittedModel):
 
     @property
     def least_gain(self) -> float:
-        return DEFAULT_CP[self.prune_by] if self.cp is None else self.cp
+        if self.cp is not None:
+            return self.cp
+        return min(DEFAULT_CP[self.prune_by], self.prune if isinstance(self.prune, float) else 1)
 
     @property
     def sizes(self) -> tuple[int, int]:

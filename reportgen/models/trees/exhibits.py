@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from reportgen.models.base import Setting
 from reportgen.models.trees.fitted import Ends, FittedTree
 from reportgen.models.trees.wording import Wording
 from reportgen.results import Measure
-from reportgen.stats.estimates import Floats, divide, proportion
+from reportgen.stats.estimates import Bools, Floats, Ints, divide, proportion
 
 MOST_RULES = 15
 MOST_FEATURES = 10
@@ -26,7 +26,8 @@ MEASURES = {
 }
 
 
-class Arrivals(NamedTuple):
+@dataclass(frozen=True)
+class Arrivals:
     """A sample's cases that end in each node, by outcome."""
 
     sample: Sample
@@ -72,7 +73,7 @@ class Account:
         return self.tree.summed(self.training.count), self.tree.summed(self.training.mass)
 
     @cached_property
-    def small(self) -> np.ndarray:
+    def small(self) -> Bools:
         return np.asarray(self.passing[0].sum(axis=1).round() < FEW_CASES)
 
     def open(self, kind: str, pruning: str) -> None:
@@ -135,7 +136,7 @@ class Account:
             parent, small = int(tree.parent[node]), self.small[node]
             if node and self.small[parent]:
                 continue
-            row = {"node": place, "depth": place.bit_length() - 1, "leaf": not tree.divided[node]}
+            row: Row = {"node": place, "depth": place.bit_length() - 1, "leaf": not tree.divided[node]}
             row["answer"] = _answer(wording.yes(parent), place % 2) if node else None
             row |= _figures(count[node], mass[node]) | {"probability": None if small else self.probabilities[node]}
             row |= dict.fromkeys(["feature", "question", "brief", "surrogates", "otherwise"])
@@ -150,14 +151,14 @@ class Account:
         everyone = [self.training, *self.held_out]
         ended = np.any([each.count.any(axis=1) for each in everyone], axis=0) | ~self.tree.divided
 
-        def row(nodes: np.ndarray, place: int | None, rule: str, brief: str, probability: float | None) -> Row:
+        def row(nodes: Ints, place: int | None, rule: str, brief: str, probability: float | None) -> Row:
             found: Row = {"node": place, "rule": rule, "brief": brief, "probability": probability}
             for each in everyone:
                 prefix = f"{each.sample.name}_" * (each is not self.training)
                 found |= _figures(each.count[nodes].sum(axis=0), each.mass[nodes].sum(axis=0), prefix)
             return found
 
-        for node in np.flatnonzero(ended & ~self.small):
+        for node in np.flatnonzero(ended & ~self.small).tolist():
             words = self.wording.rule(node), self.wording.rule(node, brief=True)
             yield row(np.array([node]), self.wording.numbers[node], *words, self.probabilities[node])
         if len(hidden := np.flatnonzero(ended & self.small)):
@@ -177,12 +178,13 @@ class Account:
         return [Panel(title=heading, x=Axis(label="Share", low=0), y=Axis(label="", names=True), layers=[bars])]
 
     def show_labels(self, footnote: str) -> None:
-        found = []
+        found: list[Row] = []
         for each in [self.training, *self.held_out]:
             rows, key = each.sample.rows, {"model": self.setting.name, "sample": each.sample.name}
             cells = 2 * rows.outcome + self.fitted.labels(each.ends)
             mass, squares = (np.bincount(cells, by, 4).astype(float) for by in (rows.mass, rows.mass * rows.weight))
-            accuracy = proportion(*(np.array([by[1] + by[2], by[0] + by[3]]) for by in (mass, squares)))
+            wrong_and_right = np.array([[0, 1, 1, 0], [1, 0, 0, 1]])
+            accuracy = proportion(wrong_and_right @ mass, wrong_and_right @ squares)
             self.draft.metric("label_accuracy", *accuracy, model=self.setting.name, sample=each.sample.name)
             tn, fp, fn, tp = map(_tidy, mass)
             rates = {"sensitivity": divide(tp, tp + fn), "specificity": divide(tn, tn + fp)}

@@ -45,7 +45,7 @@ class Pruning(NamedTuple):
 
     def sentence(self, risk: str, cp: float) -> str:
         splits = self.subtrees.splits
-        if self.rule == "none":
+        if self.rule == "none" or (isinstance(self.rule, float) and self.rule <= cp):
             return f"It keeps every split that passes cp = {plain(cp)}."
         how = {
             "min": f"has the least cross-validated {risk}",

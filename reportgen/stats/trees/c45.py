@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -58,9 +59,9 @@ def _shared_out(cases: Cases, splits: Splits, coded: Coded, whole: Floats) -> Ca
     undecided, decided = np.flatnonzero(sides == UNDECIDED), np.flatnonzero(sides != UNDECIDED)
     children = 2 * cases.nodes + sides
     if not len(undecided):
-        return cases._replace(nodes=children)
+        return replace(cases, nodes=children)
     count = np.ones(len(sides)) if cases.count is None else cases.count
-    cases = cases._replace(count=count)
+    cases = replace(cases, count=count)
     mass = count if cases.mass is None else cases.mass
     sent = np.bincount(children[decided], mass[decided], 2 * len(splits.asked)).reshape(-1, 2)
     at = cases.nodes[undecided]

@@ -1,6 +1,6 @@
 """Grows CART trees, and sends cases down them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -92,11 +92,11 @@ class Grower:
         weights = self.stakes.class_weights
         if weights[0] == weights[1]:
             return cases
-        return cases._replace(mass=weights.take(cases.marked) * (1 if cases.weights is None else cases.weights))
+        return replace(cases, mass=weights.take(cases.marked) * (1 if cases.weights is None else cases.weights))
 
 
 def _moved(cases: Cases, sides: Sides) -> Cases:
-    cases = cases._replace(nodes=2 * cases.nodes + sides)
+    cases = replace(cases, nodes=2 * cases.nodes + sides)
     return cases.take(np.flatnonzero(sides != UNDECIDED)) if (sides == UNDECIDED).any() else cases
 
 

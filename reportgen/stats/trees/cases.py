@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +42,8 @@ class Coded:
         return cls(values, categorical, slots, order, codes[order], widths, np.concatenate(distinct), starts)
 
 
-class Cases(NamedTuple):
+@dataclass(frozen=True)
+class Cases:
     rows: Ints
     nodes: Ints
     marked: Bools  # the class that a split should set apart: events, or the right branch for a surrogate

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.trees.cart import Grower
 from reportgen.stats.trees.cases import Cases
 from reportgen.stats.trees.shape import Shape
@@ -41,7 +41,7 @@ def complexities(shape: Shape, risk: Floats, prices: Floats) -> Floats:
     return worth
 
 
-def standing(worth: Floats, price: float) -> np.ndarray:
+def standing(worth: Floats, price: float) -> Bools:
     """The nodes that stay divided at this price."""
     return worth > price * (1 + TIE)
 
@@ -82,7 +82,6 @@ def _held_out(grower: Grower, cases: Cases, fold: Ints, typical: Floats, batch: 
     learning, held = (cases.take(rows, trees) for trees, rows in map(np.nonzero, (~out, out)))
     whole = cases.total(1, cases.weights) @ stakes.class_weights
     scale = learning.total(len(batch), learning.weights) @ stakes.class_weights / whole
-    # With one subtree, there is nothing to grow.
     shape, _, (mass, squares) = grower.grow(learning, typical[-1] * scale, held)
     worth = complexities(shape, stakes.risk(shape.mass), typical[-1] * scale)
     scale = np.resize(scale, len(worth))

@@ -40,7 +40,7 @@ def _scores(impurity: Impurity, tally: Tally, below: Amounts, whole: Amounts) ->
     events *= events
     mass -= below.mass
     mass *= below.mass
-    return np.divide(events, mass, out=events)
+    return np.asarray(np.divide(events, mass, out=events))
 
 
 def _impurity(impurity: Impurity, *parts: Amounts) -> Any:
@@ -63,7 +63,9 @@ class Offers(NamedTuple):
     cuts: Floats  # how many there were to choose from
 
 
-def search(coded: Coded, cases: Cases, nodes: int, least: float, impurity: Impurity, emphasis: float, turns: int) -> Offers:
+def search(
+    coded: Coded, cases: Cases, nodes: int, least: float, impurity: Impurity, emphasis: float, turns: int
+) -> Offers:
     """`least` is the fewest cases on a side. An event's mass counts `emphasis` times. Safer cases go left."""
     splits = Splits.blank(coded, nodes, turns)
     offers = Offers(splits, *np.zeros((4, nodes, len(coded.values))))

@@ -42,7 +42,8 @@ class Shape:
     @cached_property
     def layers(self) -> list[Ints]:
         """The inner nodes at each depth."""
-        layers, start, end = [], 0, self.roots
+        layers: list[Ints] = []
+        start, end = 0, self.roots
         while len(inner := start + np.flatnonzero(self.divided[start:end])):
             layers.append(inner)
             start, end = end, end + 2 * len(inner)

@@ -1,5 +1,7 @@
 """Splits on other features that mimic a node's own, for cases that cannot answer it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats
@@ -12,7 +14,7 @@ FEWEST = 2  # cases that a surrogate must send each way
 
 def add_surrogates(splits: Splits, wanted: Bools, coded: Coded, cases: Cases, sides: Sides) -> Sides:
     """Gives the wanted nodes their surrogates, best first. Returns the side of each one's majority, if it has one."""
-    cases = cases._replace(marked=sides).within(wanted)  # type: ignore[arg-type]
+    cases = replace(cases, marked=sides).within(wanted)  # type: ignore[arg-type]
     undecided = cases.take(np.flatnonzero(cases.marked == UNDECIDED))
     cases = cases.take(np.flatnonzero(cases.marked != UNDECIDED)) if len(undecided.rows) else cases
     cases, chosen = summable(cases, coded), np.flatnonzero(wanted)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any
 
@@ -12,6 +12,7 @@ from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.trees.cases import Cases, Coded
 
 BLOCK = 2**17  # rows times features to handle at once: enough to hide NumPy's overhead, and still within the cache
+DENSE = 1.5  # possible cells for each row, below which counting into them all is quicker than sorting
 TIE = 1e-10  # scores this close, in ratio, are equal
 
 
@@ -59,7 +60,7 @@ class Tally:
         amounts = self.each()
         run, rank = np.divmod(self.cells, self.width)
         order = np.argsort(4 * run - np.where(rank == 0, 2, amounts[1] / amounts[2]), kind="stable")
-        sums = [_cumulated(each.take(order)) for each in amounts[: len(self.sums)]]
+        sums = [_before(each.take(order)) for each in amounts[: len(self.sums)]]
         return replace(self, cells=self.cells.take(order), sums=sums)
 
     def best(self, scores: Floats) -> tuple[Floats, Ints]:
@@ -79,7 +80,7 @@ class Tally:
 
     def values(self, places: Any) -> Floats:
         run, rank = np.divmod(self.cells.take(places), self.width)
-        return self.coded.distinct.take(self.coded.starts[self.features].take(run // self.nodes) + rank)
+        return np.asarray(self.coded.distinct.take(self.coded.starts[self.features].take(run // self.nodes) + rank))
 
     def by_node(self, of_runs: Any) -> Any:
         """As node by feature."""
@@ -90,29 +91,30 @@ def _with_mass(amounts: list[Floats]) -> list[Floats]:
     return amounts if len(amounts) == 3 else [*amounts, amounts[0]]
 
 
-def _cumulated(amounts: Any) -> Floats:
-    sums = np.zeros(len(amounts) + 1)
-    np.cumsum(amounts, out=sums[1:])
-    return sums
+def _before(amounts: Any, places: Any = slice(None)) -> Floats:
+    """The sums before these places, of which the end is one. Whole numbers add faster while they stay whole."""
+    sums = np.zeros(len(amounts) + 1, amounts.dtype)
+    amounts.cumsum(out=sums[1:], dtype=amounts.dtype)
+    return np.asarray(sums[places], float)
 
 
 def summable(cases: Cases, coded: Coded) -> Cases:
     """Rounded so that sums are exact. Equal splits then tie, whatever the order of rows, nodes and features."""
-    return cases._replace(count=_rounded(cases.count, len(coded.order)), mass=_rounded(cases.mass, len(coded.order)))
+    return replace(cases, count=_rounded(cases.count, len(coded.order)), mass=_rounded(cases.mass, len(coded.order)))
 
 
 def _rounded(amounts: Floats | None, times: int) -> Floats | None:
     if amounts is None:
         return None
     unit = 2.0 ** (np.ceil(np.log2(amounts.sum() * times)) - 52)
-    return np.maximum(np.round(amounts / unit), 1) * unit
+    return np.asarray(np.maximum(np.round(amounts / unit), 1) * unit)
 
 
 def tallies(coded: Coded, cases: Cases, nodes: int) -> Iterator[Tally]:
     """For blocks of features that are all numbers or all categories. The cases are `summable`, and no node is empty."""
     features, rows = len(coded.order), len(cases.rows)
     wide = 2 * nodes * int(coded.widths.max()) * features >= 2**31
-    cases = cases._replace(nodes=cases.nodes.astype(np.int64 if wide else np.int32))  # short keys sort twice as fast
+    cases = replace(cases, nodes=cases.nodes.astype(np.int64 if wide else np.int32))  # short keys sort twice as fast
     most = max(BLOCK // rows, 1)
     for _, alike in groupby(range(features), coded.categorical[coded.order].__getitem__):
         places = list(alike)
@@ -127,8 +129,7 @@ def _tally(coded: Coded, block: slice, cases: Cases, nodes: int) -> Tally:
     keys += cases.nodes * (2 * width) + cases.marked
     if len(features) > 1:
         keys += np.arange(0, 2 * width * runs, 2 * width * nodes, dtype=keys.dtype)[:, None]
-    # Counting into every possible cell is quickest until most of them are empty.
-    cells, sums = _counted(keys, cases, runs * width) if runs * width < 1.5 * keys.size else _sorted(keys, cases)
+    cells, sums = _counted(keys, cases, runs * width) if runs * width < DENSE * keys.size else _sorted(keys, cases)
     return Tally(coded, features, width, cells, cells.searchsorted(np.arange(runs + 1, dtype=keys.dtype) * width), sums)
 
 
@@ -141,7 +142,7 @@ def _counted(keys: Any, cases: Cases, size: int) -> tuple[Ints, list[Floats]]:
     marked, mass = counted(cases.weights)
     cells = np.flatnonzero(mass > 0)
     amounts = [mass, marked] if cases.mass is None else [counted(cases.count)[1], marked, mass]
-    return cells, [_cumulated(each.take(cells)) for each in amounts]
+    return cells, [_before(each.take(cells)) for each in amounts]
 
 
 def _sorted(keys: Any, cases: Cases) -> tuple[Ints, list[Floats]]:
@@ -153,12 +154,7 @@ def _sorted(keys: Any, cases: Cases) -> tuple[Ints, list[Floats]]:
     cells, opening = keys >> 1, np.ones(len(keys) + 1, bool)
     np.not_equal(cells[1:], cells[:-1], out=opening[1:-1])
     firsts = np.flatnonzero(opening)
-
-    def before(amounts: Any) -> Floats:
-        sums = np.zeros(len(amounts) + 1, amounts.dtype)
-        np.cumsum(amounts, out=sums[1:], dtype=amounts.dtype)
-        return np.asarray(sums.take(firsts), float)
-
+    before = partial(_before, places=firsts)
     count = firsts.astype(float) if cases.count is None else before(cases.count.take(order))
     if cases.weights is None:
         return cells.take(firsts[:-1]), [count, before(keys & 1)]
