@@ -98,9 +98,8 @@ class PenalisedFits:
             against = point @ design.T  # the log-odds against each row's own outcome
             against *= sign
             odds = np.exp(np.clip(against, -100, 100))
-            total = odds + 1
-            loss += np.einsum("ij,ij->i", shares, np.maximum(np.log(total), against))
-            odds /= total
+            loss += np.einsum("ij,ij->i", shares, np.maximum(np.log1p(odds), against))
+            odds /= odds + 1
             odds *= shares
             odds *= sign
             gradient += odds @ design
