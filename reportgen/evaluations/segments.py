@@ -36,9 +36,10 @@ class Segments(Dividing):
     method = (
         "A segment is judged against the rest of its sample, so that a fault of the whole model is not laid at "
         "every segment's door. For calibration, its share of the events is tested against its share of the expected "
-        "events. For ranking, its AUC is tested against what its own spread of scores would give if they worked as "
-        "they do elsewhere; this needs ten events and ten non-events. The gravest departure is taken out of the rest "
-        "before the next is judged, and p-values get Bonferroni's allowance. Rare levels are pooled."
+        "events. For ranking, its AUC is tested, on one side, against what its own spread of scores would give if "
+        "they worked as they do elsewhere; this needs ten events and ten non-events. The gravest departure is "
+        "taken out of the rest before the next is judged, and p-values get Bonferroni's allowance. "
+        "Rare levels are pooled."
     )
 
     by: Some[str] = Field(max_length=50)

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.stats.backtests import departure_p
 from reportgen.stats.calibration import events_variance
-from reportgen.stats.estimates import Estimate, Floats, divide, logistic, logit, two_sided_p, undefined, wald
+from reportgen.stats.estimates import Estimate, Floats, divide, logistic, logit, undefined, wald
 from reportgen.stats.ranking import auc_with_variance
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
@@ -80,7 +80,12 @@ class Ranking(NamedTuple):
 
 
 def ranking_contrast(part: Ranking, others: Sequence[Ranking]) -> Contrast:
-    """Of Gini coefficients. A part whose cases are alike has a low one through no fault, which is allowed for."""
+    """Of Gini coefficients. A part whose cases are alike has a low one through no fault, which is allowed for.
+
+    The test is one-sided, and Student's, since the variance of a part's AUC rests on its few events.
+    """
+    from scipy.special import stdtr
+
     auc, variance, attainable, events = np.array(others).T
     weights = events / events.sum()
     # The part is expected to reach as much of its attainable Gini as the others do of theirs.
@@ -88,7 +93,7 @@ def ranking_contrast(part: Ranking, others: Sequence[Ranking]) -> Contrast:
     scale = (part.attainable - 0.5) / theirs if theirs > LEAST_LEAD else 0
     expected = 0.5 + scale * (weights @ (auc - 0.5)) if scale else part.attainable
     z = float(np.nan_to_num(divide(expected - part.auc, np.sqrt(part.variance + scale**2 * weights**2 @ variance))))
-    return Contrast(2 * part.auc - 1, 2 * expected - 1, two_sided_p(z), (round(z, 6),))
+    return Contrast(2 * part.auc - 1, 2 * expected - 1, float(stdtr(part.events - 1, -z)), (round(z, 6),))
 
 
 def against_the_rest(
