@@ -12,6 +12,7 @@ from reportgen.stats.estimates import Floats
 
 Scaling = Literal["standard", "minmax"]
 FARTHEST = 1e6  # a wild value must not overflow single precision
+DECIMALS = 9  # of a matrix product to keep, since it may round equal rows differently and break their tie
 PRIOR_CASES = 20  # that pull a small level's event rate towards the overall one
 
 
@@ -31,10 +32,9 @@ class Scaled:
 
     encoding: Encoding
     scales: dict[str, tuple[float, float]]  # a number's origin and unit
-    dtype: type[np.floating]
 
     @classmethod
-    def learn(cls, names: list[str], rows: Rows, scaling: Scaling, dtype: type[np.floating] = np.float64) -> "Scaled":
+    def learn(cls, names: list[str], rows: Rows, scaling: Scaling) -> "Scaled":
         encoding, scales = Encoding.learn(names, rows), {}
         for feature in encoding.features:
             if isinstance(feature, Numeric):
@@ -45,23 +45,23 @@ class Scaled:
                     unit = np.sqrt(np.average((values - origin) ** 2, weights=rows.mass))
                 # A constant taught the model nothing, so other values of it must not move the prediction.
                 scales[feature.name] = (float(origin), float(unit) or np.inf)
-        return cls(encoding, scales, dtype)
+        return cls(encoding, scales)
 
     @property
     def width(self) -> int:
         return len(self.encoding.terms) + len(self.encoding.features) - len(self.scales)
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
-        matrix = np.empty((self.width, len(frame)), self.dtype)
+        matrix = np.empty((self.width, len(frame)))
         lines = iter(matrix)
         for feature in self.encoding.features:
             if isinstance(feature, Categorical):
                 codes = feature.codes(frame)
-                for indicator in np.column_stack([np.eye(len(feature.levels)), feature.shares]).astype(self.dtype):
+                for indicator in np.column_stack([np.eye(len(feature.levels)), feature.shares]):
                     indicator.take(codes, out=next(lines), mode="wrap")
             else:
                 (origin, unit), (values, *indicators) = self.scales[feature.name], feature.columns(frame)
-                np.clip((values - origin) / unit, -FARTHEST, FARTHEST, out=next(lines), casting="same_kind")
+                np.clip((values - origin) / unit, -FARTHEST, FARTHEST, out=next(lines))
                 for indicator in indicators:
                     next(lines)[:] = indicator
         return matrix.T

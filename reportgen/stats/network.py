@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.stats.estimates import Floats
 
 Activation = Literal["relu", "tanh", "sigmoid"]
-BLOCK = 1024  # rows that are predicted together
+BLOCK = 512  # rows whose layers fit in a processor's cache
 DROPOUT_STEPS = 2**16
 CENTRING_STEPS = 6  # of Newton's method
 
@@ -62,15 +62,12 @@ class Network:
         return 1 - values * values if self.activation == "tanh" else values * (1 - values)
 
     def log_odds(self, inputs: Floats) -> Floats:
-        """Every block has the same shape, since a product of another shape may round equal rows differently."""
         found = np.empty(len(inputs))
-        block = np.zeros((BLOCK, inputs.shape[1]), self.parameters.dtype, order="F")
         for start in range(0, len(inputs), BLOCK):
-            size = min(BLOCK, len(inputs) - start)
-            block[:size], values = inputs[start : start + size], block
+            values = inputs[start : start + BLOCK]
             for place in range(len(self.weights)):
                 values = self._layer(place, values)
-            found[start : start + size] = values[:size, 0]
+            found[start : start + BLOCK] = values[:, 0]
         return found
 
     def centre(self, inputs: Floats, event: Floats, weight: Floats) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.data.options import DataOptions, Use
-from reportgen.data.rows import Dataset
+from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
@@ -23,6 +23,7 @@ from reportgen.results import Measure
 USUAL_ROWS = 500
 # An additive model costs a prediction of all its features, for each feature and case.
 ADDITIVE_CELLS, ADDITIVE_ROWS = 30_000_000, (2000, 50_000)
+PREDICTIONS_PER_CASE, BACKGROUND = 10_000, (50, 400)
 ENUMERATED, PORTRAIT_COALITIONS = 8, 2046
 
 
@@ -58,11 +59,11 @@ class Shap(Explanation):
     """The same, by their place among the data's rows, counted from 1."""
     max_rows: int | None = Field(default=None, ge=10, le=100_000)
     """The most cases to explain, drawn at random. The default is 500, and up to 50,000 for an additive model."""
-    background: int = Field(default=50, ge=1, le=1000)
-    """The training cases that stand in for unknown features."""
+    background: int | None = Field(default=None, ge=1, le=1000)
+    """The training cases that stand in for unknown features. The default is 50, and up to 400 if features are few."""
     coalitions: int | None = Field(default=None, ge=30, le=100_000)
     """For the kernel explainer: the subsets of features to try. The default is all of them for up to 8 features, and
-    otherwise 100 and 4 for each feature."""
+    otherwise 200 and 4 for each feature."""
 
     def uses(self, key: str, data: DataOptions) -> list[Use]:
         return [Use(f"{key}.ids", data.id, "code")] if self.ids and data.id else []
@@ -116,9 +117,12 @@ class Shap(Explanation):
                 found := explainer.linear(pd.concat([drawn(True).frame, *singled]), everyone)
             ):
                 return found
-            cases, others = drawn(False).frame, background(subject, training, explainer.scale, self.background, seed)
-            found = explainer.trees(pd.concat([cases, *singled]), others)
-            return found or self._by_kernel(explainer, cases, singled, others)
+            cases = drawn(False).frame
+            if tree_model(subject) is not None:
+                others = background(subject, training, explainer.scale, self.background or BACKGROUND[0], seed)
+                if found := explainer.trees(pd.concat([cases, *singled]), others):
+                    return found
+            return self._by_kernel(explainer, cases, singled, training)
 
         found = self.remembered(scored, seed, computed, singled)
         cases = drawn(found.explainer == "linear")
@@ -127,12 +131,13 @@ class Shap(Explanation):
         return Explained(scored, view, explainer.scale, grids, cases, portraits, risks, found, error)
 
     def _by_kernel(
-        self, explainer: Explainer, cases: pd.DataFrame, singled: list[pd.DataFrame], others: Cases
+        self, explainer: Explainer, cases: pd.DataFrame, singled: list[pd.DataFrame], training: Rows
     ) -> Values:
         """Cases that are shown one by one are few, and get more coalitions."""
         size = len(explainer.subject.features)
-        usual = 2**ENUMERATED if size <= ENUMERATED else 100 + 4 * size
-        coalitions = max(self.coalitions or usual, 3 * size)
+        coalitions = max(self.coalitions or (2**size if size <= ENUMERATED else 200 + 4 * size), 3 * size)
+        wanted = self.background or int(np.clip(PREDICTIONS_PER_CASE // coalitions, *BACKGROUND))
+        others = background(explainer.subject, training, explainer.scale, wanted, explainer.seed)
         found = explainer.kernel(cases, others, coalitions)
         if not singled:
             return found
@@ -142,6 +147,6 @@ class Shap(Explanation):
 
 def _natural_scale(subject: Subject, scored: Scored) -> OutputScale:
     """A forest averages probabilities, so only on that scale is its explainer exact."""
-    kind = type(tree_model(subject, scored.sample.rows.frame)).__name__
+    kind = type(tree_model(subject)).__name__
     averaged = kind.startswith(("RandomForest", "ExtraTree", "DecisionTree"))
     return "probability" if averaged or scored.table.p.min() == 0 else "logit"

@@ -220,7 +220,9 @@ def _show_overview(draft: Draft, each: Explained, layout: Layout) -> None:
         shade="relative_value",
     )
     found, features = each.found, len(each.grids)
-    how = f"{'Exact' if found.exact else 'Estimated'} values from the {found.explainer} explainer"
+    how = f"{'Exact values' if found.exact else 'Values'} from the {found.explainer} explainer"
+    if not found.exact:
+        how += ", estimated by sampling" if found.explainer == "kernel" else ", summed over each feature's inputs"
     remarks = [f"{how}, for {counted(len(each.values), 'distinct case')}. Categories and missing values are grey."]
     remarks += [f"The first {layout.top} of {features:,} features are shown."] * (features > layout.top)
     draft.show(

@@ -68,10 +68,14 @@ class Explainer:
 
     def _terms(self, cases: pd.DataFrame, anchor: pd.DataFrame) -> Floats | None:
         """What each feature's value adds to the anchor's output, if those parts make up every case's output."""
-        copies, start = anchor.take(np.zeros(len(cases), int)), self.output(anchor)[0]
-        swapped = (changed(copies, {slot: cases[slot].array for slot in each.slots}) for each in self.subject.features)
-        terms = np.column_stack([self.output(frame) - start for frame in swapped])
+        start = self.output(anchor)[0]
+        terms = np.column_stack([self.output(frame) - start for frame in self._swapped(cases, anchor)])
         return terms if self.error(start + terms.sum(axis=1), cases) < 1e-6 else None
+
+    def _swapped(self, cases: pd.DataFrame, anchor: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """For each feature, copies of the anchor with the cases' values of that one."""
+        copies = anchor.take(np.zeros(len(cases), int))
+        return (changed(copies, {slot: cases[slot].array for slot in each.slots}) for each in self.subject.features)
 
     def error(self, sums: Floats, cases: pd.DataFrame) -> float:
         """The largest gap between these and the outputs. Log-odds beyond what a probability can hold are excused."""
@@ -85,26 +89,35 @@ class Explainer:
         """For an ensemble that the package can read, if the output is a linear function of the trees' own."""
         from shap import TreeExplainer, maskers
 
-        if tree_model(self.subject, cases) is None or np.ptp(background.share):
+        if np.ptp(background.share):  # it cannot weight them
             return None
-        (model, inputs), (_, others) = (_tree_inputs(self.subject, each) for each in (cases, background.frame))
         try:
             with warnings.catch_warnings(action="ignore"):
-                masker = maskers.Independent(np.asarray(others, dtype=float), max_samples=len(others))
-                explainer = TreeExplainer(model, masker, feature_perturbation="interventional")
-                if explainer.model.children_left.shape[1] > MOST_NODES:
+                owned = self._owned_inputs(pd.concat([cases, background.frame]))
+                inputs, others = self._tree_inputs(cases), self._tree_inputs(background.frame)
+                masker = maskers.Independent(others, max_samples=len(others))
+                explainer = TreeExplainer(tree_model(self.subject), masker, feature_perturbation="interventional")
+                if explainer.model.children_left.shape[1] > MOST_NODES or owned.sum(axis=1).max() > 1:
                     return None
-                matrix = np.asarray(inputs, dtype=float)
                 # Longer calls print a progress bar.
-                parts = np.array_split(matrix, -(-len(matrix) // BATCH))
+                parts = np.array_split(inputs, -(-len(inputs) // BATCH))
                 values = np.concatenate([explainer.shap_values(part, check_additivity=False) for part in parts])
         except Exception:  # it refuses the models and inputs that it cannot read in many ways
             return None
-        values = values[..., -1] if values.ndim == 3 else values
+        values = (values[..., -1] if values.ndim == 3 else values) @ owned
         base, sums = float(background.share @ self.output(background.frame)), values.sum(axis=1)
         slope = sums @ (self.output(cases) - base) / (sums @ sums or 1)
-        found = Values(slope * values, base, "tree", True, len(others))
+        found = Values(slope * values, base, "tree", bool(owned.sum(axis=0).max() <= 1), len(others))
         return found if self.error(base + slope * sums, cases) < TOLERANCE else None
+
+    def _tree_inputs(self, frame: pd.DataFrame) -> Floats:
+        fitted: Any = self.subject.fitted
+        return np.asarray(fitted.predictor.final_inputs(with_bins(frame, fitted.bins)), dtype=float)
+
+    def _owned_inputs(self, cases: pd.DataFrame) -> Bools:
+        """For each input of the trees, the features that change it: a category may have many indicators."""
+        inputs = (np.nan_to_num(self._tree_inputs(each), nan=np.pi) for each in self._swapped(cases, cases.iloc[:1]))
+        return np.column_stack([(each != each[0]).any(axis=0) for each in inputs])
 
     def kernel(self, cases: pd.DataFrame, background: Cases, coalitions: int) -> Values:
         """For any model. The package sees only which features are known, so text and large numbers are safe from it."""
@@ -170,17 +183,9 @@ def _typed(plain: np.ndarray, dtype: Any) -> Any:
     return plain if dtype.kind == "f" else pd.Categorical.from_codes(plain, dtype=dtype, validate=False)
 
 
-def _tree_inputs(subject: Subject, frame: pd.DataFrame) -> tuple[Any, Any]:
-    fitted: Any = subject.fitted
-    model, inputs = fitted.predictor.for_tree_explainer(with_bins(frame, fitted.bins))
-    return model, inputs
-
-
-def tree_model(subject: Subject, frame: pd.DataFrame) -> Any:
-    """The library's ensemble of trees behind the model, if it has one with a column for each feature."""
-    if not hasattr(subject.fitted.predictor, "for_tree_explainer") or any(f.terms[1:] for f in subject.features):
-        return None
-    model, _ = _tree_inputs(subject, frame.iloc[:1])
+def tree_model(subject: Subject) -> Any:
+    """The library's ensemble of trees behind the model, if it has one. Its predictor also has `final_inputs`."""
+    model = getattr(subject.fitted.predictor, "estimator", None)
     return model if type(model).__module__.startswith(TREE_LIBRARIES) else None
 
 

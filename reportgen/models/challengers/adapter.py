@@ -18,7 +18,7 @@ from reportgen.models.coefficients import note_encoding
 from reportgen.models.design import check_size
 from reportgen.stats.estimates import Floats
 
-BLOCK = 20_000  # rows that are predicted together, which bounds the memory of a kernel
+BLOCK = 100_000  # rows that are predicted together
 
 
 class Challenger(FittedModel):
@@ -70,8 +70,8 @@ class FittedChallenger:
             risk[start : start + BLOCK] = self.options.probabilities(self.estimator, inputs)
         return risk
 
-    def for_tree_explainer(self, frame: pd.DataFrame) -> tuple[Any, Floats]:
-        return self.estimator, self.matrix(frame)
+    def final_inputs(self, frame: pd.DataFrame) -> Floats:
+        return self.matrix(frame)
 
     def describe(self, draft: Draft, setting: Setting) -> None:
         options = self.options

@@ -41,7 +41,7 @@ class Forest(Challenger):
         + INPUTS,
     )
 
-    trees: int = Field(default=200, ge=1, le=5000)
+    trees: int = Field(default=100, ge=1, le=5000)
     """The number of trees."""
     max_depth: Depth | None = None
     """The most splits from a tree's root to a leaf. By default only the leaf size limits it."""
@@ -57,7 +57,7 @@ class Forest(Challenger):
         from sklearn.ensemble import RandomForestClassifier
 
         drawn, rarer = min(rows.cases, MOST_DRAWN), min(rows.events, rows.cases - rows.events) / rows.cases
-        leaf = min(max(math.sqrt(drawn) / 8, 1.5 / rarer), drawn / 20)
+        leaf = min(max(math.sqrt(drawn) / 5, min(2 / rarer, 100)), drawn / 20)
         return RandomForestClassifier(
             self.trees,
             max_depth=self.max_depth,

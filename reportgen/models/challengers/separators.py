@@ -8,7 +8,7 @@ from pydantic import Field
 
 from reportgen.data.folds import dealt, fold_places
 from reportgen.data.rows import Rows
-from reportgen.features.matrices import Matrix
+from reportgen.features.matrices import DECIMALS, Matrix
 from reportgen.formats import counted, number, plain
 from reportgen.models.base import CannotFit, Setting
 from reportgen.models.challengers.adapter import Challenger
@@ -17,8 +17,7 @@ from reportgen.options import Positive, Probability
 from reportgen.stats.estimates import Floats, logistic
 
 CALIBRATION_FOLDS = 3
-# Matrix products may round equal rows differently, which would break their tie.
-DECIMALS = 9
+KERNEL_ROWS = 2000  # that fit in a processor's cache
 INPUTS = (
     " Numbers are standardised, and each level of a category gets an indicator; a missing number takes the training "
     "median and an indicator."
@@ -110,8 +109,18 @@ class Svm(Challenger):
         return estimator.fit(inputs, rows.outcome, machine__sample_weight=rows.weight)
 
     def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
-        risk = super().probabilities(estimator, inputs)
-        return risk if self.kernel == "linear" else risk.round(12)
+        """The pipeline's own, but without its product of two large matrices, which explanations would wait for."""
+        from sklearn.metrics.pairwise import rbf_kernel
+
+        [fitted] = estimator["machine"].calibrated_classifiers_
+        weights, [curve] = fitted.estimator.coef_[0], fitted.calibrators
+        if self.kernel == "linear":
+            margins = inputs @ weights
+        else:
+            kernel = estimator["kernel"]
+            weights, blocks = kernel.normalization_.T @ weights, np.array_split(inputs, -(-len(inputs) // KERNEL_ROWS))
+            margins = np.concatenate([rbf_kernel(each, kernel.components_, kernel.gamma) @ weights for each in blocks])
+        return np.asarray(curve.predict((margins + fitted.estimator.intercept_).round(DECIMALS)))
 
     def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
         kernel = "linear"

@@ -51,9 +51,15 @@ class Loaded:
         return {level for levels in lists for level in levels if isinstance(level, str)}
 
     @property
+    def steps(self) -> list[Any]:
+        if type(self.model).__name__ != "Pipeline":
+            return [self.model]
+        return [step for _, step in self.model.steps if step not in (None, "passthrough")]
+
+    @property
     def description(self) -> str:
-        steps = [step for _, step in getattr(self.model, "steps", [])] or [self.model]
-        return "ONNX graph" if isinstance(self.model, OnnxModel) else ", then ".join(type(s).__name__ for s in steps)
+        names = ", then ".join(type(step).__name__ for step in self.steps)
+        return "ONNX graph" if isinstance(self.model, OnnxModel) else names
 
 
 def from_object(model: Any) -> Loaded:

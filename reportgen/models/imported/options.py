@@ -91,8 +91,16 @@ class ImportedPredictor:
         starts = range(0, len(frame), BLOCK)
         return np.concatenate([self._risk(self._handed(frame.iloc[start : start + BLOCK])) for start in starts])
 
-    def for_tree_explainer(self, frame: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
-        return self.loaded.model, self._handed(frame)
+    @property
+    def estimator(self) -> Any:
+        return self.loaded.steps[-1]
+
+    def final_inputs(self, frame: pd.DataFrame) -> Any:
+        """What the last step of a pipeline is given."""
+        inputs: Any = self._handed(frame)
+        for step in self.loaded.steps[:-1]:
+            inputs = step.transform(inputs)
+        return inputs.toarray() if hasattr(inputs, "toarray") else inputs
 
     def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({each.name: each(frame) for each in self.inputs})

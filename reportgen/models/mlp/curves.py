@@ -27,7 +27,7 @@ class Examples(NamedTuple):
 
     @classmethod
     def of(cls, rows: Rows, matrix: Matrix) -> "Examples":
-        inputs = np.ascontiguousarray(matrix(rows.frame))
+        inputs = np.ascontiguousarray(matrix(rows.frame), dtype=np.float32)
         return cls(inputs, rows.outcome.astype(inputs.dtype), rows.weight.astype(inputs.dtype))
 
     def take(self, places: Ints) -> "Examples":

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.draft import Draft
 from reportgen.exhibits import Facts
-from reportgen.features.matrices import Scaled
+from reportgen.features.matrices import DECIMALS, Scaled
 from reportgen.formats import counted, number, plain, series
 from reportgen.models.base import Setting
 from reportgen.models.coefficients import note_encoding
@@ -35,12 +35,12 @@ ACTIVATIONS = {"relu": "ReLU", "tanh": "tanh", "sigmoid": "sigmoid"}
 class FittedNetwork:
     options: "Mlp"
     matrix: Scaled
-    network: Network
+    network: Network  # in double precision, so that equal cases tie
     batch: int
     history: History
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        return logistic(self.network.log_odds(self.matrix(frame)).clip(-SUREST, SUREST))
+        return logistic(self.network.log_odds(self.matrix(frame)).round(DECIMALS).clip(-SUREST, SUREST))
 
     def describe(self, draft: Draft, setting: Setting) -> None:
         options, history = self.options, self.history

@@ -71,7 +71,7 @@ class Mlp(FittedModel):
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> FittedNetwork:
         random = np.random.default_rng([seed, 5])
-        matrix = Scaled.learn(features, rows, self.scaling, np.float32)
+        matrix = Scaled.learn(features, rows, self.scaling)
         sizes = [matrix.width, *self.layers, 1]
         check_size(len(rows.count), matrix.width)
         if (size := Network.size(sizes)) > MOST_PARAMETERS:
@@ -81,13 +81,14 @@ class Mlp(FittedModel):
         # Starting at the event rate saves the epochs that a rare event would spend on finding it.
         network.biases[-1][:] = np.log(rows.mass[rows.outcome].sum() / rows.mass[~rows.outcome].sum())
         batch = self.batch_size or min(max(len(parts[0].event) // LEAST_BATCHES, SMALLEST_BATCH), LARGEST_BATCH)
-        if not features:
+        history = History([], [], 0, stopping=False)
+        if features:
+            with np.errstate(over="ignore", invalid="ignore"):
+                history = self._train(network, parts, batch, random)
+            network.centre(*parts[0])
+        else:
             network.weights[-1][:] = 0
-            return FittedNetwork(self, matrix, network, batch, History([], [], 0, stopping=False))
-        with np.errstate(over="ignore", invalid="ignore"):
-            history = self._train(network, parts, batch, random)
-        network.centre(*parts[0])
-        return FittedNetwork(self, matrix, network, batch, history)
+        return FittedNetwork(self, matrix, network.like(network.parameters.astype(float)), batch, history)
 
     def _parts(self, rows: Rows, seed: int) -> list[Rows]:
         """The rows to learn from, and then those to watch, if enough can be spared."""
