@@ -45,8 +45,10 @@ def cover(
     report, views = spec.report, evidence.views
     if sum(len(view.scored) for view in views) > MOST_HEADLINE_ROWS:
         views = views[:1]
-    elsewhere = ["The section on performance has the other samples"] * (len(views) < len(evidence.views))
     shown = [each for model in spec.models for view in views for each in view.scored if each.model == model]
+    others = ["models"] * (len(shown) > MOST_HEADLINE_ROWS) + ["samples"] * (len(views) < len(evidence.views))
+    elsewhere = [f"The section on performance has the other {series(others)}"] * bool(others)
+    shown = shown[:MOST_HEADLINE_ROWS]
     replaced = [each.model for each in shown if each.model in corrected and not each.validation]
     bases = [view.basis for view in views]
     if replaced and all(each.validation or each.model in replaced for each in shown):

@@ -4,7 +4,6 @@ import csv
 import re
 from io import StringIO
 
-from reportgen.exhibits import Cell
 from reportgen.results import Results, Table
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
@@ -17,15 +16,14 @@ def data_files(results: Results) -> dict[str, bytes]:
     return attachments | tables | {"results.json": results.model_dump_json().encode()}
 
 
-def _inert(cell: Cell) -> Cell:
+def _inert(text: str) -> str:
     """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _csv(table: Table) -> bytes:
     text = StringIO()
     keys = list(dict.fromkeys(key for row in table.rows for key in row))
-    writer = csv.DictWriter(text, keys)
-    writer.writerow({key: _inert(key) for key in keys})
-    writer.writerows({key: _inert(cell) for key, cell in row.items()} for row in table.rows)
+    lines = [keys, *(map(row.get, keys) for row in table.rows)]
+    csv.writer(text).writerows([_inert(cell) if isinstance(cell, str) else cell for cell in line] for line in lines)
     return text.getvalue().encode()

@@ -25,7 +25,14 @@ _PLAIN = ("builtins", "collections", "datetime", "jinja2", "markupsafe", "report
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
+    _verdicts: dict[tuple[type, str], bool] = {}  # a page asks the same few questions for every cell
+
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        if (key := (type(obj), attr)) not in self._verdicts:
+            self._verdicts[key] = self._is_safe(obj, attr, value)
+        return self._verdicts[key]
+
+    def _is_safe(self, obj: Any, attr: str, value: Any) -> bool:
         # Jinja's own rule allows any public method, and those of DataFrames, arrays and models reach the disk.
         plain = type(obj).__module__.partition(".")[0] in _PLAIN and not isinstance(obj, type)
         of_pydantic = isinstance(obj, BaseModel) and (ismethod(value) or hasattr(BaseModel, attr))
