@@ -82,14 +82,14 @@ class Regression:
             return columns
         return columns[independent(self.gram[columns][:, columns])]
 
-    def fit(self, columns: Ints, guess: Floats | None = None) -> "Solution":
+    def fit(self, columns: Ints, guess: Floats | None = None, rough: bool = False) -> "Solution":
         """`columns` rise from 0, the intercept. `guess` has a standardised coefficient for every column."""
         kept = self.estimable(columns)
         null = np.zeros(len(kept))
         null[0] = linear_of(self.link, self.rate)
         start, fallback = (null, None) if guess is None else (guess[kept], null)
         with np.errstate(over="ignore", invalid="ignore"):  # a step that overshoots is halved
-            found = maximise(partial(self._at, kept), start, self.cases, fallback)
+            found = maximise(partial(self._at, kept), start, self.cases, fallback, rough)
         return Solution(self, columns, kept, found)
 
     def _at(self, kept: Ints, coefficients: Floats) -> Point:

@@ -11,6 +11,7 @@ MOST_STEPS = 200
 MOST_HALVINGS = 100
 # The method settles in a few steps or never: under separation each step is about as long as the last.
 SETTLED_BELOW = 1e-4
+ROUGHLY = 1e-3  # a step that lowers the deviance by less ends within about this many standard errors of the maximum
 
 
 class Point(NamedTuple):
@@ -34,18 +35,23 @@ class Maximum(NamedTuple):
         return self.converged and _settled(self.step, self.coefficients)
 
 
-def maximise(at: Callable[[Floats], Point], start: Floats, cases: float, fallback: Floats | None = None) -> Maximum:
-    """Coefficients should be of order 1. With `fallback`, `start` is a guess, dropped if a step goes wrong."""
+def maximise(
+    at: Callable[[Floats], Point], start: Floats, cases: float, fallback: Floats | None = None, rough: bool = False
+) -> Maximum:
+    """Coefficients should be of order 1. With `fallback`, `start` is a guess, dropped if a step goes wrong.
+
+    A `rough` maximum is good enough to rank cases, but not to tell whether it is finite.
+    """
     coefficients, point = start, at(start)
-    tolerance, was_flat = min(1e-14 * cases, 1e-6), False
+    tolerance, was_flat = ROUGHLY if rough else min(1e-14 * cases, 1e-6), False
     for _ in range(MOST_STEPS):
         step = _step(point)
         flat = abs(float(step @ point.score)) < tolerance  # the fall in deviance that the step promises
-        if flat and (was_flat or _settled(step, coefficients)):
+        if flat and (rough or was_flat or _settled(step, coefficients)):
             return Maximum(coefficients + step, point.deviance, point.information, step, True)
         trial = at(coefficients + step)
         if fallback is not None and not _no_worse(trial, point):
-            return maximise(at, fallback, cases)
+            return maximise(at, fallback, cases, rough=rough)
         for _ in range(MOST_HALVINGS):
             if _no_worse(trial, point):
                 break
@@ -76,5 +82,7 @@ def _settled(step: Floats, coefficients: Floats) -> bool:
 
 def inverse(information: Floats) -> Floats:
     """A direction without information gets a huge variance, where a pseudo-inverse would give it none."""
+    if len(information) == 1:
+        return 1 / np.maximum(information, 1e-300)
     values, vectors = np.linalg.eigh(information)
     return np.asarray(vectors / np.maximum(values, 1e-16 * values.max() + 1e-300) @ vectors.T)

@@ -26,14 +26,14 @@ class RatioTest(NamedTuple):
         return chi_square_p(self.chi_square, self.df)
 
 
-def refit_without(larger: Solution, dropped: Bools) -> Solution:
+def refit_without(larger: Solution, dropped: Bools, rough: bool = False) -> Solution:
     """`dropped` flags the regression's columns. The fit starts where it would end if the likelihood were quadratic."""
     guess, gone = None, dropped[larger.kept]
     if larger.maximum.converged:
         guess, naive = larger.coefficients, larger.uncertainty.naive
         if gone.any():
             guess[larger.kept] -= naive[:, gone] @ inverse(naive[gone][:, gone]) @ guess[larger.kept[gone]]
-    return larger.regression.fit(larger.columns[~dropped[larger.columns]], guess)
+    return larger.regression.fit(larger.columns[~dropped[larger.columns]], guess, rough)
 
 
 def design_effect(larger: Solution, gone: Bools) -> float:
@@ -59,7 +59,8 @@ def least_rises(larger: Solution, owners: Ints) -> Floats:
     """
     if not larger.maximum.converged:
         return np.zeros(owners.max() + 1)
-    variance, found = inverse(larger.maximum.information), larger.maximum.coefficients
+    logit, found = larger.regression.link == "logit", larger.maximum.coefficients
+    variance = larger.uncertainty.naive if logit else inverse(larger.maximum.information)  # the observed, in any case
     owner = owners[larger.kept] + 1
     wald = np.bincount(owner, found**2 / variance.diagonal(), owners.max() + 2)
     for place in np.flatnonzero(np.bincount(owner) > 1):

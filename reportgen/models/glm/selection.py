@@ -9,11 +9,12 @@ import numpy as np
 from reportgen.data.folds import fold_places
 from reportgen.data.rows import Rows
 from reportgen.models.base import CannotFit
-from reportgen.models.binomial import Regression, Solution
+from reportgen.models.binomial import Solution
 from reportgen.models.glm.formula import Effect, Formula
 from reportgen.models.glm.nested import design_effect, least_rises, refit_without
 from reportgen.stats import ranking
 from reportgen.stats.estimates import Ints
+from reportgen.stats.newton import Maximum
 from reportgen.stats.scores import ScoreTable
 from reportgen.workers import spread
 
@@ -111,9 +112,8 @@ class _ByAuc:
         if not self.held:
             raise CannotFit('its rows are too few to cross-validate the AUC. Set select = "aic".')
         self.sizes = [rows.mass[held].sum() for held in self.held]
-        self.folds: list[Regression] = [full.regression.without(held) for held in self.held]
         guess = full.coefficients if full.maximum.settled else None
-        self.fits = [fold.fit(full.columns, guess) for fold in self.folds]
+        self.fits = [full.regression.without(held).fit(full.columns, guess, rough=True) for held in self.held]
         self.criterion = self._auc(self.fits)
 
     def _auc(self, fits: list[Solution]) -> float:
@@ -125,16 +125,20 @@ class _ByAuc:
             areas.append(ranking.auc(table).value)
         return float(np.average(areas, weights=self.sizes))
 
-    def _without(self, place: int) -> list[Solution]:
-        return [refit_without(fit, self.owners == place) for fit in self.fits]
+    def _without(self, place: int) -> tuple[float, list[tuple[Ints, Ints, Maximum]]]:
+        """The fits come without their design, which a worker would otherwise send back."""
+        fits = [refit_without(fit, self.owners == place, rough=True) for fit in self.fits]
+        return self._auc(fits), [(fit.columns, fit.kept, fit.maximum) for fit in fits]
 
     def remove_one(self, candidates: list[int]) -> int | None:
-        areas = spread(lambda place: self._auc(self._without(place)), candidates, "Cross-validating removals")
-        best = len(areas) - 1 - ranking.first_best(np.array(areas[::-1]))  # of equals the last, as with aliasing
-        if areas[best] < self.criterion - ranking.TIE:
+        tried = spread(self._without, candidates, "Cross-validating removals")
+        # Of equals the last goes, as with aliasing.
+        best = len(tried) - 1 - ranking.first_best(np.array([area for area, _ in reversed(tried)]))
+        area, fits = tried[best]
+        if area < self.criterion - ranking.TIE:
             return None
-        self.fits, self.criterion = self._without(candidates[best]), areas[best]
-        self.solution = refit_without(self.solution, self.owners == candidates[best])
+        self.fits = [Solution(before.regression, *after) for before, after in zip(self.fits, fits, strict=True)]
+        self.solution, self.criterion = refit_without(self.solution, self.owners == candidates[best]), area
         return candidates[best]
 
 
