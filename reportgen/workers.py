@@ -115,7 +115,7 @@ def _results(task: Callable[[Item], Result], items: list[Item], place: Workplace
 
 
 def _pays(seconds: float, jobs: int | None) -> bool:
-    if jobs == 1 or seconds < WORTH_SENDING:
+    if jobs == 1 or seconds < (WORTH_SENDING if _started else WORTH_STARTING):
         return False
     cores = _cores(jobs)
     return cores > 1 and (cores in _started or seconds > WORTH_STARTING)

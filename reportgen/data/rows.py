@@ -66,7 +66,7 @@ class Rows:
     @cached_property
     def weighted(self) -> bool:
         """Equal weights change nothing, so they count as none."""
-        return bool(np.ptp(self.weight))
+        return bool((self.weight != self.weight[:1]).any())
 
     @property
     def rescaled(self) -> bool:

@@ -75,11 +75,12 @@ class Categorical:
     @classmethod
     def learn(cls, name: str, rows: Rows) -> "Categorical":
         values = rows.frame[name]
-        found: list[str | None] = [*values.cat.categories, None]
-        codes = values.cat.codes.to_numpy(int) % len(found)
+        coded = cast("pd.Categorical", values.array)
+        found: list[str | None] = [*coded.categories.tolist(), None]
+        codes = coded.codes.astype(int) % len(found)
         cases = np.bincount(codes, rows.count, len(found)).astype(float)
         # Bins come ordered, and were asked for. Other levels may be people's names, which must not be printed.
-        rare = set() if values.cat.ordered else set(np.flatnonzero(_rare(cases[:-1])))
+        rare = set() if coded.ordered else set(np.flatnonzero(_rare(cases[:-1])))
         named = {
             found[code]: RARE if code in rare else found[code] or MISSING
             for code in sorted(np.flatnonzero(cases), key=lambda code: code in rare)

@@ -40,7 +40,7 @@ def undefined(reason: str) -> Estimate:
 
 def wald(value: float, variance: float, least: float = -math.inf, most: float = math.inf) -> Estimate:
     margin = Z95 * math.sqrt(variance) if variance >= 0 else math.nan
-    low, high = np.clip([value - margin, value + margin], least, most)
+    low, high = (min(max(end, least), most) for end in (value - margin, value + margin))  # NaN stays NaN
     return Estimate(float(value), float(low), float(high))
 
 
@@ -83,4 +83,5 @@ def logit(probability: Floats) -> Floats:
 
 
 def logistic(log_odds: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -log_odds))
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))

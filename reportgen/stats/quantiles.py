@@ -32,4 +32,4 @@ def unsorted_quantile(values: Floats, mass: Floats, cases: float, share: float) 
     if len(values) == cases and mass.min() == mass.max():  # single cases of equal weight need no full sort
         return float(np.quantile(values, share))
     order = np.argsort(values)
-    return float(quantiles(values[order], mass[order], cases, [share])[0])
+    return float(quantiles(values[order], mass[order], cases, share))

@@ -43,7 +43,8 @@ class Recalibration:
 
 
 def recalibrate(table: ScoreTable) -> Recalibration:
-    inside = (table.p > 0) & (table.p < 1)
+    uncertain = (table.p > 0) & (table.p < 1)
+    inside = slice(None) if uncertain.all() else uncertain  # a slice spares the copies
     cases = float(table.count[:, inside].sum())
     left_out = table.cases - cases
     mass = table.mass[:, inside]
