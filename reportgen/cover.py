@@ -22,6 +22,7 @@ from reportgen.results import Cover
 from reportgen.spec import Spec
 
 MOST_HEADLINE_ROWS = 8
+LONGEST_LIST = 200  # characters, of the models' names
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "matplotlib", "weasyprint")
 
 
@@ -46,9 +47,7 @@ def cover(
     if sum(len(view.scored) for view in views) > MOST_HEADLINE_ROWS:
         views = views[:1]
     shown = [each for model in spec.models for view in views for each in view.scored if each.model == model]
-    others = ["models"] * (len(shown) > MOST_HEADLINE_ROWS) + ["samples"] * (len(views) < len(evidence.views))
-    elsewhere = [f"The section on performance has the other {series(others)}"] * bool(others)
-    shown = shown[:MOST_HEADLINE_ROWS]
+    elsewhere = ["The section on performance has the other samples"] * (len(views) < len(evidence.views))
     replaced = [each.model for each in shown if each.model in corrected and not each.validation]
     bases = [view.basis for view in views]
     if replaced and all(each.validation or each.model in replaced for each in shown):
@@ -59,7 +58,9 @@ def cover(
     built, used = datetime.fromisoformat(origin["built"]), dataset.waterfall[-1]
     files = series([file["name"] for file in origin["data"]])
     facts = {
-        "Model" if len(titles) == 1 else "Models": series(titles),
+        "Model" if len(titles) == 1 else "Models": series(titles)
+        if len(series(titles)) <= LONGEST_LIST
+        else counted(len(titles), "model"),
         "Data": f"{files}: {counted(used.rows, 'case')}, {counted(used.events, 'event')}",
         "Event": f"{dataset.labels(spec.data.target)} = {dataset.event}{by_horizon(dataset)}",
         "Period": period(list(dataset.samples.values())),

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from io import BytesIO
 
 import numpy as np
 import pdfplumber
@@ -12,6 +13,7 @@ from playwright.sync_api import sync_playwright
 import reportgen
 from reportgen.formats import number
 from reportgen.render.document import Document
+from reportgen.render.pdf import to_pdf
 
 MARKUP = "<script>alert(1)</script> {{ 7*7 }} $a_b$ &amp;"
 LONG = "an_unbroken_name_" * 4 + "of_80_letters"[:12]
@@ -135,6 +137,18 @@ def test_page_one_answers_the_question(pack, pdf):
     model, sample = results.cover.rows[0]
     auc = next(each for each in results.metric_list if (each.name, each.model, each.sample) == ("auc", model, sample))
     assert f"({auc.low:.3f}, {auc.high:.3f})" in text
+
+
+@pytest.mark.parametrize("name", ["m", LONG[:70]])
+def test_page_one_stays_one_page(pango, name):
+    report = {"paper": "Letter", "opinion": "An opinion. " * 99, "findings": [{"title": "x", "severity": "low"}]}
+    models, checks = {f"{name}{place}": SCORE for place in range(20)}, {"c": {"metric": "auc", "red_below": 1}}
+    results = reportgen.build(spec(None, models, report=report, checks=checks, evaluations={}), cases())
+    with pdfplumber.open(BytesIO(to_pdf(Document(results.but(sections=results.sections[:1])).html("print")))) as pdf:
+        text = " ".join(pdf.pages[0].extract_text().split())
+    assert text.count("below the red") >= 3
+    assert "more rows" in text
+    assert "has the whole opinion" in text
 
 
 def test_users_text_stays_text(browser, tmp_path):

@@ -51,7 +51,6 @@ class Document:
 
     def html(self, medium: Literal["screen", "print"]) -> str:
         results, style = self.results, self.results.style
-        findings = front.findings_that_fit(results)
         with blaming(style.templates):
             return self.templates.get_template(PAGE).render(
                 medium=medium,
@@ -59,11 +58,9 @@ class Document:
                 cover=results.cover,
                 review=results.review,
                 parts=self.parts,
-                findings=findings,
-                more_findings=len(results.findings) - len(findings),
-                headline=front.headline(results, self.tabulator),
                 results_sha256=self.results_sha256,
                 drawings=self.drawings,
+                **front.page_one(results, self.tabulator),
                 **theme.for_templates(style),
             )
 

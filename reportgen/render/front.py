@@ -1,14 +1,15 @@
 """Keeps page one to one page. Heights are estimates in points, since a trial layout would cost as much as the PDF."""
 
 import re
+from itertools import accumulate
 from typing import Any
 
 from reportgen.exhibits import MODEL, SAMPLE, column
 from reportgen.render.tables import Tabulator
-from reportgen.results import Finding, Results
+from reportgen.results import Results
 
 LINE_LENGTH = 110  # characters
-FEWEST_FINDINGS, MOST_FINDINGS = 3, 8
+ASSURED_FINDINGS, MOST_FINDINGS = 3, 8
 _PAGE = {"A4": 722, "Letter": 672}
 _LINE = 14
 _FIXED = 205  # the verdict, the headings, the footnotes and the gaps between them
@@ -23,28 +24,34 @@ def _lines(text: str, length: int) -> int:
     return -(-len(text) // length)
 
 
-def findings_that_fit(results: Results) -> list[Finding]:
+def _fitting(heights: list[int], room: int, fewest: int) -> int:
+    return max(sum(total <= room for total in accumulate(heights)), fewest)
+
+
+def _room(results: Results) -> int:
+    """For the rows of figures and the findings."""
     cover, style = results.cover, results.style
     room = _PAGE[cover.paper] - _FIXED - 37 * bool(style.logo or style.confidentiality)
     room -= 25 * _lines(cover.title, 46) + 20 * _lines(cover.subtitle, 88) + 11 * _lines(cover.basis, 130)
     room -= sum(15 * _lines(value, 96) for _, value in cover.facts)
-    room -= sum(
-        max(31 if len(cover.rows) <= 2 else 25, 11 * _lines(results.models[model].title, 24)) for model, _ in cover.rows
-    )
-    if cover.opinion or results.review.findings:
-        room -= 50 + _LINE * lines_of(cover.opinion)
-    fitting: list[Finding] = []
-    for finding in results.findings[:MOST_FINDINGS]:
-        room -= 5 + _LINE * max(_lines(finding.text + " (advice)" * finding.advisory, 96), 1 + (" " in finding.status))
-        if room < 0 and len(fitting) >= FEWEST_FINDINGS:
-            break
-        fitting.append(finding)
-    return fitting
+    return room - (50 + _LINE * lines_of(cover.opinion) if cover.opinion or results.review.findings else 0)
 
 
-def headline(results: Results, tabulator: Tabulator) -> dict[str, Any]:
-    cover, measures = results.cover, results.measures
+def page_one(results: Results, tabulator: Tabulator) -> dict[str, Any]:
+    """The worst few findings have first call on the room, then the figures, and then more findings."""
+    cover, measures, findings, room = results.cover, results.measures, results.findings, _room(results)
     index = [MODEL, SAMPLE] if len({sample for _, sample in cover.rows}) > 1 else [MODEL]
     columns = [column(name, measures[name].label, measures[name].format, interval=True) for name in cover.headline]
     rows = [[tabulator.cell(row, each) for each in index + columns] for row in results.headline_rows]
-    return {"index": index, "columns": columns, "rows": rows}
+    row_heights = [max(31 if len(rows) <= 2 else 25, 5 + 11 * _lines(row[0].text, 22)) for row in rows]
+    finding_heights = [
+        5 + _LINE * max(_lines(each.text + " (advice)" * each.advisory, 96), len(each.status.split()))
+        for each in findings[:MOST_FINDINGS]
+    ]
+    shown = _fitting(row_heights, room - sum(finding_heights[:ASSURED_FINDINGS]), fewest=1)
+    listed = findings[: _fitting(finding_heights, room - sum(row_heights[:shown]), fewest=1)]
+    return {
+        "headline": {"index": index, "columns": columns, "rows": rows[:shown], "more": len(rows[shown:])},
+        "findings": listed,
+        "more_findings": len(findings) - len(listed),
+    }
