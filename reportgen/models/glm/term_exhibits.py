@@ -82,12 +82,13 @@ def show_selection(selection: Selection, draft: Draft, setting: Setting) -> None
             ],
         )
     )
+    merit = Axis(label=f"{heading} ({'higher' if selection.by == 'auc' else 'lower'} is better)", format="points")
     line = Layer(mark="line", table=table, x="criterion", y="label", colour=0)
-    panel = Panel(
-        x=Axis(label=f"{heading} ({'higher' if selection.by == 'auc' else 'lower'} is better)", format="points"),
-        y=Axis(label="", names=True),
-        layers=[line, line.but(mark="points")],
-    )
+    panel = Panel(x=merit, y=Axis(label="", names=True), layers=[line, line.but(mark="points")])
+    if len(path) > MOST_BARS:  # too many to name
+        panel = Panel(
+            x=Axis(label="Terms removed", format="count"), y=merit, layers=[line.but(x="step", y="criterion")]
+        )
     draft.show(Chart(caption=f"Path of the elimination in {setting.title}", basis=basis, panels=[panel], per_row=1))
 
 
