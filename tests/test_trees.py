@@ -84,7 +84,7 @@ def matches(frame, rule):
     for name, words in (part.split(" ", 1) for part in rule.split("; ")):
         if words.startswith("is "):
             found &= frame[name].isin(re.split(", | or ", words[3:]))
-        for sign, figures in re.findall("([<≤>≥])\u00a0(\\S+)", words):
+        for sign, figures in re.findall(r"([<≤>≥]) (\S+)", words):
             compare = {"<": "lt", "≤": "le", ">": "gt", "≥": "ge"}[sign]
             found &= getattr(frame[name], compare)(float(figures.replace(",", "").replace("−", "-")))
     return found

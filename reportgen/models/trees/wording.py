@@ -43,11 +43,11 @@ class Condition(NamedTuple):
             if len(levels) > fitting + 1:
                 levels[fitting:] = [f"{len(levels) - fitting} more"]
             return f"{feature} is {' or '.join(filter(None, [', '.join(levels[:-1]), levels[-1]]))}"
-        bounds = []
+        bounds, space = [], " " if room == math.inf else "\u00a0"  # on the page, a sign stays with its figure
         for threshold, signs in ((self.low, "≥>"), (self.high, "<≤")):
             if threshold is not None:
                 figures, below = _edge(threshold)
-                bounds.append(f"{signs[below]}\u00a0{figures}")
+                bounds.append(f"{signs[below]}{space}{figures}")
         return f"{feature} {' and '.join(bounds)}"
 
 
