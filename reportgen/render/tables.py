@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 MOST_COLUMNS = 12  # an interval counts as two
 MOST_TRANSPOSED = 6
 _LONG_RUN = re.compile(r"\S{17,}")
-_BREAKS = re.compile(r"[^_./]{16}|[_./]")
+_BREAKS = re.compile(r"[^-_./]{16}|[-_./]")
 WORDS = ("text", "model", "sample", "status")
 
 
