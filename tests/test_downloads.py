@@ -46,7 +46,7 @@ def test_with_a_checksum_a_file_is_downloaded_once(server):
 
 def test_a_spoilt_copy_in_the_cache_is_replaced(server, tmp_path):
     opened(None, path=server.loans, sha256=SHA256)
-    next(tmp_path.rglob("content")).write_bytes(CSV[:500])
+    next(tmp_path.rglob("*.data")).write_bytes(CSV[:500])
     assert_holds_the_loans(None, path=server.loans, sha256=SHA256)
 
 
@@ -57,6 +57,13 @@ def test_without_a_checksum_the_cache_is_never_stale(server):
     assert [request.status for request in server.asked] == [200, 304, 200]
     del server.files["loans.csv"]
     assert "To use the copy in the cache, set sha256" in problem(spec({"path": server.loans}))
+
+
+def test_two_builds_may_fetch_one_address(server):
+    server.files["loans.csv"] = lambda request: request.answer(200, b"y,p\n0,0.1\n1,high\n0,0.2\n")
+    first, _ = opened(server.loans), opened(server.loans)
+    with pytest.raises(ReportgenError, match='line 3, column "p"'):
+        first.get("p")
 
 
 def test_another_file_is_refused(server):

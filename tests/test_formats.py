@@ -275,6 +275,13 @@ def test_typed_files_get_the_checks_that_text_gets(tmp_path, name):
         assert 'row 2, column "p": found "inf", which is infinite' in problem(spec(), saved(p=[0.1, np.inf, 0.2]))
 
 
+def test_numbers_held_as_text_take_the_mark_that_other_text_shows(tmp_path):
+    frame = pd.DataFrame({"y": [0, 1], "p": [0.25, 0.5], "term": ["1.200", "12"], "amount": ["1.234,50", "7,25"]})
+    frame.to_parquet(tmp_path / "a.parquet")
+    for source in (frame, tmp_path / "a.parquet", workbook(tmp_path / "a.xlsx", S=[list(frame), *frame.to_numpy()])):
+        assert listed(opened(source).get("term")) == [1200, 12]
+
+
 def test_a_column_may_have_another_name_in_each_file(tmp_path):
     LOANS.rename(columns={"y": "Bad Flag"}).to_csv(tmp_path / "a.csv", index=False)
     columns = assert_holds_the_loans(tmp_path / "a.csv", rename={"bad_flag": "y"})

@@ -71,9 +71,16 @@ class Cells:
         return self.sheet.request.source.decimal_mark or self.options.decimal_mark
 
     @cached_property
+    def _usual_mark(self) -> Mark | None:
+        """What settles a cell, such as 1.234, that could be read either way."""
+        if not self._mark and self.sheet.separator is None and self._valued.str.contains(r"[.,][0-9]{3}\b").any():
+            return self.sheet.mark_in_text or self.sheet.usual_mark
+        return self._mark or self.sheet.usual_mark
+
+    @cached_property
     def _plain(self) -> pd.Series | None:
         """The numbers, if they are written as a program would write them."""
-        return numbers.plain_numbers(self._valued, self._mark or self.sheet.usual_mark or ".")
+        return numbers.plain_numbers(self._valued, self._usual_mark or ".")
 
     @cached_property
     def likely_kind(self) -> Kind:
@@ -153,7 +160,7 @@ class Cells:
         return self.found.spread(values)
 
     def _written_numbers(self, percent_as_fraction: bool) -> pd.Series:
-        usual = self._mark or self.sheet.usual_mark
+        usual = self._usual_mark
         if self._plain is not None and (usual or self.sheet.separator != ";"):
             self._remark_on_commas(usual)
             return self._plain

@@ -73,7 +73,7 @@ def from_text(cells: pa.Array | pa.ChunkedArray) -> Column:
 def from_series(found: pd.Series) -> Column:
     found = found.reset_index(drop=True)
     if isinstance(found.dtype, pd.SparseDtype):
-        found = found.sparse.to_dense()
+        found = pd.Series(found.to_numpy())
     if isinstance(found.dtype, pd.ArrowDtype) and pa.types.is_dictionary(found.dtype.pyarrow_dtype):
         found = pa.array(found).to_pandas()
     if isinstance(found.dtype, pd.CategoricalDtype):

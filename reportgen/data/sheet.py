@@ -12,7 +12,7 @@ import pandas as pd
 from reportgen.data.column import Column, from_series
 from reportgen.data.labels import name_key
 from reportgen.data.limits import check_shape
-from reportgen.data.numbers import Mark
+from reportgen.data.numbers import Mark, evident_mark
 from reportgen.data.source_options import Source
 from reportgen.errors import listing, mistake
 from reportgen.formats import counted
@@ -68,7 +68,7 @@ class Sheet:
     load: Callable[[int], Column]  # the cells under the heading at this place
     reading: list[str] = field(default_factory=list)  # how it was read, for the pack
     position: Callable[[int], str] = lambda row: f"row {row + 1}"  # as its owner would look for it
-    usual_mark: Mark | None = None  # the decimal mark that the source as a whole shows
+    usual_mark: Mark | None = None  # the decimal mark that a text file as a whole shows
     separator: str | None = None
     file_sha256: str | None = None
 
@@ -99,6 +99,16 @@ class Sheet:
         for name in self.names:
             digest.update(self.column(name).fingerprint())
         return digest.hexdigest()
+
+    @cached_property
+    def mark_in_text(self) -> Mark | None:
+        """For a source with typed cells: the decimal mark of the numbers that it holds as text."""
+        cells: list[str] = []
+        for column in map(self.column, self.names):
+            if column.values.dtype == "str":
+                text = column.values if column.numbers is None else column.values[column.numbers.isna()]
+                cells += text.dropna().head(200).tolist()
+        return evident_mark(cells)
 
     def locate(self, row: int) -> str:
         return f"{self.name}, {self.position(row)}"

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reportgen.data.labels import name_key, spelling
 from reportgen.data.limits import check_unpacked
-from reportgen.data.numbers import evident_mark
 from reportgen.data.readers.choice import choose
 from reportgen.data.readers.piles import gather
 from reportgen.data.readers.stored import Stored, reading
@@ -66,7 +65,7 @@ def _header(tab: "CalamineSheet", request: Request) -> _Header:
 
 
 def _sheet(file: Stored, request: Request, tab: "CalamineSheet", header: _Header) -> Sheet:
-    title, numbers, text = f"sheet {quote(tab.name)}", array("i"), set[str]()
+    title, numbers = f"sheet {quote(tab.name)}", array("i")
     if not any(request.merit(header.headings)):
         raise mistake(f"{file.name}, {title}", f"found no header of column names in the first {HEADER_WITHIN} rows.")
     places = request.places(header.headings, file.name).values()
@@ -76,15 +75,10 @@ def _sheet(file: Stored, request: Request, tab: "CalamineSheet", header: _Header
 
     def filled() -> Iterator[list[Any]]:
         for number, row in islice(enumerate(_rows(tab), 1), header.above + 1, None):
-            if any(row[place] is not None and row[place] != "" and str(row[place]).strip() for place in places):
+            if any(row[place] is not None and str(row[place]).strip() for place in places):
                 numbers.append(number)
-                if len(numbers) <= 500:
-                    text.update(cell for cell in row if isinstance(cell, str))
                 yield row
 
     rows, load = gather(filled(), max(places) + 1, file.name)
     remarks = [f"workbook, {title}", *[f"{counted(header.above, 'row')} above the header skipped"] * bool(header.above)]
-    mark = request.source.decimal_mark or evident_mark(list(text))
-    return Sheet(
-        file.name, request, header.headings, rows, load, remarks, lambda row: f"{title}, row {numbers[row]}", mark
-    )
+    return Sheet(file.name, request, header.headings, rows, load, remarks, lambda row: f"{title}, row {numbers[row]}")

@@ -49,6 +49,7 @@ class Stored:
     key: str
     content: Path | IO[bytes]  # or a temporary file, which has no name and so cannot be left behind
     reading: list[str] = field(default_factory=list)
+    may_change: bool = True
     _version: tuple[int, int] | None = None
 
     @contextmanager
@@ -74,7 +75,7 @@ class Stored:
     def _check_unchanged(self, path: Path) -> None:
         status = path.stat()
         self._version = self._version or (status.st_size, status.st_mtime_ns)
-        if self._version != (status.st_size, status.st_mtime_ns):
+        if self.may_change and self._version != (status.st_size, status.st_mtime_ns):
             raise mistake(self.key, f"{self.name} changed while it was being read. Try again once it is complete.")
 
     @cached_property
