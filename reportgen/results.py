@@ -96,7 +96,7 @@ class Check(_Placed):
     p_value: float | None = None  # of advice, before the allowance for several tests
     status: Status
     text: str
-    topic: str = ""  # advice of one topic on one sample shares a line of page one
+    topic: str = ""  # advice of one topic shares a line of page one
     # With `relative_to`, the value is the change from `reference` to `measured`, as a share of the former.
     relative_to: str | None = None
     measured: float | None = None
@@ -229,13 +229,15 @@ class Results(Frozen):
 
     def _advice_by_topic(self) -> Iterable[Finding]:
         """The worst of each topic speaks for the rest, so that one fault cannot crowd out the others."""
-        topics: dict[tuple[str | None, str], list[Check]] = {}
+        topics: dict[str, list[Check]] = {}
         for item in self.advisories:
             if item.status != "green":
-                topics.setdefault((item.sample, item.topic or item.text), []).append(item)
+                topics.setdefault(item.topic or item.text, []).append(item)
         for items in topics.values():
             first = max(items, key=lambda item: BEST_TO_WORST.index(item.status))
             others = {self.models[item.model].title: None for item in items if item.model and item.model != first.model}
+            samples = {item.sample: None for item in items if item.sample and item.sample != first.sample}
+            others |= {f"the {self.samples[name].title} sample": None for name in samples if name != "all"}
             also = f" Similar advice applies to {series([*others], 4)}." if others else ""
             yield Finding(first.status, first.text + also, True)
 

@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 from markupsafe import Markup
 
-from reportgen.exhibits import Block, Chart, Facts, Matrices, TableView
+from reportgen.exhibits import Block, Chart, Facts, Matrices, TableView, TreeDiagram
 from reportgen.render import charts, front, theme
+from reportgen.render.diagram import Drawing, draw_tree
 from reportgen.render.plots import lay_out
 from reportgen.render.tables import Tabulator
 from reportgen.render.templates import PAGE, blaming, environment
@@ -45,6 +46,8 @@ class Document:
         with warnings.catch_warnings():  # the page's fonts draw the text, and `fonts` reports what they lack
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             drawings = charts.draw([plot for figure in figures for plot in figure.plots])
+        placed = [each for part in self.parts for each in part.exhibits]
+        drawings |= {each.label: each.content.svg for each in placed if isinstance(each.content, Drawing)}
         self.drawings = {name: Markup(self._in_house_font(svg)) for name, svg in drawings.items()}
         self.templates = environment(results.style.templates)
         self.results_sha256 = hashlib.sha256(results.model_dump_json().encode()).hexdigest()
@@ -89,11 +92,13 @@ class Document:
     def _place(self, block: Block) -> Placed:
         if isinstance(block, Facts):
             return Placed(block, "", block.items)
-        noun = "Figure" if isinstance(block, Chart) else "Table"
+        noun = "Figure" if isinstance(block, Chart | TreeDiagram) else "Table"
         self._labels[noun] += 1
         label = f"{noun} {self._labels[noun]}"
         if isinstance(block, TableView):
             return Placed(block, label, self.tabulator.lay_out(block))
+        if isinstance(block, TreeDiagram):
+            return Placed(block, label, draw_tree(block, self.results))
         if isinstance(block, Matrices):
             rows = self.results.table_map[block.table].select(block.where)
             return Placed(block, label, [([self.tabulator.cell(row, key) for key in block.index], row) for row in rows])
