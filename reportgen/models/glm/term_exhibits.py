@@ -80,6 +80,7 @@ def show_selection(selection: Selection, draft: Draft, setting: Setting) -> None
                 column("deviance", "Deviance", "tenths"),
                 column("criterion", heading, style),
             ],
+            most_rows=MOST_BARS,
         )
     )
     merit = Axis(label=f"{heading} ({'higher' if selection.by == 'auc' else 'lower'} is better)", format="points")
