@@ -24,7 +24,7 @@ from reportgen.workers import workplace
 Result = TypeVar("Result")
 
 MOST_BYTES = 2**30
-LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "shap", "statsmodels")
+LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "shap")
 
 
 class Opaque(Exception):

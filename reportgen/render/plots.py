@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Mark, Panel
 from reportgen.formats import upper_first
 from reportgen.render.shades import Shades
-from reportgen.render.theme import ACCENT, GUIDE_DASHES, MODEL_DASHES, MUTED, OTHER_COLOURS, Pen, model_pens
+from reportgen.render.theme import GUIDE_DASHES, MODEL_DASHES, MUTED, OTHER_COLOURS, Pen, accent, model_pens
 from reportgen.results import Results
 
 Floats = NDArray[np.float64]
@@ -152,7 +152,7 @@ class _Resolver:
             elif layer.colour != "model":
                 label, pen = layer.label, Pen(OTHER_COLOURS[layer.colour % len(OTHER_COLOURS)])
             else:
-                label, pen = layer.label or title, self.pens.get(model, Pen(ACCENT))
+                label, pen = layer.label or title, self.pens.get(model, Pen(accent(self.results)))
                 pen = pen._replace(dashes=()) if self.solid else pen
             drawn = _styled(pen, layer.mark)
             if layer.colour == "model" and not layer.by and self.several_models:

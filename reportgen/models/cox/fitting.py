@@ -1,6 +1,5 @@
 """Estimates and tests of a Cox model."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ from reportgen.models.coefficients import Coefficients
 from reportgen.models.design import design_matrix
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.hazards import Partial, RiskSets, Ties
-from reportgen.stats.newton import SETTLED_BELOW, inverse
+from reportgen.stats.newton import SETTLED_BELOW, Point, inverse, maximise
 from reportgen.stats.survival import kaplan_meier
 
 
@@ -49,15 +48,12 @@ class Problem:
         return Partial(self.sets, self.design, coefficients)
 
     def maximum(self) -> Floats:
-        from reportgen.models.cox.likelihood import WeightedCox
+        def point(coefficients: Floats) -> Point:
+            partial = self.at(coefficients)
+            return Point(-2 * partial.log, partial.score(), partial.information())
 
         start = np.zeros(self.design.shape[1])
-        if not len(start):
-            return start
-        options = {"min_method": "trust-exact", "gtol": 1e-11, "max_trust_radius": 1e3, "skip_hessian": True}
-        with warnings.catch_warnings(action="ignore"):  # estimates that do not settle are named in the report
-            found = WeightedCox(self.sets, self.design).fit(start, "minimize", maxiter=100, disp=False, **options)
-        return np.asarray(found.params)
+        return maximise(point, start, self.rows.cases).coefficients if len(start) else start
 
     def restored(self, values: Floats) -> Floats:
         """Coefficients for the columns as they were given."""
