@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ import pytest
 from commands import HTML, MARKUP, contents, run, workplace, write_spec  # noqa: F401
 from helpers import BY_COLUMN, SCORE, cases, spec
 from markdown_it import MarkdownIt
+from sklearn.linear_model import LogisticRegression
 
 import reportgen
 from reportgen.deliver.manifest import manifest_of, read_manifest, sha256
@@ -211,3 +213,21 @@ def test_no_local_folder_reaches_a_pack(tmp_path):
     document = spec({"path": str(tmp_path / "loans.csv")}, report=report, samples=samples, evaluations={})
     reportgen.build(document, out="pack", formats=["html"])
     assert not [name for name, content in contents("pack").items() if tmp_path.name.encode() in content]
+
+
+def test_a_rerun_finds_an_imported_model_and_an_earlier_pack(tmp_path):
+    fitted = LogisticRegression().fit(cases()[["x"]], cases().y)
+    Path("models").mkdir()
+    Path("models/logit.pkl").write_bytes(pickle.dumps(fitted))
+    models = {"m": {"kind": "imported", "path": str(tmp_path / "models" / "logit.pkl")}}
+    options = {"formats": ["xlsx"], "trust_model_code": True}
+    reportgen.build(write_spec(models=models, split=BY_COLUMN, evaluations={"stability": {}}), out="old", **options)
+    evaluations = {"stability": {"pack": str(tmp_path / "old")}}
+    reportgen.build(write_spec(models=models, evaluations=evaluations), out="pack", **options)
+    assert not [name for name, content in contents("pack").items() if tmp_path.name.encode() in content]
+    assert "--trust-model-code" in run("verify", "pack", "--rerun").stderr
+    assert run("verify", "pack", "--rerun", "--trust-model-code").exit_code == 0
+
+    live = spec(None, {"m": {"kind": "imported", "model": fitted}}, evaluations={})
+    reportgen.build(live, cases(), "live", formats=["xlsx"])
+    assert "an object in Python" in run("verify", "live", "--rerun").stderr
