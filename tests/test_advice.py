@@ -6,7 +6,8 @@ import sys
 
 import numpy as np
 import pandas as pd
-from helpers import BY_COLUMN, SCORE, spec
+from helpers import BY_COLUMN, SCORE, spec, value
+from pytest import approx
 from scipy.special import expit
 from scipy.stats import binom
 
@@ -49,9 +50,9 @@ def p_values(results):
     """Every test that the pack makes on the test sample, by the table and column that hold it."""
     for name, table in results.table_map.items():
         for row in table.rows if name.startswith(("evaluations.", "performance.")) else []:
-            for key, value in row.items():
-                if key.endswith(("_p", "p_value")) and key != "d_p" and value is not None and row["sample"] == "test":
-                    yield f"{name}.{key}", value
+            for key, cell in row.items():
+                if key.endswith(("_p", "p_value")) and key != "d_p" and cell is not None and row["sample"] == "test":
+                    yield f"{name}.{key}", cell
 
 
 def simulate(runs, rows):
@@ -95,7 +96,8 @@ def test_the_four_planted_problems_reach_page_one(shared, tmp_path):
         "models": {"champion": {"kind": "score", "column": "score"}},
         "evaluations": {"stability": {}, "calibration": {}, "over_time": {}, "segments": {"by": ["channel"]}},
     }
-    findings = reportgen.build(document, tmp_path / "s.csv").findings
+    results = reportgen.build(document, tmp_path / "s.csv")
+    findings = results.findings
     planted = [
         "utilisation has shifted",
         "channel has shifted",
@@ -105,3 +107,7 @@ def test_the_four_planted_problems_reach_page_one(shared, tmp_path):
     ]
     assert sorted(words for words in planted for each in findings if words in each.text) == sorted(planted)
     assert len(findings) == len(planted)
+    # Other tools have given 0.189, 0.00001 and 0.00 for these.
+    found = [value(results, "psi", at={"feature": name}) for name in ("utilisation", "channel", "income")]
+    assert found == approx([0.331, 0.14, 0.09], abs=0.003)
+    assert "LN100" not in results.model_dump_json()

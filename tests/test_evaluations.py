@@ -18,13 +18,16 @@ def evaluated(results):
 
 def test_the_standard_pack_holds_what_the_spec_makes_possible():
     ranking = ["roc", "precision_recall", "lift"]
-    assert evaluated(reportgen.build(spec(split=BY_COLUMN), cases()))[:6] == [
-        *ranking,
-        "calibration",
-        "strategy",
-        "confusion",
-    ]
-    assert evaluated(reportgen.build(spec(None, {"m": POINTS}), cases())) == [*ranking, "strategy"]
+    judged = [*ranking, "calibration", "strategy", "confusion"]
+
+    def pack(*arguments, **tables):
+        frame = cases().assign(day=pd.date_range("2023-01-01", periods=400))
+        return [kind for kind in evaluated(reportgen.build(spec(*arguments, **tables), frame)) if kind != "profile"]
+
+    assert pack(None, {"m": POINTS}) == [*ranking, "strategy"]
+    assert pack(split=BY_COLUMN) == [*judged, "stability"]
+    full = pack({"date": "day", "protected": ["kind"]}, {"a": SCORE, "b": SCORE}, split=BY_COLUMN)
+    assert full == [*judged, "comparison", "over_time", "stability", "fairness"]
 
 
 def test_asking_for_the_impossible_is_a_spec_error():

@@ -15,12 +15,12 @@ from reportgen.evaluations import headline
 from reportgen.evaluations.advice import STATUS, Adviser, Custom, Trial
 from reportgen.evaluations.cutoffs import AtCutoffs, Cutoff
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.slices import RELATIVE_LEVEL, Dividing, Division, Slice, barred, divisions
+from reportgen.evaluations.slices import RELATIVE_LEVEL, Dividing, Division, Names, Slice, barred, divisions
 from reportgen.exhibits import MODEL, TableView, column
 from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
 from reportgen.formats import number
-from reportgen.options import Label, Some
+from reportgen.options import Label
 from reportgen.results import Measure
 from reportgen.stats import confusion
 from reportgen.stats.estimates import Estimate, undefined
@@ -38,7 +38,7 @@ class Fairness(Dividing, AtCutoffs):
     """Acceptance, error rates and calibration in each protected group. Without any cut-off to go by, it accepts 80%."""
 
     heading = "Fairness"
-    standard_order = 90
+    standard_order = 85
     needs_outcomes = False
     customs = (IMPACT, RELATIVE_LEVEL)
     measures = {
@@ -54,7 +54,7 @@ class Fairness(Dividing, AtCutoffs):
         "acceptance, equal error rates and equal calibration at once, and none of these shows why they differ."
     )
 
-    by: Some[str] | None = None
+    by: Names | None = None
     """The columns that make the groups. The default is `data.protected`."""
     reference: dict[str, Label] = {}
     """The group to compare with, such as { sex = "male" }. The default is the most accepted."""

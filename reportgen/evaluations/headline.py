@@ -29,6 +29,7 @@ MEASURES = {
     "calibration_slope": Measure(label="Calibration slope", format="ratio"),
     **documented.MEASURES,
 }
+MOST_ACCURACY_ROWS = 12  # beyond which in-sample rows are left to the CSV file
 RANKING_METHOD = (
     "AUC is the chance that an event is ranked riskier than a non-event, with ties counting half; 0.5 is "
     "guessing, and its interval is DeLong's. Gini is 2 × AUC − 1. KS is the widest gap between the score "
@@ -113,12 +114,14 @@ def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Ma
     if calibrated := [each.model for each in scored if each.table.probability is not None]:
         draft.methods["Accuracy of probabilities"] = PROBABILITY_METHOD
         names = ("observed_expected", "calibration_intercept", "calibration_slope")
+        crowded = len(evidence.scored) > MOST_ACCURACY_ROWS
+        samples = [view.sample.name for view in evidence.views] if crowded else [*judged]
         draft.show(
             TableView(
                 caption="Accuracy: how close the probabilities are to the outcomes",
-                basis=basis,
+                basis=". ".join(judged[name] for name in samples),
                 table=table,
-                where={"sample": [*judged, RESAMPLED], "model": [*calibrated]},
+                where={"sample": [*samples, RESAMPLED], "model": [*calibrated]},
                 index=[MODEL, SAMPLE],
                 columns=measured(MEASURES, "brier", "log_loss") + measured(MEASURES, *names, interval=True),
                 footnote="Lower Brier scores and log-losses are better. "

@@ -140,10 +140,9 @@ def _sentence(view: View, chosen: list[Row]) -> str:
     best = view.ranked(lambda each: rows[each.model]["profit"])[0]
     row, owner = rows[best.model], f" of {best.title}" * (len(view.scored) > 1)
     return (
-        f"On {view.phrase}, the most profitable training cut-off{owner} accepts "
-        f"{number(row['accept_rate'], 'percent')} "
-        f"and earns {number(row['profit'], 'count')}, against {number(row['profit'] - row['profit_gain'], 'count')} "
-        "for accepting all."
+        f"The most profitable training cut-off{owner} accepts {number(row['accept_rate'], 'percent')} of "
+        f"{view.phrase} and earns {number(row['profit'], 'count')}, against "
+        f"{number(row['profit'] - row['profit_gain'], 'count')} for accepting all."
     )
 
 

@@ -3,17 +3,14 @@
 import math
 from collections.abc import Iterator
 
-from pydantic import Field
-
 from reportgen.data.options import DataOptions, Use, uses_of
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import headline
 from reportgen.evaluations.advice import GINI_FALL, STATUS, Adviser, Trial
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.slices import RELATIVE_LEVEL, Dividing, Division, divisions
+from reportgen.evaluations.slices import RELATIVE_LEVEL, Dividing, Division, Names, divisions
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.formats import counted, series
-from reportgen.options import Some
 from reportgen.results import Measure, worst
 from reportgen.stats.estimates import Estimate
 
@@ -42,7 +39,7 @@ class Segments(Dividing):
         "Rare levels are pooled."
     )
 
-    by: Some[str] = Field(max_length=50)
+    by: Names
     """The columns that make the segments, one at a time."""
 
     def uses(self, key: str, data: DataOptions) -> list[Use]:

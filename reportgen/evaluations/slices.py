@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from reportgen.data.censoring import with_censored
 from reportgen.data.labels import name_key
@@ -38,6 +38,7 @@ from reportgen.stats import calibration, ranking, segments
 from reportgen.stats.estimates import Estimate, Floats, Ints, undefined
 from reportgen.stats.scores import ScoreTable
 
+Names = Annotated[Some[str], Field(max_length=50), BeforeValidator(lambda by: [by] if isinstance(by, str) else by)]
 RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
 TOO_FEW = f"there are fewer than {FEW_CASES} cases"
 TOO_YOUNG = "no case is followed to the horizon"

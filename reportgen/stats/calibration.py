@@ -107,7 +107,7 @@ def level_p(table: ScoreTable, noise: float = 1) -> float:
     return departure_p(table.totals[1], float(table.pooled @ table.p), table.totals.sum(), variance)
 
 
-def slope_p(fit: Recalibration, noise: float) -> float:
+def slope_p(fit: Recalibration, noise: float = 1) -> float:
     """Of a slope of 1. `noise` multiplies the variance."""
     if fit.free is None:
         return math.nan

@@ -106,7 +106,7 @@ def _sentence(view: View, rows: list[Row], summaries: list[Row]) -> str:
         text += f", and the PD is clearly too low in {series(flagged)}"
     elif any(row["status"] for row in own):
         text += ", and in none is the PD clearly too low"
-    if (breaks := summary["rank_order_breaks"]) is None or math.isnan(breaks):
+    if (breaks := summary["rank_order_breaks"]) is None or math.isnan(breaks + summary["grade_auc"]):
         return text + "."
     order = (
         f"The rank order has {counted(breaks, 'break')}"

@@ -76,14 +76,20 @@ class Baseline:
         )
 
 
-def read_baselines(path: Path, sample: str | None) -> dict[Variable, Baseline]:
-    """Those of an earlier pack's reference, or of its sample of this name. Raises ValueError with the reason."""
+class EarlierPack(NamedTuple):
+    description: str
+    baselines: dict[Variable, Baseline]
+
+
+def read_pack(path: Path, sample: str | None) -> EarlierPack:
+    """With the baselines of its own reference, or of its sample of this name. Raises ValueError with the reason."""
     try:
-        tables = Results.load(path).table_map
+        results = Results.load(path)
     except OSError as error:
         raise ValueError(f"cannot read a pack at {quote(path.name)}: {error.strerror}.") from error
     except ValidationError as error:
         raise ValueError(f"{quote(path.name)} is not a pack's folder or its results.json.") from error
+    tables = results.table_map
     found = (table.rows for name, table in tables.items() if name.endswith(f".{TABLE}") and table.rows)
     rows: list[Row] | None = next((rows for rows in found if all(row.keys() >= _STORED for row in rows)), None)
     if rows is None:
@@ -98,7 +104,12 @@ def read_baselines(path: Path, sample: str | None) -> dict[Variable, Baseline]:
     by_variable: dict[Variable, list[Row]] = {}
     for row in chosen:
         by_variable.setdefault(Variable(row["model"], row["feature"], row["unit"]).key, []).append(row)
-    return {variable: _restored(bins) for variable, bins in by_variable.items()}
+    built, name = str(results.provenance.get("built", ""))[:10], chosen[0]["sample"]
+    origin = f"those of its sample {quote(name)}" if name else "those that it took from a pack before it"
+    return EarlierPack(
+        f"The earlier pack is {quote(results.cover.title)}, built on {built}. The shares are {origin}.",
+        {variable: _restored(bins) for variable, bins in by_variable.items()},
+    )
 
 
 def _restored(bins: list[Row]) -> Baseline:

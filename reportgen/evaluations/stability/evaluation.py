@@ -15,7 +15,15 @@ from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.censoring import with_censored_cases
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.evaluations.stability import exhibits
-from reportgen.evaluations.stability.baselines import TABLE, Baseline, Variable, distribution, read_baselines, scores
+from reportgen.evaluations.stability.baselines import (
+    TABLE,
+    Baseline,
+    EarlierPack,
+    Variable,
+    distribution,
+    read_pack,
+    scores,
+)
 from reportgen.evaluations.stability.shifts import MISSING_CHANGE, Movement
 from reportgen.features.bands import Intervals
 from reportgen.formats import series
@@ -57,8 +65,8 @@ class Stability(Advising):
         return several_samples or not self._standard
 
     @cached_property
-    def _stored(self) -> dict[Variable, Baseline]:
-        return read_baselines(self.pack, self.reference) if self.pack else {}
+    def _earlier(self) -> EarlierPack | None:
+        return read_pack(self.pack, self.reference) if self.pack else None
 
     def _reference(self, dataset: Dataset) -> Sample | None:
         if self.pack:
@@ -81,7 +89,7 @@ class Stability(Advising):
         super().check(key, pairings, problems)
         dataset = pairings[0].dataset
         try:
-            if self._stored or self._reference(dataset):
+            if self._earlier or self._reference(dataset):
                 return
         except ValueError as error:
             problems.add(f"{key}.pack", str(error))
@@ -105,7 +113,7 @@ class Stability(Advising):
         for variable, title, columns in _variables(evidence, reference):
             if reference:
                 baseline = Baseline.learn([(values, sample.rows) for sample, values, _ in columns], self.bins)
-            elif (found := self._stored.get(variable.key)) and _fits(found, columns[0][1]):
+            elif self._earlier and (found := self._earlier.baselines.get(variable.key)) and _fits(found, columns[0][1]):
                 baseline = found
             else:
                 unmatched.append(title)
@@ -117,6 +125,8 @@ class Stability(Advising):
                 stored += baseline.stored(variable, sample.name, False, current)
                 movements.append(Movement(variable, title, sample, baseline, current, scored))
         draft.table(TABLE, "Bins and shares, for later packs to compare with", stored)
+        if self._earlier:
+            draft.note(self._earlier.description)
         if unmatched:
             draft.note(
                 f"Stability is not evaluable for {series(unmatched)}: the earlier pack has no bins of that name "
