@@ -1,6 +1,5 @@
 """The exhibits that every kind of tree has: its diagram, its rules, its features and its own labels."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -200,7 +199,7 @@ class Account:
                 columns=[column(key, label, "count") for key, label in counts.items()]
                 + [column(key, upper_first(key), "percent") for key in ("accuracy", "sensitivity", "specificity")],
                 footnote=footnote
-                + none * math.isclose(found[0]["tp"] + found[0]["fp"], 0)
+                + none * bool(len(self.tree.inner) and not found[0]["tp"] + found[0]["fp"])
                 + " Counts are weighted." * self.training.sample.rows.rescaled,
             )
         )
