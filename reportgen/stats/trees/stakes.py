@@ -65,7 +65,8 @@ class Stakes:
                 shares[shape.parent], 0.5 / (shape.count[shape.parent].sum(axis=1, keepdims=True) + 1)
             )
             doubt = 0.5 / (shape.count.sum(axis=1, keepdims=True) + 0.5 / expected)
-        return np.where(shares[:, 1] == 0, doubt[:, 1], np.where(shares[:, 0] == 0, 1 - doubt[:, 0], shares[:, 1]))
+        rates = np.where(shares[:, 0] == 0, 1 - doubt[:, 0], shares[:, 1])
+        return np.asarray(np.where(shares[:, 1] == 0, doubt[:, 1], rates))
 
     def penalties(self, shape: Shape) -> Floats:
         """What a new case of each outcome costs in each node, before its class weight."""
