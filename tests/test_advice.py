@@ -1,6 +1,5 @@
 """Advice finds planted faults, and holds its tongue about a correct, stable model."""
 
-import os
 import subprocess
 import sys
 
@@ -13,7 +12,7 @@ from scipy.stats import binom
 
 import reportgen
 
-RUNS = int(os.environ.get("REPORTGEN_SIMULATIONS", "30"))  # the documented figures are for 200
+RUNS = 200
 EVALUATIONS = {
     "calibration": {},
     "stability": {},
@@ -74,7 +73,7 @@ def test_a_correct_stable_model_is_seldom_faulted():
     assert len(tests) >= 18
     for name, found in tests:
         for level in (0.05, 0.01):
-            assert (found < level).sum() <= binom.ppf(0.999, len(found), level), (name, level)
+            assert (found < level).sum() <= binom.ppf(0.995, len(found), level), (name, level)
     assert reds <= 0.05 * RUNS
 
 

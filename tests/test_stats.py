@@ -128,7 +128,7 @@ def test_tests_of_a_correct_model_hold_their_level(keep_non_events):
             calibration.spiegelhalter(scores)["spiegelhalter_p"].value,
             calibration.likelihood_indexes(fit)["u_p"].value,
             calibration.level_p(scores),
-            fit.slope_p,
+            calibration.slope_p(fit),
         ]
         rejected.append([*np.less(p_values, 0.05), not ratio.low < 1 < ratio.high])
     rates = np.mean(rejected, axis=0)
