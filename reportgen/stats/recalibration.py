@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.stats.estimates import Estimate, Floats, logistic, logit, two_sided_p, undefined, wald
+from reportgen.stats.estimates import Estimate, Floats, logistic, logit, undefined, wald
 from reportgen.stats.links import likelihood
 from reportgen.stats.newton import Point, inverse, maximise
 from reportgen.stats.scores import ScoreTable
@@ -33,13 +33,6 @@ class Recalibration:
     null_deviance: float = math.nan
     deviance: float = math.nan  # of the predictions as they are
     free: LogisticFit | None = None  # intercept and slope both fitted
-
-    @property
-    def slope_p(self) -> float:
-        """Of a slope of 1."""
-        if self.free is None:
-            return math.nan
-        return two_sided_p((self.slope.value - 1) / math.sqrt(self.free.covariance[1, 1]))
 
 
 def recalibrate(table: ScoreTable) -> Recalibration:
