@@ -41,7 +41,7 @@ def test_glm(demo_spec, link):
 @pytest.mark.parametrize("model", MODELS)
 def test_headline_metrics(demo_results, model):
     def ours(name):
-        return metric(demo_results, name, model=model, sample="test")
+        return metric(demo_results, name, model=model, sample="test", evaluation=None)
 
     low, auc, high = R[model]["auc"]
     assert triple(ours("auc")) == approx([auc, low, high], rel=1e-7)
@@ -79,7 +79,7 @@ def test_weights_agree_with_the_survey_package(demo_spec):
     results, expected = reportgen.build(demo_spec), R["weighted"]
 
     def ours(name):
-        return metric(results, name, model="scorecard", sample="test")
+        return metric(results, name, model="scorecard", sample="test", evaluation=None)
 
     def survey_scale(size):  # survey's sandwich has a factor n / (n - 1)
         return np.sqrt(expected[size] / (expected[size] - 1))
@@ -105,6 +105,6 @@ def test_the_planted_problems_are_found(demo_results):
     steps = list(rows(demo_results, "data.waterfall").step)
     assert steps == ["Cases read", "Implausible age", "No score (Scorecard points)"]
     # The scorecard was sound on the years that it was built on.
-    sound = metric(demo_results, "observed_expected", model="scorecard", sample="train")
+    sound = metric(demo_results, "observed_expected", model="scorecard", sample="train", evaluation=None)
     assert sound.low < 1 < sound.high
     assert "synthetic" in demo_results.cover.subtitle
