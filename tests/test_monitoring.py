@@ -113,6 +113,9 @@ def test_a_check_on_the_auc_does_not_judge_each_period():
     results = reportgen.build(spec({"date": "day"}, checks={"c": {"metric": "auc", "red_below": 0.5}}), frame)
     assert "evaluations.over_time.periods" in results.table_map
     assert len(results.checks) == 1
+    checks = {"c": {"metric": "auc", "evaluation": "over_time", "red_below": 0.5}}
+    results = reportgen.build(spec({"date": "day"}, checks=checks), frame)
+    assert [each.at["period"] for each in results.checks] == list(rows(results, "evaluations.over_time.periods").period)
 
 
 def statuses(results):

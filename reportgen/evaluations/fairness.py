@@ -11,7 +11,7 @@ from reportgen.data.syntax import parse
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, mistake, not_among
 from reportgen.evaluations import confusion as decisions
-from reportgen.evaluations import headline
+from reportgen.evaluations import headline, slices
 from reportgen.evaluations.advice import STATUS, Adviser, Custom, Trial
 from reportgen.evaluations.cutoffs import AtCutoffs, Cutoff
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
@@ -41,7 +41,7 @@ class Fairness(Dividing, AtCutoffs):
     standard_order = 85
     needs_outcomes = False
     customs = (IMPACT, RELATIVE_LEVEL)
-    measures = {
+    measures = slices.MEASURES | {
         "impact_ratio": Measure(label="Impact ratio", format="ratio"),
         **{name: decisions.MEASURES[name] for name in ("accept_rate", *ERRORS)},
     }

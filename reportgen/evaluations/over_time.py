@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.data.censoring import with_censored
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
-from reportgen.evaluations import headline
+from reportgen.evaluations import headline, slices
 from reportgen.evaluations.advice import (
     LEVEL,
     PSI,
@@ -61,7 +61,7 @@ class OverTime(Advising):
     standard_order = 70
     needs_outcomes = False
     customs = (LEVEL, PSI)
-    measures = {"psi": Stability.measures["psi"]}
+    measures = slices.MEASURES | {"psi": Stability.measures["psi"]}
     method = (
         "Each period's events are tested against its own predictions, by the binomial distribution with their mean "
         "and variance, and with Bonferroni's allowance. Cases are taken to be independent, so a bad year for the "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reportgen.data.options import DataOptions, Use, uses_of
 from reportgen.draft import Draft, Row
-from reportgen.evaluations import headline
+from reportgen.evaluations import headline, slices
 from reportgen.evaluations.advice import GINI_FALL, STATUS, Adviser, Trial
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.slices import RELATIVE_LEVEL, Dividing, Division, Names, divisions
@@ -26,7 +26,8 @@ class Segments(Dividing):
 
     heading = "Segments"
     customs = (RELATIVE_LEVEL, GINI_FALL)
-    measures = {
+    measures = slices.MEASURES | {
+        "gini_fall": headline.MEASURES["gini_fall"],
         "level_p": Measure(label="Calibration against the rest: p-value", format="p_value"),
         "ranking_p": Measure(label="Ranking against the rest: p-value", format="p_value"),
     }

@@ -15,6 +15,7 @@ from reportgen.data.options import DataOptions, Use
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, not_among, quote
+from reportgen.evaluations import headline
 from reportgen.evaluations.advice import (
     GINI_FALL,
     LEVEL,
@@ -39,6 +40,10 @@ from reportgen.stats.estimates import Estimate, Floats, Ints, undefined
 from reportgen.stats.scores import ScoreTable
 
 Names = Annotated[Some[str], Field(max_length=50), BeforeValidator(lambda by: [by] if isinstance(by, str) else by)]
+MEASURES = {
+    name: headline.MEASURES[name]
+    for name in ("rows", "events", "event_rate", "mean_prediction", "auc", "observed_expected")
+}
 RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
 TOO_FEW = f"there are fewer than {FEW_CASES} cases"
 TOO_YOUNG = "no case is followed to the horizon"
@@ -111,7 +116,7 @@ class Slice:
     def publish(self, draft: Draft, further: dict[str, Estimate], **at: Cell) -> Row:
         """A table row that has every column, whatever the model and the sample can give."""
         row = self.whole.key | at
-        for name in ("rows", "events", "event_rate", "mean_prediction", "auc", "observed_expected"):
+        for name in MEASURES:
             row |= undefined("").columns(name)
         row |= self.whole.publish(draft, self.estimates | self.shown(further), **at)
         return {

@@ -70,8 +70,10 @@ class Grades(RatingScale):
             if each.validation:
                 adviser.advise(draft, each, tested, "in any grade")
                 self.adviser(len(reversals) * samples).advise(draft, each, reversals)
-            for name, row in own.items():
-                rows.append(row | {"status": worst(map(adviser.status, trials[name])) if each.validation else None})
+            for part in parts:
+                status = worst(map(adviser.status, trials[part.name])) if each.validation else None
+                withheld = {"exposure": None} if part.hidden else {}  # it could be one borrower's
+                rows.append(own[part.name] | withheld | {"status": status})
             mean = sum(row["share"] * row["pd"] for row in own.values())
             whole = Slice(each, "All", np.arange(len(grading.codes)), each.table)
             rows.append(self._row(draft, whole, mean, None) | {"status": None})

@@ -3,9 +3,9 @@
 import math
 
 from reportgen.draft import Draft, Row
+from reportgen.evaluations import headline
 from reportgen.evaluations.advice import STATUS
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.headline import measured
 from reportgen.exhibits import MODEL, SAMPLE, Axis, Chart, Layer, Panel, TableView, column
 from reportgen.formats import counted, number, series
 from reportgen.results import Measure
@@ -25,6 +25,7 @@ OVERALL = {
     "lower_bandwidth": Measure(label="Bandwidth of upgrades", format="index"),
 }
 MEASURES = OVERALL | {
+    **{name: headline.MEASURES[name] for name in ("event_rate", "observed_expected")},
     "grade_share": Measure(label="Share of cases", format="percent"),
     "jeffreys_p": Measure(label="Jeffreys p-value", format="p_value"),
     "binomial_p": Measure(label="Binomial p-value", format="p_value"),
@@ -66,7 +67,7 @@ def show(
             table=overall,
             where=evidence.where,
             index=[MODEL, SAMPLE],
-            columns=[each.but(blank=True) for each in measured(OVERALL, *known)],
+            columns=[each.but(blank=True) for each in headline.measured(OVERALL, *known)],
             transpose=True,
             footnote="HHI runs from 1 / grades, when they are equally used, to 1; the Herfindahl index from 0 to 1.",
         )
