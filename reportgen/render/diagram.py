@@ -15,10 +15,10 @@ Node = dict[str, Any]
 WIDTH = 480  # points
 BOX = (54, 22)
 SLOTS = 8  # boxes side by side
-DEEPEST = 6
+DEEPEST = 5  # a deeper diagram would leave much of a page empty when it moves to the next
 TEXT, LINE = 7.5, 8.5
 LETTERS, MOST_LINES = 29, 5  # of a question, which has the width of two boxes
-FORK = 24  # from the foot of a question to the boxes below
+FORK = 22  # from the foot of a question to the boxes below
 
 
 class Drawing(NamedTuple):

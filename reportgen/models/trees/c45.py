@@ -11,7 +11,7 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.exhibits import Axis, Chart
 from reportgen.features.encoding import FEW_CASES
-from reportgen.formats import counted
+from reportgen.formats import counted, plain
 from reportgen.models.base import FittedModel, Setting
 from reportgen.models.trees.exhibits import MEASURES, Account
 from reportgen.models.trees.fitted import Ends, FittedTree
@@ -50,11 +50,12 @@ class C45(FittedModel):
         tree = c45.prune(grown, self.confidence)
         pessimistic = len(tree.inner)
         tree = with_short_thresholds(c45.prune_globally(tree) if self.global_pruning else tree, coded)
-        return FittedC45(inputs, tree, c45.rates(tree), len(grown.inner), pessimistic)
+        return FittedC45(inputs, tree, c45.rates(tree), self, len(grown.inner), pessimistic)
 
 
 @dataclass(frozen=True)
 class FittedC45(FittedTree):
+    model: C45
     grown: int  # splits before pruning
     pessimistic: int  # and before global pruning
 
@@ -75,7 +76,9 @@ class FittedC45(FittedTree):
             account.open("A C4.5 tree", f"Pruning kept {len(self.tree.inner):,} of its {counted(self.grown, 'split')}.")
         else:
             account.open_as_root(self._why_only_a_root())
-        account.show_tree("A case with a missing value is shared between the branches.")
+        settings = {"Confidence factor": plain(self.model.confidence), "Fewest in a leaf": plain(self.model.min_leaf)}
+        settings["Global pruning"] = "yes" if self.model.global_pruning else "no"
+        account.show_tree(settings, "A case with a missing value is shared between the branches.")
         usage = self._usage(setting.rows)
         for panel in account.ranking("usage", "Usage", usage, usage / setting.rows.cases):
             axis = Axis(label="Cases that answer a question about the feature", low=0, high=1)

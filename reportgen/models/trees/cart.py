@@ -160,7 +160,10 @@ class FittedCart(FittedTree):
         else:
             account.open_as_root(self._why_only_a_root(rows))
         self._describe_stakes(draft, setting.title)
-        account.show_tree("A case with a missing value follows a surrogate split, or else the majority.")
+        settings = {"Splits by": "Gini" if model.split == "gini" else "entropy", "Pruned by": model.prune_by}
+        settings |= {"Grown to cp": plain(model.least_gain), "Fewest cases to split": plain(model.sizes[0])}
+        settings["Fewest in a leaf"] = plain(model.sizes[1])
+        account.show_tree(settings, "A case with a missing value follows a surrogate split, or else the majority.")
         importance = self.tree.importance()
         ranking = account.ranking("importance", "Importance", importance, importance / (importance.sum() or 1))
         pruning.describe(draft, setting, model.prune_by, ranking)

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.data.rows import Sample
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.exhibits import SAMPLE, Axis, Layer, Panel, TableView, TreeDiagram, column
+from reportgen.exhibits import SAMPLE, Axis, Facts, Layer, Panel, TableView, TreeDiagram, column
 from reportgen.features.encoding import FEW_CASES, RARE
 from reportgen.formats import counted, extent, number, series, upper_first
 from reportgen.models.base import Setting
@@ -90,12 +90,13 @@ class Account:
         self.draft.lead = f"The tree is only a root: every case gets a probability of {rate}."
         self.draft.note(f"{self.setting.title} is only a root, and ranks no case above another. {why}", "warning")
 
-    def show_tree(self, missing: str) -> None:
+    def show_tree(self, settings: dict[str, str], missing: str) -> None:
         """`missing` says how a missing value is dealt with."""
         draft, title, tree = self.draft, self.setting.title, self.tree
         nodes = draft.table("nodes", f"Nodes of {title}", self._nodes())
         rules = sorted(self._rules(), key=lambda row: -(row["probability"] or 0))
         table = draft.table("leaves", f"Leaves of {title}", rules)
+        draft.show(Facts(items=[*settings.items(), ("Depth", str(len(tree.layers)))]))
         if not len(tree.inner):
             return
         samples = [self.training, *self.held_out[:1]]
@@ -110,7 +111,7 @@ class Account:
             columns.append(column(f"{prefix}rows", f"{name} cases", "count"))
             columns.append(column(f"{prefix}event_rate", "Event rate", "percent", blank=True))
         withheld = any(row[each.key] is None for row in largest for each in columns)
-        abridged = len(rules) > MOST_RULES or any(row["rule"] != row["brief"] for row in largest)
+        abridged = len(rules) > MOST_RULES or any(row["rule"].split() != row["brief"].split() for row in largest)
         draft.show(
             TableView(
                 caption=f"Leaves of {title} as rules, riskiest first",

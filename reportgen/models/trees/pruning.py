@@ -13,7 +13,7 @@ from reportgen.stats.estimates import Floats
 from reportgen.stats.trees.complexity import Subtrees
 from reportgen.stats.trees.tallies import TIE
 
-MOST_ROWS = 10
+MOST_ROWS = 12
 MOST_WHISKERS = 40
 
 
