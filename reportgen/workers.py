@@ -94,7 +94,7 @@ def spread(task: Callable[[Item], Result], items: Iterable[Item], doing: str = "
     reported = time.perf_counter()
     for result in _results(task, items, place):
         results.append(result)
-        if doing and time.perf_counter() - reported > SECONDS_BETWEEN_REPORTS:
+        if doing and len(results) < len(items) and time.perf_counter() - reported > SECONDS_BETWEEN_REPORTS:
             place.progress(f"{doing}: {len(results):,} of {len(items):,}")
             reported = time.perf_counter()
     return results

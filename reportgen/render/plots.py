@@ -20,6 +20,7 @@ Row = dict[str, Any]
 LONE = (4.5, 2.3)
 SIZES = {1: (6.6, 2.4), 2: (3.3, 2.55), 3: (2.2, 2.1), 4: (1.65, 1.5)}
 TALLEST = 7.5
+MOST_BESIDE = 10  # entries of a legend
 NAME_HEIGHT, NEIGHBOUR_HEIGHT = 0.18, 0.07  # of a name on the y axis, and of each further series at it
 SIDE_BY_SIDE: tuple[Mark, ...] = ("points", "bars")
 FILLED: tuple[Mark, ...] = ("bars", "spans", "band", "above", "below")
@@ -61,7 +62,8 @@ def lay_out(chart: Chart, results: Results, name: str) -> Figure:
     guide_pens = {label: Pen(MUTED, GUIDE_DASHES[place % len(GUIDE_DASHES)], 0.7) for place, label in enumerate(labels)}
     resolver = _Resolver(chart, results)
     resolved = [resolver.panel(panel) for panel in chart.panels]
-    width, height = LONE if count == 1 and not chart.per_row else SIZES[per_row]
+    wide = per_row == 1 and (chart.per_row == 1 or len(resolver.legend) > MOST_BESIDE)
+    width, height = LONE if per_row == 1 and not wide else SIZES[per_row]
     heights = [_height(*each, width) or height for each in resolved]
     plots = [
         Plot(
@@ -76,7 +78,7 @@ def lay_out(chart: Chart, results: Results, name: str) -> Figure:
     ]
     titles = {panel.title for panel in chart.panels}
     legend = [(label, pen) for label, pen in (resolver.legend | guide_pens).items() if label and label not in titles]
-    return Figure(plots, per_row, chart.per_row == 1, legend + (resolver.shades.legend if resolver.shades else []))
+    return Figure(plots, per_row, wide, legend + (resolver.shades.legend if resolver.shades else []))
 
 
 def _height(series: list[Series], names: tuple[list[str], list[str]], width: float) -> float | None:
