@@ -174,11 +174,11 @@ def _figures(old: Cell, new: Cell) -> tuple[str, str]:
 def changed_metrics(old: Results, new: Results, tolerance: float, names: Collection[str] = ()) -> Iterator[Change]:
     """Those that are checked come first, and then those on page one."""
     checked = {(each.metric, each.model, each.sample, repr(each.at)) for each in old.checks + new.checks}
-    shown = {(name, *row, "{}") for name in new.cover.headline for row in new.cover.rows}
+    on_page_one = {(name, *row, "{}") for name in new.cover.headline for row in new.cover.rows}
 
     def rank(metric: Metric) -> tuple[bool, bool]:
         key = (metric.name, metric.model, metric.sample, repr(metric.at))
-        return key not in checked, key not in shown
+        return key not in checked, key not in on_page_one
 
     pairs = _paired(old.metric_list, new.metric_list)
     for before, after in sorted(pairs, key=lambda pair: min(rank(each) for each in pair if each)):
