@@ -128,6 +128,7 @@ def test_the_pack_says_how_the_file_was_read(saved):
         ("y,p\n0,0,1\n1,0,9\n", "loans.csv, line 2: found 3 fields, and the header has 2."),
         ("y,p,x\n0,0.1,1\n1,0.9\n", "loans.csv, line 3: found 2 fields, and the header has 3."),
         ('y,p,x\n0,0.1,a\n1,0.9,"b\n0,0.2,c\n', "loans.csv, line 3: a quoted field does not close"),
+        ('y,x,p\n0,a,0.1\n1,"b,0.9\n0,"c",0.2\n', "loans.csv, line 3: a quoted field does not close"),
         ("y,p,p\n0,0.1,0.2\n", 'more than one column is called "p"'),
         (
             'y,p,x\n0,0.1,"a\nb"\n1,high,c\n0,0.2,d\n',

@@ -72,6 +72,8 @@ def from_text(cells: pa.Array | pa.ChunkedArray) -> Column:
 
 def from_series(found: pd.Series) -> Column:
     found = found.reset_index(drop=True)
+    if found.dtype == np.longdouble:
+        found = found.astype(float)
     if isinstance(found.dtype, pd.SparseDtype):
         found = pd.Series(found.to_numpy())
     if isinstance(found.dtype, pd.ArrowDtype) and pa.types.is_dictionary(found.dtype.pyarrow_dtype):
@@ -87,7 +89,7 @@ def from_series(found: pd.Series) -> Column:
         return Column(found.astype("timedelta64[s]").dt.total_seconds() / 86400)
     if found.dtype != object and is_string_dtype(found.dtype) and found.dtype.kind in "OU":
         return from_text(pa.array(found.astype("str")))
-    codes, distinct = distinct_objects(found.to_numpy(object))
+    codes, distinct = distinct_objects(np.asarray(found.to_numpy(object), object))
     return from_objects(distinct).taking(codes)
 
 

@@ -32,20 +32,14 @@ def read(file: Stored, request: Request) -> Sheet:
     for slab in _slabs(dialect):
         if not rows:
             mark = request.source.decimal_mark or _usual_mark(slab, dialect.separator)
-            quick = mark or (None if dialect.separator == ";" else ".")
-            for place, key in keys.items():
-                if file.size > SLAB and quick and key not in request.as_text and worth_parsing(slab[place]):
-                    piles[place] = NumberPile(quick, request.missing)
-                else:
-                    piles[place] = TextPile()
-            if file.size > SLAB:
-                piles = {place: pile for place, pile in piles.items() if keys[place] not in request.unused}
+            piles = _piles(slab, keys, request, mark, dialect)
         rows += len(slab)
         check_shape(rows, len(keys), file.name)
         for place, pile in list(piles.items()):
             if not pile.add(slab[place]):
-                piles[place] = TextPile()
-                piles[place].add(slab[place]) if rows == len(slab) else piles.pop(place)
+                del piles[place]
+                if rows == len(slab):  # nothing is lost yet
+                    piles.setdefault(place, TextPile()).add(slab[place])
         del slab
     pa.default_memory_pool().release_unused()
     skipped = {place for place in keys if place not in piles}
@@ -67,6 +61,22 @@ def read(file: Stored, request: Request) -> Sheet:
 
     sheet = Sheet(file.name, request, dialect.headings, rows, load, dialect.reading, position, mark, dialect.separator)
     return sheet
+
+
+def _piles(
+    first: pa.Table, keys: dict[int, str], request: Request, mark: Mark | None, dialect: Dialect
+) -> dict[int, TextPile | NumberPile]:
+    """A small file is simply kept as text."""
+    if dialect.file.size <= SLAB:
+        return {place: TextPile() for place in keys}
+    settled = mark or (None if dialect.separator == ";" else ".")
+    return {
+        place: NumberPile(settled, request.missing)
+        if settled and key not in request.as_text and worth_parsing(first[place])
+        else TextPile()
+        for place, key in keys.items()
+        if key not in request.unused
+    }
 
 
 def _read_again(dialect: Dialect, places: set[int]) -> dict[int, TextPile]:
@@ -126,7 +136,7 @@ def _regular(lines: str, dialect: Dialect) -> pa.Table | None:
     except pa.ArrowInvalid:
         return None
     overfull = any(not pc.all(_blank(cells)).as_py() for cells in slab.columns[len(dialect.headings) :])
-    if overfull or (quoted and _oddly_quoted(slab)):
+    if overfull or (quoted and _oddly_quoted(slab, lines.count("\n") + (lines[-1] != "\n"))):
         return None
     blank = _blank(slab[0])
     for cells in slab.columns[1:]:
@@ -142,9 +152,10 @@ def _blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells))
 
 
-def _oddly_quoted(slab: pa.Table) -> bool:
-    """Arrow lets a quote that never closes swallow the rest of the text, and keeps a quote that follows a space."""
-    swallowed = pc.any(pc.match_substring_regex(slab.columns[-1], "[\r\n]")).as_py()
+def _oddly_quoted(slab: pa.Table, lines: int) -> bool:
+    """Arrow lets a quote that is left open swallow the next lines, and keeps a quote that follows a space."""
+    suspects = slab.columns[-1:] if len(slab) == lines else slab.columns
+    swallowed = any(pc.any(pc.match_substring_regex(cells, "[\r\n]")).as_py() for cells in suspects)
     return bool(swallowed or any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in slab.columns))
 
 
