@@ -22,7 +22,8 @@ from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
 
 MOST_CURVES = 6
-MOST_TILES = 15
+MOST_TILES = 10
+MOST_STORED = 20  # curves
 SHORT: dict[Merit, str] = {"auc": "AUC", "mutual_information": "MI", "iv": "IV", "tree_importance": "Tree"}
 
 
@@ -35,7 +36,7 @@ class Ranking(FeatureReview):
         "under 0.5, lower values are riskier. Missing values are left out of it, and count as ties when features are "
         "ranked by their distance from 0.5. A category's levels stand for their training event rates. Mutual "
         "information (MI) is in nats, over levels or 20 bands of equal size, with missing values as one more. IV is "
-        "that of up to 8 optimal bins of at least 5% each, which a rarer flag cannot fill. Tree importance is a "
+        "that of up to 8 optimal bins, as a scorecard would have by default. Tree importance is a "
         "feature's share of the entropy removed by one tree of depth 5, so it alone allows for the other features."
     )
     measures = {
@@ -157,7 +158,7 @@ def _curve(feature: Univariate, label: str) -> Iterator[Row]:
 
 def _chart(draft: Draft, features: list[Univariate], rows: list[Row], dataset: Dataset) -> Chart:
     drawable = [each for each in features if each.auc.defined]
-    points = [row for each in drawable[:MOST_TILES] for row in _curve(each, dataset.labels(each.name))]
+    points = [row for each in drawable[:MOST_STORED] for row in _curve(each, dataset.labels(each.name))]
     curves = draft.table("curves", "ROC curves of single features", points)
     leading = sorted(rows, key=lambda row: min(row[f"{by}_rank"] for by in WORDS))[:MOST_TILES]
     places = [

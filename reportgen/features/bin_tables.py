@@ -6,15 +6,16 @@ import numpy as np
 
 from reportgen.data.rows import Dataset, Labels, Sample
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.exhibits import Axis, Chart, Column, Layer, Panel, column
+from reportgen.exhibits import Axis, Cell, Chart, Column, Layer, Panel, column
 from reportgen.features.binning import MISSING
 from reportgen.features.bins import Bins
 from reportgen.formats import counted, series, upper_first
 from reportgen.results import Measure
-from reportgen.stats.estimates import divide
+from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.woe import weight_of_evidence
 
 MEASURES = {"iv": Measure(label="Information value", format="index")}
+NUMBERED = [column("number", "No."), column("bin", "Bin")]
 MOST_PANELS = 12
 MOST_REMARKS = 6
 WOE_METHOD = (
@@ -25,8 +26,8 @@ WOE_METHOD = (
 )
 LEARNING_METHOD = (
     "Bins are learned from training rows, and again in every fold and resample. Missing values and each special code "
-    "have their own. Optimal bins have the greatest IV of all that about 200 round edges allow within the limits; "
-    "those limits count cases, not weights. Categories are put in order of event rate and joined in the same way, "
+    "have their own. Optimal bins have the greatest IV that the limits allow, found exactly over about 200 pre-bins; "
+    "edges are then rounded, at a cost of at most 0.5% of it. The limits count cases, not weights. Categories are put in order of event rate and joined in the same way, "
     "with rare levels pooled first. The printed edges are the ones used."
 )
 
@@ -60,7 +61,7 @@ class BinTables:
         anywhere = np.any([count.any(axis=0) for count, _ in self.totals[name].values()], axis=0)
         return np.asarray((np.arange(len(bins.names)) < bins.ordinary) | anywhere)
 
-    def rows(self, name: str) -> list[Row]:
+    def rows(self, name: str, **more: Floats) -> list[Row]:
         """One for every bin, used or not."""
         bins = self.features[name]
         cases = bins.count.sum(axis=0)
@@ -73,6 +74,7 @@ class BinTables:
                 event_rate=bins.event_rate,
                 woe=bins.woe,
                 iv=bins.iv,
+                **more,
                 case_share=cases / cases.sum(),
                 smoothed=bins.filled & ~bins.count.all(axis=0),
                 levels=["; ".join(bins.levels.get(place, [])) or None for place in range(len(cases))],
@@ -81,8 +83,10 @@ class BinTables:
             )
         ]
 
-    def used_rows(self, name: str) -> list[Row]:
-        return [row for row, used in zip(self.rows(name), self.used(name), strict=True) if used]
+    def used_rows(self, name: str, **more: Floats) -> list[Row]:
+        """Numbered as the chart numbers them. Only the first has a `heading`, so that a table names a feature once."""
+        rows = [row for row, used in zip(self.rows(name, **more), self.used(name), strict=True) if used]
+        return [row | {"number": at, "heading": row["label"] * (at == 1)} for at, row in enumerate(rows, start=1)]
 
     @property
     def columns(self) -> list[Column]:
@@ -116,6 +120,7 @@ class BinTables:
                 yield from rows_of(
                     feature=name,
                     bin=np.array(bins.names)[used],
+                    number=np.arange(used.sum()) + 1,
                     sample=sample.name,
                     title=upper_first(sample.short),
                     rows=count.sum(axis=0).astype(int),
@@ -126,22 +131,34 @@ class BinTables:
 
     def chart(self, draft: Draft) -> Chart:
         table = draft.table("bin_samples", "Bins in each sample", self._sample_rows())
-        names, bins = self.strongest_first[:MOST_PANELS], Axis(label="", names=True)
-
-        def panel(title: str, name: str, key: str, label: str) -> Panel:
-            mark = "bars" if key == "share" else "points"
-            layer = Layer.model_validate(
-                {"mark": mark, "table": table, "where": {"feature": name}, "x": key, "y": "bin", "by": "title"}
-            )
-            return Panel(title=title, x=Axis(label=label, low=0), y=bins, layers=[layer])
-
+        names = self.strongest_first[:MOST_PANELS]
+        rates = Layer(mark="bars", table=table, x="number", y="event_rate", by="title")
+        judged: list[Cell] = [sample.name for sample in [self.training, *self.others] if sample.outcomes]
         if len(self.features) == 1:
-            panels = [panel("Share of cases", names[0], "share", ""), panel("Event rate", names[0], "event_rate", "")]
-            return Chart(caption=f"{self.label(names[0])}: bins in each sample", panels=panels)
+            bins, across = Axis(label="", names=True), Axis(label="", low=0)
+            shares = rates.but(x="share", y="bin")
+            panels = [
+                Panel(title="Share of cases", x=across, y=bins, layers=[shares]),
+                Panel(
+                    title="Event rate", x=across, y=bins, layers=[shares.but(x="event_rate", where={"sample": judged})]
+                ),
+            ]
+            return Chart(caption=f"{upper_first(self.label(names[0]))}: bins in each sample", panels=panels)
+        panels = [
+            Panel(
+                title=self.label(name),
+                x=Axis(label="Bin", names=True),
+                y=Axis(label="", low=0),
+                layers=[rates.but(where={"feature": name, "sample": judged})],
+            )
+            for name in names
+        ]
         return Chart(
             caption="Event rate by bin in each sample",
-            panels=[panel(self.label(name), name, "event_rate", "") for name in names],
-            footnote=f"The {MOST_PANELS} strongest are drawn; tables/{table}.csv has all."
+            panels=panels,
+            per_row=4 if len(panels) in (4, 7, 8) or len(panels) > 9 else None,
+            footnote="Bins are numbered as in the table."
+            + f" The {MOST_PANELS} strongest are drawn; tables/{table}.csv has all."
             * (len(self.features) > MOST_PANELS),
         )
 
@@ -175,4 +192,4 @@ class BinTables:
 
 
 def feature_label(name: str, bins: Bins, labels: Labels) -> str:
-    return upper_first(labels.words.get(name) or bins.binner.title or labels(bins.column))
+    return labels.words.get(name) or bins.binner.title or labels(bins.column)

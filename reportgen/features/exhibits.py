@@ -9,10 +9,10 @@ from reportgen.draft import Draft
 from reportgen.errors import listing
 from reportgen.exhibits import TableView, column
 from reportgen.features.bin_tables import MEASURES as MEASURES
-from reportgen.features.bin_tables import BinTables
+from reportgen.features.bin_tables import NUMBERED, BinTables
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner, Bins, level_keys
-from reportgen.features.learning import learn_bins
+from reportgen.features.learning import SPARSE_SHARE, USUAL_SHARE, learn_bins
 from reportgen.formats import counted, number, plain, upper_first
 
 ONE_OUTCOME = "the sample has one outcome only"
@@ -48,7 +48,7 @@ def _describe(name: str, binners: Mapping[str, Binner], dataset: Dataset) -> Dra
         draft.show(view)
     else:
         _show_summary(draft, tables)
-        draft.show(view.but(index=[column("label", "Column"), *view.index], most_rows=100))
+        draft.show(view.but(index=[column("heading", "Column"), *NUMBERED], most_rows=100))
     draft.show(tables.chart(draft))
     tables.remark(draft)
     _note_slips(draft, name, options, tables)
@@ -68,7 +68,7 @@ def _range(bins: Bins) -> str:
 
 def _show_summary(draft: Draft, tables: BinTables) -> None:
     rows = [*map(tables.summary, tables.strongest_first)]
-    draft.lead = f"{rows[0]['label']} has the greatest information value, {number(rows[0]['iv'], 'index')}."
+    draft.lead = f"The greatest information value is that of {rows[0]['label']}, {number(rows[0]['iv'], 'index')}."
     draft.show(
         TableView(
             caption="Information value of each column",
@@ -84,7 +84,11 @@ def _show_summary(draft: Draft, tables: BinTables) -> None:
 def _how(options: Binning, features: list[Bins]) -> str:
     if not options.learned:
         return ""
-    limits = f"at most {options.max_bins}, each with at least {plain(100 * options.min_share)}% of the cases"
+    share = number(USUAL_SHARE if options.min_share is None else options.min_share, "step")
+    limits = f"at most {options.max_bins}, each with at least {share} of the cases"
+    sizes = [bins.count[:, : bins.ordinary].sum(axis=0) / bins.count.sum() for bins in features if bins.ordinary > 1]
+    if options.min_share is None and any((each < USUAL_SHARE).any() for each in sizes):
+        limits += f" ({number(SPARSE_SHARE, 'step')} where nearly all have one value)"
     limits += f" and {plain(options.min_events)} of each outcome" * bool(options.min_events)
     trend = {"auto": ", with an event rate that moves one way", "none": ""}
     numbers = {

@@ -21,6 +21,8 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.tally import by_class, tally
 
 PRE_BINS = 200
+USUAL_SHARE = 0.05
+SPARSE_SHARE, SPARSE_CASES = 0.01, 30
 MOST_NAMED = 6  # levels in a group's name
 ENOUGH_CASES = 100
 
@@ -46,8 +48,11 @@ def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> 
     return bins.counting(rows)
 
 
-def _problem(rows: Rows, options: Binning, trend: Trend) -> Problem:
-    least = math.ceil(options.min_share * rows.cases - 1e-9)
+def _problem(rows: Rows, options: Binning, trend: Trend, count: Floats) -> Problem:
+    """`count` is of each value or level."""
+    least = math.ceil((USUAL_SHARE if options.min_share is None else options.min_share) * rows.cases - 1e-9)
+    if options.min_share is None and count.sum() - (count[0] + count[1]).max() < least:
+        least = min(least, max(math.ceil(SPARSE_SHARE * rows.cases - 1e-9), SPARSE_CASES))
     events = float(rows.mass @ rows.outcome)
     totals = np.array([rows.mass.sum() - events, events]) * (0 < rows.events < rows.cases)
     return Problem(rows.cases, totals, options.max_bins, least, options.min_events, trend)
@@ -74,7 +79,7 @@ def _learned_edges(table: ScoreTable, rows: Rows, options: Binning) -> Floats:
         return round_edges(table.risk, table.pooled, wanted, right)
     if options.method == "width":
         return width_edges(table.risk, wanted, right)
-    return optimal_edges(table, _problem(rows, options, options.trend), right)
+    return optimal_edges(table, _problem(rows, options, options.trend, table.count), right)
 
 
 def _listed_groups(binner: Binner, rows: Rows) -> Bins:
@@ -142,7 +147,7 @@ def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) ->
     rates, place = np.unique(divide(mass[1], mass.sum(axis=0)).round(12), return_inverse=True)
     fine = np.searchsorted(fine_edges(rates, np.bincount(place, count.sum(axis=0)), PRE_BINS), rates)[place]
     totals = (np.stack([np.bincount(fine, of_class) for of_class in each]) for each in (count, mass))
-    return np.searchsorted(_problem(rows, options, "none").best_cuts(*totals), fine, side="right")
+    return np.searchsorted(_problem(rows, options, "none", count).best_cuts(*totals), fine, side="right")
 
 
 def _group_name(levels: list[str], with_rare: bool) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
+import numpy as np
+
 from reportgen.data.columns import Columns
 from reportgen.data.options import Use, uses_of
 from reportgen.data.prepare import Needs
@@ -12,12 +14,14 @@ from reportgen.errors import InputError, Problems, mistake, quote
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner
 from reportgen.features.encoding import FEW_CASES
+from reportgen.features.identifiers import are_codes, count_rows, whole
 from reportgen.models.base import FittedModel, Model
 from reportgen.models.binned import BinnedModel
 from reportgen.models.top import Top
 from reportgen.pipeline.binners import binner_for, expand, table_binners
 
 MANY_LEVELS = 20
+FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ def choose_inputs(
         {name: by_name | {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
         tables,
         skipped if modelled else {},
-        Needs(inputs, used, scores, fitting, described),
+        Needs(inputs, used, scores, fitting, described, [name for name in skipped if skipped[name] == "identifiers"]),
     )
 
 
@@ -163,7 +167,7 @@ def _describable(columns: Columns, names: list[str]) -> list[str]:
     found = []
     for name in dict.fromkeys(map(columns.find, names)):
         with suppress(InputError):
-            if name and not _unfit(columns, name):
+            if name and (columns.kind(name) == "number" or not _unfit(columns, name)):
                 columns.require(name)
                 columns.get(name)
                 found.append(name)
@@ -184,11 +188,29 @@ def _unfit(columns: Columns, name: str) -> str:
     """What the column holds, if that is nothing to model."""
     kind = columns.kind(name)
     if kind == "text" and columns.find(name) not in map(columns.find, columns.options.categorical):
+        if not columns.options.count and columns.spellings(name) > max(0.9 * len(columns.index), 10_000):
+            return "identifiers"  # without the cost of sorting them
         cases = counts(columns).groupby(columns.get(name)).sum()
         # Levels are printed, so this also keeps names and account numbers out of the pack.
         if (len(cases) >= MANY_LEVELS and cases.median() < FEW_CASES) or (len(cases) >= FEW_CASES and cases.max() <= 1):
             return "identifiers"
+    if kind == "number" and columns.find(name) not in map(columns.find, columns.options.numeric):
+        return "identifiers" * _numbers_cases(columns, name)
     return "dates" if kind == "date" else ""
+
+
+def _numbers_cases(columns: Columns, name: str) -> bool:
+    """Whether it holds account numbers, or is a long file's row number. The first rows clear most columns."""
+    try:
+        values = columns.get(name).to_numpy()
+    except InputError:  # reported if something reads the column
+        return False
+    first = values[:FIRST_ROWS][~np.isnan(values[:FIRST_ROWS])]
+    if not whole(first) or FEW_CASES * len(np.unique(first)) < len(first) / 2:
+        return False
+    known = ~np.isnan(values)
+    ascending, cases = np.unique(values[known]), float(counts(columns)[known].sum())
+    return are_codes(name, ascending, cases) or (len(ascending) >= FIRST_ROWS and count_rows(ascending, cases))
 
 
 def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str] = ("id", "group", "ignore")) -> str:
@@ -203,6 +225,6 @@ def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str
     unfit = _unfit(columns, name)
     if unfit == "dates":
         return "which holds dates. Derive a number from it, as year() or days_between() do"
-    if unfit and not by_hand:
+    if unfit and not by_hand and columns.kind(name) == "text":
         return "whose values seldom repeat, like identifiers. To use it, list it in data.categorical or data.numeric"
     return ""

@@ -18,7 +18,7 @@ from reportgen.evaluations.profile.portraits import Portrait
 from reportgen.evaluations.reviewing import FeatureReview
 from reportgen.exhibits import Spark, TableView, column
 from reportgen.features.strength import stacked
-from reportgen.formats import counted, series
+from reportgen.formats import counted, series, upper_first
 from reportgen.options import Distinct, Some
 from reportgen.pipeline.fitting import Fitted
 from reportgen.results import Measure
@@ -93,11 +93,14 @@ class Profile(FeatureReview):
         dataset, samples = evidence.dataset, self.chosen_samples(evidence)
         names = self.reviewed(dataset)
         rows = stacked([each.rows for each in samples], names + [name for pair in self._pairs for name in pair])
-        basis = f"{series([each.short for each in samples])} together".capitalize() if len(samples) > 1 else ""
+        basis = upper_first(f"{series([each.title for each in samples])} samples together") if len(samples) > 1 else ""
         basis = (
             f"{basis}: {counted(rows.cases, 'case')}, {counted(rows.events, 'event')}" if basis else samples[0].basis
         )
-        features = [Portrait(name, rows, label=dataset.labels(name)) for name in names]
+        numeric = set(map(name_key, dataset.options.numeric))
+        features = [
+            Portrait(name, rows, label=dataset.labels(name), declared=name_key(name) in numeric) for name in names
+        ]
         features.sort(key=lambda each: -round(each.strength, 12))
         varied = [each for each in features if not each.constant and not each.identifier]
         associations = Associations.of(varied, rows)
@@ -195,8 +198,10 @@ def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], has_i
 def _lead(features: list[Portrait], found: list[Finding]) -> str:
     words = []
     for kind, (noun, _) in WORDING.items():
-        if times := sum(each.kind == kind for each in found):
-            words.append(noun if noun.endswith("s") else counted(times, noun))
+        if of_kind := [each for each in found if each.kind == kind]:
+            names = list(dict.fromkeys(each.subject for each in of_kind if each.subject))
+            which = f" ({'; '.join(names[:2])}{' and more' * (len(names) > 2)})" * bool(names)
+            words.append((noun if noun.endswith("s") else counted(len(of_kind), noun)) + which)
     verdict = f"found {series(words, 9)}" if words else "found no sign of leakage, redundancy or outliers"
     if not features:
         return f"There are no features to review.{f' The review {verdict}.' * bool(words)}"

@@ -36,6 +36,7 @@ class Finding(NamedTuple):
     value: float = math.nan
     feature: str | None = None
     other: str | None = None
+    subject: str = ""  # in a few words
 
 
 def leak(feature: Portrait, strong_auc: float) -> Finding | None:
@@ -55,14 +56,16 @@ def leak(feature: Portrait, strong_auc: float) -> Finding | None:
         grouped = grouped if chi_square_p(2 * count.sum() * mutual_information(count), degrees) < 1e-4 else 0.5
     best = max(own, missing, grouped)
     if best >= min(strong_auc, DETERMINES) and best - 0.5 > margin:
-        how = " by level or band" * (feature.numeric and best > own + 0.01)
-        how = " for being missing" if missing == best and best > own else how
+        how = " by band" if feature.numeric and best > own + 0.01 else ""
+        how = " for being missing" if missing >= best - 1e-9 and best > own + 1e-9 else how
         auc = best if how or not feature.numeric else feature.auc.value
         kind: Kind = "leakage" if best >= DETERMINES else "strong"
-        return Finding(kind, f"{feature.label} (AUC {number(auc, 'index')}{how})", auc, feature.name)
+        return Finding(
+            kind, f"{feature.label} (AUC {number(auc, 'index')}{how})", auc, feature.name, subject=feature.label
+        )
     if share >= SETTLED_SHARE:
         text = f"{feature.label} (some values mark {number(share, 'percent')} of {'events' if scarce else 'non-events'}"
-        return Finding("strong", f"{text} and hardly any other case)", share, feature.name)
+        return Finding("strong", f"{text} and hardly any other case)", share, feature.name, subject=feature.label)
     return None
 
 
@@ -89,7 +92,7 @@ def outliers(feature: Portrait) -> Iterator[Finding]:
             others = f"the rest {'reach' if sign > 0 else 'start at'} {number(rest, 'points')}"
             verb = "is" if last == len(values) - 2 else "goes as far as"
             text = f"{feature.label} {verb} {number(furthest, 'points')} {beyond}, while {others}"
-            yield Finding("outlier", text, furthest, feature.name)
+            yield Finding("outlier", text, furthest, feature.name, subject=feature.label)
 
 
 def redundant(associations: Associations, least: float) -> Iterator[Finding]:
@@ -97,10 +100,11 @@ def redundant(associations: Associations, least: float) -> Iterator[Finding]:
     pairs = zip(*np.nonzero(np.triu(np.abs(matrix.round(12)) >= least, 1)), strict=True)
     for i, j in sorted(pairs, key=lambda pair: -round(abs(matrix[pair]), 12)):
         one, other = features[i], features[j]
-        gaps = one.missing_share + other.missing_share
-        if one.rows.cases_where(one.values.notna() & other.values.notna()) >= ENOUGH_CASES if gaps else True:
-            text = f"{one.label} and {other.label} ({associations.measure(i, j)} {number(matrix[i, j], 'ratio')})"
-            yield Finding("redundant", text, matrix[i, j], one.name, other.name)
+        complete = not (one.missing_share or other.missing_share)
+        if complete or one.rows.cases_where(one.values.notna() & other.values.notna()) >= ENOUGH_CASES:
+            pair = f"{one.label} and {other.label}"
+            text = f"{pair} ({associations.measure(i, j)} {number(matrix[i, j], 'ratio')})"
+            yield Finding("redundant", text, matrix[i, j], one.name, other.name, pair)
 
 
 def idle_columns(features: list[Portrait], dataset: Dataset) -> Iterator[Finding]:

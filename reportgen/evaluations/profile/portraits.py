@@ -1,7 +1,6 @@
 """What may be said of one feature. No figure here is one case's own value."""
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ from reportgen.draft import Row, rows_of
 from reportgen.features.bands import Levels, common_levels
 from reportgen.features.binning import interval_names
 from reportgen.features.encoding import FEW_CASES
+from reportgen.features.identifiers import are_codes, count_rows
 from reportgen.features.strength import Univariate
 from reportgen.formats import counted, number, plain
 from reportgen.stats.edges import cuts_of, even_edges
@@ -21,13 +21,12 @@ from reportgen.stats.tally import between, by_class
 
 BARS = 12
 SHARES = {"p1": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
-FEWEST_IDENTIFIERS = 20
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|key|index|unnamed)([\W_]|$)|[a-z]I[Dd]$")
 
 
 @dataclass(frozen=True)
 class Portrait(Univariate):
     label: str = ""
+    declared: bool = False  # in data.numeric, which overrules a likeness to identifiers
 
     @cached_property
     def cases(self) -> Floats:
@@ -50,15 +49,8 @@ class Portrait(Univariate):
 
     @cached_property
     def identifier(self) -> bool:
-        """Whole numbers that are named as keys, or never repeat and either count upwards or have many digits."""
-        values = self.table.risk
-        if not self.numeric or len(values) < FEWEST_IDENTIFIERS or values[0] < 0 or (values != values.round()).any():
-            return False
-        if _ID_NAME.search(self.name) and not self.name.lower().endswith(("_index", " index")):
-            return True
-        counting = values[-1] - values[0] < 3 * len(values)
-        long = values[0] >= 1e5 and len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}")
-        return bool(len(values) >= 0.98 * self.table.cases and (counting or long))
+        values, cases = self.table.risk, self.table.cases
+        return self.numeric and not self.declared and (are_codes(self.name, values, cases) or count_rows(values, cases))
 
     @cached_property
     def mean(self) -> float:

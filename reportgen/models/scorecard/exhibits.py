@@ -45,8 +45,8 @@ def describe_card(draft: Draft, setting: Setting, reasons: Reasons, cutoff: floa
     draft.lead = (
         f"A scorecard of {counted(len(held), 'feature')}, whose totals can run from {extent(ends, 'points')}. "
         f"{plain(scaling.base_points)} points mean odds of {plain(scaling.base_odds)} to 1 against the event, and "
-        f"{plain(scaling.pdo)} more double them. {tables.label(widest)} moves the total most, by up to "
-        f"{number(float(np.ptp(held[widest])), 'points')}."
+        f"{plain(scaling.pdo)} more double them. The total depends most on {tables.label(widest)}, whose bins "
+        f"differ by up to {number(float(np.ptp(held[widest])), 'points')} points."
     )
     _show_features(draft, setting, card, tables)
     _show_points(draft, setting, card, tables)
@@ -93,16 +93,15 @@ def _show_features(draft: Draft, setting: Setting, card: Card, tables: BinTables
         draft.note(f"Left off the card for a coefficient of the wrong sign: {series([*map(labels, card.dropped)])}.")
     if card.uninformative:
         names = series([*map(labels, card.uninformative)])
-        draft.note(f"Left off the card, having one useful bin or repeating another feature: {names}.")
+        draft.note(f"Left off the card, since their bins tell no cases apart or repeat another feature's: {names}.")
     note_estimates(draft, setting, terms, card.fit)
 
 
 def _show_points(draft: Draft, setting: Setting, card: Card, tables: BinTables) -> None:
     rows = [
-        row | {"points": card.points[name][place], "exact_points": card.exact_points[name][place]}
+        row
         for name in card.bins
-        for place, (row, used) in enumerate(zip(tables.rows(name), tables.used(name), strict=True))
-        if used
+        for row in tables.used_rows(name, points=card.points[name], exact_points=card.exact_points[name])
     ]
     neutral = {name: points[~card.bins[name].filled] for name, points in card.points.items()}
     unlisted = [each[0] for each in neutral.values() if len(each)]
@@ -111,7 +110,7 @@ def _show_points(draft: Draft, setting: Setting, card: Card, tables: BinTables) 
             caption=f"Points of {setting.title}",
             basis=tables.training.basis,
             table=draft.table("points", f"Points of {setting.title}", rows),
-            index=[column("label", "Feature"), column("bin", "Bin")],
+            index=[column("heading", "Feature"), *bin_tables.NUMBERED],
             columns=[*tables.columns, column("points", "Points", "points")],
             most_rows=150,
             footnote="A case's total is the sum of one bin's points for each feature."
@@ -152,11 +151,11 @@ def _show_distribution(draft: Draft, setting: Setting, card: Card, shown: Sample
     guides = [] if cutoff is None else [Guide(label="Cut-off", x=cutoff)]
     line = Layer(mark="line", table=table, where={"sample": shown.name}, x="middle", y="share")
     outcomes = [
-        line.but(y="non_event_share", label="Non-events", colour=len(samples)),
-        line.but(y="event_share", label="Events", colour=len(samples) + 1),
+        line.but(y="non_event_share", label="Non-events", colour=3),
+        line.but(y="event_share", label="Events", colour=2),
     ]
     each = [
-        line.but(where={"sample": sample.name}, label=upper_first(sample.short), colour=place)
+        line.but(where={"sample": sample.name}, label=upper_first(sample.short), colour=place + 2 * (place > 1))
         for place, sample in enumerate(samples)
     ]
     panels = [

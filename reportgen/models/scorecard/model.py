@@ -116,6 +116,6 @@ class FittedScorecard:
         reasons = Reasons.learn(self.card, reference, options.reason_codes, options.reasons)
         describe_card(draft, setting, reasons, options.cutoff, group)
         sql, unwritten = card_sql(reasons, setting.dataset, options.sql_table)
-        draft.lead += f" The card is in tables/{draft.id}.card.csv and {draft.attach('card.sql', sql)}."
+        draft.lead += f" The card is in tables/{draft.id}.card.csv and {draft.attach('sql', sql)}."
         for name in unwritten:
             draft.note(f"The SQL does not work out the derived column {name}; the table that it reads must hold it.")

@@ -16,6 +16,8 @@ from reportgen.models.scorecard.reasons import Reasons
 
 OPERATORS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 LONGEST_EXPRESSION = 50_000  # characters
+LONGEST_CHAIN = 100
+TAG_WIDTH = 4
 
 
 class Unwritable(Exception):
@@ -30,30 +32,60 @@ def card_sql(reasons: Reasons, dataset: Dataset, table: str) -> tuple[str, list[
     cases = [
         _case(reader.rules(bins, [*map(_number, card.points[name])]), points[name]) for name, bins in card.bins.items()
     ]
-    total = " + ".join(points.values())
+    total = _chained(list(points.values()), " + ")
     total = f"ROUND({total}, {card.scaling.decimals})" if card.scaling.decimals else total
-    steps = [[f"{text} AS {_name(name)}" for name, text in derived.items() if text], cases]
-    for rank in range(1, reasons.most + 1):
-        earlier = ", ".join(f"reason_{before}" for before in range(1, rank))
-        ladder = [
-            f"WHEN {points[name]} = {_number(earned)}{f' AND {code} NOT IN ({earlier})' * bool(earlier)} THEN {code}"
-            for name, earned in reasons.ladder
-            if (code := _text(reasons.codes[name]))
-        ]
-        steps.append([_case(ladder, f"reason_{rank}") if ladder else f"NULL AS reason_{rank}"])
+    steps = {
+        "card_derived": [f"{text} AS {_name(name)}" for name, text in derived.items() if text],
+        "card_points": cases,
+        "card_shortfalls": [f"{_reason_order(reasons, points)} AS reason_order"],
+    }
     # New columns come first, so that one of the table's own can never stand in for them.
     source, parts = ".".join(map(_name, table.split("."))), []
-    for place, step in enumerate(filter(None, steps), start=1):
-        selected = ",\n    ".join([*step, "t.*"])
-        parts.append(f"card_step_{place} AS (\n  SELECT\n    {selected}\n  FROM {source} t\n)")
-        source = f"card_step_{place}"
+    for step, added in steps.items():
+        if added:
+            selected = ",\n    ".join([*added, "t.*"])
+            parts.append(f"{step} AS MATERIALIZED (\n  SELECT\n    {selected}\n  FROM {source} t\n)")
+            source = step
     scaling, joined = card.scaling, ", ".join(parts)
+    results = ",\n    ".join([f"{total} AS total_points", *_reason_columns(reasons), "t.*"])
     return (
         "-- Adds total_points, reason codes and each feature's points to every row. Higher is safer.\n"
         f"-- Before any recalibration, the odds against the event are {plain(scaling.base_odds)} to 1 at "
         f"{plain(scaling.base_points)} points, and double every {plain(scaling.pdo)}.\n"
-        f"WITH {joined}\nSELECT {total} AS total_points, t.*\nFROM {source} t;\n"
+        "-- MATERIALIZED only saves time: remove the word if your database lacks it.\n"
+        f"WITH {joined}\nSELECT\n    {results}\nFROM {source} t;\n"
     ), [name for name, text in derived.items() if not text]
+
+
+def _tags(reasons: Reasons) -> dict[str, str]:
+    return {name: f"{place:0{TAG_WIDTH}}" for place, name in enumerate(reasons.codes, start=1)}
+
+
+def _reason_order(reasons: Reasons, points: dict[str, str]) -> str:
+    """A tag for each feature that falls short, worst first, as one text.
+
+    Finding each reason from those before it would grow exponentially in a database that inlines the steps.
+    """
+    tags = _tags(reasons)
+    terms = [
+        f"CASE WHEN {points[name]} = {_number(earned)} THEN '{tags[name]}' ELSE '' END"
+        for name, earned in reasons.ladder
+    ]
+    return _chained(terms, "\n      || ") or "''"
+
+
+def _reason_columns(reasons: Reasons) -> Iterator[str]:
+    codes = [f"WHEN '{tag}' THEN {_text(reasons.codes[name])}" for name, tag in _tags(reasons).items()]
+    for rank in range(reasons.most):
+        yield _case(codes, f"reason_{rank + 1}", f" SUBSTR(reason_order, {1 + rank * TAG_WIDTH}, {TAG_WIDTH})")
+
+
+def _chained(terms: list[str], operator: str) -> str:
+    """Long chains are bracketed, since databases limit an expression's depth."""
+    if len(terms) <= LONGEST_CHAIN:
+        return operator.join(terms)
+    starts = range(0, len(terms), LONGEST_CHAIN)
+    return _chained([f"({operator.join(terms[at : at + LONGEST_CHAIN])})" for at in starts], operator)
 
 
 def _name(name: str) -> str:
@@ -68,8 +100,8 @@ def _number(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def _case(branches: Iterable[str], name: str) -> str:
-    return "\n      ".join(["CASE", *branches]) + f"\n    END AS {name}"
+def _case(branches: Iterable[str], name: str, subject: str = "") -> str:
+    return "\n      ".join([f"CASE{subject}", *branches]) + f"\n    END AS {name}"
 
 
 def _as_text(column: str) -> str:

@@ -1,0 +1,36 @@
+"""Tells account numbers and row numbers from quantities."""
+
+import re
+
+from reportgen.data.labels import name_key
+from reportgen.features.encoding import FEW_CASES
+from reportgen.stats.estimates import Floats
+
+FEWEST_VALUES = 20
+LONG_CODE = 1_000_000
+NEARLY_ALL = 0.9
+_KEY = re.compile(r"\b(id|key|ssn|mrn|nino|iban|uid|uuid)$")
+_CODE = re.compile(r"\b(no|nr|num|number|account|acct|ref|reference|phone|telephone|mobile|row|index|unnamed)\W*\d*$")
+_AMOUNT = re.compile(r"income|\binc\b|amount|amnt|\bamt\b|balance|\bbal\b|salary|price|value|revenue|limit|exposure")
+
+
+def whole(values: Floats) -> bool:
+    return bool(((values >= 0) & (values == values.round())).all())
+
+
+def are_codes(name: str, ascending: Floats, cases: float) -> bool:
+    """Whether distinct whole numbers seldom repeat, and are named as codes or all have the same many digits."""
+    if len(ascending) < FEW_CASES or not whole(ascending):
+        return False
+    words = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    if _KEY.search(words) and len(ascending) >= FEWEST_VALUES:  # a borrower's may be on a few rows
+        return cases < FEW_CASES * len(ascending)
+    alike = ascending[0] >= LONG_CODE and len(f"{ascending[0]:.0f}") == len(f"{ascending[-1]:.0f}")
+    named = bool(_CODE.search(words)) and (len(ascending) >= FEWEST_VALUES or ascending[0] >= 1000)
+    return bool(len(ascending) >= NEARLY_ALL * cases and (named or (alike and not _AMOUNT.search(words))))
+
+
+def count_rows(ascending: Floats, cases: float) -> bool:
+    """Whether distinct whole numbers run on with few gaps and hardly a repeat."""
+    dense = len(ascending) >= FEWEST_VALUES and ascending[-1] - ascending[0] < 2 * len(ascending)
+    return bool(dense and len(ascending) >= NEARLY_ALL * cases and whole(ascending))
