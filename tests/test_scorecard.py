@@ -126,7 +126,7 @@ def test_reasons_can_be_measured_from_the_cut_off():
 def test_points_are_a_linear_function_of_the_log_odds_of_a_logistic_regression(scores):
     from statsmodels.discrete.discrete_model import Logit
 
-    frame = cases(1000).drop(columns="p")
+    frame = cases(1000).drop(columns=["p", "part"])
     frame.loc[::7, "x"] = np.nan
     bins = {"b": {"column": "x", "edges": [-1, 0, 1]}}
     results = card(frame, split={"kind": "none"}, binning=bins, decimals=6, base_points=500, base_odds=20, pdo=40)

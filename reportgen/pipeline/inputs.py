@@ -27,7 +27,7 @@ FIRST_ROWS = 1000
 @dataclass(frozen=True)
 class Inputs:
     features: dict[str, list[str]]  # of each fitted model: columns and binnings
-    binners: dict[str, dict[str, Binner]]  # for each model: of its features, and of every one-column table
+    binners: dict[str, dict[str, Binner]]  # of each model, by feature
     binnings: dict[str, dict[str, Binner]]  # of each [binning] table, by feature
     skipped: dict[str, str]  # columns that would have been default features -> what they hold instead
     needs: Needs
@@ -85,10 +85,9 @@ def choose_inputs(
         [score.use for score in scores] + [*_readable(columns, evaluation_uses)] + uses_of("data.features", described)
     )
     fitting = any(model.learns for model in models.values())
-    by_name = {name: table[name] for name, table in tables.items() if binnings[name].column}
     return Inputs(
         {name: list(features) for name, features in chosen.items()},
-        {name: by_name | {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
+        {name: {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
         tables,
         skipped if modelled else {},
         Needs(inputs, used, scores, fitting, described, [name for name in skipped if skipped[name] == "identifiers"]),
