@@ -30,13 +30,13 @@ def fingerprints(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
 def evenly(mass: Floats, size: int, random: np.random.Generator) -> Ints:
     """A systematic sample of places: each comes up in proportion to its mass, give or take one."""
     ends = np.cumsum(mass)
-    return np.searchsorted(ends, (np.arange(size) + random.random()) * (ends[-1] / size)).clip(max=len(mass) - 1)
+    return np.searchsorted(ends[:-1], (np.arange(size) + random.random()) * (ends[-1] / size))
 
 
 def representatives(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
     """The places of the distinct rows, or of a draw of `most` of them, with the share of the mass that each has."""
     _, places, same = np.unique(fingerprints(frame), return_index=True, return_inverse=True)
-    mass = np.bincount(same, mass)
+    mass = np.bincount(same, mass).astype(float)
     if len(places) > most:
         drawn, times = np.unique(evenly(mass, most, np.random.default_rng(seed)), return_counts=True)
         places, mass = places[drawn], times.astype(float)

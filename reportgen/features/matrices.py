@@ -21,6 +21,10 @@ class Matrix(Protocol):
     def encoding(self) -> Encoding: ...
 
     @property
+    def filled(self) -> Encoding:
+        """The features whose missing or unseen values it replaces."""
+
+    @property
     def width(self) -> int: ...
 
     def __call__(self, frame: pd.DataFrame) -> Floats: ...
@@ -46,6 +50,10 @@ class Scaled:
                 # A constant taught the model nothing, so other values of it must not move the prediction.
                 scales[feature.name] = (float(origin), float(unit) or np.inf)
         return cls(encoding, scales)
+
+    @property
+    def filled(self) -> Encoding:
+        return self.encoding
 
     @property
     def width(self) -> int:
@@ -92,6 +100,12 @@ class Ranked:
                 rates = np.append((events + PRIOR_CASES * overall) / (cases + PRIOR_CASES), overall)
                 ladders[feature.name] = np.argsort(np.argsort(rates, kind="stable")).astype(float)
         return cls(encoding, ladders)
+
+    @property
+    def filled(self) -> Encoding:
+        return Encoding(
+            [each for each in self.encoding.features if isinstance(each, Categorical) or not each.indicator]
+        )
 
     @property
     def width(self) -> int:

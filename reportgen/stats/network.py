@@ -75,7 +75,7 @@ class Network:
         log_odds, weight, shift = self.log_odds(inputs), weight.astype(float), 0.0
         for _ in range(CENTRING_STEPS):
             risk = _sigmoid(log_odds + shift)
-            shift += np.clip(weight @ (event - risk) / (weight @ (risk * (1 - risk)) + 1e-3), -1, 1)
+            shift += float(np.clip(weight @ (event - risk) / (weight @ (risk * (1 - risk)) + 1e-3), -1, 1))
         self.biases[-1] += shift
 
     def write_gradient(

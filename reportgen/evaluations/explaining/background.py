@@ -1,17 +1,20 @@
 """The few training cases that stand for all of them, when a feature is taken as unknown."""
 
+import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import representatives
+from reportgen.data.cases import evenly, representatives
 from reportgen.data.rows import Rows
-from reportgen.evaluations.explaining.subject import OutputScale, Subject
+from reportgen.evaluations.explaining.subject import OutputScale, Subject, changed
 from reportgen.stats.estimates import Floats, Ints
 
-CANDIDATES = 4000
-COMMON = 0.01  # the least share of a level or band that is matched
+STEPS = 100  # changes in the output that a background is balanced on
+SWEEPS = 2
 
 
 class Cases(NamedTuple):
@@ -26,35 +29,50 @@ class Cases(NamedTuple):
         return cls(frame.take(places), share)
 
 
-def background(subject: Subject, rows: Rows, scale: OutputScale, size: int, seed: int) -> Cases:
-    """A random few would be off-centre in every feature, which would shift all of that feature's values."""
-    frame, share = Cases.of(subject, rows, max(CANDIDATES, 2 * size), seed)
-    if len(frame) <= size:
-        return Cases(frame, share)
-    output = pd.Series(subject.output(frame, scale))
-    traits = np.column_stack([*(_traits(frame[slot], share) for slot in frame), 3 * _traits(output, share)])
-    return Cases(frame.take(_herded(traits - share @ traits, size)), np.full(size, 1 / size))
+@dataclass(frozen=True)
+class Backgrounds:
+    """A random few cases would be off-centre in every feature, which would shift all of that feature's values.
+
+    So they are chosen to agree with all the candidates on what SHAP averages: the change in the output as each
+    feature of some case becomes known.
+    """
+
+    subject: Subject
+    candidates: Cases
+    scale: OutputScale
+    seed: int
+
+    def of_size(self, size: int) -> Cases:
+        if len(self.candidates.frame) <= size:
+            return self.candidates
+        (frame, share), random = self.candidates, np.random.default_rng([self.seed, 10])
+        places = evenly(share, size * 2 ** math.ceil(math.log2(len(frame) / size)), random)
+        while len(places) > size:
+            places = _halved(self._changes, random.permutation(places))
+        return Cases(frame.take(places), np.full(size, 1 / size))
+
+    @cached_property
+    def _changes(self) -> Floats:
+        """For each candidate, less their mean."""
+        (frame, share), features = self.candidates, self.subject.features
+        random, changes = np.random.default_rng([self.seed, 9]), [self.subject.output(frame, self.scale)]
+        for case in evenly(share, -(-STEPS // len(features)), random):
+            mixed, before, copies = frame, changes[0], np.full(len(frame), case)
+            for place in random.permutation(len(features)):
+                mixed = changed(mixed, {slot: frame[slot].array.take(copies) for slot in features[place].slots})
+                changes.append((after := self.subject.output(mixed, self.scale)) - before)
+                before = after
+        centred = np.column_stack(changes) - share @ np.column_stack(changes)
+        return np.asarray(centred / (centred.std() or 1))
 
 
-def _traits(values: pd.Series, share: Floats) -> Floats:
-    """Indicators of its levels or of its quartiles, and a number's standard score."""
-    scores = []
-    if values.dtype.kind == "f":
-        centred = (values - values.mean()).fillna(0).to_numpy()
-        scores = [centred / (np.sqrt(share @ centred**2) or 1)]
-        codes = np.ceil(4 * values.round(10).rank(pct=True)).fillna(0).to_numpy(int)
-    else:
-        codes = values.cat.codes.to_numpy(int) + 1
-    common = np.flatnonzero(np.bincount(codes, share) >= COMMON)
-    return np.column_stack([*scores, codes[:, None] == common]).astype(float)
-
-
-def _herded(centred: Floats, size: int) -> Ints:
-    """Adds, and then exchanges, whichever case brings the mean of those chosen nearest to zero."""
-    lengths, total, chosen = (centred**2).sum(axis=1), np.zeros(centred.shape[1]), np.zeros(size, int)
-    for turn in range(3 * size):
-        if turn >= size:
-            total -= centred[chosen[turn % size]]
-        chosen[turn % size] = np.argmin((lengths + 2 * centred @ total).round(8))
-        total += centred[chosen[turn % size]]
-    return chosen
+def _halved(centred: Floats, places: Ints) -> Ints:
+    """One of each pair, chosen to bring the mean nearest to zero. Neither is favoured for being the more ordinary."""
+    first, second = places[0::2], places[1::2]
+    gaps, signs = (centred[first] - centred[second]) / 2, np.zeros(len(first))
+    total = centred[places].sum(axis=0) / 2
+    for pair in [*range(len(first))] * SWEEPS:
+        total -= signs[pair] * gaps[pair]
+        signs[pair] = 1 if total @ gaps[pair] < 1e-9 else -1
+        total += signs[pair] * gaps[pair]
+    return np.where(signs > 0, first, second)

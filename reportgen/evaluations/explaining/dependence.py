@@ -21,7 +21,6 @@ from reportgen.features.encoding import FEW_CASES, Numeric
 from reportgen.formats import counted, number
 from reportgen.options import Some
 from reportgen.stats.estimates import Floats, Ints
-from reportgen.workers import spread
 
 MOST_FEATURES = 9  # unless the spec lists them
 SCREENED = 100  # cases that choose those features
@@ -131,7 +130,9 @@ class Dependence(Explanation):
         def curves(job: tuple[Grid, Ints]) -> tuple[Floats, Floats]:
             return self._average(subject, *job, cases, share), self._average(subject, *job, median, np.ones(1))
 
-        compute = partial(spread, curves, zip(grids, places, strict=True), f"Partial dependence of {scored.model}")
+        compute = partial(
+            subject.spread, curves, zip(grids, places, strict=True), f"Partial dependence of {scored.model}"
+        )
         found = self.remembered(scored, seed, compute, [grid.frame for grid in grids])
         for grid, tried, both in zip(grids, places, found, strict=True):
             for place, average, at_median in zip(tried, *both, strict=True):
@@ -193,6 +194,8 @@ class Dependence(Explanation):
             f"{number(row[column], 'ratio' if self.scale == 'logit' else 'percent')} at {in_words(row[grid.column])}"
             for row in (end(rows, key=lambda row: round(row[column], 12)) for end in (min, max))
         ]
+        if np.ptp([row[column] for row in rows]) < 1e-12:
+            return f"On {view.phrase}, the predictions of {scored.title} do not move with {grid.feature.label}."
         what = "log-odds" if self.scale == "logit" else "risk"
         whose = "for a median case" if column == "at_median" else "on average"
         return (
@@ -213,12 +216,12 @@ def _distribution(grid: Grid, view: View) -> Iterator[Row]:
 
 
 def _median_case(subject: Subject, rows: Rows) -> pd.DataFrame:
-    columns = {}
+    columns: dict[str, object] = {}
     for feature in subject.features:
         values = rows.frame[feature.slots[0]]
         if values.dtype.kind == "f":
             median = Numeric.learn(feature.slots[0], rows).median if values.notna().any() else np.nan
-            columns |= dict.fromkeys(feature.slots, pd.array([median], dtype=np.dtype(float)))
+            columns |= dict.fromkeys(feature.slots, np.array([median], dtype=float))
         else:
             codes = values.cat.codes.to_numpy(int) + 1
             example = np.argmax(codes == np.bincount(codes, rows.mass).round(9).argmax())

@@ -94,13 +94,13 @@ class Grid:
 def in_words(value: object) -> str:
     if isinstance(value, str):
         return value
-    return "missing" if pd.isna(value) else number(value, "points")  # type: ignore[call-overload, arg-type]
+    return "missing" if pd.isna(value) else number(value, "points")  # type: ignore[arg-type]
 
 
 def _round_values(values: Floats, rows: Rows, points: int) -> Floats:
     known = ~np.isnan(values)
     distinct, place = np.unique(values[known], return_inverse=True)
-    cases, mass = np.bincount(place, rows.count[known]), np.bincount(place, rows.mass[known])
+    cases, mass = np.bincount(place, rows.count[known]), np.bincount(place, rows.mass[known]).astype(float)
     common = cases >= FEW_CASES
     if len(distinct) <= points and cases[~common].sum() <= TAIL * cases.sum():
         return np.asarray(distinct[common])

@@ -22,7 +22,6 @@ from reportgen.models.procedure import TuneBy
 from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate, Floats, undefined
 from reportgen.stats.losses import Loss, loss_of, rise_in_loss
-from reportgen.workers import spread
 
 WORSENING = {"auc": "Fall in AUC", "log_loss": "Rise in log-loss", "brier": "Rise in Brier score"}
 NEGLIGIBLE = 1e-12
@@ -96,7 +95,7 @@ class Importance(Explanation):
                 found = [each | {"refit_importance": refit} for each, refit in zip(found, refits, strict=True)]
             return found
 
-        compute = partial(spread, judged, subject.features, f"Importance in {scored[0].model}")
+        compute = partial(subject.spread, judged, subject.features, f"Importance in {scored[0].model}")
         found = self.remembered(scored[0], seed, compute, [pipeline.narrowed(each.sample.rows) for each in scored[1:]])
         return [
             each.publish(draft, estimates, feature=feature.name)
@@ -161,14 +160,15 @@ class Importance(Explanation):
             return f"On {view.phrase}, this is not evaluable, because {first.table.one_class}."
         own = [row for row in rows if row["model"] == first.model]
         top = max(own, key=lambda row: round(row[key], 12))
-        if not top[f"{key}_low"] > NEGLIGIBLE:
-            return f"On {view.phrase}, shuffling the feature that {first.title} relies on most does no clear harm."
+        if top[key] <= NEGLIGIBLE:
+            return f"On {view.phrase}, {first.title} does no worse when any one feature is shuffled."
         effect = {"auc": "lowers the AUC", "log_loss": "raises the log-loss", "brier": "raises the Brier score"}
         size = with_interval(Estimate(top[key], *(top[end] for end in _bounds(key))), "index")
         lead = f"On {view.phrase}, {first.title} relies most on {top['label']}: "
         lead += f"shuffling it {effect[self.metric]} by {size}."
         if idle := sum(not row[f"{key}_low"] > NEGLIGIBLE for row in own):
-            lead += f" For {idle} of its {len(own)} features, shuffling does no clear harm."
+            which = "no feature" if idle == len(own) else f"{len(own) - idle:,} of its {len(own):,} features"
+            lead += f" The harm is clear for {which}."
         return lead
 
 

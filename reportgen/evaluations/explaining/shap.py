@@ -7,11 +7,11 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.data.options import DataOptions, Use
-from reportgen.data.rows import Dataset, Rows
+from reportgen.data.rows import Dataset
 from reportgen.draft import Draft
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.explaining.background import Cases, background
+from reportgen.evaluations.explaining.background import Backgrounds, Cases
 from reportgen.evaluations.explaining.grids import Grid
 from reportgen.evaluations.explaining.portraits import Portrait, find_case, typical_cases
 from reportgen.evaluations.explaining.shap_exhibits import Explained, Layout, describe_shap
@@ -24,7 +24,8 @@ USUAL_ROWS = 500
 # An additive model costs a prediction of all its features, for each feature and case.
 ADDITIVE_CELLS, ADDITIVE_ROWS = 30_000_000, (2000, 50_000)
 PREDICTIONS_PER_CASE, BACKGROUND = 10_000, (50, 400)
-ENUMERATED, PORTRAIT_COALITIONS = 8, 2046
+CANDIDATES = 3000  # for the background
+ENUMERATED, PORTRAIT_COALITIONS = 8, 2**10
 
 
 class Shap(Explanation):
@@ -39,7 +40,7 @@ class Shap(Explanation):
         "case. A column has one value, however it is encoded or binned. They come from the shap package: its linear "
         "explainer where the model is a sum of one term for each column, with the whole training sample as background; "
         "its tree explainer for ensembles that it can read; and otherwise its kernel explainer. For the last two, the "
-        "background cases are chosen to match the training sample's means, quartiles and levels. A typical case is "
+        "background cases are chosen to agree with the training sample on each feature's effect. A typical case is "
         "made up of the rounded medians and commonest levels in the lowest, middle or highest tenth of risk, and is "
         "never a profile that only a few real cases have. SHAP values describe the model, not causes."
     )
@@ -60,7 +61,7 @@ class Shap(Explanation):
     max_rows: int | None = Field(default=None, ge=10, le=100_000)
     """The most cases to explain, drawn at random. The default is 500, and up to 50,000 for an additive model."""
     background: int | None = Field(default=None, ge=1, le=1000)
-    """The training cases that stand in for unknown features. The default is 50, and up to 400 if features are few."""
+    """The training cases that stand in for unknown features. The default is 50 to 400, and 400 for a waterfall."""
     coalitions: int | None = Field(default=None, ge=30, le=100_000)
     """For the kernel explainer: the subsets of features to try. The default is all of them for up to 8 features, and
     otherwise 200 and 4 for each feature."""
@@ -103,7 +104,7 @@ class Shap(Explanation):
             portraits = [named for *_, named in self._named(scored.dataset)] or list(
                 typical_cases(scored, subject, grids)
             )
-        singled = [subject.read(each.frame) for each in portraits]
+        singled = [pd.concat([subject.read(each.frame) for each in portraits])] if portraits else []
         explainer = Explainer(subject, self.scale or _natural_scale(subject, scored), seed)
 
         many = int(np.clip(ADDITIVE_CELLS // len(subject.features) ** 2, *ADDITIVE_ROWS))
@@ -111,38 +112,36 @@ class Shap(Explanation):
         def drawn(additive: bool) -> Cases:
             return Cases.of(subject, rows, self.max_rows or (many if additive else USUAL_ROWS), seed)
 
-        def computed() -> Values:
+        def computed() -> list[Values]:
             everyone = Cases.of(subject, training, many, seed)
-            if explainer.is_additive(everyone) and (
-                found := explainer.linear(pd.concat([drawn(True).frame, *singled]), everyone)
-            ):
+            if explainer.is_additive(everyone) and (found := explainer.linear([drawn(True).frame, *singled], everyone)):
                 return found
-            cases = drawn(False).frame
-            if tree_model(subject) is not None:
-                others = background(subject, training, explainer.scale, self.background or BACKGROUND[0], seed)
-                if found := explainer.trees(pd.concat([cases, *singled]), others):
-                    return found
-            return self._by_kernel(explainer, cases, singled, training)
+            backgrounds = Backgrounds(subject, Cases.of(subject, training, CANDIDATES, seed), explainer.scale, seed)
+            return self._from_background(explainer, backgrounds, [drawn(False).frame, *singled])
 
         found = self.remembered(scored, seed, computed, singled)
-        cases = drawn(found.explainer == "linear")
-        error = explainer.error(found.base + found.values.sum(axis=1), pd.concat([cases.frame, *singled]))
-        risks = [float(subject.output(each)[0]) for each in singled]
-        return Explained(scored, view, explainer.scale, grids, cases, portraits, risks, found, error)
+        cases = drawn(found[0].explainer == "linear")
+        pairs = zip(found, [cases.frame, *singled], strict=True)
+        error = max(explainer.error(each.base + each.values.sum(axis=1), frame) for each, frame in pairs)
+        risks = [float(risk) for frame in singled for risk in subject.output(frame)]
+        return Explained(scored, view, explainer.scale, grids, cases, portraits, risks, found[0], found[-1], error)
 
-    def _by_kernel(
-        self, explainer: Explainer, cases: pd.DataFrame, singled: list[pd.DataFrame], training: Rows
-    ) -> Values:
-        """Cases that are shown one by one are few, and get more coalitions."""
-        size = len(explainer.subject.features)
-        coalitions = max(self.coalitions or (2**size if size <= ENUMERATED else 200 + 4 * size), 3 * size)
-        wanted = self.background or int(np.clip(PREDICTIONS_PER_CASE // coalitions, *BACKGROUND))
-        others = background(explainer.subject, training, explainer.scale, wanted, explainer.seed)
-        found = explainer.kernel(cases, others, coalitions)
-        if not singled:
-            return found
-        more = explainer.kernel(pd.concat(singled), others, max(PORTRAIT_COALITIONS, 4 * coalitions))
-        return found._replace(values=np.vstack([found.values, more.values]))
+    def _from_background(
+        self, explainer: Explainer, backgrounds: Backgrounds, parts: list[pd.DataFrame]
+    ) -> list[Values]:
+        """For the sample, and then for the cases shown one by one, which are few and get more care."""
+        size, found = len(explainer.subject.features), list[Values]()
+        usual = max(self.coalitions or (2**size if size <= ENUMERATED else 200 + 4 * size), 3 * size)
+        least, most = (self.background,) * 2 if self.background else BACKGROUND
+        by_trees = tree_model(explainer.subject) is not None
+        efforts = [
+            (usual, least, min(max(PREDICTIONS_PER_CASE // usual, least), most)),
+            (max(usual, PORTRAIT_COALITIONS), most, most),
+        ]
+        for cases, (coalitions, for_trees, for_kernel) in zip(parts, efforts, strict=False):
+            values = explainer.trees(cases, backgrounds.of_size(for_trees)) if by_trees else None
+            found.append(values or explainer.kernel(cases, backgrounds.of_size(for_kernel), coalitions))
+        return found
 
 
 def _natural_scale(subject: Subject, scored: Scored) -> OutputScale:

@@ -44,12 +44,13 @@ class Explained:
     cases: Cases
     portraits: list[Portrait]
     risks: list[float]  # of the portraits
-    found: Values  # for the cases, and then the portraits
+    found: Values  # for the cases
+    portrayed: Values  # for the portraits, if there are any
     error: float
 
     @property
     def values(self) -> Floats:
-        return self.found.values[: len(self.cases.frame)]
+        return self.found.values
 
     @cached_property
     def sizes(self) -> Floats:
@@ -109,7 +110,7 @@ def _lead(explained: Sequence[Explained]) -> str:
     strongest = [place for place in first.order[:3] if first.sizes[place] > NEGLIGIBLE]
     names = [first.grids[place].feature.label for place in strongest]
     lead = f"On {first.view.phrase}, the predictions of {first.scored.title} are moved most by {series(names)}"
-    if len(first.grids) > len(strongest):
+    if np.count_nonzero(first.sizes > NEGLIGIBLE) > len(strongest):
         lead += f", with {number(first.sizes[strongest].sum() / total, 'percent')} of all the features' effect"
     others = {each.scored.title: each for each in reversed(explained) if each.scored.model != first.scored.model}
     tops = {title: each.grids[each.order[0]].feature.label for title, each in reversed(others.items())}
@@ -153,10 +154,10 @@ def _swarm(each: Explained, layout: Layout) -> Iterator[Row]:
     for place in each.order[: layout.top]:
         feature, shade = each.grids[place].feature, np.full(len(each.values), np.nan)
         if (values := each.cases.frame[feature.slots[0]]).dtype.kind == "f":
-            ranks = values.rank()
-            shade = ((ranks - ranks.min()) / (ranks.max() - ranks.min() or 1) * (SHADES - 1)).round() / (SHADES - 1)
+            ranks = values.rank() - values.rank().min()
+            shade = (ranks / (ranks.max() or 1) * (SHADES - 1)).round().to_numpy() / (SHADES - 1)
         shap = _binned(each.values[:, place].clip(low, high), high - low, SWARM_BINS)
-        for row in _shares(each, shap=shap, relative_value=np.asarray(shade)):
+        for row in _shares(each, shap=shap, relative_value=shade):
             yield {"feature": feature.name, "label": feature.label} | row
 
 
@@ -170,7 +171,7 @@ def _clouds(each: Explained, layout: Layout) -> Iterator[Row]:
 
 def _parts(each: Explained) -> Iterator[tuple[Portrait, float, list[Row]]]:
     """Each portrait's features, largest effect first."""
-    for portrait, risk, values in zip(each.portraits, each.risks, each.found.values[len(each.values) :], strict=True):
+    for portrait, risk, values in zip(each.portraits, each.risks, each.portrayed.values, strict=False):
         rows = []
         for place in np.argsort(-np.abs(values).round(12), kind="stable"):
             feature = each.grids[place].feature
@@ -182,7 +183,7 @@ def _parts(each: Explained) -> Iterator[tuple[Portrait, float, list[Row]]]:
 
 def _contributions(each: Explained, layout: Layout) -> Iterator[Row]:
     for portrait, risk, rows in _parts(each):
-        yield from ({"case": portrait.name, "risk": risk, "base_value": each.found.base} | row for row in rows)
+        yield from ({"case": portrait.name, "risk": risk, "base_value": each.portrayed.base} | row for row in rows)
 
 
 def _steps(each: Explained, layout: Layout) -> Iterator[Row]:
@@ -190,7 +191,7 @@ def _steps(each: Explained, layout: Layout) -> Iterator[Row]:
         steps = [(row["label"], row["shap"]) for row in rows]
         if len(rest := steps[WATERFALL_STEPS:]) > 1:
             steps[WATERFALL_STEPS:] = [(f"{len(rest):,} other features", sum(shap for _, shap in rest))]
-        start = each.found.base
+        start = each.portrayed.base
         for label, shap in steps:
             yield {"case": portrait.name, "label": label, "start": start, "end": start + shap, "raises": int(shap > 0)}
             start += shap
@@ -276,7 +277,7 @@ def _show_portraits(draft: Draft, each: Explained, layout: Layout) -> None:
             x=x,
             y=NAMES,
             layers=[steps.but(where=each.scored.key | {"case": portrait.name})],
-            guides=[Guide(label="Average case", x=each.found.base)],
+            guides=[Guide(label="Average case", x=each.portrayed.base)],
         )
         for portrait, risk in zip(each.portraits, each.risks, strict=True)
     ]

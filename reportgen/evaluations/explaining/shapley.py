@@ -13,7 +13,6 @@ from reportgen.evaluations.explaining.background import Cases
 from reportgen.evaluations.explaining.subject import OutputScale, Subject, changed
 from reportgen.pipeline.selection import with_bins
 from reportgen.stats.estimates import Bools, Floats, logistic
-from reportgen.workers import spread
 
 BLOCK = 25_000  # rows that are predicted together
 BATCH = 25  # cases that share a draw of coalitions
@@ -49,17 +48,18 @@ class Explainer:
         )
         return self._terms(mixed, self._anchor(training)) is not None
 
-    def linear(self, cases: pd.DataFrame, training: Cases) -> Values | None:
+    def linear(self, parts: list[pd.DataFrame], training: Cases) -> list[Values] | None:
         """For a model that is a sum of one term for each column, however curved or binned that term is."""
         from shap import LinearExplainer, maskers
 
-        anchor = self._anchor(training)
-        terms, usual = self._terms(cases, anchor), self._terms(training.frame, anchor)
-        if terms is None or usual is None:
+        anchor, frames = self._anchor(training), [training.frame, *parts]
+        found = [terms for frame in frames if (terms := self._terms(frame, anchor)) is not None]
+        if len(found) < len(frames):
             return None
-        model = (np.ones(terms.shape[1]), self.output(anchor)[0])
-        explainer = LinearExplainer(model, maskers.Independent((training.share @ usual)[None]))
-        return Values(explainer.shap_values(terms), float(explainer.expected_value), "linear", True, len(usual))
+        model = (np.ones(len(self.subject.features)), self.output(anchor)[0])
+        explainer = LinearExplainer(model, maskers.Independent((training.share @ found[0])[None]))
+        base = float(explainer.expected_value)
+        return [Values(explainer.shap_values(terms), base, "linear", True, len(found[0])) for terms in found[1:]]
 
     def _anchor(self, training: Cases) -> pd.DataFrame:
         """A safe case, since a probability holds its log-odds precisely near 0 but not near 1."""
@@ -94,11 +94,14 @@ class Explainer:
         try:
             with warnings.catch_warnings(action="ignore"):
                 owned = self._owned_inputs(pd.concat([cases, background.frame]))
-                inputs, others = self._tree_inputs(cases), self._tree_inputs(background.frame)
+                inputs, others = (_single(self._tree_inputs(each)) for each in (cases, background.frame))
                 masker = maskers.Independent(others, max_samples=len(others))
                 explainer = TreeExplainer(tree_model(self.subject), masker, feature_perturbation="interventional")
                 if explainer.model.children_left.shape[1] > MOST_NODES or owned.sum(axis=1).max() > 1:
                     return None
+                # It would round thresholds to single precision, and so send a value just above one the wrong way.
+                exact, rounded = explainer.model.thresholds, explainer.model.thresholds.astype(np.float32)
+                exact[:] = np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded)
                 # Longer calls print a progress bar.
                 parts = np.array_split(inputs, -(-len(inputs) // BATCH))
                 values = np.concatenate([explainer.shap_values(part, check_additivity=False) for part in parts])
@@ -141,7 +144,7 @@ class Explainer:
 
         values = np.zeros((len(cases), len(played)))
         if size:
-            values[:, played] = np.concatenate(spread(batch, range(0, len(cases), BATCH), "SHAP values"))
+            values[:, played] = np.concatenate(self.subject.spread(batch, range(0, len(cases), BATCH), "SHAP values"))
         return Values(values, base, "kernel", 2**size - 2 <= coalitions, len(background.frame))
 
     def _influential(self, cases: pd.DataFrame, background: Cases) -> Bools:
@@ -173,6 +176,10 @@ class Explainer:
             output = self.output(pd.DataFrame(columns, copy=False))
             found.append(output.reshape(len(some), len(cases), others) @ background.share)
         return np.concatenate(found)
+
+
+def _single(values: Floats) -> Floats:
+    return values.astype(np.float32).astype(float)
 
 
 def _plain(frame: pd.DataFrame) -> dict[Any, np.ndarray]:

@@ -1,6 +1,7 @@
 """A model as explanations see it: a function of the original columns, whatever it makes of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,6 +15,7 @@ from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.options import Some
 from reportgen.pipeline.fitting import Fitted
 from reportgen.stats.estimates import Floats, logit
+from reportgen.workers import Item, Result, spread, working
 
 OutputScale = Literal["logit", "probability"]
 SCALE_WORDS = {"logit": "log-odds", "probability": "probability"}
@@ -57,6 +59,12 @@ class Subject:
     def read(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[[slot for feature in self.features for slot in feature.slots]]
 
+    def spread(self, task: Callable[[Item], Result], items: Iterable[Item], doing: str) -> list[Result]:
+        """A live object from Python may not survive the journey to a worker."""
+        live = getattr(self.fitted.predictor, "live", False)
+        with working(jobs=1, cache=False) if live else nullcontext():
+            return spread(task, items, doing)
+
     def output(self, frame: pd.DataFrame, scale: OutputScale = "probability") -> Floats:
         """What the pack judges: after any correction and recalibration."""
         probability = np.asarray(self.fitted.probability(self.fitted.predict(frame)))
@@ -65,7 +73,7 @@ class Subject:
         return logit(np.where(probability == 0, self.ends[0], np.where(probability == 1, self.ends[1], probability)))
 
 
-def changed(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+def changed(frame: pd.DataFrame, columns: Mapping[Any, Any]) -> pd.DataFrame:
     """With these arrays in place of its own."""
     return pd.DataFrame({slot: columns.get(slot, values.array) for slot, values in frame.items()}, copy=False)  # type: ignore[call-overload]
 

@@ -24,6 +24,7 @@ BLOCK = 100_000  # rows that are predicted together
 class Challenger(FittedModel):
     family: ClassVar[str]  # opens its section: "A random forest"
     method: ClassVar[tuple[str, str]]  # its heading and paragraph in the appendix
+    caution: ClassVar[float] = 0  # the share of the way to the training event rate that its probabilities are moved
 
     def matrix(self, rows: Rows, features: list[str]) -> Matrix:
         return Scaled.learn(features, rows, "standard")
@@ -68,7 +69,7 @@ class FittedChallenger:
         for start in range(0, len(frame) if self.estimator is not None else 0, BLOCK):
             inputs = self.matrix(frame.iloc[start : start + BLOCK])
             risk[start : start + BLOCK] = self.options.probabilities(self.estimator, inputs)
-        return risk
+        return np.asarray(risk + self.options.caution * (self.event_rate - risk))
 
     def final_inputs(self, frame: pd.DataFrame) -> Floats:
         return self.matrix(frame)
@@ -84,4 +85,4 @@ class FittedChallenger:
             draft.show(Facts(items=list(facts.items())))
         if not self.converged:
             draft.note(f"{setting.title}: its solver stopped before it converged.", "warning")
-        note_encoding(draft, setting, self.matrix.encoding)
+        note_encoding(draft, setting, self.matrix.filled)

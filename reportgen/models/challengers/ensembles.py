@@ -1,6 +1,7 @@
 """Random forests and gradient boosting."""
 
 import math
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -33,12 +34,13 @@ class Forest(Challenger):
     """A random forest. A case's probability is the mean event rate of its leaves."""
 
     family = "A random forest"
+    caution = 0.01
     method = (
         "Random forests",
         "scikit-learn's random forest. Each tree grows on a bootstrap sample of at most 20,000 training cases, and "
         "chooses each split by the Gini index among a random subset of the features. The probability is the mean over "
-        "trees of the event rate in the case's leaf. Leaves are kept large, so that those rates are risks, not votes."
-        + INPUTS,
+        "trees of the event rate in the case's leaf. Leaves are kept large, so that those rates are risks, not votes. "
+        "The mean is moved 1% of the way to the training event rate, so that no case is called certain." + INPUTS,
     )
 
     trees: int = Field(default=100, ge=1, le=5000)
@@ -46,7 +48,7 @@ class Forest(Challenger):
     max_depth: Depth | None = None
     """The most splits from a tree's root to a leaf. By default only the leaf size limits it."""
     min_leaf: LeafSize | None = None
-    """The fewest cases in a leaf. The default grows with the sample, and with the rarity of the event."""
+    """The fewest cases in a leaf. The default is 30, up to 100 for a rare event, and at most 5% of the cases."""
     max_features: Annotated[int, Field(ge=1, le=5000)] | Annotated[float, Field(gt=0, le=1)] | None = None
     """The features tried at each split: a number, or a share. The default is the square root of their number."""
 
@@ -57,7 +59,7 @@ class Forest(Challenger):
         from sklearn.ensemble import RandomForestClassifier
 
         drawn, rarer = min(rows.cases, MOST_DRAWN), min(rows.events, rows.cases - rows.events) / rows.cases
-        leaf = min(max(math.sqrt(drawn) / 5, min(2 / rarer, 100)), drawn / 20)
+        leaf = min(max(30, min(2 / rarer, 100)), drawn / 20)
         return RandomForestClassifier(
             self.trees,
             max_depth=self.max_depth,
@@ -145,11 +147,12 @@ class Boosting(Challenger):
         )
 
     def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
-        from threadpoolctl import threadpool_limits
-
-        # Its threads would ignore --jobs, and fight those of other workers.
-        with threadpool_limits(1, user_api="openmp"):
+        with _threads().limit(limits=1):
             return super().train(estimator, inputs, rows)
+
+    def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
+        with _threads().limit(limits=1):
+            return super().probabilities(estimator, inputs)
 
     def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
         stopped = ", chosen by early stopping" * (estimator.n_iter_ < self.trees)
@@ -162,3 +165,11 @@ class Boosting(Challenger):
             if names := [setting.dataset.labels(name) for name, way in self.monotone.items() if SIGNS[way] == sign]:
                 facts[heading] = series(names, most=30)
         return facts
+
+
+@cache
+def _threads() -> Any:
+    """Boosting's own threads would ignore --jobs, and fight those of other workers."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")

@@ -92,6 +92,10 @@ class ImportedPredictor:
         return np.concatenate([self._risk(self._handed(frame.iloc[start : start + BLOCK])) for start in starts])
 
     @property
+    def live(self) -> bool:
+        return self.loaded.sha256 is None
+
+    @property
     def estimator(self) -> Any:
         return self.loaded.steps[-1]
 

@@ -85,7 +85,7 @@ class Mlp(FittedModel):
         if features:
             with np.errstate(over="ignore", invalid="ignore"):
                 history = self._train(network, parts, batch, random)
-            network.centre(*parts[0])
+            network.centre(*Examples.of(written_out(rows), matrix))
         else:
             network.weights[-1][:] = 0
         return FittedNetwork(self, matrix, network.like(network.parameters.astype(float)), batch, history)
