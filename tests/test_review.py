@@ -63,6 +63,8 @@ def test_prose_quotes_metrics():
         ({"font": "No Such Font"}, "an installed font"),
         ({"font": "x'; }"}, "an installed font"),
         ({"font": "loans.ttf"}, "cannot read"),
+        ({"logo": "a" * 5000}, "cannot read"),
+        ({"templates": "a" * 5000}, "a folder that holds"),
         ({"logo": "loans.csv"}, "not a PNG, JPEG or SVG"),
         ({"templates": "."}, "a folder that holds report.html or style.css"),
     ],

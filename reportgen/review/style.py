@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from io import BytesIO
+from os.path import isfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -47,9 +48,9 @@ def _font_scale(font: str, files: dict[int, Path]) -> float:
 
 
 def _small(path: Path, key: str) -> bytes:
-    if path.is_file() and path.stat().st_size > LARGEST_FILE:
+    if len(content := read_bytes(path, key)) > LARGEST_FILE:
         raise mistake(key, f"{path.name} is over {LARGEST_FILE // 1_000_000} MB, too much for a pack that is emailed.")
-    return read_bytes(path, key)
+    return content
 
 
 def _logo(path: Path) -> str:
@@ -74,7 +75,7 @@ def _templates(folder: Path) -> dict[str, str]:
     from reportgen.render.templates import USER_FILES, check_templates
 
     key = "report.templates"
-    if not any((folder / name).is_file() for name in USER_FILES):
+    if not any(isfile(folder / name) for name in USER_FILES):  # noqa: PTH113  (Path raises on a long name)
         raise mistake(key, f"found {quote(folder.name)}; allowed: a folder that holds {' or '.join(USER_FILES)}.")
     paths = sorted(path for pattern in ("*.html", "*.css") for path in folder.glob(pattern))
     if len(paths) > MOST_TEMPLATES:
