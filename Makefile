@@ -8,7 +8,7 @@ demo: $(VENV)/.product
 	$(BIN)/reportgen demo
 
 test: $(VENV)/.tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

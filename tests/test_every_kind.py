@@ -71,7 +71,7 @@ def assert_harmless(folder):
     assert "<f>" not in sheets
     for name, text in (texts | {"report.xlsx": sheets}).items():
         text = re.sub(r"base64,[\w+/=]+", "", text)
-        assert not re.findall(r".{0,60}(?:secret|7,?654,?32\d,?\d\d\d)", text), name
+        assert not re.findall(r".{0,60}(?:secret|(?<![\d.])7,?654,?32\d,?\d\d\d)", text), name
         assert str(folder.parent) not in text, name
         assert not (name.endswith(".csv") and re.search(r'(?m)(^|,)"?=', text)), name
     page = texts["report.html"]

@@ -1,6 +1,7 @@
 """The spec's errors, word for word, and the features of the format."""
 
 import copy
+import json
 import random
 import tomllib
 
@@ -116,9 +117,7 @@ def test_the_schema_accepts_the_examples_and_refuses_a_slip():
     validator = jsonschema.Draft202012Validator(json_schema())
     validator.check_schema(validator.schema)
     for path in (ROOT / "specs").glob("*.toml"):
-        document = tomllib.loads(path.read_text())
-        document["split"].pop("test_from", None)  # JSON has no dates
-        validator.validate(document)
+        validator.validate(json.loads(json.dumps(tomllib.loads(path.read_text()), default=str)))  # JSON has no dates
     assert not validator.is_valid(spec(None, {"m": SCORE | {"colum": "p"}}))
     assert not validator.is_valid(spec(None, {"m": {"kind": "score"}}))
 
