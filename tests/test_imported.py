@@ -4,14 +4,13 @@ import pickle
 import threading
 import tomllib
 
-import cloudpickle
 import joblib
 import numpy as np
 import pytest
 import skops.io
 from helpers import cases, notes, problem, rows, spec, value
+from onnx import TensorProto, helper
 from pytest import approx
-from skl2onnx import to_onnx
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -91,25 +90,60 @@ def test_the_event_is_never_guessed(book):
     assert "event_class" in problem(imported(model=model) | {"data": {"target": "y", "event": 1}}, coded)
 
 
+def onnx_file(path, linear, inputs, nodes=(), zipmap=False):
+    """The graph that converters write for a logistic regression, on the matrix that `nodes` call features."""
+    labels, ml = {"classlabels_strings": list(linear.classes_)}, "ai.onnx.ml"
+    weights = {
+        "coefficients": [*-linear.coef_[0], *linear.coef_[0]],
+        "intercepts": [*-linear.intercept_, *linear.intercept_],
+    }
+    node = helper.make_node(
+        "LinearClassifier", ["features"], ["label", "scores"], domain=ml, post_transform="LOGISTIC", **labels, **weights
+    )
+    nodes, output = [*nodes, node], helper.make_tensor_value_info("scores", TensorProto.FLOAT, [None, 2])
+    if zipmap:
+        nodes.append(helper.make_node("ZipMap", ["scores"], ["output_probability"], domain=ml, **labels))
+        each = helper.make_map_type_proto(TensorProto.STRING, helper.make_tensor_type_proto(TensorProto.FLOAT, []))
+        output = helper.make_value_info("output_probability", helper.make_sequence_type_proto(each))
+    inputs = [helper.make_tensor_value_info(name, kind, [None, width]) for name, kind, width in inputs]
+    graph = helper.make_graph(
+        nodes, "m", inputs, [helper.make_tensor_value_info("label", TensorProto.STRING, [None]), output]
+    )
+    sets = [helper.make_opsetid("", 13), helper.make_opsetid(ml, 1)]
+    path.write_bytes(helper.make_model(graph, opset_imports=sets, ir_version=8).SerializeToString())
+    return str(path)
+
+
 @pytest.mark.parametrize("zipmap", [True, False])
 def test_onnx_with_named_inputs(book, tmp_path, zipmap):
     model = fitted(book)
-    content = to_onnx(
-        model, book[["kind", "x"]].astype({"x": np.float32}), options={"zipmap": zipmap}
-    ).SerializeToString()
-    (tmp_path / "m.onnx").write_bytes(content)
-    expected = model.predict_proba(book)
-    assert_predicts(reportgen.build(imported(path=str(tmp_path / "m.onnx")), book), book, expected[:, 0], 1e-6)
-    assert cloudpickle.loads(cloudpickle.dumps(OnnxModel(content))).predict_proba(book) == approx(expected, abs=1e-6)
+    nodes = [
+        helper.make_node("OneHotEncoder", ["kind"], ["cube"], domain="ai.onnx.ml", cats_strings=sorted(set(book.kind))),
+        helper.make_node("Flatten", ["cube"], ["indicators"]),
+        helper.make_node("Concat", ["indicators", "x"], ["features"], axis=1),
+    ]
+    inputs = [("x", TensorProto.FLOAT, 1), ("kind", TensorProto.STRING, 1)]
+    path, expected = onnx_file(tmp_path / "m.onnx", model[-1], inputs, nodes, zipmap), model.predict_proba(book)
+    results = reportgen.build(
+        imported(path=path) | {"evaluations": {"shap": {}}}, book.assign(kind=book.kind.str.upper())
+    )
+    assert_predicts(results, book, expected[:, 0], 1e-6)
+    slope = abs(model[-1].coef_[0, -1])
+    assert value(results, "mean_abs_shap", at={"feature": "x"}) == approx(
+        slope * (book.x - book.x.mean()).abs().mean(), rel=1e-4
+    )
+    sent_to_worker = pickle.loads(pickle.dumps(OnnxModel((tmp_path / "m.onnx").read_bytes())))
+    assert sent_to_worker.predict_proba(book) == approx(expected, abs=1e-6)
 
 
 def test_onnx_with_one_matrix_needs_its_features(book, tmp_path):
-    inputs = book[["p", "x"]].to_numpy(np.float32)
-    model, path = LogisticRegression().fit(inputs, book.y), tmp_path / "m.onnx"
-    path.write_bytes(to_onnx(model, inputs).SerializeToString())
-    assert "List them in features" in problem(imported(path=str(path)), book)
-    results = reportgen.build(imported(path=str(path), features=["p", "x"]), book)
-    assert_predicts(results, book, model.predict_proba(inputs)[:, 0], 1e-6)
+    inputs = book[["p", "x"]].to_numpy()
+    model = LogisticRegression().fit(inputs, book.y)
+    path = onnx_file(tmp_path / "m.onnx", model, [("features", TensorProto.FLOAT, 2)])
+    assert "List them in features" in problem(imported(path=path), book)
+    assert_predicts(
+        reportgen.build(imported(path=path, features=["p", "x"]), book), book, model.predict_proba(inputs)[:, 0], 1e-6
+    )
 
 
 def test_a_skops_forest_loads_freely_unless_it_is_damaged(book, tmp_path):

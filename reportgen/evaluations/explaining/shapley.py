@@ -19,7 +19,7 @@ BATCH = 25  # cases that share a draw of coalitions
 PROBES = 300
 TREE_LIBRARIES = ("sklearn.ensemble", "sklearn.tree", "xgboost", "lightgbm", "catboost")
 MOST_NODES = 2**15 - 1  # shap's interventional algorithm numbers a tree's nodes with 16 bits
-TOLERANCE = 1e-4  # trees are explained in single precision
+TOLERANCE = 1e-4  # trees are explained in single precision, and imported models often predict in it
 
 
 class Values(NamedTuple):
@@ -70,12 +70,15 @@ class Explainer:
         """What each feature's value adds to the anchor's output, if those parts make up every case's output."""
         start = self.output(anchor)[0]
         terms = np.column_stack([self.output(frame) - start for frame in self._swapped(cases, anchor)])
-        return terms if self.error(start + terms.sum(axis=1), cases) < 1e-6 else None
+        return terms if self._adds_up(start + terms.sum(axis=1), cases) else None
 
     def _swapped(self, cases: pd.DataFrame, anchor: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """For each feature, copies of the anchor with the cases' values of that one."""
         copies = anchor.take(np.zeros(len(cases), int))
         return (changed(copies, {slot: cases[slot].array for slot in each.slots}) for each in self.subject.features)
+
+    def _adds_up(self, sums: Floats, cases: pd.DataFrame) -> bool:
+        return self.error(sums, cases) <= TOLERANCE * (1 if self.scale == "logit" else float(np.abs(sums).max()))
 
     def error(self, sums: Floats, cases: pd.DataFrame) -> float:
         """The largest gap between these and the outputs. Log-odds beyond what a probability can hold are excused."""
@@ -111,7 +114,7 @@ class Explainer:
         base, sums = float(background.share @ self.output(background.frame)), values.sum(axis=1)
         slope = sums @ (self.output(cases) - base) / (sums @ sums or 1)
         found = Values(slope * values, base, "tree", bool(owned.sum(axis=0).max() <= 1), len(others))
-        return found if self.error(base + slope * sums, cases) < TOLERANCE else None
+        return found if self._adds_up(base + slope * sums, cases) else None
 
     def _tree_inputs(self, frame: pd.DataFrame) -> Floats:
         fitted: Any = self.subject.fitted

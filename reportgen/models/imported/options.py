@@ -107,7 +107,10 @@ class ImportedPredictor:
         return inputs.toarray() if hasattr(inputs, "toarray") else inputs
 
     def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame({each.name: each(frame) for each in self.inputs})
+        handed = pd.DataFrame({each.name: each(frame) for each in self.inputs})
+        # LightGBM takes labels only as categoricals, and matches their levels by name.
+        labelled = handed.select_dtypes("str") if type(self.loaded.model).__module__.startswith("lightgbm") else []
+        return handed.astype(dict.fromkeys(labelled, "category")) if len(labelled) else handed
 
     def _risk(self, handed: pd.DataFrame) -> Floats:
         try:
