@@ -23,7 +23,7 @@ from reportgen.spec import Spec
 
 MOST_HEADLINE_ROWS = 8
 LONGEST_LIST = 200  # characters, of the models' names
-LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "matplotlib", "weasyprint")
+LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "shap", "matplotlib", "weasyprint")
 
 
 def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
