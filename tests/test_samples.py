@@ -121,7 +121,7 @@ def test_population_event_rate_equals_its_weights():
     share = frame.y.mean()
     frame["w"] = np.where(frame.y, 0.04 / share, 0.96 / (1 - share))
     models = {"m": SCORE} | GLM
-    declared = reportgen.build(spec({"population_event_rate": 0.04}, models, split={"kind": "none"}), frame)
+    declared = reportgen.build(spec({"population_event_rate": 0.04, "ignore": ["w"]}, models, split={"kind": "none"}), frame)
     assert_same_numbers(declared, reportgen.build(spec({"weight": "w"}, models, split={"kind": "none"}), frame))
     assert value(declared, "mean_prediction", model="g") == approx(0.04)
     # Sampling by outcome changes neither the AUC nor the evidence for it.
