@@ -71,6 +71,12 @@ def test_the_machines_shortcut_gives_the_librarys_probabilities(kernel):
     assert fitted.predict(found.frame) == approx(expected, abs=1e-8)
 
 
+def test_a_machine_on_a_draw_of_the_cases_keeps_the_event_rate():
+    assert value(challenger("svm", cases(3000), max_rows=400), "observed_expected", sample="train") == approx(
+        1, abs=0.1
+    )
+
+
 def test_a_monotone_constraint_holds_against_the_data():
     found = normal_rows(1000)
     found.frame["a"] = np.sin(found.frame.a)

@@ -33,6 +33,18 @@ def evenly(mass: Floats, size: int, random: np.random.Generator) -> Ints:
     return np.searchsorted(ends[:-1], (np.arange(size) + random.random()) * (ends[-1] / size))
 
 
+def thinned(rows: Rows, most: int, seed: int) -> Rows:
+    """At most this many cases, with as many as half of the rarer outcome. Each outcome keeps its weight."""
+    if rows.cases <= most:
+        return rows
+    random, count, weight = np.random.default_rng([seed, 6]), np.zeros(len(rows.count)), rows.weight.copy()
+    for stratum, other in [(rows.outcome, rows.cases - rows.events), (~rows.outcome, rows.events)]:
+        if size := min(cases := rows.cases - other, max(most // 2, most - other)):
+            count[stratum] = np.bincount(evenly(rows.count[stratum], size, random), minlength=stratum.sum())
+            weight[stratum] *= cases / size
+    return replace(rows, weight=weight).take(np.flatnonzero(count), count[count > 0])
+
+
 def representatives(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
     """The places of the distinct rows, or of a draw of `most` of them, with the share of the mass that each has."""
     _, places, same = np.unique(fingerprints(frame), return_index=True, return_inverse=True)

@@ -26,7 +26,6 @@ MOST_FEATURES = 9  # unless the spec lists them
 SCREENED = 100  # cases that choose those features
 BLOCK = 50_000  # rows that are predicted together
 GREY = 1
-LABELS = {"average": "Averaged over cases", "at_median": "Other features at their median"}
 
 
 class Dependence(Explanation):
@@ -139,7 +138,7 @@ class Dependence(Explanation):
                 yield scored.key | grid.cells(place) | {"scale": self.scale, "average": average, "at_median": at_median}
 
     def _show(self, draft: Draft, view: View, grids: list[Grid], curves: list[Row], features: int) -> None:
-        columns = {"average": ["average"], "median": ["at_median"], "both": list(LABELS)}[self.others]
+        columns = {"average": ["average"], "median": ["at_median"], "both": ["average", "at_median"]}[self.others]
         drawn = [[row for row in curves if (view.where | grid.drawn()).items() <= row.items()] for grid in grids]
         values = [row[column] for rows in drawn for row in rows for column in columns]
         if not values:
@@ -177,9 +176,7 @@ class Dependence(Explanation):
             mark="line" if grid.size > 1 else "points", table=f"{key}.curves", where=where, x=grid.column, y=""
         )
         layers = [curve.but(y=columns[0], mark="points" if grid.levels else curve.mark)]
-        if len(columns) > 1:
-            second = curve.but(mark="dashes", y=columns[1], label=LABELS[columns[1]])
-            layers = [layers[0].but(label=LABELS[columns[0]] * (not grid.levels)), second]
+        layers += [curve.but(mark="dashes", y=column, label="Other features at their median") for column in columns[1:]]
         layers.append(curve.but(mark="above", table=f"{key}.distribution", y="share", colour=GREY))
         return Panel(title=grid.feature.label, x=grid.axis, y=y, layers=layers)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.data.cases import evenly, fingerprints, written_out
+from reportgen.data.cases import evenly, fingerprints, thinned, written_out
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
 from reportgen.errors import InputError
@@ -136,10 +136,16 @@ class Importance(Explanation):
         features = list(dict.fromkeys(row["feature"] for row in rows))
         where: Where = {**view.where, "feature": features[: self.top]}
         titles = {"permutation_importance": "When it is shuffled", "refit_importance": "When refitted without it"}
+        drawn = [row for row in rows if row["feature"] in features[: self.top]]
+        ends = [0, *(row.get(column, 0) for row in drawn for key in titles for column in (key, *_bounds(key)))]
+        margin = 0.04 * (np.nanmax(ends) - np.nanmin(ends)) or 0.01
+        x = Axis(
+            label=WORSENING[self.metric], format="points", low=np.nanmin(ends) - margin, high=np.nanmax(ends) + margin
+        )
         panels = [
             Panel(
                 title=title,
-                x=Axis(label=WORSENING[self.metric], format="points"),
+                x=x,
                 y=Axis(label="", names=True),
                 layers=[Layer(mark="points", table=table, where=where, x=key, y="label", interval=_bounds(key))],
                 guides=[Guide(label="", x=0)],
@@ -182,17 +188,7 @@ def _largest(rows: list[Row]) -> dict[str, float]:
 
 
 def _cases(subject: Subject, rows: Rows, most: int, seed: int) -> Rows:
-    """Single cases, in an order that owes nothing to the file's. A draw keeps each outcome's weight."""
-    rows = rows.take(np.argsort(fingerprints(subject.read(rows.frame), rows.outcome, _relative(rows.weight))))
-    if rows.cases <= most:
-        return written_out(rows, most)
-    random, count, weight = np.random.default_rng([seed, 6]), np.zeros(len(rows.count)), rows.weight.copy()
-    for stratum, other in [(rows.outcome, rows.cases - rows.events), (~rows.outcome, rows.events)]:
-        if size := min(cases := rows.cases - other, max(most // 2, most - other)):
-            count[stratum] = np.bincount(evenly(rows.count[stratum], size, random), minlength=stratum.sum())
-            weight[stratum] *= cases / size
-    return written_out(replace(rows, weight=weight).take(np.flatnonzero(count), count[count > 0]), most + 1)
-
-
-def _relative(weight: Floats) -> Floats:
-    return np.asarray((weight / weight.max()).astype(np.float32))
+    """Single cases, in an order that owes nothing to the file's, nor to the unit of the weights."""
+    relative = (rows.weight / rows.weight.max()).astype(np.float32)
+    rows = rows.take(np.argsort(fingerprints(subject.read(rows.frame), rows.outcome, relative)))
+    return written_out(thinned(rows, most, seed), most)

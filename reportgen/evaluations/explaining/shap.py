@@ -42,7 +42,8 @@ class Shap(Explanation):
         "its tree explainer for ensembles that it can read; and otherwise its kernel explainer. For the last two, the "
         "background cases are chosen to agree with the training sample on each feature's effect. A typical case is "
         "made up of the rounded medians and commonest levels in the lowest, middle or highest tenth of risk, and is "
-        "never a profile that only a few real cases have. SHAP values describe the model, not causes."
+        "never a profile that only a few real cases have. Charts draw the most extreme 0.5% of values at their ends. "
+        "SHAP values describe the model, not causes."
     )
     measures = {"mean_abs_shap": Measure(label="Mean absolute SHAP value", format="fine")}
 

@@ -21,6 +21,7 @@ from reportgen.formats import counted, number, series
 from reportgen.stats.estimates import Floats
 
 SWARM_BINS, CLOUD_BINS, SHADES = 70, 30, 5
+TAIL = 0.005
 USUAL_PLOTS, WATERFALL_STEPS = 3, 6
 NEGLIGIBLE = 1e-9
 LEAST_REASON = 0.01  # of all the effects on a case
@@ -116,7 +117,7 @@ def _lead(explained: Sequence[Explained]) -> str:
     tops = {title: each.grids[each.order[0]].feature.label for title, each in reversed(others.items())}
     if differing := [f"{top} in {title}" for title, top in tops.items() if top != names[0]]:
         return f"{lead}. The first is {series(differing, most=4)}."
-    return f"{lead}." + f" {names[0]} comes first in every model." * bool(tops)
+    return f"{lead}." + " The first of those leads in every model." * bool(tops)
 
 
 def _importance(each: Explained, layout: Layout) -> Iterator[Row]:
@@ -132,9 +133,9 @@ def _explainer(each: Explained, layout: Layout) -> Iterator[Row]:
     yield row | {"distinct_cases": len(each.values), "background": found.background, "additivity_error": each.error}
 
 
-def _binned(values: Floats, span: float, bins: int) -> Floats:
+def _binned(values: Floats, bins: int) -> Floats:
     """The middles of bins of a round width."""
-    width = float(f"{max(span, 1e-6) / bins:.1g}")
+    width = float(f"{max(np.ptp(values), 1e-6) / bins:.1g}")
     return np.asarray((np.round(values / width + 1e-7) * width).round(12) + 0.0)
 
 
@@ -143,28 +144,28 @@ def _shares(each: Explained, **keys: object) -> list[Row]:
     return frame.groupby(list(keys), dropna=False).sum().reset_index().to_dict("records")  # type: ignore[return-value]
 
 
-def _span(each: Explained) -> tuple[float, float]:
+def _trimmed(values: Floats) -> Floats:
     """A few wild cases must not flatten the rest, so they are drawn at the ends."""
-    low, high = np.quantile(each.values, [0.002, 0.998], axis=0)
-    return float(low.min()), float(high.max())
+    low, high = np.quantile(values, [TAIL, 1 - TAIL], axis=0)
+    return values.clip(low.min(), high.max())
 
 
 def _swarm(each: Explained, layout: Layout) -> Iterator[Row]:
-    low, high = _span(each)
-    for place in each.order[: layout.top]:
+    places = each.order[: layout.top]
+    for place, shap in zip(places, _binned(_trimmed(each.values[:, places]), SWARM_BINS).T, strict=True):
         feature, shade = each.grids[place].feature, np.full(len(each.values), np.nan)
         if (values := each.cases.frame[feature.slots[0]]).dtype.kind == "f":
             ranks = values.rank() - values.rank().min()
             shade = (ranks / (ranks.max() or 1) * (SHADES - 1)).round().to_numpy() / (SHADES - 1)
-        shap = _binned(each.values[:, place].clip(low, high), high - low, SWARM_BINS)
         for row in _shares(each, shap=shap, relative_value=shade):
             yield {"feature": feature.name, "label": feature.label} | row
 
 
 def _clouds(each: Explained, layout: Layout) -> Iterator[Row]:
-    low, high = _span(each)
-    for place in each.plotted(layout):
-        grid, shap = each.grids[place], _binned(each.values[:, place].clip(low, high), high - low, CLOUD_BINS)
+    if not (places := each.plotted(layout)):
+        return
+    for place, shap in zip(places, _binned(_trimmed(each.values[:, places]), CLOUD_BINS).T, strict=True):
+        grid = each.grids[place]
         for row in _shares(each, place=grid.places(each.cases.frame), shap=shap):
             yield grid.cells(row.pop("place")) | row
 
@@ -200,7 +201,7 @@ def _steps(each: Explained, layout: Layout) -> Iterator[Row]:
 def _reasons(each: Explained, layout: Layout) -> Iterator[Row]:
     for portrait, risk, rows in _parts(each):
         least = max(LEAST_REASON * sum(abs(row["shap"]) for row in rows), NEGLIGIBLE)
-        adverse = [row["label"] for row in rows if row["shap"] > least]
+        adverse = [row["label"] for row in rows if row["shap"] > least] or ["none"]
         reasons = {
             f"reason_{place + 1}": [*adverse, *[None] * layout.reasons][place] for place in range(layout.reasons)
         }

@@ -29,6 +29,9 @@ class Challenger(FittedModel):
     def matrix(self, rows: Rows, features: list[str]) -> Matrix:
         return Scaled.learn(features, rows, "standard")
 
+    def cases(self, rows: Rows, seed: int) -> Rows:
+        return written_out(rows)
+
     def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
         """Unfitted. The rows are single cases."""
         raise NotImplementedError
@@ -45,7 +48,7 @@ class Challenger(FittedModel):
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedChallenger":
         from sklearn.exceptions import ConvergenceWarning
 
-        matrix, rows = self.matrix(rows, features), written_out(rows)
+        matrix, rows = self.matrix(rows, features), self.cases(rows, seed)
         check_size(len(rows.count), matrix.width)
         inputs, rate = matrix(rows.frame), float(np.average(rows.outcome, weights=rows.weight))
         if not np.ptp(inputs, axis=0).any():

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from reportgen.data.cases import thinned, written_out
 from reportgen.data.folds import dealt, fold_places
 from reportgen.data.rows import Rows
 from reportgen.features.matrices import DECIMALS, Matrix
@@ -87,6 +88,11 @@ class Svm(Challenger):
     """For "rbf": how quickly similarity falls with squared distance. The default is 0.25 / features."""
     landmarks: int = Field(default=200, ge=2, le=5000)
     """For "rbf": the training cases that represent the kernel."""
+    max_rows: int = Field(default=50_000, ge=100, le=1_000_000)
+    """The most cases to learn from. Those of a larger sample are drawn at random, keeping more of the rarer outcome."""
+
+    def cases(self, rows: Rows, seed: int) -> Rows:
+        return written_out(thinned(rows, self.max_rows, seed))
 
     def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
         from sklearn.calibration import CalibratedClassifierCV
@@ -129,4 +135,5 @@ class Svm(Challenger):
             kernel = (
                 f"radial, with gamma {number(found.gamma, 'significant')} and {counted(found.n_components, 'landmark')}"
             )
-        return {"Kernel": kernel, "Cost": plain(self.cost)}
+        drawn = {"Learned from": f"{counted(self.max_rows, 'case')}, drawn at random"}
+        return {"Kernel": kernel, "Cost": plain(self.cost)} | (drawn if setting.rows.cases > self.max_rows else {})
