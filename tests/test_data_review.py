@@ -1,6 +1,7 @@
 """The profile and the ranking: against pandas, SciPy, scikit-learn and R, and on data with planted faults."""
 
 import json
+import re
 import tomllib
 
 import numpy as np
@@ -10,6 +11,7 @@ from helpers import BY_COLUMN, ROOT, SCORE, cases, notes, problem, rows, spec, v
 from pytest import approx
 
 import reportgen
+from reportgen.demo import loan_book
 
 NO_SPLIT = {"kind": "none"}
 
@@ -227,3 +229,12 @@ def test_the_ads_tutorial(shared):
     assert chosen == {"buy_freq", "last_visit", "multiple_visit", "sv_interval", "visit_freq"}
     for model in ("auc_tree_5", "importance_tree_5"):
         assert value(results, "auc", model=model, sample="test", evaluation=None) > 0.74
+
+
+@pytest.mark.parametrize(
+    ("page", "table"), [("scorecards", "models.card.card"), ("data-review", "evaluations.ranking.auc")]
+)
+def test_the_manuals_examples(page, table):
+    example = re.search(r"```toml\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"), re.DOTALL)[1]
+    loans = loan_book().assign(default=lambda frame: frame.outcome.map({"default": 1, "repaid": 0}))
+    assert reportgen.build(tomllib.loads(example), loans.drop(columns="outcome")).table_map[table].rows

@@ -13,7 +13,7 @@ from reportgen.errors import Problems
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.evaluations.reviewing import FeatureReview
 from reportgen.evaluations.roc import DIAGONAL
-from reportgen.exhibits import Axis, Chart, Layer, Panel, TableView, column
+from reportgen.exhibits import Axis, Cell, Chart, Layer, Panel, TableView, column
 from reportgen.features.strength import Univariate, stacked
 from reportgen.formats import number, series, upper_first
 from reportgen.models.top import Merit
@@ -22,9 +22,8 @@ from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
 
 MOST_CURVES = 6
-MOST_TILES = 10
+MOST_TILES = 15
 MOST_STORED = 20  # curves
-SHORT: dict[Merit, str] = {"auc": "AUC", "mutual_information": "MI", "iv": "IV", "tree_importance": "Tree"}
 
 
 class Ranking(FeatureReview):
@@ -78,7 +77,9 @@ class Ranking(FeatureReview):
         draft.show(self._table(draft, rows, training, others))
         agreement = _agreement(draft, merit)
         draft.lead = _lead(rows, agreement, training)
-        draft.show(_chart(draft, features, rows, dataset))
+        if drawable := [each for each in features if each.auc.defined]:
+            draft.show(_roc_chart(draft, drawable, dataset))
+        draft.show(_agreement_chart(draft, rows, training))
 
     def _table(self, draft: Draft, rows: list[Row], training: Sample, others: list[Sample]) -> TableView:
         return TableView(
@@ -156,35 +157,34 @@ def _curve(feature: Univariate, label: str) -> Iterator[Row]:
     return rows_of(feature=feature.name, label=label + ", lowest first" * falling, fpr=fpr, tpr=tpr)
 
 
-def _chart(draft: Draft, features: list[Univariate], rows: list[Row], dataset: Dataset) -> Chart:
-    drawable = [each for each in features if each.auc.defined]
-    points = [row for each in drawable[:MOST_STORED] for row in _curve(each, dataset.labels(each.name))]
+def _roc_chart(draft: Draft, features: list[Univariate], dataset: Dataset) -> Chart:
+    points = [row for each in features[:MOST_STORED] for row in _curve(each, dataset.labels(each.name))]
     curves = draft.table("curves", "ROC curves of single features", points)
-    leading = sorted(rows, key=lambda row: min(row[f"{by}_rank"] for by in WORDS))[:MOST_TILES]
-    places = [
-        {"feature": row["feature"], "label": row["label"], "measure": words, "rank": row[f"{by}_rank"]}
-        for row in rows
-        if row in leading
-        for by, words in SHORT.items()
-    ]
-    ranks = draft.table("ranks", "Ranks of the leading features", places)
-    where = {"feature": [each.name for each in drawable[:MOST_CURVES]]}
-    names = Axis(label="", names=True)
-    roc = Panel(
-        title="ROC curves of the strongest",
+    drawn: list[Cell] = [each.name for each in features[:MOST_CURVES]]
+    panel = Panel(
         x=Axis(label="Non-events flagged", low=0, high=1),
         y=Axis(label="Events flagged", low=0, high=1),
-        layers=[
-            Layer.model_validate(
-                {"mark": "line", "table": curves, "where": where, "x": "fpr", "y": "tpr", "by": "label"}
-            )
-        ],
+        layers=[Layer(mark="line", table=curves, where={"feature": drawn}, x="fpr", y="tpr", by="label")],
         guides=[DIAGONAL],
     )
-    tiles = Layer(mark="tiles", table=ranks, x="measure", y="label", shade="rank")
+    return Chart(caption="ROC curves of the strongest features", basis=dataset.reference.basis, panels=[panel])
+
+
+def _agreement_chart(draft: Draft, rows: list[Row], training: Sample) -> Chart:
+    leading = sorted(rows, key=lambda row: min(row[f"{by}_rank"] for by in WORDS))[:MOST_TILES]
+    places = [
+        {"feature": row["feature"], "label": row["label"], "measure": upper_first(words), "rank": row[f"{by}_rank"]}
+        for row in sorted(leading, key=lambda row: row["auc_rank"])
+        for by, words in WORDS.items()
+    ]
+    table, names = draft.table("ranks", "Ranks of the leading features", places), Axis(label="", names=True)
     return Chart(
-        caption="Single features as scores, and how the four rankings agree",
-        basis=dataset.reference.basis,
-        panels=[roc, Panel(title="Rank by each measure", x=names, y=names, layers=[tiles])],
+        caption="How the rankings agree: each feature's rank by each measure",
+        basis=training.basis,
+        panels=[
+            Panel(x=names, y=names, layers=[Layer(mark="tiles", table=table, x="label", y="measure", shade="rank")])
+        ],
+        per_row=1,
         shades=Axis(label="Rank", format="count", low=1),
+        footnote="Rank 1 is the strongest. A column of one colour is a feature that the measures agree on.",
     )

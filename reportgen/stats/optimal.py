@@ -12,8 +12,8 @@ EVERY_EDGE_UP_TO = 200  # distinct values
 EVEN_PRE_BINS = 100
 HALVINGS = 7
 MOST_POINTS = 50_000  # of the curve that turns are sought on
-FREE_DIGITS, MOST_DIGITS = 2, 8
-ROUNDING_LOSS = 0.005  # of the IV
+FREE_DIGITS, USUAL_DIGITS, MOST_DIGITS = 2, 3, 8
+ROUNDING_LOSS, SHORT_EDGES_LOSS = 0.005, 0.01  # of the IV
 
 
 def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> Floats:
@@ -40,9 +40,15 @@ def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> F
     if not len(exact):
         return exact
     candidates = np.r_[even[_digits(even) <= FREE_DIGITS], _roundings(exact), exact]
+    least = (1 - ROUNDING_LOSS) * most
+    short = np.r_[even, candidates]
+    short = short[_digits(short) <= USUAL_DIGITS]
+    # Further digits mostly fit noise, so being rid of them is worth a little more.
+    if (_digits(exact) > USUAL_DIGITS).any() and (found := best(short))[1] >= (1 - SHORT_EDGES_LOSS) * most:
+        candidates, exact, least = short, found[0], min(least, found[1])
     for price in ROUNDING_LOSS * most / np.array([1, 3, 9, 27, 81]):
         edges, information = best(candidates, price)
-        if information >= most - ROUNDING_LOSS * abs(most):
+        if information >= least:
             return edges
     return exact
 
