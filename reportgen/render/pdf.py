@@ -3,9 +3,11 @@
 import contextlib
 import io
 import platform
+import re
 
 from reportgen.errors import ReportgenError
 
+_FONT = re.compile(r"data:font/otf;base64,[A-Za-z0-9+/=]{1000,}")
 _LINUX = {
     "debian": "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0",
     "fedora": "sudo dnf install pango",
@@ -47,5 +49,15 @@ def to_pdf(html: str, archival: bool = False) -> bytes:
     from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import URLFetcher
 
-    page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}))
+    # WeasyPrint reads CSS a letter at a time, so the fonts' long addresses are replaced by short ones.
+    head, end, body = html.partition("</style>")
+    fonts = {f"data:,font-{place}": address for place, address in enumerate(_FONT.findall(head))}
+    for short, address in fonts.items():
+        head = head.replace(address, short)
+
+    class Fetcher(URLFetcher):  # type: ignore[misc]
+        def fetch(self, url: str, headers: object = None) -> object:
+            return super().fetch(fonts.get(url, url), headers)
+
+    page = HTML(string=head + end + body, url_fetcher=Fetcher(allowed_protocols={"data"}))
     return bytes(page.write_pdf(font_config=FontConfiguration(), pdf_variant="pdf/a-2b" if archival else None))
