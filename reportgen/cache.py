@@ -7,7 +7,7 @@ import os
 import pickle
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -32,20 +32,25 @@ class Opaque(Exception):
 
 
 def remembered(depends_on: object, compute: Callable[[], Result]) -> Result:
-    """`compute()`, unless an earlier build stored it for equal inputs. The cache is never a reason to fail."""
-    if not workplace().cache:
-        return compute()
-    try:
-        path = cache_folder() / "results" / fingerprint(_software(), depends_on)
-    except (Opaque, OSError):
-        return compute()
-    with suppress(Exception):  # a missing or damaged entry can raise nearly anything
-        stored: Result = _load(path)
-        return stored
-    result = compute()
-    with suppress(OSError, pickle.PicklingError, AttributeError, TypeError):
-        _store(path, pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
-    return result
+    """`compute()`, unless an earlier build stored it for equal inputs."""
+    return remembered_each([depends_on], lambda missing: [compute() for _ in missing])[0]
+
+
+def remembered_each(depends_on: Sequence[object], compute: Callable[[list[int]], list[Result]]) -> list[Result]:
+    """`compute` gets the places of the results that are not stored. The cache is never a reason to fail."""
+    paths: dict[int, Path] = {}
+    found: dict[int, Result] = {}
+    for place, inputs in enumerate(depends_on if workplace().cache else ()):
+        with suppress(Exception):  # inputs may be opaque, and a missing or damaged entry can raise nearly anything
+            paths[place] = cache_folder() / "results" / fingerprint(_software(), inputs)
+            found[place] = _load(paths[place])
+    missing = [place for place in range(len(depends_on)) if place not in found]
+    for place, result in zip(missing, compute(missing), strict=True):
+        found[place] = result
+        if place in paths:
+            with suppress(OSError, pickle.PicklingError, AttributeError, TypeError):
+                _store(paths[place], pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+    return [found[place] for place in range(len(depends_on))]
 
 
 def _load(path: Path) -> Any:

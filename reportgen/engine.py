@@ -102,10 +102,7 @@ def run(plan: Plan, progress: Progress) -> Results:
 
 def _run(plan: Plan, progress: Progress) -> Results:
     spec, dataset, seed = plan.spec, plan.dataset, plan.spec.report.seed
-    fitted = {}
-    for pipeline in plan.pipelines:
-        progress(f"{'Fitting' if pipeline.model.learns else 'Reading'} model {pipeline.name}")
-        fitted[pipeline.name] = fit_or_recall(pipeline, dataset.reference.rows, seed)
+    fitted = fit_or_recall(plan.pipelines, dataset.reference.rows, seed)
     scored = [Scored.of(each, fitted[each.model]) for each in plan.pairings]
     evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored, seed)
 

@@ -1,23 +1,42 @@
 """A model's fit and its section, from the cache when nothing that they depend on has changed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
-from reportgen.cache import remembered
+from reportgen.cache import remembered, remembered_each
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
 from reportgen.models.base import FittedModel
 from reportgen.pipeline.exhibits import describe_model
 from reportgen.pipeline.fitting import Fitted, Pipeline
-from reportgen.workers import workplace
+from reportgen.workers import spread, workplace
+
+Job = tuple[Pipeline, Rows, int]
 
 
-def fit_or_recall(pipeline: Pipeline, rows: Rows, seed: int) -> Fitted:
-    rows = pipeline.narrowed(rows)
-    if not (workplace().cache and isinstance(pipeline.model, FittedModel)):
-        return pipeline.fit(rows, seed)
-    # The rows are quick to make again, and are not ours to keep.
-    stored = remembered(("fit", pipeline, rows, seed), lambda: replace(pipeline.fit(rows, seed), rows=None))  # type: ignore[arg-type]
-    return replace(stored, pipeline=pipeline, rows=pipeline.rows_behind(stored, rows, seed))
+def fit_or_recall(pipelines: Sequence[Pipeline], rows: Rows, seed: int) -> dict[str, Fitted]:
+    jobs = [(each, each.narrowed(rows), seed) for each in pipelines if isinstance(each.model, FittedModel)]
+    found = remembered_each(jobs, lambda missing: _fit_all([jobs[place] for place in missing]))
+    fitted = {
+        pipeline.name: replace(bare, pipeline=pipeline, rows=pipeline.rows_behind(bare, own, seed))
+        for (pipeline, own, _), bare in zip(jobs, found, strict=True)
+    }
+    return {each.name: fitted.get(each.name) or each.fit(rows, seed) for each in pipelines}
+
+
+def _fit_all(jobs: list[Job]) -> list[Fitted]:
+    """A model that is cross-validated stays here, since its own folds can keep more workers busy."""
+    single = [job for job in jobs if not cast(FittedModel, job[0].model).cross_validated]
+    fitted = {each.pipeline.name: each for each in spread(_fit, single, "Fitting models")}
+    return [fitted.get(job[0].name) or _fit(job) for job in jobs]
+
+
+def _fit(job: Job) -> Fitted:
+    """Without its rows, which are quick to make again, and are not ours to keep."""
+    pipeline, rows, seed = job
+    workplace().progress(f"Fitting model {pipeline.name}")
+    return replace(pipeline.fit(rows, seed), rows=cast(Rows, None))
 
 
 def describe_or_recall(fitted: Fitted, dataset: Dataset, seed: int) -> Draft:
