@@ -67,7 +67,7 @@ class Ranking(FeatureReview):
         by_sample = _publish_aucs(draft, features, training, others)
         rows = []
         for place, each in enumerate(features):
-            row = {"feature": each.name, "label": dataset.labels(each.name), "direction": _direction(each)}
+            row: Row = {"feature": each.name, "label": dataset.labels(each.name), "direction": _direction(each)}
             row |= each.auc.columns("auc") | {"strength": merit["auc"][place]}
             row |= {"validation_auc": by_sample[each.name, others[0].name]} if others else {}
             for by in list(WORDS)[1:]:

@@ -1,5 +1,6 @@
 """Learned bins. One object makes the printed table, the feature, the points and the SQL."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -68,7 +69,8 @@ class Bins:
     @property
     def listed(self) -> dict[str, int]:
         """The levels that are matched by name, with their bins, as the spec or the data spells them."""
-        named = [*(self.options.groups or {}).values(), *self.levels.values(), self.options.special_bins.values()]
+        named: list[Iterable[Label]] = [*(self.options.groups or {}).values(), *self.levels.values()]
+        named.append(self.options.special_bins.values())
         return {spelling(level): self.homes[self.binner.key(level)] for levels in named for level in levels}
 
     def places(self, frame: pd.DataFrame) -> Ints:

@@ -18,7 +18,7 @@ from reportgen.stats.estimates import Bools, Floats, Ints, divide
 from reportgen.stats.optimal import optimal_edges
 from reportgen.stats.partition import Problem, Trend
 from reportgen.stats.scores import ScoreTable
-from reportgen.stats.tally import by_class, tally
+from reportgen.stats.tally import by_class, pooled, tally
 
 PRE_BINS = 200
 USUAL_SHARE = 0.05
@@ -136,7 +136,7 @@ def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Flo
     firsts: dict[str, int] = {}
     first = np.array([*(firsts.setdefault(key, place) for place, key in enumerate(keys)), len(keys)])[found]
     count, mass = (by_class(first, len(keys) + 1, rows.outcome, each) for each in (rows.count, rows.mass))
-    kept = [place for place in np.flatnonzero(count[:, :-1].any(axis=0)) if keys[place] not in special]
+    kept = [int(place) for place in np.flatnonzero(count[:, :-1].any(axis=0)) if keys[place] not in special]
     return [keys[place] for place in kept], values.cat.categories[kept].tolist(), count[:, kept], mass[:, kept]
 
 
@@ -145,9 +145,9 @@ def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) ->
     if not count.size:
         return np.empty(0, int)
     rates, place = np.unique(divide(mass[1], mass.sum(axis=0)).round(12), return_inverse=True)
-    fine = np.searchsorted(fine_edges(rates, np.bincount(place, count.sum(axis=0)), PRE_BINS), rates)[place]
-    totals = (np.stack([np.bincount(fine, of_class) for of_class in each]) for each in (count, mass))
-    return np.searchsorted(_problem(rows, options, "none", count).best_cuts(*totals), fine, side="right")
+    fine = np.searchsorted(fine_edges(rates, pooled(place, count).sum(axis=0), PRE_BINS), rates)[place]
+    cuts = _problem(rows, options, "none", count).best_cuts(pooled(fine, count), pooled(fine, mass))
+    return np.searchsorted(cuts, fine, side="right")
 
 
 def _group_name(levels: list[str], with_rare: bool) -> str:

@@ -14,7 +14,7 @@ from reportgen.stats import ranking
 from reportgen.stats.edges import cuts_of, round_edges
 from reportgen.stats.estimates import Estimate, Floats, Ints, divide, undefined
 from reportgen.stats.scores import ScoreTable
-from reportgen.stats.tally import between, by_class, tally
+from reportgen.stats.tally import between, by_class, pooled, tally
 from reportgen.stats.woe import mutual_information
 
 BANDS = 20
@@ -40,8 +40,8 @@ class Univariate:
     def _level_places(self) -> Ints:
         """The group of each level, and last of missing values. Rare levels share one."""
         values, size = self.values.cat, len(self.values.cat.categories)
-        cases = np.bincount(values.codes.to_numpy(np.intp) + 1, self.rows.count, size + 1)[1:]
-        return np.r_[np.where(pooled_levels(cases) & (not values.ordered), size, np.arange(size)), size + 1]
+        cases = np.bincount(values.codes.to_numpy(np.intp) + 1, self.rows.count, size + 1)[1:].astype(float)
+        return np.append(np.where(pooled_levels(cases) & (not values.ordered), size, np.arange(size)), size + 1)
 
     @cached_property
     def groups(self) -> tuple[Floats, Floats]:
@@ -71,7 +71,7 @@ class Univariate:
     @cached_property
     def _rates(self) -> Floats:
         mass = self.groups[1]
-        return np.nan_to_num(divide(mass[1], mass.sum(axis=0)), nan=mass[1].sum() / mass.sum()).round(12)
+        return np.asarray(np.nan_to_num(divide(mass[1], mass.sum(axis=0)), nan=mass[1].sum() / mass.sum()).round(12))
 
     @cached_property
     def auc(self) -> Estimate:
@@ -107,7 +107,7 @@ def _by_rate(rates: Floats, count: Floats, mass: Floats) -> ScoreTable:
     """Its squared weights are right only if the weights are equal."""
     filled = count.any(axis=0)
     distinct, place = np.unique(rates[filled], return_inverse=True)
-    count, mass = (np.stack([np.bincount(place, row) for row in each[:, filled]]) for each in (count, mass))
+    count, mass = pooled(place, count[:, filled]), pooled(place, mass[:, filled])
     return ScoreTable(distinct, None, count, mass, mass * (mass.sum() / count.sum()), place, False)
 
 

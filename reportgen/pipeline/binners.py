@@ -14,7 +14,8 @@ def binner_of(columns: Columns, options: Binning, column: str, table: str | None
     """Its column has a slot of its own, so that the binned feature can take the column's name."""
     key = "data.features" if table is None else f"binning.{table}.{'column' if options.column else 'columns'}"
     kind = "number" if options.edges else columns.kind(column)
-    found, spellings = columns.find(column) or column, []
+    found = columns.find(column) or column
+    spellings: list[str] = []
     if kind == "text":
         columns.get(column, kind)  # reading it finds out whether spellings are merged
         spellings = columns.get(column, "code").dropna().unique().tolist() if found in columns.merged else []

@@ -19,15 +19,16 @@ ROUNDING_LOSS, SHORT_EDGES_LOSS = 0.005, 0.01  # of the IV
 def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> Floats:
     """Exact over pre-bins. If the values are many, edges then shed the digits that gain next to nothing."""
     ascending, cases = values.risk, values.count[0] + values.count[1]
+    scale = max(float(np.abs(ascending[[len(cases) // 4, 3 * len(cases) // 4]]).mean()) / 5, 1e-280)
 
     def best(edges: Floats, price: float = 0) -> tuple[Floats, float]:
-        edges = edges[np.argsort(_digits(edges), kind="stable")]
+        edges = edges[np.argsort(_digits(edges, scale), kind="stable")]
         cuts, first = np.unique(cuts_of(ascending, edges, right_closed), return_index=True)
         inner = (cuts > 0) & (cuts < len(ascending))
         cuts, edges = cuts[inner], edges[first[inner]]
         count = between(values.count, cuts)
         mass = count if values.mass is values.count else between(values.mass, cuts)
-        chosen = problem.best_cuts(count, mass, price * (_digits(edges) - FREE_DIGITS).clip(min=0))
+        chosen = problem.best_cuts(count, mass, price * (_digits(edges, scale) - FREE_DIGITS).clip(min=0))
         return edges[chosen - 1], problem.information(between(mass, chosen))
 
     if len(ascending) <= EVERY_EDGE_UP_TO:
@@ -39,12 +40,13 @@ def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> F
     exact, most = best(np.r_[even, ends, roundest(ascending[turns - 1], ascending[turns], right_closed)])
     if not len(exact):
         return exact
-    candidates = np.r_[even[_digits(even) <= FREE_DIGITS], _roundings(exact), exact]
+    candidates = np.r_[even[_digits(even, scale) <= FREE_DIGITS], _roundings(exact, scale), exact]
     least = (1 - ROUNDING_LOSS) * most
     short = np.r_[even, candidates]
-    short = short[_digits(short) <= USUAL_DIGITS]
+    short = short[_digits(short, scale) <= USUAL_DIGITS]
     # Further digits mostly fit noise, so being rid of them is worth a little more.
-    if (_digits(exact) > USUAL_DIGITS).any() and (found := best(short))[1] >= (1 - SHORT_EDGES_LOSS) * most:
+    allowance = SHORT_EDGES_LOSS * (1 if problem.trend == "none" else 2)
+    if (_digits(exact, scale) > USUAL_DIGITS).any() and (found := best(short))[1] >= (1 - allowance) * most:
         candidates, exact, least = short, found[0], min(least, found[1])
     for price in ROUNDING_LOSS * most / np.array([1, 3, 9, 27, 81]):
         edges, information = best(candidates, price)
@@ -64,16 +66,21 @@ def _turns(mass: Floats) -> Ints:
         furthest = np.repeat(np.maximum.reduceat(strays, knots[:-1]), np.diff(knots))
         peaks = np.flatnonzero((strays == furthest) & (strays > 0))
         knots = np.union1d(knots, peaks[np.unique(np.searchsorted(knots, peaks), return_index=True)[1]])
-    return starts[knots[1:-1]]
+    return np.asarray(starts[knots[1:-1]])
 
 
-def _digits(edges: Floats) -> Ints:
-    """How many significant digits each has."""
-    return np.array([len(f"{abs(edge):.14e}".partition("e")[0].replace(".", "").rstrip("0")) for edge in edges], int)
+def _magnitudes(edges: Floats, scale: float) -> Floats:
+    """The power of ten of each first digit. Near zero, the leading zeros count."""
+    return np.asarray(np.floor(np.log10(np.maximum(np.abs(edges), scale))))
 
 
-def _roundings(edges: Floats) -> Floats:
+def _digits(edges: Floats, scale: float) -> Floats:
+    written = (f"{abs(edge):.14e}".split("e") for edge in edges)
+    last = [int(power) - len(figures.rstrip("0")) + 2 for figures, power in written]
+    return np.where(edges == 0, 0, _magnitudes(edges, scale) - last + 1)
+
+
+def _roundings(edges: Floats, scale: float) -> Floats:
     """The nearest numbers on each side, for each number of digits."""
-    edges = edges[edges != 0]
-    step = 10 ** (np.floor(np.log10(np.abs(edges))) - np.arange(FREE_DIGITS - 1, MOST_DIGITS)[:, None])
+    step = 10 ** (_magnitudes(edges, scale) - np.arange(FREE_DIGITS - 1, MOST_DIGITS)[:, None])
     return as_printed(np.r_[np.floor(edges / step) * step, np.ceil(edges / step) * step].ravel())

@@ -14,7 +14,8 @@ def tally(values: Floats, outcome: Bools, count: Floats, weight: Floats) -> Scor
     """The values that are not missing, as if they were scores. It does not keep the rows' places."""
     known = ~np.isnan(values)
     if not known.any():
-        return ScoreTable(np.empty(0), None, *[np.empty((2, 0))] * 3, np.empty(0, int), False)
+        none = np.empty((2, 0))
+        return ScoreTable(np.empty(0), None, none, none, none, np.empty(0, int), False)
     if not ((count == 1).all() and (weight == 1).all()):
         return ScoreTable.of(values[known], outcome[known], count[known], weight[known], lambda risk: None)
     # Sorting values is several times quicker than finding their order.
@@ -24,6 +25,11 @@ def tally(values: Floats, outcome: Bools, count: Floats, weight: Floats) -> Scor
     totals[1, np.searchsorted(distinct, of_events)] = events
     totals[0] = cases - totals[1]
     return ScoreTable(distinct, None, totals, totals, totals, np.empty(0, int), False)
+
+
+def pooled(places: Ints, amounts: Floats) -> Floats:
+    """Adds up the columns that share a place."""
+    return np.stack([np.bincount(places, row) for row in amounts]).astype(float)
 
 
 def between(amounts: Floats, cuts: Ints) -> Floats:

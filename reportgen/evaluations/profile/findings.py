@@ -98,7 +98,7 @@ def outliers(feature: Portrait) -> Iterator[Finding]:
 def redundant(associations: Associations, least: float) -> Iterator[Finding]:
     matrix, features = associations.matrix, associations.features
     pairs = zip(*np.nonzero(np.triu(np.abs(matrix.round(12)) >= least, 1)), strict=True)
-    for i, j in sorted(pairs, key=lambda pair: -round(abs(matrix[pair]), 12)):
+    for i, j in sorted(pairs, key=lambda pair: -round(abs(float(matrix[pair])), 12)):
         one, other = features[i], features[j]
         complete = not (one.missing_share or other.missing_share)
         if complete or one.rows.cases_where(one.values.notna() & other.values.notna()) >= ENOUGH_CASES:
@@ -125,8 +125,8 @@ def _ids(rows: Rows, name: str) -> pd.Series | None:
 def repeated_ids(dataset: Dataset) -> Iterator[Finding]:
     """Only counts are reported. A row with a count may give cases to two samples, and is not held to be a repeat."""
     name = dataset.options.id
-    parts = [_ids(sample.rows, name) for sample in dataset.samples.values()] if name else [None]
-    if name is None or (parts := [each for each in parts if each is not None]) == []:
+    parts = [held for held in (_ids(each.rows, name or "") for each in dataset.samples.values()) if held is not None]
+    if not name or not parts:
         return
     ids = pd.concat(parts)
     sample = np.repeat(np.arange(len(parts)), [*map(len, parts)])
@@ -137,13 +137,13 @@ def repeated_ids(dataset: Dataset) -> Iterator[Finding]:
     held = [np.bincount(codes[kept & (sample == place)], minlength=len(distinct)) for place in range(len(parts))]
     label, samples = dataset.labels(name), list(zip(dataset.samples.values(), held, strict=True))
     for each, times in samples:
-        if repeated := np.count_nonzero(times > 1):
+        if repeated := int((times > 1).sum()):
             text = (
                 f"{counted(repeated, 'value')} of {label} on {counted(times[times > 1].sum(), 'row')} of {each.phrase}"
             )
             yield Finding("duplicate_ids", text, repeated, name, each.name)
     for (one, first), (other, second) in combinations(samples, 2):
-        if shared := np.count_nonzero((first > 0) & (second > 0)):
+        if shared := int(((first > 0) & (second > 0)).sum()):
             text = f"{counted(shared, 'value')} of {label} in both {one.phrase} and {other.phrase}"
             yield Finding("shared_ids", text, shared, name, other.name)
 

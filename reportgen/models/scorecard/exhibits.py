@@ -59,12 +59,12 @@ def describe_card(draft: Draft, setting: Setting, reasons: Reasons, cutoff: floa
 
 
 def _show_features(draft: Draft, setting: Setting, card: Card, tables: BinTables) -> None:
-    terms, labels, key = [INTERCEPT, *map(Term, card.bins)], setting.dataset.labels, {"sample": tables.training.name}
+    terms, labels, sample = [INTERCEPT, *map(Term, card.bins)], setting.dataset.labels, tables.training.name
     rows = coefficient_rows(terms, card.fit, labels)
     for row, (name, bins) in zip(rows[1:], card.bins.items(), strict=True):
         row |= tables.summary(name) | {"sign": "Wrong" if name in card.wrong_signs else "Right"}
-        draft.metric("iv", bins.iv.sum(), model=setting.name, at={"feature": name}, **key)
-    draft.metric("wrong_signs", len(card.wrong_signs), model=setting.name, **key)
+        draft.metric("iv", bins.iv.sum(), model=setting.name, at={"feature": name}, sample=sample)
+    draft.metric("wrong_signs", len(card.wrong_signs), model=setting.name, sample=sample)
     draft.show(
         TableView(
             caption=f"Features of {setting.title}",
@@ -122,7 +122,7 @@ def _show_points(draft: Draft, setting: Setting, card: Card, tables: BinTables) 
 def _show_distribution(draft: Draft, setting: Setting, card: Card, shown: Sample, cutoff: float | None) -> None:
     samples = setting.dataset.samples.values()
     totals = {sample.name: card.total(sample.rows.frame) for sample in samples}
-    low, high = min(map(np.min, totals.values())), max(map(np.max, totals.values()))
+    low, high = min(each.min() for each in totals.values()), max(each.max() for each in totals.values())
     step = 10.0**-card.scaling.decimals
     # Bands of whole steps, since others would hold unequal numbers of possible totals and make a comb.
     widths = np.diff(even_edges(0, max(high - low, step * SCORE_BANDS), SCORE_BANDS))

@@ -132,7 +132,7 @@ class Reader:
         self.tokens = [spelling(token).strip() for token in dataset.options.missing]
 
     def _missing(self, column: str, numeric: bool) -> str:
-        codes = pd.to_numeric(self.tokens, errors="coerce") if numeric else []
+        codes: list[float] = pd.to_numeric(self.tokens * numeric, errors="coerce").tolist()
         words = [form for token in self.tokens for form in _forms(token) if form not in TRUTH or form == token]
         tests = [f"t.{_name(column)} IS NULL", _among(column, ["", *words, *MISSING_NUMBERS * numeric])]
         if listed := ", ".join(_number(code) for code in codes if np.isfinite(code)):
