@@ -2,15 +2,18 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from io import StringIO
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.transforms import IdentityTransform
 
 from reportgen.exhibits import Guide, Panel
 from reportgen.render.marks import Marks, gap, line_style
@@ -18,34 +21,18 @@ from reportgen.render.plots import Floats, Plot, Series, on_axis
 from reportgen.render.theme import FONT, FONT_FILES, INK, MUTED, RULE
 from reportgen.render.ticks import TEXT_SIZE, Ticks, name_ticks, number_ticks, shortened, text_width
 
+Labelled = Iterable[tuple[float, str]]
+
 SLANT = 40  # degrees
 HISTOGRAM_HEIGHT = 0.2  # of the y axis
 STYLE: dict[Any, Any] = {
     "font.family": FONT,
     "font.size": TEXT_SIZE,
     "text.parse_math": False,
+    "text.hinting": "no_hinting",
     "svg.fonttype": "none",
-    "axes.edgecolor": MUTED,
-    "axes.labelcolor": INK,
-    "axes.linewidth": 0.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.spines.left": False,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.axisbelow": True,
-    "axes.titley": 1.0,  # spares the search for a free place for the (empty) title
-    "grid.color": RULE,
-    "grid.linewidth": 0.4,
-    "xtick.color": MUTED,
-    "xtick.major.size": 2.5,
-    "xtick.major.width": 0.5,
-    "xtick.major.pad": 2.5,
-    "ytick.color": MUTED,
-    "ytick.left": False,
-    "ytick.major.size": 0,
-    "ytick.major.pad": 3,
 }
+TICK, MIDDLE = 2.5, 0.33 * TEXT_SIZE  # in points: a tick's length, and from a text's baseline to its middle
 
 
 def draw(plots: Sequence[Plot]) -> dict[str, str]:
@@ -117,15 +104,34 @@ def _x_ticks(plot: Plot, curves: list[Series], room: float) -> tuple[Ticks, bool
     return name_ticks(names, min(26 * plot.size[1], 80), math.ceil(len(names) * (TEXT_SIZE + 2) / room)), True
 
 
+class _Frame(NamedTuple):
+    """The plotting area, in points from the drawing's lower left corner."""
+
+    left: float
+    bottom: float
+    width: float
+    height: float
+
+    @classmethod
+    def of(cls, plot: Plot, x: Ticks, y: Ticks, slanted: bool) -> "_Frame":
+        """From the known size of the labels. Automatic layout would double the cost."""
+        panel, (width, height) = plot.panel, (72 * inches for inches in plot.size)
+        left = 6 + y.widest + 12 * bool(panel.y.label)
+        bottom = 15 + slanted * x.widest * math.sin(math.radians(SLANT)) + 12 * bool(panel.x.label)
+        if slanted:  # the first name leans out to the left
+            left = max(left, text_width(x.labels[0]) * math.cos(math.radians(SLANT)) - width / 3 / len(x.labels))
+        right = 6 if panel.x.names else max(13, text_width(x.labels[-1]) / 2 if x.labels else 0)
+        return cls(left, bottom, width - left - right, height - bottom - 6)
+
+
 class _Canvas:
-    """One set of axes serves every plot, since making axes and ticks costs more than drawing on them."""
+    """One set of axes serves every plot. Rules and labels are plain lines and text, which cost less than ticks."""
 
     def __init__(self) -> None:
-        self.figure = Figure(frameon=False)
+        self.figure = Figure(frameon=False, dpi=72)
         self.svg = FigureCanvasSVG(self.figure)
-        self.axes = self.figure.add_axes((0, 0, 1, 1), frame_on=True, autoscale_on=False)
-        self.axes.patch.set_visible(False)
-        self.style: tuple[bool, bool, bool] | None = None
+        self.axes = self.figure.add_axes((0, 0, 1, 1), autoscale_on=False)
+        self.axes.set_axis_off()
 
     def draw(self, plot: Plot) -> str:
         axes, panel = self.axes, plot.panel
@@ -133,51 +139,56 @@ class _Canvas:
         bars = [series for series in plot.series if series.mark in ("above", "below")]
         y = _y_ticks(plot, curves)
         x, slanted = _x_ticks(plot, curves, 72 * plot.size[0] - y.widest - 30)
-        strip = HISTOGRAM_HEIGHT * (y.high - y.low) * bool(bars)
+        frame, strip = _Frame.of(plot, x, y, slanted), HISTOGRAM_HEIGHT * (y.high - y.low) * bool(bars)
+        self.figure.set_size_inches(*plot.size)
+        axes.set_position(tuple(np.divide(frame, np.tile(plot.size, 2) * 72)))
         axes.set_xlim(x.low, x.high)
         axes.set_ylim((y.high, y.low) if panel.y.names else (y.low - strip, y.high + 0.01 * (y.high - y.low)))
-        self._restyle(panel.y.names, panel.x.names, tiled=any(series.mark == "tiles" for series in curves))
-        lean: dict[str, Any] = {"rotation": SLANT * slanted, "ha": "right" if slanted else "center", "rotation_mode": "anchor"}
-        axes.set_xticks(x.places, x.labels, **lean)
-        axes.set_yticks(y.places, y.labels, color=INK if panel.y.names else MUTED)
-        marks = Marks(axes, panel.y.names, curves, self._place(plot, x, y, slanted))
+        across = axes.transData.transform(np.column_stack([x.places, np.zeros(len(x.places))]))[:, 0]
+        up = axes.transData.transform(np.column_stack([np.zeros(len(y.places)), y.places]))[:, 1]
+        if not any(series.mark == "tiles" for series in curves):
+            self._rules(panel, frame, across, up)
+        self._tick_labels(panel, frame, zip(across, x.labels, strict=True), zip(up, y.labels, strict=True), slanted)
+        self._axis_labels(plot, frame)
         for guide, pen in plot.guides:
             at_x, at_y = _guide_places(guide, panel)
             axes.plot(at_x if len(at_x) else [x.low, x.high], at_y if len(at_y) else [y.low, y.high], **line_style(pen))
+        marks = Marks(axes, panel.y.names, curves, (frame.width, frame.height))
         marks.histogram(bars, middle=y.low - 0.55 * strip, reach=0.38 * strip)
         for series in curves:
             marks.draw(series)
         return self._export(plot.name)
 
-    def _restyle(self, sideways: bool, x_names: bool, tiled: bool) -> None:
+    def _rules(self, panel: Panel, frame: _Frame, across: Floats, up: Floats) -> None:
         """Grid lines cross the axis that marks measure."""
-        if self.style != (sideways, x_names, tiled):
-            self.style = (sideways, x_names, tiled)
-            self.axes.xaxis.grid(sideways and not tiled)
-            self.axes.yaxis.grid(not sideways and not tiled)
-            self.axes.spines["bottom"].set_visible(not tiled)
-            self.axes.tick_params("x", bottom=not x_names)
+        left, bottom, right, top = frame.left, frame.bottom, frame.left + frame.width, frame.bottom + frame.height
+        grid = [(x, bottom, x, top) for x in across] if panel.y.names else [(left, y, right, y) for y in up]
+        ticks = [(x, bottom, x, bottom - TICK) for x in across if not panel.x.names]
+        for lines, colour, width in ((grid, RULE, 0.4), ([(left, bottom, right, bottom), *ticks], MUTED, 0.5)):
+            x, y = np.array([[*line, np.nan, np.nan] for line in lines]).reshape(-1, 2).T
+            line = Line2D(x, y, color=colour, linewidth=width, zorder=0.5, transform=IdentityTransform(), clip_on=False)
+            self.axes.add_artist(line)
 
-    def _place(self, plot: Plot, x: Ticks, y: Ticks, slanted: bool) -> tuple[float, float]:
-        """Margins in points, from the known size of the labels. Automatic layout would double the cost."""
-        panel, (width, height) = plot.panel, (72 * inches for inches in plot.size)
-        under = 8 + x.widest * math.sin(math.radians(SLANT)) if slanted else 8
-        left, bottom = 6 + y.widest + 12 * bool(panel.y.label), under + 7 + 12 * bool(panel.x.label)
-        if slanted:  # the first name leans out to the left
-            left = max(left, text_width(x.labels[0]) * math.cos(math.radians(SLANT)) - width / 3 / len(x.labels))
-        right = 6 if panel.x.names else max(13, text_width(x.labels[-1]) / 2 if x.labels else 0)
-        inner = (width - left - right, height - bottom - 6)
-        self.figure.set_size_inches(*plot.size)
-        self.axes.set_position((left / width, bottom / height, inner[0] / width, inner[1] / height))
-        label = shortened(panel.x.label, width)
-        self.axes.set_xlabel(label)
-        self.axes.set_ylabel(shortened(panel.y.label, height + 10))
-        # A long label slides left sooner than leave the drawing.
-        middle = min(left + inner[0] / 2, width - text_width(label) / 2)
-        self.axes.xaxis.set_label_coords((middle - left) / inner[0], -(under + 8) / inner[1])
-        rise = min(bottom + inner[1] / 2, max(height - text_width(panel.y.label) / 2, height / 2))
-        self.axes.yaxis.set_label_coords((10 - left) / inner[0], (rise - bottom) / inner[1])
-        return inner
+    def _text(self, x: float, y: float, text: str, colour: str, align: str, angle: float = 0) -> None:
+        style: dict[str, Any] = {"ha": align, "rotation": angle, "rotation_mode": "anchor", "clip_on": False}
+        self.axes.add_artist(Text(x, y, text, color=colour, transform=IdentityTransform(), **style))
+
+    def _tick_labels(self, panel: Panel, frame: _Frame, across: Labelled, up: Labelled, slanted: bool) -> None:
+        for x, label in across:
+            if slanted:
+                self._text(x + MIDDLE, frame.bottom - 9, label, MUTED, "right", SLANT)
+            else:
+                self._text(x, frame.bottom - 11, label, MUTED, "center")
+        for y, label in up:
+            self._text(frame.left - 3, y - MIDDLE, label, INK if panel.y.names else MUTED, "right")
+
+    def _axis_labels(self, plot: Plot, frame: _Frame) -> None:
+        """A long one slides along sooner than leave the drawing."""
+        width, height = (72 * inches for inches in plot.size)
+        under, beside = shortened(plot.panel.x.label, width), shortened(plot.panel.y.label, height + 10)
+        self._text(min(frame.left + frame.width / 2, width - text_width(under) / 2), 4.5, under, INK, "center")
+        rise = min(frame.bottom + frame.height / 2, max(height - text_width(beside) / 2, height / 2))
+        self._text(8, rise, beside, INK, "center", 90)
 
     def _export(self, name: str) -> str:
         # The salt makes ids repeatable between builds, and different between the plots of a page.
