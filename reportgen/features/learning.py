@@ -22,7 +22,7 @@ from reportgen.stats.tally import by_class, pooled, tally
 
 PRE_BINS = 200
 USUAL_SHARE = 0.05
-SPARSE_SHARE, SPARSE_CASES = 0.01, 30
+SPARSE_CASES = 30
 MOST_NAMED = 6  # levels in a group's name
 ENOUGH_CASES = 100
 
@@ -51,8 +51,8 @@ def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> 
 def _problem(rows: Rows, options: Binning, trend: Trend, count: Floats) -> Problem:
     """`count` is of each value or level."""
     least = math.ceil((USUAL_SHARE if options.min_share is None else options.min_share) * rows.cases - 1e-9)
-    if options.min_share is None and count.sum() - (count[0] + count[1]).max() < least:
-        least = min(least, max(math.ceil(SPARSE_SHARE * rows.cases - 1e-9), SPARSE_CASES))
+    if options.min_share is None and (others := count.sum() - (count[0] + count[1]).max()) < least:
+        least = min(least, max(math.ceil(others / 4), SPARSE_CASES))
     events = float(rows.mass @ rows.outcome)
     totals = np.array([rows.mass.sum() - events, events]) * (0 < rows.events < rows.cases)
     return Problem(rows.cases, totals, options.max_bins, least, options.min_events, trend)
