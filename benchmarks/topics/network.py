@@ -16,6 +16,7 @@ from reportgen.features.matrices import Scaled
 
 SPEC = Path(__file__).parents[2] / "specs" / "network.toml"
 EPOCHS = 20
+FRESH = f"import sys; sys.path += {[*map(str, Path(__file__).parents[:2])]}; import network; network.explain_once()"
 
 
 def planned(data: Path, epochs: int) -> engine.Plan:
@@ -49,13 +50,14 @@ def measure(bench: Bench) -> Iterator[Line]:
     yield Line("The same, with the peer in single precision too", plain, "scikit-learn", single)
     yield Line("An epoch with dropout and L2", regularised)
     shap, pack = in_turns(
-        bench, partial(printed, [sys.executable, __file__, data]), partial(process, build(bench, SPEC, data))
+        bench, partial(printed, [sys.executable, "-c", FRESH, data]), partial(process, build(bench, SPEC, data))
     )
     yield Line("SHAP for 500 cases of the network, first call after import", shap)
     yield Line("specs/network.toml, command line", pack)
 
 
-if __name__ == "__main__":
+def explain_once() -> None:
+    """In a process of its own, where any compilation would show."""
     import shap  # noqa: F401
 
     plan = planned(Path(sys.argv[1]), EPOCHS)

@@ -30,7 +30,7 @@ def fingerprints(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
 def evenly(mass: Floats, size: int, random: np.random.Generator) -> Ints:
     """A systematic sample of places: each comes up in proportion to its mass, give or take one."""
     ends = np.cumsum(mass)
-    return np.searchsorted(ends[:-1], (np.arange(size) + random.random()) * (ends[-1] / size))
+    return np.asarray(np.searchsorted(ends[:-1], (np.arange(size) + random.random()) * (ends[-1] / size)))
 
 
 def thinned(rows: Rows, most: int, seed: int) -> Rows:

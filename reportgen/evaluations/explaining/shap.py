@@ -65,7 +65,7 @@ class Shap(Explanation):
     """The training cases that stand in for unknown features. The default is 50 to 400, and 400 for a waterfall."""
     coalitions: int | None = Field(default=None, ge=30, le=100_000)
     """For the kernel explainer: the subsets of features to try. The default is all of them for up to 8 features, and
-    otherwise 200 and 4 for each feature."""
+    otherwise 130 and 4 for each feature."""
 
     def uses(self, key: str, data: DataOptions) -> list[Use]:
         return [Use(f"{key}.ids", data.id, "code")] if self.ids and data.id else []
@@ -132,7 +132,7 @@ class Shap(Explanation):
     ) -> list[Values]:
         """For the sample, and then for the cases shown one by one, which are few and get more care."""
         size, found = len(explainer.subject.features), list[Values]()
-        usual = max(self.coalitions or (2**size if size <= ENUMERATED else 200 + 4 * size), 3 * size)
+        usual = max(self.coalitions or (2**size if size <= ENUMERATED else 130 + 4 * size), 3 * size)
         least, most = (self.background,) * 2 if self.background else BACKGROUND
         by_trees = tree_model(explainer.subject) is not None
         efforts = [

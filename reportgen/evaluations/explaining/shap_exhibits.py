@@ -135,7 +135,7 @@ def _explainer(each: Explained, layout: Layout) -> Iterator[Row]:
 
 def _binned(values: Floats, bins: int) -> Floats:
     """The middles of bins of a round width."""
-    width = float(f"{max(np.ptp(values), 1e-6) / bins:.1g}")
+    width = float(f"{max(float(np.ptp(values)), 1e-6) / bins:.1g}")
     return np.asarray((np.round(values / width + 1e-7) * width).round(12) + 0.0)
 
 

@@ -75,7 +75,7 @@ class Subject:
 
 def changed(frame: pd.DataFrame, columns: Mapping[Any, Any]) -> pd.DataFrame:
     """With these arrays in place of its own."""
-    return pd.DataFrame({slot: columns.get(slot, values.array) for slot, values in frame.items()}, copy=False)  # type: ignore[call-overload]
+    return pd.DataFrame({slot: columns.get(slot, values.array) for slot, values in frame.items()}, copy=False)
 
 
 class Explanation(Evaluation):

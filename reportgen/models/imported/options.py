@@ -109,8 +109,9 @@ class ImportedPredictor:
     def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
         handed = pd.DataFrame({each.name: each(frame) for each in self.inputs})
         # LightGBM takes labels only as categoricals, and matches their levels by name.
-        labelled = handed.select_dtypes("str") if type(self.loaded.model).__module__.startswith("lightgbm") else []
-        return handed.astype(dict.fromkeys(labelled, "category")) if len(labelled) else handed
+        if type(self.loaded.model).__module__.startswith("lightgbm"):
+            return handed.astype({name: "category" for name in handed if handed[name].dtype == "str"})
+        return handed
 
     def _risk(self, handed: pd.DataFrame) -> Floats:
         try:
