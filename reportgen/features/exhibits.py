@@ -12,7 +12,7 @@ from reportgen.features.bin_tables import MEASURES as MEASURES
 from reportgen.features.bin_tables import NUMBERED, BinTables
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner, Bins, level_keys
-from reportgen.features.learning import SPARSE_SHARE, USUAL_SHARE, learn_bins
+from reportgen.features.learning import USUAL_SHARE, learn_bins
 from reportgen.formats import counted, number, plain, upper_first
 
 ONE_OUTCOME = "the sample has one outcome only"
@@ -88,7 +88,7 @@ def _how(options: Binning, features: list[Bins]) -> str:
     limits = f"at most {options.max_bins}, each with at least {share} of the cases"
     sizes = [bins.count[:, : bins.ordinary].sum(axis=0) / bins.count.sum() for bins in features if bins.ordinary > 1]
     if options.min_share is None and any((each < USUAL_SHARE).any() for each in sizes):
-        limits += f" ({number(SPARSE_SHARE, 'step')} where nearly all have one value)"
+        limits += " (fewer where nearly all have one value)"
     limits += f" and {plain(options.min_events)} of each outcome" * bool(options.min_events)
     trend = {"auto": ", with an event rate that moves one way", "none": ""}
     numbers = {
