@@ -31,8 +31,8 @@ class BinLimits(Options):
     max_bins: int = Field(default=8, ge=2, le=MOST_BINS - 2)
     """The most bins to learn, apart from those for missing values and special codes."""
     min_share: float | None = Field(default=None, ge=0, le=0.5)
-    """The least share of the training cases, unweighted, in an optimal bin or a group of categories. Without it: 5%,
-    or 1% and 30 cases for a column, such as a flag, with under 5% of cases away from its commonest value."""
+    """The least share of the training cases, unweighted, in an optimal bin or a group of categories. Without it: 5%;
+    but if fewer than that differ from the commonest value, as with a rare flag, a quarter of those and 30 cases."""
     min_events: int = Field(default=0, ge=0, le=10**12)
     """The fewest events, and the fewest non-events, in an optimal bin."""
     trend: Trend = "auto"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -67,8 +68,12 @@ class Card:
 
     @property
     def wrong_signs(self) -> list[str]:
-        """A higher WoE is safer, so it should lower the log-odds of the event."""
-        return [name for name, slope in self.slopes.items() if slope > 0]
+        """A higher WoE is safer, so it should lower the log-odds of the event. Separation leaves a sign arbitrary."""
+        return [name for name, slope in self.slopes.items() if slope > 0 and name not in self.separated]
+
+    @cached_property
+    def separated(self) -> list[str]:
+        return list(compress(self.bins, self.fit.diverging[1:]))
 
     @cached_property
     def exact_points(self) -> dict[str, Floats]:

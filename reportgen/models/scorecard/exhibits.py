@@ -62,9 +62,13 @@ def _show_features(draft: Draft, setting: Setting, card: Card, tables: BinTables
     terms, labels, sample = [INTERCEPT, *map(Term, card.bins)], setting.dataset.labels, tables.training.name
     rows = coefficient_rows(terms, card.fit, labels)
     for row, (name, bins) in zip(rows[1:], card.bins.items(), strict=True):
-        row |= tables.summary(name) | {"sign": "Wrong" if name in card.wrong_signs else "Right"}
+        sign = "Unknown" if name in card.separated else "Wrong" if name in card.wrong_signs else "Right"
+        row |= tables.summary(name) | {"sign": sign}
         draft.metric("iv", bins.iv.sum(), model=setting.name, at={"feature": name}, sample=sample)
-    draft.metric("wrong_signs", len(card.wrong_signs), model=setting.name, sample=sample)
+    wrong = len(card.wrong_signs) or (np.nan if card.separated else 0)
+    draft.metric(
+        "wrong_signs", wrong, reason="some coefficients have no finite estimate", model=setting.name, sample=sample
+    )
     draft.show(
         TableView(
             caption=f"Features of {setting.title}",
@@ -72,7 +76,7 @@ def _show_features(draft: Draft, setting: Setting, card: Card, tables: BinTables
             table=draft.table(
                 "coefficients", f"Coefficients of {setting.title}", [dict.fromkeys(rows[1]) | rows[0], *rows[1:]]
             ),
-            where={"sign": ["Right", "Wrong"]},
+            where={"sign": ["Right", "Wrong", "Unknown"]},
             index=[column("label", "Feature")],
             columns=[
                 *tables.summary_columns,
