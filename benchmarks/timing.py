@@ -12,6 +12,11 @@ from typing import NamedTuple
 
 ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
 Command = Sequence[object]
+# A process's peak memory starts at its parent's, so a small one starts it.
+LAUNCHER = """import os, subprocess, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid, 0)
+print(status, time.perf_counter() - start, usage.ru_maxrss)"""
 
 
 @dataclass(frozen=True)
@@ -38,13 +43,11 @@ class Line(NamedTuple):
 
 def process(command: Command) -> Cost:
     """One whole process."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    child = subprocess.Popen([*map(str, command)], env=ENVIRONMENT | {"DO_NOT_TRACK": "1"}, **quiet)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    status, seconds, peak = subprocess.check_output(launch, env=ENVIRONMENT | {"DO_NOT_TRACK": "1"}).split()
+    if int(status):
         sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    return Cost(float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def call(function: Callable[[], object]) -> Cost:

@@ -12,7 +12,7 @@ from reportgen import registry
 
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
-    source = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "architecture.md").read_text(), re.DOTALL)[1]
+    source = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "adding-a-kind.md").read_text(), re.DOTALL)[1]
     (tmp_path / "house_rules.py").write_text(source)
     metadata = tmp_path / "house_rules-1.dist-info"
     metadata.mkdir()
