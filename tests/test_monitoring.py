@@ -94,6 +94,32 @@ def test_grades_take_assigned_pds_without_probabilities_and_migrate():
     assert list(rows(results, "evaluations.grades.migration", previous="A")["rows"]) == [60, 0, 10]
 
 
+def test_migration_to_the_next_grade_counts_defaults_and_leavers():
+    ends = [("A", "A", 70, 2), ("A", "B", 10, 1), ("A", None, 14, 1), ("A", "Slotting", 6, 0), ("B", "A", 20, 5)]
+    frame = tally(*ends, columns=["g", "end"]).assign(p=0.1)
+    options = {"column": "g", "next": "end", "order": ["A", "B"]}
+    results = run("grades", frame, COUNTED, **options)
+    found = rows(results, "evaluations.grades.migration", previous="A").set_index("grade")
+    assert dict(found["rows"]) == {"A": 68, "B": 9, "Defaulted": 4, "Off the scale": 6, "Left": 13}
+    assert found.share["Left"] == approx(0.13)
+    assert value(results, "upgraded_share") == approx(15 / 92)
+    models = {"m": {"kind": "glm", "features": ["end"]}}
+    assert "only after the outcome" in problem(spec(COUNTED, models, evaluations={"grades": options}), frame)
+
+
+def test_concentration_is_judged_on_a_full_scale_or_when_asked():
+    def advice(*sizes, **options):
+        frame = tally(*((f"G{place}", size, 0) for place, size in enumerate(sizes)), columns=["g"]).assign(p=0.001)
+        results = run("grades", frame, COUNTED, column="g", **options)
+        return [each.status for each in results.advisories if each.metric == "hhi"]
+
+    assert advice(*[100] * 7) == ["green"]
+    assert advice(600, *[100] * 6) == ["amber"]
+    assert advice(30, *[5] * 6) == ["green"]  # the same shares, which so few cases could have by chance
+    assert advice(600, 100, 100) == []
+    assert advice(600, 100, 100, limits={"hhi": {"amber": 0.4, "red": 0.5}}) == ["red"]
+
+
 def test_periods_agree_with_grouping_by_hand():
     frame = cases(2000).assign(day=pd.Timestamp("2023-02-01") + pd.to_timedelta(np.arange(2000) // 4, "D"))
     frame.loc[:6, "day"] = pd.NaT
@@ -160,6 +186,22 @@ def test_slices_with_one_outcome_or_few_cases_say_so_and_name_nobody():
     assert "no value is common" in problem(spec(evaluations={"grades": {"column": "id"}}), frame)
 
 
+def test_a_number_with_few_values_gives_a_segment_for_each():
+    frame = cases().assign(rating=np.arange(400) % 8)
+    assert list(statuses(run("segments", frame, by="rating"))) == list("01234567")
+    assert len(statuses(run("segments", frame, by="rating", bands=2))) == 2
+
+
+@pytest.mark.parametrize("nothing", [0, 1e-310])
+def test_predictions_of_nothing_raise_no_warning_and_are_not_green(nothing):
+    frame = cases(1000)
+    frame.loc[frame.kind == "a", "p"] = nothing
+    evaluations = {"calibration": {}, "segments": {"by": "kind"}, "grades": {"master_scale": [0.001]}}
+    with np.errstate(over="raise", invalid="raise", divide="raise"):
+        assert statuses(reportgen.build(spec(evaluations=evaluations), frame))["a"] == "not evaluable"
+        assert reportgen.build(spec(evaluations=evaluations), frame.assign(p=frame.p * nothing)).advice == "red"
+
+
 def test_fairness_by_a_column_that_no_model_reads():
     groups = [("f", 0.05, 600, 30), ("f", 0.3, 400, 120), ("m", 0.05, 800, 40), ("m", 0.3, 200, 60)]
     frame, data = tally(*groups, columns=["sex", "p"]), COUNTED | {"protected": ["sex"]}
@@ -204,6 +246,40 @@ def test_paired_delong_matches_r(shared):
         assert found == approx([theirs["z"], theirs["p"], *theirs["difference_ci95"]], rel=1e-4)
 
 
+def test_weighted_delong_agrees_with_the_jackknife_and_net_benefit_with_linearisation():
+    random = np.random.default_rng(5)
+    frame = cases(600).assign(w=random.lognormal(0, 0.5, 600), q=lambda frame: frame.p * random.random(600))
+    models, evaluations = {"a": SCORE, "b": SCORE | {"column": "q"}}, {"comparison": {}}
+    evaluations["decision_curve"] = {"thresholds": [0.2]}
+    results = reportgen.build(spec({"weight": "w"}, models, evaluations=evaluations), frame)
+    bad, good = frame[frame.y == 1], frame[frame.y == 0]
+    gaps = (
+        np.diff([np.sign(np.subtract.outer(bad[key].to_numpy(), good[key].to_numpy())) for key in "pq"], axis=0)[0] / 2
+    )
+    variance = 0
+    for means, weights in ((np.average(gaps, 1, good.w), bad.w), (np.average(gaps, 0, bad.w), good.w)):
+        variance += (len(means) - 1) * np.var((means @ weights - means * weights) / (weights.sum() - weights))
+    found = metric(results, "auc_difference")
+    assert found.value == approx(
+        roc_auc_score(frame.y, frame.q, sample_weight=frame.w) - value(results, "auc", model="a")
+    )
+    assert found.high - found.value == approx(stats.norm.ppf(0.975) * variance**0.5, rel=0.01)
+    gains = (frame.p >= 0.2) * np.where(frame.y, 1, -0.25)
+    mean, found = np.average(gains, weights=frame.w), metric(results, "net_benefit", model="a")
+    error = ((gains - mean) * frame.w / frame.w.mean()).sem()
+    assert [found.value, found.high] == approx([mean, mean + stats.norm.ppf(0.975) * error])
+
+
+def test_many_models_share_panels_and_each_shows_its_worst_group():
+    models = {f"m{place}": SCORE for place in range(12)}
+    evaluations = {name: {"cutoffs": [0.3]} for name in ("confusion", "fairness")}
+    results = reportgen.build(spec({"protected": ["kind"]}, models, evaluations=evaluations), cases())
+    confusion, fairness = results.sections[-2:]
+    assert len(confusion.blocks[-1].panels) == 4
+    worst = rows(results, fairness.blocks[1].table, **fairness.blocks[1].where)
+    assert list(zip(worst.model, worst.level, strict=True)) == [(name, "b") for name in models]
+
+
 def test_paired_losses_and_swap_sets():
     random = np.random.default_rng(2)
     frame = cases().assign(p=random.random(400), q=random.random(400))
@@ -246,6 +322,13 @@ def test_the_best_cutoff_is_chosen_on_training_rows_and_judged_on_the_others():
     assert "needs data.exposure" in problem(document, frame)
 
 
+def test_cases_without_a_usable_exposure_are_reported():
+    frame = cases().assign(amount=[np.nan, -500, 100, 100] * 100)
+    results = run("strategy", frame, {"exposure": "amount"}, loss_given_default=0.5, margin=0.1)
+    assert value(results, "accepted_exposure", at={"target_rate": 1}) == 20_000
+    assert "the exposure of 200 cases is missing or negative" in notes(results)
+
+
 def test_the_strategy_table_splits_a_tie_to_compare_at_equal_acceptance():
     results = run("strategy", tally((0.1, 50, 5), (0.3, 45, 18), (0.6, 5, 5), columns=["p"]), COUNTED)
     assert value(results, "bad_rate_at_target", at={"target_rate": 0.8}) == approx((5 + 30 * 0.4) / 80)
@@ -260,6 +343,16 @@ def test_the_auc_against_the_documented_fails_only_for_a_fall(change, advice):
     error = (auc.high - auc.value) / stats.norm.ppf(0.975)
     assert value(results, "documented_auc_p") == approx(stats.norm.sf(change / error))
     assert results.advice == advice
+
+
+def test_a_score_that_has_become_constant_has_fallen_from_its_documented_auc():
+    assert run("roc", cases().assign(p=0.2), None, {"m": SCORE | {"documented": {"auc": 0.7}}}).advice == "red"
+
+
+def test_a_slope_that_could_be_zero_or_one_is_not_green():
+    results = run("calibration", tally((0.2, 50, 11), (0.25, 50, 12), columns=["p"]), COUNTED)
+    assert [each.status for each in results.advisories] == ["green", "not evaluable"]
+    assert "too wide" in results.advisories[1].text
 
 
 def test_calibration_limits_can_be_replaced():

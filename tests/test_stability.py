@@ -75,8 +75,14 @@ def test_a_constant_that_changes_is_flagged(constant):
         assert advice(build(two_samples([constant] * 50, [other] * 50))) == {("psi", "x"): "red"}
 
 
+@pytest.mark.parametrize(("end", "recoded"), [(0, -999), (1, 99)])
+def test_a_heap_at_a_floor_or_cap_that_moves_outwards_is_flagged(end, recoded):
+    before = np.random.default_rng(0).uniform(-1, 2, 1000).clip(0, 1)
+    assert advice(build(two_samples(before, np.where(before == end, recoded, before)))) == {("psi", "x"): "red"}
+
+
 def test_missing_values_are_always_a_bin():
-    values = np.arange(1000.0)
+    values = np.arange(1000) + 0.5
     results = build(two_samples(values, np.where(values % 5 < 2, np.nan, values)))
     assert psi(results, name="missing_change") == approx(0.4)
     assert advice(results) == {("psi", "x"): "red", ("missing_change", "x"): "red"}

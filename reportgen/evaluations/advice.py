@@ -20,6 +20,7 @@ from reportgen.stats.estimates import Estimate
 
 _LEVELS: tuple[Status, ...] = ("green", "amber", "red")
 MOST_MENTIONED = 4
+GRAVITY = {"red": 2, "amber": 1}
 STATUS = column("status", "Advice", "status", blank=True)
 P_VALUE = column("p_value", "p-value", "p_value")
 

@@ -33,6 +33,7 @@ from reportgen.stats.quantiles import quantiles
 SLOPE = Custom("calibration_slope", "the calibration slope", (0.1, 0.2), "amber if out by {}, red {}")
 HISTOGRAM_BARS = 40
 MOST_MODELS_TABULATED = 2
+MOST_MODELS_DRAWN = 9
 MOST_WITH_ALL_STATISTICS = 6
 MEASURES = {
     "dxy": Measure(label="Somers' Dxy", format="index"),
@@ -202,7 +203,11 @@ def _histogram(scored: Scored, top: float) -> Iterator[Row]:
 
 
 def _chart(view: View, layers: list[Layer], tops: dict[tuple[str, str], float]) -> Chart:
-    top = max(tops[each.model, view.sample.name] for each in view.scored)
+    drawn = view.scored[:MOST_MODELS_DRAWN]
+    own = [tops[each.model, view.sample.name] for each in drawn]
+    # Panels share a scale, but one wild model must not squeeze the others into a corner.
+    shared = max(top for top in own if top <= 2 * min(own))
+    rest = f" The first {len(drawn)} models are drawn; name others in this section's models."
     panels = [
         Panel(
             title=each.title,
@@ -211,7 +216,7 @@ def _chart(view: View, layers: list[Layer], tops: dict[tuple[str, str], float]) 
             layers=[layer.but(where=each.key) for layer in layers],
             guides=[Guide(label="Perfect calibration", points=[(0, 0), (1, 1)])],
         )
-        for each in view.scored
+        for each, top in zip(drawn, np.maximum(own, shared).tolist(), strict=True)
     ]
     return Chart(
         caption="Observed against predicted event rates",
@@ -219,7 +224,7 @@ def _chart(view: View, layers: list[Layer], tops: dict[tuple[str, str], float]) 
         panels=panels,
         footnote="Dots are groups of similar risk, with 95% intervals, and the line is a smooth fit. Above the "
         "diagonal, risk is under-predicted. The bars show where events and non-events lie. "
-        "The top 1% of predictions may be off the scale.",
+        "The top 1% of predictions may be off the scale." + rest * (len(drawn) < len(view.scored)),
     )
 
 
@@ -265,4 +270,8 @@ def _trials(scored: Scored) -> Iterator[Trial]:
     yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, f"{fault}, with {_rates(scored)}")
     fault = "the predictions are too extreme" if fit.slope.value < 1 else "differences in risk are understated"
     finding = f"{fault}, with a calibration slope of {number(fit.slope.value, 'ratio')}"
-    yield Trial(SLOPE, fit.slope, abs(fit.slope.value - 1), calibration.slope_p(fit, noise), fault, finding)
+    slope, p_value = fit.slope, calibration.slope_p(fit, noise)
+    if slope.low < 0 and slope.high > 1:  # the predictions may be perfect, or worthless
+        span = extent([slope.low, slope.high], "ratio")
+        slope, p_value = slope._replace(reason=f"its interval, {span}, is too wide to tell anything"), np.nan
+    yield Trial(SLOPE, slope, abs(slope.value - 1), p_value, fault, finding)

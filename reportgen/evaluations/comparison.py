@@ -200,6 +200,8 @@ def _sentence(view: View, baseline: Scored, pairs: list[Row]) -> str:
         clear = {"Better": "a clear gain", "Worse": "a clear loss", "No clear difference": "which could be chance"}
         verdict = f", {clear[row['verdict']]} (p-value {p_value})" if row["verdict"] in clear else ""
         apart = f"{number(abs(gap), 'index')} {'below' if gap < 0 else 'above'}"
+        if abs(gap) < 0.0005:
+            apart = "within 0.001 of"
         return f"the AUC of {view.scored[0].title} is {apart} that of {baseline.title}{verdict}."
     better, worse = (
         [each.title for each in view.scored if rows[each.model]["verdict"] == word] for word in ("Better", "Worse")
@@ -207,7 +209,7 @@ def _sentence(view: View, baseline: Scored, pairs: list[Row]) -> str:
     if all(row["verdict"] == "In-sample" for row in rows.values()):
         return f"{counted(len(rows), 'model')} are set against {baseline.title}, without a verdict."
     text = f"{series(better, 4) or 'no model'} rank{'s' * (len(better) < 2)} clearly better than {baseline.title}"
-    return text + (f", and {series(worse, 4)} clearly worse." if worse else ", and none clearly worse.")
+    return text + (f", and {series(worse, 4) or 'none'} rank{'s' * (len(worse) < 2)} clearly worse.")
 
 
 def _chart(view: View, table: str, baseline: str) -> Chart:

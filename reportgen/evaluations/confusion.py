@@ -17,6 +17,7 @@ from reportgen.stats import confusion
 
 MOST_MATRICES = 6
 MOST_WITH_INTERVALS = 4
+MOST_PANELS = 4  # beyond which the models share a panel for each rate
 CUTOFF = column("cutoff", "Cut-off", "cutoff")
 MEASURES = {
     "accept_rate": Measure(label="Accepted", format="percent"),
@@ -71,7 +72,8 @@ class Confusion(AtCutoffs):
         for view in evidence.views:
             shown = {each.model: chosen[each.model, view.sample.name] for each in view.scored}
             decisions = sum(map(len, shown.values()))
-            draft.show(_counts(view, counted, matrices=decisions <= MOST_MATRICES))
+            sources = {cutoff.source for own in shown.values() for cutoff in own}
+            draft.show(_counts(view, counted, sources, matrices=decisions <= MOST_MATRICES))
             roomy = decisions <= MOST_WITH_INTERVALS
             draft.show(
                 TableView(
@@ -87,6 +89,8 @@ class Confusion(AtCutoffs):
             )
         view = evidence.views[0]
         panels = [_panel(each, chosen[each.model, view.sample.name], curves, measures) for each in view.scored]
+        if len(panels) > MOST_PANELS:
+            panels = [*_shared_panels(view, curves)]
         draft.show(Chart(caption="Rates against the cut-off", basis=view.basis, panels=panels))
 
     def _curves(self, scored: Scored, cutoffs: list[Cutoff]) -> Iterator[Row]:
@@ -115,9 +119,11 @@ class Confusion(AtCutoffs):
         )
 
 
-def _counts(view: View, table: str, matrices: bool) -> Matrices | TableView:
+def _counts(view: View, table: str, sources: set[str], matrices: bool) -> Matrices | TableView:
     index = [MODEL, CUTOFF, column("source", "How it was set")]
     footnote = "Counts are weighted." * view.sample.rows.rescaled
+    if len(sources) == 1 and not matrices:
+        index, footnote = index[:-1], f"How the cut-offs were set: {sources.pop()}. {footnote}".strip()
     shared: dict[str, Any] = {
         "basis": view.basis,
         "table": table,
@@ -132,6 +138,18 @@ def _counts(view: View, table: str, matrices: bool) -> Matrices | TableView:
     return TableView(caption="Confusion counts", columns=columns, **shared)
 
 
+def _axis(unit: str) -> Axis:
+    return Axis(label="Cut-off in points", format="points") if unit == "points" else Axis(label="Cut-off")
+
+
+def _shared_panels(view: View, table: str) -> Iterator[Panel]:
+    for unit in dict.fromkeys(each.scale.unit for each in view.scored):
+        where = view.where | {"unit": unit, "model": [each.model for each in view.scored]}
+        for name in ("sensitivity", "specificity", "precision", "accuracy"):
+            line = Layer(mark="line", table=table, where=where, x="cutoff", y=name)
+            yield Panel(title=MEASURES[name].label, x=_axis(unit), y=Axis(label="Rate", low=0, high=1), layers=[line])
+
+
 def _panel(scored: Scored, cutoffs: list[Cutoff], table: str, measures: dict[str, Measure]) -> Panel:
     line = Layer(mark="line", table=table, where=scored.key, x="cutoff", y="")
     layers = [line.but(y=name, label=measures[name].label, colour=colour) for name, colour in CURVES.items()]
@@ -141,7 +159,7 @@ def _panel(scored: Scored, cutoffs: list[Cutoff], table: str, measures: dict[str
     ]
     return Panel(
         title=scored.title,
-        x=Axis(label="Cut-off in points", format="points") if scored.scale.unit == "points" else Axis(label="Cut-off"),
+        x=_axis(scored.scale.unit),
         y=Axis(label="Rate", low=0, high=1),
         layers=layers,
         guides=[Guide(label="Chosen cut-off", x=each.value) for each in cutoffs if each.unit == scored.scale.unit],

@@ -9,7 +9,7 @@ from reportgen.exhibits import MODEL, SAMPLE, TableView, column
 from reportgen.formats import number
 from reportgen.results import Measure
 from reportgen.stats import ranking
-from reportgen.stats.estimates import Estimate, divide, undefined
+from reportgen.stats.estimates import Estimate, undefined
 
 MEASURES = {
     "gini_fall": Measure(label="Fall in Gini", format="percent"),
@@ -75,9 +75,10 @@ def _trial(scored: Scored) -> Trial:
     now, variance = ranking.auc_with_variance(table)
     if figures.get("events", 0) > 0:
         variance *= 1 + scored.sample.rows.events / figures["events"]
-    z, fall = float(divide(then - now, math.sqrt(variance))), (then - now) / (then - 0.5)
+    # A constant score has an AUC of one half and no variance: its fall is certain.
+    z, fall = (then - now) / max(math.sqrt(variance), ranking.TIE), (then - now) / (then - 0.5)
     finding = (
         f"{topic}, with an AUC of {number(now, 'index')} against the documented {number(then, 'index')}: "
-        f"Gini is down by {number(round(fall, 2), 'step')}"
+        f"Gini is down by {number(fall, 'percent')}"
     )
     return Trial(GINI_FALL, Estimate(fall), fall, math.erfc(z / math.sqrt(2)) / 2, topic, finding)

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.data.labels import label_key, name_key
+from reportgen.data.labels import label_key
 from reportgen.data.options import DataOptions, Use, uses_of
-from reportgen.data.syntax import parse
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, mistake, not_among
 from reportgen.evaluations import confusion as decisions
 from reportgen.evaluations import headline, slices
-from reportgen.evaluations.advice import STATUS, Adviser, Custom, Trial
+from reportgen.evaluations.advice import GRAVITY, STATUS, Adviser, Custom, Trial
 from reportgen.evaluations.cutoffs import AtCutoffs, Cutoff
+from reportgen.evaluations.dividing import Dividing, Names, barred, reads
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.slices import RELATIVE_LEVEL, Dividing, Division, Names, Slice, barred, divisions
+from reportgen.evaluations.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Division, Slice
 from reportgen.exhibits import MODEL, TableView, column
 from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
@@ -48,26 +48,22 @@ class Fairness(Dividing, AtCutoffs):
     method = (
         "The impact ratio is a group's acceptance rate over the reference group's, with Katz's interval. Unless the "
         "spec names it, the reference is the most accepted group that has 2% of the cases and at least 100, "
-        "and Bonferroni's allowance "
-        "then covers every pair of groups. The limit of 0.8 is a screen from employment practice, not a rule of "
-        "lending law. Calibration is judged against the other groups. Groups that differ in risk cannot have equal "
-        "acceptance, equal error rates and equal calibration at once, and none of these shows why they differ."
+        "and Bonferroni's allowance then covers every pair of groups. The limit of 0.8 is a screen from employment "
+        "practice, not a rule of lending law. Calibration is judged against the other groups. Groups that differ "
+        "in risk cannot have equal acceptance, equal error rates and equal calibration at once, and none of these "
+        "shows why they differ."
     )
 
     by: Names | None = None
-    """The columns that make the groups. The default is `data.protected`."""
+    """The columns or [binning] tables that make the groups. The default is `data.protected`."""
     reference: dict[str, Label] = {}
     """The group to compare with, such as { sex = "male" }. The default is the most accepted."""
 
     def uses(self, key: str, data: DataOptions) -> list[Use]:
         return uses_of(f"{key}.by", self.by or [name for name in data.protected if not barred(name, data)])
 
-    def _attributes(self, pairing: Pairing) -> list[str]:
-        """The standard pack does without those that some file lacks."""
-        return [use.name for use in self.uses("", pairing.dataset.options) if use.slot in pairing.sample.rows.frame]
-
     def unsuited(self, pairing: Pairing) -> str:
-        return "" if self._attributes(pairing) else "data.protected or by must name the columns of groups"
+        return "" if self.dividers(pairing) else "data.protected or by must name the columns of groups"
 
     def lacks(self, pairing: Pairing, has_training: bool) -> str:
         return super().lacks(pairing, has_training or not self.best)
@@ -75,12 +71,11 @@ class Fairness(Dividing, AtCutoffs):
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
         super().check(key, pairings, problems)
         for name in self.reference:
-            if name not in (attributes := self._attributes(pairings[0])):
+            if name not in (attributes := self.dividers(pairings[0])):
                 problems.add(f"{key}.reference", not_among(name, attributes))
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
-        attributes = self._attributes(evidence.scored[0])
-        divided = [*divisions(evidence, "attribute", attributes, self.bands, self.edges)]
+        divided = self.divisions(evidence, "attribute")
         self._check_references(draft, [division for _, own in divided for division in own])
         accepted: list[Row] = []
         calibrated: list[Row] = []
@@ -92,6 +87,7 @@ class Fairness(Dividing, AtCutoffs):
             adviser = self.adviser(max(samples, 1) * sum(size + len(cutoffs) * math.comb(size, 2) for size in sizes))
             footnotes.setdefault(each.sample.name, adviser)
             trials: list[Trial] = []
+            start = len(accepted)
             for division in own:
                 for cutoff in cutoffs:
                     for row, trial in self._acceptance(draft, division, cutoff):
@@ -102,11 +98,12 @@ class Fairness(Dividing, AtCutoffs):
                 for part in division.slices:
                     row = part.publish(draft, {}, **division.at(part)) | {"title": division.title(part)}
                     calibrated.append(row | _status(each, adviser, levels.get(part.name)))
+            _mark_worst(accepted[start:])
             if each.validation:
                 adviser.advise(draft, each, trials, "between protected groups")
-            for name in attributes:
-                if _is_input(name, each):
-                    draft.note(f"{evidence.dataset.labels(name)} is protected, and is an input of {each.title}.")
+            for name, binner in self.dividers(each).items():
+                if reads(each.fitted, read := binner.use.name if binner else name, evidence.dataset):
+                    draft.note(f"{evidence.dataset.labels(read)} is protected, and is an input of {each.title}.")
         tables = (
             draft.table("groups", "Acceptance and errors by group", accepted),
             draft.table("calibration", "Calibration by group", calibrated),
@@ -187,14 +184,14 @@ def _status(scored: Scored, adviser: Adviser, trial: Trial | None) -> Row:
     }
 
 
-def _is_input(attribute: str, scored: Scored) -> bool:
-    """Itself, binned, or through a derived column."""
-    fitted = scored.fitted
-    read = {name_key(fitted.bins[name].column if name in fitted.bins else name) for name in fitted.features}
-    for name, text in reversed(scored.dataset.options.derived.items()):
-        if name_key(name) in read:
-            read.update(map(name_key, parse(text).columns))
-    return name_key(attribute) in read
+def _mark_worst(rows: list[Row]) -> None:
+    """Of one model's groups in one sample."""
+    compared = [row for row in rows if not row["reference"] and math.isfinite(row["impact_ratio"])]
+    worst = min(
+        compared, key=lambda row: (-GRAVITY.get(row["status"], 0), round(row["impact_ratio"], 12)), default=None
+    )
+    for row in rows:
+        row["worst"] = row is worst
 
 
 def _sentence(view: View, rows: list[Row]) -> str:
@@ -212,15 +209,15 @@ def _sentence(view: View, rows: list[Row]) -> str:
 
 def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: list[Row]) -> Iterator[TableView]:
     own = [row for row in rows if row["sample"] == view.sample.name]
-    cutoffs = {(row["model"], row["cutoff"], row["source"]) for row in own}
+    shown = view.scored[:MOST_MODELS_IN_FULL]
     index = [*[MODEL] * (len(view.scored) > 1), column("title", "Group")]
     decided = [*index[:-1], decisions.CUTOFF, index[-1]]
-    sources = "; ".join(sorted({source for _, _, source in cutoffs}))
+    sources = "; ".join(sorted({row["source"][0].lower() + row["source"][1:] for row in own}))
     table = TableView(
         caption="Acceptance by protected group",
         basis=view.basis,
         table=groups,
-        where=view.where,
+        where=view.where | {"model": [each.model for each in shown]},
         index=decided,
         columns=[
             column("rows", "Cases", "count"),
@@ -230,14 +227,18 @@ def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: l
         footnote=f"Cut-off: {sources}. The reference group has a ratio of 1. {adviser.footnote(IMPACT)}",
     )
     yield table
+    if len(shown) < len(view.scored) and any(row["worst"] for row in own):
+        yield table.but(
+            caption="The group that fares worst under each model",
+            where=view.where | {"worst": True},
+            footnote=f"Every group is in tables/{groups}.csv.",
+        )
     if not view.sample.outcomes:
         return
-    shown = view.scored[:MOST_MODELS_IN_FULL]
     rest = f" The other models are in tables/{groups}.csv and {calibration}.csv." * (len(shown) < len(view.scored))
     labels = {"fpr": "Non-events flagged", "fnr": "Events accepted"}
     yield table.but(
         caption="Error rates by protected group",
-        where=view.where | {"model": [each.model for each in shown]},
         columns=[column(name, label, "percent", interval=True) for name, label in labels.items()],
         footnote=f"These are the false positive and false negative rates, with 95% intervals.{rest}",
     )
@@ -253,5 +254,5 @@ def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: l
                 *headline.measured(headline.MEASURES, "observed_expected", "auc", interval=True),
                 STATUS,
             ],
-            footnote=adviser.footnote(RELATIVE_LEVEL),
+            footnote=f"{AGAINST_THE_REST} {adviser.footnote(RELATIVE_LEVEL)}",
         )

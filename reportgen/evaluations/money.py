@@ -35,6 +35,7 @@ METHOD = (
 )
 RATES = np.arange(10, 0, -1) / 10
 MOST_MODELS_TABULATED = 2
+SERIOUS_SHARE = 0.05  # of cases without an exposure
 CUTOFF, ACCEPTED = column("cutoff", "Cut-off", "cutoff"), column("accept_rate", "Accepted", "percent")
 
 
@@ -81,7 +82,7 @@ class InMoney(Evaluation):
 
     def _ledger(self, scored: Scored) -> Ledger:
         rows, table = scored.sample.rows, scored.table
-        exposure = rows.mass * np.nan_to_num(np.asarray(rows.exposure))
+        exposure = rows.mass * np.fmax(np.asarray(rows.exposure), 0)
         at_stake = exposure * _share(self.loss_given_default, rows)
         lost, earned = at_stake * rows.outcome, exposure * _share(self.margin, rows) * ~rows.outcome
         expected = at_stake * (math.nan if table.probability is None else table.p[table.place])
@@ -103,6 +104,13 @@ class InMoney(Evaluation):
             if each.model in best:
                 row = _line(draft, each, ledger, best[each.model], best="profit")
                 chosen.append(row | {"hindsight_profit": ledger.profit.max()})
+            rows = each.sample.rows
+            if unknown := rows.cases_where(~(np.asarray(rows.exposure) >= 0)):
+                draft.note(
+                    f"In {each.sample.phrase}, the exposure of {counted(unknown, 'case')} is missing or negative, "
+                    "and counts as none in the sums of money.",
+                    "warning" if unknown > SERIOUS_SHARE * rows.cases else "note",
+                )
         tables = (
             draft.table("money", "Exposure, loss and profit at each rate of acceptance", steps),
             draft.table("profit", "Profit curves", points),
@@ -123,7 +131,7 @@ def _line(draft: Draft, scored: Scored, ledger: Ledger, risk: float, **at: float
     cut = int(scored.table.cuts(risk))
     values = {name: amounts[cut] for name, amounts in ledger._asdict().items()}
     values["profit_gain"] = ledger.profit[cut] - ledger.profit[-1]
-    if scored.table.probability is None:
+    if scored.table.probability is None:  # even where nothing is accepted
         values["expected_loss"] = math.nan
     reason = "the model gives no probabilities"
     scored.publish(draft, {name: Estimate(value, reason=reason) for name, value in values.items()}, **at)

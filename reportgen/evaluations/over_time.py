@@ -41,6 +41,7 @@ MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
 MOST_PERIODS = 20  # when the spec leaves the choice open
 EVENTS_A_PERIOD = 20
 MOST_TIMELINES = 3
+MOST_TABULATED = 36
 
 
 def _months(rows: Rows) -> Ints:
@@ -124,7 +125,7 @@ class OverTime(Advising):
             if not place:
                 draft.lead = _sentence(views, rows, period)
             draft.show(_chart(views, table, period, PSI.set_by(self.limits).sizes[0]))
-            draft.show(_table(views, table, period, footnote))
+            draft.show(_table(views, table, rows, period, footnote))
 
 
 def _periods(scored: Scored, period: Period) -> list[Slice]:
@@ -194,9 +195,14 @@ def _where(views: list[View]) -> Where:
     return {"sample": [view.sample.name for view in views]}
 
 
+def _spanned(views: list[View], rows: list[Row]) -> list[str]:
+    samples = {view.sample.name for view in views}
+    return list({row["period"]: None for row in rows if row["sample"] in samples})
+
+
 def _sentence(views: list[View], rows: list[Row], period: Period) -> str:
     own = [row for row in rows if row["sample"] in {view.sample.name for view in views}]
-    periods = list({row["period"]: None for row in own})
+    periods = _spanned(views, rows)
     text = f"The cases span {counted(len(periods), period)}, from {periods[0]} to {periods[-1]}"
     rates, areas = ([row[key] for row in own if math.isfinite(row[key])] for key in ("event_rate", "auc"))
     text += f". Event rates are {extent(rates, 'percent')}" if rates else ""
@@ -234,15 +240,18 @@ def _chart(views: list[View], table: str, period: Period, amber: float) -> Chart
     )
 
 
-def _table(views: list[View], table: str, period: Period, footnote: str) -> TableView:
+def _table(views: list[View], table: str, rows: list[Row], period: Period, footnote: str) -> TableView:
     models = {each.model: each for view in views for each in view.scored}
     first, *others = models.values()
     observed = column("event_rate", "Observed", "rate", interval=True, blank=True)
+    periods = _spanned(views, rows)
+    if len(periods) > MOST_TABULATED:
+        footnote += f" These are the last {MOST_TABULATED} of {len(periods)} {period}s. All are in tables/{table}.csv."
     return TableView(
         caption=f"Performance of {first.title} by {period}",
         basis=". ".join(view.basis for view in views),
         table=table,
-        where=_where(views) | {"model": first.model},
+        where=_where(views) | {"model": first.model, "period": [*periods[-MOST_TABULATED:]]},
         index=[column("period", period.capitalize()), *[SAMPLE] * (len(views) > 1)],
         columns=[
             *headline.measured(headline.MEASURES, "rows"),

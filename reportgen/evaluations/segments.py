@@ -7,8 +7,9 @@ from reportgen.data.options import DataOptions, Use, uses_of
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import headline, slices
 from reportgen.evaluations.advice import GINI_FALL, STATUS, Adviser, Trial
+from reportgen.evaluations.dividing import Dividing, Names
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.slices import RELATIVE_LEVEL, Dividing, Division, Names, divisions
+from reportgen.evaluations.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Division
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.formats import counted, series
 from reportgen.results import Measure, worst
@@ -41,13 +42,13 @@ class Segments(Dividing):
     )
 
     by: Names
-    """The columns that make the segments, one at a time."""
+    """The columns or [binning] tables that make the segments, one at a time."""
 
     def uses(self, key: str, data: DataOptions) -> list[Use]:
         return uses_of(f"{key}.by", self.by)
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
-        divided = [*divisions(evidence, "segment", self.by, self.bands, self.edges)]
+        divided = self.divisions(evidence, "segment")
         rows: list[Row] = []
         footnotes: dict[str, str] = {}
         for each, own in divided:
@@ -59,7 +60,7 @@ class Segments(Dividing):
             )
             adviser = self.adviser(tests)
             rows += _judged(each, own, adviser, draft)
-            footnotes.setdefault(each.sample.name, adviser.footnote(*self.customs))
+            footnotes.setdefault(each.sample.name, f"{AGAINST_THE_REST} {adviser.footnote(*self.customs)}")
         table = draft.table("segments", "Performance by segment", rows)
         draft.lead = evidence.lead(lambda view: _sentence(view, rows))
         for view in evidence.drawable:
@@ -88,7 +89,10 @@ def _judged(scored: Scored, own: list[Division], adviser: Adviser, draft: Draft)
                     "gini_fall": ranked.size if ranked else math.nan,
                 }.items()
             }
-            status = worst(adviser.status(trial) for trial in (level, ranked) if trial) or "not evaluable"
+            statuses = [adviser.status(trial) for trial in (level, ranked) if trial]
+            if not statuses or (levels and not level and statuses == ["green"]):  # its predictions are all zero
+                statuses = ["not evaluable"]
+            status = worst(statuses)
             row = part.publish(draft, further, **division.at(part))
             yield {key: value for key, value in row.items() if not key.endswith(("_p_low", "_p_high"))} | {
                 "title": division.title(part),
@@ -108,7 +112,7 @@ def _sentence(view: View, rows: list[Row]) -> str:
     if not any(row["status"] in ("green", "amber", "red") for row in own):
         return f"the figures for {segments} are given without advice."
     if not (flagged := _flagged(own)):
-        return f"none of the {segments} departs clearly from the rest."
+        return f"of {segments}, none departs clearly from the rest."
     return f"{len(flagged)} of the {segments} depart{'s' * (len(flagged) == 1)} from the rest ({series(flagged, 5)})."
 
 

@@ -1,26 +1,19 @@
 """Parts of a scored sample, such as its segments or periods, and their departures from the rest."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field
 
-from reportgen.data.censoring import with_censored
-from reportgen.data.labels import name_key
-from reportgen.data.options import DataOptions, Use
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
-from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations import headline
 from reportgen.evaluations.advice import (
     GINI_FALL,
     LEVEL,
     Adviser,
-    Advising,
     Trial,
     factor,
     fitting_noise,
@@ -28,37 +21,23 @@ from reportgen.evaluations.advice import (
     rates,
 )
 from reportgen.evaluations.censoring import own_outcomes, with_censored_cases
-from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.evaluations.evidence import Scored
 from reportgen.exhibits import Cell
-from reportgen.features.bands import Intervals, learn_bands
 from reportgen.features.encoding import FEW_CASES
 from reportgen.formats import number
 from reportgen.models.scale import Scale
-from reportgen.options import Some
 from reportgen.stats import calibration, ranking, segments
 from reportgen.stats.estimates import Estimate, Floats, Ints, undefined
 from reportgen.stats.scores import ScoreTable
 
-Names = Annotated[Some[str], Field(max_length=50), BeforeValidator(lambda by: [by] if isinstance(by, str) else by)]
 MEASURES = {
     name: headline.MEASURES[name]
     for name in ("rows", "events", "event_rate", "mean_prediction", "auc", "observed_expected")
 }
 RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
+AGAINST_THE_REST = "Green means that it is like the rest of the sample, which may itself be at fault."
 TOO_FEW = f"there are fewer than {FEW_CASES} cases"
 TOO_YOUNG = "no case is followed to the horizon"
-
-
-def barred(column: str, data: DataOptions) -> str:
-    """The key of [data] that keeps cases from being sliced by this column, if one does."""
-    roles = {"id": data.id, "group": data.group, "target": data.target}
-    return next((key for key, name in roles.items() if name and name_key(name) == name_key(column)), "")
-
-
-def refuse_identifiers(uses: Sequence[Use], data: DataOptions, problems: Problems) -> None:
-    for use in uses:
-        if key := barred(use.name, data):
-            problems.add(use.key, f"found {quote(use.name)}, which is data.{key}; choose another column.")
 
 
 @dataclass(frozen=True)
@@ -192,9 +171,9 @@ class Division:
             return Trial(RELATIVE_LEVEL, own, size, found.p_value, topic, finding, f'"{part.name}"', self.at(part))
 
         noise = fitting_noise(whole, whole.table.cases)
-        levels = {place: segments.Level.of(part.table, ratio, noise) for place, part in self._judged()}
+        expecting = [(place, part) for place, part in self._judged() if part.estimates["observed_expected"].defined]
         contrasts = segments.against_the_rest(
-            {place: level for place, level in levels.items() if level.expected > 0},
+            {place: segments.Level.of(part.table, ratio, noise) for place, part in expecting},
             segments.level_contrast,
             lambda place, found: adviser.status(trial(place, found)) != "green",
         )
@@ -227,44 +206,3 @@ class Division:
 
     def _judged(self) -> Iterator[tuple[int, Slice]]:
         return ((place, part) for place, part in enumerate(self.slices) if not (part.hidden or part.young))
-
-
-def divisions(
-    evidence: Evidence, key: str, names: Sequence[str], bands: int, edges: Mapping[str, list[float]]
-) -> Iterator[tuple[Scored, list[Division]]]:
-    """Bands are learned on the reference sample, so that they are the same in every sample."""
-    dataset = evidence.dataset
-    samples = [dataset.reference, *(each for each in dataset.samples.values() if each is not dataset.reference)]
-    cases = [with_censored(each.rows) for each in samples]
-    learned = {
-        name: Intervals(edges[name])
-        if name in edges
-        else learn_bands([(rows.frame[name], rows) for rows in cases], bands, slack=0.1)
-        for name in names
-    }
-
-    def coding(name: str) -> Callable[[Rows], Ints]:
-        return lambda rows: learned[name].codes(rows.frame[name])
-
-    for each in evidence.scored:
-        parts = {name: sliced_by(each, coding(name), banded.names) for name, banded in learned.items()}
-        yield each, [Division(key, name, dataset.labels(name), slices) for name, slices in parts.items()]
-
-
-class Dividing(Advising):
-    """An evaluation of the levels or bands of some columns."""
-
-    bands: int = Field(default=5, ge=2, le=20)
-    """The number of bands, of about equal size, for a column of numbers."""
-    edges: dict[str, Annotated[Some[float], Field(max_length=48), AfterValidator(sorted)]] = {}
-    """Your own bands for columns of numbers, such as { age = [30, 60] }. A value on an edge goes below it."""
-
-    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
-        super().check(key, pairings, problems)
-        data, frame = pairings[0].dataset.options, pairings[0].sample.rows.frame
-        refuse_identifiers(uses := self.uses(key, data), data, problems)
-        for name in self.edges:
-            if name not in (names := [use.name for use in uses]):
-                problems.add(f"{key}.edges", not_among(name, names))
-            elif frame[name].dtype.kind != "f":
-                problems.add(f"{key}.edges", f"found {quote(name)}, which holds categories and not numbers.")

@@ -11,7 +11,7 @@ from reportgen.data.labels import in_order, label_key, spelling
 from reportgen.data.rows import Rows
 from reportgen.features.binning import MISSING, interval_names
 from reportgen.features.encoding import FEW_CASES
-from reportgen.stats.edges import edges_near
+from reportgen.stats.edges import as_printed, edges_near
 from reportgen.stats.estimates import Floats, Ints
 
 OTHER = "Other levels"
@@ -83,10 +83,10 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
     return Levels(list(common.index) if categorical else in_order(common.index))
 
 
-def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: float = 0.02) -> Bands:
+def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: float = 0.02, few: int = 0) -> Bands:
     """Numbers are cut at quantiles of the first sample, unless they take only a few round values there.
 
-    Rounding may move an edge by `slack` of a band's weight.
+    Rounding may move an edge by `slack` of a band's weight. Values are few up to `bins` or `few`.
     """
     values, rows = columns[0]
     if values.dtype.kind != "f":
@@ -96,11 +96,12 @@ def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: flo
     if not (known := np.isfinite(numbers)).all():
         numbers, mass = numbers[known], None if mass is None else mass[known]
     # The first few cases usually show that there are many values, and spare a pass over them all.
-    if len(pd.unique(numbers[:1000])) <= bins and len(distinct := pd.unique(numbers)) <= bins:
+    few = max(few, bins)
+    if len(pd.unique(numbers[:1000])) <= few and len(distinct := pd.unique(numbers)) <= few:
         own = common_levels(columns[:1]).levels
         if 0 < len(own) == len(distinct) and (distinct.round(4) == distinct).all():
             wider = common_levels(columns).levels
-            return Levels(wider if len(wider) <= 2 * bins and set(own) <= set(wider) else own)
+            return Levels(wider if len(wider) <= 2 * few and set(own) <= set(wider) else own)
         if len(own) == len(distinct) == 1:
             return Levels(own)
     # No band may be so narrow that its edges give one case's value away.
@@ -108,6 +109,25 @@ def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: flo
     if bins < 2:
         return Intervals([])
     return Intervals(edges_near(*_distinct(numbers, mass), np.arange(1, bins) / bins, slack / bins).tolist())
+
+
+def closed_at_heaps(bands: Intervals, columns: Sequence[tuple[pd.Series, Rows]], share: float) -> Intervals:
+    """With a further band for later cases beyond a floor or cap that holds this share of the first sample.
+
+    An open band would hide it if the zeros became -999.
+    """
+    (values, rows), *others = columns
+    numbers, edges = values.to_numpy(), set(bands.edges)
+    if not (others and edges):
+        return bands
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    step = min(10 ** np.floor(np.log10(high - low) - 3), 1)
+    for end, edge, beyond in ((low, low - step, np.less_equal), (high, high, np.greater)):
+        if rows.cases_where(numbers == end) >= max(share * rows.cases, FEW_CASES) and any(
+            its.cases_where(beyond(later.to_numpy(), edge)) >= FEW_CASES for later, its in others
+        ):
+            edges.update(as_printed(np.array([edge])).tolist())
+    return Intervals(sorted(edges))
 
 
 def _distinct(numbers: Floats, mass: Floats | None) -> tuple[Floats, Floats]:

@@ -54,7 +54,7 @@ def log_loss(table: ScoreTable) -> Estimate:
 def observed_expected(table: ScoreTable) -> Estimate:
     """The interval is the delta method's, on the logarithm of the ratio."""
     observed, expected = table.totals[1], table.pooled @ table.p
-    if expected == 0:
+    if expected < LEAST_PROBABILITY * table.totals.sum():
         return undefined("every prediction is zero")
     ratio = observed / expected
     if observed == 0:
@@ -139,7 +139,8 @@ def hosmer_lemeshow(table: ScoreTable, groups: Groups, in_sample: bool) -> dict[
     """A model fitted on these very cases uses up two degrees of freedom; any other uses none."""
     size = groups.mass.sum(axis=0)
     variance = _chance_variance(size, groups.predicted, _typical_weights(table, groups.cuts))
-    statistic = float(divide((groups.mass[1] - size * groups.predicted) ** 2, variance).sum())
+    with np.errstate(over="ignore"):  # an event where the probability is 1e-310
+        statistic = float(divide((groups.mass[1] - size * groups.predicted) ** 2, variance).sum())
     degrees = len(size) - 2 * in_sample
     reason = "a group's predictions are all 0 or all 1" if degrees > 0 else "there are too few distinct predictions"
     return {

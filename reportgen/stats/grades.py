@@ -17,6 +17,15 @@ def concentration(amounts: Floats, grades: int) -> dict[str, Estimate]:
     return {name: Estimate(value, reason="too few grades are in use") for name, value in found.items()}
 
 
+def concentration_p(mass: Floats, square: Floats, limit: float) -> float:
+    """Of an HHI no greater than the limit, by the delta method, from each grade's weights and squared weights."""
+    shares = mass / mass.sum()
+    hhi, squares = shares @ shares, square / mass.sum() ** 2
+    bias = squares @ (1 - 2 * shares + hhi)  # chance alone spreads cases unevenly
+    error = 2 * math.sqrt(squares @ (shares - hhi) ** 2)
+    return math.erfc((hhi - bias - limit) / max(error, 1e-12) / math.sqrt(2)) / 2
+
+
 def crossed(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:
     return (
         np.bincount(previous.astype(np.intp) * size + current, amounts, size * size).reshape(size, size).astype(float)

@@ -16,6 +16,7 @@ from reportgen.stats.scores import ScoreTable
 
 LEAST_OF_EACH_CLASS = 10  # for an AUC to be near enough normal
 LEAST_LEAD = 0.005  # of an attainable AUC over one half, for it to be a yardstick
+NEAR_CERTAIN = 1e-12
 Part = TypeVar("Part")
 
 
@@ -59,7 +60,9 @@ def fitted_probabilities(table: ScoreTable, fit: Recalibration | None) -> Callab
     middle, spread = table.risk.mean(), np.ptp(table.risk) or 1
 
     def log_odds(part: ScoreTable) -> Floats:
-        return (part.risk - middle) / spread if part.probability is None else logit(part.p.clip(1e-12, 1 - 1e-12))
+        if part.probability is None:
+            return np.asarray((part.risk - middle) / spread)
+        return logit(part.p.clip(NEAR_CERTAIN, 1 - NEAR_CERTAIN))
 
     free = (fit or recalibrate(replace(table, probability=logistic(log_odds(table))))).free
     return None if free is None else lambda part: logistic(free.coefficients[0] + free.coefficients[1] * log_odds(part))
@@ -73,10 +76,11 @@ class Ranking(NamedTuple):
 
     @classmethod
     def of(cls, table: ScoreTable, p: Floats) -> "Ranking | None":
-        if table.count.sum(axis=1).min() < LEAST_OF_EACH_CLASS:
+        if (events := table.count.sum(axis=1).min()) < LEAST_OF_EACH_CLASS:
             return None
+        p = p.clip(NEAR_CERTAIN, 1 - NEAR_CERTAIN)
         attainable, _ = auc_with_variance(replace(table, mass=table.pooled * np.stack([1 - p, p])))
-        return cls(*auc_with_variance(table), attainable, table.count.sum(axis=1).min())
+        return cls(*auc_with_variance(table), attainable, events)
 
 
 def ranking_contrast(part: Ranking, others: Sequence[Ranking]) -> Contrast:

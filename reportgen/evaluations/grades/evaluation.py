@@ -12,12 +12,13 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.advice import LEVEL, Custom, Trial, misprediction, rates
 from reportgen.evaluations.evidence import Evidence
 from reportgen.evaluations.grades import exhibits
-from reportgen.evaluations.grades.scale import Grading, RatingScale
+from reportgen.evaluations.grades.scale import EXITS, Grading, RatingScale
 from reportgen.evaluations.slices import Slice, sliced
 from reportgen.formats import counted, number
 from reportgen.results import worst
 from reportgen.stats import backtests, calibration, grades, ranking
-from reportgen.stats.estimates import Estimate, divide, undefined
+from reportgen.stats.calibration import LEAST_PROBABILITY
+from reportgen.stats.estimates import Estimate, undefined
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.segments import rate_ratio
 
@@ -29,6 +30,8 @@ REVERSAL = Custom(
     EXCESS.wording,
     bounds=LEVEL.bounds,
 )
+CONCENTRATION = Custom("hhi", "the concentration (HHI)", (0.2, 1), "amber from {}, red {}", bounds=(0, 1))
+LEAST_GRADES = 7  # for the customary limit of concentration, which a scale of five could never meet
 TESTS = ("jeffreys_p", "binomial_p", "correlated_binomial_p")
 
 
@@ -37,7 +40,7 @@ class Grades(RatingScale):
 
     heading = "Rating grades"
     needs_outcomes = False
-    customs = (EXCESS, REVERSAL)
+    customs = (EXCESS, REVERSAL, CONCENTRATION)
     measures = exhibits.MEASURES
     method = (
         "The Jeffreys p-value is the Beta(D + ½, N − D + ½) distribution at the PD, for D events in N cases, and the "
@@ -45,7 +48,8 @@ class Grades(RatingScale):
         "low. With an asset correlation, the binomial test is also mixed over one normal factor. Advice follows the "
         "binomial test, correlated if that is given, since Jeffreys' rejects too often where events are few. A "
         "rank-order break is a grade with a higher event rate than the next riskier one. HHI is the sum of squared "
-        "shares. The Herfindahl index and the bandwidths of migration are those of the ECB's instructions."
+        "shares, and is tested against its amber limit. The Herfindahl index and the bandwidths of migration are "
+        "those of the ECB's instructions."
     )
 
     asset_correlation: float = Field(default=0, ge=0, lt=1)
@@ -62,9 +66,8 @@ class Grades(RatingScale):
             trials = {name: [*self._level_trial(row)] for name, row in own.items()}
             reversals = [_reversal(*pair) for pair in pairwise(ranked)] if each.sample.outcomes else []
             tested = [trial for found in trials.values() for trial in found]
-            samples = sum(
-                other.validation and other.sample.outcomes and other.model == each.model for other in evidence.scored
-            )
+            judged = [other.sample for other in evidence.scored if other.validation and other.model == each.model]
+            samples = sum(sample.outcomes for sample in judged)
             adviser = self.adviser(len(tested) * max(samples, 1))
             footnotes[each.model, each.sample.name] = adviser.footnote(EXCESS)
             if each.validation:
@@ -79,13 +82,27 @@ class Grades(RatingScale):
             rows.append(self._row(draft, whole, mean, None) | {"status": None})
             found = _scale_estimates(grading, list(own.values())[: len(ranked)], reversals)
             summaries.append(dict.fromkeys(exhibits.OVERALL) | each.publish(draft, found))
+            if each.validation and (len(grading.scale.levels) >= LEAST_GRADES or "hhi" in self.limits):
+                self.adviser(len(judged)).advise(draft, each, [*self._concentration(ranked, found["hhi"])])
             moves += _migration(grading)
             if outside := each.sample.rows.cases_where(grading.codes >= len(grading.scale.levels)):
                 draft.note(
                     f"In {each.sample.phrase}, the grade of {counted(outside, 'case')} is missing, too rare to name "
                     "or not in the order given. They are left out of the rank order, the AUC and the concentration."
                 )
-        exhibits.show(draft, evidence, rows, summaries, moves, footnotes, correlated=bool(self.asset_correlation))
+        exhibits.show(draft, evidence, rows, summaries, footnotes, correlated=bool(self.asset_correlation))
+        if moves:
+            exhibits.show_migration(draft, evidence, moves, forwards=bool(self.next))
+
+    def _concentration(self, ranked: list[Slice], hhi: Estimate) -> Iterator[Trial]:
+        if not ranked:
+            return
+        mass, square = np.array([(part.table.totals.sum(), part.table.square.sum()) for part in ranked]).T
+        p_value = grades.concentration_p(mass, square, CONCENTRATION.set_by(self.limits).sizes[0])
+        largest, topic = ranked[int(mass.argmax())].name, "the grades are concentrated"
+        share = number(mass.max() / mass.sum(), "percent")
+        finding = f"{topic}, with an HHI of {number(hhi.value, 'index')} and {share} of cases in grade {largest}"
+        yield Trial(CONCENTRATION, hhi, hhi.value, p_value, topic, finding)
 
     def _pd(self, part: Slice) -> float:
         assigned = {label_key(grade): pd for grade, pd in self.pd.items()}
@@ -115,7 +132,8 @@ class Grades(RatingScale):
         if grade is None:
             scored.publish(draft, found)
         else:
-            observed = {"event_rate": rate, "observed_expected": rate.map(lambda value: float(divide(value, pd)))}
+            ratio = rate.map(lambda value: value / pd) if pd >= LEAST_PROBABILITY else undefined("the grade has no PD")
+            observed = {"event_rate": rate, "observed_expected": ratio}
             scored.publish(draft, {"grade_share": Estimate(share)} | found | (observed if tests else {}), grade=grade)
         return row | {"share": share} | rate.columns("event_rate") | dict.fromkeys(TESTS) | tests
 
@@ -123,7 +141,7 @@ class Grades(RatingScale):
         p_value = row["correlated_binomial_p" if self.asset_correlation else "binomial_p"]
         if p_value is not None and not math.isnan(p_value):
             # A PD of zero is refuted by any event at all.
-            ratio, grade = row["event_rate"] / max(row["pd"], calibration.LEAST_PROBABILITY), row["grade"]
+            ratio, grade = row["event_rate"] / max(row["pd"], LEAST_PROBABILITY), row["grade"]
             fault = misprediction(2)
             finding = f"{fault} in grade {grade}, with {rates(row['event_rate'], row['pd'])}"
             yield Trial(EXCESS, Estimate(ratio), ratio, p_value, fault, finding, grade, {"grade": grade})
@@ -166,25 +184,23 @@ def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[Trial]
             else alone,
             "rank_order_ratio": Estimate(max(each.estimate.value for each in reversals)) if reversals else alone,
         }
-    if grading.previous is not None:
-        found |= grades.migration(grades.crossed(grading.previous, grading.codes, size + 2, rows.mass)[:size, :size])
+    if moves := grading.moves:
+        found |= grades.migration(grades.crossed(moves.start, moves.end, len(moves.ends), rows.mass)[:size, :size])
     return found
 
 
 def _migration(grading: Grading) -> Iterator[Row]:
-    if grading.previous is None:
+    if (moves := grading.moves) is None:
         return
     rows, names, size = grading.scored.sample.rows, grading.scale.names, len(grading.scale.levels)
-    cases, mass = (
-        grades.crossed(grading.previous, grading.codes, len(names), each) for each in (rows.count, rows.mass)
-    )
-    kept = (np.arange(len(names)) < size) | cases.any(axis=0)
+    cases, mass = (grades.crossed(moves.start, moves.end, len(moves.ends), each) for each in (rows.count, rows.mass))
+    kept = (np.arange(len(moves.ends)) < size) | cases.any(axis=0) | np.isin(moves.ends, EXITS)
     for start in np.flatnonzero(cases.any(axis=1)):
         yield from rows_of(
             **grading.scored.key,
             previous=names[start],
             previous_rows=round(cases[start].sum()),
-            grade=np.array(names)[kept],
+            grade=np.array(moves.ends)[kept],
             rows=cases[start, kept].round().astype(int),
             share=mass[start, kept] / mass[start].sum(),
         )

@@ -7,6 +7,8 @@ from reportgen.evaluations import headline
 from reportgen.evaluations.advice import STATUS
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.exhibits import MODEL, SAMPLE, Axis, Chart, Layer, Panel, TableView, column
+from reportgen.features.bands import OTHER
+from reportgen.features.binning import MISSING
 from reportgen.formats import counted, number, series
 from reportgen.results import Measure
 
@@ -41,13 +43,11 @@ def show(
     evidence: Evidence,
     rows: list[Row],
     summaries: list[Row],
-    moves: list[Row],
     footnotes: dict[tuple[str, str], str],
     correlated: bool,
 ) -> None:
     table = draft.table("grades", "Back-test by grade", rows)
     overall = draft.table("summary", "The scale as a whole", summaries)
-    migration = draft.table("migration", "Migration between grades", moves) if moves else None
     views = sorted(evidence.views, key=lambda view: not view.sample.outcomes)
     draft.lead = _sentence(views[0], rows, summaries)
     for view in views:
@@ -72,24 +72,23 @@ def show(
             footnote="HHI runs from 1 / grades, when they are equally used, to 1; the Herfindahl index from 0 to 1.",
         )
     )
-    for view in views if migration else []:
-        panel = Panel(
-            x=Axis(label="Grade now", names=True),
-            y=Axis(label="Previous grade", names=True),
-            layers=[
-                Layer(
-                    mark="tiles", table=f"{migration}", where=view.scored[0].key, x="grade", y="previous", shade="share"
-                )
-            ],
-        )
+
+
+def show_migration(draft: Draft, evidence: Evidence, moves: list[Row], forwards: bool) -> None:
+    table = draft.table("migration", "Migration between grades", moves)
+    start, end = ("Grade at the start", "At the end of the period") if forwards else ("Previous grade", "Grade now")
+    for view in evidence.views:
+        if not _own(scored := view.scored[0], moves):
+            continue
+        tiles = Layer(mark="tiles", table=table, where=scored.key, x="grade", y="previous", shade="share")
         draft.show(
             Chart(
-                caption=f"Migration between the grades of {view.scored[0].title}",
+                caption=f"Migration between the grades of {scored.title}",
                 basis=view.basis,
-                panels=[panel],
+                panels=[Panel(x=Axis(label=end, names=True), y=Axis(label=start, names=True), layers=[tiles])],
                 per_row=1,
-                shades=Axis(label="Share of the previous grade", format="percent", low=0, high=1),
-                footnote=f"Each row adds up to 100%. The counts are in tables/{migration}.csv.",
+                shades=Axis(label="Share of the row", format="percent", low=0, high=1),
+                footnote=f"Each row adds up to 100%. The counts are in tables/{table}.csv.",
             )
         )
 
@@ -102,9 +101,10 @@ def _sentence(view: View, rows: list[Row], summaries: list[Row]) -> str:
     scored = view.scored[0]
     *own, _ = _own(scored, rows)
     [summary] = _own(scored, summaries)
-    text = f"On {view.phrase}, {scored.title} uses {counted(len(own), 'grade')}"
+    used = sum(row["grade"] not in (OTHER, MISSING) for row in own)
+    text = f"On {view.phrase}, {scored.title} uses {counted(used, 'grade')}"
     if flagged := [row["grade"] for row in own if row["status"] in ("amber", "red")]:
-        text += f", and the PD is clearly too low in {series(flagged)}"
+        text += f", and the PD is clearly too low in grade{'s' * (len(flagged) > 1)} {series(flagged)}"
     elif any(row["status"] for row in own):
         text += ", and in none is the PD clearly too low"
     if (breaks := summary["rank_order_breaks"]) is None or math.isnan(breaks + summary["grade_auc"]):
@@ -129,7 +129,7 @@ def _panels(scored: Scored, table: str, rows: list[Row], titled: bool) -> list[P
         Panel(
             title=f"{prefix}Use of the scale",
             x=x,
-            y=Axis(label="Cases", low=0),
+            y=Axis(label="Share of cases", low=0),
             layers=[line.but(mark="bars", y="share", label="", colour=1)],
         ),
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,20 @@ from reportgen.data.options import DataOptions, Use
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.advice import Advising
 from reportgen.evaluations.calibration import needs_probabilities
+from reportgen.evaluations.dividing import reads, refuse_identifiers
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
-from reportgen.evaluations.slices import refuse_identifiers
 from reportgen.features.bands import MOST_LEVELS, Levels, common_levels
 from reportgen.formats import plain
 from reportgen.options import Label, Probability, Some
 from reportgen.stats.estimates import Ints, divide
+
+EXITS = ["Defaulted", "Off the scale", "Left"]
+
+
+class Moves(NamedTuple):
+    start: Ints
+    end: Ints
+    ends: list[str]  # the grades, and then the other places where a case may end
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Grading:
     scored: Scored
     scale: Levels  # safest first
     codes: Ints
-    previous: Ints | None
+    moves: Moves | None
 
 
 class RatingScale(Advising):
@@ -47,11 +55,16 @@ class RatingScale(Advising):
     """The probability assigned to each grade. The default is the mean of its cases' predictions."""
     previous: str | None = None
     """The column of each case's grade at the last review, for the migration matrix."""
+    next: str | None = None
+    """Instead of previous: the column of each case's grade at the end of the outcome period. The matrix then also
+    counts the cases that defaulted, those with a value off the scale, and those that left, whose cell is empty."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.column is None) == (self.master_scale is None):
             raise ValueError("give either column, or master_scale = { A = 0.01, B = 0.05, C = 1 }.")
+        if self.previous and self.next:
+            raise ValueError("found previous and next; a section has one migration matrix, so give one of them.")
         if self.master_scale and self.order:
             raise ValueError("found order with master_scale, which has its own; order goes with column.")
         if (tops := self._tops) != sorted(set(tops)):
@@ -79,7 +92,7 @@ class RatingScale(Advising):
         return [*map(spelling, self.master_scale or self.order or by_pd)]
 
     def uses(self, key: str, data: DataOptions) -> list[Use]:
-        named = {"column": self.column, "previous": self.previous}
+        named = {"column": self.column, "previous": self.previous, "next": self.next}
         return [Use(f"{key}.{option}", name, "text") for option, name in named.items() if name]
 
     def unsuited(self, pairing: Pairing) -> str:
@@ -89,6 +102,9 @@ class RatingScale(Advising):
         super().check(key, pairings, problems)
         dataset, before = pairings[0].dataset, len(problems)
         refuse_identifiers(uses := self.uses(key, dataset.options), dataset.options, problems)
+        for model in {each.model: None for each in pairings if self.next and reads(each.pipeline, self.next, dataset)}:
+            found = f"found {quote(self.next)}, which is known only after the outcome and is an input of {quote(model)}"
+            problems.add(f"{key}.next", f"{found}; list it in data.ignore.")
         for use in uses if len(problems) == before else []:
             columns = [(each.rows.frame[use.slot], each.rows) for each in dataset.samples.values()]
             scale = Levels(self._declared or common_levels(columns).levels)
@@ -106,10 +122,16 @@ class RatingScale(Advising):
                 codes = scale.codes(_text(each, self.column))
             else:
                 codes = np.searchsorted(self._tops, each.table.p).astype(np.uint8)[each.table.place]
-            found.append(
-                Grading(each, scale, codes, scale.codes(_text(each, self.previous)) if self.previous else None)
-            )
+            found.append(Grading(each, scale, codes, self._moves(each, scale, codes)))
         return found
+
+    def _moves(self, scored: Scored, scale: Levels, codes: Ints) -> Moves | None:
+        if self.previous:
+            return Moves(scale.codes(_text(scored, self.previous)), codes, scale.names)
+        if not (self.next and scored.sample.outcomes):
+            return None
+        end, size = scale.codes(_text(scored, self.next)), len(scale.levels)
+        return Moves(codes, np.where(scored.sample.rows.outcome, size, end + (end >= size)), scale.names[:size] + EXITS)
 
     def _scale(self, scored: list[Scored]) -> Levels:
         if self._declared or not self.column:

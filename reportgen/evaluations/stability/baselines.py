@@ -15,7 +15,7 @@ from reportgen.draft import Row, rows_of
 from reportgen.errors import not_among, quote
 from reportgen.evaluations.evidence import Scored
 from reportgen.evaluations.slices import Slice
-from reportgen.features.bands import Bands, Intervals, Levels, learn_bands
+from reportgen.features.bands import Bands, Intervals, Levels, closed_at_heaps, learn_bands
 from reportgen.results import Results
 from reportgen.stats.estimates import Ints
 from reportgen.stats.stability import Distribution
@@ -54,8 +54,10 @@ class Baseline:
 
     @classmethod
     def learn(cls, columns: Sequence[tuple[pd.Series, Rows]], bins: int) -> "Baseline":
-        """From the first sample. The others only lend the names of new levels."""
+        """From the first sample. The others only show which new levels and ranges need a bin."""
         bands, (values, rows) = learn_bands(columns, bins), columns[0]
+        if isinstance(bands, Intervals):
+            bands = closed_at_heaps(bands, columns, 1 / bins)
         return cls(bands, distribution(bands.codes(values), bands, rows))
 
     def stored(self, variable: Variable, sample: str | None, reference: bool, shares: Distribution) -> Iterator[Row]:

@@ -1,7 +1,7 @@
 """What the report shows of stability."""
 
 from reportgen.draft import Draft, Row
-from reportgen.evaluations.advice import P_VALUE, STATUS
+from reportgen.evaluations.advice import GRAVITY, P_VALUE, STATUS
 from reportgen.evaluations.evidence import Evidence
 from reportgen.evaluations.stability.shifts import Movement
 from reportgen.exhibits import Column, Spark, TableView, column
@@ -10,7 +10,6 @@ from reportgen.formats import counted, extent, number, series, upper_first
 MOST_ROWS = 25
 MOST_SAMPLES = 4
 MOST_DETAILED = 2
-GRAVITY = {"red": 2, "amber": 1}
 
 
 def show(
