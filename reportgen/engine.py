@@ -50,7 +50,7 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         columns.check_names(spec.uses(), spec.document.get("binning", {}), problems)
     problems.raise_any()
     evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
-    uses = [use for name, each in evaluations.items() for use in each.uses(f"evaluations.{name}", spec.data)]
+    uses = spec.evaluation_uses(evaluations)
     if spec.evaluations is None:
         uses = [use for use in uses if _readable(columns, use)]
     inputs = choose_inputs(
@@ -70,10 +70,13 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
     for pipeline in pipelines:
         with problems.gathering():
             pipeline.check(dataset.reference.rows)
-        pipeline.model.check_features(f"models.{pipeline.name}", dataset.reference.rows, pipeline.features, problems)
+        rows = dataset.reference.rows  # a binned feature may have its column's name, but is not that column
+        rows = rows.with_frame(rows.frame.drop(columns=[*pipeline.binners], errors="ignore"))
+        pipeline.model.check_features(f"models.{pipeline.name}", rows, pipeline.features, problems)
     if spec.evaluations is None:
         evaluations = {name: each for name, each in evaluations.items() if each.select(paired)}
     for name, evaluation in evaluations.items():
+        evaluation.take_binnings(inputs.binnings)
         evaluation.check(f"evaluations.{name}", paired, problems)
     check_limits(spec.checks, _reported(paired, evaluations), evaluations, problems)
     problems.raise_any()

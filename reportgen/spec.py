@@ -54,13 +54,13 @@ class Spec:
         uses = self.data.uses() + (self.split.uses() if self.split else [])
         uses += [use for name, sample in self.samples.items() for use in sample.uses(name)]
         uses += [use for name, binning in self.binning.items() for use in binning.uses(name)]
-        uses += [
-            use
-            for name, each in (self.evaluations or {}).items()
-            for use in each.uses(f"evaluations.{name}", self.data)
-        ]
+        uses += self.evaluation_uses(self.evaluations or {})
         by_models = (use for name, model in self.models.items() for use in model.uses(f"models.{name}"))
         return uses + [use for use in by_models if use.name not in self.document.get("binning", {})]
+
+    def evaluation_uses(self, evaluations: dict[str, Evaluation]) -> list[Use]:
+        uses = (use for name, each in evaluations.items() for use in each.uses(f"evaluations.{name}", self.data))
+        return [use for use in uses if not (use.key.endswith(".by") and use.name in self.document.get("binning", {}))]
 
     def measures(self, evaluations: Iterable[Evaluation]) -> dict[str, Measure]:
         """Every metric that the pack will have."""

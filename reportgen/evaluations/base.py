@@ -1,6 +1,6 @@
 """What every kind of evaluation provides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, Self, TypeVar
 
 from reportgen.cache import Result, remembered
@@ -9,6 +9,7 @@ from reportgen.data.options import DataOptions, Use
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
+from reportgen.features.bins import Binner
 from reportgen.options import Options, Some
 from reportgen.report_options import Prose
 from reportgen.results import Measure
@@ -49,6 +50,9 @@ class Evaluation(Options):
     def uses(self, key: str, data: DataOptions) -> list[Use]:
         """The further columns that it reads. Each is in every sample's frame, under its `slot`."""
         return []
+
+    def take_binnings(self, tables: Mapping[str, Mapping[str, Binner]]) -> None:
+        """Offers it the spec's [binning] tables, which a key `by` may name in place of columns."""
 
     def reads_features(self, several_samples: bool) -> bool:
         """Whether it needs `Dataset.features`, even if no model reads them."""
