@@ -15,7 +15,7 @@ from reportgen.data.rows import Rows
 from reportgen.demo import loan_book
 from reportgen.models.binomial import Regression
 from reportgen.models.glm import diagnostics
-from reportgen.models.glm.nested import least_rises
+from reportgen.models.glm.nested import least_rises, rough_refits
 from reportgen.stats import newton
 from reportgen.stats.splines import curved_columns
 
@@ -232,3 +232,15 @@ def test_a_bin_can_be_the_reference():
 
     assert rows(built("over 0"), "models.g.coefficients").term[1] == "band: up to 0"
     assert "the reference for band is not used" in notes(built("high"))
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_refits_made_together_agree_with_separate_ones(link):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(800, 4)) + random.normal(size=(800, 1))
+    outcome = random.logistic(size=800) < x @ [3, -1, 0.2, 0]
+    weighted = Rows(pd.DataFrame(x), outcome, np.ones(800), random.choice([1.0, 3.0], 800))
+    regression = Regression.of(np.column_stack([np.ones(800), x]), weighted, link)
+    dropped = [np.isin(np.arange(5), columns) for columns in ([1], [2], [3, 4], [4])]
+    separate = [regression.fit(np.flatnonzero(~each)).coefficients for each in dropped]
+    assert rough_refits(regression.fit(np.arange(5)), dropped) == approx(np.array(separate), abs=2e-3)

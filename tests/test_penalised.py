@@ -187,3 +187,12 @@ def test_the_printed_terms_are_the_model():
         linear = linear + row.estimate * eval(formula, names)
     assert np.mean((logistic(linear) - frame.y) ** 2) == approx(value(results, "brier"))
     assert np.abs(logistic(linear) - logistic(truth)).mean() < 0.03
+
+
+def test_mars_claims_no_certainty_for_an_outlier_or_a_pure_hinge():
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 10, 600)
+    outcome = (random.random(600) < np.where(x > 3, 0.1 * x - 0.2, 0.1)) & (x > 1)
+    fitted = Mars().fit(plain_rows(x[:, None], outcome), ["x0"], 1)
+    seen, wild = (fitted.predict(pd.DataFrame({"x0": values})) for values in (x, [-1e6, 1e6]))
+    assert wild.min() > 0.4 / 600 and wild.max() < seen.max() + 0.025

@@ -163,3 +163,17 @@ def test_ginis_mean_difference():
 )
 def test_mistakes(model, options, message):
     assert message in problem(spec(None, {"g": model}, evaluations={"resampling": options}), cases())
+
+
+@pytest.mark.parametrize(
+    ("model", "evaluations"),
+    [
+        ({"kind": "glm"}, {"resampling": {}}),
+        ({"kind": "glm", "select": "auc"}, {}),
+        ({"kind": "elastic_net"}, {}),
+        ({"kind": "tree"}, {}),
+    ],
+)
+def test_one_group_cannot_be_resampled_or_cross_validated(model, evaluations):
+    document = spec({"group": "site", "features": ["x"]}, {"m": model}, split={"kind": "none"}, evaluations=evaluations)
+    assert "form one group" in problem(document, cases().assign(site="A"))

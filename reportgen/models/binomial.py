@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.data.rows import Rows
 from reportgen.models.coefficients import Coefficients
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
-from reportgen.stats.links import Link, expected_curvature, likelihood, linear_of
+from reportgen.stats.links import Link, expected_curvature, likelihood, linear_of, slope
 from reportgen.stats.newton import SETTLED_BELOW, Maximum, Point, inverse, maximise
 
 ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
@@ -91,6 +91,15 @@ class Regression:
         with np.errstate(over="ignore", invalid="ignore"):  # a step that overshoots is halved
             found = maximise(partial(self._at, kept), start, self.cases, fallback, rough)
         return Solution(self, columns, kept, found)
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """The gradient of the log-likelihood at each row of `coefficients`, which has one for every column."""
+        total = np.zeros_like(coefficients)
+        for rows in blocks(len(self.mass)):
+            slopes = slope(self.link, coefficients @ self.values[:, rows], self.event[rows])
+            slopes *= self.mass[rows]
+            total += slopes @ self.values[:, rows].T
+        return total
 
     def _at(self, kept: Ints, coefficients: Floats) -> Point:
         deviance, score, information = 0.0, np.zeros(len(kept)), np.zeros((len(kept), len(kept)))

@@ -43,6 +43,11 @@ def design_matrix(basis: Basis, frame: pd.DataFrame, intercept: bool = True) -> 
     return design
 
 
+def linear_predictors(design: Floats, coefficients: Floats) -> Floats:
+    """A row for each row of `coefficients`. Each case is multiplied alone, so that equal cases tie exactly."""
+    return np.ascontiguousarray((np.ascontiguousarray(design)[:, None, :] @ coefficients.T)[:, 0].T)
+
+
 def linear_predictor(basis: Basis, frame: pd.DataFrame, slopes: Floats, intercept: float = 0) -> Floats:
     """Column by column: a matrix product may round equal rows differently, which would break their tie."""
     linear = np.full(len(frame), float(intercept))

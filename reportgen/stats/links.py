@@ -42,6 +42,15 @@ def likelihood(link: Link, linear: Floats, event: Bools | bool) -> Likelihood:
     )
 
 
+def slope(link: Link, linear: Floats, event: Bools) -> Floats:
+    """The likelihood's slope alone, which for the logit is far quicker."""
+    if link != "logit":
+        return likelihood(link, linear, event).slope
+    odds = np.exp(np.minimum(linear, 300))
+    odds += 1
+    return np.asarray(np.subtract(np.reciprocal(odds, out=odds), ~event, out=odds))
+
+
 def expected_curvature(link: Link, linear: Floats) -> Floats:
     return -likelihood(link, linear, True).slope * likelihood(link, linear, False).slope
 

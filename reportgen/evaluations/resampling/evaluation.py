@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from reportgen.data.labels import name_key
@@ -73,6 +74,9 @@ class Resampling(Evaluation):
         super().check(key, pairings, problems)
         if any(name_key(each.sample.name) == RESAMPLED for each in pairings):
             problems.add(key, f'its figures form the sample "{RESAMPLED}"; give your sample of that name another.')
+        groups = [each.sample.rows.group for each in self.select(pairings)]
+        if any(group is not None and not np.ptp(group) for group in groups):
+            problems.add(key, "the training rows form one group, so no resample can differ. Check data.group.")
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         describe_resampling([self._outcome(each, evidence.seed) for each in evidence.scored], draft)

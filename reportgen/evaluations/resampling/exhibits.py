@@ -241,8 +241,10 @@ def _remarks(outcome: Outcome, draft: Draft) -> None:
     title, found = outcome.scored.title, outcome.bootstrap
     if found and outcome.memorises:
         draft.note(
-            f"{title} partly learns its cases by heart, which the bootstrap cannot allow for: on the cases that a "
-            f"resample left out, its AUC is {number(found.unseen_auc, 'index')}. Its cross-validated figures are used."
+            f"The cross-validated figures are used for {title}. The bootstrap gives it an AUC of "
+            f"{number(found.corrections['auc'].corrected.value, 'index')}, but the cases that each resample left out "
+            f"give {number(found.unseen_auc, 'index')}. That happens when a model partly learns its cases by heart, "
+            "or the sample is small."
         )
     if found and found.failures:
         total = counted(found.failures + len(found.kept), "resample")

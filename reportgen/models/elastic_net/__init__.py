@@ -5,7 +5,6 @@ from typing import Literal
 
 import pandas as pd
 
-from reportgen.data.folds import folded
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.features.encoding import Encoding
@@ -14,6 +13,7 @@ from reportgen.models.binomial import standardise
 from reportgen.models.design import design_matrix, linear_predictor
 from reportgen.models.elastic_net.exhibits import MEASURES, describe_net
 from reportgen.models.elastic_net.path import Curve, Path, deviance, single_fit
+from reportgen.models.folds import in_several_folds
 from reportgen.options import Positive, Probability
 from reportgen.stats.estimates import Floats, logistic
 
@@ -30,7 +30,7 @@ class ElasticNet(FittedModel):
     the heaviest within one standard error of that."""
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedNet":
-        rows = folded(rows, seed) if isinstance(self.penalty, str) else rows
+        rows = in_several_folds(rows, seed, "give penalty as a number") if isinstance(self.penalty, str) else rows
         encoding = Encoding.learn(features, rows)
         design, centre, spread = standard_design(encoding, rows)
         path = curve = None

@@ -13,6 +13,7 @@ from reportgen.models.coefficients import note_encoding, reference_levels, term_
 from reportgen.models.design import INTERCEPT
 from reportgen.models.elastic_net.path import PENALTIES, Curve, Path
 from reportgen.results import Measure
+from reportgen.stats.areas import areas
 from reportgen.stats.estimates import Floats, Ints, logistic
 
 if TYPE_CHECKING:
@@ -108,9 +109,9 @@ def _show_coefficients(net: "FittedNet", draft: Draft, setting: Setting) -> None
             columns=[
                 column("estimate", "Estimate", "significant"),
                 column("standardised", "Standardised", "index", blank=True),
-                column("odds_ratio_per_sd", "Odds ratio", "index", blank=True),
+                column("odds_ratio_per_sd", "Odds ratio per SD", "index", blank=True),
             ],
-            footnote="The last two columns are for a rise of one standard deviation."
+            footnote="The last two columns are for a rise of one standard deviation (SD)."
             + f" Set to zero: {series(dropped, most=12)}." * bool(dropped)
             + reference_levels(net.encoding, labels),
         )
@@ -122,16 +123,7 @@ def _brier(log_odds: Floats, rows: Rows, held: Ints) -> Floats:
 
 
 def _auc(log_odds: Floats, rows: Rows, held: Ints) -> Floats:
-    """Only the area is wanted, at a hundred penalties: events are looked up among the sorted non-events."""
-    outcome, mass = rows.outcome[held], rows.mass[held]
-    areas = np.full(len(log_odds), np.nan)
-    if outcome.any() and not outcome.all():
-        for place, risk in enumerate(log_odds):
-            order = np.argsort(others := risk[~outcome])
-            below, ascending, events = np.r_[0, np.cumsum(mass[~outcome][order])], others[order], risk[outcome]
-            beaten = below[ascending.searchsorted(events, "left")] + below[ascending.searchsorted(events, "right")]
-            areas[place] = beaten @ mass[outcome] / (2 * below[-1] * mass[outcome].sum())
-    return areas
+    return areas(log_odds, rows.outcome[held], rows.mass[held])
 
 
 def _show_choice(net: "FittedNet", path: Path, curves: dict[str, Curve], draft: Draft, setting: Setting) -> None:

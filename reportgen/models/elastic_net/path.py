@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.data.folds import fold_places
 from reportgen.data.rows import Rows
 from reportgen.models.base import CannotFit
+from reportgen.models.design import linear_predictors
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.penalised import EXACT, FEW_COLUMNS, PenalisedFits
 from reportgen.stats.ranking import first_best
@@ -83,8 +84,7 @@ class Path:
     def held_out(self, design: Floats, rows: Rows) -> Iterator[tuple[Ints, Floats]]:
         """Each fold's places, and its log-odds at each penalty from the fit without it."""
         for coefficients, (_, held) in zip(self.without_folds, fold_places(rows), strict=True):
-            # Each row is multiplied alone, so that equal rows tie exactly.
-            yield held, np.ascontiguousarray((design[held][:, None, :] @ coefficients.T)[:, 0].T)
+            yield held, linear_predictors(design[held], coefficients)
 
 
 def _until_flat(fits: PenalisedFits, penalties: Floats) -> Iterator[tuple[Floats, float]]:

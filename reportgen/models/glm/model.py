@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
-from reportgen.data.folds import folded
 from reportgen.data.labels import name_key
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
@@ -16,6 +15,7 @@ from reportgen.features.encoding import Categorical
 from reportgen.models.base import FittedModel, Setting
 from reportgen.models.binomial import BinomialFit, Regression
 from reportgen.models.design import design_matrix, linear_predictor
+from reportgen.models.folds import in_several_folds
 from reportgen.models.glm.diagnostics import TermTest
 from reportgen.models.glm.exhibits import MEASURES, describe_glm
 from reportgen.models.glm.formula import Formula, find_level
@@ -108,7 +108,7 @@ class Glm(FittedModel):
                 problems.add(f"{key}.reference", not_among(level, levels, f"the training levels of {quote(name)} are"))
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedGlm":
-        rows = folded(rows, seed) if self.select == "auc" else rows
+        rows = in_several_folds(rows, seed, 'set select = "aic"') if self.select == "auc" else rows
         formula = Formula.learn(features, rows, self.reference, self.splines, self.interactions)
         regression = Regression.of(design_matrix(formula, rows.frame), rows, self.link)
         solution, selection = regression.fit(np.arange(len(formula.owners))), None

@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.models.binomial import Solution, blocks
 from reportgen.stats.estimates import Bools, Floats, Ints, chi_square_p
 from reportgen.stats.links import likelihood
-from reportgen.stats.newton import inverse
+from reportgen.stats.newton import ROUGHLY, inverse
 
 CERTAIN = 1e-9  # minus the log-likelihood of a case that separation has settled
 BOUNDLESS_VARIANCE = 1e5
@@ -34,6 +34,33 @@ def refit_without(larger: Solution, dropped: Bools, rough: bool = False) -> Solu
         if gone.any():
             guess[larger.kept] -= naive[:, gone] @ inverse(naive[gone][:, gone]) @ guess[larger.kept[gone]]
     return larger.regression.fit(larger.columns[~dropped[larger.columns]], guess, rough)
+
+
+def rough_refits(larger: Solution, dropped: list[Bools]) -> Floats:
+    """The coefficients without each set of columns in turn, near enough to rank cases.
+
+    They all advance together on the larger fit's curvature, so a step needs only their scores. One that makes
+    slow progress in that way gets a fit of its own.
+    """
+    found, unsettled = np.tile(larger.coefficients, (len(dropped), 1)), np.ones(len(dropped), bool)
+    if larger.maximum.converged and len(larger.kept) == len(larger.columns):  # else a column may stand in for another
+        variance, kept = inverse(larger.maximum.information), larger.kept
+        gone = np.array(dropped)[:, kept]
+        pulls = [variance[:, own] @ inverse(variance[own][:, own]) for own in gone]
+        found[:, kept] -= [pull @ larger.maximum.coefficients[own] for pull, own in zip(pulls, gone, strict=True)]
+        going, before = np.arange(len(dropped)), np.full(len(dropped), np.inf)
+        while len(going):
+            scores = larger.regression.scores(found[going])[:, kept] * ~gone[going]
+            steps = scores @ variance
+            steps -= [pulls[place] @ step[gone[place]] for place, step in zip(going, steps, strict=True)]
+            found[np.ix_(going, kept)] += steps
+            promise = np.abs((steps * scores).sum(axis=1))
+            unsettled[going[promise < ROUGHLY]] = False
+            quick = (promise >= ROUGHLY) & (promise < before / 4)
+            going, before = going[quick], promise[quick]
+    for place in np.flatnonzero(unsettled):
+        found[place] = refit_without(larger, dropped[place], rough=True).coefficients
+    return np.where(dropped, 0, found)
 
 
 def design_effect(larger: Solution, gone: Bools) -> float:

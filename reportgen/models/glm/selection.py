@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,12 +11,12 @@ from reportgen.data.folds import fold_places
 from reportgen.data.rows import Rows
 from reportgen.models.base import CannotFit
 from reportgen.models.binomial import Solution
+from reportgen.models.design import linear_predictors
 from reportgen.models.glm.formula import Effect, Formula
-from reportgen.models.glm.nested import design_effect, least_rises, refit_without
+from reportgen.models.glm.nested import design_effect, least_rises, refit_without, rough_refits
 from reportgen.stats import ranking
-from reportgen.stats.estimates import Ints
-from reportgen.stats.newton import Maximum
-from reportgen.stats.scores import ScoreTable
+from reportgen.stats.areas import areas
+from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.workers import spread
 
 Criterion = Literal["aic", "bic", "auc"]
@@ -107,38 +108,32 @@ class _ByAuc:
 
     def __init__(self, full: Solution, owners: Ints, rows: Rows) -> None:
         self.solution, self.owners = full, owners
-        self.outcome, self.count, self.weight = rows.outcome, rows.count, rows.weight
         self.held = [held for learning, held in fold_places(rows) if _both(rows, learning) and _both(rows, held)]
         if not self.held:
             raise CannotFit('its rows are too few to cross-validate the AUC. Set select = "aic".')
         self.sizes = [rows.mass[held].sum() for held in self.held]
         guess = full.coefficients if full.maximum.settled else None
         self.fits = [full.regression.without(held).fit(full.columns, guess, rough=True) for held in self.held]
-        self.criterion = self._auc(self.fits)
+        found = [self._areas(fold, fit.coefficients[None]) for fold, fit in enumerate(self.fits)]
+        self.criterion = float(np.average(np.ravel(found), weights=self.sizes))
 
-    def _auc(self, fits: list[Solution]) -> float:
-        areas = []
-        for fit, held in zip(fits, self.held, strict=True):
-            # Summed column by column, so that equal rows stay tied.
-            linear = (fit.coefficients[:, None] * fit.regression.values[:, held]).sum(axis=0)
-            table = ScoreTable.of(linear, self.outcome[held], self.count[held], self.weight[held])
-            areas.append(ranking.auc(table).value)
-        return float(np.average(areas, weights=self.sizes))
+    def _areas(self, fold: int, coefficients: Floats) -> Floats:
+        whole, held = self.solution.regression, self.held[fold]
+        return areas(linear_predictors(whole.values[:, held].T, coefficients), whole.event[held], whole.mass[held])
 
-    def _without(self, place: int) -> tuple[float, list[tuple[Ints, Ints, Maximum]]]:
-        """The fits come without their design, which a worker would otherwise send back."""
-        fits = [refit_without(fit, self.owners == place, rough=True) for fit in self.fits]
-        return self._auc(fits), [(fit.columns, fit.kept, fit.maximum) for fit in fits]
+    def _without_each(self, dropped: list[Bools], fold: int) -> Floats:
+        return self._areas(fold, rough_refits(self.fits[fold], dropped))
 
     def remove_one(self, candidates: list[int]) -> int | None:
-        tried = spread(self._without, candidates, "Cross-validating removals")
+        dropped = [self.owners == place for place in candidates]
+        by_fold = spread(partial(self._without_each, dropped), range(len(self.held)), "Cross-validating removals")
+        tried = np.average(by_fold, axis=0, weights=self.sizes)
         # Of equals the last goes, as with aliasing.
-        best = len(tried) - 1 - ranking.first_best(np.array([area for area, _ in reversed(tried)]))
-        area, fits = tried[best]
-        if area < self.criterion - ranking.TIE:
+        best = len(tried) - 1 - ranking.first_best(tried[::-1])
+        if tried[best] < self.criterion - ranking.TIE:
             return None
-        self.fits = [Solution(before.regression, *after) for before, after in zip(self.fits, fits, strict=True)]
-        self.solution, self.criterion = refit_without(self.solution, self.owners == candidates[best]), area
+        self.fits = [refit_without(fit, dropped[best], rough=True) for fit in self.fits]
+        self.solution, self.criterion = refit_without(self.solution, dropped[best]), float(tried[best])
         return candidates[best]
 
 

@@ -1,5 +1,6 @@
 """Multivariate adaptive regression splines, with a logistic fit on the terms that they find."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
@@ -15,7 +16,7 @@ from reportgen.models.base import FittedModel, Setting
 from reportgen.models.binomial import BinomialFit, fit_binomial
 from reportgen.models.design import check_size, design_matrix, linear_predictor
 from reportgen.models.mars.exhibits import MEASURES, describe_mars
-from reportgen.stats.estimates import Floats, logistic
+from reportgen.stats.estimates import Floats, logistic, logit
 from reportgen.stats.hinges import Growth, Product, eliminate, term_values
 from reportgen.stats.ranking import first_best
 
@@ -50,7 +51,8 @@ class Mars(FittedModel):
         gcv = self._gcv(np.array(errors), rows)
         basis = Hinges(encoding, subsets[first_best(-gcv / gcv[0])][1:])
         fit = fit_binomial(design_matrix(basis, rows.frame), rows, "logit")
-        return FittedMars(self.degree, basis, fit, subsets, np.array(errors), gcv, ending)
+        limits = _limits(basis.log_odds(rows.frame, fit), rows)
+        return FittedMars(self.degree, basis, fit, limits, subsets, np.array(errors), gcv, ending)
 
     def _gcv(self, errors: Floats, rows: Rows) -> Floats:
         """Unequal weights give each term more noise to fit, as fewer cases would."""
@@ -62,6 +64,17 @@ class Mars(FittedModel):
         return np.asarray(np.divide(errors, freedom**2, out=np.full(len(errors), np.inf), where=freedom > 0))
 
 
+def _limits(log_odds: Floats, rows: Rows) -> tuple[float, float]:
+    """The training cases' range, short of half a case from certainty, in round figures.
+
+    A hinge runs on without end, and one over a few like cases has no finite slope.
+    """
+    rate = np.average(rows.outcome, weights=rows.mass)
+    surest = logit(np.array([rate / (2 * rows.events), 1 - (1 - rate) / (2 * (rows.cases - rows.events))]))
+    low, high = np.clip([log_odds.min(), log_odds.max()], *surest)
+    return math.floor(10 * low) / 10, math.ceil(10 * high) / 10
+
+
 @dataclass(frozen=True)
 class Hinges:
     encoding: Encoding
@@ -71,19 +84,23 @@ class Hinges:
         variables = list(self.encoding.columns(frame))
         return (term_values(term, variables, len(frame)) for term in self.terms)
 
+    def log_odds(self, frame: pd.DataFrame, fit: BinomialFit) -> Floats:
+        return linear_predictor(self, frame, fit.coefficients[1:], fit.coefficients[0])
+
 
 @dataclass(frozen=True)
 class FittedMars:
     degree: int
     basis: Hinges
     fit: BinomialFit
+    limits: tuple[float, float]  # of the log-odds
     subsets: list[list[Product]]  # the backward pass's, from the intercept alone up to all that were found
     errors: Floats  # each subset's mean squared residual
     gcv: Floats
     ending: str  # why the forward pass stopped
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        return logistic(linear_predictor(self.basis, frame, self.fit.coefficients[1:], self.fit.coefficients[0]))
+        return logistic(self.basis.log_odds(frame, self.fit).clip(*self.limits))
 
     def describe(self, draft: Draft, setting: Setting) -> None:
         describe_mars(self, draft, setting)

@@ -28,7 +28,8 @@ METHOD = (
     "earlier term, that most lowers the squared error of the 0/1 outcome. A backward pass then removes terms one by "
     "one, and keeps the number with the least generalised cross-validation error (GCV): the mean squared error over "
     "(1 − C / n)², where C counts the terms and charges for their knots. A logistic regression on those terms gives "
-    "the probabilities. The terms were chosen by their fit, so no tests are given. A feature's importance is the "
+    "the probabilities, kept within the training cases' range and half a case from certainty. "
+    "The terms were chosen by their fit, so no tests are given. A feature's importance is the "
     "square root of the fall in squared error over the pruning steps whose models use it, with the highest at 100."
 )
 
@@ -48,6 +49,8 @@ def describe_mars(mars: "FittedMars", draft: Draft, setting: Setting) -> None:
         "gcv_r_squared": 1 - mars.gcv[size] / mars.gcv[0],
         "deviance": mars.fit.deviance,
         "null_deviance": mars.fit.null_deviance,
+        "least_log_odds": mars.limits[0],
+        "most_log_odds": mars.limits[1],
     }
     draft.table("fit", f"Fit of {setting.title}", [fit])
     facts = [
@@ -121,7 +124,8 @@ def _show_terms(mars: "FittedMars", draft: Draft, setting: Setting) -> None:
                 column("rows", "Cases affected", "count"),
             ],
             footnote="max(0, x − 5) is how far x lies above 5, and max(0, 5 − x) how far below. A statement in square "
-            "brackets is 1 if true and 0 if not. Standardised estimates are for one standard deviation of the term.",
+            "brackets is 1 if true and 0 if not. Standardised estimates are for one standard deviation of the term. "
+            f"The log-odds are kept between {series([number(limit, 'tenths') for limit in mars.limits])}.",
         )
     )
     note_estimates(draft, setting, [INTERCEPT, *map(Term, labels)], mars.fit)

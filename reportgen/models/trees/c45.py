@@ -101,5 +101,5 @@ class FittedC45(FittedTree):
         milder = "global_pruning = false" if self.pessimistic else "a higher confidence"
         return (
             "Its splits remove too few errors to survive pruning, as happens when events are the minority in every "
-            f'leaf. Try balance, {milder}, or kind = "tree".'
+            f'leaf. Try balance = "undersample", {milder}, or kind = "tree".'
         )

@@ -11,7 +11,8 @@ from reportgen.data.folds import folded
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.formats import counted, number, plain
-from reportgen.models.base import CannotFit, FittedModel, Setting
+from reportgen.models.base import FittedModel, Setting
+from reportgen.models.folds import in_several_folds
 from reportgen.models.trees.exhibits import MEASURES, Account
 from reportgen.models.trees.fitted import Ends, FittedTree
 from reportgen.models.trees.inputs import Inputs, cases_of, with_short_thresholds
@@ -103,7 +104,7 @@ class Cart(FittedModel):
         worth = complexities(grown, risk, np.array([self.least_gain * root]))
         pruning = Pruning(Subtrees.of(grown, risk, worth, self.least_gain * root), self.prune)
         if pruning.needs_folds:
-            pruning = _validated(pruning, grower, rows)
+            pruning = _validated(pruning, grower, in_several_folds(rows, seed, 'set prune = "none"'))
         tree = with_short_thresholds(grown.pruned(standing(worth, pruning.price)), grower.coded)
         rates = stakes.rates(tree)
         if not self.correct_probabilities:
@@ -124,8 +125,6 @@ class Cart(FittedModel):
 
 def _validated(pruning: Pruning, grower: Grower, rows: Rows) -> Pruning:
     assert rows.fold is not None
-    if not rows.fold.any():
-        raise CannotFit('its training rows form one group, which cannot be cross-validated. Set prune = "none".')
     risks, errors = cross_validate(grower, cases_of(rows), rows.fold, pruning.subtrees)
     return pruning._replace(risks=risks, errors=errors, folds=int(rows.fold.max()) + 1)
 
