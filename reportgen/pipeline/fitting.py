@@ -13,6 +13,7 @@ from reportgen.errors import InputError, mistake
 from reportgen.features.bins import Binner, Bins
 from reportgen.models.base import CannotFit, FittedModel, Model, Predictor
 from reportgen.models.binned import BinnedModel
+from reportgen.models.folds import in_several_folds
 from reportgen.models.scale import Scale
 from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_recalibration
 from reportgen.pipeline.balancing import balanced, odds
@@ -73,7 +74,7 @@ class Pipeline:
     def _fit(self, rows: Rows, seed: int) -> "Fitted":
         model, chosen, trials, held_out = self.model, self, None, None
         if isinstance(model, FittedModel) and model.cross_validated:
-            rows = folded(rows, seed)
+            rows = in_several_folds(rows, seed, "leave out tune and recalibrate")
             candidates = [replace(self, model=each) for each in model.candidates()]
             predictions = _out_of_fold(candidates, rows, seed)
             probabilities = [np.asarray(model.risk_scale().probability(risk)) for risk in predictions]
