@@ -117,7 +117,8 @@ def _rare(cases: Floats) -> Bools:
 
 def _codes(values: pd.Series, places: dict[str | None, int]) -> Ints:
     coded = cast("pd.Categorical", values.array)  # several times quicker than the `cat` accessor
-    return np.array([places.get(value, UNSEEN) for value in [*coded.categories.tolist(), None]])[coded.codes]
+    codes: Ints = np.array([places.get(value, UNSEEN) for value in [*coded.categories.tolist(), None]])[coded.codes]
+    return codes
 
 
 @dataclass(frozen=True)

@@ -84,4 +84,4 @@ def logit(probability: Floats) -> Floats:
 
 def logistic(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
