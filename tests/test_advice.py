@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from scipy.special import expit
 from scipy.stats import binom
 
 import reportgen
+from reportgen import api, engine
+from reportgen.draft import Draft
+from reportgen.evaluations.evidence import pairings
 
 RUNS = 200
 EVALUATIONS = {
@@ -54,6 +58,22 @@ def p_values(results):
                     yield f"{name}.{key}", cell
 
 
+def packs(document, books):
+    """Of each book. They are read as one file, since reading takes as long as judging."""
+    plan = api.plan(document, pd.concat(books, ignore_index=True), None, ())
+    parts = {
+        name: np.split(np.arange(sample.cases), np.cumsum([(book.part == name).sum() for book in books]))
+        for name, sample in plan.dataset.samples.items()
+    }
+    for place in range(len(books)):
+        samples = {
+            name: replace(sample, rows=sample.rows.take(parts[name][place]))
+            for name, sample in plan.dataset.samples.items()
+        }
+        dataset = replace(plan.dataset, samples=samples)
+        yield engine.run(replace(plan, dataset=dataset, pairings=[*pairings(plan.pipelines, dataset)]), lambda _: None)
+
+
 def simulate(runs, rows):
     auc = 0.7377  # the chance that one normal signal beats another 0.9 lower
     models = {"m": SCORE | {"documented": {"auc": auc}}, "other": SCORE | {"column": "q"}}
@@ -61,14 +81,18 @@ def simulate(runs, rows):
     evaluations = {name: each | {"models": ["m"]} for name, each in EVALUATIONS.items()} | {"comparison": {}}
     document = spec({"date": "day", "protected": ["sex"]}, models, split=BY_COLUMN, evaluations=evaluations)
     tests, reds = [], 0
-    for seed in range(runs):
-        results = reportgen.build(document, correct_book(seed, rows))
+    for results in packs(document, [correct_book(seed, rows) for seed in range(runs)]):
         tests += p_values(results)
         reds += any(finding.status == "red" for finding in results.findings)
     return pd.DataFrame(tests, columns=["test", "p"]).groupby("test").p, reds
 
 
-def test_a_correct_stable_model_is_seldom_faulted():
+def test_a_correct_stable_model_is_seldom_faulted(monkeypatch):
+    # Only tables and findings are read.
+    monkeypatch.setattr(Draft, "metric", lambda *_, **__: None)
+    monkeypatch.setattr(engine, "provenance", lambda *_: {"built": "2025-01-01", "data": []})
+    monkeypatch.setattr(engine, "cover", lambda *_: None)
+    monkeypatch.setattr(engine, "Results", engine.Results.model_construct)
     tests, reds = simulate(RUNS, 4000)
     assert len(tests) >= 18
     for name, found in tests:

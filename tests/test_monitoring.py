@@ -186,6 +186,22 @@ def test_slices_with_one_outcome_or_few_cases_say_so_and_name_nobody():
     assert "no value is common" in problem(spec(evaluations={"grades": {"column": "id"}}), frame)
 
 
+def test_segments_and_groups_can_be_a_binning():
+    frame, binning = cases(), {"band": {"column": "x", "edges": [0], "closed": "left"}}
+    models = {"m": {"kind": "glm", "features": ["x"]}}
+    evaluations = {"segments": {"by": ["band", "kind"]}, "fairness": {"by": "band"}}
+    results = reportgen.build(
+        spec(None, models, split={"kind": "none"}, binning=binning, evaluations=evaluations), frame
+    )
+    for key in ("segment", "attribute"):
+        assert value(results, "rows", at={key: "band", "level": "under 0"}) == (frame.x < 0).sum()
+    assert "x is protected, and is an input" in notes(results)
+    binning["band"]["column"] = "id"
+    assert "data.id" in problem(
+        spec({"id": "id"}, binning=binning, evaluations={"segments": {"by": "band"}}), frame.assign(id=range(400))
+    )
+
+
 def test_a_number_with_few_values_gives_a_segment_for_each():
     frame = cases().assign(rating=np.arange(400) % 8)
     assert list(statuses(run("segments", frame, by="rating"))) == list("01234567")

@@ -137,4 +137,6 @@ def _table(view: View, table: str) -> TableView:
     )
     if len(view.scored) <= MOST_WITH_INTERVALS:
         return shown
-    return shown.but(index=[MODEL], columns=[benefit.but(label="")], across=threshold)
+    rate = number(view.scored[0].table.event_rate().value, "percent")
+    footnote = f"{shown.footnote} Treating all does worse than that at thresholds above the event rate, {rate}."
+    return shown.but(index=[MODEL], columns=[benefit.but(label="")], across=threshold, footnote=footnote)

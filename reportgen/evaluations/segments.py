@@ -18,6 +18,7 @@ from reportgen.stats.estimates import Estimate
 MOST_MODELS_DRAWN = 4
 MOST_MODELS_TABULATED = 2
 MOST_SEGMENTS_DRAWN = 30
+MOST_LINES = 40  # in a plot, of segments times models
 LONGEST_BESIDE = 26  # characters of a name that fit when two plots share a row
 SEGMENT = column("title", "Segment")
 
@@ -118,7 +119,7 @@ def _sentence(view: View, rows: list[Row]) -> str:
 
 def _forest(view: View, table: str, rows: list[Row]) -> Chart:
     titles = list(dict.fromkeys([*_flagged(rows), *(row["title"] for row in rows)]))
-    drawn = view.scored[:MOST_MODELS_DRAWN]
+    drawn = view.scored[: min(max(MOST_LINES // len(titles), 2), MOST_MODELS_DRAWN)]
     names = Axis(label="", names=True)
     dots = Layer(mark="points", table=table, x="auc", y="title", interval=("auc_low", "auc_high"))
     where = view.where | {"title": [*titles[:MOST_SEGMENTS_DRAWN]]}

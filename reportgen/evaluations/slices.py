@@ -35,7 +35,7 @@ MEASURES = {
     for name in ("rows", "events", "event_rate", "mean_prediction", "auc", "observed_expected")
 }
 RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
-AGAINST_THE_REST = "Green means that it is like the rest of the sample, which may itself be at fault."
+AGAINST_THE_REST = "Green means no clear departure from the rest of the sample, which may itself be at fault."
 TOO_FEW = f"there are fewer than {FEW_CASES} cases"
 TOO_YOUNG = "no case is followed to the horizon"
 

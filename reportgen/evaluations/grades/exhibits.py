@@ -49,7 +49,7 @@ def show(
     table = draft.table("grades", "Back-test by grade", rows)
     overall = draft.table("summary", "The scale as a whole", summaries)
     views = sorted(evidence.views, key=lambda view: not view.sample.outcomes)
-    draft.lead = _sentence(views[0], rows, summaries)
+    draft.lead = _sentence(views[0], rows, summaries, correlated)
     for view in views:
         shown = view.scored[:MOST_MODELS]
         if view.sample.outcomes:
@@ -97,7 +97,7 @@ def _own(scored: Scored, rows: list[Row]) -> list[Row]:
     return [row for row in rows if row.items() >= scored.key.items()]
 
 
-def _sentence(view: View, rows: list[Row], summaries: list[Row]) -> str:
+def _sentence(view: View, rows: list[Row], summaries: list[Row], correlated: bool) -> str:
     scored = view.scored[0]
     *own, _ = _own(scored, rows)
     [summary] = _own(scored, summaries)
@@ -106,7 +106,7 @@ def _sentence(view: View, rows: list[Row], summaries: list[Row]) -> str:
     if flagged := [row["grade"] for row in own if row["status"] in ("amber", "red")]:
         text += f", and the PD is clearly too low in grade{'s' * (len(flagged) > 1)} {series(flagged)}"
     elif any(row["status"] for row in own):
-        text += ", and in none is the PD clearly too low"
+        text += ", and in none is the PD clearly too low" + " once correlation is allowed for" * correlated
     if (breaks := summary["rank_order_breaks"]) is None or math.isnan(breaks + summary["grade_auc"]):
         return text + "."
     order = (
