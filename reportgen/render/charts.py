@@ -120,7 +120,10 @@ class _Frame(NamedTuple):
         bottom = 15 + slanted * x.widest * math.sin(math.radians(SLANT)) + 12 * bool(panel.x.label)
         if slanted:  # the first name leans out to the left
             left = max(left, text_width(x.labels[0]) * math.cos(math.radians(SLANT)) - width / 3 / len(x.labels))
-        right = 6 if panel.x.names else max(13, text_width(x.labels[-1]) / 2 if x.labels else 0)
+        right = 6.0 if panel.x.names else 13.0
+        if x.labels and not slanted:  # the last label may reach past the axis's end
+            beyond = (x.high - x.places[-1]) / (x.high - x.low) * (width - left - 30)
+            right = max(right, text_width(x.labels[-1]) / 2 - beyond)
         return cls(left, bottom, width - left - right, height - bottom - 6)
 
 

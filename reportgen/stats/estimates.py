@@ -84,4 +84,5 @@ def logit(probability: Floats) -> Floats:
 
 def logistic(log_odds: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-log_odds)))
+        probability: Floats = 1 / (1 + np.exp(-log_odds))
+    return probability
