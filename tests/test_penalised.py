@@ -196,3 +196,11 @@ def test_mars_claims_no_certainty_for_an_outlier_or_a_pure_hinge():
     fitted = Mars().fit(plain_rows(x[:, None], outcome), ["x0"], 1)
     seen, wild = (fitted.predict(pd.DataFrame({"x0": values})) for values in (x, [-1e6, 1e6]))
     assert wild.min() > 0.4 / 600 and wild.max() < seen.max() + 0.025
+
+
+def test_mars_finds_the_effects_on_a_rare_event():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(40_000, 3))
+    outcome = random.logistic(size=len(x)) < x @ [0.5, 0.4, 0.4] - 6
+    fitted = Mars().fit(plain_rows(x, outcome), ["x0", "x1", "x2"], 1)
+    assert {factor.variable for term in fitted.basis.terms for factor in term} == {0, 1, 2}

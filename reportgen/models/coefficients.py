@@ -75,8 +75,16 @@ def coefficient_table(
         columns=_columns(ratio, rescaled),
         footnote="95% intervals are in brackets."
         + " A number's ratio is for a rise of the amount under Per." * rescaled
-        + (reference_levels(encoding, setting.dataset.labels) if encoding else ""),
+        + (reference_levels(encoding, setting.dataset.labels) if encoding else "")
+        + before_adjustment(setting),
     )
+
+
+def before_adjustment(setting: Setting) -> str:
+    """A sentence with a space before it; empty if the coefficients give the pack's probabilities by themselves."""
+    risks = np.array([0.1, 0.5])
+    adjusted = not np.array_equal(setting.adjust(risks), risks)
+    return " The estimates give the probabilities before they are corrected or recalibrated." * adjusted
 
 
 def reference_levels(encoding: Encoding, labels: Labels) -> str:

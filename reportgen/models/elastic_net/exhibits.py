@@ -9,7 +9,7 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.formats import NumberFormat, counted, number, series
 from reportgen.models.base import Setting
-from reportgen.models.coefficients import note_encoding, reference_levels, term_label
+from reportgen.models.coefficients import before_adjustment, note_encoding, reference_levels, term_label
 from reportgen.models.design import INTERCEPT
 from reportgen.models.elastic_net.path import PENALTIES, Curve, Path
 from reportgen.results import Measure
@@ -113,7 +113,8 @@ def _show_coefficients(net: "FittedNet", draft: Draft, setting: Setting) -> None
             ],
             footnote="The last two columns are for a rise of one standard deviation (SD)."
             + f" Set to zero: {series(dropped, most=12)}." * bool(dropped)
-            + reference_levels(net.encoding, labels),
+            + reference_levels(net.encoding, labels)
+            + before_adjustment(setting),
         )
     )
 

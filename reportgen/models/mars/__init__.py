@@ -21,6 +21,8 @@ from reportgen.stats.hinges import Growth, Product, eliminate, term_values
 from reportgen.stats.ranking import first_best
 
 MOST_TERMS = 201
+THRESHOLD = 0.001
+RARE_BELOW = 0.05  # the R² of a given effect shrinks with the share of the rarer outcome
 
 
 class Mars(FittedModel):
@@ -35,8 +37,9 @@ class Mars(FittedModel):
     features' columns, from 21 to 201."""
     penalty: Annotated[float, Field(ge=0, le=1000)] | None = None
     """The degrees of freedom that GCV charges for each knot. The default is 2, or 3 with interactions."""
-    threshold: Annotated[float, Field(ge=0, lt=1)] = 0.001
-    """The search stops when a step would raise R² by less than this."""
+    threshold: Annotated[float, Field(ge=0, lt=1)] | None = None
+    """The search stops when a step would raise R² by less than this. The default is earth's 0.001, and less in
+    proportion if the rarer outcome is under 5%."""
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedMars":
         encoding = Encoding.learn(features, rows)
@@ -45,7 +48,9 @@ class Mars(FittedModel):
         families = np.array([features.index(term.feature) for term in encoding.terms])
         share = rows.mass / rows.mass.sum()
         growth = Growth(list(encoding.columns(rows.frame)), families, rows.outcome, rows.count, share)
-        ending = growth.grow(self.degree, most_terms, self.threshold)
+        rarer = min(share @ rows.outcome, share @ ~rows.outcome)
+        threshold = THRESHOLD * min(rarer / RARE_BELOW, 1) if self.threshold is None else self.threshold
+        ending = growth.grow(self.degree, most_terms, threshold)
         kept, errors = zip(*eliminate(growth), strict=True)
         subsets = [[growth.terms[place] for place in places] for places in kept]
         gcv = self._gcv(np.array(errors), rows)

@@ -10,7 +10,7 @@ from reportgen.exhibits import Axis, Chart, Facts, Guide, Layer, Panel, TableVie
 from reportgen.features.encoding import Term
 from reportgen.formats import counted, number, plain, series
 from reportgen.models.base import Setting
-from reportgen.models.coefficients import note_encoding, note_estimates
+from reportgen.models.coefficients import before_adjustment, note_encoding, note_estimates
 from reportgen.models.design import INTERCEPT
 from reportgen.results import Measure
 from reportgen.stats.hinges import Factor, Product
@@ -125,7 +125,8 @@ def _show_terms(mars: "FittedMars", draft: Draft, setting: Setting) -> None:
             ],
             footnote="max(0, x − 5) is how far x lies above 5, and max(0, 5 − x) how far below. A statement in square "
             "brackets is 1 if true and 0 if not. Standardised estimates are for one standard deviation of the term. "
-            f"The log-odds are kept between {series([number(limit, 'tenths') for limit in mars.limits])}.",
+            f"The log-odds are kept between {series([number(limit, 'tenths') for limit in mars.limits])}."
+            + before_adjustment(setting),
         )
     )
     note_estimates(draft, setting, [INTERCEPT, *map(Term, labels)], mars.fit)
