@@ -65,6 +65,7 @@ def test_real_categories_stay_and_declared_missing_values_are_counted(saved):
 def test_a_trailing_separator_shifts_nothing(saved):
     assert listed(opened(saved("p,y\n0.1,1,\n0.2,0,\n")).get("p")) == [0.1, 0.2]
     assert "a.csv, line 3: found 3 fields, and the header has 2" in problem(spec(), saved("p,y\n0.1,1,\n0.2,0,1\n"))
+    assert "line 3: found 4 fields, and the header has 3" in problem(spec(), saved("y,p,\n0,0.1,\n1,0,2,\n"))
 
 
 @pytest.mark.parametrize("options", [{}, {"decimal": ","}, {"separator": ";", "thousands": "."}])

@@ -121,7 +121,9 @@ def test_population_event_rate_equals_its_weights():
     share = frame.y.mean()
     frame["w"] = np.where(frame.y, 0.04 / share, 0.96 / (1 - share))
     models = {"m": SCORE} | GLM
-    declared = reportgen.build(spec({"population_event_rate": 0.04, "ignore": ["w"]}, models, split={"kind": "none"}), frame)
+    declared = reportgen.build(
+        spec({"population_event_rate": 0.04, "ignore": ["w"]}, models, split={"kind": "none"}), frame
+    )
     assert_same_numbers(declared, reportgen.build(spec({"weight": "w"}, models, split={"kind": "none"}), frame))
     assert value(declared, "mean_prediction", model="g") == approx(0.04)
     # Sampling by outcome changes neither the AUC nor the evidence for it.
@@ -146,6 +148,7 @@ def test_a_second_file_must_say_whether_it_was_sampled_too(tmp_path):
     [
         ("weight", -1, "a weight is a number"),
         ("weight", np.nan, "a weight is a number"),
+        ("weight", 1e-310, "from 1e-30 to 1e+30"),
         ("count", 1.5, "a whole number"),
     ],
 )

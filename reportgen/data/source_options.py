@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -22,10 +23,10 @@ def public_address(address: str) -> str:
     return re.sub(r"^(\w+://)(?:[^/?#]*@)?([^?#]*).*", r"\1\2", address, flags=re.DOTALL)
 
 
-def replace_source(table: dict[str, Any], path: str | None) -> None:
+def replace_source(table: dict[str, Any], path: str | None, settings: Sequence[str] = ()) -> None:
     """Points a [data] table at the file given with --data, or at none if a DataFrame takes its place."""
     old = table.pop("path", None)
-    if is_address(old) and old != path:
+    if is_address(old) and old != path and not any(each.lstrip().startswith("data.sha256") for each in settings):
         table.pop("sha256", None)  # it pins the download, and a local copy is often in another format
     table.pop("query", None)
     if path is not None:

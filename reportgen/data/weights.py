@@ -10,6 +10,7 @@ from reportgen.data.options import SampleOptions
 from reportgen.errors import mistake
 
 MOST_IN_A_ROW = 10**12
+WEIGHTS = (1e-30, 1e30)  # so that sums of squared weights, and their products, neither overflow nor vanish
 
 
 def counts(columns: Columns) -> pd.Series:
@@ -30,6 +31,8 @@ def sampling_weights(columns: Columns, kept: pd.Series) -> pd.Series:
     weight = columns.get(name, "number")
     if (faulty := kept & ~(weight >= 0)).any():
         raise columns.refuse(name, faulty, "but a weight is a number, 0 or more")
+    if (faulty := kept & (weight != 0) & ~weight.between(*WEIGHTS)).any():
+        raise columns.refuse(name, faulty, "but a weight is 0, or from {:g} to {:g}".format(*WEIGHTS))
     return weight
 
 

@@ -135,7 +135,8 @@ def _regular(lines: str, dialect: Dialect) -> pa.Table | None:
         )
     except pa.ArrowInvalid:
         return None
-    overfull = any(not pc.all(_blank(cells)).as_py() for cells in slab.columns[len(dialect.headings) :])
+    spare = slab.columns[dialect.named :] if slab.num_columns > len(dialect.headings) else []
+    overfull = any(not pc.all(_blank(cells)).as_py() for cells in spare)
     if overfull or (quoted and _oddly_quoted(slab, lines.count("\n") + (lines[-1] != "\n"))):
         return None
     blank = _blank(slab[0])

@@ -84,7 +84,7 @@ class Dialect:
             for fields in reader:
                 if not "".join(fields).strip(" \t\r\n\u00a0\x1a"):
                     fields = []
-                elif len(fields) < named or "".join(fields[width:]).strip():
+                elif len(fields) < named or (len(fields) > width and "".join(fields[named:]).strip()):
                     raise self._ragged(first, len(fields))
                 yield first, self.lines + reader.line_num, fields
                 first = self.lines + reader.line_num + 1

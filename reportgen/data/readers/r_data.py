@@ -19,11 +19,13 @@ _LATIN1, _UTF8 = 1 << 2, 1 << 3  # how R marks a string
 
 
 def read(file: Stored, request: Request) -> Sheet:
-    from reportgen.data.readers.r_parser import parse
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
+    # as.character() on numbers is stored as the numbers. They are kept so, since the library cannot spell an NA.
+    wrappers = {**DEFAULT_ALTREP_MAP, b"deferred_string": DEFAULT_ALTREP_MAP[b"wrap_real"]}
     with reading(file.name, file.key), warnings.catch_warnings(action="ignore"):
         with file.open() as handle:
-            parsed = parse(handle.read())
+            parsed = parse_data(handle.read(), altrep_constructor_dict=wrappers)
         r = _Objects(request.source.encoding or parsed.extra.encoding or "utf-8")
         objects = dict(r.pairs(parsed.object)) if file.start.startswith(b"RD") else {"": parsed.object}
         frames = {name: node for name, node in objects.items() if "data.frame" in r.attribute(node, "class")}
