@@ -186,6 +186,13 @@ def test_slices_with_one_outcome_or_few_cases_say_so_and_name_nobody():
     assert "no value is common" in problem(spec(evaluations={"grades": {"column": "id"}}), frame)
 
 
+def test_a_few_light_events_do_not_make_their_segment_red():
+    """Events weigh 0.1 or 1.9 alike. The small segment has the six that it should, and they happen to be light."""
+    groups = [("big", 0.1, 3000, 300), ("big", 1.9, 3000, 300), ("small", 0.1, 30, 6), ("small", 1.9, 30, 0)]
+    frame = tally(*groups, columns=["g", "w"]).assign(p=0.1)
+    assert statuses(run("segments", frame, COUNTED | {"weight": "w"}, by="g"))["small"] == "green"
+
+
 def test_segments_and_groups_can_be_a_binning():
     frame, binning = cases(), {"band": {"column": "x", "edges": [0], "closed": "left"}}
     models = {"m": {"kind": "glm", "features": ["x"]}}

@@ -159,7 +159,7 @@ def _trials(part: Slice, baseline: Baseline, reference: str) -> Iterator[Trial]:
     yield Trial(PSI, psi, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, {**at})
     if (ratio := part.estimates.get("observed_expected")) and ratio.defined:
         fault = misprediction(ratio.value)
-        p_value = calibration.level_p(part.table, fitting_noise(part.whole, part.table.cases))
+        p_value = calibration.level_p(part.table, fitting_noise(part.whole, part.table.cases), part.whole.table)
         finding = f"{fault} in {part.name}, with {part.rates}"
         yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, finding, part.name, {**at})
 

@@ -173,7 +173,7 @@ class Division:
         noise = fitting_noise(whole, whole.table.cases)
         expecting = [(place, part) for place, part in self._judged() if part.estimates["observed_expected"].defined]
         contrasts = segments.against_the_rest(
-            {place: segments.Level.of(part.table, ratio, noise) for place, part in expecting},
+            {place: segments.Level.of(part.table, whole.table, ratio, noise) for place, part in expecting},
             segments.level_contrast,
             lambda place, found: adviser.status(trial(place, found)) != "green",
         )

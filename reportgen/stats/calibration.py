@@ -21,6 +21,7 @@ from reportgen.stats.quantiles import unsorted_quantile
 from reportgen.stats.recalibration import Recalibration
 from reportgen.stats.scores import ScoreTable
 
+STEADY_CASES = 50  # of a class, whose own weights then count for half
 LEAST_PROBABILITY = 1e-15  # keeps the log-loss finite
 
 
@@ -64,12 +65,19 @@ def observed_expected(table: ScoreTable) -> Estimate:
     return wald(math.log(ratio), variance).map(math.exp)._replace(value=ratio)
 
 
-def _typical_weights(table: ScoreTable, cuts: Ints) -> Floats:
-    """The weight of a typical non-event and event in each group, or in the sample where a group has none."""
-    typical = divide(np.diff(table.accepted_square[:, cuts]), np.diff(table.accepted[:, cuts]))
-    overall = divide(table.accepted_square[:, -1], table.totals)
-    overall = np.where(np.isnan(overall), overall[::-1], overall)
-    return np.asarray(np.where(np.isnan(typical), overall[:, None], typical))
+def _typical_weights(table: ScoreTable, cuts: Ints, whole: ScoreTable | None = None) -> Floats:
+    """The weight of a typical non-event and event in each group. `whole` is the sample that the table is part of.
+
+    A few light events would make their own shortfall look certain. So a class with few cases is raised towards its
+    weight in the whole sample, scaled by how heavy the group's cases are.
+    """
+    whole = whole or table
+    overall = divide(whole.accepted_square[:, -1], whole.totals)
+    overall = np.where(np.isnan(overall), overall[::-1], overall)[:, None]
+    count, mass, square = (np.add.reduceat(each, cuts[:-1], axis=1) for each in (table.count, table.mass, table.square))
+    own = np.nan_to_num(divide(square, mass))
+    usual = overall * (count * own / overall).sum(axis=0) / count.sum(axis=0)
+    return np.asarray(np.maximum(own, (count * own + STEADY_CASES * usual) / (count + STEADY_CASES)))
 
 
 def _chance_variance(mass: Floats, p: Floats, typical: Floats) -> Floats:
@@ -77,11 +85,11 @@ def _chance_variance(mass: Floats, p: Floats, typical: Floats) -> Floats:
     return np.asarray(mass * p * (1 - p) * (typical[1] * (1 - p) + typical[0] * p))
 
 
-def _typical_by_score(table: ScoreTable) -> Floats:
+def _typical_by_score(table: ScoreTable, whole: ScoreTable | None = None) -> Floats:
     if table.square is table.mass:
         return np.ones((2, 1))
     cuts = table.group_cuts(10)
-    return np.repeat(_typical_weights(table, cuts), np.diff(cuts), axis=1)
+    return np.repeat(_typical_weights(table, cuts, whole), np.diff(cuts), axis=1)
 
 
 def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
@@ -89,21 +97,21 @@ def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
     return float(divide((table.mass[1] - table.pooled * table.p) @ emphasis, np.sqrt(variance)))
 
 
-def events_variance(table: ScoreTable, p: Floats) -> float:
+def events_variance(table: ScoreTable, p: Floats, whole: ScoreTable | None = None) -> float:
     """Of the weight of events, if these are the true probabilities."""
-    return float(_chance_variance(table.pooled, p, _typical_by_score(table)).sum())
+    return float(_chance_variance(table.pooled, p, _typical_by_score(table, whole)).sum())
 
 
-def effective_counts(table: ScoreTable, p: float) -> tuple[float, float]:
+def effective_counts(table: ScoreTable, p: float, whole: ScoreTable) -> tuple[float, float]:
     """The unweighted events and cases that say as much about this probability as the weighted ones do."""
-    typical = _typical_weights(table, np.array([0, len(table.risk)]))[:, 0]
+    typical = _typical_weights(table, np.array([0, len(table.risk)]), whole)[:, 0]
     per_case = typical[1] * (1 - p) + typical[0] * p
     return float(table.totals[1] / per_case), float(table.totals.sum() / per_case)
 
 
-def level_p(table: ScoreTable, noise: float = 1) -> float:
+def level_p(table: ScoreTable, noise: float = 1, whole: ScoreTable | None = None) -> float:
     """Of as many events as expected. `noise` multiplies the variance."""
-    variance = noise * events_variance(table, table.p)
+    variance = noise * events_variance(table, table.p, whole)
     return departure_p(table.totals[1], float(table.pooled @ table.p), table.totals.sum(), variance)
 
 

@@ -35,9 +35,9 @@ class Level(NamedTuple):
     variance: float  # of the observed, for each unit of the ratio of observed to expected
 
     @classmethod
-    def of(cls, table: ScoreTable, ratio: float, noise: float) -> "Level":
+    def of(cls, table: ScoreTable, whole: ScoreTable, ratio: float, noise: float) -> "Level":
         """`ratio` is the whole sample's."""
-        variance = events_variance(table, np.minimum(ratio * table.p, (1 + table.p) / 2))
+        variance = events_variance(table, np.minimum(ratio * table.p, (1 + table.p) / 2), whole)
         return cls(table.totals[1], float(table.pooled @ table.p), noise * variance / ratio)
 
 

@@ -119,7 +119,7 @@ class Grades(RatingScale):
         rate, tests = undefined("there are no outcomes yet"), {}
         if scored.sample.outcomes:
             rate = table.event_rate()
-            events, cases = calibration.effective_counts(table, pd)
+            events, cases = calibration.effective_counts(table, pd, scored.table)
             tests = {
                 "jeffreys_p": backtests.jeffreys_p(events, cases, pd),
                 "binomial_p": backtests.binomial_p(events, cases, pd),
