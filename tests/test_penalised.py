@@ -204,3 +204,12 @@ def test_mars_finds_the_effects_on_a_rare_event():
     outcome = random.logistic(size=len(x)) < x @ [0.5, 0.4, 0.4] - 6
     fitted = Mars().fit(plain_rows(x, outcome), ["x0", "x1", "x2"], 1)
     assert {factor.variable for term in fitted.basis.terms for factor in term} == {0, 1, 2}
+
+
+def test_a_wide_ridge_fit_has_no_gradient_left():
+    random = np.random.default_rng(0)
+    x, outcome = random.normal(size=(60, 520)), random.random(60) < 0.4
+    wide = plain_rows(x, outcome)
+    fitted = ElasticNet(l1_ratio=0, penalty=0.5).fit(wide, list(wide.frame), 1)
+    pull = (outcome - fitted.predict(wide.frame)) @ ((x - x.mean(axis=0)) / x.std(axis=0)) / 60
+    assert 0.5 * fitted.standardised[1:] == approx(pull, abs=1e-9)

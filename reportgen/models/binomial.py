@@ -70,7 +70,7 @@ class Regression:
 
     @cached_property
     def rate(self) -> float:
-        return float(self.mass @ self.event / self.cases)
+        return min(float(self.mass @ self.event / self.cases), 1 - 1e-15)  # very uneven weights round it to 1
 
     @cached_property
     def _independent(self) -> Bools:

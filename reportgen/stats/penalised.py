@@ -17,6 +17,7 @@ DAMPING = 1e-11  # keeps steps finite when columns are collinear, and leaves the
 ROUNDING = 1e-13
 FEW_COLUMNS = 120  # with more, the quadratic model holds only the columns that have come near to entering
 NEAR = 0.8
+MANY_FREE = 500  # coefficients, from which conjugate gradients are quicker than elimination
 BLOCK_CELLS = 40_000  # so that a block's intermediate arrays stay in the processor's cache
 
 
@@ -162,9 +163,22 @@ def _minimise(curvature: Floats, fixed: Bools, gradient: Floats, start: Floats, 
 def _newton(curvature: Floats, gradient: Floats, free: Bools, fits: Ints) -> Floats:
     """Newton's step in the free coefficients alone."""
     used = np.flatnonzero(free.any(axis=0))
-    free, system = free[:, used], curvature.take(used, axis=1).take(used, axis=2)[fits]
+    system = curvature if len(fits) == len(curvature) else curvature[fits]
+    if len(used) < free.shape[1]:
+        free, system = free[:, used], system.take(used, axis=1).take(used, axis=2)
     if not free.all():
         system = np.where(free[:, :, None] & free[:, None, :], system, np.eye(len(used)))
     step = np.zeros_like(gradient)
-    step[:, used] = np.linalg.solve(system, -(gradient[:, used] * free)[:, :, None])[:, :, 0]
+    step[:, used] = _solved(system, -(gradient[:, used] * free))
     return step
+
+
+def _solved(systems: Floats, targets: Floats) -> Floats:
+    """So many coefficients are free mostly under a ridge, which makes the system well conditioned."""
+    if len(systems) == 1 and targets.shape[1] >= MANY_FREE:
+        from scipy.sparse.linalg import cg
+
+        found, failed = cg(systems[0], targets[0], rtol=1e-6, maxiter=50)
+        if not failed:
+            return np.asarray(found[None])
+    return np.asarray(np.linalg.solve(systems, targets[:, :, None])[:, :, 0])
