@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import BY_COLUMN, cases, problem, rows, spec, value
 from pytest import approx
+from sklearn.linear_model import LogisticRegression
 
 import reportgen
 from reportgen.data.rows import Rows
@@ -60,7 +61,17 @@ def test_lda_is_the_closed_form(weighted):
     residuals = x - means[y.astype(int)]
     slopes = np.linalg.solve(residuals.T * w @ residuals / w.sum(), means[1] - means[0])
     log_odds = (x - means.mean(axis=0)) @ slopes + np.log(w[y].sum() / w[~y].sum())
-    assert Lda().fit(found, ["a", "b"], 1).predict(found.frame) == approx(1 / (1 + np.exp(-log_odds)), abs=1e-7)
+    by_bayes = Lda(calibrate=False).fit(found, ["a", "b"], 1).predict(found.frame)
+    assert by_bayes == approx(1 / (1 + np.exp(-log_odds)), abs=1e-7)
+    curve = LogisticRegression(C=1e12, tol=1e-10).fit(log_odds[:, None], y, w).predict_proba(log_odds[:, None])[:, 1]
+    assert Lda().fit(found, ["a", "b"], 1).predict(found.frame) == approx(curve, abs=1e-6)
+
+
+def test_boosting_does_not_stop_on_rows_whose_group_it_learned_from():
+    noise = normal_rows(200).frame.sample(frac=1, random_state=0).assign(g=range(200), y=normal_rows(200).outcome)
+    frame, ones = pd.concat([noise] * 5, ignore_index=True), np.ones(1000)
+    found = Rows(frame, frame.y.to_numpy(), ones, ones, group=frame.g.to_numpy())
+    assert Boosting(trees=100).fit(found, ["a", "b"], 1).estimator.n_iter_ < 50
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])

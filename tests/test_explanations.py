@@ -303,3 +303,14 @@ def test_the_manuals_examples_are_valid(page):
     assert {f"{part}.{name}" for part in ("models", "evaluations") for name in document.get(part, [])} <= {
         section.id for section in results.sections
     }
+
+
+def test_the_cases_explained_stand_for_their_sample():
+    """A product with x is linear in x once the other factor is known, so every case's values have a closed form."""
+    frame = book(3000).assign(z=lambda f: np.exp(f.z))
+    results = explained("shap", formula(lambda f: 0.1 * f.x * f.z, ["x", "z"]), frame)
+    train, test = frame[frame.part == "train"], frame[frame.part == "test"]
+    together, apart = test.x * test.z - (train.x * train.z).mean(), test.x * train.z.mean() - test.z * train.x.mean()
+    for name, sign in {"x": 1, "z": -1}.items():
+        expected = (0.05 * (together + sign * apart)).abs().mean()
+        assert value(results, "mean_abs_shap", at={"feature": name}) == approx(expected, rel=0.05)

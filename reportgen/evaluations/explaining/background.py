@@ -1,4 +1,4 @@
-"""The few training cases that stand for all of them, when a feature is taken as unknown."""
+"""The few cases that stand for a whole sample: those to explain, and the background for unknown features."""
 
 import math
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from reportgen.data.rows import Rows
 from reportgen.evaluations.explaining.subject import OutputScale, Subject, changed
 from reportgen.stats.estimates import Floats, Ints
 
-STEPS = 100  # changes in the output that a background is balanced on
+STEPS, STEPS_FOR_SIZES = 100, 25  # changes in the output that a choice is balanced on
 SWEEPS = 2
 
 
@@ -28,41 +28,51 @@ class Cases(NamedTuple):
         places, share = representatives(frame, rows.mass, most, seed)
         return cls(frame.take(places), share)
 
+    def picked(self, places: Ints | None) -> "Cases":
+        """With equal shares. None means all, with their own."""
+        return self if places is None else Cases(self.frame.take(places), np.full(len(places), 1 / len(places)))
+
 
 @dataclass(frozen=True)
-class Backgrounds:
+class Miniatures:
     """A random few cases would be off-centre in every feature, which would shift all of that feature's values.
 
     So they are chosen to agree with all the candidates on what SHAP averages: the change in the output as each
-    feature of some case becomes known.
+    feature of some case becomes known. Cases to explain must agree on the sizes of those changes too.
     """
 
     subject: Subject
     candidates: Cases
     scale: OutputScale
     seed: int
+    sizes: bool = False
 
     def of_size(self, size: int) -> Cases:
+        return self.candidates.picked(self.places(size))
+
+    def places(self, size: int) -> Ints | None:
         if len(self.candidates.frame) <= size:
-            return self.candidates
+            return None
         (frame, share), random = self.candidates, np.random.default_rng([self.seed, 10])
         places = evenly(share, size * 2 ** math.ceil(math.log2(len(frame) / size)), random)
         while len(places) > size:
             places = _halved(self._changes, random.permutation(places))
-        return Cases(frame.take(places), np.full(size, 1 / size))
+        return places
 
     @cached_property
     def _changes(self) -> Floats:
         """For each candidate, less their mean."""
         (frame, share), features = self.candidates, self.subject.features
         random, changes = np.random.default_rng([self.seed, 9]), [self.subject.output(frame, self.scale)]
-        for case in evenly(share, -(-STEPS // len(features)), random):
+        for case in evenly(share, -(-(STEPS_FOR_SIZES if self.sizes else STEPS) // len(features)), random):
             mixed, before, copies = frame, changes[0], np.full(len(frame), case)
             for place in random.permutation(len(features)):
                 mixed = changed(mixed, {slot: frame[slot].array.take(copies) for slot in features[place].slots})
                 changes.append((after := self.subject.output(mixed, self.scale)) - before)
                 before = after
         centred = np.column_stack(changes) - share @ np.column_stack(changes)
+        if self.sizes:
+            centred = np.abs(centred) - share @ np.abs(centred)
         return np.asarray(centred / (centred.std() or 1))
 
 

@@ -23,7 +23,7 @@ from reportgen.options import Some
 from reportgen.stats.estimates import Floats, Ints
 
 MOST_FEATURES = 9  # unless the spec lists them
-SCREENED = 100  # cases that choose those features
+SCREENED = 300  # cases that choose those features
 BLOCK = 50_000  # rows that are predicted together
 GREY = 1
 
@@ -95,7 +95,7 @@ class Dependence(Explanation):
     def _chosen(
         self, view: View, subjects: dict[str, Subject], grids: dict[str, dict[str, Grid]], seed: int, keys: list[str]
     ) -> list[str]:
-        """Strongest first: by the spread of the curve over the cases, in the model where that is widest."""
+        """Strongest first: by the variance of the curve over the cases, summed over the models."""
         if self.features:
             return [key for key in dict.fromkeys(map(name_key, [*self.features, *self.grid])) if key in keys]
         rows, strength = view.sample.rows, dict.fromkeys(keys, 0.0)
@@ -108,7 +108,7 @@ class Dependence(Explanation):
                     mass = np.bincount(mass, rows.mass)[known]
                     curve = self._average(subject, grid, places[known], cases, share)
                     variance = np.average((curve - np.average(curve, weights=mass)) ** 2, weights=mass)
-                    strength[key] = max(strength[key], round(float(variance), 12))
+                    strength[key] += round(float(variance), 12)
         strongest = sorted(keys, key=lambda key: -strength[key])[:MOST_FEATURES]
         return list(dict.fromkeys([*strongest, *(key for key in map(name_key, self.grid) if key in keys)]))
 
@@ -187,9 +187,10 @@ class Dependence(Explanation):
             for each in view.scored
             if (own := [row for row in rows if row["model"] == each.model])
         )
+        extremes = [end(rows, key=lambda row: round(row[column], 12)) for end in (min, max)]
         ends = [
             f"{number(row[column], 'ratio' if self.scale == 'logit' else 'percent')} at {in_words(row[grid.column])}"
-            for row in (end(rows, key=lambda row: round(row[column], 12)) for end in (min, max))
+            for row in (extremes if grid.levels else sorted(extremes, key=lambda row: row["value"]))
         ]
         if np.ptp([row[column] for row in rows]) < 1e-12:
             return f"On {view.phrase}, the predictions of {scored.title} do not move with {grid.feature.label}."

@@ -157,7 +157,7 @@ class Importance(Explanation):
         remarks += [f"The first {self.top} of {len(features):,} features are shown."] * (len(features) > self.top)
         remarks += [f"{counted(self.max_rows, 'case')} were drawn."] * (view.sample.rows.cases > self.max_rows)
         remarks += ["Correlated features stand in for each other in a refit."] * (len(panels) > 1)
-        caption = "Performance lost without each feature"
+        caption = f"Performance lost {'without each feature' if len(panels) > 1 else 'when each feature is shuffled'}"
         draft.show(Chart(caption=caption, basis=view.basis, panels=panels, footnote=" ".join(remarks)))
 
     def _lead(self, view: View, rows: list[Row]) -> str:

@@ -11,7 +11,7 @@ from reportgen.data.rows import Dataset
 from reportgen.draft import Draft
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.explaining.background import Backgrounds, Cases
+from reportgen.evaluations.explaining.background import Cases, Miniatures
 from reportgen.evaluations.explaining.grids import Grid
 from reportgen.evaluations.explaining.portraits import Portrait, find_case, typical_cases
 from reportgen.evaluations.explaining.shap_exhibits import Explained, Layout, describe_shap
@@ -19,12 +19,14 @@ from reportgen.evaluations.explaining.shapley import Explainer, Values, tree_mod
 from reportgen.evaluations.explaining.subject import Explanation, OutputScale, Subject, check_features
 from reportgen.options import Distinct, Some
 from reportgen.results import Measure
+from reportgen.stats.estimates import Ints
 
 USUAL_ROWS = 500
 # An additive model costs a prediction of all its features, for each feature and case.
 ADDITIVE_CELLS, ADDITIVE_ROWS = 30_000_000, (2000, 50_000)
 PREDICTIONS_PER_CASE, BACKGROUND = 10_000, (50, 400)
 CANDIDATES = 3000  # for the background
+CANDIDATES_PER_CASE, MOST_CANDIDATES = 16, 100_000  # for the cases to explain
 ENUMERATED, PORTRAIT_COALITIONS = 8, 2**10
 
 
@@ -40,7 +42,7 @@ class Shap(Explanation):
         "case. A column has one value, however it is encoded or binned. They come from the shap package: its linear "
         "explainer where the model is a sum of one term for each column, with the whole training sample as background; "
         "its tree explainer for ensembles that it can read; and otherwise its kernel explainer. For the last two, the "
-        "background cases are chosen to agree with the training sample on each feature's effect. A typical case is "
+        "cases explained and the background agree with their samples on each feature's effect. A typical case is "
         "made up of the rounded medians and commonest levels in the lowest, middle or highest tenth of risk, and is "
         "never a profile that only a few real cases have. Charts draw the most extreme 0.5% of values at their ends. "
         "SHAP values describe the model, not causes."
@@ -60,7 +62,7 @@ class Shap(Explanation):
     rows: Some[int] | None = Field(default=None, max_length=20)
     """The same, by their place among the data's rows, counted from 1."""
     max_rows: int | None = Field(default=None, ge=10, le=100_000)
-    """The most cases to explain, drawn at random. The default is 500, and up to 50,000 for an additive model."""
+    """The most cases to explain. The default is 500, and up to 50,000 for an additive model."""
     background: int | None = Field(default=None, ge=1, le=1000)
     """The training cases that stand in for unknown features. The default is 50 to 400, and 400 for a waterfall."""
     coalitions: int | None = Field(default=None, ge=30, le=100_000)
@@ -109,26 +111,29 @@ class Shap(Explanation):
         explainer = Explainer(subject, self.scale or _natural_scale(subject, scored), seed)
 
         many = int(np.clip(ADDITIVE_CELLS // len(subject.features) ** 2, *ADDITIVE_ROWS))
+        few = self.max_rows or USUAL_ROWS
 
         def drawn(additive: bool) -> Cases:
-            return Cases.of(subject, rows, self.max_rows or (many if additive else USUAL_ROWS), seed)
+            most = self.max_rows or many if additive else min(CANDIDATES_PER_CASE * few, MOST_CANDIDATES)
+            return Cases.of(subject, rows, most, seed)
 
-        def computed() -> list[Values]:
+        def computed() -> tuple[Ints | None, list[Values]]:
             everyone = Cases.of(subject, training, many, seed)
             if explainer.is_additive(everyone) and (found := explainer.linear([drawn(True).frame, *singled], everyone)):
-                return found
-            backgrounds = Backgrounds(subject, Cases.of(subject, training, CANDIDATES, seed), explainer.scale, seed)
-            return self._from_background(explainer, backgrounds, [drawn(False).frame, *singled])
+                return None, found
+            places = Miniatures(subject, pool := drawn(False), explainer.scale, seed, sizes=True).places(few)
+            backgrounds = Miniatures(subject, Cases.of(subject, training, CANDIDATES, seed), explainer.scale, seed)
+            return places, self._from_background(explainer, backgrounds, [pool.picked(places).frame, *singled])
 
-        found = self.remembered(scored, seed, computed, singled)
-        cases = drawn(found[0].explainer == "linear")
+        places, found = self.remembered(scored, seed, computed, singled)
+        cases = drawn(found[0].explainer == "linear").picked(places)
         pairs = zip(found, [cases.frame, *singled], strict=True)
         error = max(explainer.error(each.base + each.values.sum(axis=1), frame) for each, frame in pairs)
         risks = [float(risk) for frame in singled for risk in subject.output(frame)]
         return Explained(scored, view, explainer.scale, grids, cases, portraits, risks, found[0], found[-1], error)
 
     def _from_background(
-        self, explainer: Explainer, backgrounds: Backgrounds, parts: list[pd.DataFrame]
+        self, explainer: Explainer, backgrounds: Miniatures, parts: list[pd.DataFrame]
     ) -> list[Values]:
         """For the sample, and then for the cases shown one by one, which are few and get more care."""
         size, found = len(explainer.subject.features), list[Values]()

@@ -53,6 +53,11 @@ class Explained:
     def values(self) -> Floats:
         return self.found.values
 
+    @property
+    def distinct(self) -> int:
+        """A heavy case may be chosen twice."""
+        return len(self.cases.frame.drop_duplicates())
+
     @cached_property
     def sizes(self) -> Floats:
         return np.asarray(self.cases.share @ np.abs(self.values))
@@ -130,7 +135,7 @@ def _importance(each: Explained, layout: Layout) -> Iterator[Row]:
 def _explainer(each: Explained, layout: Layout) -> Iterator[Row]:
     found = each.found
     row = {"explainer": found.explainer, "exact": found.exact, "scale": each.scale, "base_value": found.base}
-    yield row | {"distinct_cases": len(each.values), "background": found.background, "additivity_error": each.error}
+    yield row | {"distinct_cases": each.distinct, "background": found.background, "additivity_error": each.error}
 
 
 def _binned(values: Floats, bins: int) -> Floats:
@@ -189,12 +194,15 @@ def _contributions(each: Explained, layout: Layout) -> Iterator[Row]:
 
 def _steps(each: Explained, layout: Layout) -> Iterator[Row]:
     for portrait, _, rows in _parts(each):
-        steps = [(row["label"], row["shap"]) for row in rows]
+        steps = [(row["label"], row["shap"]) for row in rows if abs(row["shap"]) > NEGLIGIBLE]
+        steps = steps or [("All features", 0)]
         if len(rest := steps[WATERFALL_STEPS:]) > 1:
             steps[WATERFALL_STEPS:] = [(f"{len(rest):,} other features", sum(shap for _, shap in rest))]
         start = each.portrayed.base
         for label, shap in steps:
-            yield {"case": portrait.name, "label": label, "start": start, "end": start + shap, "raises": int(shap > 0)}
+            size = number(shap, "ratio" if each.scale == "logit" else "percent")
+            step = {"case": portrait.name, "label": f"{label} ({'+' if shap > 0 else ''}{size})", "shap": shap}
+            yield step | {"start": start, "end": start + shap, "raises": int(shap > 0)}
             start += shap
 
 
@@ -225,7 +233,7 @@ def _show_overview(draft: Draft, each: Explained, layout: Layout) -> None:
     how = f"{'Exact values' if found.exact else 'Values'} from the {found.explainer} explainer"
     if not found.exact:
         how += ", estimated by sampling" if found.explainer == "kernel" else ", summed over each feature's inputs"
-    remarks = [f"{how}, for {counted(len(each.values), 'distinct case')}. Categories and missing values are grey."]
+    remarks = [f"{how}, for {counted(each.distinct, 'distinct case')}. Categories and missing values are grey."]
     remarks += [f"The first {layout.top} of {features:,} features are shown."] * (features > layout.top)
     draft.show(
         Chart(
@@ -289,7 +297,7 @@ def _show_portraits(draft: Draft, each: Explained, layout: Layout) -> None:
                 caption=f"From the average to one prediction of {each.scored.title}{', continued' * bool(start)}",
                 basis=basis,
                 panels=panels[start : start + 6],
-                per_row=2,
+                per_row=1 if len(panels) <= len(BANDS) else 2,
                 shades=Axis(label="", low=0, high=1),
                 shade_ends=("Lowers the risk", "Raises the risk"),
             )

@@ -1,10 +1,12 @@
 """Random forests and gradient boosting."""
 
 import math
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, model_validator
 
 from reportgen.data.labels import name_key
@@ -16,6 +18,7 @@ from reportgen.features.matrices import Matrix, Ranked
 from reportgen.formats import counted, number, plain, series
 from reportgen.models.base import CannotFit, Setting
 from reportgen.models.challengers.adapter import Challenger
+from reportgen.models.watching import set_aside
 from reportgen.stats.estimates import Floats
 
 Direction = Literal["increasing", "decreasing", 1, -1]
@@ -24,6 +27,8 @@ LeafSize = Annotated[int, Field(ge=1, le=10_000_000)]
 SIGNS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1}
 MOST_DRAWN = 20_000  # cases for each tree of a forest
 LEAST_TO_WATCH = 10  # cases of each outcome that early stopping needs
+WATCHED, MOST_WATCHED = 0.15, 50_000  # a share of the cases, and a number of them
+LARGE_SAMPLE = 200_000
 INPUTS = (
     " A category's levels are ordered by their training event rate, shrunk towards the overall rate, and split as a "
     "number is. Each split learns where to send missing numbers; they take the median if the training rows had none."
@@ -85,15 +90,15 @@ class Boosting(Challenger):
     method = (
         "Gradient boosting",
         "scikit-learn's histogram gradient boosting. Small trees are added one at a time, each fitted to the gradient "
-        "of the log-loss. With early stopping, a random 15% of the training cases is set aside, and trees are added "
-        "until its loss has not fallen for 20 of them. A monotone constraint holds whatever the other features are."
-        + INPUTS,
+        "of the log-loss. With early stopping, a random 15% of the training cases, or 50,000 if that is fewer, is set "
+        "aside with groups kept whole, and trees are added until its loss has not fallen for 20 of them. A monotone "
+        "constraint holds whatever the other features are." + INPUTS,
     )
 
     trees: int = Field(default=500, ge=1, le=10_000)
     """The most trees."""
-    learning_rate: float = Field(default=0.05, gt=0, le=1)
-    """The share of each tree's correction that is applied."""
+    learning_rate: float | None = Field(default=None, gt=0, le=1)
+    """The share of each tree's correction that is applied. The default is 0.05, and 0.2 for over 200,000 cases."""
     max_depth: Depth = 4
     """The most splits from a tree's root to a leaf."""
     max_leaves: int = Field(default=31, ge=2, le=4096)
@@ -133,7 +138,7 @@ class Boosting(Challenger):
             if feature.name in signs and isinstance(feature, Categorical):
                 raise CannotFit(f"in monotone, found {quote(feature.name)}, whose values are categories, not numbers.")
         return HistGradientBoostingClassifier(
-            learning_rate=self.learning_rate,
+            learning_rate=self.learning_rate or (0.2 if rows.cases > LARGE_SAMPLE else 0.05),
             max_iter=self.trees,
             max_leaf_nodes=self.max_leaves,
             max_depth=self.max_depth,
@@ -141,14 +146,20 @@ class Boosting(Challenger):
             l2_regularization=self.l2,
             monotonic_cst=[signs.get(feature.name, 0) for feature in features],
             early_stopping=self.early_stopping and min(rows.events, rows.cases - rows.events) >= LEAST_TO_WATCH,
-            validation_fraction=0.15,
             n_iter_no_change=20,
             random_state=seed,
         )
 
     def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
+        numbered = replace(rows, frame=pd.DataFrame({"place": np.arange(len(inputs))}))
+        share = min(WATCHED, MOST_WATCHED / rows.cases) * estimator.early_stopping
+        learning, *watched = (
+            (inputs[part.frame.place], part.outcome, part.weight if rows.weighted else None)
+            for part in set_aside(numbered, share, estimator.random_state)
+        )
+        watching = dict(zip(("X_val", "y_val", "sample_weight_val"), *watched, strict=True)) if watched else {}
         with _threads().limit(limits=1):
-            return super().train(estimator, inputs, rows)
+            return estimator.set_params(early_stopping=bool(watched)).fit(*learning, **watching)
 
     def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
         with _threads().limit(limits=1):
@@ -159,7 +170,7 @@ class Boosting(Challenger):
         facts = {
             "Trees": f"{estimator.n_iter_:,}{stopped}",
             "Each tree": f"at most {self.max_depth} deep, with {counted(self.min_leaf, 'case')} or more in a leaf",
-            "Learning rate": plain(self.learning_rate),
+            "Learning rate": plain(estimator.learning_rate),
         }
         for sign, heading in {1: "Risk may only rise with", -1: "Risk may only fall with"}.items():
             if names := [setting.dataset.labels(name) for name, way in self.monotone.items() if SIGNS[way] == sign]:

@@ -16,9 +16,12 @@ from reportgen.models.challengers.adapter import Challenger
 from reportgen.models.design import check_size
 from reportgen.options import Positive, Probability
 from reportgen.stats.estimates import Floats, logistic
+from reportgen.stats.recalibration import recalibrate
+from reportgen.stats.scores import ScoreTable
 
 CALIBRATION_FOLDS = 3
-KERNEL_ROWS = 2000  # that fit in a processor's cache
+KERNEL_ROWS = 256  # that fit in a processor's cache
+SUREST = 10  # log-odds that a probability holds precisely
 INPUTS = (
     " Numbers are standardised, and each level of a category gets an indicator; a missing number takes the training "
     "median and an indicator."
@@ -32,12 +35,15 @@ class Lda(Challenger):
     method = (
         "Linear discriminant analysis",
         "Events and non-events are each taken to be multivariate normal, with their own means and a common covariance. "
-        "Bayes' rule, with the training event rate as the prior, then makes the log-odds linear in the features."
-        + INPUTS,
+        "Bayes' rule, with the training event rate as the prior, then makes the log-odds linear in the features. "
+        "Skewed features and rare events make those log-odds far too extreme, so by default their level and slope "
+        "come from a logistic fit to the training outcomes, which leaves the ranking as it is." + INPUTS,
     )
 
     shrinkage: Probability | Literal["auto"] = 0
     """How far the covariance is shrunk towards a multiple of the identity. "auto" is Ledoit and Wolf's estimate."""
+    calibrate: bool = True
+    """Whether a logistic fit turns the discriminant into probabilities. False gives those of Bayes' rule."""
 
     def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -49,6 +55,16 @@ class Lda(Challenger):
         return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=self.shrinkage or 1e-9, priors=priors)
 
     def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
+        margins = self._discriminant(estimator, inputs, rows).decision_function(inputs)
+        unit = max(np.abs(margins).max() / SUREST, 1)
+        if self.calibrate:
+            fit = recalibrate(ScoreTable.of(logistic(margins / unit), rows.outcome, rows.count, rows.weight)).free
+            if fit is not None:  # there is none if the discriminant separates the outcomes
+                level, slope = fit.coefficients / [1, unit]
+                estimator.coef_, estimator.intercept_ = slope * estimator.coef_, level + slope * estimator.intercept_
+        return estimator
+
+    def _discriminant(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
         """scikit-learn takes no weights here, so it gets mirrored pairs with the weighted means and covariance."""
         if not rows.weighted:
             return estimator.fit(inputs, rows.outcome)
@@ -65,6 +81,7 @@ class Lda(Challenger):
     def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
         shrinkage = "Ledoit and Wolf's" if self.shrinkage == "auto" else plain(self.shrinkage)
         prior = {"Prior event rate": number(estimator.priors_[1], "percent")}
+        prior["Probabilities"] = "from a logistic fit" if self.calibrate else "by Bayes' rule"
         return prior | ({"Shrinkage": shrinkage} if self.shrinkage else {})
 
 
@@ -116,16 +133,13 @@ class Svm(Challenger):
 
     def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
         """The pipeline's own, but without its product of two large matrices, which explanations would wait for."""
-        from sklearn.metrics.pairwise import rbf_kernel
-
         [fitted] = estimator["machine"].calibrated_classifiers_
         weights, [curve] = fitted.estimator.coef_[0], fitted.calibrators
         if self.kernel == "linear":
             margins = inputs @ weights
         else:
             kernel = estimator["kernel"]
-            weights, blocks = kernel.normalization_.T @ weights, np.array_split(inputs, -(-len(inputs) // KERNEL_ROWS))
-            margins = np.concatenate([rbf_kernel(each, kernel.components_, kernel.gamma) @ weights for each in blocks])
+            margins = _radial_sums(inputs, kernel.components_, kernel.gamma, kernel.normalization_.T @ weights)
         return np.asarray(curve.predict((margins + fitted.estimator.intercept_).round(DECIMALS)))
 
     def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
@@ -137,3 +151,11 @@ class Svm(Challenger):
             )
         drawn = {"Learned from": f"{counted(self.max_rows, 'case')}, drawn at random"}
         return {"Kernel": kernel, "Cost": plain(self.cost)} | (drawn if setting.rows.cases > self.max_rows else {})
+
+
+def _radial_sums(inputs: Floats, landmarks: Floats, gamma: float, weights: Floats) -> Floats:
+    """Each row's weighted sum of kernels. Two more columns let one product give the squared distances."""
+    rows = np.column_stack([inputs, np.einsum("ij,ij->i", inputs, inputs), np.ones(len(inputs))])
+    columns = gamma * np.vstack([2 * landmarks.T, -np.ones(len(landmarks)), -(landmarks**2).sum(axis=1)])
+    exponents = (rows[start : start + KERNEL_ROWS] @ columns for start in range(0, len(rows), KERNEL_ROWS))
+    return np.concatenate([np.exp(each, out=each) @ weights for each in exponents])

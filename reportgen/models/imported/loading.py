@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -47,8 +48,17 @@ class Loaded:
     @property
     def levels(self) -> set[str]:
         """Every text level that its encoders know."""
-        lists = (levels for part, _ in _parts(self.model) for levels in getattr(part, "categories_", []))
-        return {level for levels in lists for level in levels if isinstance(level, str)}
+        lists = [levels for part, _ in _parts(self.model) for levels in getattr(part, "categories_", [])]
+        return {level for levels in [*lists, *self.categories.values()] for level in levels if isinstance(level, str)}
+
+    @cached_property
+    def categories(self) -> dict[str, list[Any]]:
+        """The levels of the features that XGBoost splits as categories. It keeps them from version 3.1."""
+        booster: Any = self.model.get_booster() if hasattr(self.model, "get_booster") else None
+        if not hasattr(booster, "get_categories") or "c" not in (booster.feature_types or []):
+            return {}
+        found = booster.get_categories(export_to_arrow=True).to_arrow()
+        return {name: levels.to_pylist() for name, levels in found if levels is not None}
 
     @property
     def steps(self) -> list[Any]:

@@ -108,6 +108,8 @@ class ImportedPredictor:
 
     def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
         handed = pd.DataFrame({each.name: each(frame) for each in self.inputs})
+        for name, levels in self.loaded.categories.items():
+            handed[name] = pd.Categorical.from_codes(pd.Index(levels).get_indexer(handed[name]), pd.Index(levels))
         # LightGBM takes labels only as categoricals, and matches their levels by name.
         if type(self.loaded.model).__module__.startswith("lightgbm"):
             return handed.astype({name: "category" for name in handed if handed[name].dtype == "str"})

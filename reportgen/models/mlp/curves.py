@@ -89,7 +89,7 @@ def compare_networks(draft: Draft, histories: Mapping[str, History], titles: Map
             basis="Solid lines: the validation share of the training sample. Dashes: the rows learned from",
             panels=[
                 panel("loss", "Loss: lower is better", Axis(label="Log-loss", format="points")),
-                panel("accuracy", "Accuracy", Axis(label="Cases classed correctly at a cut-off of 50%")),
+                panel("accuracy", "Accuracy", Axis(label="Correct at a cut-off of 50%")),
             ],
             footnote="A network overfits when its solid loss curve rises while its dashed one falls. Both are "
             "measured without dropout or the L2 penalty.",

@@ -1,23 +1,20 @@
 """The network's options, and its training."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from reportgen.data.cases import written_out
-from reportgen.data.options import SplitOptions
 from reportgen.data.rows import Rows
-from reportgen.data.splits import divide
 from reportgen.draft import Draft
-from reportgen.errors import InputError
 from reportgen.features.matrices import Scaled, Scaling
 from reportgen.models.base import CannotFit, FittedModel, Predictor
 from reportgen.models.design import check_size
 from reportgen.models.mlp.curves import Examples, History, compare_networks
 from reportgen.models.mlp.fitted import FittedNetwork
+from reportgen.models.watching import set_aside
 from reportgen.stats.network import Activation, Adam, Network, dropout_factors
 
 MOST_PARAMETERS = 5_000_000
@@ -76,7 +73,7 @@ class Mlp(FittedModel):
         check_size(len(rows.count), matrix.width)
         if (size := Network.size(sizes)) > MOST_PARAMETERS:
             raise CannotFit(f"it has {size:,} parameters; allowed: {MOST_PARAMETERS:,}. Use smaller layers.")
-        parts = [Examples.of(written_out(part), matrix) for part in self._parts(rows, seed)]
+        parts = [Examples.of(written_out(part), matrix) for part in set_aside(rows, self.validation, seed)]
         network = Network.initial(sizes, self.activation, random)
         # Starting at the event rate saves the epochs that a rare event would spend on finding it.
         network.biases[-1][:] = np.log(rows.mass[rows.outcome].sum() / rows.mass[~rows.outcome].sum())
@@ -89,15 +86,6 @@ class Mlp(FittedModel):
         else:
             network.weights[-1][:] = 0
         return FittedNetwork(self, matrix, network.like(network.parameters.astype(float)), batch, history)
-
-    def _parts(self, rows: Rows, seed: int) -> list[Rows]:
-        """The rows to learn from, and then those to watch, if enough can be spared."""
-        if self.validation:
-            with suppress(InputError):
-                parts = list(divide(rows, None, SplitOptions(test=self.validation), True, seed)[0].values())
-                if 0 < parts[0].events < parts[0].cases:
-                    return parts
-        return [rows]
 
     def _train(self, network: Network, parts: Sequence[Examples], batch: int, random: np.random.Generator) -> History:
         watched = [part.take(random.permutation(len(part.event))[:MOST_MONITORED]) for part in parts]

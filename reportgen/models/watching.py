@@ -1,0 +1,18 @@
+"""The share of the training rows that a model sets aside, to watch its own training."""
+
+from contextlib import suppress
+
+from reportgen.data.options import SplitOptions
+from reportgen.data.rows import Rows
+from reportgen.data.splits import divide
+from reportgen.errors import InputError
+
+
+def set_aside(rows: Rows, share: float, seed: int) -> list[Rows]:
+    """The rows to learn from, and then those to watch, if enough can be spared. A group stays whole."""
+    if share:
+        with suppress(InputError):
+            parts = list(divide(rows, None, SplitOptions(test=share), True, seed)[0].values())
+            if 0 < parts[0].events < parts[0].cases:
+                return parts
+    return [rows]
