@@ -5,7 +5,7 @@ import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from markupsafe import Markup
 
@@ -34,6 +34,18 @@ class Part:
     notes: list[Note]
 
 
+class Entry(NamedTuple):
+    """A line of the contents."""
+
+    number: str
+    title: str
+    anchor: str
+    level: int = 1
+
+
+APPENDICES = [Entry("A", "Methods", "methods"), Entry("B", "How this pack was built", "provenance")]
+
+
 class Document:
     """Charts are drawn once, and serve both the screen and print."""
 
@@ -54,6 +66,7 @@ class Document:
 
     def html(self, medium: Literal["screen", "print"]) -> str:
         results, style = self.results, self.results.style
+        outline = [Entry(part.number, part.section.title, part.anchor, part.section.level) for part in self.parts]
         with blaming(style.templates):
             return self.templates.get_template(PAGE).render(
                 medium=medium,
@@ -61,6 +74,7 @@ class Document:
                 cover=results.cover,
                 review=results.review,
                 parts=self.parts,
+                outline=outline + APPENDICES,
                 results_sha256=self.results_sha256,
                 drawings=self.drawings,
                 **front.page_one(results, self.tabulator),

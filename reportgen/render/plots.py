@@ -20,7 +20,7 @@ Row = dict[str, Any]
 LONE = (4.5, 2.3)
 SIZES = {1: (6.6, 2.4), 2: (3.3, 2.55), 3: (2.2, 2.1), 4: (1.65, 1.5)}
 TALLEST = 7.5
-MOST_BESIDE = 10  # entries of a legend
+MOST_BESIDE = 10  # lines of a legend
 NAME_HEIGHT, NEIGHBOUR_HEIGHT = 0.18, 0.07  # of a name on the y axis, and of each further series at it
 SIDE_BY_SIDE: tuple[Mark, ...] = ("points", "bars")
 FILLED: tuple[Mark, ...] = ("bars", "spans", "band", "above", "below")
@@ -62,7 +62,7 @@ def lay_out(chart: Chart, results: Results, name: str) -> Figure:
     guide_pens = {label: Pen(MUTED, GUIDE_DASHES[place % len(GUIDE_DASHES)], 0.7) for place, label in enumerate(labels)}
     resolver = _Resolver(chart, results)
     resolved = [resolver.panel(panel) for panel in chart.panels]
-    wide = per_row == 1 and (chart.per_row == 1 or len(resolver.legend) > MOST_BESIDE)
+    wide = per_row == 1 and (chart.per_row == 1 or sum(1 + len(label) // 32 for label in resolver.legend) > MOST_BESIDE)
     width, height = LONE if per_row == 1 and not wide else SIZES[per_row]
     heights = [_height(*each, width) or height for each in resolved]
     plots = [
@@ -182,7 +182,8 @@ def _styled(pen: Pen, mark: Mark) -> Pen:
 def _seated(series: list[Series], panel: Panel) -> list[Series]:
     """Series that would cover each other at a name get a seat each. Bars do on a scale of numbers too."""
     axis = 1 if panel.y.names else 0
-    marks = SIDE_BY_SIDE if panel.x.names or panel.y.names else ("bars",)
+    on_lines = any(each.mark == "line" for each in series)  # points must then stay on them
+    marks = SIDE_BY_SIDE if (panel.x.names or panel.y.names) and not on_lines else ("bars",)
     for mark in marks:
         places = [place for place, each in enumerate(series) if each.mark == mark]
         taken = [value for place in places for value in set(series[place].values[axis])]

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from reportgen.render.theme import ACCENT, OTHER_COLOURS
+from reportgen.render.theme import OTHER_COLOURS
 
 WIDTH, HEIGHT = 96, 16
 WIDEST_SLOT = 16
 
 
-def spark_bars(series: Sequence[Sequence[float]]) -> str:
+def spark_bars(series: Sequence[Sequence[float]], accent: str) -> str:
     tallest = max((height for heights in series for height in heights), default=0) or 1
     slot = min(WIDTH / max(len(series[0]), 1), WIDEST_SLOT)
     width, paths = 0.8 * slot / len(series), []
-    for seat, (heights, colour) in enumerate(zip(series, [OTHER_COLOURS[1], ACCENT][-len(series) :], strict=True)):
+    for seat, (heights, colour) in enumerate(zip(series, [OTHER_COLOURS[1], accent][-len(series) :], strict=True)):
         bars = (
             f"M{place * slot + seat * width:.1f} {HEIGHT}v-{HEIGHT * height / tallest:.1f}h{width:.1f}V{HEIGHT}z"
             for place, height in enumerate(heights)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from reportgen.exhibits import Column, Spark, TableView
 from reportgen.formats import number, upper_first
 from reportgen.render.sparks import spark_bars
-from reportgen.render.theme import model_pens
+from reportgen.render.theme import accent, model_pens
 from reportgen.results import Results
 
 Row = dict[str, Any]
@@ -95,7 +95,7 @@ class Tabulator:
 
     def _spark(self, row: Row, spark: Spark) -> str:
         rows: list[Row] = self.results.table_map[spark.table].select({key: row[key] for key in spark.match})
-        return spark_bars([[each[key] or 0 for each in rows] for key in spark.heights])
+        return spark_bars([[each[key] or 0 for each in rows] for key in spark.heights], accent(self.results))
 
     def lay_out(self, view: TableView) -> Layout:
         rows: list[Row] = self.results.table_map[view.table].select(view.where)

@@ -41,8 +41,20 @@ def shortened(text: str, points: float) -> str:
     return text
 
 
+def _told_apart(names: list[str], points: float) -> list[str]:
+    """Names that would be cut alike lose the part that they share instead."""
+    labels = [shortened(name, points) for name in names]
+
+    def distinct(name: str, label: str) -> str:
+        alike = [other for other, its in zip(names, labels, strict=True) if its == label]
+        shared = next((place for place, letters in enumerate(zip(*alike, strict=False)) if len(set(letters)) > 1), 0)
+        return shortened(f"{name[:4]}…{name[shared - 2 :]}", points) if shared > 8 else label
+
+    return [*map(distinct, names, labels)]
+
+
 def name_ticks(names: list[str], points: float, every: int = 1) -> Ticks:
-    labels = [shortened(name, points) for name in names[::every]]
+    labels = _told_apart(names[::every], points)
     return Ticks(-0.5, max(len(names), 1) - 0.5, [*map(float, range(0, len(names), every))], labels)
 
 
