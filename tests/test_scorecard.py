@@ -209,3 +209,38 @@ def test_the_credit_scorecard(shared, scores, tmp_path):
     with (tmp_path / "tables" / "models.card.card.csv").open() as file:
         assert {"Missing", "Under a year"} <= {row["bin"] for row in csv.DictReader(file)}
     assert list(in_sqlite(results, pd.read_csv(path)).total_points) == list(scores())
+
+
+FORMULAS = {
+    "capped": "min(max(`Net Pay`, 3), 20) * flag",
+    "logged": "log(net_pay - 4) + sqrt(amount - 9) + floor(amount / 7) - ceil(capped / 3)",
+    "chosen": "if_else(kind in ['A', 'c'] and not flag, coalesce(amount, -5), net_pay)",
+    "tested": "(2 < net_pay <= 9 or amount not in [1, 2, 3]) + is_missing(kind) / 3 + 2 * (kind != 'b')",
+}
+
+
+@pytest.mark.parametrize("stored", ["typed", "text"])
+def test_the_sql_works_out_derived_columns(scores, tmp_path, stored):
+    frame, path = awkward(600).rename(columns={"income": "Net Pay"}), tmp_path / "cases.csv"
+    frame.to_csv(path, index=False)
+    table, binning = frame if stored == "typed" else path, {"b": {"columns": [*FORMULAS], "method": "quantile"}}
+    results = card(table, {"missing": ["?"], "derived": FORMULAS}, binning=binning, features=["b"], decimals=3)
+    assert list(in_sqlite(results, table).total_points) == list(scores())
+
+
+def test_the_sql_gives_no_total_for_a_number_that_it_cannot_read():
+    frame = awkward(600)
+    results = card(frame, {"derived": {"ratio": "amount / 2"}}, features=["ratio", "income"], min_share=0.01)
+    table = pd.DataFrame({"amount": ["1,000", "5", "5", "NA"], "income": ["3", "7%", " 1e1", ""]})
+    assert list(in_sqlite(results, table).total_points.isna()) == [True, True, False, False]
+
+
+def test_rounding_errors_of_many_weak_features_do_not_add_up():
+    random = np.random.default_rng(0)
+    flags = random.random((3000, 25)) < 0.08
+    risk = 1 / (1 + np.exp(3 - flags @ random.uniform(0, 0.3, 25)))
+    frame = pd.DataFrame(flags).add_prefix("x").assign(y=random.random(3000) < risk)
+    results = card(frame, split={"kind": "none"}, base_points=590)
+    points = rows(results, "models.card.points")
+    assert value(results, "observed_expected") == approx(1, abs=0.01)
+    assert (points.points - points.exact_points).abs().max() < 1

@@ -27,7 +27,7 @@ WOE_METHOD = (
 LEARNING_METHOD = (
     "Bins are learned from training rows, and again in every fold and resample. Missing values and each special code "
     "have their own. Optimal bins have the greatest IV that the limits allow, found exactly over about 200 pre-bins; "
-    "edges are then rounded, at a cost of at most 2% of it. The limits count cases, not weights. "
+    "edges are then rounded, at a cost of at most 0.5% of it. The limits count cases, not weights. "
     "Categories are put in order of event rate and joined in the same way, "
     "with rare levels pooled first. The printed edges are the ones used."
 )

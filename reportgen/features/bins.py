@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,14 @@ from reportgen.stats.tally import by_class
 from reportgen.stats.woe import weight_of_evidence
 
 
+class Source(NamedTuple):
+    """A column that a derived one is worked out from."""
+
+    written: str  # as the formula spells it
+    name: str  # as the data does
+    kind: str  # of the column, or "flag" for a number that is only ever 0 or 1
+
+
 @dataclass(frozen=True)
 class Binner:
     """One column, and the options to bin it by."""
@@ -27,6 +35,7 @@ class Binner:
     table: str | None = None  # in the spec
     case_sensitive: bool = False
     spellings: tuple[str, ...] = ()  # of its levels in the data, if some were merged
+    sources: tuple[Source, ...] = ()
 
     @property
     def title(self) -> str | None:
@@ -138,6 +147,10 @@ class Bins:
         if self.edges is None:
             return "grouped"
         return "rising" if (steps >= 0).all() else "falling" if (steps <= 0).all() else "mixed"
+
+
+def is_flag(values: pd.Series) -> bool:
+    return values.dtype.kind == "f" and bool(((values == 0) | (values == 1) | values.isna()).all())
 
 
 def level_keys(values: pd.Series, binner: Binner) -> tuple[Ints, list[str]]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from reportgen.data.columns import Columns
 from reportgen.data.options import Use
+from reportgen.data.syntax import parse
 from reportgen.errors import mistake, quote
 from reportgen.features.binning import Binning
-from reportgen.features.bins import Binner
+from reportgen.features.bins import Binner, Source, is_flag
 from reportgen.formats import series
 
 
@@ -19,7 +20,16 @@ def binner_of(columns: Columns, options: Binning, column: str, table: str | None
     if kind == "text":
         columns.get(column, kind)  # reading it finds out whether spellings are merged
         spellings = columns.get(column, "code").dropna().unique().tolist() if found in columns.merged else []
-    return Binner(options, Use(key, found, kind), table, columns.options.case_sensitive, tuple(spellings))
+    sources = tuple(_sources(columns, found))
+    return Binner(options, Use(key, found, kind), table, columns.options.case_sensitive, tuple(spellings), sources)
+
+
+def _sources(columns: Columns, column: str) -> Iterator[Source]:
+    formulas = columns.options.derived
+    for derived in sorted(columns.with_sources([column]) & set(formulas)):
+        for written in parse(formulas[derived]).columns:
+            kind = "flag" if is_flag(columns.get(written)) else columns.kind(written)
+            yield Source(written, columns.find(written) or written, kind)
 
 
 def table_binners(columns: Columns, name: str, options: Binning, defaults: Sequence[str]) -> dict[str, Binner]:

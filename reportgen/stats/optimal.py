@@ -11,9 +11,10 @@ from reportgen.stats.tally import between
 EVERY_EDGE_UP_TO = 200  # distinct values
 EVEN_PRE_BINS = 100
 HALVINGS = 7
+REFINEMENTS = 2
 MOST_POINTS = 50_000  # of the curve that turns are sought on
-FREE_DIGITS, USUAL_DIGITS, MOST_DIGITS = 2, 3, 8
-ROUNDING_LOSS, SHORT_EDGES_LOSS = 0.005, 0.01  # of the IV
+FREE_DIGITS, MOST_DIGITS = 2, 8
+ROUNDING_LOSS = 0.005  # of the IV
 
 
 def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> Floats:
@@ -40,17 +41,19 @@ def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> F
     exact, most = best(np.r_[even, ends, roundest(ascending[turns - 1], ascending[turns], right_closed)])
     if not len(exact):
         return exact
+    if problem.trend == "none":
+        # Without a trend many bins are at the least size, and each edge that moves lets its neighbours move.
+        for _ in range(REFINEMENTS):
+            below = np.cumsum(cases)[cuts_of(ascending, exact, right_closed) - 1]
+            steps = np.r_[
+                np.linspace(-1, 1, 9) * values.cases / EVEN_PRE_BINS, -problem.least_cases, problem.least_cases
+            ]
+            near = edges_near(ascending, cases, (below[:, None] + steps).ravel() / values.cases, 0, right_closed)
+            exact, most = best(np.r_[exact, near])
     candidates = np.r_[even[_digits(even, scale) <= FREE_DIGITS], _roundings(exact, scale), exact]
-    least = (1 - ROUNDING_LOSS) * most
-    short = np.r_[even, candidates]
-    short = short[_digits(short, scale) <= USUAL_DIGITS]
-    # Further digits mostly fit noise, so being rid of them is worth a little more.
-    allowance = SHORT_EDGES_LOSS * (1 if problem.trend == "none" else 2)
-    if (_digits(exact, scale) > USUAL_DIGITS).any() and (found := best(short))[1] >= (1 - allowance) * most:
-        candidates, exact, least = short, found[0], min(least, found[1])
     for price in ROUNDING_LOSS * most / np.array([1, 3, 9, 27, 81]):
         edges, information = best(candidates, price)
-        if information >= least:
+        if information >= (1 - ROUNDING_LOSS) * most:
             return edges
     return exact
 

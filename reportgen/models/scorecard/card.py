@@ -14,7 +14,10 @@ from reportgen.data.rows import Rows
 from reportgen.features.bins import Bins
 from reportgen.models.binomial import BinomialFit, fit_binomial
 from reportgen.models.design import check_size
-from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.estimates import Floats, Ints, divide
+
+NUDGES = np.array(sorted(range(-499, 500), key=abs)) / 1000  # the smallest first
+HARMLESS_BIAS = 0.25  # of a total, in units of its last digit
 
 
 class Scaling(NamedTuple):
@@ -84,8 +87,20 @@ class Card:
 
     @cached_property
     def _units(self) -> dict[str, Floats]:
-        """Whole numbers add up exactly, so that cases with equal totals tie."""
-        return {name: np.round(each * 10**self.scaling.decimals) + 0.0 for name, each in self.exact_points.items()}
+        """Whole numbers add up exactly, so that cases with equal totals tie.
+
+        Weak features all have about the same points, so their rounding errors would add up and bias every total. The
+        fraction at which points round up therefore moves from a half, as little as will undo that.
+        """
+        exact = {name: each * 10**self.scaling.decimals for name, each in self.exact_points.items()}
+        bias = np.zeros(len(NUDGES))
+        for name, units in exact.items():
+            mass = self.bins[name].mass
+            # How much a bin's points move the expected number of events.
+            sway = np.nan_to_num(divide(mass.prod(axis=0), mass.sum(axis=0)))
+            bias += (np.round(units + NUDGES[:, None]) - units) @ sway / (sway.sum() or 1)
+        nudge = NUDGES[np.abs(bias).round(9).clip(min=HARMLESS_BIAS).argmin()]
+        return {name: np.round(units + nudge) + 0.0 for name, units in exact.items()}
 
     @cached_property
     def points(self) -> dict[str, Floats]:

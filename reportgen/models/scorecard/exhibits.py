@@ -30,8 +30,9 @@ METHOD = (
     "An unpenalised logistic regression of the event on each feature's WoE. Safer bins have a higher WoE, so every "
     "coefficient should be negative; its test takes the bins as given, and so flatters it. The total is offset + "
     "factor × ln(odds against the event), where the factor is the points that double the odds over ln 2, and features "
-    "share the intercept equally. Each bin's points are rounded, and every figure in this pack comes from the rounded "
-    "points. A case's reasons are the features on which it falls furthest below the reference group's average points."
+    "share the intercept equally. Each bin's points are rounded, up or down so that the errors about cancel, and "
+    "every figure in this pack comes from the rounded points. "
+    "A case's reasons are the features on which it falls furthest below the reference group's average points."
 )
 
 

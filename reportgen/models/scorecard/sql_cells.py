@@ -1,0 +1,86 @@
+"""SQL that reads a cell as the data's reader does."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.labels import MISSING_NUMBERS, TRUTH, spelling
+from reportgen.data.options import DataOptions
+
+
+def sql_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def sql_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def sql_number(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+def double(expression: str) -> str:
+    return f"CAST({expression} AS DOUBLE PRECISION)"
+
+
+def forms(text: str) -> list[str]:
+    """A database may hold the code 1 as 1.0, or as true."""
+    whole = TRUTH.get(text.lower(), text)
+    if not re.fullmatch(r"-?\d+", whole):
+        return [text]
+    return [text, whole, f"{whole}.0", *(word for word, digit in TRUTH.items() if digit == whole)]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """It may be stored as a number or as text, and if missing as NULL or as it was spelled in the file."""
+
+    column: str
+    options: DataOptions
+    numeric: bool
+    flag: bool
+
+    @property
+    def _stored(self) -> str:
+        return f"t.{sql_name(self.column)}"
+
+    @property
+    def _text(self) -> str:
+        return f"TRIM(CAST({self._stored} AS VARCHAR(4000)))"
+
+    @property
+    def value(self) -> str:
+        if not self.flag:
+            return double(self._stored)
+        # By way of text, since PostgreSQL refuses to cast a boolean to a float.
+        return f"CASE LOWER({self._text}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {double(self._text)} END"
+
+    @property
+    def missing(self) -> str:
+        tokens = [spelling(token).strip() for token in self.options.missing]
+        codes: list[float] = pd.to_numeric(tokens * self.numeric, errors="coerce").tolist()
+        words = [form for token in tokens for form in forms(token) if form not in TRUTH or form == token]
+        tests = [f"{self._stored} IS NULL", self._in_any_case(["", *words, *MISSING_NUMBERS * self.numeric])]
+        if listed := ", ".join(sql_number(code) for code in codes if np.isfinite(code)):
+            tests.append(f"{self.value} IN ({listed})")
+        return " OR ".join(tests)
+
+    @property
+    def unreadable(self) -> str:
+        """SQLite would cast 1,000 to 1 without a word."""
+        test = f"LTRIM({self._text}, '0123456789.+-eE') <> ''"
+        return f"{test} AND NOT {self._in_any_case(TRUTH)}" if self.flag else test
+
+    def among(self, texts: Iterable[str]) -> str:
+        if self.options.case_sensitive:
+            return f"{self._text} IN ({', '.join(map(sql_text, sorted(set(texts))))})"
+        return self._in_any_case(texts)
+
+    def _in_any_case(self, texts: Iterable[str]) -> str:
+        # Databases differ in which letters they can lower, so each does that to both sides itself.
+        listed = {sql_text(text.lower()) if text.isascii() else f"LOWER({sql_text(text)})" for text in texts}
+        return f"LOWER({self._text}) IN ({', '.join(sorted(listed))})"

@@ -1,0 +1,114 @@
+"""Derived columns in SQL, where NULL spreads through arithmetic and logic as a missing value does."""
+
+import ast
+from collections.abc import Iterable
+from functools import reduce
+
+from reportgen.data.options import DataOptions
+from reportgen.data.syntax import parse
+from reportgen.features.bins import Source
+from reportgen.models.scorecard.sql_cells import Cell, double, sql_number
+
+ARITHMETIC: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+COMPARISONS: dict[type, str] = {ast.Eq: "=", ast.NotEq: "<>", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
+FUNCTIONS = {
+    "abs": "ABS({0})",
+    "ceil": "CEIL({0})",
+    "floor": "FLOOR({0})",
+    "log": "CASE WHEN {0} > 0 THEN LN({0}) END",
+    "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
+}
+PAIRWISE = {
+    "coalesce": "COALESCE({0}, {1})",
+    "max": "CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END",
+    "min": "CASE WHEN {0} < {1} THEN {0} WHEN {0} >= {1} THEN {1} END",
+}
+LONGEST = 50_000  # characters
+
+
+class Unwritable(Exception):
+    """An expression that has no portable form in SQL."""
+
+
+def _filled(template: str, *parts: str) -> str:
+    """Operands are repeated, so nesting could make the text grow without bound."""
+    if len(text := template.format(*parts)) > LONGEST:
+        raise Unwritable
+    return text
+
+
+class Translator:
+    def __init__(self, options: DataOptions, sources: Iterable[Source]) -> None:
+        self.options, self.sources = options, {source.written: source for source in sources}
+        self.numbers: list[Cell] = []  # the table's cells that have been read as numbers
+
+    def column(self, name: str) -> str | None:
+        try:
+            return self._number(parse(self.options.derived[name]).tree)
+        except Unwritable:
+            return None
+
+    def _number(self, node: ast.expr) -> str:
+        match node:
+            case ast.Name(id=name):
+                return self._named(self.sources[name])
+            case ast.Constant(value=int() | float() as value):
+                return double(sql_number(value))
+            case ast.UnaryOp(op=ast.USub()):
+                return f"(-{self._number(node.operand)})"
+            case ast.BinOp() if type(node.op) in ARITHMETIC:
+                template = "({} {} NULLIF({}, 0))" if isinstance(node.op, ast.Div) else "({} {} {})"
+                return _filled(template, self._number(node.left), ARITHMETIC[type(node.op)], self._number(node.right))
+            case ast.Call(func=ast.Name(id=function)) if function in FUNCTIONS:
+                return _filled(FUNCTIONS[function], self._number(node.args[0]))
+            case ast.Call(func=ast.Name(id=function)) if function in PAIRWISE:
+                return reduce(lambda a, b: _filled(PAIRWISE[function], a, b), map(self._number, node.args))
+            case ast.Call(func=ast.Name(id="if_else"), args=[test, yes, no]):
+                return self._choice(test, self._number(yes), self._number(no))
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()) | ast.Call(func=ast.Name(id="is_missing")):
+                return self._choice(node, double("1"), double("0"))
+        raise Unwritable
+
+    def _named(self, source: Source) -> str:
+        if source.kind in ("text", "date"):
+            raise Unwritable
+        if source.name in self.options.derived:
+            return self._number(parse(self.options.derived[source.name]).tree)
+        cell = Cell(source.name, self.options, numeric=True, flag=source.kind == "flag")
+        self.numbers += [cell] * (cell not in self.numbers)
+        return f"CASE WHEN {cell.missing} THEN NULL ELSE {cell.value} END"
+
+    def _choice(self, test: ast.expr, yes: str, no: str) -> str:
+        return _filled("CASE WHEN {0} THEN {1} WHEN NOT {0} THEN {2} END", self._condition(test), yes, no)
+
+    def _condition(self, node: ast.expr) -> str:
+        match node:
+            case ast.UnaryOp(op=ast.Not()):
+                return f"(NOT {self._condition(node.operand)})"
+            case ast.BoolOp():
+                return (
+                    f"({(' AND ' if isinstance(node.op, ast.And) else ' OR ').join(map(self._condition, node.values))})"
+                )
+            case ast.Call(func=ast.Name(id="is_missing"), args=[operand]):
+                cell = self._text_cell(operand)
+                return f"({cell.missing})" if cell else f"({self._number(operand)} IS NULL)"
+            case ast.Compare(ops=[test], comparators=[ast.List(elts=items) | ast.Tuple(elts=items)]):
+                among = " OR ".join(self._compared(node.left, ast.Eq(), item) for item in items)
+                return f"({among})" if isinstance(test, ast.In) else f"(NOT ({among}))"
+            case ast.Compare():
+                tests = map(self._compared, [node.left, *node.comparators], node.ops, node.comparators)
+                return f"({' AND '.join(tests)})"
+        return f"({self._number(node)} = 1)"
+
+    def _compared(self, left: ast.expr, test: ast.cmpop, right: ast.expr) -> str:
+        match self._text_cell(left), test, right:
+            case Cell() as cell, ast.Eq() | ast.NotEq(), ast.Constant(value=str() as word):
+                first = f"CASE WHEN {cell.missing} THEN NULL WHEN {cell.among([word.strip()])} THEN 1 ELSE 0 END"
+                return f"{first} {COMPARISONS[type(test)]} 1"
+        return _filled("{} {} {}", self._number(left), COMPARISONS[type(test)], self._number(right))
+
+    def _text_cell(self, node: ast.expr) -> Cell | None:
+        source = self.sources[node.id] if isinstance(node, ast.Name) else None
+        if source and source.kind == "text" and source.name not in self.options.derived:
+            return Cell(source.name, self.options, numeric=False, flag=False)
+        return None
