@@ -119,6 +119,14 @@ def test_rare_levels_are_never_named():
     assert "Person" not in results.model_dump_json()
 
 
+def test_a_category_whose_levels_are_all_pooled_is_not_green():
+    levels = [f"L{number}" for number in range(400)]
+    results = build(two_samples(levels[:200] * 10, levels[200:] * 10))
+    assert psi(results) is None
+    assert rows(results, "evaluations.stability.psi", feature="x").status[0] == "not evaluable"
+    assert "The PSI of x is not evaluable" in notes(results)
+
+
 def test_the_reference_can_be_named_and_is_required():
     results = build(cases(), reference="test")
     assert {each.sample for each in results.metric_list if each.name == "psi"} == {"train"}

@@ -174,7 +174,7 @@ class Adviser:
 
         def gravity(trial: Trial) -> tuple[int, float]:
             size = -trial.size if trial.custom.below else trial.size
-            return BEST_TO_WORST.index(self.status(trial)), round(size, 9)
+            return BEST_TO_WORST.index(self.status(trial)), round(float(size), 9)
 
         for custom in dict.fromkeys(trial.custom for trial in trials):
             own = [trial for trial in trials if trial.custom == custom]

@@ -182,7 +182,11 @@ def _judged(
         if each.pairing is None:
             values |= {"missing_share": now, "missing_change": now - before}
         for name, value in values.items():
-            draft.metric(name, value, model=each.variable.model, sample=each.sample.name, at=each.at)
+            draft.metric(
+                name, value, reason=each.psi.reason, model=each.variable.model, sample=each.sample.name, at=each.at
+            )
+        if not each.psi.defined:
+            draft.note(f"The PSI of {each.title} is not evaluable, because {each.psi.reason}.")
         advised = each.sample.name in held_out
         if each.pairing is None and advised:
             of_features.setdefault(each.sample.name, (each.sample, []))[1].extend(trials)

@@ -1,5 +1,7 @@
 """What the report shows of stability."""
 
+import numpy as np
+
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.advice import GRAVITY, P_VALUE, STATUS
 from reportgen.evaluations.evidence import Evidence
@@ -23,7 +25,7 @@ def show(
 ) -> None:
     ranked = sorted(
         zip(movements, rows, strict=True),
-        key=lambda pair: (-GRAVITY.get(pair[1]["status"], 0), -round(pair[1]["psi"], 12)),
+        key=lambda pair: (-GRAVITY.get(pair[1]["status"], 0), -round(np.nan_to_num(pair[1]["psi"]), 12)),
     )
     for each, row in ranked:
         row["variable"] = upper_first(each.title) if each.pairing else each.title
@@ -59,7 +61,7 @@ def show(
     draft.lead = f"The reference is {reference}. " + " ".join(sentences[:2])
     if rest := [view.sample.title for view in views[MOST_SAMPLES:]]:
         draft.note(f"The samples {series(rest)} are in tables/{table}.csv.")
-    detailed = {each.variable: each for each, row in reversed(ranked) if row["status"] in GRAVITY}
+    detailed = {each.variable: each for each, row in reversed(ranked) if row["status"] in GRAVITY and each.psi.defined}
     worst = [each for each, _ in ranked if detailed.get(each.variable) is each]
     for each in worst[:MOST_DETAILED]:
         draft.show(
@@ -80,6 +82,7 @@ def show(
 
 
 def _sentence(own: list[tuple[Movement, Row]]) -> str:
+    own = [(each, row) for each, row in own if each.psi.defined or row["status"] in GRAVITY]
     scores = [row["psi"] for each, row in own if each.pairing]
     parts = [f"the PSI of the score{'s' * (len(scores) > 1)} is {extent(scores, 'index')}"] if scores else []
     if features := [(each, row) for each, row in own if not each.pairing]:
@@ -90,4 +93,4 @@ def _sentence(own: list[tuple[Movement, Row]]) -> str:
         largest = f"the largest PSI of {total} is {number(max(row['psi'] for _, row in features), 'index')}"
         verb = "has" if len(moved) == 1 else "have"
         parts.append(f"{len(moved)} of {total} {verb} clearly moved ({series(moved, 5)})" if moved else largest)
-    return ", and ".join(parts) + "."
+    return (", and ".join(parts) or "no PSI is evaluable") + "."

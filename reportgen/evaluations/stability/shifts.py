@@ -1,5 +1,6 @@
 """One variable's movement between the reference and a sample, as numbers and as advice."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from reportgen.evaluations.advice import PSI, Custom, Trial
 from reportgen.evaluations.evidence import Pairing
 from reportgen.evaluations.stability.baselines import Baseline, Variable
 from reportgen.exhibits import Cell
+from reportgen.features.bands import Intervals
 from reportgen.formats import number
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.stability import Distribution, Shift, shift
@@ -36,7 +38,15 @@ class Movement:
 
     @cached_property
     def shift(self) -> Shift:
-        return shift(self.baseline.shares, self.current)
+        found, bands = shift(self.baseline.shares, self.current), self.baseline.bands
+        one_bin = not (bands.edges if isinstance(bands, Intervals) else bands.levels)
+        # All values then share a bin, and an index of zero would say nothing of them.
+        blind = one_bin and self.baseline.shares.cases[0] and self.current.cases[0]
+        return Shift(found.contributions * math.nan, math.nan) if blind else found
+
+    @property
+    def psi(self) -> Estimate:
+        return Estimate(self.shift.psi, reason="its values are too few, or each too rare, to make bins")
 
     @property
     def key(self) -> Row:
@@ -83,7 +93,7 @@ class Movement:
             topic = "the features have shifted"
             finding = f"{self.title} has shifted from {reference} ({size}): {self.largest_change()}"
         trials = [
-            Trial(PSI, Estimate(psi), psi, self.shift.p_value, topic, finding, f"{self.title} ({size})", self.at, True)
+            Trial(PSI, self.psi, psi, self.shift.p_value, topic, finding, f"{self.title} ({size})", self.at, True)
         ]
         if before or now:
             shares = f"{number(now, 'percent')} of cases, against {number(before, 'percent')}"
