@@ -246,3 +246,14 @@ def test_a_binning_leaves_its_column_a_category_for_other_models():
 def test_ordered_categories_keep_their_reference_level():
     frame = cases().assign(band=lambda frame: pd.cut(frame.x, 3, labels=["low", "mid", "high"]))
     assert list(coefficients(glm(frame, features=["band"])).index[1:]) == ["band: mid", "band: high"]
+
+
+@pytest.mark.parametrize("feature", ["x", "kind"])
+@pytest.mark.parametrize(("blanks", "telling"), [(6, False), (40, True)])
+def test_missing_values_that_share_an_outcome_by_luck_predict_no_certainty(feature, blanks, telling):
+    frame = cases()
+    frame.loc[frame.index[frame.y == 0][:blanks], feature] = None
+    models = {"g": {"kind": "glm", "features": ["x", "kind"]}}
+    results = reportgen.build(spec(None, models, split={"kind": "none"}, evaluations={}), frame)
+    assert (f"{feature}: Missing" in set(results.tables["models.g.coefficients"].term)) == telling
+    assert ("separation" in notes(results)) == telling

@@ -16,6 +16,7 @@ from reportgen.stats.quantiles import unsorted_quantile
 RARE = "Rare levels"
 UNSEEN = -1
 FEW_CASES = 5
+CHANCE = 0.01
 
 
 class Term(NamedTuple):
@@ -30,7 +31,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Numeric:
-    """A missing value becomes the training median, and sets an indicator if training rows had any."""
+    """A missing value becomes the training median, and sets an indicator if training rows had enough."""
 
     name: str
     median: float
@@ -44,7 +45,7 @@ class Numeric:
             return cls(name, 0.0, indicator=False)
         at = slice(None) if known.all() else known
         median = unsorted_quantile(values[at], rows.mass[at], rows.count[at].sum(), 0.5)
-        return cls(name, median, indicator=not known.all())
+        return cls(name, median, indicator=not (known.all() or _alike_by_chance(~known, rows)))
 
     @property
     def terms(self) -> list[Term]:
@@ -71,6 +72,7 @@ class Categorical:
     levels: list[str]
     places: dict[str | None, int]  # a training value, or None for missing -> its level
     shares: Floats
+    filled: bool = False  # missing values go with the commonest level
 
     @classmethod
     def learn(cls, name: str, rows: Rows) -> "Categorical":
@@ -81,14 +83,18 @@ class Categorical:
         cases = np.bincount(codes, rows.count, len(found)).astype(float)
         # Bins come ordered, and were asked for. Other levels may be people's names, which must not be printed.
         rare = set() if coded.ordered else set(np.flatnonzero(_rare(cases[:-1])))
+        filled = bool(cases[-1] and cases[:-1].any()) and _alike_by_chance(coded.codes < 0, rows)
+        cases[-1] *= not filled
         named = {
             found[code]: RARE if code in rare else found[code] or MISSING
             for code in sorted(np.flatnonzero(cases), key=lambda code: code in rare)
         }
         levels = list(dict.fromkeys(named.values()))
         places = {value: levels.index(level) for value, level in named.items()}
+        if filled:
+            places[None] = places[found[cases.argmax()]]
         mass = np.bincount(_codes(values, places), rows.mass, len(levels))
-        return cls(name, levels, places, mass / mass.sum())
+        return cls(name, levels, places, mass / mass.sum(), filled)
 
     @property
     def terms(self) -> list[Term]:
@@ -106,7 +112,20 @@ class Categorical:
     def remark(self, rows: Rows, label: str) -> str:
         unseen = rows.cases_where(_codes(rows.frame[self.name], self.places) == UNSEEN)
         how = "which get the average effect of its training levels"
-        return f"{label} has a level unseen in training in {counted(unseen, 'case')}, {how}" if unseen else ""
+        remarks = [f"{label} has a level unseen in training in {counted(unseen, 'case')}, {how}"] * bool(unseen)
+        if self.filled and (missing := rows.cases_where(rows.frame[self.name].isna())):
+            remarks.append(f"{label} is missing in {counted(missing, 'case')}, which get its commonest level")
+        return "; ".join(remarks)
+
+
+def _alike_by_chance(missing: Bools, rows: Rows) -> bool:
+    """Whether these cases share an outcome, and are so few that luck explains it.
+
+    A term for them would have no finite estimate, and would predict every later such case with certainty.
+    """
+    cases, events = rows.cases_where(missing), rows.cases_where(missing & rows.outcome)
+    rate = rows.events / rows.cases
+    return events in (0, cases) and (cases < FEW_CASES or (rate if events else 1 - rate) ** cases > CHANCE)
 
 
 def _rare(cases: Floats) -> Bools:
