@@ -141,11 +141,19 @@ def test_numbers_that_identify_cases_are_not_default_features(data, kept):
     codes = {"acct": random.permutation(9000)[:1200], "card": random.integers(10**9, 10**10, 1200)}
     codes |= {"CustomerID": np.arange(1200) // 3, "position": np.arange(1200)}
     amounts = {"income": random.integers(10**6, 10**7, 1200), "fnlwgt": random.integers(10**4, 10**6, 1200)}
+    amounts |= {name: random.integers(0, 10**5, 1200) for name in ("price_index", "savings_account")}
     amounts |= {"month": 20240100 + np.arange(1200) % 12, "branch_id": np.arange(1200) % 25}
     models = {"all": {"kind": "glm"}, "named": {"kind": "glm", "features": ["card"]}}
     results = reportgen.build(spec(data, models, evaluations={}), frame.assign(**codes, **amounts))
     assert set(rows(results, "models.all.coefficients").term[1:]) == {"x", *amounts} | kept
     assert "card" in set(rows(results, "models.named.coefficients").term)
+
+
+def test_tiny_numbers_and_tiny_samples_are_reviewed():
+    frame = cases(24)[["y"]].assign(tiny=np.random.default_rng(0).random(24) * 1e-320, p=0.5)
+    results = reportgen.build(spec(evaluations={"profile": {}}), frame)
+    assert 0 <= rows(results, "evaluations.profile.features")["median"].item() <= 1e-320
+    assert any("too few cases of each outcome to rule out leakage" in each.lead for each in results.sections)
 
 
 def test_ranking_measures():

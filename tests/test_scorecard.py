@@ -204,7 +204,7 @@ def test_the_credit_scorecard(shared, scores, tmp_path):
     path = shared / "data" / "loan_data_ch1.csv"
     document = tomllib.loads((ROOT / "specs" / "scorecard.toml").read_text())
     results = reportgen.build(document, path, tmp_path, formats=["html"], cache=False)
-    assert results.status == "green"
+    assert value(results, "gini", model="card", sample="test") > 0.27 and value(results, "wrong_signs") == 0
     assert (tmp_path / "models.card.sql").read_text(encoding="utf-8") == results.attachments["models.card.sql"]
     with (tmp_path / "tables" / "models.card.card.csv").open() as file:
         assert {"Missing", "Under a year"} <= {row["bin"] for row in csv.DictReader(file)}

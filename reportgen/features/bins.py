@@ -13,6 +13,7 @@ from reportgen.data.options import Use
 from reportgen.data.rows import Rows
 from reportgen.features.binning import Binning
 from reportgen.options import Label
+from reportgen.stats.edges import interval_places
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.tally import by_class
 from reportgen.stats.woe import weight_of_evidence
@@ -89,12 +90,9 @@ class Bins:
             found, keys = level_keys(frame[self.slot], self.binner)
             return np.array([*(self.homes.get(key, self.fallback) for key in keys), missing], np.int8)[found]
         values = frame[self.slot].to_numpy()
-        places = np.zeros(len(values), np.int8)
-        for edge in self.edges:  # for so few edges, quicker than a search
-            places += (values > edge if self.options.closed == "right" else values >= edge).view(np.int8)
+        places = interval_places(values, self.edges, missing, self.options.closed == "right").view(np.int8)
         for code, place in self.codes.items():
             places[values == code] = place
-        places[np.isnan(values)] = missing
         return places
 
     def assign(self, frame: pd.DataFrame) -> pd.Series:

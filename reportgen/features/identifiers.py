@@ -10,8 +10,22 @@ FEWEST_VALUES = 20
 LONG_CODE = 1_000_000
 NEARLY_ALL = 0.9
 _KEY = re.compile(r"\b(id|key|ssn|mrn|nino|iban|uid|uuid)$")
-_CODE = re.compile(r"\b(no|nr|num|number|account|acct|ref|reference|phone|telephone|mobile|row|index|unnamed)\W*\d*$")
-_AMOUNT = re.compile(r"income|\binc\b|amount|amnt|\bamt\b|balance|\bbal\b|salary|price|value|revenue|limit|exposure")
+# A price index and a savings account are quantities, so those two words count only by themselves.
+_CODE = re.compile(
+    r"(\b(no|nr|num|number|acct|ref|reference|phone|telephone|mobile|row|row index|unnamed)|^index|^account)\W*\d*$"
+)
+_AMOUNT = re.compile(
+    r"income|amount|amnt|balance|salary|price|value|revenue|limit|exposure|turnover|sales|assets|debt|cost|principal"
+    r"|\b(inc|amt|bal|count|total)\b"
+)
+
+
+def _words(name: str) -> str:
+    return name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+def named_as_key(name: str) -> bool:
+    return bool(_KEY.search(_words(name)))
 
 
 def whole(values: Floats) -> bool:
@@ -22,8 +36,8 @@ def are_codes(name: str, ascending: Floats, cases: float) -> bool:
     """Whether distinct whole numbers seldom repeat, and are named as codes or all have the same many digits."""
     if len(ascending) < FEW_CASES or not whole(ascending):
         return False
-    words = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    if _KEY.search(words) and len(ascending) >= FEWEST_VALUES:  # a borrower's may be on a few rows
+    words = _words(name)
+    if named_as_key(name) and len(ascending) >= FEWEST_VALUES:  # a borrower's may be on a few rows
         return cases < FEW_CASES * len(ascending)
     alike = ascending[0] >= LONG_CODE and len(f"{ascending[0]:.0f}") == len(f"{ascending[-1]:.0f}")
     named = bool(_CODE.search(words)) and (len(ascending) >= FEWEST_VALUES or ascending[0] >= 1000)

@@ -14,7 +14,7 @@ from reportgen.errors import InputError, Problems, mistake, quote
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner
 from reportgen.features.encoding import FEW_CASES
-from reportgen.features.identifiers import are_codes, count_rows, whole
+from reportgen.features.identifiers import are_codes, count_rows, named_as_key, whole
 from reportgen.models.base import FittedModel, Model
 from reportgen.models.binned import BinnedModel
 from reportgen.models.top import Top
@@ -22,6 +22,7 @@ from reportgen.pipeline.binners import binner_for, expand, table_binners
 
 MANY_LEVELS = 20
 FIRST_ROWS = 1000
+ACCOUNT_NUMBERS = "account numbers"  # unlike other identifiers, a guess that could be wrong
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def choose_inputs(
         {name: {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
         tables,
         skipped if modelled else {},
-        Needs(inputs, used, scores, fitting, described, [name for name in skipped if skipped[name] == "identifiers"]),
+        Needs(inputs, used, scores, fitting, described, [name for name in skipped if skipped[name] != "dates"]),
     )
 
 
@@ -194,22 +195,25 @@ def _unfit(columns: Columns, name: str) -> str:
         if (len(cases) >= MANY_LEVELS and cases.median() < FEW_CASES) or (len(cases) >= FEW_CASES and cases.max() <= 1):
             return "identifiers"
     if kind == "number" and columns.find(name) not in map(columns.find, columns.options.numeric):
-        return "identifiers" * _numbers_cases(columns, name)
+        return _unfit_number(columns, name)
     return "dates" if kind == "date" else ""
 
 
-def _numbers_cases(columns: Columns, name: str) -> bool:
-    """Whether it holds account numbers, or is a long file's row number. The first rows clear most columns."""
+def _unfit_number(columns: Columns, name: str) -> str:
+    """Account numbers, and a long file's row numbers, are unfit. The first rows clear most columns."""
     try:
         values = columns.get(name).to_numpy()
     except InputError:  # reported if something reads the column
-        return False
+        return ""
     first = values[:FIRST_ROWS][~np.isnan(values[:FIRST_ROWS])]
     if not whole(first) or FEW_CASES * len(np.unique(first)) < len(first) / 2:
-        return False
+        return ""
     known = ~np.isnan(values)
     ascending, cases = np.unique(values[known]), float(counts(columns)[known].sum())
-    return are_codes(name, ascending, cases) or (len(ascending) >= FIRST_ROWS and count_rows(ascending, cases))
+    counting = count_rows(ascending, cases)
+    if are_codes(name, ascending, cases):
+        return "identifiers" if counting or named_as_key(name) else ACCOUNT_NUMBERS
+    return "identifiers" * (counting and len(ascending) >= FIRST_ROWS)
 
 
 def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str] = ("id", "group", "ignore")) -> str:

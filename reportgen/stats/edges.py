@@ -1,5 +1,7 @@
 """Round edges between sorted, distinct values. Each is exactly the number that prints, and no bin is empty."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reportgen.stats.estimates import Floats, Ints
@@ -33,6 +35,15 @@ def roundest(low: Floats, high: Floats, right_closed: bool = True) -> Floats:
 def cuts_of(ascending: Floats, edges: Floats, right_closed: bool = True) -> Ints:
     """How many of the values fall below each edge."""
     return np.searchsorted(ascending, edges, side="right" if right_closed else "left")
+
+
+def interval_places(values: Floats, edges: Sequence[float], missing: int, right_closed: bool = True) -> Ints:
+    """Each value's interval, or `missing`. There may be up to 255 places."""
+    places = np.zeros(len(values), np.uint8)
+    for edge in edges:  # for so few edges, several times quicker than a search
+        places += (values > edge if right_closed else values >= edge).view(np.uint8)
+    places[np.isnan(values)] = missing
+    return places
 
 
 def _useful(ascending: Floats, edges: Floats, right_closed: bool) -> Floats:

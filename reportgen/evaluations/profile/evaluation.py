@@ -114,7 +114,7 @@ class Profile(FeatureReview):
             *(outlier for each in varied for outlier in findings.outliers(each)),
         ]
         _report(draft, found, models, has_ids=bool(dataset.options.id))
-        draft.lead = _lead(features, found)
+        draft.lead = _lead(features, found, rows)
         if features:
             draft.show(self._table(draft, features, basis))
         if not self._standard:
@@ -195,7 +195,7 @@ def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], has_i
             )
 
 
-def _lead(features: list[Portrait], found: list[Finding]) -> str:
+def _lead(features: list[Portrait], found: list[Finding], rows: Rows) -> str:
     words = []
     for kind, (noun, _) in WORDING.items():
         if of_kind := [each for each in found if each.kind == kind]:
@@ -203,6 +203,8 @@ def _lead(features: list[Portrait], found: list[Finding]) -> str:
             which = f" ({'; '.join(names[:2])}{' and more' * (len(names) > 2)})" * bool(names)
             words.append((noun if noun.endswith("s") else counted(len(of_kind), noun)) + which)
     verdict = f"found {series(words, 9)}" if words else "found no sign of leakage, redundancy or outliers"
+    if not words and (rows.cases < findings.ENOUGH_CASES or not 0 < rows.events < rows.cases):
+        verdict = "had too few cases of each outcome to rule out leakage"
     if not features:
         return f"There are no features to review.{f' The review {verdict}.' * bool(words)}"
     gappy = sum(each.missing_share > 0 for each in features)

@@ -64,7 +64,7 @@ class Portrait(Univariate):
             return {}
         inner = table.risk[np.searchsorted(np.cumsum(self.cases), [FEW_CASES, table.cases - FEW_CASES + 1])]
         found = quantiles(table.risk, table.pooled, table.cases, list(SHARES.values())).clip(*inner)
-        decimals = 2 - math.floor(math.log10(found[-1] - found[0] or 1) + 1e-9)
+        decimals = 2 - math.floor(math.log10(max(found[-1] - found[0] or 1, 1e-280)) + 1e-9)
         at = np.searchsorted(table.risk, found)
         shared = (table.risk[at] == found) & (self.cases[at] >= FEW_CASES)
         rounded = np.round(found * (1 + 1e-11), decimals)  # so that rounding error does not settle a half

@@ -156,11 +156,11 @@ def _show_distribution(draft: Draft, setting: Setting, card: Card, shown: Sample
     guides = [] if cutoff is None else [Guide(label="Cut-off", x=cutoff)]
     line = Layer(mark="line", table=table, where={"sample": shown.name}, x="middle", y="share")
     outcomes = [
-        line.but(y="non_event_share", label="Non-events", colour=3),
+        line.but(y="non_event_share", label="Non-events", colour=1),
         line.but(y="event_share", label="Events", colour=2),
     ]
     each = [
-        line.but(where={"sample": sample.name}, label=upper_first(sample.short), colour=place + 2 * (place > 1))
+        line.but(where={"sample": sample.name}, label=upper_first(sample.short), colour=place + 2 * (place > 0))
         for place, sample in enumerate(samples)
     ]
     panels = [
