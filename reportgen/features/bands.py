@@ -11,7 +11,7 @@ from reportgen.data.labels import in_order, label_key, spelling
 from reportgen.data.rows import Rows
 from reportgen.features.binning import MISSING, interval_names
 from reportgen.features.encoding import FEW_CASES
-from reportgen.stats.edges import as_printed, edges_near
+from reportgen.stats.edges import as_printed, edges_near, interval_places
 from reportgen.stats.estimates import Floats, Ints
 
 OTHER = "Other levels"
@@ -30,11 +30,7 @@ class Intervals:
         return [*interval_names(self.edges, "right"), MISSING]
 
     def codes(self, values: pd.Series) -> Ints:
-        numbers, codes = values.to_numpy(), np.zeros(len(values), np.uint8)
-        for edge in self.edges:  # for so few edges, several times quicker than a search
-            codes += numbers > edge
-        codes[np.isnan(numbers)] = len(self.names) - 1
-        return codes
+        return interval_places(values.to_numpy(), self.edges, len(self.names) - 1)
 
 
 @dataclass(frozen=True)
