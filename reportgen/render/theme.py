@@ -22,6 +22,7 @@ MUTED = "#5b6570"
 RULE = "#d9dde2"
 # The accent, then mostly Okabe and Ito's colours, which stay distinct to colour-blind readers.
 MODEL_COLOURS = [ACCENT, "#d55e00", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#000000", "#8c564b"]
+MODEL_COLOURS += ["#7a68c2", "#999933"]
 OTHER_COLOURS = ["#3d4650", "#aab2bb", "#882255", "#3a9c8c", "#999933", "#7a68c2"]
 # Dashes keep near-identical models visible on top of each other, and survive a grey printer.
 MODEL_DASHES: list[tuple[float, ...]] = [(), (), (5, 1.5), (2, 1.2), (5, 1.2, 1, 1.2)]
