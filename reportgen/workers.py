@@ -128,7 +128,10 @@ def _cores(jobs: int | None) -> int:
 
 
 def _batch(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    with _one_thread():
+    from joblib import parallel_config
+
+    # On Dask, joblib would give scikit-learn every thread, and a forest adds its trees in the order that they finish.
+    with _one_thread(), parallel_config("sequential"):
         return [task(item) for item in items]
 
 
