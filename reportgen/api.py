@@ -15,7 +15,7 @@ from reportgen.data.source_options import is_address, replace_source
 from reportgen.deliver.data_files import data_files
 from reportgen.deliver.folder import check_folder, write_pack
 from reportgen.deliver.outcome import Built
-from reportgen.errors import InputError, Problems
+from reportgen.errors import InputError, Problems, mistake
 from reportgen.render.pdf import PangoMissing, to_pdf
 from reportgen.results import Results, Style
 from reportgen.review.prose import read_prose_files
@@ -82,12 +82,15 @@ def plan(
 ) -> Job:
     file = None if isinstance(spec, Mapping) else Path(spec)
     folder = file.parent if file else Path()
+    formats, settings = ([each] if isinstance(each, str) else each or [] for each in (formats, settings))
     document = override(spec if isinstance(spec, Mapping) else read_document(Path(spec)), settings)
     if formats and isinstance(report := document.setdefault("report", {}), dict):
         report["formats"] = list(dict.fromkeys(formats))
+    if not isinstance(data, str | PathLike | pd.DataFrame | None):
+        raise mistake("data", f"found a {type(data).__name__}; allowed: a pandas DataFrame, a path or an address.")
     given: Any = data if data is None or isinstance(data, pd.DataFrame) or is_address(data) else Path(data)
     if given is not None and isinstance(table := document.get("data"), dict):
-        replace_source(table, None if isinstance(given, pd.DataFrame) else fspath(given))
+        replace_source(table, None if isinstance(given, pd.DataFrame) else fspath(given), settings)
     problems = Problems()
     with problems.gathering():
         build_time()

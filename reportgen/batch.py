@@ -1,10 +1,13 @@
 """Builds specs, several at a time, so that none can stop another."""
 
+import os
+import signal
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Thread
 from typing import TypeVar
 
 from reportgen import console, workers
@@ -13,6 +16,7 @@ from reportgen.errors import InputError, Problem, ReportgenError
 from reportgen.render.pdf import PangoMissing
 
 Result = TypeVar("Result")
+KILLED = Failure(message="a process was killed, perhaps for want of memory. Fewer --jobs need less.")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ def attempt(job: Callable[[], Result]) -> Result | Failure:
         return Failure(error.problems)
     except (ReportgenError, OSError, MemoryError) as error:
         return Failure(message=str(error) or "out of memory")
+    except BrokenExecutor:
+        return KILLED
     except Exception:
         return Failure(message="this is a fault in reportgen.", traceback=traceback.format_exc())
 
@@ -74,11 +80,24 @@ def build_all(specs: Sequence[Path], parent: Path, request: Request) -> Iterator
         yield from _in_processes([*firsts.values()], parent, replace(request, jobs=cores // processes), processes)
 
 
+def _end_with_the_command() -> None:
+    """Or a worker would take the next spec after Ctrl-C, and wait for ever after the command was killed."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=watch, daemon=True).start()
+
+
 def _in_processes(specs: list[Path], parent: Path, request: Request, processes: int) -> Iterator[Outcome]:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(processes, get_context("spawn"))
+    pool = ProcessPoolExecutor(processes, get_context("spawn"), _end_with_the_command)
     try:
         futures = [pool.submit(build_one, spec, parent / spec.stem, request, alone=False) for spec in specs]
         for spec, future in zip(specs, futures, strict=True):
@@ -88,7 +107,6 @@ def _in_processes(specs: list[Path], parent: Path, request: Request, processes: 
                 if len(specs) > 1:
                     yield from _in_processes([spec], parent, request, 1)
                 else:
-                    killed = Failure(message="its process was killed, perhaps for want of memory.")
-                    yield Outcome(spec, parent / spec.stem, failure=killed)
+                    yield Outcome(spec, parent / spec.stem, failure=KILLED)
     finally:
         pool.shutdown(cancel_futures=True)

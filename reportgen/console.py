@@ -80,7 +80,7 @@ def show_differences(differences: "Differences", in_full: bool) -> None:
 
 def show_verification(verification: "Verification", pack: Path) -> None:
     if verification.faults:
-        typer.secho(f"{pack} is not as it was built", fg="red")
+        typer.secho(f"{pack} fails verification", fg="red")
         _listed([*map(one_line, verification.faults)], MOST_CHANGES)
         return
     again = f" A fresh run gives the same tables, checks and {counted(verification.metrics, 'metric')}."

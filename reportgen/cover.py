@@ -17,7 +17,7 @@ from reportgen.evaluations.evidence import Evidence
 from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.formats import counted, series
 from reportgen.pipeline.fitting import Pipeline
-from reportgen.pipeline.inputs import Inputs
+from reportgen.pipeline.inputs import ACCOUNT_NUMBERS, Inputs
 from reportgen.results import Cover
 from reportgen.spec import Spec
 
@@ -87,5 +87,9 @@ def describe_models(pipelines: list[Pipeline], inputs: Inputs, dataset: Dataset)
         draft.lead = f"{draft.lead} All models are judged on the same cases.".strip()
     for held in dict.fromkeys(inputs.skipped.values()):
         names = [dataset.labels(name) for name, what in inputs.skipped.items() if what == held]
-        draft.note(f"Not used as features, because they look like {held}: {series(names)}.")
+        text = f"Not used as features, because they look like {held}: {series(names)}."
+        if held == ACCOUNT_NUMBERS:
+            draft.note(f"{text} List any quantity in data.numeric, and the others in data.ignore.", "warning")
+        else:
+            draft.note(text)
     return draft

@@ -46,6 +46,13 @@ class Metric(_Placed):
     reason: str | None = None  # why there is no value
 
 
+def unsliced(metrics: list[Metric]) -> list[Metric]:
+    """The figures of whole samples, if there are any, without those of each period, segment, grade or group."""
+    return [
+        each for each in metrics if each.at.keys().isdisjoint({"period", "segment", "grade", "attribute"})
+    ] or metrics
+
+
 class Measure(Frozen):
     """What a metric's name means to a reader."""
 

@@ -79,6 +79,16 @@ def test_diff_has_a_tolerance_and_sees_the_spec():
     ]
 
 
+def test_diff_of_one_metric_allows_new_periods_and_wider_intervals():
+    document = spec({"date": "day"}, evaluations={"over_time": {}})
+    frame = cases().assign(day=lambda each: pd.Timestamp("2024-01-01") + pd.to_timedelta(each.index % 300, "D"))
+    reportgen.build(document, frame, "old", formats="xlsx")
+    later = frame.assign(day=frame.day + pd.Timedelta(days=400))
+    reportgen.build(document, pd.concat([frame, later], ignore_index=True), "new", formats="xlsx")
+    assert any(each.what.startswith("auc") and "period" in each.what for each in reportgen.diff("old", "new").metrics)
+    assert reportgen.diff("old", "new", metrics="auc").metrics == []
+
+
 def test_users_text_stays_text_in_junit_and_markdown():
     text = MARKUP + " www.example.org _x_ `y`"
     models = {"m": SCORE | {"title": text + "\n\x07"}}

@@ -138,6 +138,14 @@ def test_a_pack_whose_manifest_has_no_hashes_is_replaced(tmp_path):
     assert without_manifest(tmp_path) == NEW
 
 
+def test_a_shell_inside_the_folder_is_still_there_after_a_rebuild(tmp_path):
+    folder = earlier_pack(tmp_path / "pack", {})
+    before = folder.stat().st_ino
+    packs.write_pack(folder, NEW)
+    assert folder.stat().st_ino == before
+    assert without_manifest(folder) == NEW
+
+
 def test_the_folder_keeps_its_permissions_and_stays_the_working_directory(tmp_path, monkeypatch):
     folder = earlier_pack(tmp_path / "pack", {})
     folder.chmod(0o750)

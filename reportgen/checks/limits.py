@@ -11,10 +11,9 @@ from reportgen.data.labels import label_key, name_key
 from reportgen.exhibits import Cell
 from reportgen.formats import number, plain
 from reportgen.options import Label, Options
-from reportgen.results import Check, Measure, Metric, Status
+from reportgen.results import Check, Measure, Metric, Status, unsliced
 
 DOCUMENTED = "documented"
-_SLICES = {"period", "segment", "grade", "attribute"}
 _SHARES = ("percent", "rate")
 
 
@@ -42,8 +41,7 @@ class Selector(Options):
     def among(self, metrics: Iterable[Metric]) -> list[Metric]:
         """A bare name means the whole sample's figure, and not also each month's or segment's."""
         found = [metric for metric in metrics if self._matches(metric)]
-        whole = [metric for metric in found if not _SLICES & metric.at.keys()]
-        return whole if whole and not self.at and self.evaluation is None else found
+        return unsliced(found) if not self.at and self.evaluation is None else found
 
     def _matches(self, metric: Metric) -> bool:
         return (

@@ -34,11 +34,13 @@ FAILING = {
     FailOn.never: set(),
 }
 
-Specs = Annotated[list[Path], typer.Argument(metavar="SPEC...", help="One or more TOML specs.")]
+Specs = Annotated[list[Path], typer.Argument(metavar="SPEC", help="One or more TOML specs.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY.PATH=VALUE", help="Override a key. Repeatable.")
 ]
-Formats = Annotated[list[Format] | None, typer.Option("--format", help="Write only this document. Repeatable.")]
+Formats = Annotated[
+    list[Format] | None, typer.Option("--format", metavar="html|pdf|xlsx", help="Write only this document. Repeatable.")
+]
 
 
 def _exit(outcome: "Outcome", fail_on: FailOn) -> Exit:
@@ -131,7 +133,11 @@ def build(
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Reuse nothing from earlier builds.")] = False,
     trust_model_code: TrustModelCode = False,
 ) -> None:
-    """Build each spec's pack, into outputs/<spec name>/. Several build in parallel, and get an index page."""
+    """Build each spec's pack, into outputs/<spec name>/. Several build in parallel, and get an index page.
+
+    Exit status: 0 done; 1 a declared check is red or not evaluable, though the pack is written; 2 a mistake in the
+    spec, the data or the arguments; 3 anything else.
+    """
     if jobs:  # read by OpenMP and Arrow when they load, which is later
         os.environ["OMP_NUM_THREADS"] = str(jobs)
 

@@ -14,7 +14,7 @@ from reportgen.errors import mistake, not_among, quote
 from reportgen.exhibits import Cell
 from reportgen.formats import counted, series
 from reportgen.options import key_path
-from reportgen.results import BEST_TO_WORST, Check, Metric, Results, Table
+from reportgen.results import BEST_TO_WORST, Check, Metric, Results, Table, unsliced
 
 # Above the noise of another processor or library version, and below anything that a report prints.
 TOLERANCE = 1e-6
@@ -62,11 +62,12 @@ def diff(
 ) -> Differences:
     """Compares two packs. `tolerance` is absolute for figures up to 1, and relative for larger ones.
 
-    With `metrics`, only those of these names are compared, and no tables.
+    With `metrics`, only the values of these names are compared, for whole samples as in a check, and no tables.
     """
     if not 0 <= tolerance < math.inf:
         raise mistake("--tolerance", f"found {tolerance}; allowed: a number of at least 0.")
     before, after = load_results(Path(old), "OLD"), load_results(Path(new), "NEW")
+    metrics = [metrics] if isinstance(metrics, str) else metrics
     for name in metrics:
         if name not in (known := before.measures | after.measures):
             raise mistake("--metric", not_among(name, known, "these packs' metrics are"))
@@ -180,17 +181,22 @@ def changed_metrics(old: Results, new: Results, tolerance: float, names: Collect
         key = (metric.name, metric.model, metric.sample, repr(metric.at))
         return key not in checked, key not in on_page_one
 
-    pairs = _paired(old.metric_list, new.metric_list)
+    def chosen(results: Results) -> list[Metric]:
+        named = [[each for each in results.metric_list if each.name == name] for name in dict.fromkeys(names)]
+        return [metric for each in named for metric in unsliced(each)] if names else results.metric_list
+
+    fields = {"value": ""} | ({} if names else {"low": ", lower bound", "high": ", upper bound"})
+    pairs = _paired(chosen(old), chosen(new))
     for before, after in sorted(pairs, key=lambda pair: min(rank(each) for each in pair if each)):
         metric = after or before
-        if metric is None or (names and metric.name not in names):
+        if metric is None:
             continue
         label = check_label(metric)
         if before is None or after is None:
             shown = _figures(metric.value, "")[0]
             yield Change(label, shown if before else ABSENT, shown if after else ABSENT)
             continue
-        for field, suffix in {"value": "", "low": ", lower bound", "high": ", upper bound"}.items():
+        for field, suffix in fields.items():
             if not _same(cells := getattr(before, field), others := getattr(after, field), tolerance):
                 yield Change(label + suffix, *_figures(cells, others))
                 break

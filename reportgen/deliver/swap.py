@@ -4,7 +4,7 @@ import ctypes
 import os
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,7 +30,9 @@ def _beside(folder: Path) -> Path:
 def swap_in(folder: Path) -> None:
     """`staging` holds the whole new pack. Whatever happens here, `settle` must follow."""
     old, new = read_manifest(folder) or {}, read_manifest(staging(folder)) or {}
-    if _can_exchange(folder, [*old, MANIFEST, LOCK]) and _exchange(folder):
+    if _can_exchange(folder, [*old, MANIFEST, LOCK]) and _exchange_in(folder):
+        with suppress(OSError):  # the new pack is in place already
+            _bring_back(folder, old, new)
         return
     # A folder that is shared with other files must stay where it is. The manifest leaves first and arrives last.
     _earlier(folder).mkdir()
@@ -48,13 +50,11 @@ def settle(folder: Path) -> None:
     for each in (_earlier(folder), folder / WORK):
         shutil.rmtree(each, ignore_errors=True)
     if (beside := _beside(folder)).is_dir():
-        names = [*(read_manifest(beside) or {}), LOCK]
-        for name in names:
+        for name in [*(read_manifest(beside) or {}), LOCK, MANIFEST]:
             (beside / name).unlink(missing_ok=True)
-        _prune(beside, names)
-        (beside / MANIFEST).unlink(missing_ok=True)
-        with suppress(OSError):
-            beside.rmdir()
+        for place, _, _ in os.walk(beside, topdown=False):
+            with suppress(OSError):
+                Path(place).rmdir()
 
 
 def _move(names: Iterable[str], source: Path, target: Path) -> None:
@@ -72,7 +72,7 @@ def _prune(folder: Path, names: Iterable[str]) -> None:
 
 
 def _can_exchange(folder: Path, own: list[str]) -> bool:
-    """Whether nobody would notice another folder of the same name."""
+    """Whether it holds the pack alone, so that another folder can stand in for it."""
     known = {folder / part for name in own for part in (Path(name), *Path(name).parents)} | {folder / WORK}
     subfolders = [path for path in known if path.is_dir() and path.name != WORK]
     owners = {(status.st_uid, status.st_gid) for status in (folder.stat(), staging(folder).stat())}
@@ -84,20 +84,38 @@ def _can_exchange(folder: Path, own: list[str]) -> bool:
 
 
 def _exchange(folder: Path) -> bool:
-    """Swaps the two folders in one system call, which not even a kill can divide. False where there is none."""
+    """Swaps it with the one beside it in one system call, which not even a kill can divide. False without one."""
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    return renameat2 is not None and not renameat2(
+        _AT_FDCWD, bytes(_beside(folder)), _AT_FDCWD, bytes(folder), _RENAME_EXCHANGE
+    )
+
+
+def _exchange_in(folder: Path) -> bool:
     if sys.platform != "linux":
         return False
     beside = _beside(folder)
     try:
-        renameat2 = ctypes.CDLL(None).renameat2
         shutil.copystat(folder, staging(folder))
         os.link(folder / LOCK, staging(folder) / LOCK)  # so that other builds still wait
         staging(folder).rename(beside)
-    except (OSError, AttributeError):  # such as a mounted folder, or one whose parent is read-only
+    except OSError:  # such as a mounted folder, or one whose parent is read-only
         return False
     (folder / WORK).rmdir()
-    if renameat2(_AT_FDCWD, bytes(beside), _AT_FDCWD, bytes(folder), _RENAME_EXCHANGE) == 0:
+    if _exchange(folder):
         return True
     (folder / WORK).mkdir()
     beside.rename(staging(folder))
     return False
+
+
+def _bring_back(folder: Path, old: Collection[str], new: Collection[str]) -> None:
+    """Refills the original folder and returns it to its place, since a shell or a web server may be inside it."""
+    original = _beside(folder)
+    for name in [*old, MANIFEST]:
+        (original / name).unlink(missing_ok=True)
+    for name in [MANIFEST, *new]:
+        (original / name).parent.mkdir(parents=True, exist_ok=True)
+        os.link(folder / name, original / name)
+    _prune(original, old)
+    _exchange(folder)

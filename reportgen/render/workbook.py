@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 from functools import cache
 from io import BytesIO
+from textwrap import wrap
 from typing import Any
 
 from xlsxwriter import Workbook
@@ -27,7 +28,12 @@ NUMBER_FORMATS = {
 }
 LONGEST_SHEET_NAME = 31
 HEADER_ROW = 3
-NARROWEST, WIDEST = 11, 70  # characters
+NARROWEST, WIDEST = 12, 70  # characters
+LINE_HEIGHT, MOST_LINES = 15, 27  # Excel allows a row 409 points
+# Indents keep a figure apart from the text on its right, and a heading clear of its filter button.
+TEXT = {"align": "left", "valign": "top", "indent": 1}
+FIGURE = {"align": "right", "valign": "top", "indent": 2}
+_INITIALS = re.compile(r"\b(aic|auc|bic|cv|fn|fp|fpr|g?vif|iv|ks|npv|pd|ppv|psi|shap|tn|tp|tpr|woe)\b")
 
 
 def workbook(results: Results) -> bytes:
@@ -71,7 +77,7 @@ class _Writer:
         ]
         status = f"Status: {results.status or 'no limits set'}"
         sheet = self._sheet("Index", results.cover.title, status, "", rows)
-        link = self.format(font_color=accent(results), underline=1)
+        link = self.format(font_color=accent(results), underline=1, **TEXT)
         for row, name in enumerate(sheets.values(), start=HEADER_ROW + 1):
             sheet.write_url(row, 0, f"internal:{quote_sheetname(name)}!A1", link, name)
 
@@ -88,33 +94,42 @@ class _Writer:
         marks = " · ".join(filter(None, [remark, style.confidentiality, style.watermark]))
         sheet.write_string(1, 0, marks, self.format(font_color=MUTED))
         keys = list(dict.fromkeys(key for row in rows for key in row))
+        lines: dict[int, int] = {}
         for place, key in enumerate(keys):
             cells = [row.get(key) for row in rows]
             texts = [cell for cell in cells if isinstance(cell, str)]
-            heading = self.format(
-                bold=True,
-                font_color="white",
-                bg_color=colour,
-                align="left" if texts else "right",
-                indent=0 if texts else 2,
-            )
-            sheet.write_string(HEADER_ROW, place, upper_first(key.replace("_", " ")), heading)
-            sheet.set_column(
-                place, place, min(max(NARROWEST, len(key) + 5, *(len(text) + 2 for text in texts)), WIDEST)
-            )
-            figures = self.format(num_format=NUMBER_FORMATS.get(self.styles.get((table, key), "")) or _plain(cells))
+            heading = self.format(bold=True, font_color="white", bg_color=colour, **TEXT if texts else FIGURE)
+            sheet.write_string(HEADER_ROW, place, _heading(key), heading)
+            pattern = NUMBER_FORMATS.get(self.styles.get((table, key), "")) or _plain(cells)
+            figures = self.format(num_format=pattern, **FIGURE)
+            longest = max(len(key) + 2, _figure_length(cells, pattern), min(max(map(len, texts), default=0), WIDEST))
+            sheet.set_column(place, place, max(NARROWEST, longest + 4))
             for row, cell in enumerate(cells, start=HEADER_ROW + 1):
                 if isinstance(cell, str):
-                    sheet.write_string(row, place, cell, self.format(text_wrap=len(cell) > WIDEST))
+                    sheet.write_string(row, place, cell, self.format(text_wrap=len(cell) > WIDEST, **TEXT))
+                    if len(cell) > WIDEST:
+                        lines[row] = max(lines.get(row, 1), sum(len(wrap(each, WIDEST)) for each in cell.split("\n")))
                 elif isinstance(cell, bool):
-                    sheet.write_boolean(row, place, cell)
+                    sheet.write_boolean(row, place, cell, self.format(**FIGURE))
                 elif cell is not None:
                     sheet.write_number(row, place, cell, figures)
+        for row, count in lines.items():  # LibreOffice does not fit a row to its wrapped text
+            sheet.set_row(row, LINE_HEIGHT * min(count, MOST_LINES))
         if keys:
             sheet.freeze_panes(HEADER_ROW + 1, 0)
             sheet.repeat_rows(HEADER_ROW)
             sheet.autofilter(HEADER_ROW, 0, HEADER_ROW + len(rows), len(keys) - 1)
         return sheet
+
+
+def _heading(key: str) -> str:
+    return upper_first(_INITIALS.sub(lambda match: match[0].upper(), key.replace("_", " ")))
+
+
+def _figure_length(cells: list[Cell], pattern: str) -> int:
+    """In a column that is too narrow, a figure shows as ###."""
+    largest = max((abs(cell) for cell in cells if isinstance(cell, int | float)), default=0)
+    return len(f"-{largest * (100 if '%' in pattern else 1):,.0f}") + len(pattern.split(".")[-1])
 
 
 def _plain(cells: list[Cell]) -> str:
