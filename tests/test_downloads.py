@@ -88,6 +88,8 @@ def test_a_sample_and_init_take_an_address(server, tmp_path):
 
 def test_a_local_copy_takes_the_place_of_a_pinned_address(server):
     reportgen.check(loans_spec(path=server.loans, sha256=SHA256), FORMATS / "loans.rds")
+    with pytest.raises(reportgen.InputError, match=r"that of loans\.rds is"):
+        reportgen.check(loans_spec(path=server.loans), FORMATS / "loans.rds", settings=[f"data.sha256={SHA256}"])
     assert not server.asked
 
 

@@ -54,6 +54,7 @@ def test_chart_labels_keep_dollar_signs_stay_opaque_and_stay_apart(tmp_path):
     chart = re.findall("<svg.*?</svg>", shown, re.S)[-1]
     labels = re.findall("<text[^>]*>([^<]*)", chart)
     assert {"band: $$", "band: $10k-$20k"} <= set(labels)
+    assert len({label for label in labels if "…" in label}) == 3
     assert not re.search("<text[^>]*opacity", shown)
 
 
