@@ -182,9 +182,9 @@ def _agreement_chart(draft: Draft, rows: list[Row], training: Sample) -> Chart:
         caption="How the rankings agree: each feature's rank by each measure",
         basis=training.basis,
         panels=[
-            Panel(x=names, y=names, layers=[Layer(mark="tiles", table=table, x="label", y="measure", shade="rank")])
+            Panel(x=names, y=names, layers=[Layer(mark="tiles", table=table, x="measure", y="label", shade="rank")])
         ],
         per_row=1,
         shades=Axis(label="Rank", format="count", low=1),
-        footnote="Rank 1 is the strongest. A column of one colour is a feature that the measures agree on.",
+        footnote="Rank 1 is the strongest. A row of one colour is a feature that the measures agree on.",
     )
