@@ -147,6 +147,7 @@ def test_numbers_that_identify_cases_are_not_default_features(data, kept):
     results = reportgen.build(spec(data, models, evaluations={}), frame.assign(**codes, **amounts))
     assert set(rows(results, "models.all.coefficients").term[1:]) == {"x", *amounts} | kept
     assert "card" in set(rows(results, "models.named.coefficients").term)
+    assert any("account numbers" in each.text and "card" in each.text for each in results.findings) != ("card" in kept)
 
 
 def test_tiny_numbers_and_tiny_samples_are_reviewed():
