@@ -33,6 +33,12 @@ def _prose(value: object) -> object:
     return value
 
 
+def _exact(value: object) -> object:
+    if isinstance(value, float):
+        raise ValueError(f"found {value}; put it in quotes, since as numbers 3.10 and 3.1 are the same.")
+    return value
+
+
 def _colour(value: str) -> str:
     if not re.fullmatch("#[0-9a-fA-F]{6}", value):
         raise ValueError(f'found {quote(value)}; allowed: a colour such as "#1b4f8a".')
@@ -101,7 +107,7 @@ class ReportOptions(Options):
     """Under the title."""
     author: str = Field(default="", max_length=1000)
     """Who prepared the pack."""
-    identity: dict[Line, Line | int | float | Day] = Field(default={}, max_length=30)
+    identity: dict[Line, Annotated[Line | int | Day, BeforeValidator(_exact)]] = Field(default={}, max_length=30)
     """What identifies the model, in your own words, such as { Reference = "PD-07", Version = "3.1" }."""
     purpose: Prose = ""
     """What the model is for, and what this review covers."""

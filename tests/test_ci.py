@@ -89,6 +89,14 @@ def test_diff_of_one_metric_allows_new_periods_and_wider_intervals():
     assert reportgen.diff("old", "new", metrics="auc").metrics == []
 
 
+def test_junit_tells_apart_the_results_of_two_evaluations():
+    evaluations = {name: {"kind": "confusion", "cutoffs": [0.2]} for name in "ab"}
+    name = write_spec(evaluations=evaluations, checks={"c": {"metric": "sensitivity", "red_below": 1}})
+    run("build", name, "--format", "xlsx", "--junit", "junit.xml")
+    names = [case.get("name") for case in ElementTree.parse("junit.xml").iter("testcase")]
+    assert names == [f"c (m, all, cutoff 0.2) in {each}" for each in "ab"]
+
+
 def test_users_text_stays_text_in_junit_and_markdown():
     text = MARKUP + " www.example.org _x_ `y`"
     models = {"m": SCORE | {"title": text + "\n\x07"}}

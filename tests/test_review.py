@@ -26,6 +26,11 @@ def page(report, **tables):
     return Path("pack/report.html").read_text(encoding="utf-8")
 
 
+def test_a_version_is_not_read_as_a_number():
+    with pytest.raises(reportgen.InputError, match=r"identity\.Version.*in quotes"):
+        page({"identity": {"Version": 3.10}})
+
+
 def test_prose_quotes_metrics():
     Path("words.md").write_bytes(
         "\ufeffAUC **{metric:auc model=g}**\r\nin-sample {metric:auc model = g sample=Train}".encode()
@@ -191,7 +196,7 @@ def test_the_workbook_has_every_table_and_no_formula():
         assert found == [pytest.approx(each, rel=1e-15) if isinstance(each, float) else each for each in expected]
     assert not any(cell.data_type == "f" for sheet in [index, *sheets] for row in sheet.iter_rows() for cell in row)
     samples = sheets[list(results.table_map).index("data.samples")]
-    assert samples.cell(5, [cell.value for cell in samples[4]].index("Event rate") + 1).number_format == "0.00%"
+    assert samples.cell(5, [cell.value for cell in samples[4]].index("Event rate") + 1).number_format == "0.00%_0_0"
 
 
 def test_a_quote_of_a_missing_figure_stops_the_build():

@@ -24,7 +24,7 @@ def describe_checks(
         draft.lead = f"Against the limits in the spec, {_tally(checks)}."
         titles = [limits[check.name].title or measures[check.metric].label for check in checks]
         draft.show(_table(draft, "declared", "Declared checks", checks, titles))
-        _show_waivers(draft, checks, limits)
+        _show_waivers(draft, checks, limits, measures)
     if advisories:
         draft.lead += f" Against customary limits, which are advice only, {_tally(advisories)}."
         titles = [measures[check.metric].label for check in advisories]
@@ -82,16 +82,23 @@ def _show_advice(draft: Draft, advisories: list[Check], titles: list[str]) -> No
         draft.show(view.but(columns=[value, column("p_value", "p-value", "p_value"), *others], footnote=footnote))
 
 
-def _show_waivers(draft: Draft, checks: list[Check], limits: Mapping[str, Limits]) -> None:
+def _show_waivers(
+    draft: Draft, checks: list[Check], limits: Mapping[str, Limits], measures: Mapping[str, Measure]
+) -> None:
     rows = []
     for name, each in limits.items():
         if each.waiver is None:
             continue
-        breaches = [check for check in checks if check.name == name and check.waiver]
+        own = [check for check in checks if check.name == name]
+        breaches = [check for check in own if check.waiver]
         state = "Expired" if today() > each.waiver.expires else "In force" if breaches else "Not needed"
         rows.append(
             {
                 "check": each.title or name,
+                "what": _what(own[0].but(at=each.at), each.title or measures[each.metric].label),
+                "model": each.waiver.model,
+                "sample": each.waiver.sample
+                and next((check.sample for check in own if each.waiver.covers(check)), None),
                 "state": state,
                 "covers": worst(check.waiver.status for check in breaches if check.waiver),
                 "expires": each.waiver.expires.isoformat(),
@@ -105,7 +112,11 @@ def _show_waivers(draft: Draft, checks: list[Check], limits: Mapping[str, Limits
             TableView(
                 caption="Waivers",
                 table=draft.table("waivers", "Waivers", rows),
-                index=[column("check", "Check"), column("covers", "Breach", "status")],
+                index=[
+                    column("covers", "Breach", "status"),
+                    column("what", "Measure"),
+                    *(each.but(blank=True) for each in (MODEL, SAMPLE) if any(row[each.key] for row in rows)),
+                ],
                 columns=[column(key, label) for key, label in named.items() if any(row[key] for row in rows)],
             )
         )

@@ -24,11 +24,13 @@ class Waiver(Options):
     sample: str | None = None
     """Only on this sample."""
 
-    def applied_to(self, check: Check) -> Check:
-        covered = self.model in (None, check.model) and (
+    def covers(self, check: Check) -> bool:
+        return self.model in (None, check.model) and (
             self.sample is None or name_key(self.sample) == name_key(check.sample or "")
         )
-        if check.status == "green" or not covered:
+
+    def applied_to(self, check: Check) -> Check:
+        if check.status == "green" or not self.covers(check):
             return check
         check = check.but(waiver=Waived(reason=self.reason, by=self.by, expires=self.expires, status=check.status))
         if today() > self.expires:

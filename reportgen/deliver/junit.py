@@ -1,5 +1,6 @@
 """Checks as JUnit test cases, which CI servers display."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -25,8 +26,12 @@ def _suite(outcome: Outcome, failing: Collection[str]) -> Element:
         case = SubElement(suite, "testcase", classname=name, name="build")
         if reasons := [*map(one_line, outcome.reasons)]:
             SubElement(case, "error", message=reasons[0]).text = "\n".join(reasons)
+    labels = Counter(map(check_label, checks))
     for check in checks:
-        case = SubElement(suite, "testcase", classname=name, name=one_line(check_label(check)))
+        label = check_label(check)
+        if labels[label] > 1 and check.evaluation:  # GitLab shows only one case of each name
+            label += f" in {check.evaluation}"
+        case = SubElement(suite, "testcase", classname=name, name=one_line(label))
         text = one_line(check.text)
         if check.status in failing:
             SubElement(case, "failure", type=check.status, message=text).text = text

@@ -32,7 +32,8 @@ NARROWEST, WIDEST = 12, 70  # characters
 LINE_HEIGHT, MOST_LINES = 15, 27  # Excel allows a row 409 points
 # Indents keep a figure apart from the text on its right, and a heading clear of its filter button.
 TEXT = {"align": "left", "valign": "top", "indent": 1}
-FIGURE = {"align": "right", "valign": "top", "indent": 2}
+FIGURE = {"align": "right", "valign": "top"}
+PADDING = "_0_0"  # the width of two digits; LibreOffice drops a right indent from some cells
 _INITIALS = re.compile(r"\b(aic|auc|bic|cv|fn|fp|fpr|g?vif|iv|ks|npv|pd|ppv|psi|shap|tn|tp|tpr|woe)\b")
 
 
@@ -98,10 +99,12 @@ class _Writer:
         for place, key in enumerate(keys):
             cells = [row.get(key) for row in rows]
             texts = [cell for cell in cells if isinstance(cell, str)]
-            heading = self.format(bold=True, font_color="white", bg_color=colour, **TEXT if texts else FIGURE)
+            heading = self.format(
+                bold=True, font_color="white", bg_color=colour, **TEXT if texts else FIGURE | {"indent": 2}
+            )
             sheet.write_string(HEADER_ROW, place, _heading(key), heading)
             pattern = NUMBER_FORMATS.get(self.styles.get((table, key), "")) or _plain(cells)
-            figures = self.format(num_format=pattern, **FIGURE)
+            figures = self.format(num_format=";".join(each + PADDING for each in pattern.split(";")), **FIGURE)
             longest = max(len(key) + 2, _figure_length(cells, pattern), min(max(map(len, texts), default=0), WIDEST))
             sheet.set_column(place, place, max(NARROWEST, longest + 4))
             for row, cell in enumerate(cells, start=HEADER_ROW + 1):

@@ -106,5 +106,7 @@ def _tally(findings: list[AuthorFinding]) -> str:
     severities = [finding.severity for finding in findings]
     counts = series([f"{severities.count(each)} {each}" for each in SEVERITIES if each in severities])
     late = sum(finding.due is not None and finding.due < today() for finding in findings)
+    if len(findings) == 1:
+        return f"The author raises one finding, of {severities[0]} severity.{' It is past its due date.' * late}"
     overdue = f" {late} {'is' if late == 1 else 'are'} past the due date." if late else ""
     return f"The author raises {counted(len(findings), 'finding')}: {counts} in severity.{overdue}"
