@@ -314,3 +314,10 @@ def test_the_cases_explained_stand_for_their_sample():
     for name, sign in {"x": 1, "z": -1}.items():
         expected = (0.05 * (together + sign * apart)).abs().mean()
         assert value(results, "mean_abs_shap", at={"feature": name}) == approx(expected, rel=0.05)
+
+
+def test_a_model_that_no_feature_moves_gets_a_sentence_and_no_charts():
+    models = {"m": GLM, "flat": formula(lambda f: 0 * f.z, ["z"])}
+    section = reportgen.build(spec({}, models, split=BY_COLUMN, evaluations={"shap": {}}), book()).sections[-1]
+    assert section.lead.endswith("No feature moves the predictions of flat.")
+    assert "in flat" not in repr(section)

@@ -62,6 +62,10 @@ class Explained:
     def sizes(self) -> Floats:
         return np.asarray(self.cases.share @ np.abs(self.values))
 
+    @property
+    def moves(self) -> bool:
+        return bool(self.sizes.sum() > NEGLIGIBLE)
+
     @cached_property
     def order(self) -> list[int]:
         return list(np.argsort(-self.sizes.round(12), kind="stable"))
@@ -94,12 +98,16 @@ def describe_shap(draft: Draft, explained: Sequence[Explained], layout: Layout) 
     }
     for name, (title, rows) in tables.items():
         draft.table(name, title, [each.scored.key | row for each in explained for row in rows(each, layout)])
-    draft.lead = _lead(explained)
+    moving = [each for each in explained if each.moves]
+    draft.lead = _lead(moving) if moving else ""
+    if still := list(dict.fromkeys(each.scored.title for each in explained if not each.moves)):
+        draft.lead = f"{draft.lead} No feature moves the predictions of {series(still)}.".strip()
     for each in explained:
         for grid, size in zip(each.grids, each.sizes, strict=True):
             draft.metric("mean_abs_shap", size, **each.scored.key, at={"feature": grid.feature.name})
-        _show_overview(draft, each, layout)
-        _show_portraits(draft, each, layout)
+        if each.moves:
+            _show_overview(draft, each, layout)
+            _show_portraits(draft, each, layout)
         if each.error > TOLERANCE:
             gap = number(each.error, "significant")
             text = f"its SHAP values miss its predictions by up to {gap}. Its output for a case may not be repeatable"
@@ -111,17 +119,16 @@ def describe_shap(draft: Draft, explained: Sequence[Explained], layout: Layout) 
 
 def _lead(explained: Sequence[Explained]) -> str:
     first = explained[0]
-    if (total := first.sizes.sum()) <= NEGLIGIBLE:
-        return f"On {first.view.phrase}, no feature moves the predictions of {first.scored.title}."
     strongest = [place for place in first.order[:3] if first.sizes[place] > NEGLIGIBLE]
     names = [first.grids[place].feature.label for place in strongest]
     lead = f"On {first.view.phrase}, the predictions of {first.scored.title} are moved most by {series(names)}"
     if np.count_nonzero(first.sizes > NEGLIGIBLE) > len(strongest):
-        lead += f", with {number(first.sizes[strongest].sum() / total, 'percent')} of all the features' effect"
+        share = first.sizes[strongest].sum() / first.sizes.sum()
+        lead += f", with {number(share, 'percent')} of all the features' effect"
     others = {each.scored.title: each for each in reversed(explained) if each.scored.model != first.scored.model}
     tops = {title: each.grids[each.order[0]].feature.label for title, each in reversed(others.items())}
     if differing := [f"{top} in {title}" for title, top in tops.items() if top != names[0]]:
-        return f"{lead}. The first is {series(differing, most=4)}."
+        return f"{lead}. The strongest feature is {series(differing, most=4)}."
     return f"{lead}." + " The first of those leads in every model." * bool(tops)
 
 
@@ -195,7 +202,6 @@ def _contributions(each: Explained, layout: Layout) -> Iterator[Row]:
 def _steps(each: Explained, layout: Layout) -> Iterator[Row]:
     for portrait, _, rows in _parts(each):
         steps = [(row["label"], row["shap"]) for row in rows if abs(row["shap"]) > NEGLIGIBLE]
-        steps = steps or [("All features", 0)]
         if len(rest := steps[WATERFALL_STEPS:]) > 1:
             steps[WATERFALL_STEPS:] = [(f"{len(rest):,} other features", sum(shap for _, shap in rest))]
         start = each.portrayed.base

@@ -1,5 +1,6 @@
 """SHAP values from the shap package: one for each case and original column, on the pack's own output."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ PROBES = 300
 TREE_LIBRARIES = ("sklearn.ensemble", "sklearn.tree", "xgboost", "lightgbm", "catboost")
 MOST_NODES = 2**15 - 1  # shap's interventional algorithm numbers a tree's nodes with 16 bits
 TOLERANCE = 1e-4  # trees are explained in single precision, and imported models often predict in it
+_GLOBAL_GENERATOR = threading.Lock()
 
 
 class Values(NamedTuple):
@@ -201,10 +203,11 @@ def tree_model(subject: Subject) -> Any:
 
 @contextmanager
 def _seeded(seed: list[int]) -> Iterator[None]:
-    """The package draws from NumPy's global generator, which belongs to the caller."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+    """The package draws from NumPy's global generator, which the caller owns and a Dask worker's threads share."""
+    with _GLOBAL_GENERATOR:
+        state = np.random.get_state()  # noqa: NPY002
+        np.random.seed(seed)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            np.random.set_state(state)  # noqa: NPY002
