@@ -116,8 +116,11 @@ class ImportedPredictor:
         return handed
 
     def _risk(self, handed: pd.DataFrame) -> Floats:
+        from joblib import parallel_config
+
         try:
-            with warnings.catch_warnings():
+            # A forest with n_jobs adds its trees in the order that they finish, which changes the last digits.
+            with warnings.catch_warnings(), parallel_config("sequential"):
                 warnings.filterwarnings("ignore", "X has feature names|Found unknown categories")
                 found = np.asarray(self.loaded.model.predict_proba(handed), dtype=float)
         except Exception as error:  # the user's code may raise anything
