@@ -90,7 +90,7 @@ def _copied(value: Any) -> Any:
 
 
 def override(document: Mapping[str, Any], settings: Iterable[str]) -> Document:
-    """Applies each "key.path=value". A value that is not TOML is taken as text."""
+    """Applies each "key.path=value". A name with a dot goes in quotes. A value that is not TOML is taken as text."""
     changed: Document = _copied(document)
     for setting in settings:
         key, equals, text = setting.partition("=")
@@ -100,7 +100,7 @@ def override(document: Mapping[str, Any], settings: Iterable[str]) -> Document:
             value = text.strip()
         if not equals or not key.strip():
             raise mistake("--set", f"found {quote(setting)}; allowed: key.path=value.")
-        *parents, last = (part.strip() for part in key.split("."))
+        *parents, last = (part.strip().strip('"') for part in re.split(r'\.(?=(?:[^"]*"[^"]*")*[^"]*$)', key))
         table = changed
         for parent in parents:
             table = table.setdefault(parent, {})

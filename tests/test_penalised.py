@@ -213,3 +213,15 @@ def test_a_wide_ridge_fit_has_no_gradient_left():
     fitted = ElasticNet(l1_ratio=0, penalty=0.5).fit(wide, list(wide.frame), 1)
     pull = (outcome - fitted.predict(wide.frame)) @ ((x - x.mean(axis=0)) / x.std(axis=0)) / 60
     assert 0.5 * fitted.standardised[1:] == approx(pull, abs=1e-9)
+
+
+def test_a_wide_path_ends_early_and_makes_the_same_choices(monkeypatch):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(700, 125))).add_prefix("x")
+    frame["y"] = random.random(700) < logistic(frame.x0 - frame.x1)
+    document = spec(None, {"m": {"kind": "elastic_net"}}, **UNSPLIT | {"split": {"kind": "none", "folds": 3}})
+    short = reportgen.build(document, frame, cache=False).tables
+    monkeypatch.setattr("reportgen.models.elastic_net.path.PAST_THE_BEST", 1000)
+    whole = reportgen.build(document, frame, cache=False).tables
+    assert len(short["models.m.path"]) < 0.7 * len(whole["models.m.path"])
+    pd.testing.assert_frame_equal(short["models.m.choices"], whole["models.m.choices"])

@@ -84,7 +84,9 @@ class PenalisedFits:
     def _screen(self, pull: Floats, lasso: Floats) -> None:
         pull[:, self._working] = 0
         if (pull > lasso).any():
-            self._admit(np.nonzero(pull > NEAR * lasso)[1])
+            # Each admission costs a new curvature, so the working set grows by half at least.
+            strongest = np.argsort(-pull.max(axis=0), kind="stable")[: len(self._working) // 2]
+            self._admit(np.r_[np.nonzero(pull > NEAR * lasso)[1], strongest])
 
     def _admit(self, columns: Ints) -> None:
         self._working = np.union1d(self._working, columns)

@@ -13,7 +13,6 @@ from reportgen.models.design import linear_predictors
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.penalised import EXACT, FEW_COLUMNS, PenalisedFits
 from reportgen.stats.ranking import first_best
-from reportgen.workers import spread
 
 # These follow glmnet's documented defaults.
 PENALTIES, FEWEST_PENALTIES = 100, 5
@@ -23,7 +22,10 @@ LEAST_GAIN, MOST_EXPLAINED = 1e-5, 0.999
 LEAST_PROBABILITY = 1e-5
 
 FITS_TOGETHER = 12
+PAST_THE_BEST = 10  # penalties, at least
 STRIDE = 4  # between the penalties that lead down to a single one
+
+Steps = Iterator[tuple[Floats, float]]  # at each penalty: every fit's coefficients, and the deviance explained
 
 
 def single_fit(design: Floats, rows: Rows, l1_ratio: float, penalty: float) -> tuple[Floats, float, bool]:
@@ -61,25 +63,19 @@ class Path:
         left_out = [None, *range(int(np.max(rows.fold)) + 1)]  # type: ignore[arg-type]
         # Fits that advance together share their passes over the rows, which matter little beside many columns.
         size = FITS_TOGETHER if design.shape[1] <= max(FEW_COLUMNS, len(design) / 50) else 1
-        batches = [left_out[start : start + size] for start in range(0, len(left_out), size)]
-
-        def started(batch: list[int | None]) -> PenalisedFits:
-            return PenalisedFits(design, rows.outcome, _shares(rows, batch), l1_ratio)
-
-        fits = started(batches[0])
-        if fits.steepest[0] < 1e-12:
+        batches = [
+            PenalisedFits(design, rows.outcome, _shares(rows, left_out[start : start + size]), l1_ratio)
+            for start in range(0, len(left_out), size)
+        ]
+        if batches[0].steepest[0] < 1e-12:
             return None
         span = SPAN_WHEN_WIDE if rows.cases < design.shape[1] - 1 else SPAN
-        penalties = fits.steepest[0] / max(l1_ratio, LEAST_L1_RATIO) * np.geomspace(1, span, PENALTIES)
-        first, explained = zip(*_until_flat(fits, penalties), strict=True)
-        penalties = penalties[: len(first)]
-
-        def followed(batch: list[int | None]) -> Floats:
-            others = started(batch)
-            return np.stack([others.solve(penalty)[0] for penalty in penalties], axis=1)
-
-        found = np.concatenate([np.stack(first, axis=1), *spread(followed, batches[1:], "Cross-validating penalties")])
-        return cls(penalties, found[0], np.array(explained), found[1:])
+        penalties = batches[0].steepest[0] / max(l1_ratio, LEAST_L1_RATIO) * np.geomspace(1, span, PENALTIES)
+        steps = _until_flat(batches, penalties)
+        if design.shape[1] > FEW_COLUMNS:
+            steps = _until_overfit(steps, design, rows)
+        found, explained = (np.array(part) for part in zip(*steps, strict=True))
+        return cls(penalties[: len(found)], found[:, 0], explained, found[:, 1:].swapaxes(0, 1))
 
     def held_out(self, design: Floats, rows: Rows) -> Iterator[tuple[Ints, Floats]]:
         """Each fold's places, and its log-odds at each penalty from the fit without it."""
@@ -87,16 +83,31 @@ class Path:
             yield held, linear_predictors(design[held], coefficients)
 
 
-def _until_flat(fits: PenalisedFits, penalties: Floats) -> Iterator[tuple[Floats, float]]:
+def _until_flat(batches: list[PenalisedFits], penalties: Floats) -> Steps:
     before, last_gain = 0.0, 0.0
     for count, penalty in enumerate(penalties, start=1):
-        coefficients, explained = fits.solve(penalty)
+        solved = (batch.solve(penalty) for batch in batches)
+        coefficients, explained = map(np.concatenate, zip(*solved, strict=True))
         yield coefficients, explained[0]
         gain = explained[0] - before
         # A ridge path starts flat, so gains must also be falling.
         if count >= FEWEST_PENALTIES and (gain < min(LEAST_GAIN, last_gain) or explained[0] > MOST_EXPLAINED):
             return
         before, last_gain = explained[0], gain
+
+
+def _until_overfit(steps: Steps, design: Floats, rows: Rows) -> Steps:
+    """With many columns the light penalties cost most, and are not chosen once held-out cases fare clearly worse."""
+    folds = [(design[held], held) for _, held in fold_places(rows)]
+    sizes, losses = np.array([rows.mass[held].sum() for _, held in folds]), []
+    for coefficients, explained in steps:
+        yield coefficients, explained
+        pairs = zip(folds, coefficients[1:], strict=True)
+        losses.append([deviance(part @ fit, rows, held) for (part, held), fit in pairs])
+        curve = Curve.over(np.array(losses).T, sizes)
+        best = curve.choices["min"]
+        if len(losses) > best + PAST_THE_BEST and curve.mean[-1] > curve.mean[best] + 2 * curve.error[best]:
+            return
 
 
 Score = Callable[[Floats, Rows, Ints], Floats]  # log-odds at each penalty, of the rows at these places
@@ -118,10 +129,14 @@ class Curve:
     @classmethod
     def of(cls, score: Score, path: Path, design: Floats, rows: Rows) -> "Curve":
         folds = [(score(log_odds, rows, held), rows.mass[held].sum()) for held, log_odds in path.held_out(design, rows)]
-        values, sizes = (np.array(part) for part in zip(*folds, strict=True))
+        return cls.over(*(np.array(part) for part in zip(*folds, strict=True)))
+
+    @classmethod
+    def over(cls, values: Floats, sizes: Floats) -> "Curve":
+        """`values` has a row for each fold."""
         usable = np.isfinite(values).all(axis=1)
         values, share = values[usable], sizes[usable] / sizes[usable].sum()
-        mean = share @ values if usable.any() else np.full(len(path.penalties), np.nan)
+        mean = share @ values if usable.any() else np.full(values.shape[1], np.nan)
         return cls(mean, np.sqrt(divide(share @ (values - mean) ** 2, max(len(share) - 1, 0))))
 
     @cached_property
