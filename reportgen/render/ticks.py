@@ -94,7 +94,8 @@ def _labels(values: list[float], axis: Axis) -> list[str]:
     """Ticks are round, so they need only the decimals that tell them apart."""
     if axis.format in ("step", "percent", "rate"):
         return [number(value, "step") for value in values]
-    if (largest := max(map(abs, values), default=0)) >= 1e5 and not axis.log:
+    largest = max(map(abs, values), default=0)
+    if largest >= 1e5 and not axis.log and np.ptp(values) > largest / 100:  # close ticks need all their digits
         unit, size = ("m", 1e6) if largest >= 1e6 else ("k", 1e3)
         return [plain(value / size).replace("-", "−") + unit * bool(value) for value in values]
     tiny = 1e-9 * largest * (not axis.log)
