@@ -136,6 +136,15 @@ def test_several_specs_get_an_index_and_a_bad_one_stops_no_other(tmp_path):
         assert tmp_path.name not in text.replace("\\", "")
 
 
+def test_workers_end_with_the_command():
+    command = [sys.executable, "-m", "reportgen", "build", write_spec("a"), write_spec("b"), *HTML, "--jobs", "2"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as build:
+        build.stderr.readline()
+        build.kill()
+        build.communicate(timeout=60)  # a worker that lived on would hold the pipe open
+    assert not list(Path().glob("outputs/*/results.json"))
+
+
 def test_two_builds_are_byte_identical(pango, tmp_path):
     report = {"formats": ["html", "pdf", "xlsx"], "pdfa": True, "watermark": "Draft"}
     name = write_spec(models={"g": {"kind": "glm"}}, report=report, evaluations={"roc": {}})

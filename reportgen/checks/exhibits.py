@@ -1,9 +1,10 @@
 """The report's section on checks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from reportgen.checks.limits import DOCUMENTED, Limits, describe_at
 from reportgen.clock import today
+from reportgen.data.rows import Labels
 from reportgen.draft import Draft
 from reportgen.exhibits import MODEL, SAMPLE, TableView, column
 from reportgen.formats import counted, series
@@ -17,17 +18,23 @@ def describe_checks(
     advisories: list[Check],
     limits: Mapping[str, Limits],
     measures: Mapping[str, Measure],
+    labels: Labels = Labels(),  # noqa: B008
 ) -> Draft:
+    def what(check: Check, title: str | None = None) -> str:
+        against = check.relative_to and ("documented figure" if check.relative_to == DOCUMENTED else check.relative_to)
+        qualifiers = ", ".join(filter(None, [describe_at(check.at, labels), against and f"change from {against}"]))
+        return (title or measures[check.metric].label) + f" ({qualifiers})" * bool(qualifiers)
+
     draft = Draft("checks", "Checks")
     draft.lead = "The spec sets no limits, so this pack has no overall status."
     if checks:
         draft.lead = f"Against the limits in the spec, {_tally(checks)}."
-        titles = [limits[check.name].title or measures[check.metric].label for check in checks]
+        titles = [what(check, limits[check.name].title) for check in checks]
         draft.show(_table(draft, "declared", "Declared checks", checks, titles))
-        _show_waivers(draft, checks, limits, measures)
+        _show_waivers(draft, checks, limits, what)
     if advisories:
         draft.lead += f" Against customary limits, which are advice only, {_tally(advisories)}."
-        titles = [measures[check.metric].label for check in advisories]
+        titles = [what(check) for check in advisories]
         _show_advice(draft, advisories, titles)
     return draft
 
@@ -40,17 +47,11 @@ def _tally(checks: list[Check]) -> str:
     return f"the {counted(len(checks), 'result')} are {series(parts)}"
 
 
-def _what(check: Check, title: str) -> str:
-    against = check.relative_to and ("documented figure" if check.relative_to == DOCUMENTED else check.relative_to)
-    qualifiers = ", ".join(filter(None, [describe_at(check.at), against and f"change from {against}"]))
-    return f"{title} ({qualifiers})" if qualifiers else title
-
-
 def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: list[str]) -> TableView:
     rows = [
         check.model_dump(exclude={"at", "waiver"})
         | {
-            "what": _what(check, title),
+            "what": title,
             "measured": check.measured if check.relative_to else check.value,
             "change": check.value if check.relative_to else None,
         }
@@ -83,7 +84,7 @@ def _show_advice(draft: Draft, advisories: list[Check], titles: list[str]) -> No
 
 
 def _show_waivers(
-    draft: Draft, checks: list[Check], limits: Mapping[str, Limits], measures: Mapping[str, Measure]
+    draft: Draft, checks: list[Check], limits: Mapping[str, Limits], what: Callable[[Check, str | None], str]
 ) -> None:
     rows = []
     for name, each in limits.items():
@@ -95,7 +96,7 @@ def _show_waivers(
         rows.append(
             {
                 "check": each.title or name,
-                "what": _what(own[0].but(at=each.at), each.title or measures[each.metric].label),
+                "what": what(own[0].but(at=each.at), each.title),
                 "model": each.waiver.model,
                 "sample": each.waiver.sample
                 and next((check.sample for check in own if each.waiver.covers(check)), None),

@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from reportgen.checks.waivers import Waiver
 from reportgen.data.labels import label_key, name_key
+from reportgen.data.rows import Labels
 from reportgen.exhibits import Cell
 from reportgen.formats import number, plain
 from reportgen.options import Label, Options
@@ -90,8 +91,10 @@ class Limits(Selector):
                 if (limit := getattr(self, f"{status}_{side}")) is not None:
                     yield status, side, limit
 
-    def judge(self, name: str, metric: Metric, measure: Measure, subject: str, reference: Reference | None) -> Check:
-        relative, qualifier = reference is not None, describe_at(metric.at)
+    def judge(
+        self, name: str, metric: Metric, measure: Measure, subject: str, reference: Reference | None, labels: Labels
+    ) -> Check:
+        relative, qualifier = reference is not None, describe_at(metric.at, labels)
         style = "percent" if relative else measure.format
 
         def written(limit: float) -> str:
@@ -131,7 +134,7 @@ def same_place(found: Cell, wanted: Label) -> bool:
     return found is not None and label_key(found) == label_key(wanted)
 
 
-def describe_at(at: Mapping[str, Cell]) -> str:
+def describe_at(at: Mapping[str, Cell], labels: Labels) -> str:
     words = {
         "cutoff": "cut-off",
         "target_rate": "aiming to accept",
@@ -146,10 +149,10 @@ def describe_at(at: Mapping[str, Cell]) -> str:
             return (
                 number(value, "points") if key == "cutoff" and not 0 <= value <= 1 else number(round(value, 5), "step")
             )
-        return str(value)
+        return labels(str(value)) if key == "feature" else str(value)
 
     if "level" in at and (column := at.get("segment") or at.get("attribute")):
-        return f"{column}: {at['level']}"
+        return f"{labels(str(column))}: {at['level']}"
     return ", ".join(
         f"{words.get(key, key.replace('_', ' '))} {written(key, value)}".strip() for key, value in at.items()
     )

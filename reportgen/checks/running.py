@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from reportgen.checks.limits import Limits
 from reportgen.checks.references import compared, reference_of
+from reportgen.data.rows import Labels
 from reportgen.errors import Problems, listing, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing
@@ -18,6 +19,7 @@ def run_checks(
     measures: Mapping[str, Measure],
     pairings: Sequence[Pairing],
     evaluations: Mapping[str, Evaluation],
+    labels: Labels = Labels(),  # noqa: B008
 ) -> list[Check]:
     """`judged` metrics measure performance on a sample. `descriptive` ones, such as AIC, belong to training rows."""
     subjects: dict[tuple[str | None, str | None], str] = {}
@@ -42,7 +44,7 @@ def run_checks(
         for metric in metrics:
             subject = subjects.get((metric.model, metric.sample), "The data")
             reference = reference_of(metric, each.relative_to, named, pairings) if each.relative_to else None
-            checks.append(each.judge(name, metric, measures[metric.name], subject, reference))
+            checks.append(each.judge(name, metric, measures[metric.name], subject, reference, labels))
     problems.raise_any()
     return checks
 

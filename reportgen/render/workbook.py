@@ -27,6 +27,7 @@ NUMBER_FORMATS = {
     "p_value": "[<0.001]0.0E+00;0.000",
 }
 LONGEST_SHEET_NAME = 31
+TINY = 0.001
 HEADER_ROW = 3
 NARROWEST, WIDEST = 12, 70  # characters
 LINE_HEIGHT, MOST_LINES = 15, 27  # Excel allows a row 409 points
@@ -85,6 +86,9 @@ class _Writer:
     def table(self, sheet: str, name: str, table: Table) -> None:
         self._sheet(sheet, table.title, name, name, table.rows)
 
+    def _figures(self, pattern: str) -> Any:
+        return self.format(num_format=";".join(each + PADDING for each in pattern.split(";")), **FIGURE)
+
     def _sheet(self, name: str, title: str, remark: str, table: str, rows: list[dict[str, Cell]]) -> Any:
         """Text goes through write_string alone, so none of it becomes a formula or a link."""
         sheet, style, colour = self.book.add_worksheet(name), self.results.style, accent(self.results)
@@ -103,8 +107,9 @@ class _Writer:
                 bold=True, font_color="white", bg_color=colour, **TEXT if texts else FIGURE | {"indent": 2}
             )
             sheet.write_string(HEADER_ROW, place, _heading(key), heading)
-            pattern = NUMBER_FORMATS.get(self.styles.get((table, key), "")) or _plain(cells)
-            figures = self.format(num_format=";".join(each + PADDING for each in pattern.split(";")), **FIGURE)
+            printed = NUMBER_FORMATS.get(self.styles.get((table, key), ""))
+            pattern = printed or _plain(cells)
+            figures, tiny = self._figures(pattern), self._figures(printed or "0.00E+00")  # so that none reads as zero
             longest = max(len(key) + 2, _figure_length(cells, pattern), min(max(map(len, texts), default=0), WIDEST))
             sheet.set_column(place, place, max(NARROWEST, longest + 4))
             for row, cell in enumerate(cells, start=HEADER_ROW + 1):
@@ -115,7 +120,7 @@ class _Writer:
                 elif isinstance(cell, bool):
                     sheet.write_boolean(row, place, cell, self.format(**FIGURE))
                 elif cell is not None:
-                    sheet.write_number(row, place, cell, figures)
+                    sheet.write_number(row, place, cell, tiny if 0 < abs(cell) < TINY else figures)
         for row, count in lines.items():  # LibreOffice does not fit a row to its wrapped text
             sheet.set_row(row, LINE_HEIGHT * min(count, MOST_LINES))
         if keys:
@@ -136,6 +141,5 @@ def _figure_length(cells: list[Cell], pattern: str) -> int:
 
 
 def _plain(cells: list[Cell]) -> str:
-    """For a column that the report does not print. No figure may read as zero."""
-    sizes = [abs(cell) for cell in cells if isinstance(cell, float) and not cell.is_integer()]
-    return "#,##0" if not sizes else "#,##0.0000" if min(sizes) >= 0.001 else "General"
+    """For a column that the report does not print."""
+    return "#,##0.0000" if any(isinstance(cell, float) and not cell.is_integer() for cell in cells) else "#,##0"
