@@ -125,9 +125,11 @@ def _run(plan: Plan, progress: Progress) -> Results:
 
     measures = spec.measures(plan.evaluations.values())
     performance, description = ([metric for draft in part for metric in draft.metrics] for part in (judged, described))
-    checks = run_checks(spec.checks, performance, description, measures, reported, plan.evaluations)
+    checks = run_checks(
+        spec.checks, performance, description, measures, reported, plan.evaluations, plan.dataset.labels
+    )
     advisories = [advisory for draft in judged for advisory in draft.advisories]
-    drafts = [describe_checks(checks, advisories, spec.checks, measures), *described, *judged]
+    drafts = [describe_checks(checks, advisories, spec.checks, measures, plan.dataset.labels), *described, *judged]
     origin = provenance(spec, plan.columns)
     return Results(
         status=worst(check.status for check in checks),
