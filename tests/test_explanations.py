@@ -321,3 +321,15 @@ def test_a_model_that_no_feature_moves_gets_a_sentence_and_no_charts():
     section = reportgen.build(spec({}, models, split=BY_COLUMN, evaluations={"shap": {}}), book()).sections[-1]
     assert section.lead.endswith("No feature moves the predictions of flat.")
     assert "in flat" not in repr(section)
+
+
+def test_only_the_most_important_features_are_refitted():
+    models = {"m": {"kind": "glm", "features": ["kind", "x"]}}
+    limited, whole = (
+        reportgen.build(spec(None, models, split=BY_COLUMN, evaluations={"importance": options}), cases())
+        for options in ({"max_refits": 1}, {})
+    )
+    assert metric(limited, "refit_importance", at={"feature": "x"}) == metric(
+        whole, "refit_importance", at={"feature": "x"}
+    )
+    assert "most important features" in metric(limited, "refit_importance", at={"feature": "kind"}).reason

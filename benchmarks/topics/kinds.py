@@ -24,7 +24,11 @@ print(time.perf_counter() - start)"""
 SCORE = {"kind": "score", "column": "pd"}
 GLM = {"kind": "glm"}
 # What an evaluation needs beyond a score.
-OPTIONS = {"segments": {"by": ["x0", "x1"]}, "grades": {"master_scale": [0.02, 0.05, 0.1, 0.2]}}
+OPTIONS = {
+    "segments": {"by": ["x0", "x1"]},
+    "grades": {"master_scale": [0.02, 0.05, 0.1, 0.2]},
+    "resampling": {"resamples": 10},
+}
 MODELS = dict.fromkeys(["resampling", "importance", "dependence", "shap"], {"m": GLM}) | {  # noqa: RUF024
     "comparison": {"m": SCORE, "other": SCORE | {"column": "old_pd"}},
     "nested": {"m": GLM, "other": GLM | {"features": ["x1"]}},

@@ -49,6 +49,8 @@ class Importance(Explanation):
     """The shuffles of each feature."""
     refit: bool = True
     """Whether to refit each fitted model once without each of its features."""
+    max_refits: int = Field(default=40, ge=1, le=10_000)
+    """The most features to refit without. Those that matter most when shuffled come first."""
     top: int = Field(default=15, ge=1, le=40)
     """The features to draw. The table has them all."""
     max_rows: int = Field(default=20_000, ge=100, le=10_000_000)
@@ -81,21 +83,26 @@ class Importance(Explanation):
         before = [self._loss(subject.output(cases.frame), cases) for cases in samples]
         refitting = self.refit and isinstance(subject.fitted.model, FittedModel)
 
-        def judged(feature: Feature) -> list[dict[str, Estimate]]:
-            found = [
-                {
-                    "permutation_importance": rise_in_loss(
-                        loss, self._shuffled(subject, feature, cases, seed), cases.group
-                    )
-                }
-                for cases, loss in zip(samples, before, strict=True)
-            ]
-            if refitting:
-                refits = self._refitted(subject, feature, training, samples, before, seed)
-                found = [each | {"refit_importance": refit} for each, refit in zip(found, refits, strict=True)]
+        def shuffled(feature: Feature) -> list[dict[str, Estimate]]:
+            pairs = zip(samples, before, strict=True)
+            rises = (
+                rise_in_loss(loss, self._shuffled(subject, feature, each, seed), each.group) for each, loss in pairs
+            )
+            return [{"permutation_importance": rise} for rise in rises]
+
+        def compute() -> list[list[dict[str, Estimate]]]:
+            features, doing = subject.features, f"Importance in {scored[0].model}"
+            found = subject.spread(shuffled, features, doing)
+            sizes = np.nan_to_num([each[0]["permutation_importance"].value for each in found]).round(12)
+            chosen = np.argsort(-sizes, kind="stable")[: self.max_refits * refitting].tolist()
+            refit = partial(self._refitted, subject, training=training, samples=samples, before=before, seed=seed)
+            refits = dict(zip(chosen, subject.spread(refit, [features[place] for place in chosen], doing), strict=True))
+            beyond = [undefined(f"only the {self.max_refits:,} most important features are refitted")] * len(samples)
+            for place, by_sample in enumerate(found if refitting else []):
+                for estimates, estimate in zip(by_sample, refits.get(place, beyond), strict=True):
+                    estimates["refit_importance"] = estimate
             return found
 
-        compute = partial(subject.spread, judged, subject.features, f"Importance in {scored[0].model}")
         found = self.remembered(scored[0], seed, compute, [pipeline.narrowed(each.sample.rows) for each in scored[1:]])
         return [
             each.publish(draft, estimates, feature=feature.name)
