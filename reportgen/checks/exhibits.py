@@ -18,7 +18,7 @@ def describe_checks(
     advisories: list[Check],
     limits: Mapping[str, Limits],
     measures: Mapping[str, Measure],
-    labels: Labels = Labels(),  # noqa: B008
+    labels: Labels,
 ) -> Draft:
     def what(check: Check, title: str | None = None) -> str:
         against = check.relative_to and ("documented figure" if check.relative_to == DOCUMENTED else check.relative_to)

@@ -19,7 +19,7 @@ def run_checks(
     measures: Mapping[str, Measure],
     pairings: Sequence[Pairing],
     evaluations: Mapping[str, Evaluation],
-    labels: Labels = Labels(),  # noqa: B008
+    labels: Labels,
 ) -> list[Check]:
     """`judged` metrics measure performance on a sample. `descriptive` ones, such as AIC, belong to training rows."""
     subjects: dict[tuple[str | None, str | None], str] = {}
