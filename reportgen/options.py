@@ -1,13 +1,26 @@
 """The base of every table in a spec, and validation errors in the user's terms."""
 
+import ast
 import datetime
+import inspect
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
-from pydantic_core import ErrorDetails
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_core import CoreSchema, ErrorDetails
 
 from reportgen.errors import Problems, not_among, quote
 
@@ -20,16 +33,38 @@ class Options(BaseModel):
         frozen=True,
         strict=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
         defer_build=True,
     )
 
     # The keys that no stored result depends on, so that an edit to them repeats no work.
     inert: ClassVar[tuple[str, ...]] = ("comment",)
 
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core)
+        keys = handler.resolve_ref_schema(schema).get("properties", {})
+        for kind in reversed(cls.__mro__[: cls.__mro__.index(Options)]):
+            for name, words in _docstrings(kind).items():
+                if name in cls.model_fields and (key := cls.model_fields[name].alias or name) in keys:
+                    keys[key]["description"] = words
+        return schema
+
     def given(self, *keys: str) -> list[str]:
         """Those of these keys that the spec set."""
         return [key for key in keys if key in self.model_fields_set]
+
+
+def _docstrings(kind: type) -> dict[str, str]:
+    """Pydantic can read these itself, but only on import, where it would slow every build."""
+    try:
+        [definition] = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
+    except OSError:  # a class that was typed in has no file
+        return {}
+    return {
+        ast.unparse(field.target): inspect.cleandoc(ast.literal_eval(after.value))
+        for field, after in pairwise(getattr(definition, "body", []))
+        if isinstance(field, ast.AnnAssign) and isinstance(after, ast.Expr)
+    }
 
 
 def _without_repeats(values: list[Any]) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -55,9 +54,7 @@ class Document:
         self._labels: Counter[str] = Counter()
         self.parts = self._parts()
         figures = [placed.content for part in self.parts for placed in part.exhibits if isinstance(placed.block, Chart)]
-        with warnings.catch_warnings():  # the page's fonts draw the text, and `fonts` reports what they lack
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-            drawings = charts.draw([plot for figure in figures for plot in figure.plots])
+        drawings = charts.draw([plot for figure in figures for plot in figure.plots])
         placed = [each for part in self.parts for each in part.exhibits]
         drawings |= {each.label: each.content.svg for each in placed if isinstance(each.content, Drawing)}
         self.drawings = {name: Markup(self._in_house_font(svg)) for name, svg in drawings.items()}

@@ -1,24 +1,17 @@
-"""Draws each kind of mark on a plot's axes."""
+"""Draws each kind of mark in a plot's frame."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
-from reportgen.render.plots import Floats, Series
+from reportgen.render.pad import Pad
+from reportgen.render.plots import Floats, Plot, Series
 from reportgen.render.shades import blend, is_dark
 from reportgen.render.theme import INK, Pen
 
 WHITE = "#ffffff"
-DRAW_STYLES = {"steps": "steps-pre", "stairs": "steps-post"}
 DOT_SIZES = 6
 TILE_TEXT_SIZE = 7
-
-
-def line_style(pen: Pen) -> dict[str, Any]:
-    return {"color": pen.colour, "linewidth": pen.width, "linestyle": (0, pen.dashes) if pen.dashes else "-"}
 
 
 def gap(values: Floats) -> float:
@@ -27,20 +20,43 @@ def gap(values: Floats) -> float:
     return float(steps.min()) if len(steps) else 1.0
 
 
+class Span(NamedTuple):
+    """An axis: the values at its two ends, and its start and length in points."""
+
+    first: float
+    last: float
+    start: float
+    length: float
+
+    @property
+    def range(self) -> float:
+        return abs(self.last - self.first)
+
+    def places(self, values: Any) -> Floats:
+        shares = (np.asarray(values, dtype=float) - self.first) / (self.last - self.first)
+        return np.asarray(self.start + shares * self.length)
+
+
 class Marks:
-    def __init__(self, axes: Axes, sideways: bool, series: list[Series], points: tuple[float, float]) -> None:
-        """`sideways` is for names on the y axis. `points` is the size of the plotting area."""
-        self.axes, self.sideways, self.points = axes, sideways, points
-        bars = [each.values[int(sideways)] for each in series if each.mark in ("bars", "spans")]
+    def __init__(self, pad: Pad, x: Span, y: Span, plot: Plot) -> None:
+        self.pad, self.x, self.y, self.sideways = pad, x, y, plot.panel.y.names
+        bars = [each.values[int(self.sideways)] for each in plot.series if each.mark in ("bars", "spans")]
         self.bar_room = 0.76 * gap(np.concatenate([np.empty(0), *bars]))
-        self.most = max((each.amounts.max() for each in series if each.mark == "cloud"), default=1) or 1
+        self.most = max((each.amounts.max() for each in plot.series if each.mark == "cloud"), default=1) or 1
 
     def draw(self, series: Series) -> None:
-        if series.mark in ("line", "dashes", *DRAW_STYLES):
-            x, y = series.values[:2]
-            self.axes.plot(x, y, drawstyle=DRAW_STYLES.get(series.mark, "default"), **line_style(series.pen))
+        x, y = series.values[:2]
+        if series.mark in ("line", "dashes"):
+            self.line(x, y, series.pen)
+        elif series.mark == "steps":
+            self.line(x.repeat(2)[:-1], y.repeat(2)[1:], series.pen)
+        elif series.mark == "stairs":
+            self.line(x.repeat(2)[1:], y.repeat(2)[:-1], series.pen)
         else:
             getattr(self, f"_{series.mark}")(series)
+
+    def line(self, x: Any, y: Any, pen: Pen) -> None:
+        self.pad.line(self.x.places(x), self.y.places(y), pen)
 
     def _turned(self, across: Any, along: Any) -> tuple[Any, Any]:
         """Between (x, y) and (the axis that marks stand on, the axis that they measure), either way."""
@@ -52,25 +68,21 @@ class Marks:
         return across + room * ((seat + 0.5) / seats - 0.5), along, room / seats
 
     def _boxes(self, sides: tuple[Any, Any], ends: tuple[Any, Any], colours: list[str] | str) -> None:
-        (left, right), (bottom, top) = self._turned(sides, ends)
-        corners = np.stack(np.broadcast_arrays(left, bottom, left, top, right, top, right, bottom, left, bottom), -1)
+        x, y = self._turned(sides, ends)
+        (left, right), (bottom, top) = map(self.x.places, x), map(self.y.places, y)
+        corners = np.stack(np.broadcast_arrays(left, bottom, left, top, right, top, right, bottom), -1)
         known = np.isfinite(corners).all(axis=1)
         shades = np.broadcast_to(np.array(colours), len(corners))
         for colour in dict.fromkeys(shades[known]):
-            path = Path.make_compound_path_from_polys(corners[known & (shades == colour)].reshape(-1, 5, 2)[:, :4])
-            self.axes.add_artist(PathPatch(path, facecolor=colour, linewidth=0, transform=self.axes.transData))
+            self.pad.shapes(corners[known & (shades == colour)].reshape(-1, 4, 2), colour)
 
     def _whiskers(self, series: Series, across: Floats, colour: str) -> None:
         if len(series.values) > 2:
             ends = np.column_stack([*series.values[2:], across * np.nan]).ravel()
-            self.axes.plot(*self._turned(np.repeat(across, 3), ends), color=colour, linewidth=0.6)
+            self.line(*self._turned(np.repeat(across, 3), ends), Pen(colour, width=0.6))
 
     def _dots(self, x: Floats, y: Floats, colour: str, size: float) -> None:
-        (left, right), (bottom, top) = sorted(self.axes.get_xlim()), sorted(self.axes.get_ylim())
-        shown = (left <= x) & (x <= right) & (bottom <= y) & (y <= top)  # unclipped, so that edge dots stay round
-        self.axes.plot(
-            x[shown], y[shown], "o", color=colour, markersize=size, markeredgewidth=0, clip_on=False, zorder=3
-        )
+        self.pad.dots(self.x.places(x), self.y.places(y), colour, size)
 
     def _points(self, series: Series) -> None:
         across, along, _ = self._seats(series, 0.7)
@@ -93,7 +105,8 @@ class Marks:
     def _band(self, series: Series) -> None:
         x, _, low, high = series.values[:, np.isfinite(series.values[[0, 2, 3]]).all(axis=0)]
         colour = blend(WHITE, series.pen.colour, 0.18)  # not translucent, which some PDF viewers get wrong
-        self.axes.fill(np.r_[x, x[::-1]], np.r_[low, high[::-1]], facecolor=colour, linewidth=0, zorder=0.4)
+        outline = self.x.places(np.r_[x, x[::-1]]), self.y.places(np.r_[low, high[::-1]])
+        self.pad.shapes(np.column_stack(outline)[None], colour)
 
     def _cloud(self, series: Series) -> None:
         x, y = series.values[:2]
@@ -102,7 +115,7 @@ class Marks:
         for size, colour in sorted(set(zip(sizes, colours, strict=True)), reverse=True):
             chosen = (sizes == size) & (colours == colour)
             if size:
-                self._dots(x[chosen], y[chosen], colour, (1 + 0.75 * size) * min(self.points[0] / 110, 1.2))
+                self._dots(x[chosen], y[chosen], colour, (1 + 0.75 * size) * min(self.x.length / 110, 1.2))
 
     def _swarm(self, series: Series) -> None:
         """Rows at one spot are stacked. The square root keeps the sparse tails in sight."""
@@ -116,7 +129,7 @@ class Marks:
         before[order] = np.cumsum(series.amounts[order]) - series.amounts[order]
         before -= np.array([before[spot == each].min() for each in range(spot.max() + 1)])[spot]
         low, high = (across + thickness * ((before + part) / totals.clip(1e-300) - 0.5) for part in (0, series.amounts))
-        span = float(np.ptp(self.axes.get_xlim() if self.sideways else self.axes.get_ylim()))
+        span = (self.x if self.sideways else self.y).range
         half = min(max(gap(along), span / 200), span / 50) / 2
         self._boxes((low, high), (along - half, along + half), series.colours or series.pen.colour)
 
@@ -125,17 +138,18 @@ class Marks:
         steps = (gap(x), gap(y))
         sides = [(middle - 0.48 * step, middle + 0.48 * step) for middle, step in zip((x, y), steps, strict=True)]
         self._boxes(*self._turned(*sides), series.colours or series.pen.colour)
-        spans = (np.ptp(self.axes.get_xlim()), np.ptp(self.axes.get_ylim()))
-        width, height = (points * step / span for points, step, span in zip(self.points, steps, spans, strict=True))
+        width, height = (span.length * step / span.range for span, step in zip((self.x, self.y), steps, strict=True))
         if height > TILE_TEXT_SIZE and width > 0.53 * TILE_TEXT_SIZE * max(map(len, series.texts), default=0):
-            for *place, text, colour in zip(x, y, series.texts, series.colours, strict=False):
-                ink = WHITE if is_dark(colour) else INK
-                self.axes.text(place[0], place[1], text, color=ink, size=TILE_TEXT_SIZE, ha="center", va="center")
+            baselines = self.y.places(y) - 0.33 * TILE_TEXT_SIZE
+            for across, up, text, colour in zip(
+                self.x.places(x), baselines, series.texts, series.colours, strict=False
+            ):
+                self.pad.text(across, up, text, WHITE if is_dark(colour) else INK, "center", size=TILE_TEXT_SIZE)
 
     def histogram(self, bars: list[Series], middle: float, reach: float) -> None:
         tallest = max((np.nan_to_num(series.values[1]).max() for series in bars), default=0) or 1
         for series in bars:
             x, share = series.values[:2]
-            half = 0.4 * min(gap(x), float(np.ptp(self.axes.get_xlim())) / 8)
+            half = 0.4 * min(gap(x), self.x.range / 8)
             tip = middle + share / tallest * (reach if series.mark == "above" else -reach)
             self._boxes((x - half, x + half), (middle, tip), series.pen.colour)

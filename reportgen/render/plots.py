@@ -43,8 +43,12 @@ class Plot:
     series: list[Series]
     guides: list[tuple[Guide, Pen]]
     names: tuple[list[str], list[str]]  # on each axis
-    size: tuple[float, float]
+    size: tuple[float, float]  # in inches
     name: str  # unique in the document
+
+    @property
+    def points(self) -> tuple[float, float]:
+        return 72 * self.size[0], 72 * self.size[1]
 
 
 @dataclass(frozen=True)
