@@ -9,7 +9,7 @@ from warnings import warn
 
 import pandas as pd
 
-from reportgen import engine, workers
+from reportgen import engine, planning, workers
 from reportgen.clock import build_time
 from reportgen.data.source_options import is_address, replace_source
 from reportgen.deliver.data_files import data_files
@@ -30,7 +30,7 @@ DataSource = Location | pd.DataFrame | None
 
 
 @dataclass(frozen=True)
-class Job(engine.Plan):
+class Job(planning.Plan):
     """A spec that has passed every check short of running it."""
 
     style: Style
@@ -99,7 +99,7 @@ def plan(
     if parsed is None:
         raise InputError(*problems)
     style = read_style(parsed, problems)
-    job = Job(**vars(engine.plan(parsed, given, problems)), style=style, file=file)
+    job = Job(**vars(planning.plan(parsed, given, problems)), style=style, file=file)
     check_review(job, problems)
     problems.raise_any()
     return job

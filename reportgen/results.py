@@ -232,7 +232,7 @@ class Results(Frozen):
         findings += self._advice_by_topic()
         findings += [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
         order = ("red", "not evaluable", "warning", "amber", "waived")
-        return [finding for status in order for finding in findings if finding.status == status]
+        return [finding for status in order for finding in dict.fromkeys(findings) if finding.status == status]
 
     def _advice_by_topic(self) -> Iterable[Finding]:
         """The worst of each topic speaks for the rest, so that one fault cannot crowd out the others."""

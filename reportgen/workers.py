@@ -1,5 +1,6 @@
 """Where work runs: in this process, on the local cores, or on a Dask cluster. The numbers are the same on each."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,7 @@ WORTH_STARTING, WORTH_SENDING = 4.0, 0.4
 BATCHES_PER_WORKER = 4
 SECONDS_BETWEEN_REPORTS = 2
 SECONDS_TO_CONNECT = 10
+RARELY = 100_000  # new objects between searches for garbage
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,9 @@ def working(jobs: int | None = None, scheduler: str | None = None, cache: bool =
     """Surrounds a build. `jobs` is the most local cores to use, and `scheduler` the address of a Dask cluster."""
     with ExitStack() as stack:
         cluster = stack.enter_context(_connect(scheduler)) if scheduler else None
+        # A build makes many lasting objects and little garbage, so searching for it is lost time.
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(RARELY)
         stack.enter_context(_one_thread())
         stack.enter_context(_changed(jobs=jobs, cluster=cluster, cache=cache))
         yield

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from timing import Bench, Cost, Line, build, call, in_turns, printed, process
 
-from reportgen import api, engine
+from reportgen import api, planning
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.matrices import Scaled
 
@@ -19,7 +19,7 @@ EPOCHS = 20
 FRESH = f"import sys; sys.path += {[*map(str, Path(__file__).parents[:2])]}; import network; network.explain_once()"
 
 
-def planned(data: Path, epochs: int) -> engine.Plan:
+def planned(data: Path, epochs: int) -> planning.Plan:
     spec = tomllib.loads(SPEC.read_text(encoding="utf-8"))
     for name in ("plain", "regularised"):
         spec["models"][name]["epochs"] = epochs

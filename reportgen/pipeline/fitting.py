@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.data.censoring import with_censored
 from reportgen.data.folds import fold_places, folded
 from reportgen.data.rows import Rows
-from reportgen.errors import InputError, mistake
+from reportgen.errors import InputError, Problems, mistake
 from reportgen.features.bins import Binner, Bins
 from reportgen.models.base import CannotFit, FittedModel, Model, Predictor
 from reportgen.models.binned import BinnedModel
@@ -62,6 +62,11 @@ class Pipeline:
                 key,
                 f"it cannot be fitted: the training rows hold no {'non-events' if rows.events else 'events'}.",
             )
+
+    def check_features(self, rows: Rows, problems: Problems) -> None:
+        # A binned feature may have its column's name, but is not that column.
+        unbinned = rows.with_frame(rows.frame.drop(columns=[*self.binners], errors="ignore"))
+        self.model.check_features(f"models.{self.name}", unbinned, self.features, problems)
 
     def fit(self, rows: Rows, seed: int) -> "Fitted":
         """Tunes, fits and recalibrates. Raises InputError if these rows are beyond the model."""

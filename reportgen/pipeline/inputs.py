@@ -190,9 +190,11 @@ def _unfit(columns: Columns, name: str) -> str:
     if kind == "text" and columns.find(name) not in map(columns.find, columns.options.categorical):
         if not columns.options.count and columns.spellings(name) > max(0.9 * len(columns.index), 10_000):
             return "identifiers"  # without the cost of sorting them
-        cases = counts(columns).groupby(columns.get(name)).sum()
+        cases = np.bincount(columns.get(name).cat.codes.astype(int) + 1, counts(columns))[1:]
         # Levels are printed, so this also keeps names and account numbers out of the pack.
-        if (len(cases) >= MANY_LEVELS and cases.median() < FEW_CASES) or (len(cases) >= FEW_CASES and cases.max() <= 1):
+        if (len(cases) >= MANY_LEVELS and np.median(cases) < FEW_CASES) or (
+            len(cases) >= FEW_CASES and cases.max() <= 1
+        ):
             return "identifiers"
     if kind == "number" and columns.find(name) not in map(columns.find, columns.options.numeric):
         return _unfit_number(columns, name)

@@ -72,7 +72,7 @@ class Pad:
         if text:
             self._anchor.set_position((x, y))
             self._anchor.set_horizontalalignment(align)
-            context, font = self._context(Pen(colour), False), FontProperties([FONT], size=size)
+            context, font = self._context(Pen(colour), False), FontProperties(family=[FONT], size=size)
             self._renderer.draw_text(context, x, self._height - y, text, font, angle, mtext=self._anchor)
 
     def finish(self) -> str:

@@ -9,12 +9,12 @@ from typing import Literal
 from reportgen.checks.limits import Selector
 from reportgen.checks.running import preferring_held_out
 from reportgen.data.labels import name_key
-from reportgen.engine import Plan
 from reportgen.errors import Problems, listing, mistake, not_among, quote
 from reportgen.evaluations import headline
 from reportgen.evaluations.evidence import Pairing
 from reportgen.formats import number
 from reportgen.options import Label
+from reportgen.planning import Plan
 from reportgen.results import Metric, Results
 
 _QUOTE = re.compile(r"(?<!\\)\{metric:([^{}]*)\}")

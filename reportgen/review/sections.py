@@ -6,10 +6,10 @@ from datetime import date
 from textwrap import dedent, shorten
 
 from reportgen.clock import in_words, today
-from reportgen.engine import Plan
 from reportgen.errors import Problems, not_among
 from reportgen.formats import counted, series
 from reportgen.options import key_path
+from reportgen.planning import Plan
 from reportgen.render.front import LINE_LENGTH, lines_of
 from reportgen.results import AuthorFinding, Results, Review, Section, Signatory, Table
 from reportgen.review.prose import places

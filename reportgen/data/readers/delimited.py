@@ -1,7 +1,8 @@
 """Reads delimited text a slab at a time, and keeps each column in the least space that loses nothing."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import chain
 from typing import IO
@@ -35,8 +36,8 @@ def read(file: Stored, request: Request) -> Sheet:
             piles = _piles(slab, keys, request, mark, dialect)
         rows += len(slab)
         check_shape(rows, len(keys), file.name)
-        for place, pile in list(piles.items()):
-            if not pile.add(slab[place]):
+        for place, added in _added(piles, slab).items():
+            if not added:
                 del piles[place]
                 if rows == len(slab):  # nothing is lost yet
                     piles.setdefault(place, TextPile()).add(slab[place])
@@ -63,6 +64,12 @@ def read(file: Stored, request: Request) -> Sheet:
     return sheet
 
 
+def _added(piles: Mapping[int, TextPile | NumberPile], slab: pa.Table) -> dict[int, bool]:
+    """Arrow releases the interpreter's lock, so the columns can be piled side by side."""
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        return dict(zip(piles, threads.map(lambda place: piles[place].add(slab[place]), piles), strict=True))
+
+
 def _piles(
     first: pa.Table, keys: dict[int, str], request: Request, mark: Mark | None, dialect: Dialect
 ) -> dict[int, TextPile | NumberPile]:
@@ -82,8 +89,7 @@ def _piles(
 def _read_again(dialect: Dialect, places: set[int]) -> dict[int, TextPile]:
     piles = {place: TextPile() for place in places}
     for slab in _slabs(dialect):
-        for place, pile in piles.items():
-            pile.add(slab[place])
+        _added(piles, slab)
     return piles
 
 

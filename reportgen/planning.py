@@ -1,0 +1,88 @@
+"""Checks a spec against its data, and prepares all that a run needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from reportgen.checks import check_limits
+from reportgen.data.columns import Columns
+from reportgen.data.options import Use
+from reportgen.data.prepare import prepare
+from reportgen.data.rows import Dataset
+from reportgen.data.sources import open_columns
+from reportgen.errors import InputError, Problems
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Pairing, pairings
+from reportgen.pipeline.fitting import Pipeline
+from reportgen.pipeline.inputs import Inputs, choose_inputs
+from reportgen.spec import Spec, standard_evaluations
+from reportgen.workers import Progress as Progress
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A spec that agrees with its data. Nothing has been fitted."""
+
+    spec: Spec
+    columns: Columns
+    inputs: Inputs
+    dataset: Dataset
+    pipelines: list[Pipeline]
+    pairings: list[Pairing]
+    evaluations: dict[str, Evaluation]
+
+
+def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Plan:
+    """Raises the problems found so far together with those that the data shows."""
+    with problems.gathering():
+        columns = open_columns(spec.data, spec.samples, spec.uses(), spec.folder, data)
+        columns.check_names(spec.uses(), spec.document.get("binning", {}), problems)
+    problems.raise_any()
+    evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
+    uses = spec.evaluation_uses(evaluations)
+    if spec.evaluations is None:
+        uses = [use for use in uses if _readable(columns, use)]
+    inputs = choose_inputs(
+        columns,
+        spec.models,
+        spec.binning,
+        spec.split.uses() if spec.split else [],
+        uses,
+        describing=any(each.reads_features(spec.several_samples) for each in evaluations.values()),
+    )
+    dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
+    pipelines = [
+        Pipeline(name, model.matched(f"models.{name}", columns), inputs.features.get(name, []), inputs.binners[name])
+        for name, model in spec.models.items()
+    ]
+    paired = list(pairings(pipelines, dataset))
+    for pipeline in pipelines:
+        with problems.gathering():
+            pipeline.check(dataset.reference.rows)
+        pipeline.check_features(dataset.reference.rows, problems)
+    if spec.evaluations is None:
+        evaluations = {name: each for name, each in evaluations.items() if each.select(paired)}
+    for name, evaluation in evaluations.items():
+        evaluation.take_binnings(inputs.binnings)
+        evaluation.check(f"evaluations.{name}", paired, problems)
+    check_limits(spec.checks, reported(paired, evaluations), evaluations, problems)
+    problems.raise_any()
+    columns.forget()
+    return Plan(spec, columns, inputs, dataset, pipelines, paired, evaluations)
+
+
+def reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:
+    """With the samples that evaluations make themselves."""
+    return [*paired, *(each for evaluation in evaluations.values() for each in evaluation.further_pairings(paired))]
+
+
+def _readable(columns: Columns, use: Use) -> bool:
+    """The standard pack does without a column that a file lacks or garbles."""
+    try:
+        columns.require(use.name)
+        columns.get(use.name, use.kind)
+    except InputError:
+        return False
+    return True
