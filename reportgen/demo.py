@@ -25,7 +25,8 @@ FIRST_DAY, CHANGE, IMMATURE, END = np.array(["2021-01-01", "2023-01-01", "2024-0
 def loan_book() -> pd.DataFrame:
     # NumPy guarantees this generator's stream, so the book is the same in every release.
     random = np.random.RandomState(SEED)
-    opened = FIRST_DAY + np.sort(random.randint(0, (END - FIRST_DAY).astype(int), LOANS, dtype=np.int64))
+    days = np.sort(random.randint(0, (END - FIRST_DAY).astype(int), LOANS, dtype=np.int64))
+    opened = FIRST_DAY + days.astype("timedelta64[D]")
     late = opened >= CHANGE
     quality = random.normal(size=LOANS)
     age = np.clip(20 + random.gamma(4, 5, LOANS) + 2 * quality, 18, 79).round()

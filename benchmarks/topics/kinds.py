@@ -49,7 +49,10 @@ def write_book(path: Path, rows: int, features: int) -> None:
     event = random.random(rows) < risk
     book |= {"y": event, "pd": risk.round(6), "old_pd": (risk * random.uniform(0.5, 1, rows)).round(6)}
     book |= {"months": np.where(event, random.uniform(0, 12, rows), random.uniform(6, 36, rows)).round(1)}
-    book |= {"day": np.datetime64("2023-01-01") + random.integers(0, 700, rows), "sex": random.choice([*"fm"], rows)}
+    book |= {
+        "day": pd.to_datetime(random.integers(19_000, 19_700, rows), unit="D"),
+        "sex": random.choice([*"fm"], rows),
+    }
     pd.DataFrame(book).to_parquet(path)
 
 

@@ -192,9 +192,8 @@ def _unfit(columns: Columns, name: str) -> str:
             return "identifiers"  # without the cost of sorting them
         cases = np.bincount(columns.get(name).cat.codes.astype(int) + 1, counts(columns))[1:]
         # Levels are printed, so this also keeps names and account numbers out of the pack.
-        if (len(cases) >= MANY_LEVELS and np.median(cases) < FEW_CASES) or (
-            len(cases) >= FEW_CASES and cases.max() <= 1
-        ):
+        sparse = len(cases) >= MANY_LEVELS and np.median(cases) < FEW_CASES
+        if sparse or (len(cases) >= FEW_CASES and cases.max() <= 1):
             return "identifiers"
     if kind == "number" and columns.find(name) not in map(columns.find, columns.options.numeric):
         return _unfit_number(columns, name)
