@@ -20,7 +20,7 @@ WORTH_STARTING, WORTH_SENDING = 4.0, 0.4
 BATCHES_PER_WORKER = 4
 SECONDS_BETWEEN_REPORTS = 2
 SECONDS_TO_CONNECT = 10
-RARELY = 100_000  # new objects between searches for garbage
+RARELY = 1_000_000  # new objects between searches for garbage
 
 
 @dataclass(frozen=True)

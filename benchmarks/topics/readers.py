@@ -8,7 +8,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from timing import ENVIRONMENT, Bench, Line, build, in_turns, printed, process, scored_file
+from timing import ENVIRONMENT, Bench, Line, in_turns, printed, process, scored_file
 
 SMALL, MEDIUM, LARGE = 30_000, 200_000, 1_000_000
 # For each file: its larger size, what writes it from the table `book`, and the library call that reads it.
@@ -84,6 +84,3 @@ def measure(bench: Bench) -> Iterator[Line]:
             address = f"{server}/{scored_file(bench, rows).name}"
             peer = [sys.executable, "-c", TIMED.format("pd.read_csv(path)"), address]
             yield from lines(bench, f"{rows:,} rows over http", spec_for(bench, f'path = "{address}"'), peer)
-    for rows in (LARGE // 10, LARGE, 10 * LARGE):
-        command = build(bench, bench.shared / "baselines" / "scored.toml", scored_file(bench, rows))
-        yield Line(f"{rows:,} scores, whole build", *in_turns(bench, partial(process, command)))

@@ -10,6 +10,7 @@ import typer
 
 from reportgen import __version__
 from reportgen.cli import packs, specs
+from reportgen.workers import RARELY
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (specs.demo, specs.init, specs.check, specs.build, packs.diff, packs.verify, packs.send, specs.schema):
@@ -29,8 +30,8 @@ def main(
     ] = False,
 ) -> None:
     """One TOML spec in, a model-validation pack out. Start with: reportgen demo"""
-    # A build makes many lasting objects and little garbage, so searching for it, even at exit, is lost time.
-    gc.set_threshold(100_000)
+    # As in a build itself, but from before the imports until after the exit.
+    gc.set_threshold(RARELY)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a log that is not UTF-8 must not fail a build

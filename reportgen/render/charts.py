@@ -58,7 +58,7 @@ def _y_ticks(plot: Plot, curves: list[Series]) -> Ticks:
     if plot.panel.y.names:
         every = math.ceil(len(plot.names[1]) * TEXT_SIZE / (72 * height - 30)) or 1
         return name_ticks(plot.names[1], 0.42 * 72 * width, every)
-    return number_ticks(plot.panel.y, _reach(plot, curves, 1), 6 if height > 2.5 else 5 if height > 2 else 3, True)
+    return number_ticks(plot.panel.y, _reach(plot, curves, 1), 6 if height > 2.32 else 5 if height > 2 else 3, True)
 
 
 def _x_ticks(plot: Plot, curves: list[Series], room: float) -> tuple[Ticks, bool]:

@@ -6,10 +6,9 @@ import numpy as np
 
 from reportgen.render.pad import Pad
 from reportgen.render.plots import Floats, Plot, Series
-from reportgen.render.shades import blend, is_dark
+from reportgen.render.shades import WHITE, is_dark
 from reportgen.render.theme import INK, Pen
 
-WHITE = "#ffffff"
 DOT_SIZES = 6
 TILE_TEXT_SIZE = 7
 
@@ -104,9 +103,8 @@ class Marks:
 
     def _band(self, series: Series) -> None:
         x, _, low, high = series.values[:, np.isfinite(series.values[[0, 2, 3]]).all(axis=0)]
-        colour = blend(WHITE, series.pen.colour, 0.18)  # not translucent, which some PDF viewers get wrong
         outline = self.x.places(np.r_[x, x[::-1]]), self.y.places(np.r_[low, high[::-1]])
-        self.pad.shapes(np.column_stack(outline)[None], colour)
+        self.pad.shapes(np.column_stack(outline)[None], series.pen.colour)
 
     def _cloud(self, series: Series) -> None:
         x, y = series.values[:2]

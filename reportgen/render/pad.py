@@ -19,6 +19,7 @@ from reportgen.render.ticks import TEXT_SIZE
 Align = Literal["center", "right"]
 NO_METADATA = dict.fromkeys(["Date", "Creator", "Format", "Type"])
 AS_GIVEN = IdentityTransform()
+_FINER = re.compile(r"(?<=\.\d\d)\d+")
 
 
 class Frame(NamedTuple):
@@ -79,5 +80,5 @@ class Pad:
         self._renderer.finalize()
         svg = self._svg.getvalue()
         # A hundredth of a point is finer than any printer. Labels keep their digits.
-        svg = re.sub(r"<[^>]*>", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg[svg.index("<svg") :])
+        svg = re.sub(r"<[^>]*>", lambda tag: _FINER.sub("", tag[0]), svg[svg.index("<svg") :])
         return re.sub(r"\s*\n\s*", " ", svg)

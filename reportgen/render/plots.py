@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Mark, Panel
 from reportgen.formats import upper_first
-from reportgen.render.shades import Shades
+from reportgen.render.shades import WHITE, Shades, blend
 from reportgen.render.theme import GUIDE_DASHES, MODEL_DASHES, MUTED, OTHER_COLOURS, Pen, accent, model_pens
 from reportgen.results import Results
 
@@ -18,12 +18,12 @@ Row = dict[str, Any]
 
 # Width and height in inches: of a lone plot with its legend beside it, and by the number that fill a row.
 LONE = (4.5, 2.3)
-SIZES = {1: (6.6, 2.4), 2: (3.3, 2.55), 3: (2.2, 2.1), 4: (1.65, 1.5)}
+SIZES = {1: (6.6, 2.4), 2: (3.3, 2.35), 3: (2.2, 2.1), 4: (1.65, 1.5)}
 TALLEST = 7.5
 MOST_BESIDE = 10  # lines of a legend
 NAME_HEIGHT, NEIGHBOUR_HEIGHT = 0.18, 0.07  # of a name on the y axis, and of each further series at it
 SIDE_BY_SIDE: tuple[Mark, ...] = ("points", "bars")
-FILLED: tuple[Mark, ...] = ("bars", "spans", "band", "above", "below")
+FILLED: tuple[Mark, ...] = ("bars", "spans", "above", "below")
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _height(series: list[Series], names: tuple[list[str], list[str]], width: flo
         return None
     marks = {each.mark for each in series}
     if "tiles" in marks:
-        return min(1.0 + len(names[1]) * min(0.3, 0.7 * width / max(len(names[0]), 1)), TALLEST)
+        return min(1.0 + len(names[1]) * min(0.24, 0.7 * width / max(len(names[0]), 1)), TALLEST)
     each = 1.5 * NAME_HEIGHT if "swarm" in marks else NAME_HEIGHT + NEIGHBOUR_HEIGHT * (series[-1].seat[1] - 1)
     return min(0.55 + each * len(names[1]), TALLEST)
 
@@ -180,6 +180,8 @@ def on_axis(values: Floats, axis: Axis) -> Floats:
 def _styled(pen: Pen, mark: Mark) -> Pen:
     if mark == "dashes":
         return Pen(pen.colour, (2, 1.5), 0.8)
+    if mark == "band":  # pale, and not translucent, which some PDF viewers get wrong
+        return Pen(blend(WHITE, pen.colour, 0.18), (), 5)
     return Pen(pen.colour, (), 5) if mark in FILLED else pen
 
 

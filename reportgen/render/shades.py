@@ -10,7 +10,7 @@ from reportgen.formats import number
 from reportgen.render.theme import ACCENT, MODEL_COLOURS, MUTED, Pen
 
 STEPS = 10  # few colours make a small drawing, since shapes of one colour share a path
-PALEST, MIDDLE = "#eef2f6", "#d4d8de"
+WHITE, PALEST, MIDDLE = "#ffffff", "#eef2f6", "#d4d8de"
 
 
 def blend(first: str, second: str, share: float) -> str:

@@ -21,15 +21,21 @@ def lowess(x: Floats, mass: Floats, event_mass: Floats, cases: float) -> tuple[F
         offset = x - anchor
         distance = np.abs(offset)
         distance = np.minimum(distance, radius) / radius if radius > 0 else (distance > distance.min()).astype(float)
-        closeness = np.where(distance <= 0.001, 1, (1 - distance * distance * distance) ** 3)
-        closeness[distance > 0.999] = 0
-        total = closeness @ mass
-        centre = (closeness * mass) @ offset / total
-        spread = (closeness * mass) @ (offset - centre) ** 2 / total
+        closeness = _cubed(1 - _cubed(distance))
+        closeness[distance <= 0.001], closeness[distance > 0.999] = 1, 0
+        weights = closeness * mass
+        total = weights.sum()
+        centre = weights @ offset / total
+        offset -= centre
+        spread = weights @ offset**2 / total
         if np.sqrt(spread) > 0.001 * extent:
-            closeness *= 1 - centre * (offset - centre) / spread
+            closeness *= 1 - centre / spread * offset
         fitted[index] = closeness @ event_mass / total
     return anchors, fitted
+
+
+def _cubed(values: Floats) -> Floats:
+    return values * values * values  # several times quicker than a power
 
 
 def _anchors(x: Floats, gap: float) -> Floats:
