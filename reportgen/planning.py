@@ -8,17 +8,15 @@ import pandas as pd
 
 from reportgen.checks import check_limits
 from reportgen.data.columns import Columns
-from reportgen.data.options import Use
 from reportgen.data.prepare import prepare
 from reportgen.data.rows import Dataset
 from reportgen.data.sources import open_columns
-from reportgen.errors import InputError, Problems
+from reportgen.errors import Problems
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing, pairings
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.pipeline.inputs import Inputs, choose_inputs
 from reportgen.spec import Spec, standard_evaluations
-from reportgen.workers import Progress as Progress
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,8 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
     problems.raise_any()
     evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
     uses = spec.evaluation_uses(evaluations)
-    if spec.evaluations is None:
-        uses = [use for use in uses if _readable(columns, use)]
+    if spec.evaluations is None:  # the standard pack does without a column that a file lacks or garbles
+        uses = [use for use in uses if columns.readable(use.name, use.kind)]
     inputs = choose_inputs(
         columns,
         spec.models,
@@ -76,13 +74,3 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
 def reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:
     """With the samples that evaluations make themselves."""
     return [*paired, *(each for evaluation in evaluations.values() for each in evaluation.further_pairings(paired))]
-
-
-def _readable(columns: Columns, use: Use) -> bool:
-    """The standard pack does without a column that a file lacks or garbles."""
-    try:
-        columns.require(use.name)
-        columns.get(use.name, use.kind)
-    except InputError:
-        return False
-    return True

@@ -168,6 +168,15 @@ class Columns:
                 if sheet.find(source) is None and not (excusing and source in excused):
                     raise mistake(sheet.name, f"it lacks the column {quote(source)}, which {self.sheets[0].name} has.")
 
+    def readable(self, name: str, kind: Kind = "auto") -> bool:
+        """Whether every file has the column, without a fault."""
+        try:
+            self.require(name)
+            self.get(name, kind)
+        except InputError:
+            return False
+        return True
+
     def refuse(self, name: str, faulty: pd.Series, problem: str) -> InputError:
         """An error that points at the first faulty row."""
         row = int(faulty.argmax())

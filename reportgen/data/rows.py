@@ -63,6 +63,15 @@ class Rows:
     def events(self) -> int:
         return self.cases_where(self.outcome)
 
+    @property
+    def event_rate(self) -> float:
+        return float(np.average(self.outcome, weights=self.mass))
+
+    @property
+    def odds(self) -> float:
+        """Of the event, by weight."""
+        return float(self.mass[self.outcome].sum() / self.mass[~self.outcome].sum())
+
     @cached_property
     def weighted(self) -> bool:
         """Equal weights change nothing, so they count as none."""

@@ -88,7 +88,7 @@ class Ranked:
     @classmethod
     def learn(cls, names: list[str], rows: Rows) -> "Ranked":
         encoding, ladders = Encoding.learn(names, rows), {}
-        overall = np.average(rows.outcome, weights=rows.mass)
+        overall = rows.event_rate
         mass = rows.mass * (rows.cases / rows.mass.sum())
         for feature in encoding.features:
             if isinstance(feature, Numeric):

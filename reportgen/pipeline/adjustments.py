@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -13,10 +12,6 @@ from reportgen.models.scale import Scale
 from reportgen.stats.estimates import Floats, logistic, logit
 from reportgen.stats.recalibration import recalibrate
 from reportgen.stats.scores import ScoreTable
-
-
-class Adjustment(Protocol):
-    def __call__(self, risk: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True)

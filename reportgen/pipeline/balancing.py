@@ -11,14 +11,10 @@ from reportgen.stats.estimates import Floats
 MOST_TIMES = 10_000  # that oversampling repeats a case
 
 
-def odds(rows: Rows) -> float:
-    return float(rows.mass[rows.outcome].sum() / rows.mass[~rows.outcome].sum())
-
-
 def balanced(rows: Rows, balance: Balance, seed: int, as_weights: bool) -> Rows:
     """Copies of a row are a weight on it, if the model takes weights: they then add no evidence to its tests."""
     random = np.random.default_rng([seed, 2])
-    rise = balance.event_share / (1 - balance.event_share) / odds(rows)
+    rise = balance.event_share / (1 - balance.event_share) / rows.odds
     scarce = rows.outcome if rise > 1 else ~rows.outcome
     factor, count = max(rise, 1 / rise), rows.count.copy()
     if balance.method == "undersample":

@@ -50,7 +50,7 @@ def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
     balance = model.balance if isinstance(model, FittedModel) else None
     basis = training.basis
     if balance:
-        basis = f"{basis}; {balance.method}d to {number(_event_share(fitted.rows), 'percent')} events"
+        basis = f"{basis}; {balance.method}d to {number(fitted.rows.event_rate, 'percent')} events"
     fitted.predictor.describe(draft, Setting(pipeline.name, pipeline.title, binned, fitted.rows, basis, fitted.adjust))
     if fitted.choice:
         fitted.choice.describe(draft, binned.labels)
@@ -65,13 +65,9 @@ def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
     return draft
 
 
-def _event_share(rows: Rows) -> float:
-    return float(rows.mass[rows.outcome].sum() / rows.mass.sum())
-
-
 def _describe_balancing(draft: Draft, fitted: Fitted, balance: Balance, training: Rows) -> None:
     draft.methods["Balancing"] = BALANCING
-    before, after = _event_share(training), _event_share(fitted.rows)
+    before, after = training.event_rate, fitted.rows.event_rate
     row = {"method": balance.method, "training_event_rate": before, "event_share": after}
     row |= {"rows": fitted.rows.cases, "events": fitted.rows.events}
     draft.table("balance", "Balancing", [row | {"odds_factor": fitted.correction and fitted.correction.factor}])

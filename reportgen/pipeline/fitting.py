@@ -16,7 +16,7 @@ from reportgen.models.binned import BinnedModel
 from reportgen.models.folds import in_several_folds
 from reportgen.models.scale import Scale
 from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_recalibration
-from reportgen.pipeline.balancing import balanced, odds
+from reportgen.pipeline.balancing import balanced
 from reportgen.pipeline.selection import Choice, select_features, with_bins
 from reportgen.pipeline.tuning import Trials
 from reportgen.stats.estimates import Floats, Ints
@@ -114,7 +114,7 @@ def _to_learn_from(model: Model, rows: Rows, bins: Mapping[str, Bins], seed: int
     if not (isinstance(model, FittedModel) and model.balance):
         return rows, None
     resampled = balanced(folded(rows, seed), model.balance, seed, model.takes_weights)
-    return resampled, OddsShift(odds(rows) / odds(resampled)) if model.correct_probabilities else None
+    return resampled, OddsShift(rows.odds / resampled.odds) if model.correct_probabilities else None
 
 
 def _out_of_fold(candidates: Sequence[Pipeline], rows: Rows, seed: int) -> list[Floats]:

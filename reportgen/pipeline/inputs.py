@@ -167,9 +167,7 @@ def _describable(columns: Columns, names: list[str]) -> list[str]:
     found = []
     for name in dict.fromkeys(map(columns.find, names)):
         with suppress(InputError):
-            if name and (columns.kind(name) == "number" or not _unfit(columns, name)):
-                columns.require(name)
-                columns.get(name)
+            if name and (columns.kind(name) == "number" or not _unfit(columns, name)) and columns.readable(name):
                 found.append(name)
     return found
 

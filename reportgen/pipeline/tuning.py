@@ -11,8 +11,8 @@ from reportgen.data.folds import fold_places
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.errors import quote
-from reportgen.exhibits import TableView, column
-from reportgen.formats import counted, series
+from reportgen.exhibits import Column, TableView, column
+from reportgen.formats import counted, series, upper_first
 from reportgen.models.base import CannotFit
 from reportgen.models.procedure import TuneBy
 from reportgen.stats import calibration, ranking
@@ -44,9 +44,9 @@ class Trials:
         """From each setting's out-of-fold predictions."""
         held = [places for _, places in fold_places(rows)]
 
-        def measured(risk: Floats) -> list[float]:
+        def measured(risk: Floats) -> list[list[float]]:
             tables = [ScoreTable.of(risk[at], rows.outcome[at], rows.count[at], rows.weight[at]) for at in held]
-            return [[statistic(table).value for table in tables] for _, statistic in MEASURES.values()]  # type: ignore[misc]
+            return [[statistic(table).value for table in tables] for _, statistic in MEASURES.values()]
 
         values = np.array([measured(risk) for risk in predictions])  # setting, measure, fold
         size = np.isfinite(values) * np.array([rows.mass[at].sum() for at in held])
@@ -79,9 +79,8 @@ class Trials:
         rows.sort(key=lambda row: (not row["chosen"], np.nan_to_num(sign * row[f"cv_{self.by}"], nan=math.inf)))
         others = [name for name in MEASURES if name != self.by]
 
-        def shown(name: TuneBy) -> Any:
-            words = MEASURES[name][0]
-            return column(f"cv_{name}", words[0].upper() + words[1:], "index" if name == "auc" else "fine")
+        def shown(name: TuneBy) -> Column:
+            return column(f"cv_{name}", upper_first(MEASURES[name][0]), "index" if name == "auc" else "fine")
 
         draft.show(
             TableView(

@@ -18,7 +18,8 @@ from reportgen.files import shipped
 from reportgen.formats import number
 from reportgen.render.prose import markdown
 
-PAGE, STYLES = USER_FILES = ("report.html", "style.css")
+PAGE = "report.html"
+USER_FILES = (PAGE, "style.css")
 _EXTENDS = '{% extends "reportgen/report.html" %}'
 _KEY = "report.templates"
 _PLAIN = ("builtins", "collections", "datetime", "jinja2", "markupsafe", "reportgen")

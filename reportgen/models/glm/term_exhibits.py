@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.features.encoding import Numeric
-from reportgen.formats import NumberFormat, counted, number, series
+from reportgen.formats import NumberFormat, counted, number, series, upper_first
 from reportgen.models.base import Setting
 from reportgen.models.glm.diagnostics import affordable_test, term_rows
 from reportgen.models.glm.formula import Spline
@@ -67,7 +67,7 @@ def show_selection(selection: Selection, draft: Draft, setting: Setting) -> None
     start, end = number(path[0].criterion, style), number(path[-1].criterion, style)
     draft.lead += f" From {offered}, backward elimination removes {removed}, taking the {name} from {start} to {end}."
     basis = setting.basis + f", in {selection.folds} folds" * bool(selection.folds)
-    heading = name[0].upper() + name[1:]
+    heading = upper_first(name)
     draft.show(
         TableView(
             caption=f"Terms removed from {setting.title}",

@@ -61,7 +61,7 @@ class Mars(FittedModel):
 
     def _gcv(self, errors: Floats, rows: Rows) -> Floats:
         """Unequal weights give each term more noise to fit, as fewer cases would."""
-        noise = rows.mass * (rows.outcome - np.average(rows.outcome, weights=rows.mass)) ** 2
+        noise = rows.mass * (rows.outcome - rows.event_rate) ** 2
         cases = rows.mass.sum() * noise.sum() / (noise @ rows.weight)
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         terms = np.arange(1, len(errors) + 1)
@@ -74,7 +74,7 @@ def _limits(log_odds: Floats, rows: Rows) -> tuple[float, float]:
 
     A hinge runs on without end, and one over a few like cases has no finite slope.
     """
-    rate = np.average(rows.outcome, weights=rows.mass)
+    rate = rows.event_rate
     surest = logit(np.array([rate / (2 * rows.events), 1 - (1 - rate) / (2 * (rows.cases - rows.events))]))
     low, high = np.clip([log_odds.min(), log_odds.max()], *surest)
     return math.floor(10 * low) / 10, math.ceil(10 * high) / 10

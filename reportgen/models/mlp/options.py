@@ -76,7 +76,7 @@ class Mlp(FittedModel):
         parts = [Examples.of(written_out(part), matrix) for part in set_aside(rows, self.validation, seed)]
         network = Network.initial(sizes, self.activation, random)
         # Starting at the event rate saves the epochs that a rare event would spend on finding it.
-        network.biases[-1][:] = np.log(rows.mass[rows.outcome].sum() / rows.mass[~rows.outcome].sum())
+        network.biases[-1][:] = np.log(rows.odds)
         batch = self.batch_size or min(max(len(parts[0].event) // LEAST_BATCHES, SMALLEST_BATCH), LARGEST_BATCH)
         history = History([], [], 0, stopping=False)
         if features:

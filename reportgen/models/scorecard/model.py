@@ -93,7 +93,7 @@ class Scorecard(BinnedModel):
         shift = 0.0
         if self.balance and self.correct_probabilities:
             non_events, events = next(iter(bins.values())).mass.sum(axis=1)
-            shift = math.log(events / non_events * rows.mass[~rows.outcome].sum() / rows.mass[rows.outcome].sum())
+            shift = math.log(events / non_events / rows.odds)
         return FittedScorecard(self, Card.learn(bins, rows, self.scaling, shift, self.wrong_signs == "drop"))
 
 
