@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import headline
 from reportgen.evaluations.advice import (
@@ -23,7 +24,6 @@ from reportgen.evaluations.advice import (
 from reportgen.evaluations.censoring import own_outcomes, with_censored_cases
 from reportgen.evaluations.evidence import Scored
 from reportgen.exhibits import Cell
-from reportgen.features.encoding import FEW_CASES
 from reportgen.formats import number
 from reportgen.models.scale import Scale
 from reportgen.stats import calibration, ranking, segments

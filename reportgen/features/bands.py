@@ -9,8 +9,8 @@ import pandas as pd
 
 from reportgen.data.labels import in_order, label_key, spelling
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.features.binning import MISSING, interval_names
-from reportgen.features.encoding import FEW_CASES
 from reportgen.stats.edges import as_printed, edges_near, interval_places
 from reportgen.stats.estimates import Floats, Ints
 

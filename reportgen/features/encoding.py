@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.rows import Labels, Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.features.binning import MISSING
 from reportgen.formats import counted, number
 from reportgen.stats.estimates import Bools, Floats, Ints
@@ -15,7 +16,6 @@ from reportgen.stats.quantiles import unsorted_quantile
 
 RARE = "Rare levels"
 UNSEEN = -1
-FEW_CASES = 5
 CHANCE = 0.01
 
 

@@ -3,7 +3,7 @@
 import re
 
 from reportgen.data.labels import name_key
-from reportgen.features.encoding import FEW_CASES
+from reportgen.disclosure import FEW_CASES
 from reportgen.stats.estimates import Floats
 
 FEWEST_VALUES = 20

@@ -10,10 +10,10 @@ from reportgen.data.columns import Columns
 from reportgen.data.options import Use, uses_of
 from reportgen.data.prepare import Needs
 from reportgen.data.weights import counts
+from reportgen.disclosure import FEW_CASES
 from reportgen.errors import InputError, Problems, mistake, quote
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner
-from reportgen.features.encoding import FEW_CASES
 from reportgen.features.identifiers import are_codes, count_rows, named_as_key, whole
 from reportgen.models.base import FittedModel, Model
 from reportgen.models.binned import BinnedModel

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from reportgen.data.labels import name_key
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, mistake, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
@@ -17,7 +18,7 @@ from reportgen.evaluations.explaining.background import Cases
 from reportgen.evaluations.explaining.grids import POINTS, Grid, in_words
 from reportgen.evaluations.explaining.subject import Explanation, Feature, OutputScale, Subject, changed, check_features
 from reportgen.exhibits import Axis, Chart, Layer, Panel, Where
-from reportgen.features.encoding import FEW_CASES, Numeric
+from reportgen.features.encoding import Numeric
 from reportgen.formats import counted, number
 from reportgen.options import Some
 from reportgen.stats.estimates import Floats, Ints

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.evaluations.explaining.subject import Feature
 from reportgen.exhibits import Axis
 from reportgen.features.bands import OTHER, Levels, common_levels
 from reportgen.features.binning import MISSING
-from reportgen.features.encoding import FEW_CASES
 from reportgen.formats import number
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.quantiles import quantiles

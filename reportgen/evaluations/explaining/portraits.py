@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.rows import Dataset
+from reportgen.disclosure import FEW_CASES
 from reportgen.evaluations.evidence import Scored
 from reportgen.evaluations.explaining.grids import Grid
 from reportgen.evaluations.explaining.subject import Subject
-from reportgen.features.encoding import FEW_CASES
 
 BANDS = {"low": (0, 0.1), "middle": (0.45, 0.55), "high": (0.9, 1)}  # of risk, as shares of the cases
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from reportgen.data.options import Use
 from reportgen.data.rows import Dataset, Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.evaluations.profile.pairs import Associations
 from reportgen.evaluations.profile.portraits import Portrait
-from reportgen.features.encoding import FEW_CASES
 from reportgen.formats import counted, number
 from reportgen.pipeline.fitting import Fitted
 from reportgen.stats.estimates import chi_square_p

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.data.rows import Labels, Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.profile.portraits import Portrait
 from reportgen.exhibits import Axis, Chart, Layer, Panel, TableView, column
 from reportgen.features.bands import Intervals, learn_bands
-from reportgen.features.encoding import FEW_CASES
 from reportgen.stats.association import correlation_ratio, correlations, cramers_v
 from reportgen.stats.edges import even_edges
 from reportgen.stats.estimates import Floats, Ints, divide

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Row, rows_of
 from reportgen.features.bands import Levels, common_levels
 from reportgen.features.binning import interval_names
-from reportgen.features.encoding import FEW_CASES
 from reportgen.features.identifiers import are_codes, count_rows
 from reportgen.features.strength import Univariate
 from reportgen.formats import counted, number, plain

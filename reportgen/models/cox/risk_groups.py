@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.data.rows import Rows, Sample
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.features.encoding import FEW_CASES
 from reportgen.formats import upper_first
 from reportgen.models.base import Setting
 from reportgen.models.cox.fitting import follow_up_of

@@ -8,9 +8,9 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft
 from reportgen.exhibits import Axis, Chart
-from reportgen.features.encoding import FEW_CASES
 from reportgen.formats import counted, plain
 from reportgen.models.base import FittedModel, Setting
 from reportgen.models.trees.exhibits import MEASURES, Account

@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.data.rows import Sample
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import SAMPLE, Axis, Facts, Layer, Panel, TableView, TreeDiagram, column
-from reportgen.features.encoding import FEW_CASES, RARE
+from reportgen.features.encoding import RARE
 from reportgen.formats import counted, extent, number, series, upper_first
 from reportgen.models.base import Setting
 from reportgen.models.trees.fitted import Ends, FittedTree
