@@ -71,6 +71,7 @@ class Sheet:
     usual_mark: Mark | None = None  # the decimal mark that a text file as a whole shows
     separator: str | None = None
     file_sha256: str | None = None
+    footer_rows: int = 0  # totals, subtotals and notes that were removed; they are not among `rows`
 
     def __post_init__(self) -> None:
         self._places = self.request.places(self.headings, self.name)
