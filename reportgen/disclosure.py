@@ -1,4 +1,214 @@
-"""What a pack, a log or the cache may tell about individuals."""
+"""What a pack, a shared log or the cache may tell about individuals.
+
+There are three rules: which levels of a column may be printed, which text columns may be described or modelled
+without being asked for, and which parts of a message may be shared. docs/privacy.md states them for users.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from reportgen.errors import PRIVATE_END, PRIVATE_START, listing, not_among, quote, unmarked
 
 # No level, cell or leaf with fewer cases than this is described.
 FEW_CASES = 5
+# Groups with more rows than ten years of months, on average, are places such as hospitals, and not persons.
+MOST_ROWS_OF_A_PERSON = 120
+# A level with this share of the cases describes the population, even if few groups hold it.
+COMMON_SHARE = 0.1
+MOST_CATEGORIES = 60
+WITHHELD = "(withheld)"
+
+_SHORT_CODE = re.compile(
+    r"[a-z]?\d{1,2}[+-]?|[a-z][+-]?|(aaa?|bbb?|ccc?|[bc]aa?)[1-3+-]?|i{2,3}|iv|yes|no|true|false",
+    re.ASCII | re.IGNORECASE,
+)
+_PERIOD_OR_RANGE = re.compile(
+    r"(fy ?)?(19|20)\d\d([-/ ]?[qhm]\d\d?|[-/]\d\d)?|[qh]\d[-/ ]?(19|20)\d\d"
+    r"|[<>=≤≥ ]+[\d.,]+k?|[\d.,]+k? ?\+|[(\[]?\d{1,3}k? ?(-|–|to|,) ?\d{1,3}k?[)\]]?",
+    re.IGNORECASE,
+)
+_ADDRESS_OR_ACCOUNT = re.compile(
+    r"[^@\s]+@[^@\s]+\.\w+"  # an e-mail address
+    r"|[a-z]{1,8}[-_/# ]?(?!(19|20)\d\d$)\d{4}[\w/ -]*"  # ACC-00123 or an IBAN, but not FY2024
+    r"|\d{7,}|\+?\(?\d{2,4}\)?([-. ]\d{2,4}){1,3}[-. ]\d{3,4}"  # an account, telephone or social security number
+    r"|[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12,}",  # a UUID or a hash
+    re.IGNORECASE,
+)
+
+
+def _vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_PERSON_HEADINGS = _vocabulary(
+    """account acct address adviser advisor agent analyst applicant author banker borrower broker cardholder client
+    clinician contact counterparty cust customer debtor doctor email employee firstname forename fullname guarantor
+    holder iban lastname mail manager member name nurse obligor officer owner participant passenger patient person
+    phone physician policyholder reviewer student subject surgeon surname underwriter user username"""
+)
+_CATEGORY_HEADINGS = _vocabulary(
+    """area arm band branch brand bucket category centre center channel city class cohort collateral colour color
+    country county currency department diagnosis district division education employment ethnicity flag frequency gender
+    grade group history home housing industry job kind language level marital method month nationality occupation
+    ownership period plan portfolio product property province purpose quarter race rating reason region relationship
+    religion scheme season sector segment sex site size source stage state status tenure term territory tier treatment
+    type unit vintage ward weekday workclass year zone"""
+)
+# Words that say nothing of what a column holds, as in "region_code" and "customer_id".
+_NEUTRAL_HEADINGS = _vocabulary("cd code desc description id key label no nr num number ref text")
+_CATEGORY_WORDS = _vocabulary(
+    """absent active agriculture app approved auto average bad bank basic branch business car card cash central clerk
+    closed college commercial consolidation construction consumer contract control corporate credit current debt
+    declined degree direct divorced driver east eastern education employed excellent existing fair family female
+    finance fixed full good government health high home house improvement inactive income industry insurance job large
+    lease loan loans low major male manual manufacturing married medical medium midlands midwest mild missing mobile
+    moderate monthly months mortgage negative new none normal north northeast northern northwest nurse office online
+    open other own owned owner paid part personal phone placebo poor positive premium present primary prime private
+    public purchase rent rented renter repairs retail retired rural sales savings school secondary secured self service
+    services severe single skilled small sme south southeast southern southwest standard store student suburban tenant
+    term test time trade train treatment unemployed unknown unsecured unskilled urban vacation variable verified web
+    wedding weekly west western widowed years"""
+)
+
+
+def holders(
+    codes: NDArray[np.integer[Any]], size: int, count: ArrayLike, person: NDArray[np.integer[Any]] | None = None
+) -> NDArray[np.float64]:
+    """Return the number of individuals behind each of `size` levels, to be compared with FEW_CASES.
+
+    `codes` is each row's level, or -1 if it is missing, and `count` is its number of cases. `person` tells which rows
+    belong together, as in a panel. A level that fewer than FEW_CASES persons hold gets their number, and any other
+    level its number of cases.
+
+    >>> holders(np.array([0] * 12 + [1] * 200), 2, np.ones(212), np.r_[[0] * 12, 1:201]).tolist()
+    [1.0, 200.0]
+    """
+    count = np.asarray(count, float)
+    levels = codes.astype(np.int64) + 1
+    cases = np.bincount(levels, count, size + 1)[1:].astype(float)
+    doubtful = (cases >= FEW_CASES) & (cases < COMMON_SHARE * count.sum())
+    if person is None or not doubtful.any() or len(person) > MOST_ROWS_OF_A_PERSON * len(np.unique(person)):
+        return cases
+    rows = np.r_[False, doubtful][levels] & (count > 0)
+    pairs = np.unique(person[rows].astype(np.int64) * (size + 1) + levels[rows])
+    persons = np.bincount(pairs % (size + 1), minlength=size + 1)[1:]
+    return np.where(doubtful & (persons < FEW_CASES), persons, cases)
+
+
+def printable(levels: Iterable[object], held_by: ArrayLike) -> NDArray[np.bool_]:
+    """Return which levels may be named: those that enough individuals hold, and short codes, which name nobody.
+
+    >>> printable(["clerk", "Mayor of Springfield", "a", "Li"], [900, 1, 3, 3]).tolist()
+    [True, False, True, False]
+    """
+    common = np.asarray(held_by) >= FEW_CASES
+    return np.array([enough or is_short_code(level) for level, enough in zip(levels, common, strict=True)], bool)
+
+
+def is_short_code(level: object) -> bool:
+    """Return whether the level is a letter, a small number, a rating such as B2 or AA-, or a yes or no."""
+    return bool(_SHORT_CODE.fullmatch(str(level)))
+
+
+def are_categories(heading: str, levels: Sequence[str]) -> bool:
+    """Return whether a text column clearly holds categories, so that it may be described without being asked for.
+
+    Nothing tells "alice" from "rent" but knowing the words, so the heading or most levels must be familiar.
+
+    >>> are_categories("home_ownership", ["RENT", "OWN"]), are_categories("x7", ["alice", "bob"])
+    (True, False)
+    """
+    if len(levels) > MOST_CATEGORIES or look_personal(heading, levels):
+        return False
+    if _most(levels, _is_familiar):
+        return True
+    return _heading_kind(heading) == "category" and not _most(levels, _is_full_name)
+
+
+def look_personal(heading: str, levels: Sequence[str]) -> bool:
+    """Return whether a text column seems to hold names, addresses or accounts, and so is no default feature.
+
+    >>> look_personal("borrower", ["alice", "bob"]), look_personal("customer", ["new", "existing"])
+    (True, False)
+    """
+    kind = _heading_kind(heading)
+    if kind != "category" and _most(levels, _ADDRESS_OR_ACCOUNT.fullmatch):
+        return True
+    if _most(levels, lambda level: "@" in level):
+        return True
+    if kind == "person":
+        # Customers C01 to C40 are short codes too, but only a few such codes make a kind of customer.
+        return not _most(levels, _is_familiar if len(levels) < FEW_CASES else _has_category_word)
+    return kind == "unknown" and len(levels) > 2 and _most(levels, _is_full_name)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+
+
+def _heading_kind(heading: str) -> str:
+    """Classify a heading by its last telling word: "customer_type" is a category, and "branch_manager" a person."""
+    words = [word for word in _words(heading) if word not in _NEUTRAL_HEADINGS]
+    if len(words) > 1 and words[-1] == "name" and words[-2] in _CATEGORY_HEADINGS:
+        words.pop()
+    last = {words[-1], words[-1].removesuffix("s")} if words else set()
+    if last & _PERSON_HEADINGS:
+        return "person"
+    return "category" if last & _CATEGORY_HEADINGS else "unknown"
+
+
+def _most(levels: Sequence[str], test: Callable[[str], object]) -> bool:
+    """Return whether over half of the levels pass the test, judging a long list by an even sample of it."""
+    sample = levels[:: max(len(levels) // 200, 1)]
+    return 2 * sum(bool(test(level)) for level in sample) > len(sample)
+
+
+def _has_category_word(level: str) -> bool:
+    return not _CATEGORY_WORDS.isdisjoint(_words(level))
+
+
+def _is_familiar(level: str) -> bool:
+    return is_short_code(level) or _has_category_word(level) or bool(_PERIOD_OR_RANGE.fullmatch(level))
+
+
+def _is_full_name(level: str) -> bool:
+    """Return whether the level is two to four capitalised words, as "Jane Doe" and "DOE, J." are."""
+    words = level.replace(",", " ").split()
+    capitalised = 2 <= len(words) <= 4 and words[0][0].isupper() and words[-1][0].isupper()
+    return capitalised and not _has_category_word(level)
+
+
+def private(text: object) -> str:
+    """Mark the part of a message that may quote the data, such as the message of a library or of a user's model.
+
+    The console and the Python exception show it. Anything that is meant for sharing does not.
+
+    >>> shareable(f"the model failed: {private('unknown level Jane Doe')}")
+    'the model failed: (withheld)'
+    """
+    return f"{PRIVATE_START}{unmarked(str(text))}{PRIVATE_END}"
+
+
+def quote_cell(value: object) -> str:
+    """Quote a value that came from the data."""
+    return private(quote(value))
+
+
+def list_cells(values: Iterable[object]) -> str:
+    """List values that came from the data."""
+    return private(listing(values))
+
+
+def not_among_cells(found: object, cells: Iterable[object], what: str) -> str:
+    """Word a spec's value that is not in the data, as `not_among` does, with the data's values marked as private."""
+    start = f"found {quote(found)}; {what}: "
+    return start + private(not_among(found, cells, what).removeprefix(start))
+
+
+def shareable(marked: str) -> str:
+    """Return the message without its private parts. One that was cut short is withheld to its end."""
+    return re.sub(f"{PRIVATE_START}[^{PRIVATE_END}]*{PRIVATE_END}?", WITHHELD, marked)

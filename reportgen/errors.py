@@ -5,17 +5,33 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import dataclass
 
 MOST_LISTED = 25
 LONGEST_QUOTE = 90
+# `disclosure.private` puts these around the part of a message that may quote the data. Unicode reserves them for
+# a program's own use.
+PRIVATE_START, PRIVATE_END = "\ufdd0", "\ufdd1"
 
 
-class Problem(NamedTuple):
+def unmarked(text: str) -> str:
+    """Return the whole message, for the person who runs the build."""
+    return text.replace(PRIVATE_START, "").replace(PRIVATE_END, "")
+
+
+@dataclass(frozen=True)
+class Problem:
     """One mistake: the spec key (or file, or option) at fault, and what is wrong with it."""
 
     key: str
-    message: str
+    marked: str  # the message, with its private parts marked
+
+    @property
+    def message(self) -> str:
+        return unmarked(self.marked)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((self.key, self.message))
 
     def __str__(self) -> str:
         return f"{self.key}: {self.message}"
@@ -23,6 +39,14 @@ class Problem(NamedTuple):
 
 class ReportgenError(Exception):
     """A failure that is explained to the user, without a traceback."""
+
+    @property
+    def marked(self) -> str:
+        """The message, with its private parts marked."""
+        return super().__str__()
+
+    def __str__(self) -> str:
+        return unmarked(self.marked)
 
 
 class InputError(ReportgenError):
@@ -32,8 +56,9 @@ class InputError(ReportgenError):
         super().__init__(*problems)
         self.problems = tuple(dict.fromkeys(problems))
 
-    def __str__(self) -> str:
-        return "\n".join(map(str, self.problems))
+    @property
+    def marked(self) -> str:
+        return "\n".join(f"{problem.key}: {problem.marked}" for problem in self.problems)
 
 
 class Problems(list[Problem]):
