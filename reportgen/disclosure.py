@@ -75,6 +75,14 @@ _CATEGORY_WORDS = _vocabulary(
 )
 
 
+def persons(*candidates: NDArray[np.integer[Any]] | None) -> NDArray[np.integer[Any]] | None:
+    """Return the first of these columns of codes, such as the group and the id, that gives a person several rows."""
+    for codes in candidates:
+        if codes is not None and (distinct := len(np.unique(codes))) < len(codes) <= MOST_ROWS_OF_A_PERSON * distinct:
+            return codes
+    return None
+
+
 def holders(
     codes: NDArray[np.integer[Any]], size: int, count: ArrayLike, person: NDArray[np.integer[Any]] | None = None
 ) -> NDArray[np.float64]:
@@ -91,12 +99,12 @@ def holders(
     levels = codes.astype(np.int64) + 1
     cases = np.bincount(levels, count, size + 1)[1:].astype(float)
     doubtful = (cases >= FEW_CASES) & (cases < COMMON_SHARE * count.sum())
-    if person is None or not doubtful.any() or len(person) > MOST_ROWS_OF_A_PERSON * len(np.unique(person)):
+    if person is None or not doubtful.any():
         return cases
     rows = np.r_[False, doubtful][levels] & (count > 0)
     pairs = np.unique(person[rows].astype(np.int64) * (size + 1) + levels[rows])
-    persons = np.bincount(pairs % (size + 1), minlength=size + 1)[1:]
-    return np.where(doubtful & (persons < FEW_CASES), persons, cases)
+    people = np.bincount(pairs % (size + 1), minlength=size + 1)[1:]
+    return np.where(doubtful & (people < FEW_CASES), people, cases)
 
 
 def printable(levels: Iterable[object], held_by: ArrayLike) -> NDArray[np.bool_]:
