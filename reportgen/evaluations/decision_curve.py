@@ -6,13 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.calibration import needs_probabilities
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import number
+from reportgen.formats import counted, number
 from reportgen.options import Share, Some
 from reportgen.results import Measure
+from reportgen.stats import influence
 from reportgen.stats.benefit import net_benefit, treat_all
 from reportgen.stats.edges import even_edges
 from reportgen.stats.estimates import Floats, divide, wald
@@ -45,7 +47,7 @@ class DecisionCurve(Evaluation):
         return needs_probabilities(pairing)
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
-        thresholds = np.sort(self.thresholds or _usual_thresholds(evidence))
+        thresholds = np.unique(self.thresholds or _usual_thresholds(evidence))
         drawn = np.arange(1, POINTS + 1) / POINTS * thresholds[-1]
         rows: list[Row] = []
         points: list[Row] = []
@@ -55,7 +57,7 @@ class DecisionCurve(Evaluation):
             points += rows_of(**each.key, threshold=drawn, net_benefit=benefit, treat_all=everyone)
         table = draft.table("benefit", "Net benefit at each threshold", rows)
         curves = draft.table("curve", "Decision curves", points)
-        draft.lead = evidence.lead(lambda view: _sentence(view, rows))
+        draft.lead = evidence.lead(lambda view: _sentence(view, rows, thresholds))
         for view in evidence.drawable:
             draft.show(_chart(view, curves, drawn))
             draft.show(_table(view, table))
@@ -87,19 +89,29 @@ def _rows(draft: Draft, scored: Scored, thresholds: Floats) -> list[Row]:
     return rows
 
 
-def _sentence(view: View, rows: list[Row]) -> str:
+def _sentence(view: View, rows: list[Row], thresholds: Floats) -> str:
     gains = {
         each.model: {row["threshold"]: row["net_benefit_gain"] for row in rows if row.items() >= each.key.items()}
         for each in view.scored
     }
-    best = view.ranked(lambda each: sum(gains[each.model].values()))[0]
-    own = gains[best.model]
-    if not (useful := [threshold for threshold, gain in own.items() if gain > 0]):
+    useful = {model: [threshold for threshold, gain in own.items() if gain > 0] for model, own in gains.items()}
+    if not any(useful.values()):
         return "no model does better than treating all or treating none, at any of these thresholds."
-    peak = max(useful, key=own.__getitem__)
-    where = "every threshold" if len(useful) == len(own) else f"{len(useful)} of the {len(own)} thresholds"
+    verdict = winners.judge(view, lambda cases, each: influence.net_benefit(cases, each.table, thresholds))
+    opening = f"by mean net benefit, {verdict.clause}: " if verdict.clause else ""
+    if verdict.winner is None:
+        counts = verdict.extent(lambda each: len(useful[each.model]), "count")
+        return (
+            f"{opening}they beat treating all and treating none at {counts} of "
+            f"the {counted(len(thresholds), 'threshold')} in the table."
+        )
+    own, found = gains[verdict.winner.model], useful[verdict.winner.model]
+    if not found:
+        return f"{opening}even so, it beats treating all and treating none at no threshold in the table."
+    peak = max(found, key=own.__getitem__)
+    where = "every threshold" if len(found) == len(own) else f"{len(found)} of the {len(own)} thresholds"
     return (
-        f"{view.winner(best)}{'it' if len(view.scored) > 1 else best.title} beats treating all and treating none at "
+        f"{opening}{'it' if opening else verdict.winner.title} beats treating all and treating none at "
         f"{where} in the table. The gain is greatest at {number(peak, 'step')}, where it is worth "
         f"{number(1000 * own[peak], 'tenths')} more true positives in 1,000 cases."
     )

@@ -6,12 +6,14 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.roc import DIAGONAL, FLAGGED
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import number
+from reportgen.formats import extent, number
 from reportgen.results import Measure
+from reportgen.stats import influence
 from reportgen.stats.estimates import Estimate, Floats, divide
 from reportgen.stats.ranking import events_accepted
 from reportgen.stats.scores import ScoreTable
@@ -62,7 +64,12 @@ class Lift(Evaluation):
             points += rows_of(**each.key, top=shares, captured=captured)
         table = draft.table("deciles", "Lift by group", groups)
         gains = draft.table("gains", "Cumulative gains", points)
-        draft.lead = evidence.lead(self._sentence)
+        draft.lead = winners.lead(
+            evidence,
+            lambda cases, each: influence.events_flagged(cases, each.table, 1 - 1 / self.groups),
+            lambda winner: self._holding([winner]),
+            lambda verdict: self._holding(verdict.ranked),
+        )
         for view in evidence.drawable:
             self._show(draft, view, table, gains)
 
@@ -106,7 +113,7 @@ class Lift(Evaluation):
             column("captured", "Events found", "percent"),
         ]
         if len(view.scored) == 1:
-            marked = ", weighted" * view.sample.rows.rescaled
+            marked = ", weighted" if view.sample.rows.rescaled else ""
             sizes = [column("rows", f"Cases{marked}", "count"), column("events", f"Events{marked}", "count")]
             columns = [*sizes, *columns, column("cumulative_lift", "Cumulative lift", "ratio")]
         name = "Decile" if self.groups == 10 else "Group"
@@ -133,11 +140,11 @@ class Lift(Evaluation):
         top = column("top", "Riskiest", "step" if 100 % self.groups == 0 else "percent")
         draft.show(shown.but(caption="Events found among the riskiest share of cases", columns=[found], across=top))
 
-    def _sentence(self, view: View) -> str:
+    def _holding(self, scored: list[Scored]) -> str:
         share = 1 / self.groups
-        best = view.ranked(lambda each: _captured(each.table, share))[0]
-        captured = _captured(best.table, share)
+        captured = [_captured(each.table, share) for each in scored]
+        lifts = extent([each / share for each in captured], "tenths")
         return (
-            f"{view.winner(best)}the riskiest {number(round(share, 3), 'step')} of cases hold "
-            f"{number(captured, 'percent')} of the events, {number(captured / share, 'tenths')} times their share."
+            f"the riskiest {number(round(share, 3), 'step')} of cases hold "
+            f"{extent(captured, 'percent')} of the events, {lifts} times their share"
         )

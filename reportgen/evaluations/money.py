@@ -11,6 +11,7 @@ from reportgen.data.options import DataOptions, Use
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems, quote
+from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.evaluations.headline import measured
@@ -18,7 +19,10 @@ from reportgen.exhibits import MODEL, Axis, Chart, Layer, Panel, TableView, colu
 from reportgen.formats import counted, number
 from reportgen.options import Probability
 from reportgen.results import Measure
+from reportgen.stats import influence
+from reportgen.stats.comparison import Cases
 from reportgen.stats.estimates import Estimate, Floats
+from reportgen.stats.influence import Figure
 from reportgen.stats.ranking import first_best, risk_at
 
 MEASURES = {
@@ -80,14 +84,41 @@ class InMoney(Evaluation):
                 found = f"found {quote(use.name)}, which is empty or outside 0 to 1 for {counted(faulty, 'case')}"
                 problems.add(use.key, f"{found}; every case needs a share, such as 0.45 or 45%.")
 
-    def _ledger(self, scored: Scored) -> Ledger:
+    def _amounts(self, scored: Scored) -> tuple[Floats, Floats, Floats, Floats]:
+        """What accepting one case of each row adds to each column of the ledger."""
         rows, table = scored.sample.rows, scored.table
-        exposure = rows.mass * np.fmax(np.asarray(rows.exposure), 0)
+        exposure = np.fmax(np.asarray(rows.exposure), 0)
         at_stake = exposure * _share(self.loss_given_default, rows)
         lost, earned = at_stake * rows.outcome, exposure * _share(self.margin, rows) * ~rows.outcome
         expected = at_stake * (math.nan if table.probability is None else table.p[table.place])
-        amounts = (exposure, expected, lost, earned - lost)
-        return Ledger(*(np.r_[0, np.bincount(table.place, each).cumsum()] for each in amounts))
+        return exposure, expected, lost, earned - lost
+
+    def _ledger(self, scored: Scored) -> Ledger:
+        place, mass = scored.table.place, scored.sample.rows.mass
+        return Ledger(*(np.r_[0, np.bincount(place, mass * each).cumsum()] for each in self._amounts(scored)))
+
+    def _sentence(self, view: View, cutoffs: dict[str, float], chosen: list[Row]) -> str:
+        def profit(cases: Cases, scored: Scored) -> Figure:
+            *_, profits = self._amounts(scored)
+            return influence.mean(cases, np.where(scored.risk <= cutoffs[scored.model], profits, 0))
+
+        rows = {row["model"]: row for row in chosen if row["sample"] == view.sample.name}
+        first = view.scored[0]
+        everyone = number(rows[first.model]["profit"] - rows[first.model]["profit_gain"], "count")
+        hindsight = first.training or view.sample is first.dataset.pooled
+        verdict = winners.judge(view, profit, in_sample=hindsight)
+        if verdict.winner is None:
+            return (
+                f"On profit, {verdict.clause}: on {view.phrase}, their most profitable training cut-offs earn "
+                f"{verdict.extent(lambda each: rows[each.model]['profit'], 'count')}, against {everyone} for "
+                "accepting all."
+            )
+        row = rows[verdict.winner.model]
+        opening = f"On profit, {verdict.clause}: its" if verdict.clause else "The"
+        return (
+            f"{opening} most profitable training cut-off accepts {number(row['accept_rate'], 'percent')} of "
+            f"{view.phrase} and earns {number(row['profit'], 'count')}, against {everyone} for accepting all."
+        )
 
     def show_money(self, evidence: Evidence, draft: Draft) -> None:
         draft.methods["Strategy in money"] = METHOD
@@ -116,9 +147,9 @@ class InMoney(Evaluation):
             draft.table("profit", "Profit curves", points),
             draft.table("best", "The most profitable training cut-off", chosen) if chosen else None,
         )
-        if chosen:
-            draft.lead += " " + _sentence(evidence.views[0], chosen)
-        else:
+        if chosen and evidence.drawable:
+            draft.lead += " " + self._sentence(evidence.drawable[0], best, chosen)
+        if not chosen:
             draft.note("No best cut-off is chosen, since there are no training rows to choose it on. Add a [split].")
         _show(draft, evidence, *tables)
 
@@ -143,17 +174,6 @@ def _line(draft: Draft, scored: Scored, ledger: Ledger, risk: float, **at: float
     return scored.key | at | decision | values
 
 
-def _sentence(view: View, chosen: list[Row]) -> str:
-    rows = {row["model"]: row for row in chosen if row["sample"] == view.sample.name}
-    best = view.ranked(lambda each: rows[each.model]["profit"])[0]
-    row, owner = rows[best.model], f" of {best.title}" * (len(view.scored) > 1)
-    return (
-        f"The most profitable training cut-off{owner} accepts {number(row['accept_rate'], 'percent')} of "
-        f"{view.phrase} and earns {number(row['profit'], 'count')}, against "
-        f"{number(row['profit'] - row['profit_gain'], 'count')} for accepting all."
-    )
-
-
 def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str | None) -> None:
     panels = []
     for view in evidence.views:
@@ -166,7 +186,7 @@ def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str
                 layers=[line, *([line.but(mark="points", table=chosen)] if chosen else [])],
             )
         )
-    footnote = "A dot marks the cut-off that was best on the training rows." * bool(chosen)
+    footnote = "A dot marks the cut-off that was best on the training rows." if chosen else ""
     draft.show(Chart(caption="Profit against acceptance", basis=evidence.basis, panels=panels, footnote=footnote))
     if chosen:
         draft.show(
@@ -197,6 +217,6 @@ def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str
                     ACCEPTED,
                     *measured(MEASURES, "accepted_exposure", "expected_loss", "realised_loss", "profit"),
                 ],
-                footnote=f"The other models are in tables/{steps}.csv." * (len(shown) < len(view.scored)),
+                footnote=f"The other models are in tables/{steps}.csv." if len(shown) < len(view.scored) else "",
             )
         )

@@ -1,12 +1,13 @@
 """Precision against recall."""
 
 from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
-from reportgen.evaluations.evidence import Evidence, View
+from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.evaluations.headline import with_interval
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel
 from reportgen.formats import number
-from reportgen.stats import confusion, ranking
+from reportgen.stats import confusion, influence, ranking
 
 
 class PrecisionRecall(Evaluation):
@@ -27,7 +28,7 @@ class PrecisionRecall(Evaluation):
             rates = confusion.rate_curves(each.table, cuts[each.table.flagged[1, cuts] > 0], beta=1)
             points += rows_of(**each.key, recall=rates["sensitivity"], precision=rates["precision"])
         curves = draft.table("curve", "Precision-recall curves", points)
-        draft.lead = evidence.lead(_sentence)
+        draft.lead = winners.lead(evidence, winners.of_table(influence.average_precision), _of_one, _of_all)
         panels = [
             Panel(
                 title=view.heading,
@@ -42,8 +43,15 @@ class PrecisionRecall(Evaluation):
             draft.show(Chart(caption="Precision against recall", basis=evidence.basis, panels=panels))
 
 
-def _sentence(view: View) -> str:
-    best = view.ranked(lambda each: each.estimate(ranking.average_precision).value)[0]
-    average = with_interval(best.estimate(ranking.average_precision), "index")
-    chance = number(best.table.event_rate().value, "index")
-    return f"{view.winner(best)}average precision is {average}, against {chance} without a model."
+def _against_chance(average: str, scored: Scored) -> str:
+    chance = number(scored.table.event_rate().value, "index")
+    return f"average precision is {average}, against {chance} without a model"
+
+
+def _of_one(scored: Scored) -> str:
+    return _against_chance(with_interval(scored.estimate(ranking.average_precision), "index"), scored)
+
+
+def _of_all(verdict: winners.Verdict) -> str:
+    averages = verdict.extent(lambda each: each.estimate(ranking.average_precision).value, "index")
+    return _against_chance(averages, verdict.ranked[0])

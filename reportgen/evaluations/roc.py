@@ -1,12 +1,13 @@
 """ROC curves, and the gap that the KS statistic measures."""
 
 from reportgen.draft import Draft, rows_of
+from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
-from reportgen.evaluations.evidence import Evidence, View
+from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.evaluations.headline import with_interval
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel
-from reportgen.formats import number
-from reportgen.stats import ranking
+from reportgen.formats import number, series
+from reportgen.stats import influence, ranking
 from reportgen.stats.estimates import divide
 
 DIAGONAL = Guide(label="No model", points=[(0, 0), (1, 1)])
@@ -37,7 +38,7 @@ class Roc(Evaluation):
             peaks.append(curve[cuts.index(widest)] | {"cutoff": cutoff, "unit": each.scale.unit})
         curves = draft.table("curve", "ROC curves", points)
         peak = draft.table("ks", "Where the KS gap is widest", peaks)
-        draft.lead = evidence.lead(_sentence)
+        draft.lead = winners.lead(evidence, winners.of_table(influence.ks), _of_one, _of_all)
         for view in evidence.drawable:
             roc = Panel(
                 title="ROC curve",
@@ -56,11 +57,21 @@ class Roc(Evaluation):
             draft.show(Chart(caption="Separation of events from non-events", basis=view.basis, panels=[roc, ks]))
 
 
-def _sentence(view: View) -> str:
-    best = view.ranked(lambda each: each.estimate(ranking.ks).value)[0]
-    table, cut = best.table, ranking.ks_cut(best.table)
+def _of_one(scored: Scored) -> str:
+    table, cut = scored.table, ranking.ks_cut(scored.table)
+    if abs(gap := ranking.separation(table)[cut]) < ranking.TIE:
+        return "KS is 0: no cut-off separates events from non-events"
     non_events, events = (number(share, "percent") for share in table.flagged[:, cut] / table.totals)
-    return (
-        f"{view.winner(best)}KS is {with_interval(best.estimate(ranking.ks), 'index')}, "
-        f"at a cut-off that flags {events} of events and {non_events} of non-events."
+    text = (
+        f"KS is {with_interval(scored.estimate(ranking.ks), 'index')}, "
+        f"at a cut-off that flags {events} of events and {non_events} of non-events"
     )
+    return text if gap > 0 else f"{text}, which is the wrong way round"
+
+
+def _of_all(verdict: winners.Verdict) -> str:
+    text = f"KS is {verdict.extent(lambda each: each.estimate(ranking.ks).value, 'index')}"
+    gaps = {each.title: ranking.separation(each.table)[ranking.ks_cut(each.table)] for each in verdict.ranked}
+    if backwards := [title for title, gap in gaps.items() if gap < -ranking.TIE]:
+        return f"{text}, but the gap is the wrong way round for {series(backwards, 4)}"
+    return text

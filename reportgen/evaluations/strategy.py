@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations import money
+from reportgen.evaluations import money, winners
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.headline import measured
 from reportgen.evaluations.money import InMoney
@@ -14,6 +14,7 @@ from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableVie
 from reportgen.formats import number
 from reportgen.options import Share
 from reportgen.results import Measure
+from reportgen.stats import influence
 from reportgen.stats.estimates import Estimate, undefined
 from reportgen.stats.ranking import bad_rate_at_exactly, risk_at, widest_cut_within
 
@@ -60,7 +61,12 @@ class Strategy(InMoney):
             points += rows_of(**each.key, accept_rate=rates, bad_rate=bad_rate_at_exactly(each.table, rates))
         table = draft.table("rates", "Strategy table", steps)
         curves = draft.table("curve", "Strategy curves", points)
-        draft.lead = evidence.lead(self._sentence)
+        draft.lead = winners.lead(
+            evidence,
+            lambda cases, each: influence.events_flagged(cases, each.table, QUOTED_RATE),
+            self._of_one,
+            _of_all,
+        )
         target = self.target_bad_rate
         panels = [
             Panel(
@@ -119,26 +125,36 @@ class Strategy(InMoney):
             )
         )
 
-    def _sentence(self, view: View) -> str:
-        best = view.ranked(lambda each: -float(bad_rate_at_exactly(each.table, np.array(QUOTED_RATE))))[0]
-        table = best.table
+    def _of_one(self, scored: Scored) -> str:
+        table = scored.table
         cut = int(table.cuts(table.quantiles([QUOTED_RATE]))[0])
         if cut == len(table.risk):
-            return f"tied scores leave no cut-off near {number(QUOTED_RATE, 'step')} acceptance for {best.title}."
-        before, after = table.event_rate().value, table.event_rate(0, cut).value
-        text = (
-            f"{view.winner(best)}accepting the safest {number(round(table.accept_rate[cut], 2), 'step')} "
-            f"{'cuts' if after < before else 'takes'} the bad rate "
-            f"from {number(before, 'percent')} to {number(after, 'percent')}"
-        )
+            return f"tied scores leave no cut-off near {number(QUOTED_RATE, 'step')} acceptance"
+        # Where ties leave hardly any case flagged, rounding up would read as all.
+        rate = table.accept_rate[cut]
+        share = number(round(rate, 2), "step") if rate < 0.99 else number(math.floor(rate * 1e4) / 1e4, "rate")
+        text = f"accepting the safest {share} {_change(table.event_rate().value, [table.event_rate(0, cut).value])}"
         if self.target_bad_rate:
-            widest, target = (
-                widest_cut_within(table, self.target_bad_rate),
-                number(self.target_bad_rate, "step"),
-            )
+            widest, target = widest_cut_within(table, self.target_bad_rate), number(self.target_bad_rate, "step")
             most = f"up to {number(table.accept_rate[widest], 'percent')}" if widest else "none"
             text += f", and {most} can be accepted within the target of {target}"
-        return text + "."
+        return text
+
+
+def _change(before: float, after: list[float]) -> str:
+    """What accepting fewer cases does to the bad rate, under one model or several."""
+    start, least, most = (number(rate, "percent") for rate in (before, min(after), max(after)))
+    if start == least == most:
+        return f"leaves the bad rate at {start}"
+    verb = "cuts" if max(after) < before and most != start else "takes"
+    end = least if least == most else f"between {least} and {most}"
+    return f"{verb} the bad rate from {start} to {end}"
+
+
+def _of_all(verdict: winners.Verdict) -> str:
+    after = [float(bad_rate_at_exactly(each.table, QUOTED_RATE)) for each in verdict.ranked]
+    before = verdict.ranked[0].table.event_rate().value
+    return f"accepting the safest {number(QUOTED_RATE, 'step')} {_change(before, after)}"
 
 
 def _tables(view: View, table: str, steps: list[Row]) -> Iterator[TableView]:
@@ -171,7 +187,7 @@ def _tables(view: View, table: str, steps: list[Row]) -> Iterator[TableView]:
         return
     shown = shown.but(index=[MODEL], across=aim)
     yield shown.but(
-        caption="Bad rate at each rate of acceptance", columns=[equal.but(label="")], footnote=splitting * bool(tied)
+        caption="Bad rate at each rate of acceptance", columns=[equal.but(label="")], footnote=splitting if tied else ""
     )
     yield shown.but(caption="Cut-off at each rate of acceptance", columns=[cutoff.but(label="")])
     if tied:

@@ -10,6 +10,16 @@ from reportgen.stats.estimates import Bools, Estimate, Floats, divide, two_sided
 from reportgen.stats.ranking import TIE, placements
 from reportgen.stats.scores import ScoreTable
 
+LEAST_OF_EACH_CLASS = 20  # for a paired difference to be near enough normal
+
+
+def too_few(table: ScoreTable) -> str:
+    """Why paired tests would not hold their level on these cases; empty if they would."""
+    non_events, events = table.effective_sizes
+    if min(non_events, events) >= LEAST_OF_EACH_CLASS:
+        return ""
+    return f"there are too few {'events' if events <= non_events else 'non-events'}"
+
 
 class Difference(NamedTuple):
     estimate: Estimate
@@ -53,16 +63,15 @@ def auc_difference(cases: Cases, model: ScoreTable, baseline: ScoreTable) -> Dif
     return Difference.of(difference, of_events + of_others)
 
 
-def acceptance(table: ScoreTable, rate: float) -> Floats:
-    """How much of each row is accepted at exactly this rate: a tie at the cut-off is split pro rata."""
+def accepted_shares(table: ScoreTable, rate: float) -> Floats:
+    """How much of each score is accepted at exactly this rate: a tie at the cut-off is split pro rata."""
     before = table.accept_rate
-    shares = np.nan_to_num(divide(rate - before[:-1], np.diff(before))).clip(0, 1).round(9)
-    return np.asarray(shares[table.place])
+    return np.asarray(np.nan_to_num(divide(rate - before[:-1], np.diff(before))).clip(0, 1).round(9))
 
 
 def swap_sets(cases: Cases, model: ScoreTable, baseline: ScoreTable, rate: float) -> dict[str, tuple[Floats, Floats]]:
     """The weights and squared weights of each set's non-events and events. Split ties overlap as far as they can."""
-    ours, theirs = acceptance(model, rate), acceptance(baseline, rate)
+    ours, theirs = (accepted_shares(table, rate)[table.place] for table in (model, baseline))
     both = np.minimum(ours, theirs)
     parts = {"both": both, "swap_in": ours - both, "swap_out": theirs - both, "neither": 1 - np.maximum(ours, theirs)}
 

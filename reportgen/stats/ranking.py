@@ -61,14 +61,20 @@ def average_precision(table: ScoreTable) -> Estimate:
     """Precision averaged over events, without interpolation. The interval is by the delta method."""
     if table.one_class:
         return undefined(table.one_class)
+    average, influences = precision_influences(table)
+    return wald(average, np.vdot(table.square, influences**2), 0, 1)
+
+
+def precision_influences(table: ScoreTable) -> tuple[float, Floats]:
+    """Average precision, and how far a unit of weight of each class at each score would move it."""
     flagged = np.cumsum(table.pooled[::-1])[::-1]
     precision = np.cumsum(table.mass[1, ::-1])[::-1] / flagged
     recall_step = table.mass[1] / table.totals[1]
-    average = recall_step @ precision
+    average = float(recall_step @ precision)
     # A case changes the precision at every threshold that flags it.
     non_event_effect = -np.cumsum(recall_step * precision / flagged)
     event_effect = np.cumsum(recall_step * (1 - precision) / flagged) + (precision - average) / table.totals[1]
-    return wald(average, table.square[0] @ non_event_effect**2 + table.square[1] @ event_effect**2, 0, 1)
+    return average, np.stack([non_event_effect, event_effect])
 
 
 def events_accepted(table: ScoreTable, accept_rates: ArrayLike) -> Floats:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, proportion
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide, proportion
 from reportgen.stats.quantiles import quantiles
 
 
@@ -77,6 +77,12 @@ class ScoreTable:
     @property
     def totals(self) -> Floats:
         return self.accepted[:, -1]
+
+    @cached_property
+    def effective_sizes(self) -> Floats:
+        """The unweighted non-events and events that would be as precise as these, by Kish's formula."""
+        # Rounding keeps a whole number of equally weighted cases whole.
+        return np.asarray(np.nan_to_num(divide(self.totals**2, self.accepted_square[:, -1])).round(6))
 
     @cached_property
     def flagged(self) -> Floats:
