@@ -1,7 +1,7 @@
 """What speaks of the pack as a whole: page one, the opening of the models, and provenance."""
 
 import platform
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
@@ -13,7 +13,8 @@ from reportgen.data.columns import Columns
 from reportgen.data.exhibits import period
 from reportgen.data.rows import Dataset
 from reportgen.draft import Draft
-from reportgen.evaluations.evidence import Evidence
+from reportgen.evaluations.evidence import Evidence, Pairing
+from reportgen.evaluations.own_cases import by_shared_sample
 from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.formats import counted, series
 from reportgen.pipeline.fitting import Pipeline
@@ -40,7 +41,12 @@ def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
 
 
 def cover(
-    spec: Spec, dataset: Dataset, evidence: Evidence, origin: dict[str, Any], corrected: Collection[str] = ()
+    spec: Spec,
+    dataset: Dataset,
+    evidence: Evidence,
+    origin: dict[str, Any],
+    corrected: Collection[str],
+    own: Sequence[Pairing],
 ) -> Cover:
     """The `corrected` models have figures from resampling, which replace in-sample ones."""
     report, views = spec.report, evidence.views
@@ -54,6 +60,12 @@ def cover(
         bases = [view.sample.basis for view in views]
     if replaced:
         bases.append(f"{'Resampled figures' if len(replaced) < len(shown) else 'Figures'} are corrected for optimism")
+    extended, rows = by_shared_sample(own), []
+    for each in shown:
+        if wider := extended.get((each.model, each.sample.name)):
+            rows.append((each.model, wider.sample.name))
+            bases.append(f"{wider.subject}: {wider.sample.size}")
+        rows.append((each.model, RESAMPLED if each.model in replaced else each.sample.name))
     titles = [model.title or name for name, model in spec.models.items()]
     built, used = datetime.fromisoformat(origin["built"]), dataset.waterfall[-1]
     files = series([file["name"] for file in origin["data"]])
@@ -74,7 +86,7 @@ def cover(
         paper=report.paper,
         facts=[(name, value) for name, value in facts.items() if value],
         headline=["auc", "gini", "ks", *["observed_expected", "calibration_slope"] * calibrated],
-        rows=[(each.model, RESAMPLED if each.model in replaced else each.sample.name) for each in shown],
+        rows=rows,
         basis=". ".join(bases + elsewhere),
     )
 
@@ -84,7 +96,7 @@ def describe_models(pipelines: list[Pipeline], inputs: Inputs, dataset: Dataset)
     if fitted := [each.title for each in pipelines if each.name in inputs.features and not each.model.own_features]:
         draft.lead = f"{series(fitted)} {'is' if len(fitted) == 1 else 'are'} fitted on {dataset.reference.phrase}."
     if len(pipelines) > 1:
-        draft.lead = f"{draft.lead} All models are judged on the same cases.".strip()
+        draft.lead = f"{draft.lead} All models are compared on the same cases.".strip()
     for held in dict.fromkeys(inputs.skipped.values()):
         names = [dataset.labels(name) for name, what in inputs.skipped.items() if what == held]
         text = f"Not used as features, because they look like {held}: {series(names)}."

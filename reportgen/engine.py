@@ -24,6 +24,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
     fitted = fit_or_recall(plan.pipelines, dataset.reference.rows, seed)
     scored = [Scored.of(each, fitted[each.model]) for each in plan.pairings]
     evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored, seed)
+    own = [Scored.of(each, fitted[each.model]) for each in plan.own_pairings]
 
     described = [
         describe_data(dataset, plan.columns),
@@ -36,12 +37,13 @@ def _run(plan: Plan, progress: Progress) -> Results:
         progress(f"Evaluating {name}")
         judged.append(evaluation.run(name, spec.kind("evaluations", name), scored, seed))
     corrected = corrected_rows(metric for draft in judged for metric in draft.metrics)
-    judged.insert(0, describe_performance(scored, evidence, corrected))
+    said = [note.text for draft in judged for note in draft.notes]
+    judged.insert(0, describe_performance(scored, evidence, corrected, own, said))
     paired = reported(scored, plan.evaluations)
 
     measures = spec.measures(plan.evaluations.values())
     performance, description = ([metric for draft in part for metric in draft.metrics] for part in (judged, described))
-    checks = run_checks(spec.checks, performance, description, measures, paired, plan.evaluations, dataset.labels)
+    checks = run_checks(spec.checks, performance, description, measures, paired, own, plan.evaluations, dataset.labels)
     advisories = [advisory for draft in judged for advisory in draft.advisories]
     drafts = [describe_checks(checks, advisories, spec.checks, measures, dataset.labels), *described, *judged]
     origin = provenance(spec, plan.columns)
@@ -54,9 +56,9 @@ def _run(plan: Plan, progress: Progress) -> Results:
         advisories=advisories,
         notes=[note for draft in drafts for note in draft.notes],
         provenance=origin,
-        cover=cover(spec, dataset, evidence, origin, corrected),
+        cover=cover(spec, dataset, evidence, origin, corrected, own),
         models={each.name: ModelInfo(title=each.title, kind=spec.kind("models", each.name)) for each in plan.pipelines},
-        samples={each.sample.name: SampleInfo(title=each.sample.title) for each in paired},
+        samples={each.sample.name: SampleInfo(title=each.sample.title) for each in [*paired, *own]},
         measures=measures,
         sections=[draft.section() for draft in drafts],
         attachments={name: text for draft in drafts for name, text in draft.attachments.items()},

@@ -1,19 +1,20 @@
 """Checks a spec against its data, and prepares all that a run needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from reportgen.checks import check_limits
 from reportgen.data.columns import Columns
-from reportgen.data.prepare import prepare
+from reportgen.data.prepare import Needs, prepare
 from reportgen.data.rows import Dataset
 from reportgen.data.sources import open_columns
 from reportgen.errors import Problems
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing, pairings
+from reportgen.evaluations.own_cases import own_pairings
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.pipeline.inputs import Inputs, choose_inputs
 from reportgen.spec import Spec, standard_evaluations
@@ -29,6 +30,7 @@ class Plan:
     dataset: Dataset
     pipelines: list[Pipeline]
     pairings: list[Pairing]
+    own_pairings: list[Pairing]  # of existing models, on the cases that only other models' missing scores removed
     evaluations: dict[str, Evaluation]
 
 
@@ -67,8 +69,21 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         evaluation.check(f"evaluations.{name}", paired, problems)
     check_limits(spec.checks, reported(paired, evaluations), evaluations, problems)
     problems.raise_any()
+    own = [each for pipeline in pipelines for each in _on_own_cases(pipeline, paired, spec, columns, inputs.needs)]
     columns.forget()
-    return Plan(spec, columns, inputs, dataset, pipelines, paired, evaluations)
+    return Plan(spec, columns, inputs, dataset, pipelines, paired, own, evaluations)
+
+
+def _on_own_cases(
+    pipeline: Pipeline, paired: Sequence[Pairing], spec: Spec, columns: Columns, needs: Needs
+) -> list[Pairing]:
+    """Prepare the data again without the other models' scores, if an existing model loses cases to them."""
+    own = pipeline.model.score_columns(f"models.{pipeline.name}")
+    others = [score.use for score in needs.scores if score not in own]
+    if pipeline.model.learns or not any(columns.get(use.name, use.kind).hasnans for use in others):
+        return []
+    alone = prepare(columns, spec.split, spec.samples, replace(needs, scores=own), spec.report.seed)
+    return list(own_pairings([each for each in paired if each.pipeline is pipeline], alone))
 
 
 def reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:

@@ -242,11 +242,24 @@ class Results(Frozen):
                 topics.setdefault(item.topic or item.text, []).append(item)
         for items in topics.values():
             first = max(items, key=lambda item: BEST_TO_WORST.index(item.status))
-            others = {self.models[item.model].title: None for item in items if item.model and item.model != first.model}
-            samples = {item.sample: None for item in items if item.sample and item.sample != first.sample}
-            others |= {f"the {self.samples[name].title} sample": None for name in samples if name != "all"}
-            also = f" Similar advice applies to {series([*others], 4)}." if others else ""
+            others: dict[tuple[str | None, str | None], str] = {}
+            for item in sorted(items, key=lambda item: len(item.fixed_at)):  # a whole sample speaks for its parts
+                if (item.model, item.sample) != (first.model, first.sample):
+                    others.setdefault((item.model, item.sample), self._difference(item, first))
+            named = [words for words in others.values() if words]
+            also = f" Similar advice applies to {series(named, 4)}." if named else ""
             yield Finding(first.status, first.text + also, True)
+
+    def _difference(self, item: Check, first: Check) -> str:
+        """Name the model, part and sample of one piece of advice, as far as they differ from those of the first."""
+        places = [f"{key} {item.at[key]}" for key in ("grade", "period") if key in item.at]
+        if item.sample and (item.sample != first.sample or (first.fixed_at and not item.fixed_at)):
+            title = self.samples[item.sample].title
+            places.append(f"{title} cases" if item.sample == "all" else f"the {title} sample")
+        where = " of ".join(places)
+        if item.model is None or item.model == first.model:
+            return where
+        return self.models[item.model].title + (f" in {where}" if where else "")
 
     @property
     def headline_rows(self) -> list[dict[str, Any]]:

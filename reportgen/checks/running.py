@@ -8,6 +8,7 @@ from reportgen.data.rows import Labels
 from reportgen.errors import Problems, listing, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing
+from reportgen.evaluations.own_cases import by_shared_sample, preferring_own_cases
 from reportgen.formats import upper_first
 from reportgen.results import Check, Measure, Metric
 
@@ -18,6 +19,7 @@ def run_checks(
     descriptive: list[Metric],
     measures: Mapping[str, Measure],
     pairings: Sequence[Pairing],
+    own_pairings: Sequence[Pairing],
     evaluations: Mapping[str, Evaluation],
     labels: Labels,
 ) -> list[Check]:
@@ -27,6 +29,7 @@ def run_checks(
         subjects[pairing.model, pairing.sample.name] = pairing.subject
         subjects[pairing.model, None] = pairing.title
         subjects[None, pairing.sample.name] = upper_first(pairing.sample.short)
+    extended, judged = by_shared_sample(own_pairings), preferring_own_cases(judged, own_pairings)
     checks, problems = [], Problems()
     for name, each in limits.items():
         named = [metric for metric in judged + descriptive if metric.name == each.metric]
@@ -42,9 +45,12 @@ def run_checks(
             hint = f" Its values of at are {listing(others.values())}." if each.at and others else ""
             problems.add(f"checks.{name}", f"no {quote(each.metric)} is computed for this model, sample and at.{hint}")
         for metric in metrics:
-            subject = subjects.get((metric.model, metric.sample), "The data")
+            headline = metric.evaluation is None and metric not in own
+            wider = extended.get((metric.model, metric.sample)) if headline else None
+            subject = wider.subject if wider else subjects.get((metric.model, metric.sample), "The data")
             reference = reference_of(metric, each.relative_to, named, pairings) if each.relative_to else None
-            checks.append(each.judge(name, metric, measures[metric.name], subject, reference, labels))
+            check = each.judge(name, metric, measures[metric.name], subject, reference, labels)
+            checks.append(check.but(sample=wider.sample.name) if wider else check)
     problems.raise_any()
     return checks
 

@@ -143,6 +143,8 @@ def _shared_groups(first: Rows, second: Rows) -> int:
 
 def _remarks(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     options = columns.options
+    for warning in dataset.lost:
+        draft.note(warning, "warning")
     if options.population_event_rate:
         rate = number(options.population_event_rate, "step")
         draft.note(f"The file was sampled by outcome, and is weighted back to a declared event rate of {rate}.")

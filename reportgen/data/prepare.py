@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.data.censoring import read_follow_up, untimed, weighted_for_censoring
 from reportgen.data.columns import Columns
 from reportgen.data.labels import MISSING_NUMBERS, name_key
+from reportgen.data.lost_cases import Gap, describe_gap
 from reportgen.data.options import MOST_FOLDS, SampleOptions, SplitOptions, Use
 from reportgen.data.outcome import Outcome
 from reportgen.data.rows import Dataset, Labels, Rows, Sample, Step
@@ -18,7 +19,7 @@ from reportgen.data.weights import counts, outcome_weights, sampling_weights
 from reportgen.errors import Problems, mistake, quote
 from reportgen.formats import counted
 from reportgen.options import key_path
-from reportgen.stats.estimates import Ints
+from reportgen.stats.estimates import Bools, Ints
 
 MAIN = -1  # the rows that no [samples] table takes
 
@@ -45,10 +46,15 @@ class Needs:
 
 
 class Waterfall:
-    def __init__(self, count: pd.Series, is_event: pd.Series) -> None:
+    def __init__(self, count: pd.Series, is_event: pd.Series, footer_rows: int) -> None:
+        """`footer_rows` counts the rows of totals and notes that the readers have already removed."""
         self._count, self._events = count, count * is_event
         self.kept = count > 0
-        self.steps = [Step("Cases read", None, None, *self._totals(self.kept))]
+        self.gaps: list[Gap] = []
+        cases, events = self._totals(self.kept)
+        self.steps = [Step("Cases read", None, None, cases + footer_rows, events)]
+        if footer_rows:
+            self.steps.append(Step("Totals and notes", footer_rows, 0, cases, events))
 
     def _totals(self, rows: pd.Series) -> tuple[int, int]:
         return round(self._count[rows].sum()), round(self._events[rows].sum())
@@ -58,6 +64,12 @@ class Waterfall:
         if always_shown or removed.any():
             self.kept = self.kept & ~rows
             self.steps.append(Step(reason, *self._totals(removed), *self._totals(self.kept)))
+
+    def drop_lacking(self, lacking: str, rows: pd.Series, has_outcomes: bool = True) -> None:
+        """Drop the rows that lack a value, and keep them for a comparison with the rest."""
+        if (removed := self.kept & rows).any():
+            self.gaps.append(Gap(lacking, removed.to_numpy(), has_outcomes))
+            self.drop(f"No {lacking}", rows)
 
 
 def prepare(
@@ -76,24 +88,26 @@ def prepare(
     if follow_up := read_follow_up(columns, is_event):
         is_event = is_event & ~(follow_up.time > follow_up.horizon)
     count = counts(columns)
-    waterfall = Waterfall(count, is_event)
+    waterfall = Waterfall(count, is_event, sum(sheet.footer_rows for sheet in columns.sheets))
     for place, exclusion in enumerate(options.exclude):
         matches = columns.formula(key_path("data", "exclude", place, "where"), exclusion.where).matches()
         waterfall.drop(exclusion.reason, matches, always_shown=True)
-    waterfall.drop("No outcome", judged & outcome.labels.isna())
+    waterfall.drop_lacking("outcome", judged & outcome.labels.isna(), has_outcomes=False)
     if follow_up:
-        waterfall.drop("No follow-up time", untimed(follow_up, columns, waterfall.kept & judged))
+        waterfall.drop_lacking("follow-up time", untimed(follow_up, columns, waterfall.kept & judged))
     if waterfall.kept.any():
         outcome.check(waterfall.kept & judged)
     for score in needs.scores:
         values = frame[score.use.slot]
         if (outside := waterfall.kept & ((values < score.least) | (values > score.most))).any():
             raise columns.refuse(score.use.name, outside, score.advice)
-        waterfall.drop(f"No score ({labels(score.use.name)})", values.isna())
+        waterfall.drop_lacking(f"score ({labels(score.use.name)})", values.isna())
     chosen = split or SplitOptions(kind="random" if needs.fitting else "none")
     key = split_key(columns, chosen)
-    if key is not None:
-        waterfall.drop("No date" if chosen.kind == "time" else "In no sample", key.isna() & (home == MAIN))
+    if key is not None and chosen.kind == "time":
+        waterfall.drop_lacking("date", key.isna() & (home == MAIN))
+    elif key is not None:
+        waterfall.drop("In no sample", key.isna() & (home == MAIN))
     if options.complete_cases:
         incomplete = frame[[use.slot for use in needs.features]].isna().any(axis=1)
         waterfall.drop("A feature is missing", incomplete, always_shown=True)
@@ -112,6 +126,8 @@ def prepare(
     if training and isinstance(chosen.folds, str):
         _check_folds(parts[training], chosen.folds)
     titles = {"train": "training", "all": "all other" if samples else "all"}
+    if len({score.use.slot for score in needs.scores}) > 1 and any("score" in gap.lacking for gap in waterfall.gaps):
+        titles["all"] = "jointly scored"
     found = {name: Sample(name, titles.get(name, name), part) for name, part in parts.items()}
     pooled = Sample("all", titles["all"], rows.take(main)) if split is None and needs.fitting else None
     for place, (name, sample) in enumerate(samples.items()):
@@ -125,6 +141,13 @@ def prepare(
         found[name] = Sample(name, sample.title or name, rows.take(np.flatnonzero(members)), sample.outcomes)
     found = {name: weighted_for_censoring(sample) for name, sample in found.items()}
     pooled = pooled and weighted_for_censoring(pooled)
+    lost = []
+    if waterfall.gaps:
+        compared = [*needs.described, *(use.name for use in needs.features if use.slot == use.name)]
+        features = pd.DataFrame({labels(name): frame[name] for name in compared}, copy=False)
+        sample_rows = _sample_rows(samples, home, key, chosen)
+        arrays = count.to_numpy(), is_event.to_numpy(), judged.to_numpy()
+        lost = [describe_gap(gap, kept, *arrays, sample_rows, features) for gap in waterfall.gaps]
     return Dataset(
         found,
         chosen,
@@ -136,7 +159,22 @@ def prepare(
         options,
         needs.described,
         needs.identifiers,
+        [text for text in lost if text],
     )
+
+
+def _sample_rows(
+    samples: Mapping[str, SampleOptions], home: Ints, key: pd.Series | None, split: SplitOptions
+) -> dict[str, Bools]:
+    """Return the rows that each sample would hold if none were dropped, as far as the spec decides that."""
+    found = {f"the {each.title or name} sample": home == place for place, (name, each) in enumerate(samples.items())}
+    if key is not None and split.kind == "time":
+        later = (key >= pd.Timestamp(str(split.test_from))).to_numpy()
+        found |= {"the training sample": (home == MAIN) & ~later, "the test sample": (home == MAIN) & later}
+    elif key is not None:
+        used = key.cat.remove_unused_categories().cat.categories
+        found |= {f"the {value} sample": (home == MAIN) & (key == value).to_numpy() for value in used}
+    return found
 
 
 def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:

@@ -149,6 +149,7 @@ class Dataset:
     options: DataOptions
     features: list[str]  # the columns that describe a case, if an evaluation asked for them
     identifiers: Sequence[str] = ()  # the text columns that would be among them, but seldom repeat
+    lost: Sequence[str] = ()  # warnings about the cases that were dropped for want of a value
 
     @property
     def reference(self) -> Sample:

@@ -22,9 +22,10 @@ from reportgen.evaluations.advice import (
     misprediction,
     rates,
 )
+from reportgen.evaluations.causes import slope_without_extremes
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import extent, number
+from reportgen.formats import counted, extent, number
 from reportgen.results import Measure
 from reportgen.stats import calibration
 from reportgen.stats.estimates import divide
@@ -270,6 +271,10 @@ def _trials(scored: Scored) -> Iterator[Trial]:
     yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, f"{fault}, with {_rates(scored)}")
     fault = "the predictions are too extreme" if fit.slope.value < 1 else "differences in risk are understated"
     finding = f"{fault}, with a calibration slope of {number(fit.slope.value, 'ratio')}"
+    if few := slope_without_extremes(scored):
+        cases = counted(scored.sample.rows.cases_where(few[0]), "case")
+        fault = "a few predictions are extreme"
+        finding = f"{cases} with extreme predictions bring the calibration slope to {number(fit.slope.value, 'ratio')}"
     slope, p_value = fit.slope, calibration.slope_p(fit, noise)
     if slope.low < 0 and slope.high > 1:  # the predictions may be perfect, or worthless
         span = extent([slope.low, slope.high], "ratio")

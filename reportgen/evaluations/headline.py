@@ -1,11 +1,14 @@
 """The figures that every pack has, for every model and sample."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from reportgen.data.lost_cases import MATERIAL_SHARE
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import documented
+from reportgen.evaluations.causes import causes
 from reportgen.evaluations.censoring import note_related_censoring
 from reportgen.evaluations.evidence import Evidence, Scored, View
+from reportgen.evaluations.own_cases import by_shared_sample
 from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.exhibits import MODEL, SAMPLE, Column, TableView, column
 from reportgen.formats import NumberFormat, counted, number
@@ -81,14 +84,20 @@ def estimates(scored: Scored) -> dict[str, Estimate]:
     return found
 
 
-def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Mapping[str, Row] = {}) -> Draft:
-    """`corrected` has a row for each model that resampling validates."""
+def describe_performance(
+    scored: list[Scored], evidence: Evidence, corrected: Mapping[str, Row], own: list[Scored], said: Sequence[str]
+) -> Draft:
+    """Write the section of headline figures.
+
+    `corrected` has a row for each model that resampling validates, `own` holds the existing models on all the cases
+    that they score, and `said` holds the other sections' notes.
+    """
     draft = Draft("performance", "Performance")
-    published = [each.publish(draft, estimates(each)) for each in scored]
+    published = [each.publish(draft, estimates(each)) for each in own + scored]
     keys = list(dict.fromkeys(key for row in published for key in row))
     rows: list[Row] = [
         dict.fromkeys(keys) | row | {"in_sample": not each.validation}
-        for each, row in zip(scored, published, strict=True)
+        for each, row in zip(own + scored, published, strict=True)
     ]
     rows += [dict.fromkeys(keys) | row for row in corrected.values()]
     models = [each.model for each in scored]
@@ -97,7 +106,9 @@ def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Ma
     draft.lead = evidence.lead(_sentence)
     draft.lead += ' The rows marked "resampled" correct the in-sample figures for optimism.' * bool(corrected)
     judged = {each.sample.name: each.sample.basis for each in evidence.scored}
-    basis = ". ".join(judged.values())
+    own_bases = [f"{each.subject}: {each.sample.size}" for each in own if each.sample.outcomes]
+    own_names = [each.sample.name for each in own if each.sample.outcomes]
+    basis = ". ".join([*judged.values(), *own_bases])
     footnote = "95% intervals are in brackets."
     draft.methods["Ranking"] = RANKING_METHOD
     draft.show(
@@ -105,7 +116,7 @@ def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Ma
             caption="Ranking: how well each model orders cases by risk",
             basis=basis,
             table=table,
-            where={"sample": [*judged, RESAMPLED]},
+            where={"sample": [*judged, *own_names, RESAMPLED]},
             index=[MODEL, SAMPLE],
             columns=measured(MEASURES, "auc", "gini", "ks", "average_precision", interval=True),
             footnote=f"Higher is better. {footnote}",
@@ -119,9 +130,9 @@ def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Ma
         draft.show(
             TableView(
                 caption="Accuracy: how close the probabilities are to the outcomes",
-                basis=". ".join(judged[name] for name in samples),
+                basis=". ".join([*(judged[name] for name in samples), *own_bases]),
                 table=table,
-                where={"sample": [*samples, RESAMPLED], "model": [*calibrated]},
+                where={"sample": [*samples, *own_names, RESAMPLED], "model": [*calibrated]},
                 index=[MODEL, SAMPLE],
                 columns=measured(MEASURES, "brier", "log_loss") + measured(MEASURES, *names, interval=True),
                 footnote="Lower Brier scores and log-losses are better. "
@@ -130,13 +141,29 @@ def describe_performance(scored: list[Scored], evidence: Evidence, corrected: Ma
         )
     documented.compare(draft, evidence)
     for each in scored:
-        _remarks(
-            draft,
-            each,
-            validated=each.model in corrected
-            or any(other.validation and other.model == each.model for other in evidence.scored),
-        )
+        held_out = any(other.validation and other.model == each.model for other in evidence.scored)
+        _remarks(draft, each, validated=held_out or each.model in corrected)
+    for view in evidence.views:
+        for each in view.scored:
+            for warning in causes(each, evidence.training.get(each.model), said):
+                draft.note(warning, "warning")
+            if wider := by_shared_sample(own).get((each.model, each.sample.name)):
+                _note_own_cases(draft, each, wider)
     return draft
+
+
+def _note_own_cases(draft: Draft, shared: Scored, own: Scored) -> None:
+    text = (
+        f"{shared.title} is compared with the other models on the {counted(shared.sample.cases, 'case')} that they all "
+        f"score. Checks of its headline figures use all the {number(own.sample.cases, 'count')} that it scores"
+    )
+    if shared.sample.name != "all":
+        text += f" in {shared.sample.phrase}"
+    aucs = [each.estimate(ranking.auc) for each in (own, shared)]
+    if all(auc.defined for auc in aucs):
+        text += f", where its AUC is {number(aucs[0].value, 'index')} against {number(aucs[1].value, 'index')}"
+    material = shared.sample.cases <= (1 - MATERIAL_SHARE) * own.sample.cases
+    draft.note(f"{text}.", "warning" if material else "note")
 
 
 def _sentence(view: View) -> str:
@@ -162,13 +189,6 @@ def _remarks(draft: Draft, scored: Scored, validated: bool) -> None:
         return
     if scored.validation or not validated:
         note_related_censoring(draft, scored)
-    auc = scored.estimate(ranking.auc)
-    if auc.value < 0.5 - ranking.TIE and (scored.validation or not validated):
-        draft.note(
-            f"{scored.subject}: the AUC is {number(auc.value, 'index')}, worse than guessing. "
-            "Check the declared event and the direction of the score.",
-            "warning",
-        )
     if scored.table.probability is not None and (certain := scored.recalibration.left_out):
         draft.note(
             f"{scored.subject}: {counted(certain, 'case')} predicted at exactly 0 or 1 cannot enter the "

@@ -12,6 +12,7 @@ from reportgen.data.labels import name_key
 from reportgen.errors import Problems, listing, mistake, not_among, quote
 from reportgen.evaluations import headline
 from reportgen.evaluations.evidence import Pairing
+from reportgen.evaluations.own_cases import preferring_own_cases
 from reportgen.formats import number
 from reportgen.options import Label
 from reportgen.planning import Plan
@@ -51,7 +52,7 @@ def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
     known = {
         "metric": [*plan.spec.measures(plan.evaluations.values())],
         "model": [*plan.spec.models],
-        "sample": [*dict.fromkeys(each.sample.name for each in plan.pairings)],
+        "sample": [*dict.fromkeys(each.sample.name for each in plan.pairings + plan.own_pairings)],
         "evaluation": [*plan.evaluations],
     }
     for match in _QUOTE.finditer(text):
@@ -62,7 +63,8 @@ def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
                 if (name := getattr(wanted, field)) is not None and fold(name) not in map(fold, names):
                     raise mistake(key, f"in {match[0]}, {not_among(name, names, f'the {field}s are')}")
             if wanted.metric in ("auc", "gini", "ks") and not wanted.at and wanted.evaluation is None:
-                judged = [each for each in plan.pairings if each.sample.outcomes]
+                paired = plan.pairings + plan.own_pairings if wanted.sample else plan.pairings
+                judged = [each for each in paired if each.sample.outcomes]
                 _only(
                     wanted, [Metric(name=wanted.metric, value=None, **each.key) for each in judged], judged, match, key
                 )
@@ -98,10 +100,12 @@ def _only(wanted: Quote, metrics: list[Metric], pairings: Sequence[Pairing], mat
     raise mistake(key, f"{match[0]} matches {len(found) or 'no'} figures, and must match one. Choose among {places}.")
 
 
-def fill_quotes(text: str, key: str, results: Results, pairings: Sequence[Pairing]) -> str:
+def fill_quotes(text: str, key: str, results: Results, plan: Plan) -> str:
     def figure(match: re.Match[str]) -> str:
         wanted = _parse(match, key)
-        metric = _only(wanted, results.metric_list, pairings, match, key)
+        # Without a sample, a model is quoted on all the cases that it scores, as checks judge it.
+        metrics = results.metric_list if wanted.sample else preferring_own_cases(results.metric_list, plan.own_pairings)
+        metric = _only(wanted, metrics, plan.pairings, match, key)
         style = results.measures[metric.name].format
         if metric.value is None:
             return "not evaluable"

@@ -41,7 +41,7 @@ def with_review(results: Results, plan: Plan) -> Results:
 
     def filled(text: str, *path: str | int) -> str:
         with problems.gathering():
-            return fill_quotes(dedent(text).strip(), key_path(*path), results, plan.pairings)
+            return fill_quotes(dedent(text).strip(), key_path(*path), results, plan)
         return ""
 
     remarks = {

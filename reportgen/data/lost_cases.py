@@ -1,0 +1,96 @@
+"""Cases that drop out because a value is missing, and how they differ from the cases that are used."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.disclosure import FEW_CASES
+from reportgen.formats import counted, number, series
+from reportgen.stats.estimates import Bools, Floats, chi_square_p
+
+MATERIAL_SHARE = 0.05
+# A difference is reported when it is both this large and this unlikely by chance.
+LEAST_STANDARDISED_DIFFERENCE, LEAST_SHARE_MOVED, CHANCE = 0.25, 0.15, 0.001
+MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The rows that one step of the waterfall removes for want of a value."""
+
+    lacking: str  # ends the sentence "These cases have no ..."
+    rows: Bools
+    has_outcomes: bool = True
+
+
+def describe_gap(
+    gap: Gap,
+    used: Bools,
+    count: Floats,
+    is_event: Bools,
+    judged: Bools,
+    parts: Mapping[str, Bools],
+    frame: pd.DataFrame,
+) -> str:
+    """Return a warning about the lost cases, or nothing if they are too few to matter.
+
+    `parts` holds the rows of each sample, by the phrase that names it. The columns of `frame` are named as the
+    report prints them.
+    """
+
+    def share_lost(among: Bools | slice) -> float:
+        lost, kept = count[among] @ gap.rows[among], count[among] @ used[among]
+        return float(lost / (lost + kept)) if lost >= FEW_CASES else 0
+
+    overall = share_lost(slice(None))
+    by_sample = {phrase: share_lost(rows) for phrase, rows in parts.items()}
+    of_events = share_lost(is_event) if gap.has_outcomes else 0
+    if max(overall, of_events, *by_sample.values()) < MATERIAL_SHARE:
+        return ""
+    cases = counted(count @ gap.rows, "case")
+    sentences = [f"{cases} ({number(overall, 'percent')}) have no {gap.lacking}, and are left out."]
+    worst = max(by_sample, key=by_sample.__getitem__, default="")
+    if worst and by_sample[worst] > 1.5 * overall:
+        sentences.append(f"They are {number(by_sample[worst], 'percent')} of {worst}.")
+    if gap.has_outcomes and count @ (gap.rows & judged) >= FEW_CASES and (used & judged).any():
+        lost, kept = (np.average(is_event[rows & judged], weights=count[rows & judged]) for rows in (gap.rows, used))
+        sentences.append(f"Of them {number(lost, 'rate')} are events, against {number(kept, 'rate')} of those used.")
+    differences = [_difference(values, gap.rows, used, count) for _, values in frame.items()]
+    if named := [text for size, text in sorted(differences, reverse=True) if size >= 1]:
+        sentences.append(f"They differ in {series(named, MOST_NAMED)}.")
+    return " ".join(sentences)
+
+
+def _difference(values: pd.Series, lost: Bools, used: Bools, count: Floats) -> tuple[float, str]:
+    """Return the size of a column's difference, where 1 is the least worth naming, and words for it."""
+    if values.dtype.kind != "f":
+        return _share_moved(pd.factorize(values)[0] + 1, lost, used, count), str(values.name)
+    numbers = values.to_numpy()
+    known = ~np.isnan(numbers)
+    missing = _share_moved(known.astype(int), lost, used, count), f"how often {values.name} is missing"
+    sides = [(numbers[rows & known], count[rows & known]) for rows in (lost, used)]
+    sizes = [weights.sum() for _, weights in sides]
+    if min(sizes) < FEW_CASES:
+        return missing
+    means = [np.average(each, weights=weights) for each, weights in sides]
+    squares = sum(weights @ (each - mean) ** 2 for (each, weights), mean in zip(sides, means, strict=True))
+    std = math.sqrt(squares / sum(sizes))
+    standardised = (means[0] - means[1]) / (std or abs(means[0] - means[1]) or 1)
+    if chi_square_p(standardised**2 / (1 / sizes[0] + 1 / sizes[1]), 1) > CHANCE:
+        return missing
+    direction = "higher" if standardised > 0 else "lower"
+    return max(missing, (abs(standardised) / LEAST_STANDARDISED_DIFFERENCE, f"{values.name} ({direction})"))
+
+
+def _share_moved(codes: np.ndarray, lost: Bools, used: Bools, count: Floats) -> float:
+    """Return the total variation distance between the two sides' levels, as a multiple of the least worth naming."""
+    table = np.stack([np.bincount(codes, count * rows) for rows in (lost, used)])
+    table = table[:, table.any(axis=0)]
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    if not chi_square_p(((table - expected) ** 2 / expected).sum(), table.shape[1] - 1) < CHANCE:
+        return 0
+    shares = table / table.sum(axis=1, keepdims=True)
+    return float(np.abs(shares[0] - shares[1]).sum() / 2 / LEAST_SHARE_MOVED)

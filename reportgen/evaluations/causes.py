@@ -1,0 +1,209 @@
+"""Names the cause on page one when a headline figure is badly off, whichever evaluations the spec lists."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
+from reportgen.errors import InputError
+from reportgen.evaluations.evidence import Scored
+from reportgen.evaluations.profile.findings import DETERMINES, SETTLED_CASES, SETTLED_RATE, SETTLED_SHARE, SURE_Z, leak
+from reportgen.evaluations.profile.portraits import Portrait
+from reportgen.features.strength import Univariate
+from reportgen.formats import counted, number, series
+from reportgen.stats import calibration, influential, ranking
+from reportgen.stats.estimates import Bools, Estimate
+from reportgen.stats.recalibration import recalibrate
+from reportgen.stats.scores import ScoreTable
+
+# Overfitting is named when the held-out Gini is this much lower, as a share, and the AUC this much lower.
+OVERFIT_GINI_FALL, OVERFIT_AUC_GAP = 0.4, 0.1
+ONE_PERCENT_Z = 2.326
+# The changes that a few cases must make before they are named.
+SLOPE_CHANGE, AUC_CHANGE, LOG_RATIO_CHANGE = 0.2, 0.03, 0.2
+MOST_NAMED = 3
+
+
+def causes(scored: Scored, training: Scored | None, said: Sequence[str]) -> Iterator[str]:
+    """Yield the warnings about one model on one sample. `said` holds the warnings of the other sections."""
+    if scored.table.one_class:
+        return
+    outliers = _outliers(scored)
+    found = [
+        _too_good(scored, said),
+        outliers or _worse_than_guessing(scored),
+        _overfitting(scored, training),
+        _few_cases_set_the_slope(scored),
+        _few_cases_hold_the_weight(scored),
+    ]
+    yield from (f"{scored.subject}: {text}" for text in found if text)
+
+
+def _auc(scored: Scored) -> str:
+    return number(scored.estimate(ranking.auc).value, "index")
+
+
+def _null_std(table: ScoreTable) -> float:
+    """Return the standard deviation of the AUC of a score that guesses."""
+    return math.sqrt((table.cases + 1) / (12 * table.count.sum(axis=1).prod()))
+
+
+def _columns(scored: Scored) -> dict[str, str]:
+    """Return the columns that the model reads, binned or not: the label of each, by its name in the frame."""
+    binners, labels = scored.pipeline.binners, scored.dataset.labels
+    slots = {
+        binners[name].use.slot if name in binners else name: binners[name].use.name if name in binners else name
+        for name in scored.fitted.features
+    }
+    frame = scored.sample.rows.frame
+    return {slot: labels(name) for slot, name in slots.items() if slot in frame}
+
+
+def _too_good(scored: Scored, said: Sequence[str]) -> str:
+    table, auc = scored.table, scored.estimate(ranking.auc).value
+    perfect = auc >= DETERMINES and auc - 0.5 > SURE_Z * _null_std(table)
+    if not (perfect or _settles_many_cases(table)):
+        return ""
+    rows = scored.dataset.reference.rows if scored.pipeline.model.learns else scored.sample.rows
+    leaks = [leak(Portrait(slot, rows, label=label), DETERMINES) for slot, label in _columns(scored).items()]
+    named = [each.text for each in leaks if each]
+    if not perfect:
+        named = [text for text in named if not any(text in other for other in said)]
+    if named:
+        opening = (
+            f"an AUC of {_auc(scored)} is too good to be true, and comes" if perfect else "part of its ranking comes"
+        )
+        return f"{opening} from {series(named, MOST_NAMED)}. Check what is known before the outcome."
+    if not perfect or not scored.validation:  # in-sample figures have a warning of their own
+        return ""
+    if scored.pipeline.model.learns:
+        advice = "Check that its features are known before the outcome, and that no case is also in the training rows."
+    else:
+        advice = "Check that the model was not fitted on these cases, and reads nothing known only after the outcome."
+    return f"an AUC of {_auc(scored)} is rarely real. {advice}"
+
+
+def _settles_many_cases(table: ScoreTable) -> bool:
+    """Whether one end of the scores holds a large part of the rarer outcome, and hardly any other case."""
+    events_rarer = table.count[1].sum() <= table.count[0].sum()
+    scarce, common = np.cumsum(table.count[::-1, ::-1] if events_rarer else table.count, axis=1)
+    enough = scarce >= max(SETTLED_CASES, SETTLED_SHARE * scarce[-1])
+    return bool((enough & (scarce >= SETTLED_RATE * (scarce + common))).any())
+
+
+def _worse_than_guessing(scored: Scored) -> str:
+    auc = scored.estimate(ranking.auc).value
+    if auc >= 0.5 - ranking.TIE:
+        return ""
+    if 0.5 - auc < 2 * _null_std(scored.table):
+        return f"the AUC is {_auc(scored)}, no better than guessing."
+    if scored.fitted.features and scored.pipeline.model.learns:
+        advice = "What it learned from the training rows is reversed in these cases." if scored.validation else ""
+    else:
+        advice = "Check the declared event and the direction of the score."
+    return f"the AUC is {_auc(scored)}, worse than guessing. {advice}".strip()
+
+
+def _overfitting(scored: Scored, training: Scored | None) -> str:
+    if training is None or training is scored or training.table.one_class or not scored.pipeline.model.learns:
+        return ""
+    fitted, held_out = training.estimate(ranking.auc).value, scored.estimate(ranking.auc).value
+    if fitted - held_out < max(OVERFIT_AUC_GAP, OVERFIT_GINI_FALL * (fitted - 0.5)):
+        return ""
+    variance = sum(ranking.auc_with_variance(each.table)[1] for each in (training, scored))
+    if not fitted - held_out > ONE_PERCENT_Z * math.sqrt(variance):
+        return ""
+    at_random = scored.dataset.split.kind == "random" and scored.sample.name == "test"
+    cause = "it is overfitted" if at_random else "it is overfitted, or these cases differ from those it learned from"
+    return f"{cause}. Its AUC falls from {_auc(training)} in training to {_auc(scored)}."
+
+
+def _outliers(scored: Scored) -> str:
+    """Name a feature whose outliers bend the fit so much that the feature alone ranks better than the model."""
+    if not scored.pipeline.model.learns:
+        return ""
+    training, auc = scored.dataset.reference.rows, scored.estimate(ranking.auc).value
+    for name in scored.fitted.features:
+        if name in scored.fitted.bins or name not in training.frame or training.frame[name].dtype.kind != "f":
+            continue
+        outlying = influential.outlying_rows(training.frame[name].to_numpy())
+        if not outlying.any():
+            continue
+        alone = Univariate(name, scored.sample.rows)
+        if alone.strength - auc > max(AUC_CHANGE, 2 * _null_std(scored.table)) and _mended_without(scored, outlying):
+            label, cases = scored.dataset.labels(name), counted(training.cases_where(outlying), "training case")
+            return (
+                f"outliers in {label} distort the fit. Its values in {cases} lie far beyond the rest, and the AUC is "
+                f"{_auc(scored)} where {label} alone gives {number(alone.strength, 'index')}."
+            )
+    return ""
+
+
+def _mended_without(scored: Scored, outlying: Bools) -> bool:
+    """Whether the model ranks clearly better when it is fitted without these training rows."""
+    training, rows = scored.dataset.reference.rows, scored.sample.rows
+    try:
+        refitted = scored.pipeline.fit(training.take(np.flatnonzero(~outlying)), seed=0)
+    except InputError:
+        return False
+    table = ScoreTable.of(refitted.predict(rows.frame), rows.outcome, rows.count, rows.weight)
+    return ranking.auc(table).value - scored.estimate(ranking.auc).value > AUC_CHANGE
+
+
+def slope_without_extremes(scored: Scored) -> tuple[Bools, Estimate] | None:
+    """Return the few rows with extreme predictions and the slope without them, if they cause its departure from 1."""
+    if scored.table.probability is None or not abs((slope := scored.recalibration.slope.value) - 1) > SLOPE_CHANGE:
+        return None
+    extreme = influential.extreme_predictions(scored.table)
+    if not extreme.any():
+        return None
+    without = recalibrate(influential.without_scores(scored.table, extreme)).slope
+    mended = abs(without.value - 1) < abs(slope - 1) / 2 and abs(without.value - slope) > SLOPE_CHANGE
+    return (extreme[scored.table.place], without) if mended else None
+
+
+def _few_cases_set_the_slope(scored: Scored) -> str:
+    if (found := slope_without_extremes(scored)) is None:
+        return ""
+    rows, without = found
+    text = (
+        f"the calibration slope of {number(scored.recalibration.slope.value, 'ratio')} is due to "
+        f"{counted(scored.sample.rows.cases_where(rows), 'case')} with extreme predictions, and is "
+        f"{number(without.value, 'ratio')} in the rest."
+    )
+    columns = _columns(scored)
+    oddities = [text for slot in columns if (text := _oddity(scored, slot, columns[slot], rows))]
+    return f"{text} Look for {series(oddities, MOST_NAMED)}." if oddities else text
+
+
+def _oddity(scored: Scored, slot: str, label: str, chosen: Bools) -> str:
+    """Return words for what sets most of these rows apart in one feature, without their values."""
+    values, reference = scored.sample.rows.frame[slot], scored.dataset.reference.rows
+    if values.dtype.kind == "f":
+        return f"outliers in {label}" if influential.outlying_rows(values.to_numpy())[chosen].mean() > 0.5 else ""
+    seen = np.asarray([reference.cases_where(reference.frame[slot] == level) for level in values[chosen].unique()[:20]])
+    return f"a rare level of {label}" if (seen < 2 * FEW_CASES).mean() > 0.5 else ""
+
+
+def _few_cases_hold_the_weight(scored: Scored) -> str:
+    rows = scored.sample.rows
+    if not rows.weighted or not (heavy := influential.heavy_rows(rows.count, rows.weight, rows.outcome)).any():
+        return ""
+    rest = _table_of(scored, rows.take(np.flatnonzero(~heavy)), ~heavy)
+    changes = []
+    if abs((auc := ranking.auc(rest).value) - scored.estimate(ranking.auc).value) > AUC_CHANGE:
+        changes.append(f"the AUC is {number(auc, 'index')} and not {_auc(scored)}")
+    if rest.probability is not None:
+        ratio, own = calibration.observed_expected(rest).value, scored.estimate(calibration.observed_expected).value
+        if ratio > 0 and abs(math.log(ratio / own)) > LOG_RATIO_CHANGE:
+            changes.append(f"observed / expected is {number(ratio, 'ratio')} and not {number(own, 'ratio')}")
+    if not changes:
+        return ""
+    cases = counted(rows.cases_where(heavy), "case")
+    return f"its figures rest on the very large weights of {cases}. In the rest, {series(changes)}."
+
+
+def _table_of(scored: Scored, part: Rows, chosen: Bools) -> ScoreTable:
+    return ScoreTable.of(scored.risk[chosen], part.outcome, part.count, part.weight, scored.fitted.probability)

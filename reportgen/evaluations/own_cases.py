@@ -1,0 +1,64 @@
+"""An existing model on all the cases that it scores, when another model's missing scores narrow the shared ones.
+
+Models are compared on the same cases. A verdict on one model must not move because a challenger covers less of the
+book, so its headline figures are also computed on the cases that it would have in a spec of its own.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reportgen.data.rows import Dataset, Sample
+from reportgen.evaluations.base import PairingT
+from reportgen.evaluations.evidence import Pairing, pairings
+from reportgen.results import Metric
+
+SUFFIX = "_own"
+
+
+@dataclass(frozen=True)
+class OwnCases(Sample):
+    """The cases of a sample that one model scores, whether or not the other models do."""
+
+    shared_name: str = ""
+
+    @property
+    def short(self) -> str:
+        if self.shared_name == "all":
+            return "all the cases that it scores"
+        return self.title.replace(", all it scores", " cases that it scores")
+
+    @property
+    def phrase(self) -> str:
+        return self.short if self.shared_name == "all" else f"all the {self.short}"
+
+
+def own_pairings(shared: Sequence[Pairing], alone: Dataset) -> Iterator[Pairing]:
+    """Pair one model with each sample that is larger in `alone`, the dataset without the other models' scores."""
+    by_name = {each.sample.name: each.sample for each in shared}
+    for each in pairings([shared[0].pipeline], alone):
+        sample = each.sample
+        if sample.name in by_name and sample.cases != by_name[sample.name].cases:
+            title = "all it scores" if sample.name == "all" else f"{sample.title}, all it scores"
+            own = OwnCases(sample.name + SUFFIX, title, sample.rows, sample.outcomes, sample.censored, sample.name)
+            yield replace(each, sample=own)
+
+
+def by_shared_sample(own: Iterable[PairingT]) -> dict[tuple[str | None, str | None], PairingT]:
+    """Index the pairings with own cases by the model, and the name of the shared sample that they extend."""
+    return {(each.model, each.sample.shared_name): each for each in own if isinstance(each.sample, OwnCases)}
+
+
+def preferring_own_cases(metrics: Sequence[Metric], own: Iterable[Pairing]) -> list[Metric]:
+    """Put each figure on a model's own cases in place of the one on the shared sample, under that sample's name."""
+    shared_names = {(model, each.sample.name): name for (model, name), each in by_shared_sample(own).items()}
+    renamed = {
+        (each.name, each.model, shared_names[each.model, each.sample]): each
+        for each in metrics
+        if (each.model, each.sample) in shared_names
+    }
+    chosen = []
+    for each in metrics:
+        better = None if each.evaluation else renamed.get((each.name, each.model, each.sample))
+        if (each.model, each.sample) not in shared_names:
+            chosen.append(better.but(sample=each.sample) if better else each)
+    return chosen

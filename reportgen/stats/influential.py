@@ -1,0 +1,62 @@
+"""Finds the few cases that decide a figure by themselves."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.stats.estimates import Bools, Floats, logit
+from reportgen.stats.scores import ScoreTable
+
+FEW_SHARE, FEW_AT_LEAST = 0.01, 3
+FAR_OUT = 3  # interquartile ranges, as in Tukey's outer fences
+OUTLYING = 10  # ranges of the middle nine tenths of a feature
+HEAVY_SHARE = 0.25
+SAMPLED = 10_000
+
+
+def few(cases: float) -> float:
+    """Return the most cases that count as a few among so many."""
+    return max(FEW_SHARE * cases, FEW_AT_LEAST)
+
+
+def extreme_predictions(table: ScoreTable) -> Bools:
+    """Mark the distinct scores whose log-odds lie far from the rest, if only a few cases have them."""
+    low, high = np.interp(table.quantiles([0.25, 0.75]), table.risk, table.p)
+    inside = (table.p > 0) & (table.p < 1)
+    if not 0 < low <= high < 1:
+        return np.zeros_like(inside)
+    low, high = logit(np.array([low, high]))
+    log_odds = logit(np.where(inside, table.p, 0.5))
+    reach = FAR_OUT * max(high - low, 1)
+    extreme = inside & ((log_odds < low - reach) | (log_odds > high + reach))
+    return np.asarray(extreme & (table.count[:, extreme].sum() <= few(table.cases)))
+
+
+def without_scores(table: ScoreTable, left_out: Bools) -> ScoreTable:
+    """Return the table without these distinct scores. It no longer maps back to rows."""
+    kept = ~left_out
+    totals = {name: getattr(table, name)[:, kept] for name in ("count", "mass", "square")}
+    return replace(table, risk=table.risk[kept], probability=table.p[kept], place=np.empty(0, int), **totals)
+
+
+def heavy_rows(count: Floats, weight: Floats, outcome: Bools) -> Bools:
+    """Mark the few rows that each weigh as much as many others, if they hold much of an outcome's weight."""
+    heavy = np.zeros(len(count), dtype=bool)
+    for rows in (outcome, ~outcome):
+        if rows.any():
+            mass = count * weight * rows
+            own = rows & (weight > 20 * np.median(weight[rows])) & (weight > 0.02 * mass.sum())
+            heavy |= own & (mass[own].sum() >= HEAVY_SHARE * mass.sum())
+    return np.asarray(heavy & (count[heavy].sum() <= few(count.sum())))
+
+
+def outlying_rows(values: Floats) -> Bools:
+    """Mark the values that lie many times further out than the bulk of a feature is wide."""
+    known = values[~np.isnan(values)]
+    if len(known) > SAMPLED:  # the extremes alone clear most features, without ordering them
+        std = known.std()
+        if max(known.max() - known.mean(), known.mean() - known.min()) < 4 * std:
+            return np.zeros(len(values), dtype=bool)
+    low, high = np.quantile(known, [0.05, 0.95]) if len(known) else (0, 0)
+    reach = OUTLYING * (high - low)
+    return np.asarray((reach > 0) & ((values < low - reach) | (values > high + reach)))
