@@ -51,6 +51,10 @@ class Evaluation(Options):
         """The further columns that it reads. Each is in every sample's frame, under its `slot`."""
         return []
 
+    def later_columns(self) -> list[str]:
+        """Return those of its columns that are known only after the outcome. No model may take them as features."""
+        return []
+
     def take_binnings(self, tables: Mapping[str, Mapping[str, Binner]]) -> None:
         """Offers it the spec's [binning] tables, which a key `by` may name in place of columns."""
 

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.data.columns import Columns
 from reportgen.data.options import Use, uses_of
 from reportgen.data.prepare import Needs
+from reportgen.data.rows import Dataset
 from reportgen.data.weights import counts
 from reportgen.disclosure import FEW_CASES
 from reportgen.errors import InputError, Problems, mistake, quote
@@ -41,8 +42,9 @@ def choose_inputs(
     split_uses: list[Use],
     evaluation_uses: list[Use],
     describing: bool,
+    later: Sequence[str] = (),
 ) -> Inputs:
-    """With `describing`, some evaluation reads every feature."""
+    """With `describing`, some evaluation reads every feature. The `later` columns are known only after the outcome."""
     options, problems = columns.options, Problems()
     scores = [score for name, model in models.items() for score in model.score_columns(f"models.{name}")]
     fitted = {name: model for name, model in models.items() if isinstance(model, FittedModel)}
@@ -52,7 +54,8 @@ def choose_inputs(
     modelled = None in named.values() or (options.complete_cases and not fitted)
     modelled |= any(binning.columns == "all" for binning in binnings.values())
     if options.features is None and (modelled or describing):
-        candidates = _unclaimed(columns, [use.name for use in split_uses], [score.use.name for score in scores])
+        outputs = [*(score.use.name for score in scores), *later]
+        candidates = _unclaimed(columns, [use.name for use in split_uses], outputs)
         unfit = {}
         for name in candidates:
             # A column that no model reads is only described, so a fault in it must not stop the build.
@@ -93,6 +96,11 @@ def choose_inputs(
         skipped if modelled else {},
         Needs(inputs, used, scores, fitting, described, [name for name in skipped if skipped[name] != "dates"]),
     )
+
+
+def match_models(models: Mapping[str, Model], columns: Columns, dataset: Dataset) -> tuple[dict[str, Model], Dataset]:
+    """Return the models matched with the data, and the dataset with their own inputs in every sample's frame."""
+    return {name: model.matched(f"models.{name}", columns) for name, model in models.items()}, dataset
 
 
 def _named(model: FittedModel) -> list[str] | None:
@@ -172,12 +180,12 @@ def _describable(columns: Columns, names: list[str]) -> list[str]:
     return found
 
 
-def _unclaimed(columns: Columns, split_columns: list[str], score_columns: list[str]) -> list[str]:
+def _unclaimed(columns: Columns, split_columns: list[str], outputs: list[str]) -> list[str]:
     """The columns that play no other part, and would leak neither the outcome nor a protected attribute."""
     options = columns.options
     claimed = {columns.find(name) for name in [*(use.name for use in options.roles()), *options.ignore, *split_columns]}
     tainted = columns.with_sources(filter(None, [options.target, options.time])) | {
-        columns.find(name) for name in [*options.protected, *score_columns]
+        columns.find(name) for name in [*options.protected, *outputs]
     }
     return [name for name in columns.names if name not in claimed and not columns.with_sources([name]) & tainted]
 
