@@ -11,12 +11,13 @@ from reportgen.data.censoring import read_follow_up, untimed, weighted_for_censo
 from reportgen.data.columns import Columns
 from reportgen.data.labels import MISSING_NUMBERS, name_key
 from reportgen.data.lost_cases import Gap, describe_gap
-from reportgen.data.options import MOST_FOLDS, SampleOptions, SplitOptions, Use
+from reportgen.data.options import MOST_FOLDS, Kind, SampleOptions, SplitOptions, Use
 from reportgen.data.outcome import Outcome
 from reportgen.data.rows import Dataset, Labels, Rows, Sample, Step
 from reportgen.data.splits import divide, split_key
 from reportgen.data.weights import counts, outcome_weights, sampling_weights
-from reportgen.errors import Problems, mistake, quote
+from reportgen.disclosure import persons
+from reportgen.errors import InputError, Problems, mistake, quote
 from reportgen.formats import counted
 from reportgen.options import key_path
 from reportgen.stats.estimates import Bools, Ints
@@ -222,11 +223,8 @@ def _check_folds(training: Rows, name: str) -> None:
 
 
 def _rows(columns: Columns, frame: pd.DataFrame, is_event: pd.Series, count: pd.Series, weight: pd.Series) -> Rows:
-    options, group = columns.options, None
-    if options.group:
-        names = columns.get(options.group, "code")
-        codes, _ = pd.factorize(names.mask(names.str.lower().isin(MISSING_NUMBERS)))
-        group = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # a row without a group is its own
+    options = columns.options
+    group = _codes(columns.get(options.group, "code")) if options.group else None
     return Rows(
         frame,
         is_event.to_numpy(),
@@ -235,4 +233,28 @@ def _rows(columns: Columns, frame: pd.DataFrame, is_event: pd.Series, count: pd.
         group,
         columns.get(options.date, "date") if options.date else None,
         columns.get(options.exposure, "number").to_numpy() if options.exposure else None,
+        person=persons(group, _id_codes(columns)),
     )
+
+
+def _id_codes(columns: Columns) -> Ints | None:
+    name = columns.options.id
+    kind: Kind = "number" if name and _exact_numbers(columns, name) else "code"
+    # A sample's file may lack the ids.
+    return _codes(columns.get(name, kind)) if name and columns.readable(name, kind) else None
+
+
+def _exact_numbers(columns: Columns, name: str) -> bool:
+    """Whether a column of ids can be read as numbers, which is quicker than text, without losing digits."""
+    try:
+        return columns.kind(name) == "number" and bool(columns.get(name, "number").abs().max() < 2**53)
+    except InputError:
+        return False
+
+
+def _codes(names: pd.Series) -> Ints:
+    """Return a code for each row's name. A row without a name gets a code of its own."""
+    if names.dtype == "str":
+        names = names.mask(names.str.lower().isin(MISSING_NUMBERS))
+    codes, _ = pd.factorize(names)
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from reportgen.data.follow_up import FollowUp
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, SplitOptions
+from reportgen.disclosure import holders
 from reportgen.formats import counted, upper_first
 from reportgen.stats.estimates import Bools, Floats, Ints
 
@@ -27,6 +28,7 @@ class Rows:
     fold: Ints | None = None  # from the spec's column, or from `folds.folded`
     folds: int = 10  # how many to draw, when they are needed
     follow_up: FollowUp | None = None
+    person: Ints | None = None  # which rows are one person's, from data.group or a repeated data.id
 
     def take(self, places: Ints, count: Floats | None = None) -> "Rows":
         """These rows, if need be with other counts."""
@@ -43,6 +45,7 @@ class Rows:
             None if self.fold is None else self.fold[places],
             self.folds,
             None if self.follow_up is None else self.follow_up.take(places),
+            None if self.person is None else self.person[places],
         )
 
     def with_frame(self, frame: pd.DataFrame) -> "Rows":
@@ -50,6 +53,10 @@ class Rows:
 
     def cases_where(self, chosen: ArrayLike) -> int:
         return int(self.count[np.asarray(chosen)].sum())
+
+    def holders(self, codes: Ints, size: int) -> Floats:
+        """Return the number of individuals behind each level, which decides whether it may be named."""
+        return holders(codes, size, self.count, self.person)
 
     @cached_property
     def mass(self) -> Floats:
