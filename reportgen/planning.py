@@ -16,7 +16,7 @@ from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing, pairings
 from reportgen.evaluations.own_cases import own_pairings
 from reportgen.pipeline.fitting import Pipeline
-from reportgen.pipeline.inputs import Inputs, choose_inputs
+from reportgen.pipeline.inputs import Inputs, choose_inputs, match_models
 from reportgen.spec import Spec, standard_evaluations
 
 
@@ -51,11 +51,12 @@ def plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Pl
         spec.split.uses() if spec.split else [],
         uses,
         describing=any(each.reads_features(spec.several_samples) for each in evaluations.values()),
+        later=[name for each in evaluations.values() for name in each.later_columns()],
     )
     dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
+    models, dataset = match_models(spec.models, columns, dataset)
     pipelines = [
-        Pipeline(name, model.matched(f"models.{name}", columns), inputs.features.get(name, []), inputs.binners[name])
-        for name, model in spec.models.items()
+        Pipeline(name, model, inputs.features.get(name, []), inputs.binners[name]) for name, model in models.items()
     ]
     paired = list(pairings(pipelines, dataset))
     for pipeline in pipelines:
@@ -83,6 +84,7 @@ def _on_own_cases(
     if pipeline.model.learns or not any(columns.get(use.name, use.kind).hasnans for use in others):
         return []
     alone = prepare(columns, spec.split, spec.samples, replace(needs, scores=own), spec.report.seed)
+    _, alone = match_models({pipeline.name: spec.models[pipeline.name]}, columns, alone)
     return list(own_pairings([each for each in paired if each.pipeline is pipeline], alone))
 
 

@@ -136,10 +136,6 @@ class View:
     def basis(self) -> str:
         return f"{self.heading}: {self.sample.size}"
 
-    def winner(self, best: Scored) -> str:
-        """Opens a sentence about the best of several models."""
-        return f"{best.title} does best: " if len(self.scored) > 1 else ""
-
     def ranked(self, merit: Callable[[Scored], float]) -> list[Scored]:
         """Best first, and equals in the spec's order."""
         return sorted(self.scored, key=lambda each: -round(merit(each), 12))

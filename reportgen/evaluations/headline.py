@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from reportgen.data.lost_cases import MATERIAL_SHARE
 from reportgen.draft import Draft, Row
-from reportgen.evaluations import documented
+from reportgen.evaluations import documented, winners
 from reportgen.evaluations.causes import causes
 from reportgen.evaluations.censoring import note_related_censoring
 from reportgen.evaluations.evidence import Evidence, Scored, View
@@ -37,7 +37,8 @@ RANKING_METHOD = (
     "AUC is the chance that an event is ranked riskier than a non-event, with ties counting half; 0.5 is "
     "guessing, and its interval is DeLong's. Gini is 2 × AUC − 1. KS is the widest gap between the score "
     "distributions of events and non-events, with the interval of the gap at that score. Average precision is "
-    "the precision at each event's score, averaged over events, with a delta-method interval. The direction of a "
+    "the precision at each event's score, averaged over events, with a delta-method interval. With few events or "
+    "non-events, the intervals of all four are wider score intervals. The direction of a "
     "score is the declared one and is never flipped. All intervals are 95% and treat cases as independent."
 )
 PROBABILITY_METHOD = (
@@ -167,12 +168,13 @@ def _note_own_cases(draft: Draft, shared: Scored, own: Scored) -> None:
 
 
 def _sentence(view: View) -> str:
-    best, *others = view.ranked(lambda each: each.estimate(ranking.auc).value)
-    auc = with_interval(best.estimate(ranking.auc), "index")
-    if not others:
-        return f"{best.title} has an AUC of {auc}."
-    lowest = number(others[-1].estimate(ranking.auc).value, "index")
-    return f"the AUC is highest for {best.title}, at {auc}, and lowest for {others[-1].title}, at {lowest}."
+    verdict = winners.judge(view)
+    if verdict.winner is None:
+        return f"{verdict.clause}: the AUC is {verdict.extent(lambda each: each.estimate(ranking.auc).value, 'index')}."
+    auc = with_interval(verdict.winner.estimate(ranking.auc), "index")
+    return (
+        f"{verdict.clause}, with an AUC of {auc}." if verdict.clause else f"{verdict.winner.title} has an AUC of {auc}."
+    )
 
 
 def _remarks(draft: Draft, scored: Scored, validated: bool) -> None:
