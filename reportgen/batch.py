@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from reportgen import console, workers
 from reportgen.deliver.outcome import Built, Failure, Outcome
+from reportgen.disclosure import private
 from reportgen.errors import InputError, Problem, ReportgenError
 from reportgen.render.pdf import PangoMissing
 
@@ -37,7 +38,11 @@ def attempt(job: Callable[[], Result]) -> Result | Failure:
         return job()
     except InputError as error:
         return Failure(error.problems)
-    except (ReportgenError, OSError, MemoryError) as error:
+    except ReportgenError as error:
+        return Failure(message=error.marked)
+    except OSError as error:  # without an errno it is a library's own, and may quote the data
+        return Failure(message=str(error) if error.errno else private(error))
+    except MemoryError as error:
         return Failure(message=str(error) or "out of memory")
     except BrokenExecutor:
         return KILLED

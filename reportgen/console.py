@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from reportgen.deliver.outcome import Failure, Outcome, one_line
+from reportgen.errors import unmarked
 from reportgen.formats import counted
 from reportgen.render.pdf import PangoMissing
 
@@ -93,6 +94,7 @@ def complain(message: str) -> None:
 
 
 def report_failure(failure: Failure, subject: Path) -> None:
-    complain(f"{failure.traceback}{subject}: {failure.message or counted(len(failure.problems), 'problem')}")
+    cause = unmarked(failure.message) or counted(len(failure.problems), "problem")
+    complain(f"{failure.traceback}{subject}: {cause}")
     for problem in failure.problems:
         typer.echo(f"  {one_line(str(problem))}", err=True)

@@ -22,6 +22,7 @@ COMMON_SHARE = 0.1
 MOST_CATEGORIES = 60
 WITHHELD = "(withheld)"
 
+_PRIVATE_PART = re.compile(f"{PRIVATE_START}[^{PRIVATE_END}]*{PRIVATE_END}?")
 _SHORT_CODE = re.compile(
     r"[a-z]?\d{1,2}[+-]?|[a-z][+-]?|(aaa?|bbb?|ccc?|[bc]aa?)[1-3+-]?|i{2,3}|iv|yes|no|true|false",
     re.ASCII | re.IGNORECASE,
@@ -219,4 +220,4 @@ def not_among_cells(found: object, cells: Iterable[object], what: str) -> str:
 
 def shareable(marked: str) -> str:
     """Return the message without its private parts. One that was cut short is withheld to its end."""
-    return re.sub(f"{PRIVATE_START}[^{PRIVATE_END}]*{PRIVATE_END}?", WITHHELD, marked)
+    return _PRIVATE_PART.sub(WITHHELD, marked)

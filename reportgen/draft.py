@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from reportgen.disclosure import shareable
 from reportgen.exhibits import Block, Cell
 from reportgen.results import Check, Metric, Note, Section, Table
 
@@ -14,6 +15,8 @@ Row = dict[str, Any]
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return shareable(value)
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -72,7 +75,7 @@ class Draft:
                 value=_cell(value),
                 low=_cell(low) if defined else None,
                 high=_cell(high) if defined else None,
-                reason=None if defined else reason or "it is undefined on these cases",
+                reason=None if defined else shareable(reason) or "it is undefined on these cases",
             )
         )
 
@@ -85,7 +88,7 @@ class Draft:
         self.blocks.append(block)
 
     def note(self, text: str, level: Literal["note", "warning"] = "note") -> None:
-        note = Note(level=level, section=self.id, text=text)
+        note = Note(level=level, section=self.id, text=shareable(text))
         if note not in self.notes:
             self.notes.append(note)
 
@@ -94,7 +97,7 @@ class Draft:
             id=self.id,
             title=self.title,
             level=self.level,
-            lead=self.lead,
+            lead=shareable(self.lead),
             comment=self.comment,
             blocks=self.blocks,
         )

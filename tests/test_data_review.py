@@ -154,7 +154,7 @@ def test_tiny_numbers_and_tiny_samples_are_reviewed():
     frame = cases(24)[["y"]].assign(tiny=np.random.default_rng(0).random(24) * 1e-320, p=0.5)
     results = reportgen.build(spec(evaluations={"profile": {}}), frame)
     assert 0 <= rows(results, "evaluations.profile.features")["median"].item() <= 1e-320
-    assert any("too few cases of each outcome to rule out leakage" in each.lead for each in results.sections)
+    assert any("too few events or non-events to rule out leakage" in each.lead for each in results.sections)
 
 
 def test_ranking_measures():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from reportgen.disclosure import shareable
 from reportgen.errors import Problem
 from reportgen.formats import number, upper_first
 from reportgen.results import Check, Metric, Results
@@ -25,12 +26,14 @@ class Built:
 @dataclass(frozen=True)
 class Failure:
     problems: tuple[Problem, ...] = ()  # mistakes in the input
-    message: str = ""  # any other cause
+    message: str = ""  # any other cause, with its private parts marked
     traceback: str = ""
 
     @property
     def lines(self) -> list[str]:
-        return [*map(str, self.problems)] or [self.message]
+        """The causes, without any cell of the data or any traceback, so that they may be shared."""
+        lines = [f"{problem.key}: {problem.marked}" for problem in self.problems] or [self.message]
+        return [*map(shareable, lines)]
 
 
 @dataclass(frozen=True)

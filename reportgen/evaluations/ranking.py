@@ -1,5 +1,6 @@
 """Ranks the features, one at a time, in four ways."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -132,18 +133,22 @@ def _agreement(draft: Draft, merit: dict[Merit, Floats]) -> list[Row]:
 
 
 def _lead(rows: list[Row], agreement: list[Row], training: Sample) -> str:
+    if len(rows) == 1:
+        return f"{rows[0]['label']} is the only feature, so there is nothing to rank it against."
     firsts: dict[str, list[str]] = {}
     for by, words in WORDS.items():
-        firsts.setdefault(next(row["label"] for row in rows if row[f"{by}_rank"] == 1), []).append(words)
-    ways = [
-        f"{label} ranks first by {'all four measures' if len(by) == 4 else series(by)}" for label, by in firsts.items()
-    ]
+        leaders = [row["label"] for row in rows if row[f"{by}_rank"] == 1]
+        winner = f"{leaders[0]} ranks first" if len(leaders) == 1 else f"{series(leaders, 3)} tie for first"
+        firsts.setdefault(winner, []).append(words)
+    ways = [f"{winner} by {'all four measures' if len(by) == 4 else series(by)}" for winner, by in firsts.items()]
     lead = f"On {training.phrase}, {'; '.join(ways)}."
     if len(rows) < 3 or not agreement:
         return lead
     least = min(agreement, key=lambda row: round(row["rank_correlation"], 12))
     if least["rank_correlation"] > 1 - 1e-9:
-        return f"{lead} The rankings agree throughout."
+        # A measure on which all features tie has no correlation with the others.
+        complete = len(agreement) == math.comb(len(WORDS), 2)
+        return f"{lead} The rankings agree throughout." if complete else lead
     return (
         f"{lead} {upper_first(WORDS[least['first']])} and {WORDS[least['second']]} agree least, with a rank "
         f"correlation of {number(least['rank_correlation'], 'ratio')}."

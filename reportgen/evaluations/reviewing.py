@@ -1,13 +1,40 @@
 """The base of evaluations that look at the features and not at the models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from reportgen.data.labels import name_key
 from reportgen.data.rows import Dataset, Sample
+from reportgen.disclosure import are_categories, look_personal
 from reportgen.errors import Problems, not_among
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.options import Distinct, Some
+from reportgen.pipeline.fitting import Fitted
+
+
+def describable(evidence: Evidence, names: Iterable[str], listed: Iterable[str] = ()) -> list[str]:
+    """Return the features whose levels may be written.
+
+    Those are numbers, the columns that the spec lists (`listed` adds an evaluation's own), and text that clearly holds
+    categories. Text that a model reads need only not look like names.
+    """
+    dataset, options = evidence.dataset, evidence.dataset.options
+    asked_for = set(map(name_key, [*listed, *options.categorical, *(options.features or [])]))
+    modelled = {name_key(column) for each in evidence.everything for column in columns_read(each.fitted)}
+
+    def may_be_written(name: str) -> bool:
+        values = dataset.reference.rows.frame[name]
+        if values.dtype != "category" or name_key(name) in asked_for:
+            return True
+        levels = list(values.cat.categories)
+        return not look_personal(name, levels) if name_key(name) in modelled else are_categories(name, levels)
+
+    return [name for name in names if may_be_written(name)]
+
+
+def columns_read(fitted: Fitted) -> list[str]:
+    """Return the columns that a model reads, binned or not."""
+    return [fitted.bins[name].column if name in fitted.bins else name for name in fitted.features]
 
 
 class FeatureReview(Evaluation):

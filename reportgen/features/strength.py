@@ -126,4 +126,5 @@ def stacked(parts: Sequence[Rows], columns: Sequence[str]) -> Rows:
     outcome, count, weight = (
         np.concatenate([getattr(part, name) for part in parts]) for name in ("outcome", "count", "weight")
     )
-    return Rows(frame, outcome, count, weight)
+    persons = [part.person for part in parts if part.person is not None]
+    return Rows(frame, outcome, count, weight, person=np.concatenate(persons) if persons else None)

@@ -15,7 +15,7 @@ from reportgen.evaluations.profile import findings
 from reportgen.evaluations.profile.findings import Finding, Kind
 from reportgen.evaluations.profile.pairs import Associations, crosstabs, scatter_matrix
 from reportgen.evaluations.profile.portraits import Portrait
-from reportgen.evaluations.reviewing import FeatureReview
+from reportgen.evaluations.reviewing import FeatureReview, columns_read, describable
 from reportgen.exhibits import Spark, TableView, column
 from reportgen.features.strength import stacked
 from reportgen.formats import counted, series, upper_first
@@ -29,10 +29,7 @@ BRIEF_ROWS = 12
 WORDING: dict[Kind, tuple[str, str]] = {
     "leakage": ("likely leak", "Likely leakage, where a feature all but determines the outcome: {}."),
     "strong": ("suspiciously strong feature", "Suspiciously strong, so check that it is known before the outcome: {}."),
-    "duplicate_ids": (
-        "duplicate ids",
-        "Duplicate ids: {}. Remove the copies, or if they are one subject's, set data.group.",
-    ),
+    "duplicate_ids": ("duplicate ids", "Duplicate ids: {}."),
     "shared_ids": ("the same ids in two samples", "The same id is in two samples: {}. Held-out figures may flatter."),
     "few_events": ("too few events", "Too few events, at under 10 a term, so overfitting is likely: {}."),
     "redundant": ("redundant pair", "Redundant pairs, where one adds little to the other: {}."),
@@ -51,8 +48,9 @@ class Profile(FeatureReview):
     method = (
         "The review pools the samples that have outcomes, and no model learns from it. A feature's AUC is never "
         "flipped; a category's levels stand for their event rates. An AUC of 0.98 in either direction is called "
-        "leakage. An outlier lies beyond a gap half as wide as the range of the other values. Percentiles are rounded "
-        "and stay five cases from each end, outliers have three figures, and rare levels and small cells are withheld."
+        "leakage. Outliers lie beyond a gap half as wide as the range of the other values, or twice as wide if they "
+        "are over 0.1% of the cases. Percentiles are rounded and stay five cases from each end, and outliers have "
+        "three figures. Rare levels, small cells and text that may name people are withheld."
     )
     measures = {
         "leaks": Measure(label="Leaking or suspiciously strong features", format="count"),
@@ -92,14 +90,19 @@ class Profile(FeatureReview):
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         dataset, samples = evidence.dataset, self.chosen_samples(evidence)
         names = self.reviewed(dataset)
-        rows = stacked([each.rows for each in samples], names + [name for pair in self._pairs for name in pair])
+        tabulated = [name for pair in self._pairs for name in pair]
+        rows = stacked([each.rows for each in samples], names + tabulated)
         basis = upper_first(f"{series([each.title for each in samples])} samples together") if len(samples) > 1 else ""
         basis = (
             f"{basis}: {counted(rows.cases, 'case')}, {counted(rows.events, 'event')}" if basis else samples[0].basis
         )
         numeric = set(map(name_key, dataset.options.numeric))
+        shown = describable(evidence, names, [*(self.features or []), *tabulated])
         features = [
-            Portrait(name, rows, label=dataset.labels(name), declared=name_key(name) in numeric) for name in names
+            Portrait(
+                name, rows, label=dataset.labels(name), declared=name_key(name) in numeric, withheld=name not in shown
+            )
+            for name in names
         ]
         features.sort(key=lambda each: -round(each.strength, 12))
         varied = [each for each in features if not each.constant and not each.identifier]
@@ -113,7 +116,12 @@ class Profile(FeatureReview):
             *findings.idle_columns(features, dataset),
             *(outlier for each in varied for outlier in findings.outliers(each)),
         ]
-        _report(draft, found, models, has_ids=bool(dataset.options.id))
+        _report(draft, found, models, dataset.options)
+        if withheld := [each.label for each in features if each.withheld and each.distinct]:
+            draft.note(
+                f"Levels are not shown for text that may name people: {series(withheld, MOST_NAMED)}. "
+                "To see a column's levels, list it in data.categorical."
+            )
         draft.lead = _lead(features, found, rows)
         if features:
             draft.show(self._table(draft, features, basis))
@@ -147,7 +155,7 @@ class Profile(FeatureReview):
         features = associations.features
         if len(features) > 1:
             draft.show(associations.chart(draft, basis))
-        small = [each for each in features if not each.numeric and each.distinct <= 12][:2]
+        small = [each for each in features if not (each.numeric or each.withheld) and each.distinct <= 12][:2]
         default = [[each.name for each in sorted(small, key=lambda each: -each.distinct)]] if small else []
         for view in crosstabs(
             draft, default if self.crosstabs is None else self._pairs, rows, evidence.dataset.labels, basis
@@ -164,18 +172,15 @@ def _users(models: dict[str, Fitted], name: str | None) -> list[str]:
     return [
         fitted.pipeline.title
         for fitted in models.values()
-        if any(
-            name_key(fitted.bins[each].column if each in fitted.bins else each) == name_key(name or "")
-            for each in fitted.features
-        )
+        if name_key(name or "") in map(name_key, columns_read(fitted))
     ]
 
 
-def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], has_ids: bool) -> None:
+def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], options: DataOptions) -> None:
     draft.table("findings", "Findings", (each._asdict() for each in found))
     for name, kinds in COUNTED.items():
         draft.metric(name, sum(each.kind in kinds for each in found))
-    for name in ("duplicate_ids", "shared_ids") if has_ids else ():
+    for name in ("duplicate_ids", "shared_ids") if options.id else ():
         draft.metric(name, sum(each.value for each in found if each.kind == name))
     for kind, (_, wording) in WORDING.items():
         of_kind = [each for each in found if each.kind == kind]
@@ -187,12 +192,12 @@ def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], has_i
             text = wording.format(series([each.text for each in used], 4))
             draft.note(f"{text} Used by {series(users, 4)}.", "warning")
         if texts := [each.text for each in of_kind if each not in used]:
-            more = f"; and {len(texts) - MOST_NAMED:,} more in tables/{draft.id}.findings.csv" * (
-                len(texts) > MOST_NAMED
-            )
-            draft.note(
-                wording.format("; ".join(texts[:MOST_NAMED]) + more), "warning" if kind.endswith("_ids") else "note"
-            )
+            if len(texts) > MOST_NAMED:
+                texts[MOST_NAMED:] = [f"and {len(texts) - MOST_NAMED:,} more in tables/{draft.id}.findings.csv"]
+            text = wording.format("; ".join(texts))
+            if kind == "duplicate_ids" and not options.group:
+                text += " Remove the copies, or if they are one subject's, set data.group."
+            draft.note(text, "warning" if kind.endswith("_ids") else "note")
 
 
 def _lead(features: list[Portrait], found: list[Finding], rows: Rows) -> str:
@@ -203,10 +208,10 @@ def _lead(features: list[Portrait], found: list[Finding], rows: Rows) -> str:
             which = f" ({'; '.join(names[:2])}{' and more' * (len(names) > 2)})" * bool(names)
             words.append((noun if noun.endswith("s") else counted(len(of_kind), noun)) + which)
     verdict = f"found {series(words, 9)}" if words else "found no sign of leakage, redundancy or outliers"
-    if not words and (rows.cases < findings.ENOUGH_CASES or not 0 < rows.events < rows.cases):
-        verdict = "had too few cases of each outcome to rule out leakage"
+    if not words and not findings.can_show_leakage(rows):
+        verdict = "had too few events or non-events to rule out leakage"
     if not features:
         return f"There are no features to review.{f' The review {verdict}.' * bool(words)}"
     gappy = sum(each.missing_share > 0 for each in features)
-    gaps = f"Values are missing in {counted(gappy, 'feature')}." if gappy else "No value is missing."
+    gaps = f"Values are missing in {counted(gappy, 'feature')}." if gappy else "No feature is missing in the cases used."
     return f"A review of {counted(len(features), 'feature')} {verdict}. {gaps}"

@@ -15,7 +15,7 @@ from reportgen.evaluations.profile.pairs import Associations
 from reportgen.evaluations.profile.portraits import Portrait
 from reportgen.formats import counted, number
 from reportgen.pipeline.fitting import Fitted
-from reportgen.stats.estimates import chi_square_p
+from reportgen.stats.estimates import Floats, chi_square_p
 from reportgen.stats.woe import mutual_information
 
 Kind = Literal[
@@ -26,7 +26,11 @@ SURE_Z = 3.5  # so that a small sample's luck is not taken for a leak
 # Values settle the outcome when this many cases have them, nearly all of the rarer outcome, and this share of it.
 SETTLED_CASES, SETTLED_RATE, SETTLED_SHARE = 30, 0.99, 0.25
 ENOUGH_CASES = 30
-OUTLYING_SHARE, CODE_SHARE = 0.001, 0.2
+# Outliers are up to this share of the cases, beyond a gap of this many times the range of the rest.
+NEAR_SHARE, NEAR_GAP = 0.001, 0.5
+FAR_SHARE, FAR_GAP = 0.05, 2
+CODE_SHARE = 0.2  # one repeated value, such as 999, may be commoner
+FEWEST_VALUES = 10
 EVENTS_PER_TERM = 10
 
 
@@ -39,11 +43,22 @@ class Finding(NamedTuple):
     subject: str = ""  # in a few words
 
 
+def _luck(events: float, non_events: float) -> float:
+    """Return how far from 0.5 luck may take a feature's AUC."""
+    return SURE_Z * math.sqrt((events + non_events + 1) / (12 * events * non_events))
+
+
+def can_show_leakage(rows: Rows) -> bool:
+    """Return whether a feature that determines the outcome would be told from luck."""
+    events, non_events = rows.events, rows.cases - rows.events
+    return rows.cases >= ENOUGH_CASES and min(events, non_events) > 0 and _luck(events, non_events) < DETERMINES - 0.5
+
+
 def leak(feature: Portrait, strong_auc: float) -> Finding | None:
     count, mass = feature.groups
     if not count.any(axis=1).all() or feature.constant:
         return None
-    margin = SURE_Z * math.sqrt((count.sum() + 1) / (12 * count.sum(axis=1).prod()))
+    margin = _luck(*count.sum(axis=1))
     missing = 0.5 + abs(np.diff(mass[:, -1] / mass.sum(axis=1))[0]) / 2
     own = feature.strength if feature.numeric else 0.5
     scarce = int(count[1].sum() <= count[0].sum())
@@ -70,29 +85,50 @@ def leak(feature: Portrait, strong_auc: float) -> Finding | None:
 
 
 def outliers(feature: Portrait) -> Iterator[Finding]:
-    """A few values, or one that may be a code, beyond a gap half as wide as the range of the rest."""
-    if not feature.percentiles or feature.distinct < 10 or feature.table.cases < ENOUGH_CASES:
+    """Find, at each end of a number, the cases that a wide gap parts from the rest."""
+    if not feature.percentiles or feature.distinct < FEWEST_VALUES or feature.table.cases < ENOUGH_CASES:
         return
-    total = feature.table.cases
     for sign in (1, -1):
         values, cases = sign * feature.table.risk[::sign], feature.cases[::sign]
-        above = total - np.cumsum(cases)[:-1]
-        far_end = values[np.searchsorted(total - above, 0.05 * total)]
-        few = above <= max(OUTLYING_SHARE * total, 2)
-        few[-1] |= above[-1] <= CODE_SHARE * total
-        first = int(few.argmax())
-        wide = few[first:] & (np.diff(values[first:]) > (values[first:-1] - far_end) / 2) & (values[first:-1] > far_end)
-        if wide.any():
-            last = first + int(wide.argmax())
-            code = above[last] == cases[-1] >= FEW_CASES
-            # Three figures show a slip such as an age of 144, and no one's exact amount.
-            furthest, rest = (sign * float(f"{value:.3g}") for value in values[[-1, last]])
-            furthest = sign * values[-1] if code else furthest
-            beyond = f"in {counted(above[last], 'case')}{', perhaps as a code' * bool(code)}"
-            others = f"the rest {'reach' if sign > 0 else 'start at'} {number(rest, 'points')}"
-            verb = "is" if last == len(values) - 2 else "goes as far as"
-            text = f"{feature.label} {verb} {number(furthest, 'points')} {beyond}, while {others}"
-            yield Finding("outlier", text, furthest, feature.name, subject=feature.label)
+        if (last := _last_before_gap(values, cases)) is None:
+            continue
+        outlying = cases[last + 1 :].sum()
+        single = last == len(values) - 2
+        furthest = sign * float(values[-1])
+        if single and outlying >= FEW_CASES:
+            reach = f"is {number(furthest, 'points')} in {counted(outlying, 'case')}, perhaps as a code"
+        else:
+            reach = f"{'is' if single else 'goes as far as'} {_roughly(furthest)} in {counted(outlying, 'case')}"
+            furthest = _three_figures(furthest)
+        rest = f"{'reach' if sign > 0 else 'start at'} {_roughly(sign * float(values[last]))}"
+        text = f"{feature.label} {reach}, while the rest {rest}"
+        yield Finding("outlier", text, furthest, feature.name, subject=feature.label)
+
+
+def _last_before_gap(ascending: Floats, cases: Floats) -> int | None:
+    """Return the index of the highest value that is no outlier, or None if no value is one."""
+    total = cases.sum()
+    above = total - np.cumsum(cases)[:-1]
+    least_gap = np.full(len(above), np.inf)
+    # A rest of only a few values, as in a column of mostly zeros, says little about the usual range.
+    least_gap[(above <= FAR_SHARE * total) & (np.arange(1, len(ascending)) >= FEWEST_VALUES)] = FAR_GAP
+    least_gap[above <= max(NEAR_SHARE * total, 2)] = NEAR_GAP
+    if above[-1] <= CODE_SHARE * total:
+        least_gap[-1] = NEAR_GAP
+    # The range starts a little way in, in case the other end has outliers too.
+    rest = ascending[:-1] - ascending[np.searchsorted(total - above, FAR_SHARE * total)]
+    wide = (rest > 0) & (np.diff(ascending) / least_gap > rest)
+    return int(wide.argmax()) if wide.any() else None
+
+
+def _three_figures(value: float) -> float:
+    """Round enough to hide anyone's exact amount, and still show a slip such as an age of 144."""
+    return float(f"{value:.3g}")
+
+
+def _roughly(value: float) -> str:
+    rounded = _three_figures(value)
+    return number(rounded, "points") if rounded == value else f"about {number(rounded, 'points')}"
 
 
 def redundant(associations: Associations, least: float) -> Iterator[Finding]:

@@ -27,6 +27,7 @@ SHARES = {"p1": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
 class Portrait(Univariate):
     label: str = ""
     declared: bool = False  # in data.numeric, which overrules a likeness to identifiers
+    withheld: bool = False  # text that may be names, so that none of its levels is written
 
     @cached_property
     def cases(self) -> Floats:
@@ -103,6 +104,8 @@ class Portrait(Univariate):
     def _words(self) -> str:
         if not self.distinct:
             return "No values"
+        if self.withheld:
+            return f"{counted(self.distinct, 'level')}, not shown"
         if not self.numeric:
             mass = self._level_totals[1].sum(axis=0)
             words, commonest = (
@@ -121,7 +124,7 @@ class Portrait(Univariate):
 
     def distribution(self) -> Iterator[Row]:
         """A number's histogram has open ends. Only a category's commonest levels are drawn."""
-        if self.numeric and not self.percentiles:
+        if self.withheld or (self.numeric and not self.percentiles):
             return iter([])
         names, count, mass = self._histogram() if self.numeric else (self.levels.names[:-1], *self._level_totals)
         count, mass = count[:, : len(names)], mass[:, : len(names)]
