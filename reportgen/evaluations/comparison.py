@@ -46,9 +46,9 @@ class Comparison(Advising):
     }
     method = (
         "AUCs are compared by DeLong's paired test, and Brier scores and log-losses by the mean of their differences "
-        "case by case. The tests are two-sided, take the models as given, and do not hold on training rows. Bad "
-        "rates are compared at equal acceptance, with ties split pro rata. Cases swapped in are accepted by the model "
-        "and flagged by the baseline; those swapped out are the reverse."
+        "case by case. The tests are two-sided, take the models as given, do not hold on training rows, and need "
+        "30 events and 30 non-events. Bad rates are compared at equal acceptance, with ties split pro rata. Cases "
+        "swapped in are accepted by the model and flagged by the baseline; those swapped out are the reverse."
     )
 
     baseline: str | None = None
@@ -94,7 +94,7 @@ class Comparison(Advising):
         draft.lead = evidence.lead(lambda view: _sentence(view, baselines[view.sample.name], pairs))
         for view in evidence.drawable:
             title = baselines[view.sample.name].title
-            allowance = f", divided by the {len(view.scored)} comparisons" * (len(view.scored) > 1)
+            allowance = f", divided by the {len(view.scored)} comparisons" if len(view.scored) > 1 else ""
             table = TableView(
                 caption=f"Ranking against {title}",
                 basis=view.basis,
@@ -137,7 +137,9 @@ def _pair(draft: Draft, cases: Cases, scored: Scored, baseline: Scored, level: f
     for name, loss in LOSSES.items():
         found[name] = Difference(undefined("both models must give probabilities"))
         if ours.probability is not None and theirs.probability is not None:
-            found[name] = Difference.of(*cases.mean(cases.each(ours, loss(ours)) - cases.each(theirs, loss(theirs))))
+            found[name] = Difference.on(
+                ours, *cases.mean(cases.each(ours, loss(ours)) - cases.each(theirs, loss(theirs)))
+            )
     row: Row = scored.key | {"baseline": baseline.model}
     for name, each in found.items():
         row |= scored.publish(draft, {f"{name}_difference": each.estimate})
@@ -194,22 +196,32 @@ def _swap(draft: Draft, cases: Cases, scored: Scored, baseline: Scored, rate: fl
 
 def _sentence(view: View, baseline: Scored, pairs: list[Row]) -> str:
     rows = {row["model"]: row for row in pairs if row["sample"] == view.sample.name}
+    titles: dict[str, list[str]] = {}
+    for each in view.scored:
+        titles.setdefault(rows[each.model]["verdict"], []).append(each.title)
+    scarce = comparison.too_few(baseline.table)
     if len(view.scored) == 1:
         row = rows[view.scored[0].model]
         gap, p_value = row["auc_difference"], number(row["p_value"], "p_value")
         clear = {"Better": "a clear gain", "Worse": "a clear loss", "No clear difference": "which could be chance"}
         verdict = f", {clear[row['verdict']]} (p-value {p_value})" if row["verdict"] in clear else ""
+        if row["verdict"] == "Not evaluable" and scarce:
+            verdict = f", but {scarce} to tell the models apart"
         apart = f"{number(abs(gap), 'index')} {'below' if gap < 0 else 'above'}"
         if abs(gap) < 0.0005:
             apart = "within 0.001 of"
         return f"the AUC of {view.scored[0].title} is {apart} that of {baseline.title}{verdict}."
-    better, worse = (
-        [each.title for each in view.scored if rows[each.model]["verdict"] == word] for word in ("Better", "Worse")
-    )
-    if all(row["verdict"] == "In-sample" for row in rows.values()):
-        return f"{counted(len(rows), 'model')} are set against {baseline.title}, without a verdict."
-    text = f"{series(better, 4) or 'no model'} rank{'s' * (len(better) < 2)} clearly better than {baseline.title}"
-    return text + (f", and {series(worse, 4) or 'none'} rank{'s' * (len(worse) < 2)} clearly worse.")
+    untested = [*titles.get("In-sample", []), *titles.get("Not evaluable", [])]
+    if len(untested) == len(rows):
+        reason = f": {scarce}" if scarce and "Not evaluable" in titles else ""
+        return f"{counted(len(rows), 'model')} are set against {baseline.title}, without a verdict{reason}."
+    better, worse = _rank(titles.get("Better", []), "no model"), _rank(titles.get("Worse", []), "none")
+    text = f"{better} clearly better than {baseline.title}, and {worse} clearly worse."
+    return f"{text} There is no verdict on {series(untested, 4)}." if untested else text
+
+
+def _rank(titles: list[str], nobody: str) -> str:
+    return f"{series(titles, 4) or nobody} {'rank' if len(titles) > 1 else 'ranks'}"
 
 
 def _chart(view: View, table: str, baseline: str) -> Chart:
@@ -234,7 +246,9 @@ def _swap_table(view: View, table: str, baseline: str) -> TableView:
             column("swap_share", "Swapped each way", "percent"),
             column("swap_in_bad_rate", "Bad rate, swapped in", "percent", interval=True, blank=True),
             column("swap_out_bad_rate", "Bad rate, swapped out", "percent", interval=True, blank=True),
-            column("events_avoided", "Events avoided" + ", weighted" * view.sample.rows.rescaled, "count"),
+            column(
+                "events_avoided", "Events avoided, weighted" if view.sample.rows.rescaled else "Events avoided", "count"
+            ),
         ],
         footnote=f"Cases swapped in are accepted by the model and flagged by {baseline}.",
     )

@@ -16,8 +16,9 @@ from reportgen.options import Share, Some
 from reportgen.results import Measure
 from reportgen.stats import influence
 from reportgen.stats.benefit import net_benefit, treat_all
+from reportgen.stats.calibration import mean_estimate
 from reportgen.stats.edges import even_edges
-from reportgen.stats.estimates import Floats, divide, wald
+from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.quantiles import quantiles
 
 POINTS = 100
@@ -75,7 +76,7 @@ def _rows(draft: Draft, scored: Scored, thresholds: Floats) -> list[Row]:
     rate, rows = scored.table.event_rate().value, []
     found = (thresholds.tolist(), *net_benefit(scored.table, thresholds), treat_all(scored.table, thresholds))
     for threshold, value, variance, everyone in zip(*found, strict=True):
-        benefit = wald(value, variance)
+        benefit = mean_estimate(scored.table, value, variance)
         bare = benefit._replace(low=math.nan, high=math.nan, reason=scored.table.one_class)
         derived = {
             "standardised_net_benefit": bare._replace(value=float(divide(value, rate))),

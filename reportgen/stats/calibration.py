@@ -22,14 +22,22 @@ from reportgen.stats.recalibration import Recalibration
 from reportgen.stats.scores import ScoreTable
 
 STEADY_CASES = 50  # of a class, whose own weights then count for half
+LEAST_FOR_MEAN = 20  # of each class
 LEAST_PROBABILITY = 1e-15  # keeps the log-loss finite
+
+
+def mean_estimate(
+    table: ScoreTable, mean: float, variance: float, least: float = -math.inf, most: float = math.inf
+) -> Estimate:
+    """A mean over the table's cases. It has no interval if a class is too small for the mean to be near normal."""
+    return wald(mean, variance, least, most) if table.rarer >= LEAST_FOR_MEAN else Estimate(float(mean))
 
 
 def _mean(table: ScoreTable, by_class: Floats, most: float = math.inf) -> Estimate:
     total = table.totals.sum()
     mean = (table.mass * by_class).sum() / total
     variance = (table.square * (by_class - mean) ** 2).sum() / total**2 * divide(table.cases, table.cases - 1)
-    return wald(mean, variance, 0, most)
+    return mean_estimate(table, mean, variance, 0, most)
 
 
 def mean_prediction(table: ScoreTable) -> float:

@@ -10,7 +10,7 @@ from reportgen.stats.estimates import Bools, Estimate, Floats, divide, two_sided
 from reportgen.stats.ranking import TIE, placements
 from reportgen.stats.scores import ScoreTable
 
-LEAST_OF_EACH_CLASS = 20  # for a paired difference to be near enough normal
+LEAST_OF_EACH_CLASS = 30  # for a paired difference to be near enough normal
 
 
 def too_few(table: ScoreTable) -> str:
@@ -32,6 +32,12 @@ class Difference(NamedTuple):
             return cls(Estimate(0.0, 0.0, 0.0), 0.0, 1.0)
         z = float(divide(value, math.sqrt(variance)))
         return cls(wald(value, variance), z, two_sided_p(z))
+
+    @classmethod
+    def on(cls, table: ScoreTable, value: float, variance: float) -> "Difference":
+        """As `of`, but without an interval or a test if the table has too few cases of a class."""
+        scarce = too_few(table)
+        return cls(Estimate(value, reason=f"{scarce} to test it")) if scarce else cls.of(value, variance)
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ def auc_difference(cases: Cases, model: ScoreTable, baseline: ScoreTable) -> Dif
         return Difference(undefined(model.one_class))
     gaps = cases.each(model, placements(model)) - cases.each(baseline, placements(baseline))
     (difference, of_events), (_, of_others) = (cases.mean(gaps, chosen) for chosen in (cases.outcome, ~cases.outcome))
-    return Difference.of(difference, of_events + of_others)
+    return Difference.on(model, difference, of_events + of_others)
 
 
 def accepted_shares(table: ScoreTable, rate: float) -> Floats:

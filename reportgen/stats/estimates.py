@@ -62,9 +62,14 @@ def proportion(mass: Floats, square: Floats, reason: str = "there are no cases")
         size = share * (1 - share) * total**2 / (square[1] * (1 - share) ** 2 + square[0] * share**2)
     else:
         size = total**2 / square.sum() if square.any() else 1
-    shrink = 1 + Z95**2 / size
-    centre = (share + Z95**2 / (2 * size)) / shrink
-    margin = Z95 * math.sqrt(share * (1 - share) / size + Z95**2 / (4 * size**2)) / shrink
+    return wilson(share, size)
+
+
+def wilson(share: float, size: float, z: float = Z95) -> Estimate:
+    """Wilson's score interval for a share of this many cases."""
+    shrink = 1 + z**2 / size
+    centre = (share + z**2 / (2 * size)) / shrink
+    margin = z * math.sqrt(max(share * (1 - share), 0) / size + z**2 / (4 * size**2)) / shrink
     return Estimate(share, 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin)
 
 

@@ -5,11 +5,18 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportgen.stats.estimates import Estimate, Floats, divide, undefined, wald
+from reportgen.stats.estimates import Estimate, Floats, divide, undefined, wald, wilson
 from reportgen.stats.scores import ScoreTable
 
 # Differences this small are rounding, and must not decide between equally good cuts.
 TIE = 1e-12
+# The sizes below are those of the rarer class. They come from simulations of the intervals' coverage.
+AMPLE = 100  # for the normal intervals of the AUC and of average precision
+AMPLE_FOR_KS = 1000  # the search for the widest gap biases it, and the bias fades slowly
+FEWEST = 10  # for KS and average precision to have an interval at all
+# DeLong's interval also holds on fewer cases than AMPLE, if enough of them are misplaced on average.
+LEAST_FOR_DELONG, LEAST_MISPLACED = 30, 5
+Z_SEARCHED = 2 * 1.358  # the 95% point of Kolmogorov's distribution, in standard errors of a gap at the median
 
 
 def placements(table: ScoreTable) -> Floats:
@@ -20,7 +27,24 @@ def placements(table: ScoreTable) -> Floats:
 
 
 def auc(table: ScoreTable) -> Estimate:
-    return undefined(table.one_class) if table.one_class else wald(*auc_with_variance(table), 0, 1)
+    """The interval is DeLong's, or a score interval where a class is too small for that to hold its level."""
+    if table.one_class:
+        return undefined(table.one_class)
+    (area, variance), rarer = auc_with_variance(table), table.rarer
+    if rarer >= AMPLE or (rarer >= LEAST_FOR_DELONG and rarer * min(area, 1 - area) >= LEAST_MISPLACED):
+        return wald(area, variance, 0, 1)
+    if rarer < LEAST_FOR_DELONG:  # whatever the scores, an AUC varies no more than a share of this many cases
+        return wilson(area, rarer)
+    return _auc_score_interval(area, variance, table.effective_sizes)
+
+
+def _auc_score_interval(area: float, variance: float, sizes: Floats) -> Estimate:
+    """Wilson's interval, on the size that gives Newcombe's variance, or DeLong's if that is larger."""
+    shape = (1 - area) / (2 - area) + area / (1 + area)
+    size = sizes.prod() / (1 + (sizes.mean() - 1) * shape)
+    if variance > TIE:
+        size = min(size, area * (1 - area) / variance)
+    return wilson(area, size)
 
 
 def auc_with_variance(table: ScoreTable) -> tuple[float, float]:
@@ -46,23 +70,44 @@ def ks_cut(table: ScoreTable) -> int:
 
 
 def ks(table: ScoreTable) -> Estimate:
-    """The interval is that of the gap at the cut where it is widest."""
+    """The interval is that of the gap where it is widest. Where the search for it matters, it reaches lower."""
     if table.one_class:
         return undefined(table.one_class)
-    cut = ks_cut(table)
+    cut, sizes = ks_cut(table), table.effective_sizes
     shares = table.accepted[:, cut] / table.totals
+    gap = float(abs(shares[0] - shares[1]))
+    if table.rarer < FEWEST:
+        return Estimate(gap)
+    if table.rarer < AMPLE_FOR_KS or gap < Z_SEARCHED * math.sqrt((1 / sizes).sum()):
+        return _gap_score_interval(shares, sizes)
     below = table.accepted_square[:, cut]
     above = table.accepted_square[:, -1] - below
-    variance = ((below * (1 - shares) ** 2 + above * shares**2) / table.totals**2).sum()
-    return wald(abs(shares[0] - shares[1]), variance, 0, 1)
+    return wald(gap, ((below * (1 - shares) ** 2 + above * shares**2) / table.totals**2).sum(), 0, 1)
+
+
+def _gap_score_interval(shares: Floats, sizes: Floats) -> Estimate:
+    """Newcombe's interval for a difference of two shares, with Kolmogorov's allowance at the lower end."""
+    (less, less_size), (more, more_size) = sorted(zip(shares.tolist(), sizes.tolist(), strict=True))
+    down = math.hypot(more - wilson(more, more_size, Z_SEARCHED).low, wilson(less, less_size, Z_SEARCHED).high - less)
+    up = math.hypot(wilson(more, more_size).high - more, less - wilson(less, less_size).low)
+    gap = more - less
+    return Estimate(gap, max(gap - down, 0), min(gap + up, 1))
 
 
 def average_precision(table: ScoreTable) -> Estimate:
-    """Precision averaged over events, without interpolation. The interval is by the delta method."""
+    """Precision averaged over events, without interpolation.
+
+    The interval is by the delta method. Where a class is small, it is Wilson's on no more than that many cases.
+    """
     if table.one_class:
         return undefined(table.one_class)
     average, influences = precision_influences(table)
-    return wald(average, np.vdot(table.square, influences**2), 0, 1)
+    variance, rarer = float(np.vdot(table.square, influences**2)), table.rarer
+    if rarer < FEWEST:
+        return Estimate(average)
+    if rarer >= AMPLE:
+        return wald(average, variance, 0, 1)
+    return wilson(average, min(rarer, average * (1 - average) / variance) if variance > TIE else rarer)
 
 
 def precision_influences(table: ScoreTable) -> tuple[float, Floats]:

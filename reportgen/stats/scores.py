@@ -84,6 +84,11 @@ class ScoreTable:
         # Rounding keeps a whole number of equally weighted cases whole.
         return np.asarray(np.nan_to_num(divide(self.totals**2, self.accepted_square[:, -1])).round(6))
 
+    @property
+    def rarer(self) -> float:
+        """The effective size of the smaller class, on which the accuracy of a normal interval depends."""
+        return float(self.effective_sizes.min())
+
     @cached_property
     def flagged(self) -> Floats:
         return self.totals[:, None] - self.accepted

@@ -95,6 +95,9 @@ class RatingScale(Advising):
         named = {"column": self.column, "previous": self.previous, "next": self.next}
         return [Use(f"{key}.{option}", name, "text") for option, name in named.items() if name]
 
+    def later_columns(self) -> list[str]:
+        return [self.next] if self.next else []
+
     def unsuited(self, pairing: Pairing) -> str:
         return needs_probabilities(pairing) if self.master_scale else ""
 
