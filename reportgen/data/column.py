@@ -28,6 +28,7 @@ class Column:
     written: Callable[[], "Column"] | None = None  # reads again, as text, what was kept only as numbers
     voided: int = 0  # of the cells kept only as numbers, those that spelled "missing"
     original: pd.Series | None = None  # a DataFrame's own objects
+    cells: NDArray[np.object_] | None = None  # beside text: the objects of a workbook or query, one for each value
 
     @property
     def labelled(self) -> bool:
@@ -82,7 +83,9 @@ def from_series(found: pd.Series) -> Column:
         found = found.cat.remove_unused_categories()
         levels = from_objects(np.array([*map(spelling, found.cat.categories), None], object))
         codes = found.cat.codes.to_numpy(np.int32) % len(levels.values)
-        return replace(levels.taking(codes), categorical=True, ordered=bool(found.cat.ordered), numbers=None)
+        return replace(
+            levels.taking(codes), categorical=True, ordered=bool(found.cat.ordered), numbers=None, cells=None
+        )
     if found.dtype.kind in "iufbM":
         return Column(found)
     if found.dtype.kind == "m":
@@ -106,10 +109,10 @@ def from_objects(cells: NDArray[np.object_]) -> Column:
     absent = pd.isna(cells)
     if infer_dtype(cells[~absent]) in ("floating", "empty"):
         return Column(pd.Series(np.where(absent, np.nan, cells), dtype=float))
-    cells = np.where(absent, "", cells)
-    text = pd.Series([*map(_spelled, cells)], dtype="str")
-    numbers = pd.Series([float(cell) if _is_number(cell) else np.nan for cell in cells])
-    return Column(text, numbers=numbers if numbers.notna().any() else None)
+    filled = np.where(absent, "", cells)
+    text = pd.Series([*map(_spelled, filled)], dtype="str")
+    numbers = pd.Series([float(cell) if _is_number(cell) else np.nan for cell in filled])
+    return Column(text, numbers=numbers if numbers.notna().any() else None, cells=cells)
 
 
 def _is_number(cell: object) -> bool:

@@ -1,6 +1,7 @@
 """Columns that arrive a slab at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -25,7 +26,7 @@ def _joined(parts: list[tuple[Codes, Any]], distinct: Column) -> Column:
     places = narrow(places, len(distinct.values))
     starts = np.cumsum([0, *(len(values) for _, values in parts)])
     codes = np.concatenate([places[start:][own] for start, (own, _) in zip(starts, parts, strict=False)])
-    return Column(distinct.values, codes, distinct.numbers)
+    return replace(distinct, codes=codes)
 
 
 class TextPile:
