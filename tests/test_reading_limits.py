@@ -49,7 +49,7 @@ def test_a_small_file_that_unpacks_to_a_vast_one(tmp_path, monkeypatch):
 
 
 def test_a_folder_is_no_file(tmp_path):
-    assert problem(spec(), tmp_path).startswith("data.path: cannot read")
+    assert problem(spec(), tmp_path).endswith("Name a file, or a folder that holds only Parquet parts.")
 
 
 def test_the_manual_states_each_limit():

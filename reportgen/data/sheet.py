@@ -71,6 +71,7 @@ class Sheet:
     usual_mark: Mark | None = None  # the decimal mark that a text file as a whole shows
     separator: str | None = None
     file_sha256: str | None = None
+    with_pandas: Callable[[int], pd.Series] | None = None  # for formats that store types: a column as pandas reads it
     footer_rows: int = 0  # totals, subtotals and notes that were removed; they are not among `rows`
 
     def __post_init__(self) -> None:
@@ -90,6 +91,10 @@ class Sheet:
 
     def column(self, name: str) -> Column:
         return self.load(self._places[name])
+
+    def pandas_column(self, name: str) -> pd.Series | None:
+        """Return the column as pandas reads it, if the format stores types."""
+        return None if self.with_pandas is None else self.with_pandas(self._places[name]).reset_index(drop=True)
 
     @cached_property
     def sha256(self) -> str:
@@ -151,4 +156,5 @@ def from_frame(frame: pd.DataFrame, request: Request | None = None) -> Sheet:
         lambda place: replace(from_series(frame.iloc[:, place]), original=frame.iloc[:, place]),
         position=lambda row: f"row {frame.index[row]}",
         usual_mark=".",
+        with_pandas=lambda place: frame.iloc[:, place],
     )

@@ -19,8 +19,14 @@ def is_address(path: object) -> bool:
 
 
 def public_address(address: str) -> str:
-    """Without a user name, password, query string or fragment, any of which may be a credential."""
-    return re.sub(r"^(\w+://)(?:[^/?#]*@)?([^?#]*).*", r"\1\2", address, flags=re.DOTALL)
+    """Return the address without any part that may be a credential.
+
+    Those are the user name and password, the query string, the fragment, parameters of the path such as
+    `;jsessionid=...`, and the session that ASP.NET writes as a folder, `/(S(...))/`.
+    """
+    address = re.sub(r"^(\w+://)(?:[^/?#]*@)?([^?#]*).*", r"\1\2", address, flags=re.DOTALL)
+    address = re.sub(r"(?i)(?:%3F|&[\w.-]+=).*", "", address, flags=re.DOTALL)  # a query that lost its plain "?"
+    return re.sub(r"(?i)(?:;|%3B)[^/]*|/(?:\(|%28)[A-Z](?:\(|%28)[^/]*", "", address)
 
 
 def replace_source(table: dict[str, Any], path: str | None, settings: Sequence[str] = ()) -> None:
@@ -62,7 +68,7 @@ def _variable(name: str) -> str:
 
 class Source(Options):
     path: str | None = None
-    """A file, relative to the spec, or an http(s) address: CSV, Parquet, Excel, SAS, Stata, SPSS or R data."""
+    """A file, relative to the spec, or an http(s) address: CSV, Parquet (also a folder), Excel, SAS, Stata, SPSS or R."""
     sha256: Annotated[str, AfterValidator(_checksum)] | None = None
     """The file's checksum. Any other file is refused, and an address is downloaded only once."""
     sheet: str | Annotated[int, Field(ge=1)] | None = None

@@ -1,5 +1,6 @@
 """Opens the main source, or the caller's DataFrame, and each sample's own source."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -14,13 +15,14 @@ from reportgen.data.options import DataOptions, SampleOptions, Use
 from reportgen.data.readers import delimited, excel, parquet, r_data, readstat, sql
 from reportgen.data.readers.download import download
 from reportgen.data.readers.stored import Stored, local, unpacked
+from reportgen.data.readers.unread import refuse_unread_format
 from reportgen.data.sheet import Request, Sheet, from_frame
 from reportgen.data.source_options import is_address
 from reportgen.errors import mistake, quote
 
 # A file's first bytes say what it is, which its name often does not. Any other file is delimited text.
 READERS: dict[bytes, Callable[[Stored, Request], Sheet]] = {
-    rb"PAR1[\x00-\x1f]": parquet.read,
+    parquet.SIGNATURE: parquet.read,
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": excel.read,
     rb"\x00{12}\xc2\xea\x81\x60": partial(readstat.read, "SAS"),
     rb"HEADER RECORD\*{7}LIB": partial(readstat.read, "SAS transport"),
@@ -78,10 +80,17 @@ def _read(request: Request, folder: Path | None) -> Sheet:
     elif "://" in source.path or "\0" in source.path:
         raise mistake(request.key, "allowed: a file or an http(s) address. For a database, use the key query.")
     else:
-        packed = local(folder / source.path.replace("\\", "/") if folder else Path(source.path), request.key)
+        path = folder / source.path.replace("\\", "/") if folder else Path(source.path)
+        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+            sheet = parquet.read_folder(path, request)
+            _check_sum(request, sheet)
+            return sheet
+        packed = local(path, request.key)
     _check_sum(request, packed)
     file = unpacked(packed)
     reader = next((reader for start, reader in READERS.items() if re.match(start, file.start)), delimited.read)
+    if reader is delimited.read:
+        refuse_unread_format(file)
     if folder and source.sheet is not None and reader not in (excel.read, r_data.read):
         raise mistake(f"{request.table}.sheet", f"{file.name} is not a workbook or an .rda file; remove this key.")
     sheet = reader(file, request)

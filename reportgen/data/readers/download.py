@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from reportgen.data import limits
 from reportgen.data.readers.stored import CHUNK, Stored, checksum
 from reportgen.data.sheet import Request
+from reportgen.data.source_options import public_address
 from reportgen.errors import ReportgenError, mistake
 from reportgen.files import cache_folder
 
@@ -24,7 +25,7 @@ class _Failed(Exception):
 def download(address: str, request: Request) -> Stored:
     """With a checksum, a cached copy that has it is used. Without one, the server is always asked."""
     try:
-        parts = urlsplit(address)
+        parts = urlsplit(public_address(address))
         host = (parts.hostname or "").encode("idna").decode() + (f":{parts.port}" if parts.port else "")
     except ValueError:
         host = ""

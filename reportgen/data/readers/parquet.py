@@ -1,6 +1,12 @@
-"""Parquet files. A column is read only when something asks for it."""
+"""Parquet files, and folders of parts. A column is read only when something asks for it."""
 
-from dataclasses import replace
+import hashlib
+import json
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
@@ -8,28 +14,119 @@ import pyarrow as pa
 from reportgen.data.column import Column, from_series, from_text
 from reportgen.data.readers.stored import Stored, reading
 from reportgen.data.sheet import Request, Sheet
+from reportgen.errors import listing, mistake
+from reportgen.formats import counted
 
+SIGNATURE = rb"PAR1[\x00-\x1f]"
 _WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # too long for a float, if any is missing
+_MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class _Part:
+    file: Stored
+    metadata: Any  # a pyarrow.parquet.FileMetaData
+    stored: list[str]  # the columns in the file itself
+    partition: dict[str, str]  # the columns that its folders give, as in year=2024
+
+    @classmethod
+    def of(cls, file: Stored, folders: tuple[str, ...] = ()) -> "_Part":
+        from pyarrow.parquet import ParquetFile
+
+        with reading(file.name, file.key), file.open() as handle:
+            table = ParquetFile(handle)
+            metadata, stored = table.metadata, table.schema_arrow.names
+        pairs = [map(unquote, folder.split("=", 1)) for folder in folders if "=" in folder]
+        return cls(file, metadata, stored, {name: value for name, value in pairs if name not in stored})
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.stored, *self.partition]
+
+    def table(self, name: str) -> pa.Table:
+        """Return one column, as a table that keeps what pandas noted about its type."""
+        from pyarrow.parquet import ParquetFile
+
+        if name in self.partition:
+            value = None if self.partition[name] == _MISSING_PARTITION else self.partition[name]
+            return pa.table({name: pa.repeat(pa.scalar(value, pa.string()), self.metadata.num_rows)})
+        with reading(self.file.name, self.file.key), self.file.open() as handle:
+            parquet = ParquetFile(handle, metadata=self.metadata, page_checksum_verification=True)
+            table = parquet.read([name], use_threads=False).select([name])
+            table.validate(full=True)
+            if len(table) != self.metadata.num_rows:
+                raise ValueError("its columns differ in length")
+            return table
 
 
 def read(file: Stored, request: Request) -> Sheet:
-    from pyarrow.parquet import ParquetFile
+    return _sheet(file.name, [_Part.of(file)], request, "Parquet")
 
-    with reading(file.name, file.key), file.open() as handle:
-        table = ParquetFile(handle)
-        metadata, names = table.metadata, table.schema_arrow.names
+
+def read_folder(folder: Path, request: Request) -> Sheet:
+    """Read the parts that Spark, Dask or Arrow wrote, as one table."""
+    name = folder.resolve().name
+    if (folder / "_delta_log").exists():
+        problem = "is a Delta table, whose files also hold deleted rows. Export it as plain Parquet"
+        raise mistake(request.key, f"{name} {problem}.")
+    parts, allowed = [], "Name a file, or a folder that holds only Parquet parts"
+    for path, file in _files(folder, request.key).items():
+        if not re.match(SIGNATURE, file.start):
+            raise mistake(request.key, f"{name} is a folder, and {path.as_posix()} in it is not Parquet. {allowed}.")
+        parts.append(_Part.of(file, path.parent.parts))
+    if not parts:
+        raise mistake(request.key, f"{name} is an empty folder. {allowed}.")
+    sheet = _sheet(name, parts, request, f"Parquet, in {counted(len(parts), 'part')}")
+    sheet.file_sha256 = folder_checksum(folder)
+    return sheet
+
+
+def folder_checksum(folder: Path) -> str:
+    """Return a checksum of the parts' paths within the folder, and of their contents."""
+    parts = [(path.as_posix(), file.sha256) for path, file in _files(folder, folder.name).items()]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _files(folder: Path, key: str) -> dict[Path, Stored]:
+    """Return the files in the order of their numbers, without markers such as _SUCCESS and .crc files."""
+
+    def order(path: Path) -> tuple[str, str]:
+        return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), path.as_posix()), path.as_posix()
+
+    def hidden(name: str) -> bool:
+        return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+    paths = sorted((path.relative_to(folder) for path in folder.rglob("*") if path.is_file()), key=order)
+    return {path: Stored(path.as_posix(), key, folder / path) for path in paths if not any(map(hidden, path.parts))}
+
+
+def _sheet(name: str, parts: list[_Part], request: Request, remark: str) -> Sheet:
+    names = list(parts[0].names)
+    for part in parts[1:]:
+        names += [column for column in part.names if column not in names]
+
+    def table(column: str) -> pa.Table:
+        if lacking := [part.file.name for part in parts if column not in part.names]:
+            raise mistake(name, f"the column {listing([column])} is in some parts, but not in {lacking[0]}.")
+        return pa.concat_tables([part.table(column) for part in parts], promote_options="permissive")
 
     def load(place: int) -> Column:
-        with reading(file.name, file.key), file.open() as handle:
-            table = ParquetFile(handle, metadata=metadata, page_checksum_verification=True)
-            cells = table.read([names[place]], use_threads=False)[names[place]]
-            cells.validate(full=True)
-            if len(cells) != metadata.num_rows:
-                raise ValueError("its columns differ in length")
-            return _column(cells)
+        with reading(name, request.key):
+            return _column(table(names[place])[0])
 
-    headings = ["" if name.startswith("__index_level_") else name for name in names]
-    return Sheet(file.name, request, headings, metadata.num_rows, load, ["Parquet"])
+    def with_pandas(place: int) -> pd.Series:
+        column = names[place]
+        with reading(name, request.key):
+            if column in parts[0].partition:  # pandas infers its type from all the folders' names
+                text = table(column)[0].to_pandas()
+                whole = text.dropna().str.fullmatch("-?[0-9]{1,9}").all()
+                return pd.Series(pd.to_numeric(text) if whole else text, dtype="category")
+            frame = table(column).to_pandas()
+            return pd.Series(frame[column] if column in frame else frame.index.get_level_values(column))
+
+    headings = ["" if column.startswith(("__index_level_", "__null_dask_index__")) else column for column in names]
+    rows = sum(part.metadata.num_rows for part in parts)
+    return Sheet(name, request, headings, rows, load, [remark], with_pandas=with_pandas)
 
 
 def _column(cells: pa.ChunkedArray) -> Column:

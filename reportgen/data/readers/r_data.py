@@ -12,6 +12,7 @@ from reportgen.data.column import Column, from_series, with_labels
 from reportgen.data.readers.choice import choose
 from reportgen.data.readers.stored import Stored, reading
 from reportgen.data.sheet import Request, Sheet
+from reportgen.errors import mistake
 
 Node = Any  # an rdata.parser.RObject
 _PLAIN = ("LGL", "INT", "REAL", "STR")
@@ -24,8 +25,15 @@ def read(file: Stored, request: Request) -> Sheet:
     # as.character() on numbers is stored as the numbers. They are kept so, since the library cannot spell an NA.
     wrappers = {**DEFAULT_ALTREP_MAP, b"deferred_string": DEFAULT_ALTREP_MAP[b"wrap_real"]}
     with reading(file.name, file.key), warnings.catch_warnings(action="ignore"):
-        with file.open() as handle:
-            parsed = parse_data(handle.read(), altrep_constructor_dict=wrappers)
+        try:
+            with file.open() as handle:
+                parsed = parse_data(handle.read(), altrep_constructor_dict=wrappers)
+        except (NotImplementedError, ValueError) as error:
+            if "RObjectType" not in str(error):
+                raise
+            problem = "holds an R object that cannot be read outside R, such as a fitted model"
+            advice = 'Save the data frame alone, with saveRDS(frame, "data.rds")'
+            raise mistake(file.key, f"{file.name} {problem}. {advice}.") from None
         r = _Objects(request.source.encoding or parsed.extra.encoding or "utf-8")
         objects = dict(r.pairs(parsed.object)) if file.start.startswith(b"RD") else {"": parsed.object}
         frames = {name: node for name, node in objects.items() if "data.frame" in r.attribute(node, "class")}
@@ -42,9 +50,14 @@ def read(file: Stored, request: Request) -> Sheet:
         with reading(file.name, file.key):
             return r.column(vectors[kept[place]])
 
+    def with_pandas(place: int) -> pd.Series:
+        with reading(file.name, file.key):
+            return r.series(vectors[kept[place]])
+
     remarks = [f"{heading} skipped as a list or matrix" for place, heading in enumerate(headings) if place not in kept]
     names = [heading for place, heading in enumerate(headings) if place in kept]
-    return Sheet(file.name, request, names, rows, load, [f"R data frame {name}".strip(), *remarks])
+    remarks.insert(0, f"R data frame {name}".strip())
+    return Sheet(file.name, request, names, rows, load, remarks, with_pandas=with_pandas)
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,26 @@ class _Objects:
             return [*map(self.string, node.value)]
         return ["" if np.isnan(number) else f"{number:.15g}" for number in _floats(node)]
 
+    def series(self, vector: Node) -> pd.Series:
+        """Return the vector in the pandas type that matches its R type."""
+        kind, classes = vector.info.type.name, self.attribute(vector, "class")
+        if kind == "STR":
+            return pd.Series([None if each.value is None else self.string(each) for each in vector.value], dtype="str")
+        if "factor" in classes:
+            return self._factor(vector)
+        if {"Date", "POSIXct", "integer64"}.intersection(classes):
+            return self.column(vector).values
+        values = pd.Series(_floats(vector))
+        if kind == "LGL":
+            return values.map({1: True, 0: False}).where(values.notna(), None) if values.hasnans else values == 1
+        return values.astype("int64") if kind == "INT" and not values.hasnans else values
+
+    def _factor(self, vector: Node) -> pd.Series:
+        places, names = pd.factorize(np.array(self.attribute(vector, "levels"), object))
+        codes = np.append(-1, places)[np.nan_to_num(_floats(vector)).astype(int)]
+        ordered = "ordered" in self.attribute(vector, "class")
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names), ordered))
+
     def column(self, vector: Node) -> Column:
         classes = self.attribute(vector, "class")
         if vector.info.type.name == "STR":
@@ -85,10 +118,7 @@ class _Objects:
             return Column(pd.Series(pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)))
         values = pd.Series(_floats(vector))
         if "factor" in classes:
-            levels = np.array(self.attribute(vector, "levels"), object)
-            places, names = pd.factorize(levels)
-            codes = np.append(-1, places)[values.fillna(0).to_numpy(int)]
-            return from_series(pd.Series(pd.Categorical.from_codes(codes, pd.Index(names), "ordered" in classes)))
+            return from_series(self._factor(vector))
         if "Date" in classes or "POSIXct" in classes:
             seconds = np.floor(np.where(np.isfinite(values), values, np.nan)) * (86400 if "Date" in classes else 1)
             times = pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC")

@@ -23,7 +23,7 @@ from reportgen.errors import ReportgenError, mistake
 
 CHUNK = 1 << 20
 # A workbook is a zip archive too.
-_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
 
 @contextmanager
