@@ -4,6 +4,7 @@ import warnings
 from functools import partial
 
 from reportgen.data.column import Column, from_series, with_labels
+from reportgen.data.date_formats import formatted_dates
 from reportgen.data.limits import check_shape
 from reportgen.data.readers.stored import Stored, reading
 from reportgen.data.sheet import Request, Sheet
@@ -20,7 +21,8 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
     if kind == "SAS transport":
         _check_transport(file)
     function = getattr(pyreadstat, _FUNCTIONS[kind])
-    options = {"encoding": request.source.encoding, "dates_as_pandas_datetime": True}
+    # The library knows only some of the formats of dates, so all are converted here.
+    options = {"encoding": request.source.encoding, "disable_datetime_conversion": True}
     with reading(file.name, file.key), warnings.catch_warnings(record=True, action="always") as caught:
         with file.open() as handle:
             _, described = function(handle, metadataonly=True, **options)
@@ -32,8 +34,14 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
 
     def load(place: int) -> Column:
         name, cells = frame.columns[place], frame.iloc[:, place]
+        display_format = described.original_variable_types[name] or ""
+        if described.readstat_variable_types[name] != "string":
+            if (dates := formatted_dates(cells, kind.split()[0], display_format)) is not None:
+                return from_series(dates)
+            if display_format.startswith(("%tb", "%-tb")):
+                sheet.remark(f"{name} read as a count of business days, since its calendar is not in the file")
         # ReadStat widens Stata's floats, which would turn 0.1 into 0.10000000149.
-        if described.readstat_variable_types[name] == "float" and cells.dtype.kind != "M":
+        if described.readstat_variable_types[name] == "float":
             cells = cells.astype("float32", errors="ignore")
         labels = described.variable_value_labels.get(name, {})
         column = with_labels(from_series(cells), labels)
