@@ -17,12 +17,25 @@ from reportgen.formats import plain
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.survival import censoring_weights
 
+ROUND_OFF = 1.5e-8  # relative, and the tolerance for ties in R's survival package
+
 
 def read_follow_up(columns: Columns, ended: pd.Series) -> FollowUp | None:
     name, horizon = columns.options.time, columns.options.horizon
     if name is None or horizon is None:
         return None
-    return FollowUp(columns.get(name, "number").to_numpy(), ended.to_numpy(), horizon)
+    return FollowUp(_tied(columns.get(name, "number").to_numpy(), horizon), ended.to_numpy(), horizon)
+
+
+def _tied(time: Floats, horizon: float) -> Floats:
+    """Make times equal, to each other or to 0 or the horizon, where they differ only by round-off."""
+    distinct, index = np.unique(np.append(time, [0, horizon]), return_inverse=True)
+    scale = min(horizon, np.nanmax(np.append(time, 0)))
+    apart = ~(np.diff(distinct) <= ROUND_OFF * np.maximum(distinct[1:], scale))
+    run = np.append(0, np.cumsum(apart))
+    tied = distinct[np.append(True, apart)]
+    tied[run[index[-2:]]] = [0, horizon]
+    return np.asarray(tied[run[index[:-2]]])
 
 
 def untimed(follow_up: FollowUp, columns: Columns, kept: pd.Series) -> pd.Series:
