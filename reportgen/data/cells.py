@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from reportgen.data import numbers
 from reportgen.data.column import Column, narrow
-from reportgen.data.dates import AmbiguousOrder, look_like_dates, read_dates
-from reportgen.data.labels import MISSING_NUMBERS, TRUTH, spelling
+from reportgen.data.dates import AmbiguousCentury, AmbiguousDate, AmbiguousOrder, day_part, look_like_dates, read_dates
+from reportgen.data.labels import MISSING_NUMBERS, TRUTH, label_keys, name_key, spelling
 from reportgen.data.numbers import Mark
 from reportgen.data.options import DataOptions, Kind
 from reportgen.data.sheet import Sheet
+from reportgen.disclosure import quote_cell
 from reportgen.errors import InputError, mistake, quote
 
 SAMPLED = 2000
@@ -38,14 +39,19 @@ class Cells:
     def _without_codes(self, values: pd.Series) -> pd.Series:
         return values.mask(values.isin(self._missing_codes)) if self._missing_codes else values
 
+    def _without_missing_days(self, days: pd.Series) -> pd.Series:
+        """Mask the dates in `data.missing`, such as 9999-12-31, however the file writes them."""
+        tokens = pd.Series([spelling(token).strip() for token in self.options.missing], dtype="str")
+        tokens = tokens[tokens.str.match("[0-9]{4}")]
+        return days.mask(days.isin(read_dates(tokens, "ymd").dropna())) if len(tokens) else days
+
     @cached_property
     def _present(self) -> pd.Series:
         """Floats or dates if they already are, and otherwise trimmed text. Missing cells are NaN."""
         found, tokens = self.found.values, [spelling(token).strip() for token in self.options.missing]
         if found.dtype.kind == "M":
             times = pd.DatetimeIndex(found).tz_localize(None).to_numpy()
-            days = pd.Series(times.astype("datetime64[D]").astype("datetime64[s]"))
-            return days.mask(days.isin(read_dates(pd.Series(tokens, dtype="str"), "ymd").dropna())) if tokens else days
+            return self._without_missing_days(pd.Series(times.astype("datetime64[D]").astype("datetime64[s]")))
         if found.dtype.kind == "f" and found.dtype.itemsize == 4:  # type: ignore[union-attr]
             # Through text, a float32 keeps the digits that its owner sees.
             found = pa.array(found).cast(pa.string()).cast(pa.float64()).to_pandas()
@@ -53,6 +59,8 @@ class Cells:
             return self._without_codes(found.astype(float))
         text = found.str.strip()
         absent = text.str.lower().isin(["", *map(str.lower, tokens)]) if tokens else text == ""
+        if self._missing_codes:
+            absent |= text.str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", r"\1", regex=True).isin(tokens)
         if self.found.numbers is not None:
             absent |= self.found.numbers.isin(self._missing_codes)
         return text.mask(absent) if absent.any() else text
@@ -99,7 +107,7 @@ class Cells:
             numeric = _share_of_numbers(common) > 0.5 or (
                 len(distinct) > MANY_NUMBERS and _share_of_numbers(distinct) > 0.9
             )
-            if not numeric and not distinct.str.lower().isin(TRUTH).all():
+            if not numeric and not label_keys(distinct).isin(["0", "1"]).all():
                 return "text"
         # Leading zeros make a code, such as a postcode.
         zero_led = self._present[self._present.str.startswith("0")]
@@ -129,19 +137,46 @@ class Cells:
             return replace(self, found=self.text()).dates()
         text, source = self._valued, self.sheet.request.source
         try:
-            days = read_dates(text, source.date_order or self.options.date_order)
-        except AmbiguousOrder as error:
-            advice = (
-                f'which could have the day, month or year first. Set {self._key("date_order")} = "dmy", "mdy" or "ymd"'
-            )
-            raise self._refuse(text.str.lower().str.startswith(error.args[0].lower()), advice) from None
+            days = read_dates(text, source.date_order or self.options.date_order, self._latest_year)
+        except AmbiguousDate as error:
+            raise self._refuse(day_part(text) == error.args[0], self._remedy(error)) from None
         if (unread := days.isna() & text.notna()).any():
             problem = "which is not a date"
             if text[unread].str.fullmatch(r"[0-9]{5}([.,][0-9]+)?").all():
                 problem = "a count of days, which Excel starts in 1900 and SAS or Stata in 1960"
             raise self._refuse(unread, f"{problem}. Write dates as 2024-01-31, or list this in data.missing")
-        self._count_missing(days)
+        self._count_missing(days := self._without_missing_days(days))
         return self.found.spread(days)
+
+    @property
+    def _latest_year(self) -> int | None:
+        if not isinstance(years := self.options.latest_year, dict):
+            return years
+        return next((year for name, year in years.items() if name_key(name) == name_key(self.name)), None)
+
+    def _remedy(self, error: AmbiguousDate) -> str:
+        if isinstance(error, AmbiguousOrder):
+            return (
+                f'which could have the day, month or year first. Set {self._key("date_order")} = "dmy", "mdy" or "ymd"'
+            )
+        if isinstance(error, AmbiguousCentury):
+            return (
+                "whose year could be in the 1900s or the 2000s. Set data.latest_year to the latest year that the "
+                "column can hold, such as this year for dates of birth"
+            )
+        return (
+            "whose day and month may have been swapped: the column mixes dates, none with a day over 12, and text "
+            "whose days are all over 12. Excel does this to a file in another order of day and month. "
+            "Use the file as it was before Excel opened it"
+        )
+
+    @cached_property
+    def unit(self) -> str:
+        """The currency or percent sign that the cells carry, if any."""
+        if not self._is_text or self.found.labelled:
+            return ""
+        marked = self._valued[self._valued.str.contains(numbers.UNIT)]
+        return numbers.unit_of(marked.iloc[0]) if len(marked) else ""
 
     def numbers(self, percent_as_fraction: bool = False) -> pd.Series:
         if self._present.dtype.kind == "M":
@@ -165,9 +200,9 @@ class Cells:
             self._remark_on_commas(usual)
             return self._plain
         filled = self._valued.notna()
-        if (lower := self._valued.str.lower())[filled].isin(TRUTH).all():
-            return lower.map(TRUTH).astype(float)
         text = numbers.undecorated(self._valued)
+        if (truths := text.str.lower().isin(TRUTH)).any() and label_keys(text[filled]).isin(["0", "1"]).all():
+            text = text.mask(truths, label_keys(text))
         readings = {mark: numbers.read_with(text, mark) for mark in ([self._mark] if self._mark else numbers.MARKS)}
         mark = max(readings, key=lambda mark: (self.found.spread(readings[mark].notna()).sum(), mark == usual))
         values = readings[mark]
@@ -179,28 +214,24 @@ class Cells:
                 advice = f'Set {self._key("decimal")} = "." or ","'
                 raise self._refuse(doubtful, f"where the mark may be decimal or for thousands. {advice}")
         self._remark_on_commas(mark)
-        unit = self._check_one_unit(values)
-        if unit == "%" and percent_as_fraction:
+        self._check_one_unit(values)
+        if self.unit == "%" and percent_as_fraction:
             return pd.Series(numbers.percent_to_fraction(values))
-        if unit:
-            self.sheet.remark(f"{self.name} read as written, without its {unit} sign")
+        if self.unit:
+            self.sheet.remark(f"{self.name} read as written, without its {self.unit} sign")
         return values
 
     def _remark_on_commas(self, mark: Mark | None) -> None:
         if mark == "," and self._valued.str.contains(",", regex=False).any():
             self.sheet.remark("decimal commas")
 
-    def _check_one_unit(self, values: pd.Series) -> str:
-        """Returns the currency or percent sign, if there is one."""
-        marked = self._valued.str.contains(numbers.UNIT) & (not self.found.labelled)
-        if not marked.any():
-            return ""
-        unit = numbers.unit_of(self._valued[marked].iloc[0])
+    def _check_one_unit(self, values: pd.Series) -> None:
+        if not self.unit:
+            return
         # A bare amount among dollars is dollars. A bare 0.2 among percentages could be either.
-        bound = values.fillna(0) != 0 if unit == "%" else marked
-        if (odd := bound & ~self._valued.str.contains(unit, regex=False)).any():
-            raise self._refuse(odd, f"but other values are in {unit}. Write the whole column in one unit")
-        return unit
+        bound = values.fillna(0) != 0 if self.unit == "%" else self._valued.str.contains(numbers.UNIT)
+        if (odd := bound & ~self._valued.str.contains(self.unit, regex=False)).any():
+            raise self._refuse(odd, f"but other values are in {self.unit}. Write the whole column in one unit")
 
     def _count_missing(self, typed: pd.Series) -> None:
         voided = typed.isna() & self.found.values.notna()
@@ -218,7 +249,7 @@ class Cells:
     def refuse(self, faulty_rows: pd.Series, problem: str) -> InputError:
         row, count = int(faulty_rows.argmax()), faulty_rows.sum()
         others = f" It is one of {count:,} such cells." if count > 1 else ""
-        found = quote(spelling(self.found.at(row)))
+        found = quote_cell(spelling(self.found.at(row)))
         return mistake(f"{self.sheet.locate(row)}, column {quote(self.name)}", f"found {found}, {problem}.{others}")
 
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -10,13 +11,17 @@ import pandas as pd
 from reportgen.data.cells import Cells
 from reportgen.data.column import Column, from_series
 from reportgen.data.expressions import Formula
-from reportgen.data.labels import categories, name_key, spelling
+from reportgen.data.labels import categories, matched_across_files, name_key, spelling, value_key
 from reportgen.data.limits import MOST_LEVELS
 from reportgen.data.options import DataOptions, Kind, Use, uses_of
 from reportgen.data.sheet import Sheet
 from reportgen.data.syntax import parse
+from reportgen.data.units import in_one_unit, within_bounds
 from reportgen.errors import InputError, Problems, mistake, not_among, quote
+from reportgen.formats import counted
 from reportgen.options import key_path
+
+_TOPS = {"probability": 1, "percent": 100}
 
 
 class Columns:
@@ -30,6 +35,7 @@ class Columns:
         self.index = pd.RangeIndex(self.starts[-1])
         self.names = [*sheets[0].names, *options.derived]
         self.merged: dict[str, int] = {}  # column -> spellings merged into a commoner one
+        self.notes: dict[str, str] = {}  # column -> what the pack must say of a change to its values
         self._excused = [self.with_sources(names) for names in excused]
         self._cells: dict[str, list[Cells]] = {}
         self._typed: dict[tuple[str, Kind], pd.Series] = {}
@@ -37,7 +43,7 @@ class Columns:
             **dict.fromkeys(map(self.find, [options.target, *options.categorical]), "text"),
             **dict.fromkeys(map(self.find, options.numeric), "number"),
             # So that 7% means the same to an expression as to the model.
-            **{self.find(use.name): "probability" for use in uses if use.kind == "probability"},
+            **{self.find(use.name): use.kind for use in uses if use.kind in _TOPS},
             self.find(options.date or ""): "date",
         }
 
@@ -80,7 +86,10 @@ class Columns:
             waiting.remove(name)
 
     def formula(self, key: str, text: str) -> Formula:
-        return Formula(key, text, self.get, self.labelled, self.index, self.options.case_sensitive)
+        return Formula(key, text, self.get, self.labelled, self.is_derived, self.index, self.options.case_sensitive)
+
+    def is_derived(self, name: str) -> bool:
+        return self.find(name) in self.options.derived
 
     def kind(self, name: str) -> Kind:
         return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind
@@ -88,6 +97,10 @@ class Columns:
     def labelled(self, name: str) -> bool:
         """Whether the column's categories are labels for numbers, which it gives when asked for numbers."""
         return self._parts(name)[0].found.labelled
+
+    def units(self, name: str) -> list[str]:
+        """Return the currency or percent sign that the column has in each file, or "" where it has none."""
+        return [part.unit for part in self._parts(name)]
 
     def spellings(self, name: str) -> int:
         """How many different cells a column of text has in the main sheet. Quick even if they are millions."""
@@ -104,8 +117,8 @@ class Columns:
         self._typed.clear()
 
     def get(self, name: str, kind: Kind = "auto") -> pd.Series:
-        if kind == "number" and self._declared.get(self.find(name)) == "probability":
-            kind = "probability"
+        if kind == "number" and (declared := self._declared.get(self.find(name), kind)) in _TOPS:
+            kind = declared
         key = (self.find(name) or name, kind)
         if key not in self._typed:
             self._typed[key] = self.get(name, self.kind(name)) if kind == "auto" else self._read(*key)
@@ -113,20 +126,36 @@ class Columns:
 
     def _read(self, name: str, kind: Kind) -> pd.Series:
         parts = self._parts(name)
-        if kind in ("number", "probability"):
-            return _end_to_end([part.numbers(kind == "probability") for part in parts])
+        if kind in ("number", *_TOPS):
+            return self._numbers(name, parts, kind)
         if kind == "date":
             return _end_to_end([part.dates() for part in parts])
         texts = [part.text() for part in parts]
-        if kind == "code":
-            return _end_to_end([text.spread(text.values) for text in texts])
-        return self._categories(name, texts, parts[0].found)
+        if kind != "code":
+            return self._categories(name, _labelled_alike(parts, texts), parts[0].found)
+        if name in (self.find(self.options.id or ""), self.find(self.options.group or "")):
+            texts = _identifiers_alike(texts)
+        return _end_to_end([text.spread(text.values) for text in texts])
+
+    def _numbers(self, name: str, parts: list[Cells], kind: Kind) -> pd.Series:
+        files = [part.numbers(kind == "probability") for part in parts]
+        if len(parts) > 1 and kind != "probability":
+            files = in_one_unit(parts, files, percent=kind == "percent")
+        if kind not in _TOPS:
+            return _end_to_end(files)
+        values, moved = within_bounds(_end_to_end(files), _TOPS[kind])
+        if moved:
+            self.notes[name] = (
+                f"In {name}, {counted(moved, 'value')} lay outside 0 to {_TOPS[kind]} by round-off alone, "
+                f"and {'is' if moved == 1 else 'are'} taken as the bound."
+            )
+        return values
 
     def _categories(self, name: str, texts: list[Column], main: Column) -> pd.Series:
         codes = [np.arange(len(text.values)) if text.codes is None else text.codes for text in texts]
         rows = [np.bincount(own, minlength=len(text.values)) for own, text in zip(codes, texts, strict=True)]
-        cells = _end_to_end([text.values.where(times > 0) for text, times in zip(texts, rows, strict=True)])
-        levels, merged = categories(cells, np.concatenate(rows), self.options.case_sensitive)
+        cells = [text.values.where(times > 0) for text, times in zip(texts, rows, strict=True)]
+        levels, merged = categories(cells, rows, self.options.case_sensitive)
         if len(levels.categories) > MOST_LEVELS and name in map(self.find, self.options.categorical):
             found = f"{quote(name)} with {len(levels.categories):,} levels"
             raise mistake("data.categorical", f"found {found}; allowed: {MOST_LEVELS:,}. Group them first.")
@@ -183,6 +212,41 @@ class Columns:
         part = bisect_right(self.starts, row) - 1
         within = faulty.iloc[self.starts[part] : self.starts[part + 1]]
         return self._parts(name)[part].refuse(within, problem)
+
+
+def _labelled_alike(parts: list[Cells], texts: list[Column]) -> list[Column]:
+    """Where one file has labels for its codes and another only the codes, spell both as the main file does."""
+    labelled = [part.found for part in parts if part.found.labelled]
+    if not labelled or len(labelled) == len(parts):
+        return texts
+    codes = {
+        label: spelling(code)
+        for found in labelled
+        for label, code in zip(found.values, np.asarray(found.numbers), strict=True)
+        if label
+    }
+    main_has_labels = bool(texts[0].values.isin(codes).any())
+    respelled = {value_key(code): label for label, code in reversed(codes.items())} if main_has_labels else codes
+    key = value_key if main_has_labels else str
+
+    def respell(text: Column) -> Column:
+        cells = text.values.map(lambda cell: respelled.get(key(cell), cell), na_action="ignore")
+        return replace(text, values=cells.astype("str"))
+
+    pairs = zip(parts, texts, strict=True)
+    return [text if part.found.labelled == main_has_labels else respell(text) for part, text in pairs]
+
+
+def _identifiers_alike(texts: list[Column]) -> list[Column]:
+    """Spell 1001.0 as 1001, and give a file that has lost its leading zeros those of the others."""
+    cells = _end_to_end([text.values for text in texts]).str.replace(r"^([0-9]+)\.0{1,2}$", r"\1", regex=True)
+    sizes = [len(text.values) for text in texts]
+    cells = matched_across_files(cells, np.repeat(np.arange(len(texts)), sizes), case_sensitive=True)
+    starts = list(accumulate(sizes, initial=0))
+    return [
+        replace(text, values=cells.iloc[start:stop].reset_index(drop=True))
+        for text, start, stop in zip(texts, starts, starts[1:], strict=False)
+    ]
 
 
 def _end_to_end(parts: list[pd.Series]) -> pd.Series:

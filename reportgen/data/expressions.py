@@ -15,11 +15,15 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import label_keys
+from reportgen.data.labels import as_in_data, is_numeral, label_key, label_keys, value_key
 from reportgen.data.options import Kind
 from reportgen.data.syntax import parse
+from reportgen.data.typos import near_miss
+from reportgen.disclosure import quote_cell
 from reportgen.errors import InputError, mistake, quote
 
+# A computed number equals another if they differ by less than this share of it, and by less than this amount.
+ROUND_OFF, MOST_ROUND_OFF = 1e-11, 1e-3
 _DAY = re.compile(r"\d{4}-\d\d?-\d\d?")
 _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -42,6 +46,12 @@ def type_of(values: pd.Series) -> Kind:
     return "number" if values.dtype.kind == "f" else "date" if values.dtype.kind == "M" else "text"
 
 
+def may_have_round_off(nodes: list[ast.expr], derived: Callable[[str], bool]) -> bool:
+    """Return whether any of these operands is computed, as `age_out - age_in` is, and not read or typed."""
+    parts = [part for node in nodes for part in ast.walk(node)]
+    return any(isinstance(part, ast.BinOp) or (isinstance(part, ast.Name) and derived(part.id)) for part in parts)
+
+
 def _all(conditions: list[pd.Series]) -> pd.Series:
     """False if any is false, even where others are unknown."""
     return reduce(lambda a, b: (a * b).mask((a == 0) | (b == 0), 0.0), conditions)
@@ -57,6 +67,7 @@ class Formula:
     text: str
     fetch: Callable[[str, Kind], pd.Series]
     labelled: Callable[[str], bool]
+    derived: Callable[[str], bool]
     index: pd.Index
     case_sensitive: bool
 
@@ -134,18 +145,45 @@ class Formula:
 
     def _compare(self, first: ast.expr, comparison: ast.cmpop, second: ast.expr) -> pd.Series:
         left, right = self._value(first), self._value(second)
-        kinds = {type_of(left), type_of(right)}
+        kinds, equality = {type_of(left), type_of(right)}, isinstance(comparison, ast.Eq | ast.NotEq)
         if kinds == {"text"}:
-            if not self.case_sensitive:
+            if equality:
+                left, right = self._keys(first, left, right), self._keys(second, right, left)
+            elif not self.case_sensitive:
                 left, right = left.str.lower(), right.str.lower()
         elif "date" in kinds:
             left, right = self._typed(first, "date"), self._typed(second, "date")
-        elif "text" in kinds and isinstance(comparison, ast.Eq | ast.NotEq) and not self._any_labelled(first, second):
-            left, right = label_keys(left), label_keys(right)
+        elif "text" in kinds and equality and not self._any_labelled(first, second):
+            left, right = self._by_value(first, left, second), self._by_value(second, right, first)
         elif "text" in kinds:
             left, right = self._typed(first, "number"), self._typed(second, "number")
+        elif may_have_round_off([first, second], self.derived):
+            left = left.mask((left - right).abs() <= (ROUND_OFF * right.abs()).clip(upper=MOST_ROUND_OFF), right)
         verdict = pd.Series(_OPERATORS[type(comparison)](left, right), dtype=float)
         return verdict.mask(left.isna() | right.isna())
+
+    def _keys(self, node: ast.expr, values: pd.Series, others: pd.Series) -> pd.Series:
+        """Return what text is compared by. A label in quotes is first looked up among the `others`."""
+        if not isinstance(node, ast.Constant) or not len(values):
+            return label_keys(values, self.case_sensitive)
+        label, levels = values.iloc[0], others.dropna().unique().tolist()
+        named = [each.value for each in ast.walk(parse(self.text).tree) if isinstance(each, ast.Constant)]
+        if nearest := near_miss(label, levels, [each for each in named if isinstance(each, str)]):
+            raise self._wrong(
+                f"no row has {quote(label)}. Did you mean {quote_cell(nearest)}? "
+                "If they are different labels, name both in the expression"
+            )
+        if value_key(label) != label_key(label) or is_numeral(label):
+            label = as_in_data(label, levels, self.case_sensitive)
+        key = label_keys(pd.Series([label], dtype="str"), self.case_sensitive).iloc[0]
+        return pd.Series(key, index=self.index, dtype="str")
+
+    def _by_value(self, node: ast.expr, values: pd.Series, other: ast.expr) -> pd.Series:
+        """Return what text and numbers are compared by, so that 01 equals 1 just as it is less than 2."""
+        percent = isinstance(other, ast.Constant) and str(other.value).endswith("%")
+        if percent and isinstance(node, ast.Name):
+            values = self.fetch(node.id, "probability")
+        return values.map({value: value_key(value) for value in values.dropna().unique()}).astype("str")
 
     def _any_labelled(self, *nodes: ast.expr) -> bool:
         return any(isinstance(node, ast.Name) and self.labelled(node.id) for node in nodes)

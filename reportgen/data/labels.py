@@ -2,17 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from reportgen.options import Label
+from reportgen.stats.estimates import Ints
 
 # What R, SAS, databases and spreadsheets write for a missing number. In text, these are categories.
 MISSING_NUMBERS = ["na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n", ".", "-", "–", "—"]
-_WHOLE = re.compile(r"^(-?\d+)[.,]0{1,2}$")
+# Three zeros may be a thousand.
+_WHOLE = re.compile(r"^(-?\d+)[.,](?:0{1,2}|0{4,})$")
+_NUMERAL = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+][0-9]{1,2})?(?: ?%)?")
+_MIDNIGHT = re.compile(r"^(\d{4}-\d\d-\d\d)[ Tt]00:00(?::00(?:\.0+)?)?$")
 _AS_SPACES = str.maketrans("_-.", "   ")
 TRUTH = {"true": "1", "false": "0"}
 
@@ -34,8 +38,61 @@ def label_key(label: Label, case_sensitive: bool = False) -> str:
     return TRUTH.get(text.lower()) or _WHOLE.sub(r"\1", text if case_sensitive else text.casefold())
 
 
-def label_keys(values: pd.Series) -> pd.Series:
-    return values.map({value: label_key(value) for value in values.dropna().unique()}).astype("str")
+def label_keys(cells: pd.Series, case_sensitive: bool = False) -> pd.Series:
+    """Return the `label_key` of each of these texts, whose spacing is already tidy."""
+    lower = cells.str.lower()
+    keys = cells if case_sensitive else lower
+    return keys.str.replace(_WHOLE.pattern, r"\1", regex=True).mask(lower == "true", "1").mask(lower == "false", "0")
+
+
+def is_numeral(label: Label) -> bool:
+    return bool(_NUMERAL.fullmatch(label_key(label)))
+
+
+def value_key(label: Label, case_sensitive: bool = False) -> str:
+    """Return a key that is also equal for "01" and 1, for "1.50" and "1,5", and for "45%" and 0.45.
+
+    Two such spellings in one file may be different codes, so this only decides where `label_key` finds no match.
+    """
+    key = label_key(label, case_sensitive)
+    if not _NUMERAL.fullmatch(key):
+        return _MIDNIGHT.sub(r"\1", key)
+    if key.isdigit():
+        return key.lstrip("0") or "0"
+    digits = Decimal(key.rstrip(" %").replace(",", "."))
+    text = f"{digits / 100 if key.endswith('%') else digits:zf}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def find_label(wanted: Label, levels: Iterable[str], case_sensitive: bool = False) -> int | None:
+    """Return the index of the level that a label in the spec means. The closest spelling comes first."""
+    levels = list(levels)
+    for key, exact in [(label_key, True), (label_key, case_sensitive), (value_key, case_sensitive)]:
+        own = key(wanted, exact)
+        if (index := next((index for index, level in enumerate(levels) if key(level, exact) == own), None)) is not None:
+            return index
+    return None
+
+
+def as_in_data(wanted: Label, levels: Iterable[str], case_sensitive: bool = False) -> Label:
+    """Return the level that a label in the spec means, or the label itself if the data lacks it."""
+    levels = list(levels)
+    index = find_label(wanted, levels, case_sensitive)
+    return wanted if index is None else levels[index]
+
+
+def matched_across_files(keys: pd.Series, files: Ints, case_sensitive: bool) -> pd.Series:
+    """Give one key to the spellings of a value, such as 01 and 1, unless some file has both and so tells them apart."""
+    if not len(files) or files[0] == files[-1]:
+        return keys
+    values = keys.copy()
+    padded = keys.str.contains(r"^(?:[-+.,0]|[0-9]+[-.,eE% ])")
+    values[padded] = keys[padded].map(lambda key: value_key(key, case_sensitive)).astype("str")
+    spellings = pd.DataFrame({"file": files, "key": keys, "value": values})[values.isin(values[values != keys])]
+    spellings = spellings.drop_duplicates()
+    told_apart = spellings["value"][spellings.duplicated(["file", "value"])]
+    first = spellings.groupby("value")["key"].transform("first")[~spellings["value"].isin(told_apart)]
+    return first.reindex(keys.index).fillna(keys)
 
 
 def in_order(levels: Iterable[str]) -> list[str]:
@@ -47,24 +104,25 @@ def in_order(levels: Iterable[str]) -> list[str]:
         return ordered
 
 
-def categories(cells: pd.Series, rows: ArrayLike, case_sensitive: bool) -> tuple[pd.Categorical, int]:
-    """The cells, each of which stands for so many rows, as categories; and how many spellings were merged."""
-    codes, found = pd.factorize(cells)
-    keys = pd.Series(found, dtype="str").str.replace("[\\s\u00a0]+", " ", regex=True)
-    if not keys.str.isascii().all():
-        keys = keys.str.normalize("NFC")
-    variants = pd.DataFrame(
-        {
-            "key": keys if case_sensitive else keys.str.lower(),
-            "name": keys,
-            "rarity": -np.bincount(codes + 1, rows, minlength=len(found) + 1)[1:],
-        }
-    )
-    chosen = variants["name"]
-    if variants["key"].duplicated().any():
-        chosen = variants.sort_values(["rarity", "name"]).groupby("key")["name"].transform("first").sort_index()
-    places, levels = pd.factorize(chosen, sort=True)
-    merged = pd.Categorical.from_codes(np.append(places, -1)[codes], levels, validate=False)
+def categories(cells: Sequence[pd.Series], rows: Sequence[Ints], case_sensitive: bool) -> tuple[pd.Categorical, int]:
+    """Return the cells of all the files as categories, and how many spellings were merged.
+
+    Each cell stands for so many `rows`. A category takes its commonest spelling in the first file that has it.
+    """
+    written = pd.concat(cells, ignore_index=True).astype("str")
+    filled = written.notna().to_numpy()
+    names = written[filled].str.replace("[\\s\u00a0]+", " ", regex=True).reset_index(drop=True)
+    if not names.str.isascii().all():
+        names = names.str.normalize("NFC")
+    files = np.repeat(np.arange(len(cells)), [*map(len, cells)])[filled]
+    keys = matched_across_files(label_keys(names, case_sensitive), files, case_sensitive)
+    if keys.duplicated().any():
+        variants = pd.DataFrame({"key": keys, "name": names, "file": files, "rarity": -np.concatenate(rows)[filled]})
+        variants["rarity"] = variants.groupby(["file", "name"])["rarity"].transform("sum")
+        names = variants.sort_values(["file", "rarity", "name"]).groupby("key")["name"].transform("first").sort_index()
+    codes = np.full(len(written), -1)
+    codes[filled], levels = pd.factorize(names, sort=True)
+    merged = pd.Categorical.from_codes(codes, levels, validate=False)
     if not levels.str.contains("^[^-+.0-9]").any():
         merged = merged.reorder_categories(pd.Index(in_order(levels.tolist()), dtype="str"))
-    return merged, len(found) - len(levels)
+    return merged, 0 if len(levels) == len(names) else written.nunique() - len(levels)

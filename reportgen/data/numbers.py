@@ -14,6 +14,20 @@ Mark = Literal[".", ","]
 MARKS: tuple[Mark, Mark] = (".", ",")
 
 UNIT = r"(?:US|R|A|C)?[$€£¥₹%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł"
+# The currencies that a sign may stand for.
+_CURRENCIES = {
+    "$": "USD CAD AUD BRL",
+    "US$": "USD",
+    "C$": "CAD",
+    "A$": "AUD",
+    "R$": "BRL",
+    "€": "EUR",
+    "£": "GBP",
+    "¥": "JPY",
+    "kr": "SEK NOK DKK",
+    "kr.": "SEK NOK DKK",
+    "zł": "PLN",
+}
 _SPACES = " \u00a0\u202f\u2009"
 _GROUPERS: dict[Mark, str] = {".": f"[,'’{_SPACES}]", ",": f"[.'’{_SPACES}]"}
 _PATTERNS = {
@@ -45,6 +59,8 @@ def undecorated(cells: pd.Series) -> pd.Series:
     """Without a currency or percent sign, and with any kind of minus as a leading hyphen."""
     gap = f"[{_SPACES}]*"
     text = cells.str.replace("[−–]", "-", regex=True)
+    # The accounting format shows zero as a dash beside the sign.
+    text = text.str.replace(rf"^(?:(?:{UNIT}){gap}[-—]|[-—]{gap}(?:{UNIT}))$", "0", regex=True)
     text = text.str.replace(rf"^([-+(]?){gap}(?:{UNIT}){gap}", r"\1", regex=True)
     text = text.str.replace(rf"{gap}(?:{UNIT})(\)?)$", r"\1", regex=True)
     return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^([^-]+)-$", r"-\1", regex=True)
@@ -67,6 +83,11 @@ def evident_mark(cells: list[str] | pa.Array) -> Mark | None:
 
 def unit_of(cell: str) -> str:
     return match[0] if (match := re.search(UNIT, cell)) else ""
+
+
+def same_currency(first: str, second: str) -> bool:
+    """Return whether two signs, such as $ and USD, can mean the same unit."""
+    return bool(set(_CURRENCIES.get(first, first).split()) & set(_CURRENCIES.get(second, second).split()))
 
 
 def percent_to_fraction(values: Any) -> Any:

@@ -9,9 +9,11 @@ from reportgen.data.syntax import parse
 from reportgen.errors import listing
 from reportgen.options import Day, Distinct, Label, Options, Positive, Share, Some, key_path
 
-# "probability" is a number, except that 7% means 0.07. "code" is text whose letter case always matters.
-Kind = Literal["auto", "number", "probability", "text", "code", "date"]
+# "probability" is a number, except that 7% means 0.07, and "percent" is one on the scale from 0 to 100.
+# "code" is text whose letter case always matters.
+Kind = Literal["auto", "number", "probability", "percent", "text", "code", "date"]
 MOST_FOLDS = 1000
+Year = Annotated[int, Field(ge=1900, le=2200)]
 
 
 class Use(NamedTuple):
@@ -94,7 +96,9 @@ class DataOptions(Source):
     labels: dict[str, str] = {}
     """Words to print in place of a column's name."""
     case_sensitive: bool = False
-    """Whether categories that differ only in letter case, such as Rent and RENT, are different."""
+    """Whether Rent and RENT are different categories. It must be set if their event rates clearly differ."""
+    latest_year: Year | dict[str, Year] | None = None
+    """The latest year that a year of two digits can mean, for all columns or for each. Needed for 30 to 68."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -119,6 +123,8 @@ class DataOptions(Source):
         uses = self.roles() + uses_of("data.exposure", [self.exposure] if self.exposure else [])
         for key in ("protected", "features", "ignore", "categorical", "numeric"):
             uses += uses_of(f"data.{key}", getattr(self, key))
+        if isinstance(self.latest_year, dict):
+            uses += uses_of("data.latest_year", list(self.latest_year))
         for name, text in self.derived.items():
             uses += uses_of(key_path("data", "derived", name), parse(text).columns)
         for place, exclusion in enumerate(self.exclude):

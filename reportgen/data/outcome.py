@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.labels import MISSING_NUMBERS, label_key, spelling
-from reportgen.errors import listing, mistake, not_among
+from reportgen.data.labels import MISSING_NUMBERS, as_in_data, label_key, spelling, value_key
+from reportgen.data.typos import near_miss
+from reportgen.disclosure import list_cells, not_among_cells
+from reportgen.errors import listing, mistake
 from reportgen.options import Label
 
 MOST_LABELS = 25
@@ -15,6 +17,14 @@ MOST_LABELS = 25
 
 def _as_list(labels: Label | list[Label] | None) -> list[Label]:
     return [] if labels is None else labels if isinstance(labels, list) else [labels]
+
+
+def _respelled(labels: list[Label], levels: list[str], case_sensitive: bool) -> list[Label]:
+    """Return the spec's labels, with 1 as "01" if that is how the data writes it."""
+    found = [as_in_data(label, levels, case_sensitive) for label in labels]
+    return [
+        label if label_key(label) == label_key(level) else level for label, level in zip(labels, found, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,13 @@ class Outcome:
         # "none" is a usual word for no event, as in a column of complications.
         absent -= {"none"} if events and not {"0", "1"} & set(map(label_key, events)) else set()
         blank = [level for level in labels.cat.categories if level.lower() in absent]
-        return cls(labels.cat.remove_categories(blank), events or [1], non_events, columns)
+        labels = labels.cat.remove_categories(blank)
+        if len(labels.cat.categories) <= MOST_LABELS:
+            levels = list(labels.cat.categories)
+            events, non_events = (
+                _respelled(each, levels, options.case_sensitive) for each in (events or [1], non_events)
+            )
+        return cls(labels, events or [1], non_events, columns)
 
     def _keys(self, labels: list[Label]) -> list[str]:
         return [label_key(label, self.columns.options.case_sensitive) for label in labels]
@@ -67,20 +83,23 @@ class Outcome:
         if len(found) > MOST_LABELS:
             raise mistake("data.target", f"the column has {len(found):,} different values; an outcome has few labels.")
         keys = self._keys(found)
-        if options.event is None and not set(keys[:2]) <= {"0", "1"}:
+        if options.event is None and not set(map(value_key, found[:2])) <= {"0", "1"}:
             raise mistake(
-                "data.event", f"say which outcome is the event; the labels are {listing(sorted(found, key=str))}."
+                "data.event", f"say which outcome is the event; the labels are {list_cells(sorted(found, key=str))}."
             )
         if set(self._keys(self.events)) & set(self._keys(self.non_events)):
             raise mistake("data.non_event", "a label cannot mean both the event and no event.")
         if options.event is not None and not set(self._keys(self.events)) & set(keys):
-            raise mistake("data.event", not_among(self.events[0], found, "the outcome's labels are"))
+            raise mistake("data.event", not_among_cells(self.events[0], found, "the outcome's labels are"))
+        for event in self.events:
+            if near_miss(event, [*map(str, found)], self.events + self.non_events):
+                raise mistake("data.event", not_among_cells(event, found, "the outcome's labels are"))
         others = [label for label, key in zip(found, keys, strict=True) if key not in self._keys(self.events)]
-        non_events = self.non_events or ([0] if options.event is None else others[:1])
+        non_events = self.non_events or ([as_in_data(0, map(str, found))] if options.event is None else others[:1])
         if (unknown := kept & self.labels.notna() & ~self._among(self.events + non_events)).any():
             raise self.columns.refuse(
                 options.target,
                 unknown,
-                f"which is neither the event ({listing(self.events)}) nor no event ({listing(non_events)}). "
+                f"which is neither the event ({listing(self.events)}) nor no event ({list_cells(non_events)}). "
                 "List it in data.event, data.non_event or data.missing, or leave its rows out with [[data.exclude]]",
             )

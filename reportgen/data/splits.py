@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.labels import label_key, spelling
+from reportgen.data.labels import find_label, spelling
 from reportgen.data.options import SplitOptions
 from reportgen.data.rows import Rows
-from reportgen.errors import mistake, not_among, quote
+from reportgen.disclosure import not_among_cells
+from reportgen.errors import mistake, quote
 from reportgen.stats.estimates import Floats
 
 MOST_SAMPLES = 20
@@ -53,9 +54,10 @@ def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -
             f"found {quote(split.column)} with {len(values):,} values; allowed: {MOST_SAMPLES} samples.",
         )
     wanted = "train" if split.train is None else split.train
-    train = next((value for value in values if label_key(value) == label_key(wanted)), None)
+    index = find_label(wanted, values)
+    train = None if index is None else values[index]
     if train is None and (fitting or split.train is not None):
-        raise mistake("split.train", not_among(wanted, values, f"the values of {quote(split.column)} are"))
+        raise mistake("split.train", not_among_cells(wanted, values, f"the values of {quote(split.column)} are"))
     # The spec's own spelling names the training sample, whatever the file's letter case.
     names = {} if train is None else {train: spelling(wanted)}
     names |= {value: value for value in values if value != train}

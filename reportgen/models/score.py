@@ -57,7 +57,7 @@ class Score(Model):
         return Scale(self.scale, self.higher == "safer", (self.base_points, self.base_odds, self.pdo))
 
     def use(self, key: str = "") -> Use:
-        return Use(f"{key}.column", self.column, "probability" if self.scale == "probability" else "number")
+        return Use(f"{key}.column", self.column, "number" if self.scale == "points" else self.scale)
 
     def score_columns(self, key: str) -> list[ScoreColumn]:
         use = self.use(key)

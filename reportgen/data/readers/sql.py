@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from reportgen.data.readers.piles import gather
 from reportgen.data.sheet import Request, Sheet
+from reportgen.disclosure import private
 from reportgen.errors import ReportgenError, mistake, needing_extra
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def read(query: str, request: Request) -> Sheet:
         ) from None
     except Exception as error:  # each driver has its own, and they quote the address
         cause = _without_secrets(getattr(error, "orig", None) or error, url, connecting=key != request.key)
-        raise mistake(key, f"{failure}: {cause}.") from None
+        raise mistake(key, f"{failure}: {private(cause)}.") from None
     return Sheet(name, request, headings, rows, load, [f"{engine.dialect.name} database"])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from reportgen.data.labels import as_in_data
 from reportgen.data.rows import Dataset
 from reportgen.features.bins import Bins, is_flag
 from reportgen.formats import plain
@@ -74,10 +75,13 @@ def _rules(bins: Bins, points: list[str], dataset: Dataset, operands: list[Cell]
 def _spellings(bins: Bins, values: pd.Series) -> dict[int, list[str]]:
     """Of the levels that each bin lists."""
     texts = [*bins.listed, *bins.binner.spellings]
-    texts += values.cat.categories.tolist() if isinstance(values.dtype, pd.CategoricalDtype) else []
+    levels = values.cat.categories.tolist() if isinstance(values.dtype, pd.CategoricalDtype) else []
     homes: dict[int, list[str]] = {}
-    for text in texts:
-        if (place := bins.homes.get(bins.binner.key(text))) is not None:
+    keys = set(map(bins.binner.key, levels))
+    for text in texts + levels:
+        # One file may write the level 01 as 1.
+        level = text if bins.binner.key(text) in keys else as_in_data(text, levels, bins.binner.case_sensitive)
+        if (place := bins.homes.get(bins.binner.key(level), bins.homes.get(bins.binner.key(text)))) is not None:
             homes.setdefault(place, []).extend(forms(text))
     return homes
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import MISSING_NUMBERS, TRUTH, spelling
+from reportgen.data.labels import MISSING_NUMBERS, TRUTH, label_key, spelling
 from reportgen.data.options import DataOptions
 
 
@@ -29,10 +29,10 @@ def double(expression: str) -> str:
 
 def forms(text: str) -> list[str]:
     """A database may hold the code 1 as 1.0, or as true."""
-    whole = TRUTH.get(text.lower(), text)
+    whole = label_key(text)
     if not re.fullmatch(r"-?\d+", whole):
         return [text]
-    return [text, whole, f"{whole}.0", *(word for word, digit in TRUTH.items() if digit == whole)]
+    return [text, whole, f"{whole}.0", f"{whole}.00", *(word for word, digit in TRUTH.items() if digit == whole)]
 
 
 @dataclass(frozen=True)

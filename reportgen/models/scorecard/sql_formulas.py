@@ -4,10 +4,11 @@ import ast
 from collections.abc import Iterable
 from functools import reduce
 
+from reportgen.data.expressions import MOST_ROUND_OFF, ROUND_OFF, may_have_round_off
 from reportgen.data.options import DataOptions
 from reportgen.data.syntax import parse
 from reportgen.features.bins import Source
-from reportgen.models.scorecard.sql_cells import Cell, double, sql_number
+from reportgen.models.scorecard.sql_cells import Cell, double, forms, sql_number
 
 ARITHMETIC: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 COMPARISONS: dict[type, str] = {ast.Eq: "=", ast.NotEq: "<>", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -23,6 +24,10 @@ PAIRWISE = {
     "max": "CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END",
     "min": "CASE WHEN {0} < {1} THEN {0} WHEN {0} >= {1} THEN {1} END",
 }
+WITHOUT_ROUND_OFF = (
+    f"CASE WHEN ABS({{0}} - {{2}}) <= {ROUND_OFF} * ABS({{2}}) AND ABS({{0}} - {{2}}) <= {MOST_ROUND_OFF} "
+    "THEN {2} ELSE {0} END {1} {2}"
+)
 LONGEST = 50_000  # characters
 
 
@@ -103,9 +108,11 @@ class Translator:
     def _compared(self, left: ast.expr, test: ast.cmpop, right: ast.expr) -> str:
         match self._text_cell(left), test, right:
             case Cell() as cell, ast.Eq() | ast.NotEq(), ast.Constant(value=str() as word):
-                first = f"CASE WHEN {cell.missing} THEN NULL WHEN {cell.among([word.strip()])} THEN 1 ELSE 0 END"
+                first = f"CASE WHEN {cell.missing} THEN NULL WHEN {cell.among(forms(word.strip()))} THEN 1 ELSE 0 END"
                 return f"{first} {COMPARISONS[type(test)]} 1"
-        return _filled("{} {} {}", self._number(left), COMPARISONS[type(test)], self._number(right))
+        exact = not may_have_round_off([left, right], lambda name: self.sources[name].name in self.options.derived)
+        template = "{0} {1} {2}" if exact else WITHOUT_ROUND_OFF
+        return _filled(template, self._number(left), COMPARISONS[type(test)], self._number(right))
 
     def _text_cell(self, node: ast.expr) -> Cell | None:
         source = self.sources[node.id] if isinstance(node, ast.Name) else None

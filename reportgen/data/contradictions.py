@@ -1,0 +1,146 @@
+"""Stops a build whose columns can each be read, but where the outcomes or another file show the reading is wrong."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.columns import Columns
+from reportgen.data.labels import is_numeral, label_key, value_key
+from reportgen.data.options import Use
+from reportgen.data.units import typical_size
+from reportgen.disclosure import list_cells, quote_cell
+from reportgen.errors import Problem, Problems, quote
+from reportgen.formats import number
+from reportgen.stats.estimates import Bools, Floats
+
+# Two spellings have clearly different event rates at this level of significance and this odds ratio.
+LEVEL, ODDS_RATIO = 0.001, 2
+# A percent score is taken for fractions at this many events, and this many times the events that it expects.
+FEWEST_EVENTS, TIMES_EXPECTED = 5, 20
+
+
+def refuse_contradictions(
+    columns: Columns, inputs: Sequence[Use], features: Sequence[Use], is_event: Bools, count: Floats, weight: Floats
+) -> None:
+    """Raise the problems in the columns that the spec uses. `count` is 0 for a row that is left out or not judged."""
+    # A default feature that no model reads is only described, so nothing in it stops the build.
+    used = [*features, *(use for use in inputs if use.key != "data.features")]
+    problems = Problems()
+    if not columns.options.given("case_sensitive"):
+        sources = columns.with_sources(use.name for use in used if use.kind in ("auto", "text"))
+        for name in sorted(sources & set(columns.merged)):
+            problems.extend(_cases_that_differ(columns, name, is_event, count))
+    for use in used:
+        if use.kind == "percent":
+            problems.extend(_fractions_for_percentages(columns, use, is_event, count, weight))
+    if len(columns.sheets) > 1:
+        for use in used:
+            # A binning may list the spellings of both files.
+            if use.kind == "percent" or (use.key == "data.features" and use.kind in ("auto", "text", "number")):
+                problems.extend(_files_that_differ(columns, use))
+    problems.raise_any()
+
+
+def _files(columns: Columns) -> list[slice]:
+    return [*map(slice, columns.starts, columns.starts[1:])]
+
+
+def _cases_that_differ(columns: Columns, name: str, is_event: Bools, count: Floats) -> Iterator[Problem]:
+    """Compare spellings within each file, since another file may be all in capitals and have its own event rate."""
+    written = columns.get(name, "code")
+    totals = pd.DataFrame({"events": count * is_event, "others": count * ~is_event})
+    pairs = []
+    for file in _files(columns):
+        by_cell = totals.iloc[file].groupby(written.iloc[file]).sum()
+        by_spelling = by_cell.groupby(lambda cell: label_key(cell, case_sensitive=True)).sum()
+        by_spelling = by_spelling.loc[by_spelling.sum(axis=1).sort_values(ascending=False, kind="stable").index]
+        commonest: dict[str, tuple[str, Floats]] = {}
+        for spelled, own in zip(by_spelling.index, by_spelling.to_numpy(), strict=True):
+            usual, theirs = commonest.setdefault(label_key(spelled), (spelled, own))
+            if usual != spelled:
+                pairs.append((usual, spelled, np.array([theirs, own])))
+    for usual, spelled, table in pairs:
+        if _clearly_differ(table, LEVEL / len(pairs)):
+            first, second = (number(rate, "percent") for rate in table[:, 0] / table.sum(axis=1))
+            yield Problem(
+                "data.case_sensitive",
+                f"in the column {quote(name)}, {quote_cell(usual)} and {quote_cell(spelled)} differ only in letter "
+                f"case, but their event rates are {first} and {second}. Set case_sensitive = true to keep such "
+                "categories apart, or false to treat them as one.",
+            )
+            return
+
+
+def _clearly_differ(table: Floats, level: float) -> bool:
+    """Apply the likelihood-ratio test to a two-by-two table of counts, and ask for a large odds ratio too."""
+    low, high = sorted([table[0, 0] * table[1, 1], table[0, 1] * table[1, 0]])
+    if high == 0 or high < ODDS_RATIO * low:
+        return False
+    expected, filled = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum(), table > 0
+    statistic = 2 * table[filled] @ np.log(table[filled] / expected[filled])
+    return math.erfc(math.sqrt(max(statistic, 0) / 2)) < level
+
+
+def _fractions_for_percentages(
+    columns: Columns, use: Use, is_event: Bools, count: Floats, weight: Floats
+) -> Iterator[Problem]:
+    """Catch a workbook's percent cells, which show 7.5% and hold 0.075, and any other fractions called percentages."""
+    scores = columns.get(use.name, use.kind).to_numpy()
+    for sheet, unit, file in zip(columns.sheets, columns.units(use.name), _files(columns), strict=True):
+        cases = np.where(np.isnan(scores[file]), 0, count[file])
+        mass = np.where(cases > 0, cases * weight[file], 0)
+        own, events = np.nan_to_num(scores[file]), is_event[file]
+        if unit == "%" or cases[events].sum() < FEWEST_EVENTS or not 0 < own[cases > 0].max() <= 1:
+            continue
+        if (ratio := mass[events].sum() / (mass @ own / 100)) > TIMES_EXPECTED:
+            yield Problem(
+                f"{use.key.removesuffix('.column')}.scale",
+                f'found "percent", but in {sheet.name} no value of {quote(use.name)} is above 1, and there are '
+                f"{ratio:,.0f} times the events that such percentages predict. A cell that Excel shows as 7.5% holds "
+                '0.075. Set scale = "probability", and if the values do mean percent, divide them by 100 in '
+                "[data.derived].",
+            )
+
+
+def _files_that_differ(columns: Columns, use: Use) -> Iterator[Problem]:
+    values = columns.get(use.name, use.kind)
+    main, *others = (values.iloc[file].dropna() for file in _files(columns))
+    for sheet, other in zip(columns.sheets[1:], others, strict=True):
+        where, source = f"{sheet.name}, column {quote(use.name)}", columns.sheets[0].name
+        if values.dtype.kind == "f":
+            if _hundredth_of(main, other) or _hundredth_of(other, main):
+                yield Problem(
+                    where,
+                    f"its values and those in {source} are about 100 times apart, as percentages and fractions are. "
+                    "Write the column in one unit in every file.",
+                )
+        elif _coded_differently(ours := sorted(main.unique()), theirs := sorted(other.unique())):
+            yield Problem(
+                where,
+                f"found {list_cells(theirs)}, where {source} has {list_cells(ours)}. Write the categories in the same "
+                "way in every file, or join them in [data.derived] or in the groups of a [binning] table.",
+            )
+
+
+def _hundredth_of(fractions: pd.Series, percentages: pd.Series) -> bool:
+    size = typical_size(fractions)
+    return size < 1 and 50 < typical_size(percentages) / size < 200
+
+
+def _coded_differently(ours: list[str], theirs: list[str]) -> bool:
+    """Return whether two files share no level because one has codes or initials for the words of the other.
+
+    Levels that are simply new, such as a later vintage, are not this.
+    """
+    first, second = ({value_key(level) for level in levels} for levels in (ours, theirs))
+    if min(len(first), len(second)) < 2 or first & second:
+        return False
+    for codes, words in ((ours, theirs), (theirs, ours)):
+        if all(map(is_numeral, codes)) and not any(each.isdigit() for word in words for each in word):
+            return True
+        initials = tuple(code.casefold() for code in codes)
+        if all(map(str.isalpha, initials)) and all(word.casefold().startswith(initials) for word in words):
+            return True
+    return False

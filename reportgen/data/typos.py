@@ -1,0 +1,63 @@
+"""Tells a mistyped label from one that this file merely lacks."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from os.path import commonprefix
+
+from reportgen.data.labels import find_label, spelling
+from reportgen.options import Label
+
+MOST_COMPARED = 10_000  # levels; more than this are identifiers, which differ by a letter all the time
+FEWEST_LETTERS = 5
+# What tells neighbours apart: the digits of "Late 30", and the signs of "BB+", "BB-" and "<30".
+_MARKS = re.compile(r"\d+(?:[.,]\d+)?|[+<>=≤≥*]|^-|-$")
+_WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![^\W\dA-Z_])")
+_GRADE = re.compile(r"[ivx]+|[a-d]+|.{1,2}")  # as in "Stage III", "Rated AAA" and "Plan B"
+
+
+def near_miss(wanted: Label, levels: Collection[str], named: Iterable[Label] = ()) -> str | None:
+    """Return the level of which `wanted`, which is not a level itself, seems to be a misspelling.
+
+    A level that is among the `named` labels is never returned, since whoever names both knows of both.
+    """
+    if not isinstance(wanted, str) or len(levels) > MOST_COMPARED or find_label(wanted, levels) is not None:
+        return None
+    close = [level for level in levels if _alike(wanted, level)]
+    if not close or any(find_label(spelling(label), close) is not None for label in named):
+        return None
+    # Where the data's own levels are one letter apart, they are codes, and one more is no surprise.
+    is_code = any(_alike(close[0], level) and _letters(level) != _letters(close[0]) for level in levels)
+    return None if is_code and _letters(wanted) != _letters(close[0]) else close[0]
+
+
+def _words(label: str) -> list[str]:
+    unaccented = "".join(each for each in unicodedata.normalize("NFKD", label) if not unicodedata.combining(each))
+    return [word.casefold() for word in _WORD.findall(unaccented)]
+
+
+def _letters(label: str) -> str:
+    return "".join(_words(label))
+
+
+def _alike(first: str, second: str) -> bool:
+    if _MARKS.findall(first.strip()) != _MARKS.findall(second.strip()):
+        return False
+    first, second = sorted([first, second], key=lambda label: len(_letters(label)))
+    short, long = _letters(first), _letters(second)
+    if short == long:  # only the punctuation differs; a letter case that differs was asked for by the spec
+        return first.casefold() != second.casefold() and any(map(str.isalnum, first))
+    start = len(commonprefix([short, long]))
+    ours, theirs = short[start:], long[start:]
+    swapped = len(long) >= 4 and len(ours) > 1 and ours[1::-1] + ours[2:] == theirs
+    slipped = len(long) >= FEWEST_LETTERS and (theirs[1:] in (ours, ours[1:]) or theirs == "ed" + ours)
+    return (swapped or slipped) and _within_a_word(_words(second), start, may_lead=swapped)
+
+
+def _within_a_word(words: list[str], index: int, may_lead: bool) -> bool:
+    """Return whether this letter is part of an ordinary word. A first letter makes another word, as in "atypical"."""
+    for word in words:
+        if index < len(word):
+            return (index > 0 or may_lead) and not _GRADE.fullmatch(word)
+        index -= len(word)
+    return False
