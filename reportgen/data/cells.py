@@ -156,9 +156,8 @@ class Cells:
 
     def _remedy(self, error: AmbiguousDate) -> str:
         if isinstance(error, AmbiguousOrder):
-            return (
-                f'which could have the day, month or year first. Set {self._key("date_order")} = "dmy", "mdy" or "ymd"'
-            )
+            key = self._key("date_order")
+            return f'which could have the day, month or year first. Set {key} = "dmy", "mdy" or "ymd"'
         if isinstance(error, AmbiguousCentury):
             return (
                 "whose year could be in the 1900s or the 2000s. Set data.latest_year to the latest year that the "

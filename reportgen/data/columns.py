@@ -1,7 +1,7 @@
 """The columns of all the spec's files, end to end. Each is typed only when something asks for it."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -11,15 +11,16 @@ import pandas as pd
 from reportgen.data.cells import Cells
 from reportgen.data.column import Column, from_series
 from reportgen.data.expressions import Formula
-from reportgen.data.labels import categories, matched_across_files, name_key, spelling, value_key
+from reportgen.data.labels import as_in_data, categories, matched_across_files, name_key, spelling, value_key
 from reportgen.data.limits import MOST_LEVELS
 from reportgen.data.options import DataOptions, Kind, Use, uses_of
 from reportgen.data.sheet import Sheet
 from reportgen.data.syntax import parse
+from reportgen.data.typos import describe_near_miss, near_miss
 from reportgen.data.units import in_one_unit, within_bounds
 from reportgen.errors import InputError, Problems, mistake, not_among, quote
 from reportgen.formats import counted
-from reportgen.options import key_path
+from reportgen.options import Label, key_path
 
 _TOPS = {"probability": 1, "percent": 100}
 
@@ -97,6 +98,14 @@ class Columns:
     def labelled(self, name: str) -> bool:
         """Whether the column's categories are labels for numbers, which it gives when asked for numbers."""
         return self._parts(name)[0].found.labelled
+
+    def match_labels(self, key: str, name: str, labels: Sequence[Label]) -> dict[Label, Label]:
+        """Return the data's spelling of each label that the spec lists for this column. Refuses a near miss."""
+        levels = self.get(name, "text").cat.categories.tolist()
+        for label in labels:
+            if nearest := near_miss(label, levels, labels):
+                raise mistake(key, f"{describe_near_miss(label, nearest)} If they are different, list both.")
+        return {label: as_in_data(label, levels, self.options.case_sensitive) for label in labels}
 
     def units(self, name: str) -> list[str]:
         """Return the currency or percent sign that the column has in each file, or "" where it has none."""

@@ -143,7 +143,7 @@ def _only_reading(texts: list[str], latest_year: int) -> tuple[Order, pd.Datetim
 
 
 def _check_not_half_swapped(texts: list[str], days: pd.DatetimeIndex) -> None:
-    """Refuse a column that Excel opened in the wrong order: it makes dates of the days up to 12, and leaves the rest."""
+    """Refuse a column that Excel opened in the wrong order: only the days up to 12 became dates."""
     triples = [(match, day) for text, day in zip(texts, days, strict=True) if (match := _TRIPLE.fullmatch(text))]
     converted = [(match[0], day) for match, day in triples if len(match[1]) == 4]
     left = [day for match, day in triples if len(match[1]) < 4]

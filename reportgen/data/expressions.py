@@ -15,11 +15,10 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import as_in_data, is_numeral, label_key, label_keys, value_key
+from reportgen.data.labels import as_in_data, label_keys, value_key
 from reportgen.data.options import Kind
 from reportgen.data.syntax import parse
-from reportgen.data.typos import near_miss
-from reportgen.disclosure import quote_cell
+from reportgen.data.typos import describe_near_miss, near_miss
 from reportgen.errors import InputError, mistake, quote
 
 # A computed number equals another if they differ by less than this share of it, and by less than this amount.
@@ -169,11 +168,8 @@ class Formula:
         label, levels = values.iloc[0], others.dropna().unique().tolist()
         named = [each.value for each in ast.walk(parse(self.text).tree) if isinstance(each, ast.Constant)]
         if nearest := near_miss(label, levels, [each for each in named if isinstance(each, str)]):
-            raise self._wrong(
-                f"no row has {quote(label)}. Did you mean {quote_cell(nearest)}? "
-                "If they are different labels, name both in the expression"
-            )
-        if value_key(label) != label_key(label) or is_numeral(label):
+            raise self._wrong(f"{describe_near_miss(label, nearest)} If they are different, name both here")
+        if label[-1:].isdigit() or label.endswith("%"):  # only numbers and dates are padded
             label = as_in_data(label, levels, self.case_sensitive)
         key = label_keys(pd.Series([label], dtype="str"), self.case_sensitive).iloc[0]
         return pd.Series(key, index=self.index, dtype="str")

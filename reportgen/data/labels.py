@@ -75,17 +75,17 @@ def find_label(wanted: Label, levels: Iterable[str], case_sensitive: bool = Fals
 
 
 def as_in_data(wanted: Label, levels: Iterable[str], case_sensitive: bool = False) -> Label:
-    """Return the level that a label in the spec means, or the label itself if the data lacks it."""
+    """Return a label of the spec with the data's padding, such as "01" for 1, if it needs that to match a level."""
     levels = list(levels)
     index = find_label(wanted, levels, case_sensitive)
-    return wanted if index is None else levels[index]
+    return wanted if index is None or label_key(wanted) == label_key(levels[index]) else levels[index]
 
 
 def matched_across_files(keys: pd.Series, files: Ints, case_sensitive: bool) -> pd.Series:
-    """Give one key to the spellings of a value, such as 01 and 1, unless some file has both and so tells them apart."""
+    """Give one key to 01 and 1, or to "paid-off" and "paid off", unless some file has both and so tells them apart."""
     if not len(files) or files[0] == files[-1]:
         return keys
-    values = keys.copy()
+    values = keys.str.replace(r"([A-Za-z])[-_]([A-Za-z])", r"\1 \2", regex=True)
     padded = keys.str.contains(r"^(?:[-+.,0]|[0-9]+[-.,eE% ])")
     values[padded] = keys[padded].map(lambda key: value_key(key, case_sensitive)).astype("str")
     spellings = pd.DataFrame({"file": files, "key": keys, "value": values})[values.isin(values[values != keys])]

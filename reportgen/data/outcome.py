@@ -19,14 +19,6 @@ def _as_list(labels: Label | list[Label] | None) -> list[Label]:
     return [] if labels is None else labels if isinstance(labels, list) else [labels]
 
 
-def _respelled(labels: list[Label], levels: list[str], case_sensitive: bool) -> list[Label]:
-    """Return the spec's labels, with 1 as "01" if that is how the data writes it."""
-    found = [as_in_data(label, levels, case_sensitive) for label in labels]
-    return [
-        label if label_key(label) == label_key(level) else level for label, level in zip(labels, found, strict=True)
-    ]
-
-
 @dataclass(frozen=True)
 class Outcome:
     labels: pd.Series  # missing where the outcome is unknown
@@ -52,9 +44,8 @@ class Outcome:
         labels = labels.cat.remove_categories(blank)
         if len(labels.cat.categories) <= MOST_LABELS:
             levels = list(labels.cat.categories)
-            events, non_events = (
-                _respelled(each, levels, options.case_sensitive) for each in (events or [1], non_events)
-            )
+            events = [as_in_data(label, levels, options.case_sensitive) for label in events or [1]]
+            non_events = [as_in_data(label, levels, options.case_sensitive) for label in non_events]
         return cls(labels, events or [1], non_events, columns)
 
     def _keys(self, labels: list[Label]) -> list[str]:

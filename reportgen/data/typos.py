@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from os.path import commonprefix
 
-from reportgen.data.labels import find_label, spelling
+from reportgen.data.labels import find_label, value_key
+from reportgen.disclosure import quote_cell
+from reportgen.errors import quote
 from reportgen.options import Label
 
 MOST_COMPARED = 10_000  # levels; more than this are identifiers, which differ by a letter all the time
@@ -17,18 +18,26 @@ _GRADE = re.compile(r"[ivx]+|[a-d]+|.{1,2}")  # as in "Stage III", "Rated AAA" a
 
 
 def near_miss(wanted: Label, levels: Collection[str], named: Iterable[Label] = ()) -> str | None:
-    """Return the level of which `wanted`, which is not a level itself, seems to be a misspelling.
+    """Return a level that seems to be `wanted` in another spelling, and that it would therefore miss.
 
     A level that is among the `named` labels is never returned, since whoever names both knows of both.
     """
-    if not isinstance(wanted, str) or len(levels) > MOST_COMPARED or find_label(wanted, levels) is not None:
+    if not isinstance(wanted, str) or len(levels) > MOST_COMPARED:
         return None
+    labels = [wanted, *named]
     close = [level for level in levels if _alike(wanted, level)]
-    if not close or any(find_label(spelling(label), close) is not None for label in named):
+    close = [level for level in close if all(value_key(label) != value_key(level) for label in labels)]
+    if twin := next((level for level in close if _letters(level) == _letters(wanted)), None):
+        return twin
+    if not close or find_label(wanted, levels) is not None:
         return None
     # Where the data's own levels are one letter apart, they are codes, and one more is no surprise.
     is_code = any(_alike(close[0], level) and _letters(level) != _letters(close[0]) for level in levels)
-    return None if is_code and _letters(wanted) != _letters(close[0]) else close[0]
+    return None if is_code else close[0]
+
+
+def describe_near_miss(wanted: Label, level: str) -> str:
+    return f"{quote(wanted)} does not match the label {quote_cell(level)} in the data. Did you mean that?"
 
 
 def _words(label: str) -> list[str]:
@@ -45,9 +54,9 @@ def _alike(first: str, second: str) -> bool:
         return False
     first, second = sorted([first, second], key=lambda label: len(_letters(label)))
     short, long = _letters(first), _letters(second)
-    if short == long:  # only the punctuation differs; a letter case that differs was asked for by the spec
-        return first.casefold() != second.casefold() and any(map(str.isalnum, first))
-    start = len(commonprefix([short, long]))
+    if short == long:  # only the punctuation differs
+        return bool(short)
+    start = next((index for index, letter in enumerate(short) if letter != long[index]), len(short))
     ours, theirs = short[start:], long[start:]
     swapped = len(long) >= 4 and len(ours) > 1 and ours[1::-1] + ours[2:] == theirs
     slipped = len(long) >= FEWEST_LETTERS and (theirs[1:] in (ours, ours[1:]) or theirs == "ed" + ours)

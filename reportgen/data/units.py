@@ -36,9 +36,7 @@ def in_one_unit(parts: Sequence[Cells], values: Sequence[pd.Series], percent: bo
             raise mistake(_where(other), f"{problem}. Write the column in one unit in every file.")
     if first.unit != "%":
         return list(values)
-    fractions = [
-        not part.unit and _are_fractions(part, own, first, size) for part, own in zip(parts, values, strict=True)
-    ]
+    fractions = [_are_fractions(part, own, first, size) for part, own in zip(parts, values, strict=True)]
     to_fractions, converted = fractions[0] and not percent, []
     for part, own, is_fraction in zip(parts, values, fractions, strict=True):
         if is_fraction != to_fractions:
@@ -50,7 +48,7 @@ def in_one_unit(parts: Sequence[Cells], values: Sequence[pd.Series], percent: bo
 
 def _are_fractions(part: Cells, values: pd.Series, percentages: Cells, size: float) -> bool:
     ratio = typical_size(values) / size
-    if np.isnan(ratio) or 1 / ALIKE <= ratio <= ALIKE:
+    if part.unit or np.isnan(ratio) or 1 / ALIKE <= ratio <= ALIKE:
         return False
     if 1 / ALIKE <= 100 * ratio <= ALIKE:
         return True

@@ -1,7 +1,11 @@
 """SAS, Stata and SPSS files, through ReadStat."""
 
+import re
 import warnings
-from functools import partial
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
 
 from reportgen.data.column import Column, from_series, with_labels
 from reportgen.data.date_formats import formatted_dates
@@ -30,16 +34,22 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
         with file.open() as handle:
             frame, described = function(handle, **options)
     if any("duplicated" in str(warning.message) for warning in caught or []):
-        raise mistake(file.name, "more than one column has the same name. Give each its own.")
+        headings = [re.sub(r"_duplicated\d+$", "", name) for name in frame.columns]
+    else:
+        headings = list(frame.columns)
+
+    def dates(place: int) -> pd.Series | None:
+        name = frame.columns[place]
+        if described.readstat_variable_types[name] == "string":
+            return None
+        return formatted_dates(frame.iloc[:, place], kind.split()[0], described.original_variable_types[name] or "")
 
     def load(place: int) -> Column:
         name, cells = frame.columns[place], frame.iloc[:, place]
-        display_format = described.original_variable_types[name] or ""
-        if described.readstat_variable_types[name] != "string":
-            if (dates := formatted_dates(cells, kind.split()[0], display_format)) is not None:
-                return from_series(dates)
-            if display_format.startswith(("%tb", "%-tb")):
-                sheet.remark(f"{name} read as a count of business days, since its calendar is not in the file")
+        if (days := dates(place)) is not None:
+            return from_series(days)
+        if (described.original_variable_types[name] or "").startswith(("%tb", "%-tb")):
+            sheet.remark(f"{name} read as a count of business days, since its calendar is not in the file")
         # ReadStat widens Stata's floats, which would turn 0.1 into 0.10000000149.
         if described.readstat_variable_types[name] == "float":
             cells = cells.astype("float32", errors="ignore")
@@ -49,7 +59,22 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
             sheet.remark(f"{name} read without its value labels")
         return column
 
-    sheet = Sheet(file.name, request, list(frame.columns), len(frame), load, [kind])
+    @cache
+    def stata_frame() -> pd.DataFrame:
+        with reading(file.name, file.key), file.open() as handle:
+            return pd.read_stata(handle)
+
+    def with_pandas(place: int) -> pd.Series:
+        if kind == "Stata":
+            return stata_frame().iloc[:, place]
+        if (days := dates(place)) is not None:
+            return days
+        cells = frame.iloc[:, [place]]
+        if kind == "SPSS":  # as pandas.read_spss does
+            return pd.Series(pyreadstat.set_value_labels(cells, described, formats_as_category=True).iloc[:, 0])
+        return cells.iloc[:, 0].replace("", np.nan)
+
+    sheet = Sheet(file.name, request, headings, len(frame), load, [kind], with_pandas=with_pandas)
     return sheet
 
 
