@@ -45,7 +45,7 @@ def test_delong_from_every_pair():
 
 
 def test_average_precision_interval_is_the_delta_method():
-    p, y, weight = sample(1, rows=500)
+    p, y, weight = sample(1, rows=800)
     base = average_precision_score(y, p, sample_weight=weight)
     nudged = [average_precision_score(y, p, sample_weight=weight * (1 + 1e-6 * row)) for row in np.eye(len(p))]
     found = ranking.average_precision(table(p, y, weight))
