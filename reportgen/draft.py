@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 
 from reportgen.disclosure import shareable
-from reportgen.exhibits import Block, Cell
+from reportgen.errors import ReportgenError, not_among, quote
+from reportgen.exhibits import Block, Cell, columns_shown
 from reportgen.results import Check, Metric, Note, Section, Table
 
 Row = dict[str, Any]
@@ -92,7 +94,16 @@ class Draft:
         if note not in self.notes:
             self.notes.append(note)
 
+    def _check_columns(self) -> None:
+        """Refuse an exhibit's column that no row has, since it would be printed as not evaluable."""
+        known = {name: dict.fromkeys(chain.from_iterable(table.rows)) for name, table in self.tables.items()}
+        for table, key in chain.from_iterable(map(columns_shown, self.blocks)):
+            if known.get(table) and key not in known[table]:
+                problem = not_among(key, known[table], "its columns are")
+                raise ReportgenError(f"An exhibit of {self.id} names a column that {quote(table)} lacks: {problem}")
+
     def section(self) -> Section:
+        self._check_columns()
         return Section(
             id=self.id,
             title=self.title,

@@ -1,5 +1,6 @@
 """Descriptions of what the report shows. Each points at a table, and holds no numbers of its own."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -167,3 +168,19 @@ class Facts(Frozen):
 
 
 Block = Annotated[TableView | Matrices | TreeDiagram | Chart | Facts, Field(discriminator="type")]
+
+
+def columns_shown(block: Block) -> Iterator[tuple[str, str]]:
+    """Yield the table and the key of each column that a table or chart refers to."""
+    if isinstance(block, TableView | Matrices):
+        columns = list(block.index)
+        if isinstance(block, TableView):
+            columns += [*block.columns, *filter(None, [block.across])]
+        keys = [key for each in columns for key in (each.key, *(each.interval or ()))]
+        yield from ((block.table, key) for key in [*keys, *block.where])
+    if isinstance(block, Chart):
+        for layer in (layer for panel in block.panels for layer in panel.layers):
+            optional = filter(None, [layer.by, layer.amount, layer.shade])
+            yield from (
+                (layer.table, key) for key in [layer.x, layer.y, *(layer.interval or ()), *optional, *layer.where]
+            )

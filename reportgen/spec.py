@@ -66,7 +66,12 @@ class Spec:
         """Every metric that the pack will have."""
         owners: list[Model | Evaluation] = [*self.models.values(), *evaluations]
         own = {name: measure for owner in owners for name, measure in owner.measures.items()}
-        return headline.MEASURES | (binning_exhibits.MEASURES if self.binning else {}) | own
+        return self.shared_measures | own
+
+    @property
+    def shared_measures(self) -> dict[str, Measure]:
+        """The metrics that belong to no kind."""
+        return headline.MEASURES | (binning_exhibits.MEASURES if self.binning else {})
 
 
 def read_document(path: Path) -> Document:
@@ -160,8 +165,25 @@ def standard_evaluations() -> dict[str, Evaluation]:
     return {kind: kinds[kind].as_standard() for kind in sorted(standard, key=lambda kind: kinds[kind].standard_order)}
 
 
+def _check_one_meaning(spec: Spec, evaluations: Mapping[str, Evaluation], problems: Problems) -> None:
+    """Refuse a kind that declares a metric's name differently from another, since it would relabel those figures."""
+    owners: dict[str, Model | Evaluation] = {f"models.{name}": each for name, each in spec.models.items()}
+    owners |= {f"evaluations.{name}": each for name, each in evaluations.items()}
+    declared = {name: ("reportgen", measure) for name, measure in spec.shared_measures.items()}
+    for key, owner in owners.items():
+        for name, measure in owner.measures.items():
+            first, meaning = declared.setdefault(name, (key, measure))
+            if measure != meaning:
+                problems.add(
+                    key,
+                    f"its kind declares the metric {quote(name)} as {quote(measure.label)} ({measure.format}), but "
+                    f"{first} declares it as {quote(meaning.label)} ({meaning.format}). The plug-in must rename it.",
+                )
+
+
 def _check_metric_names(spec: Spec, problems: Problems) -> None:
     evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
+    _check_one_meaning(spec, evaluations, problems)
     measures = spec.measures(evaluations.values())
     for name, model in spec.models.items():
         for metric in model.documented:
