@@ -16,7 +16,8 @@ from reportgen.deliver.data_files import data_files
 from reportgen.deliver.folder import check_folder, write_pack
 from reportgen.deliver.outcome import Built
 from reportgen.errors import InputError, Problems, mistake
-from reportgen.render.pdf import PangoMissing, to_pdf
+from reportgen.render.pdf import PangoMissing
+from reportgen.render.writers import writers
 from reportgen.results import Results, Style
 from reportgen.review.prose import read_prose_files
 from reportgen.review.sections import check_review, with_review
@@ -107,7 +108,8 @@ def plan(
 
 def _run(job: Job, progress: workers.Progress) -> Results:
     results = with_review(engine.run(job, progress), job)
-    return results.but(style=job.style, provenance=results.provenance | origin(job.spec, job.file))
+    provenance = results.provenance | origin(job.spec, job.file) | {"writers": writers()}
+    return results.but(style=job.style, provenance=provenance)
 
 
 def build_pack(job: Job, out: Location | None, progress: workers.Progress) -> Built:
@@ -128,7 +130,7 @@ def build_pack(job: Job, out: Location | None, progress: workers.Progress) -> Bu
         if "pdf" in formats:
             progress("Laying out the PDF")
             try:
-                files["report.pdf"] = to_pdf(document.html("print"), results.style.pdfa)
+                files["report.pdf"] = document.pdf()
             except PangoMissing:
                 no_pdf = True
         if "html" in formats or no_pdf:

@@ -1,6 +1,8 @@
 """The time that a pack states, and dates in words."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, datetime
 
 from reportgen.errors import mistake, quote
@@ -13,6 +15,20 @@ def build_time() -> datetime:
         return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
     except (ValueError, OverflowError, OSError):
         raise mistake("SOURCE_DATE_EPOCH", f"found {quote(epoch)}; allowed: whole seconds since 1970.") from None
+
+
+@contextmanager
+def stopped_at(moment: datetime) -> Iterator[None]:
+    """Make libraries that stamp their output, as fontTools does a PDF's fonts, use this time."""
+    before = os.environ.get("SOURCE_DATE_EPOCH")
+    os.environ["SOURCE_DATE_EPOCH"] = str(int(moment.timestamp()))
+    try:
+        yield
+    finally:
+        if before is None:
+            os.environ.pop("SOURCE_DATE_EPOCH", None)
+        else:
+            os.environ["SOURCE_DATE_EPOCH"] = before
 
 
 def today() -> date:

@@ -83,10 +83,13 @@ def show_verification(verification: "Verification", pack: Path) -> None:
     if verification.faults:
         typer.secho(f"{pack} fails verification", fg="red")
         _listed([*map(one_line, verification.faults)], MOST_CHANGES)
-        return
-    again = f" A fresh run gives the same tables, checks and {counted(verification.metrics, 'metric')}."
-    typer.echo(f"{pack}: all {verification.files} files match their hashes.{again * bool(verification.metrics)}")
-    typer.echo(f"Fingerprint: {verification.fingerprint}")
+    else:
+        verdict = f"{pack}: all {verification.files} files match their hashes."
+        if verification.metrics:
+            verdict += f" A fresh run gives the same tables, checks and {counted(verification.metrics, 'metric')}."
+        typer.echo(f"{verdict}\nFingerprint: {verification.fingerprint}")
+    for remark in verification.remarks:
+        typer.secho(one_line(remark), fg="yellow")
 
 
 def complain(message: str) -> None:

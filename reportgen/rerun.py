@@ -1,13 +1,17 @@
 """verify(): a pack's files against their hashes, and its numbers against a fresh run."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from io import BytesIO
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
-from reportgen import workers
+from reportgen import __version__, workers
 from reportgen.data.source_options import is_address
 from reportgen.deliver.data_files import data_files
 from reportgen.deliver.differences import TOLERANCE, changed_inputs, changed_metrics, changed_tables, read_stored_spec
@@ -15,8 +19,9 @@ from reportgen.deliver.folder import find_pack, load_results
 from reportgen.deliver.integrity import faults
 from reportgen.deliver.manifest import read_manifest, sha256
 from reportgen.deliver.outcome import check_label
-from reportgen.errors import mistake, quote
+from reportgen.errors import InputError, Problem, mistake, quote
 from reportgen.options import key_path
+from reportgen.render.pdf import PangoMissing
 from reportgen.results import Check, Results, Table, worst
 
 DEEPEST_SEARCH = 4  # folders
@@ -32,6 +37,7 @@ class Verification:
     files: int
     fingerprint: str
     metrics: int = 0  # that were computed again
+    remarks: list[str] = field(default_factory=list)  # what may explain a fault, and what could not be compared
 
     def __bool__(self) -> bool:
         return not self.faults
@@ -62,14 +68,31 @@ def verify(
     digest = sha256(file.read_bytes()) if file.is_file() else ""
     if fingerprint is not None and not digest.startswith(fingerprint.lower()):
         found.append(f"results.json does not have the fingerprint {fingerprint}")
-    files, metrics = len(read_manifest(folder) or {}), 0
+    files, metrics, remarks = len(read_manifest(folder) or {}), 0, []
     if rerun and digest:
         stored = load_results(folder, "PACK")
         roots = [folder, Path(), folder.absolute().parent] if inputs is None else [Path(inputs)]
         fresh = _run_again(folder, stored, data, roots, trust_model_code, progress)
-        found += [*_changed_numbers(stored, fresh, tolerance), *_changed_copies(folder, stored, fresh)]
+        changes = list(_changed_numbers(stored, fresh, tolerance))
+        if changes and (release := _other_release(stored)):
+            remarks.append(f"This pack {release}")
+        progress("Comparing the documents")
+        edited, uncompared = _changed_documents(folder, stored, fresh)
+        found += [*changes, *_changed_copies(folder, stored), *edited]
+        remarks += uncompared
         metrics = len(fresh.metric_list)
-    return Verification(list(dict.fromkeys(found)), files, digest[:SHORTEST_FINGERPRINT], metrics)
+    return Verification(list(dict.fromkeys(found)), files, digest[:SHORTEST_FINGERPRINT], metrics, remarks)
+
+
+def _other_release(stored: Results) -> str:
+    """Return the rest of a sentence about a pack that another release built, or nothing if this one did."""
+    built_by = stored.provenance["versions"]["reportgen"]
+    if built_by == __version__:
+        return ""
+    return (
+        f"was built by reportgen {built_by}, and this is {__version__}, which may explain the difference. "
+        f"The changelog lists what changed between releases. To rule that out, verify it with {built_by}."
+    )
 
 
 def _run_again(
@@ -92,8 +115,13 @@ def _run_again(
             table = table[parent]
         if last != "path" or (last in table and not is_address(table[last])):
             table[last] = str(_locate(table[last], key_path(*parents, last), roots, hashes))
-    with workers.working(cache=False):
-        return api.build_pack(api.plan(document, data, None, (), trust_model_code), None, progress).results
+    try:
+        with workers.working(cache=False):
+            return api.build_pack(api.plan(document, data, None, (), trust_model_code), None, progress).results
+    except InputError as error:
+        if release := _other_release(stored):
+            raise InputError(*error.problems, Problem("PACK", f"it {release}")) from error
+        raise
 
 
 def _locate(written: str, key: str, roots: list[Path], hashes: set[str]) -> Path:
@@ -151,16 +179,54 @@ def _judgements(results: Results) -> Table:
     return Table(title="", rows=rows)
 
 
-def _changed_copies(folder: Path, stored: Results, fresh: Results) -> Iterator[str]:
-    """Finds an edit even if the manifest was edited to match. Another version would write other bytes."""
+def _changed_copies(folder: Path, stored: Results) -> Iterator[str]:
+    """Find an edit to a data file or the spec, even if the manifest was edited to match."""
     expected = data_files(stored)
     del expected["results.json"]
-    if stored.provenance["versions"] == fresh.provenance["versions"] and (folder / "report.html").is_file():
-        from reportgen.render.document import Document
-
-        expected["report.html"] = Document(stored).html("screen").encode()
     for name, content in expected.items():
         if (folder / name).is_file() and (folder / name).read_bytes() != content:
             yield f"{name} does not agree with results.json"
     if sha256((folder / "spec.toml").read_bytes()) != stored.provenance.get("spec", {}).get("sha256"):
         yield "spec.toml is not the spec that results.json records"
+
+
+def _changed_documents(folder: Path, stored: Results, fresh: Results) -> tuple[list[str], list[str]]:
+    """Write each document again from results.json. Return the faults, and a remark on each that proves nothing.
+
+    Other software writes other bytes, so a difference is a fault only if the software is the same.
+    """
+    from reportgen.render.document import Document
+    from reportgen.render.workbook import workbook
+
+    document = cache(lambda: Document(stored))
+    agrees: dict[str, Callable[[bytes], bool]] = {
+        "report.html": lambda content: content == document().html("screen").encode(),
+        "report.pdf": lambda content: content == document().pdf(),
+        "report.xlsx": lambda content: _unzipped(content) == _unzipped(workbook(stored)),
+    }
+    edited, uncompared = [], []
+    for name in (name for name in agrees if (folder / name).is_file()):
+        try:
+            if agrees[name]((folder / name).read_bytes()):
+                continue
+        except PangoMissing:
+            uncompared.append(f"{name} was not compared with results.json, since that needs the Pango library.")
+            continue
+        now = fresh.provenance["writers"][name]
+        then = stored.provenance.get("writers", {}).get(name, f"reportgen {stored.provenance['versions']['reportgen']}")
+        if then == now:
+            edited.append(f"{name} does not agree with results.json")
+        else:
+            uncompared.append(
+                f"{name} could not be compared with results.json: it was written with {then}, and this is {now}."
+            )
+    return edited, uncompared
+
+
+def _unzipped(content: bytes) -> dict[str, bytes] | None:
+    """Return an archive's files, since two systems may compress the same ones differently."""
+    try:
+        with ZipFile(BytesIO(content)) as archive:
+            return {name: archive.read(name) for name in archive.namelist()}
+    except (BadZipFile, zlib.error):
+        return None

@@ -61,8 +61,12 @@ def stored_spec(spec: Spec) -> bytes:
 
 
 def content_hash(path: Path) -> str | None:
-    """A pack is known by its results."""
+    """Return the hash of a file, of a pack's results, or of a folder of Parquet parts."""
     file = path / "results.json" if path.is_dir() else path
+    if path.is_dir() and not file.is_file():
+        from reportgen.data.readers.parquet import folder_checksum
+
+        return folder_checksum(path)
     return sha256(file.read_bytes()) if file.is_file() else None
 
 

@@ -8,6 +8,7 @@ from helpers import cases, spec
 from typer.testing import CliRunner
 
 from reportgen.cli import app
+from reportgen.deliver.manifest import manifest_of, read_manifest, sha256
 
 HTML = ("--format", "html")
 MARKUP = "<b>&amp;</b> {{ 7*7 }} $a_b$ | [x](y) é年"
@@ -27,6 +28,12 @@ def contents(folder):
     return {
         path.relative_to(folder).as_posix(): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()
     }
+
+
+def forge(pack, name, content):
+    """Changes a file, and the manifest to match."""
+    Path(pack, name).write_bytes(content)
+    Path(pack, "manifest.json").write_bytes(manifest_of(read_manifest(Path(pack)) | {name: sha256(content)}))
 
 
 @pytest.fixture

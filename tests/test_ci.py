@@ -13,13 +13,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from commands import HTML, MARKUP, contents, run, workplace, write_spec  # noqa: F401
+from commands import HTML, MARKUP, contents, forge, run, workplace, write_spec  # noqa: F401
 from helpers import BY_COLUMN, SCORE, cases, spec
 from markdown_it import MarkdownIt
 from sklearn.linear_model import LogisticRegression
 
 import reportgen
-from reportgen.deliver.manifest import manifest_of, read_manifest, sha256
+from reportgen.deliver.manifest import read_manifest, sha256
 
 pytestmark = pytest.mark.usefixtures("workplace")
 CHECKS = {"ranking": {"metric": "gini", "red_below": 0.3}, "size": {"metric": "rows", "red_below": 100}}
@@ -29,12 +29,6 @@ def degrade(share=1.0):
     frame = cases()
     noise = np.random.default_rng(0).permutation(frame.p)
     frame.assign(p=frame.p.mask(frame.index < share * len(frame), noise)).to_csv("loans.csv", index=False)
-
-
-def forge(pack, name, content):
-    """Changes a file, and the manifest to match."""
-    Path(pack, name).write_bytes(content)
-    Path(pack, "manifest.json").write_bytes(manifest_of(read_manifest(Path(pack)) | {name: sha256(content)}))
 
 
 def test_build_approve_degrade_and_build_again():

@@ -30,7 +30,9 @@ def test_its_spec_gives_the_same_numbers_in_its_folder(pack):
     assert old.status == new.status == "red"
     for was in old.metric_list:
         now = metric(new, was.name, model=was.model, sample=was.sample, evaluation=was.evaluation)
-        assert (now.value, now.low, now.high) == approx((was.value, was.low, was.high), abs=1e-6), was
+        assert now.value == approx(was.value, abs=1e-6), was
+        if was.name not in ("ks", "average_precision"):  # whose intervals are now found in another way
+            assert (now.low, now.high) == approx((was.low, was.high), abs=1e-6), was
     changes = run("diff", "old", pack).stdout
     assert "report.formats" in changes and "auc (" not in changes
 

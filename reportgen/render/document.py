@@ -4,13 +4,16 @@ import hashlib
 import re
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from markupsafe import Markup
 
+from reportgen.clock import stopped_at
 from reportgen.exhibits import Block, Chart, Facts, Matrices, TableView, TreeDiagram
 from reportgen.render import charts, front, theme
 from reportgen.render.diagram import Drawing, draw_tree
+from reportgen.render.pdf import to_pdf
 from reportgen.render.plots import lay_out
 from reportgen.render.tables import Tabulator
 from reportgen.render.templates import PAGE, blaming, environment
@@ -43,6 +46,12 @@ class Entry(NamedTuple):
 
 
 APPENDICES = [Entry("A", "Methods", "methods"), Entry("B", "How this pack was built", "provenance")]
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def _drawable(markup: str) -> str:
+    """Replace control characters with spaces. No font has them, and an SVG that holds one is dropped from a PDF."""
+    return _CONTROLS.sub(" ", markup)
 
 
 class Document:
@@ -57,7 +66,7 @@ class Document:
         drawings = charts.draw([plot for figure in figures for plot in figure.plots])
         placed = [each for part in self.parts for each in part.exhibits]
         drawings |= {each.label: each.content.svg for each in placed if isinstance(each.content, Drawing)}
-        self.drawings = {name: Markup(self._in_house_font(svg)) for name, svg in drawings.items()}
+        self.drawings = {name: Markup(_drawable(self._in_house_font(svg))) for name, svg in drawings.items()}
         self.templates = environment(results.style.templates)
         self.results_sha256 = hashlib.sha256(results.model_dump_json().encode()).hexdigest()
 
@@ -65,7 +74,7 @@ class Document:
         results, style = self.results, self.results.style
         outline = [Entry(part.number, part.section.title, part.anchor, part.section.level) for part in self.parts]
         with blaming(style.templates):
-            return self.templates.get_template(PAGE).render(
+            page = self.templates.get_template(PAGE).render(
                 medium=medium,
                 results=results,
                 cover=results.cover,
@@ -77,6 +86,12 @@ class Document:
                 **front.page_one(results, self.tabulator),
                 **theme.for_templates(style),
             )
+        return _drawable(page)
+
+    def pdf(self) -> bytes:
+        """Return the PDF, whose bytes do not depend on when it is laid out. Raises `PangoMissing`."""
+        with stopped_at(datetime.fromisoformat(self.results.provenance["built"])):
+            return to_pdf(self.html("print"), self.results.style.pdfa)
 
     def _in_house_font(self, svg: str) -> str:
         """An image in a PDF does not inherit the page's styles."""
