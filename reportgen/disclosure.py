@@ -17,8 +17,8 @@ from reportgen.errors import PRIVATE_END, PRIVATE_START, listing, not_among, quo
 FEW_CASES = 5
 # Groups with more rows than ten years of months, on average, are places such as hospitals, and not persons.
 MOST_ROWS_OF_A_PERSON = 120
-# A level with this share of the cases describes the population, even if few groups hold it.
-COMMON_SHARE = 0.1
+# A level with this share and number of cases describes the population, even if few groups hold it.
+COMMON_SHARE, COMMON_CASES = 0.1, 50
 MOST_CATEGORIES = 60
 WITHHELD = "(withheld)"
 
@@ -99,7 +99,7 @@ def holders(
     count = np.asarray(count, float)
     levels = codes.astype(np.int64) + 1
     cases = np.bincount(levels, count, size + 1)[1:].astype(float)
-    doubtful = (cases >= FEW_CASES) & (cases < COMMON_SHARE * count.sum())
+    doubtful = (cases > 1) & (cases < max(COMMON_SHARE * count.sum(), COMMON_CASES))
     if person is None or not doubtful.any():
         return cases
     rows = np.r_[False, doubtful][levels] & (count > 0)
@@ -135,7 +135,8 @@ def are_categories(heading: str, levels: Sequence[str]) -> bool:
         return False
     if _most(levels, _is_familiar):
         return True
-    return _heading_kind(heading) == "category" and not _most(levels, _is_full_name)
+    doubtful = _most(levels, _is_full_name) or _most(levels, _ADDRESS_OR_ACCOUNT.fullmatch)
+    return _heading_kind(heading) == "category" and not doubtful
 
 
 def look_personal(heading: str, levels: Sequence[str]) -> bool:

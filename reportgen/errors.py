@@ -97,8 +97,10 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
 def quote(value: object) -> str:
     """A value as a spec would spell it, shortened if long."""
     text = json.dumps(value, ensure_ascii=False, default=str)
-    # An address may hold a credential, before its host, or after a ; or ? in its path.
-    text = re.sub(r'(://[^\s"?;]*[?;])[^\s"]+', r"\1***", re.sub(r'://[^\s"/]*@', "://***@", text))
+    # An address may hold a credential, before its host, in its query, or as a session in its path.
+    text = re.sub(
+        r'(?i)(://[^\s"]*?(?:[?;#]|%3B|/(?=\([a-z]\()))[^\s"]+', r"\1***", re.sub(r'://[^\s"/]*@', "://***@", text)
+    )
     return text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + "..."
 
 
