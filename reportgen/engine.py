@@ -24,7 +24,8 @@ def _run(plan: Plan, progress: Progress) -> Results:
     fitted = fit_or_recall(plan.pipelines, dataset.reference.rows, seed)
     scored = [Scored.of(each, fitted[each.model]) for each in plan.pairings]
     evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored, seed)
-    own = [Scored.of(each, fitted[each.model]) for each in plan.own_pairings]
+    # These models learn nothing, so their fit is free.
+    own = [Scored.of(each, each.pipeline.fit(each.dataset.reference.rows, seed)) for each in plan.own_pairings]
 
     described = [
         describe_data(dataset, plan.columns),

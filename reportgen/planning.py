@@ -84,8 +84,9 @@ def _on_own_cases(
     if pipeline.model.learns or not any(columns.get(use.name, use.kind).hasnans for use in others):
         return []
     alone = prepare(columns, spec.split, spec.samples, replace(needs, scores=own), spec.report.seed)
-    _, alone = match_models({pipeline.name: spec.models[pipeline.name]}, columns, alone)
-    return list(own_pairings([each for each in paired if each.pipeline is pipeline], alone))
+    models, alone = match_models({pipeline.name: spec.models[pipeline.name]}, columns, alone)
+    shared = [each.sample for each in paired if each.pipeline is pipeline]
+    return list(own_pairings(replace(pipeline, model=models[pipeline.name]), alone, shared))
 
 
 def reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:

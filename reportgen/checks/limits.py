@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from pydantic import model_validator
 
 from reportgen.checks.waivers import Waiver
-from reportgen.data.labels import label_key, name_key
+from reportgen.data.labels import name_key, value_key
 from reportgen.data.rows import Labels
 from reportgen.exhibits import Cell
 from reportgen.formats import number, plain
@@ -131,7 +131,7 @@ class Limits(Selector):
 def same_place(found: Cell, wanted: Label) -> bool:
     if isinstance(found, int | float) and isinstance(wanted, int | float):
         return math.isclose(found, wanted, rel_tol=1e-9)
-    return found is not None and label_key(found) == label_key(wanted)
+    return found is not None and value_key(found) == value_key(wanted)
 
 
 def describe_at(at: Mapping[str, Cell], labels: Labels) -> str:

@@ -150,7 +150,10 @@ def _remarks(draft: Draft, dataset: Dataset, columns: Columns) -> None:
         draft.note(f"The file was sampled by outcome, and is weighted back to a declared event rate of {rate}.")
     if columns.merged:
         names = series([dataset.labels(name) for name in columns.merged])
-        draft.note(f"In {names}, categories that differ only in letter case or spacing are treated as one.")
+        differences = "letter case, spacing or notation (such as 1 and 1.0)"
+        draft.note(f"In {names}, categories that differ only in {differences} are treated as one.")
+    for text in columns.notes.values():
+        draft.note(text)
     for first, second in combinations(dataset.samples.values(), 2):
         if dataset.training == first.name and (shared := _shared_groups(first.rows, second.rows)):
             draft.note(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from reportgen.data.censoring import read_follow_up, untimed, weighted_for_censoring
 from reportgen.data.columns import Columns
+from reportgen.data.contradictions import refuse_contradictions
 from reportgen.data.labels import MISSING_NUMBERS, name_key
 from reportgen.data.lost_cases import Gap, describe_gap
 from reportgen.data.options import MOST_FOLDS, Kind, SampleOptions, SplitOptions, Use
@@ -119,6 +120,8 @@ def prepare(
         steps = "; ".join(f"{step.step}: {step.removed:,}" for step in waterfall.steps[1:] if step.removed)
         raise mistake("data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples].")
     weight = weight * outcome_weights(columns, samples, (count * weight).where(waterfall.kept & judged, 0), is_event)
+    judged_count = count.where(waterfall.kept & judged, 0).to_numpy()
+    refuse_contradictions(columns, needs.inputs, needs.features, is_event.to_numpy(), judged_count, weight.to_numpy())
     rows = _with_folds(_rows(columns, frame, is_event, count, weight), columns, chosen)
     rows = replace(rows, follow_up=follow_up)
 

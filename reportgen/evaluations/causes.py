@@ -23,6 +23,7 @@ OVERFIT_GINI_FALL, OVERFIT_AUC_GAP = 0.4, 0.1
 ONE_PERCENT_Z = 2.326
 # The changes that a few cases must make before they are named.
 SLOPE_CHANGE, AUC_CHANGE, LOG_RATIO_CHANGE = 0.2, 0.03, 0.2
+NEARLY_GUESSING = 0.15  # how far below one half an AUC may lie by chance alone
 MOST_NAMED = 3
 
 
@@ -97,7 +98,7 @@ def _worse_than_guessing(scored: Scored) -> str:
     auc = scored.estimate(ranking.auc).value
     if auc >= 0.5 - ranking.TIE:
         return ""
-    if 0.5 - auc < 2 * _null_std(scored.table):
+    if 0.5 - auc < min(2 * _null_std(scored.table), NEARLY_GUESSING):
         return f"the AUC is {_auc(scored)}, no better than guessing."
     if scored.fitted.features and scored.pipeline.model.learns:
         advice = "What it learned from the training rows is reversed in these cases." if scored.validation else ""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from reportgen.data.rows import Dataset, Sample
 from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.evidence import Pairing, pairings
+from reportgen.pipeline.fitting import Pipeline
 from reportgen.results import Metric
 
 SUFFIX = "_own"
@@ -32,10 +33,10 @@ class OwnCases(Sample):
         return self.short if self.shared_name == "all" else f"all the {self.short}"
 
 
-def own_pairings(shared: Sequence[Pairing], alone: Dataset) -> Iterator[Pairing]:
+def own_pairings(pipeline: Pipeline, alone: Dataset, shared: Sequence[Sample]) -> Iterator[Pairing]:
     """Pair one model with each sample that is larger in `alone`, the dataset without the other models' scores."""
-    by_name = {each.sample.name: each.sample for each in shared}
-    for each in pairings([shared[0].pipeline], alone):
+    by_name = {each.name: each for each in shared}
+    for each in pairings([pipeline], alone):
         sample = each.sample
         if sample.name in by_name and sample.cases != by_name[sample.name].cases:
             title = "all it scores" if sample.name == "all" else f"{sample.title}, all it scores"
