@@ -24,10 +24,15 @@ PAIRWISE = {
     "max": "CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END",
     "min": "CASE WHEN {0} < {1} THEN {0} WHEN {0} >= {1} THEN {1} END",
 }
-WITHOUT_ROUND_OFF = (
-    f"CASE WHEN ABS({{0}} - {{2}}) <= {ROUND_OFF} * ABS({{2}}) AND ABS({{0}} - {{2}}) <= {MOST_ROUND_OFF} "
-    "THEN {2} ELSE {0} END {1} {2}"
-)
+# The same comparisons for a computed number, from the difference of the two sides and the round-off allowed.
+TOLERANT: dict[type, str] = {
+    ast.Eq: "ABS({0}) <= {1}",
+    ast.NotEq: "ABS({0}) > {1}",
+    ast.Lt: "{0} < -{1}",
+    ast.LtE: "{0} <= {1}",
+    ast.Gt: "{0} > {1}",
+    ast.GtE: "{0} >= -{1}",
+}
 LONGEST = 50_000  # characters
 
 
@@ -110,9 +115,14 @@ class Translator:
             case Cell() as cell, ast.Eq() | ast.NotEq(), ast.Constant(value=str() as word):
                 first = f"CASE WHEN {cell.missing} THEN NULL WHEN {cell.among(forms(word.strip()))} THEN 1 ELSE 0 END"
                 return f"{first} {COMPARISONS[type(test)]} 1"
-        exact = not may_have_round_off([left, right], lambda name: self.sources[name].name in self.options.derived)
-        template = "{0} {1} {2}" if exact else WITHOUT_ROUND_OFF
-        return _filled(template, self._number(left), COMPARISONS[type(test)], self._number(right))
+        first, second = self._number(left), self._number(right)
+        if not may_have_round_off([left, right], lambda name: self.sources[name].name in self.options.derived):
+            return _filled("{} {} {}", first, COMPARISONS[type(test)], second)
+        if isinstance(right, ast.Constant) and isinstance(right.value, int | float):
+            allowed = sql_number(min(ROUND_OFF * right.value, MOST_ROUND_OFF))
+        else:
+            allowed = _filled(PAIRWISE["min"], f"{ROUND_OFF} * ABS({second})", str(MOST_ROUND_OFF))
+        return _filled(TOLERANT[type(test)], f"({first} - {second})", allowed)
 
     def _text_cell(self, node: ast.expr) -> Cell | None:
         source = self.sources[node.id] if isinstance(node, ast.Name) else None
