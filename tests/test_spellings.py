@@ -64,6 +64,7 @@ def test_codes_that_another_file_writes_as_floats_are_the_same_levels(tmp_path):
         (["100000", "5"], ["1e+05", "+5"]),
         (["45%", "7.5%"], ["0.45", ".075"]),
         (["2024-01-31", "2024-02-29"], ["2024-01-31 00:00:00", "2024-02-29T00:00:00"]),
+        (["Own", "Rent"], ["Own.", "\uff32\uff45\uff4e\uff54"]),
         (["Charged Off", "Paid"], ["CHARGED_OFF", "paid"]),
     ],
 )
@@ -295,6 +296,10 @@ def test_init_does_not_call_such_probabilities_points(tmp_path):
     (tmp_path / "a.csv").write_text("y,p\n1,1.0000000000000002\n0,0.3\n")
     path, open_keys = write_starter(tmp_path / "a.csv", "y", None, "p", tmp_path / "a.toml")
     assert not open_keys and "points" not in path.read_text()
+
+
+def test_digits_at_full_width_are_numbers():
+    assert matches(["\uff10\uff0e\uff15", "2"], "c") == [0.5, 2]
 
 
 def test_an_accountants_dash_is_zero():

@@ -248,6 +248,8 @@ def _labelled_alike(parts: list[Cells], texts: list[Column]) -> list[Column]:
 
 def _identifiers_alike(texts: list[Column]) -> list[Column]:
     """Spell 1001.0 as 1001, and give a file that has lost its leading zeros those of the others."""
+    if len(texts) == 1 and not texts[0].values.str.endswith((".0", ".00")).any():
+        return texts
     cells = _end_to_end([text.values for text in texts]).str.replace(r"^([0-9]+)\.0{1,2}$", r"\1", regex=True)
     sizes = [len(text.values) for text in texts]
     cells = matched_across_files(cells, np.repeat(np.arange(len(texts)), sizes), case_sensitive=True)

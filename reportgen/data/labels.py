@@ -18,6 +18,9 @@ _WHOLE = re.compile(r"^(-?\d+)[.,](?:0{1,2}|0{4,})$")
 _NUMERAL = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+][0-9]{1,2})?(?: ?%)?")
 _MIDNIGHT = re.compile(r"^(\d{4}-\d\d-\d\d)[ Tt]00:00(?::00(?:\.0+)?)?$")
 _AS_SPACES = str.maketrans("_-.", "   ")
+_FULL_STOP = re.compile(r"([A-Za-z]{2})\.$")
+# East Asian keyboards type the ASCII characters at full width too.
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 TRUTH = {"true": "1", "false": "0"}
 
 
@@ -33,13 +36,20 @@ def spelling(value: object) -> str:
 
 
 def label_key(label: Label, case_sensitive: bool = False) -> str:
-    """Equal for "Bad" and " bad", and for 1, "1.0" and true."""
-    text = " ".join(unicodedata.normalize("NFC", spelling(label)).split())
+    """Equal for "Bad" and " bad.", and for 1, "1.0" and true."""
+    text = " ".join(unicodedata.normalize("NFC", spelling(label)).translate(_FULL_WIDTH).split())
+    text = _FULL_STOP.sub(r"\1", text)
     return TRUTH.get(text.lower()) or _WHOLE.sub(r"\1", text if case_sensitive else text.casefold())
+
+
+def half_width(cells: pd.Series) -> pd.Series:
+    """Return the texts with full-width letters, digits and signs as their ASCII forms."""
+    return cells.str.translate(_FULL_WIDTH) if cells.str.contains("[\uff01-\uff5e]").any() else cells
 
 
 def label_keys(cells: pd.Series, case_sensitive: bool = False) -> pd.Series:
     """Return the `label_key` of each of these texts, whose spacing is already tidy."""
+    cells = half_width(cells).str.replace(_FULL_STOP.pattern, r"\1", regex=True)
     lower = cells.str.lower()
     keys = cells if case_sensitive else lower
     return keys.str.replace(_WHOLE.pattern, r"\1", regex=True).mask(lower == "true", "1").mask(lower == "false", "0")
@@ -86,7 +96,9 @@ def matched_across_files(keys: pd.Series, files: Ints, case_sensitive: bool) -> 
     if not len(files) or files[0] == files[-1]:
         return keys
     values = keys.str.replace(r"([A-Za-z])[-_]([A-Za-z])", r"\1 \2", regex=True)
-    padded = keys.str.contains(r"^(?:[-+.,0]|[0-9]+[-.,eE% ])")
+    # Account numbers may be millions, so plain digits are not taken one by one.
+    values = values.str.replace("^0+([0-9]+)$", r"\1", regex=True)
+    padded = (keys.str.fullmatch(_NUMERAL.pattern) & ~keys.str.isdigit()) | keys.str.match(_MIDNIGHT.pattern)
     values[padded] = keys[padded].map(lambda key: value_key(key, case_sensitive)).astype("str")
     spellings = pd.DataFrame({"file": files, "key": keys, "value": values})[values.isin(values[values != keys])]
     spellings = spellings.drop_duplicates()

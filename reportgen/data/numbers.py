@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reportgen.data.labels import half_width
 from reportgen.stats.estimates import Floats
 
 Mark = Literal[".", ","]
@@ -58,7 +59,7 @@ def plain_numbers(cells: pd.Series, mark: Mark = ".") -> pd.Series | None:
 def undecorated(cells: pd.Series) -> pd.Series:
     """Without a currency or percent sign, and with any kind of minus as a leading hyphen."""
     gap = f"[{_SPACES}]*"
-    text = cells.str.replace("[−–]", "-", regex=True)
+    text = half_width(cells).str.replace("[−–]", "-", regex=True)
     # The accounting format shows zero as a dash beside the sign.
     text = text.str.replace(rf"^(?:(?:{UNIT}){gap}[-—]|[-—]{gap}(?:{UNIT}))$", "0", regex=True)
     text = text.str.replace(rf"^([-+(]?){gap}(?:{UNIT}){gap}", r"\1", regex=True)
