@@ -101,6 +101,10 @@ def look_like_dates(cells: pd.Series) -> bool:
     return sum(dated) > 0.8 * len(dated)
 
 
+def _share_unread(days: pd.DatetimeIndex) -> float:
+    return 1 - len(days.dropna()) / max(len(days), 1)
+
+
 def _monthly(days: pd.DatetimeIndex) -> bool:
     days = days.dropna()
     return len(days) > 0 and bool(days.is_month_start.all() or days.is_month_end.all())
@@ -110,9 +114,9 @@ def _year_may_lead(texts: list[str], year_last: pd.DatetimeIndex, year_first: pd
     """Return whether dates such as 24-01-31 give no good ground to take the last part for the year."""
     short = [match for text in texts if (match := _TRIPLE.fullmatch(text) or _SHORT_NAMED.fullmatch(text))]
     short = [match for match in short if len(match[1]) == len(match[4]) == 2]
-    if not short or year_first.isna().sum() > year_last.isna().sum():
+    if not short or _share_unread(year_first) > _share_unread(year_last):
         return False
-    if year_last.isna().mean() > 0.5 or _monthly(year_first):
+    if _share_unread(year_last) > 0.5 or _monthly(year_first):
         return True
     if _monthly(year_last):
         return False
@@ -129,11 +133,11 @@ def _only_reading(texts: list[str], latest_year: int) -> tuple[Order, pd.Datetim
     dotted = all(match[2] == "." for match in map(_TRIPLE.fullmatch, texts) if match)
     orders: list[Order] = ["dmy"] if dotted else ["dmy", "mdy"]  # nobody writes the month first with dots
     readings = [(order, _reading(texts, order, latest_year)) for order in orders]
-    readings.sort(key=lambda reading: reading[1].isna().sum())
+    readings.sort(key=lambda reading: _share_unread(reading[1]))
     (order, best), *others = readings
     short_years = any(not re.search(r"\d{4}", text) for text in texts)
     if short_years and _year_may_lead(texts, best, year_first := _reading(texts, "ymd", latest_year)):
-        if best.isna().mean() > 0.5:
+        if _share_unread(best) > 0.5:
             return "ymd", year_first
         others.append(("ymd", year_first))
     for _, other in others:

@@ -72,7 +72,7 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
         cells = frame.iloc[:, [place]]
         if kind == "SPSS":  # as pandas.read_spss does
             return pd.Series(pyreadstat.set_value_labels(cells, described, formats_as_category=True).iloc[:, 0])
-        return cells.iloc[:, 0].replace("", np.nan)
+        return pd.Series(cells.iloc[:, 0].replace("", np.nan))
 
     sheet = Sheet(file.name, request, headings, len(frame), load, [kind], with_pandas=with_pandas)
     return sheet
