@@ -20,6 +20,7 @@ MOST_ROWS_OF_A_PERSON = 120
 # A level with this share and number of cases describes the population, even if few groups hold it.
 COMMON_SHARE, COMMON_CASES = 0.1, 50
 MOST_CATEGORIES = 60
+MOST_KINDS = 5
 WITHHELD = "(withheld)"
 
 _PRIVATE_PART = re.compile(f"{PRIVATE_START}[^{PRIVATE_END}]*{PRIVATE_END}?")
@@ -133,16 +134,17 @@ def are_categories(heading: str, levels: Sequence[str]) -> bool:
     """
     if len(levels) > MOST_CATEGORIES or look_personal(heading, levels):
         return False
-    if _most(levels, _is_familiar):
+    kind = _heading_kind(heading)
+    if _most(levels, _has_category_word if kind == "person" and len(levels) > 2 else _is_familiar):
         return True
     doubtful = _most(levels, _is_full_name) or _most(levels, _ADDRESS_OR_ACCOUNT.fullmatch)
-    return _heading_kind(heading) == "category" and not doubtful
+    return kind == "category" and not doubtful
 
 
 def look_personal(heading: str, levels: Sequence[str]) -> bool:
     """Return whether a text column seems to hold names, addresses or accounts, and so is no default feature.
 
-    >>> look_personal("borrower", ["alice", "bob"]), look_personal("customer", ["new", "existing"])
+    >>> look_personal("borrower", ["Jane Doe", "Wei Chen"]), look_personal("customer", ["new", "existing"])
     (True, False)
     """
     kind = _heading_kind(heading)
@@ -150,10 +152,12 @@ def look_personal(heading: str, levels: Sequence[str]) -> bool:
         return True
     if _most(levels, lambda level: "@" in level):
         return True
+    # To drop a true feature spoils a model, and a few levels of "checking_account" or "chest_pain" are usually kinds.
+    if len(levels) <= MOST_KINDS:
+        return kind == "person" and _most(levels, _is_full_name)
     if kind == "person":
-        # Customers C01 to C40 are short codes too, but only a few such codes make a kind of customer.
-        return not _most(levels, _is_familiar if len(levels) < FEW_CASES else _has_category_word)
-    return kind == "unknown" and len(levels) > 2 and _most(levels, _is_full_name)
+        return not _most(levels, _has_category_word)
+    return kind == "unknown" and _most(levels, _is_full_name)
 
 
 def _words(text: str) -> list[str]:

@@ -26,9 +26,13 @@ PERSONAL = [
     ("channel", [f"{name}@example.org" for name in FIRST_NAMES]),
     ("x7", [f"ACC-{number:05}" for number in range(12)]),
     ("x7", [f"555-010-{number:04}" for number in range(8)]),
-    ("姓名", ["Li Na", "Wang Fang", "Zhang Wei"]),
+    ("officer", FULL_NAMES[:3]),
 ]
 UNCLEAR = [
+    ("checking_account", ["little", "moderate", "rich"]),
+    ("savings account", ["A61", "A62", "A63", "A64", "A65"]),
+    ("contact", ["cellular", "telephone"]),
+    ("chest_pain", ["Typical Angina", "Atypical Angina", "Non-anginal Pain", "Asymptomatic"]),
     ("x7", FIRST_NAMES),
     ("x7", ["王芳", "李娜"]),
     ("segment", FULL_NAMES),
@@ -80,7 +84,7 @@ def profiled(heading, levels, data=None, **options):
     return reportgen.build(spec(data, evaluations={"profile": options, "ranking": {}}), frame)
 
 
-@pytest.mark.parametrize(("heading", "levels"), [PERSONAL[0], PERSONAL[1], PERSONAL[6], PERSONAL[7], UNCLEAR[0]])
+@pytest.mark.parametrize(("heading", "levels"), [PERSONAL[0], PERSONAL[1], PERSONAL[6], PERSONAL[7], UNCLEAR[4]])
 def test_unused_text_is_reviewed_without_its_levels(heading, levels):
     results = profiled(heading, levels)
     assert not [level for level in levels if f'"{level}"' in results.model_dump_json()]
