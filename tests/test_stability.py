@@ -45,7 +45,7 @@ def test_the_index_and_its_test_follow_the_formulas():
     assert rows(results, "evaluations.stability.bins", feature="x").psi.sum() == approx(psi(results))
 
 
-def test_the_top_decile_is_open_and_the_printed_edges_are_the_real_ones():
+def test_the_top_decile_is_open_and_the_stored_edges_are_the_real_ones():
     random = np.random.default_rng(0)
     before, after = random.normal(size=5000), random.normal(0.6, 1.3, 5000)
     results = build(two_samples(before, after))
@@ -121,7 +121,7 @@ def test_rare_levels_are_never_named():
 
 def test_a_category_whose_levels_are_all_pooled_is_not_green():
     levels = [f"L{number}" for number in range(400)]
-    results = build(two_samples(levels[:200] * 10, levels[200:] * 10))
+    results = build(two_samples(levels[:200] * 10, levels[200:] * 10), {"categorical": ["x"]})
     assert psi(results) is None
     assert rows(results, "evaluations.stability.psi", feature="x").status[0] == "not evaluable"
     assert "The PSI of x is not evaluable" in notes(results)

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.data.censoring import with_censored
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
 from reportgen.evaluations import headline, slices
 from reportgen.evaluations.advice import (
@@ -28,13 +29,12 @@ from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.evaluations.slices import Slice, sliced_by
 from reportgen.evaluations.stability import Stability
 from reportgen.evaluations.stability.baselines import Baseline, distribution, scores
-from reportgen.evaluations.stability.shifts import SCORE_SHIFT
+from reportgen.evaluations.stability.shifts import SCORE_SHIFT, TOO_FEW_VALUES
 from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, Where, column
 from reportgen.formats import counted, extent, number, series
 from reportgen.results import worst
 from reportgen.stats import calibration
 from reportgen.stats.estimates import Estimate, Ints
-from reportgen.stats.stability import shift
 
 Period = Literal["month", "quarter", "year"]
 MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
@@ -97,16 +97,16 @@ class OverTime(Advising):
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         period = self.period or self._period(evidence)
         rows: list[Row] = []
-        footnote = ""
+        footnotes: dict[str, str] = {}
         for model in dict.fromkeys(each.model for each in evidence.scored):
-            own = [(each, _periods(each, period)) for each in evidence.scored if each.model == model]
+            own = [(each, _shown_periods(each, period, draft)) for each in evidence.scored if each.model == model]
             if not (dated := [part for _, parts in own for part in parts]):
                 continue
             baseline, reference = _baseline(evidence, [part.cases for part in dated])
             trials = [{part.name: [*_trials(part, baseline, reference)] for part in parts} for _, parts in own]
             advised = [_advised(each, found) for (each, _), found in zip(own, trials, strict=True)]
             adviser = self.adviser(sum(map(len, advised)))
-            footnote = footnote or f"The PSI is against {reference}. {adviser.footnote(*self.customs)}"
+            footnotes[model] = f"The PSI is against {reference}. {adviser.footnote(*self.customs)}"
             for (each, parts), found, judged in zip(own, trials, advised, strict=True):
                 adviser.advise(draft, each, judged, f"by {period}")
                 for part in parts:
@@ -116,16 +116,25 @@ class OverTime(Advising):
                         part.publish(draft, {"psi": psi.estimate}, period=part.name)
                         | {"p_value": level[0].p_value if level else None, "status": status}
                     )
-                if undated := each.sample.cases - sum(round(part.cases.table.cases) for part in parts):
-                    draft.note(f"Left out of {each.sample.phrase} for lack of a date: {counted(undated, 'case')}.")
         rows.sort(key=lambda row: row["period"])
         table = draft.table("periods", f"Performance by {period}", rows)
-        draft.lead = "This is not evaluable, because no case has a date."
-        for place, views in enumerate(_timelines(evidence)[:MOST_TIMELINES]):
-            if not place:
-                draft.lead = _sentence(views, rows, period)
+        draft.lead = f"This is not evaluable, because no {period} has {FEW_CASES} dated cases."
+        timelines = [views for views in _timelines(evidence) if _spanned(views, rows)]
+        if timelines:
+            draft.lead = " ".join(_sentence(views, rows, period, len(timelines) > 1) for views in timelines[:2])
+        for views in timelines[:MOST_TIMELINES]:
             draft.show(_chart(views, table, period, PSI.set_by(self.limits).sizes[0]))
-            draft.show(_table(views, table, rows, period, footnote))
+            draft.show(_table(views, table, rows, period, footnotes[views[0].scored[0].model]))
+
+
+def _shown_periods(scored: Scored, period: Period, draft: Draft) -> list[Slice]:
+    """Notes the cases that are left out. A period that few hold is not named, since it would date their cases."""
+    parts, sample = _periods(scored, period), scored.sample
+    if undated := sample.cases - sum(round(part.cases.table.cases) for part in parts):
+        draft.note(f"Left out of {sample.phrase} for lack of a date: {counted(undated, 'case')}.")
+    if rare := sum(round(part.cases.table.cases) for part in parts if part.cases.hidden):
+        draft.note(f"Left out of {sample.phrase}, in {period}s with too few to name: {counted(rare, 'case')}.")
+    return [part for part in parts if not part.cases.hidden]
 
 
 def _periods(scored: Scored, period: Period) -> list[Slice]:
@@ -153,9 +162,9 @@ def _baseline(evidence: Evidence, parts: list[Slice]) -> tuple[Baseline, str]:
 def _trials(part: Slice, baseline: Baseline, reference: str) -> Iterator[Trial]:
     """Of the PSI, and then of calibration if that can be judged."""
     at, rows, codes = {"period": part.name}, part.cases.whole.sample.rows, baseline.bands.codes(scores(part.cases))
-    moved = shift(baseline.shares, distribution(codes, baseline.bands, rows, part.places))
+    moved = baseline.shift(distribution(codes, baseline.bands, rows, part.places))
     finding = f"{SCORE_SHIFT} from {reference} in {part.name} (PSI {number(moved.psi, 'index')})"
-    psi = part.shown({"psi": Estimate(moved.psi)})["psi"]
+    psi = part.shown({"psi": Estimate(moved.psi, reason=TOO_FEW_VALUES)})["psi"]
     yield Trial(PSI, psi, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, {**at})
     if (ratio := part.estimates.get("observed_expected")) and ratio.defined:
         fault = misprediction(ratio.value)
@@ -200,16 +209,22 @@ def _spanned(views: list[View], rows: list[Row]) -> list[str]:
     return list({row["period"]: None for row in rows if row["sample"] in samples})
 
 
-def _sentence(views: list[View], rows: list[Row], period: Period) -> str:
+def _sentence(views: list[View], rows: list[Row], period: Period, name_samples: bool) -> str:
     own = [row for row in rows if row["sample"] in {view.sample.name for view in views}]
-    periods = _spanned(views, rows)
-    text = f"The cases span {counted(len(periods), period)}, from {periods[0]} to {periods[-1]}"
+    first, *later = periods = _spanned(views, rows)
+    text = f"On {series([view.phrase for view in views], 4)}, the" if name_samples else "The"
+    text += (
+        f" cases fall in {counted(len(periods), period)}, from {first} to {later[-1]}"
+        if later
+        else f" cases fall in {first}"
+    )
     rates, areas = ([row[key] for row in own if math.isfinite(row[key])] for key in ("event_rate", "auc"))
     text += f". Event rates are {extent(rates, 'percent')}" if rates else ""
     text += f", and AUCs {extent(areas, 'ratio')}" if areas else ""
     if flagged := list({row["period"]: None for row in own if row["status"] in ("amber", "red")}):
         return f"{text}. The customary limits are breached in {series(flagged, 5)}."
-    return text + "." + " No period breaches the customary limits." * any(row["status"] == "green" for row in own)
+    judged = any(row["status"] == "green" for row in own)
+    return f"{text}. No period clearly breaches the customary limits." if judged else f"{text}."
 
 
 def _chart(views: list[View], table: str, period: Period, amber: float) -> Chart:
@@ -247,6 +262,10 @@ def _table(views: list[View], table: str, rows: list[Row], period: Period, footn
     periods = _spanned(views, rows)
     if len(periods) > MOST_TABULATED:
         footnote += f" These are the last {MOST_TABULATED} of {len(periods)} {period}s. All are in tables/{table}.csv."
+    if any(not view.sample.outcomes for view in views):
+        footnote += " Without outcomes, advice is on the PSI alone."
+    if others:
+        footnote += f" The other models are in tables/{table}.csv."
     return TableView(
         caption=f"Performance of {first.title} by {period}",
         basis=". ".join(view.basis for view in views),
@@ -261,7 +280,5 @@ def _table(views: list[View], table: str, rows: list[Row], period: Period, footn
             column("psi", "PSI", "index"),
             STATUS,
         ],
-        footnote=footnote
-        + " Without outcomes, advice is on the PSI alone." * any(not view.sample.outcomes for view in views)
-        + f" The other models are in tables/{table}.csv." * bool(others),
+        footnote=footnote,
     )

@@ -48,6 +48,7 @@ class Slice:
     table: ScoreTable
     uncut: "Slice | None" = None  # the same slice with its censored cases, whose `places` these are
     young: bool = False  # too much so to have outcomes
+    holders: float = math.inf  # the individuals behind it, if they are fewer than its cases
 
     @property
     def cases(self) -> "Slice":
@@ -57,7 +58,7 @@ class Slice:
     @property
     def hidden(self) -> bool:
         """Figures on so few cases would tell of individuals."""
-        return self.table.cases < FEW_CASES
+        return min(self.table.cases, self.cases.holders) < FEW_CASES
 
     @property
     def scale(self) -> Scale:
@@ -108,11 +109,14 @@ def sliced(scored: Scored, codes: Ints, names: Sequence[str]) -> list[Slice]:
     rows, whole = scored.sample.rows, scored.table
     order = np.argsort(codes, kind="stable")
     found = []
-    for name, places in zip(names, np.split(order, np.bincount(codes, minlength=len(names)).cumsum()), strict=False):
+    sizes = np.bincount(codes, minlength=len(names))
+    holders = np.full(len(sizes), math.inf) if rows.person is None else rows.holders(codes, len(sizes))
+    for name, places, held_by in zip(names, np.split(order, sizes.cumsum()), holders, strict=False):
         if len(places):
             risk = whole.risk[whole.place[places]]
             columns = (rows.outcome[places], rows.count[places], rows.weight[places])
-            found.append(Slice(scored, name, places, ScoreTable.of(risk, *columns, scored.fitted.probability)))
+            table = ScoreTable.of(risk, *columns, scored.fitted.probability)
+            found.append(Slice(scored, name, places, table, holders=held_by))
     return found
 
 

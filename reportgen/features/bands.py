@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import in_order, label_key, spelling
+from reportgen.data.labels import in_order, spelling, value_key
 from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.features.binning import MISSING, interval_names
-from reportgen.stats.edges import as_printed, edges_near, interval_places
+from reportgen.stats.edges import DIGITS, cuts_of, edges_near, interval_places, roundest
 from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.quantiles import quantiles
 
 OTHER = "Other levels"
 MOST_LEVELS = 50
@@ -23,11 +24,16 @@ class Intervals:
     """A value on an edge falls in the band below it."""
 
     edges: list[float]
+    rounded: list[float] | None = None  # the edges as they are printed, if that is not exactly
+
+    @property
+    def printed(self) -> list[float]:
+        return self.rounded or self.edges
 
     @cached_property
     def names(self) -> list[str]:
         """The last is for missing values."""
-        return [*interval_names(self.edges, "right"), MISSING]
+        return [*interval_names(self.printed, "right"), MISSING]
 
     def codes(self, values: pd.Series) -> Ints:
         return interval_places(values.to_numpy(), self.edges, len(self.names) - 1)
@@ -45,9 +51,9 @@ class Levels:
     def codes(self, values: pd.Series) -> Ints:
         places, found = _factorized(values)
         exact = {level: place for place, level in enumerate(self.levels)}
-        alike = {label_key(level): place for level, place in exact.items()}
+        alike = {value_key(level): place for level, place in exact.items()}
         other = len(self.levels)
-        homes = [exact.get(level, alike.get(label_key(level), other)) for level in found]
+        homes = [exact.get(level, alike.get(value_key(level), other)) for level in found]
         return np.array([*homes, other + 1], np.uint8)[places]
 
 
@@ -66,8 +72,10 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
     counted = []
     for values, rows in columns:
         places, found = _factorized(values)
-        counted.append(pd.Series(np.bincount(places.astype(np.intp) + 1, rows.count, len(found) + 1)[1:], found))
-    cases = pd.concat(counted).groupby(level=0, sort=False).sum()
+        counted.append(pd.Series(rows.holders(places, len(found)), found))
+    by_level = pd.concat(counted).groupby(level=0, sort=False)
+    # In a panel, the same person may be in every sample.
+    cases = by_level.sum() if all(rows.person is None for _, rows in columns) else by_level.max()
     values = columns[0][0]
     categorical = isinstance(values.dtype, pd.CategoricalDtype)
     if categorical and values.cat.ordered and len(cases) <= 250:  # bins, which the spec named
@@ -80,55 +88,80 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
 
 
 def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: float = 0.02, few: int = 0) -> Bands:
-    """Numbers are cut at quantiles of the first sample, unless they take only a few round values there.
+    """Numbers are cut near quantiles of the first sample, unless they take only a few round values there.
 
     Rounding may move an edge by `slack` of a band's weight. Values are few up to `bins` or `few`.
     """
-    values, rows = columns[0]
+    if levels := _as_levels(columns, max(few, bins)):
+        return levels
+    ascending, mass, cases = _distinct(*columns[0])
+    if (bins := _safe_bins(bins, cases)) < 2:
+        return Intervals([])
+    return Intervals(edges_near(ascending, mass, np.arange(1, bins) / bins, slack / bins).tolist())
+
+
+def quantile_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int) -> Bands:
+    """As `learn_bands`, but cut exactly at the quantiles (type 7). Only the names of the bands are rounded."""
+    if levels := _as_levels(columns, bins):
+        return levels
+    ascending, mass, cases = _distinct(*columns[0])
+    if (bins := _safe_bins(bins, cases)) < 2 or len(ascending) < 2:
+        return Intervals([])
+    edges = quantiles(ascending, mass, cases, np.arange(1, bins) / bins)
+    cuts, first = np.unique(cuts_of(ascending, edges), return_index=True)
+    useful = cuts < len(ascending)
+    if not useful.any():  # every quantile is the highest value
+        return Intervals(roundest(ascending[-2:-1], ascending[-1:]).tolist())
+    edges, cuts = edges[first[useful]], cuts[useful]
+    # A tie on an edge must stay below it when a later file spells the value with a rounding error.
+    eased = edges + np.minimum(1e-12 * abs(edges), (ascending[cuts] - edges) / 2)
+    return Intervals(eased.tolist(), _rounded(edges, ascending[0], ascending[-1]))
+
+
+def _rounded(edges: Floats, low: float, high: float) -> list[float]:
+    """Each edge with the fewest digits that move it by no more than a fiftieth of a neighbouring band."""
+    widths = np.diff(np.r_[low, edges, high])
+    widths[widths == 0] = np.inf
+    rounded = []
+    for edge, width in zip(edges.tolist(), np.minimum(widths[:-1], widths[1:]), strict=True):
+        tried = (float(f"{edge:.{digits}g}") for digits in range(1, DIGITS + 1))
+        rounded.append(next((each for each in tried if abs(each - edge) <= width / 50), edge))
+    return rounded
+
+
+def _as_levels(columns: Sequence[tuple[pd.Series, Rows]], few: int) -> Levels | None:
+    """The levels of a category, or of a number that takes up to `few` round values in the first sample."""
+    values = columns[0][0]
     if values.dtype.kind != "f":
         return common_levels(columns)
     numbers: Floats = values.to_numpy()
-    mass = rows.mass if np.ptp(rows.count) or rows.weighted else None
-    if not (known := np.isfinite(numbers)).all():
-        numbers, mass = numbers[known], None if mass is None else mass[known]
     # The first few cases usually show that there are many values, and spare a pass over them all.
-    few = max(few, bins)
-    if len(pd.unique(numbers[:1000])) <= few and len(distinct := pd.unique(numbers)) <= few:
-        own = common_levels(columns[:1]).levels
-        if 0 < len(own) == len(distinct) and (distinct.round(4) == distinct).all():
-            wider = common_levels(columns).levels
-            return Levels(wider if len(wider) <= 2 * few and set(own) <= set(wider) else own)
-        if len(own) == len(distinct) == 1:
-            return Levels(own)
-    # No band may be so narrow that its edges give one case's value away.
-    bins = min(bins, rows.cases_where(known) // FEW_CASES)
-    if bins < 2:
-        return Intervals([])
-    return Intervals(edges_near(*_distinct(numbers, mass), np.arange(1, bins) / bins, slack / bins).tolist())
+    if len(_finite_values(numbers[:1000])) > few or len(distinct := _finite_values(numbers)) > few:
+        return None
+    own = common_levels(columns[:1]).levels
+    if 0 < len(own) == len(distinct) and (distinct.round(4) == distinct).all():
+        wider = common_levels(columns).levels
+        return Levels(wider if len(wider) <= 2 * few and set(own) <= set(wider) else own)
+    return Levels(own) if len(own) == len(distinct) == 1 else None
 
 
-def closed_at_heaps(bands: Intervals, columns: Sequence[tuple[pd.Series, Rows]], share: float) -> Intervals:
-    """With a further band for later cases beyond a floor or cap that holds this share of the first sample.
-
-    An open band would hide it if the zeros became -999.
-    """
-    (values, rows), *others = columns
-    numbers, edges = values.to_numpy(), set(bands.edges)
-    if not (others and edges):
-        return bands
-    low, high = np.nanmin(numbers), np.nanmax(numbers)
-    step = min(10 ** np.floor(np.log10(high - low) - 3), 1)
-    for end, edge, beyond in ((low, low - step, np.less_equal), (high, high, np.greater)):
-        if rows.cases_where(numbers == end) >= max(share * rows.cases, FEW_CASES) and any(
-            its.cases_where(beyond(later.to_numpy(), edge)) >= FEW_CASES for later, its in others
-        ):
-            edges.update(as_printed(np.array([edge])).tolist())
-    return Intervals(sorted(edges))
+def _finite_values(numbers: Floats) -> Floats:
+    return np.asarray(pd.unique(numbers[np.isfinite(numbers)]))
 
 
-def _distinct(numbers: Floats, mass: Floats | None) -> tuple[Floats, Floats]:
-    if mass is None:  # sorting the values is several times quicker than finding their order
-        ascending, cases = np.unique(numbers, return_counts=True)
-        return ascending, cases.astype(float)
-    ascending, place = np.unique(numbers, return_inverse=True)
-    return ascending, np.bincount(place, mass).astype(float)
+def _safe_bins(bins: int, cases: int) -> int:
+    """No band may be so narrow that its edges give one case's value away."""
+    return min(bins, cases // FEW_CASES)
+
+
+def _distinct(values: pd.Series, rows: Rows) -> tuple[Floats, Floats, int]:
+    """The distinct numbers in ascending order, the weight at each, and the cases that have a number."""
+    numbers: Floats = values.to_numpy()
+    known = np.isfinite(numbers)
+    chosen = slice(None) if known.all() else known
+    if np.ptp(rows.count) or rows.weighted:
+        ascending, place = np.unique(numbers[chosen], return_inverse=True)
+        mass = np.bincount(place, rows.mass[chosen])
+    else:  # sorting the values is several times quicker than finding their order
+        ascending, mass = np.unique(numbers[chosen], return_counts=True)
+    return ascending, mass.astype(float), rows.cases_where(known)

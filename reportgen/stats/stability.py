@@ -46,6 +46,9 @@ class Shift(NamedTuple):
     def psi(self) -> float:
         return float(self.contributions.sum())
 
+    def undefined(self) -> "Shift":
+        return Shift(np.full_like(self.contributions, math.nan), math.nan)
+
 
 def shift(reference: Distribution, current: Distribution) -> Shift:
     """The population stability index, with the chi-square test of PSI / (1/n + 1/m).

@@ -1,27 +1,26 @@
-"""The bins and shares that a sample is compared with: learned here, or read from an earlier pack."""
+"""The bins and shares that a sample is compared with."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from reportgen.data.labels import name_key
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Row, rows_of
-from reportgen.errors import not_among, quote
 from reportgen.evaluations.evidence import Scored
 from reportgen.evaluations.slices import Slice
-from reportgen.features.bands import Bands, Intervals, Levels, closed_at_heaps, learn_bands
-from reportgen.results import Results
-from reportgen.stats.estimates import Ints
-from reportgen.stats.stability import Distribution
+from reportgen.evaluations.stability.ranges import Range
+from reportgen.features.bands import Bands, Intervals, Levels, quantile_bands
+from reportgen.stats.estimates import Bools, Ints
+from reportgen.stats.stability import Distribution, Shift, shift
 
 TABLE = "shares"
-_STORED = {"model", "feature", "unit", "sample", "reference", "edge", "level", "rows", "share", "square"}
+CLEARLY_OUTSIDE = 0.001  # the p-value below which cases beyond the reference's range are no accident
+LEAST_NEAR_GUESS = 0.1  # of an outer bin, which must still be near a guessed end for the guess to be trusted
 
 
 class Variable(NamedTuple):
@@ -47,75 +46,95 @@ def distribution(codes: Ints, bands: Bands, rows: Rows, chosen: Ints | slice = s
     return Distribution.of(codes, len(bands.names), rows.count[chosen], weight)
 
 
+class Outside(NamedTuple):
+    """A sample's cases beyond the range of the reference."""
+
+    share: float = 0
+    p_value: float = 1
+    unsure: bool = False  # an outer bin is far from a guessed end, so that either the cases moved or the guess is wrong
+
+
 @dataclass(frozen=True)
 class Baseline:
     bands: Bands
     shares: Distribution
+    range: Range = field(default_factory=Range)
 
     @classmethod
     def learn(cls, columns: Sequence[tuple[pd.Series, Rows]], bins: int) -> "Baseline":
-        """From the first sample. The others only show which new levels and ranges need a bin."""
-        bands, (values, rows) = learn_bands(columns, bins), columns[0]
-        if isinstance(bands, Intervals):
-            bands = closed_at_heaps(bands, columns, 1 / bins)
-        return cls(bands, distribution(bands.codes(values), bands, rows))
+        """From the first sample. The others only show which new levels need a bin."""
+        return cls.of(quantile_bands(columns, bins), *columns[0])
 
-    def stored(self, variable: Variable, sample: str | None, reference: bool, shares: Distribution) -> Iterator[Row]:
+    @classmethod
+    def of(cls, bands: Bands, values: pd.Series, rows: Rows) -> "Baseline":
+        """A sample in these bins."""
+        ends = Range.of(values, rows, bands.edges) if isinstance(bands, Intervals) else Range()
+        return cls(bands, distribution(bands.codes(values), bands, rows), ends)
+
+    def shift(self, current: Distribution) -> Shift:
+        """Undefined if there is only one bin for values: an index of zero would then say nothing of them."""
+        found = shift(self.shares, current)
+        one_bin = not (self.bands.edges if isinstance(self.bands, Intervals) else self.bands.levels)
+        return found.undefined() if one_bin and self.shares.cases[0] and current.cases[0] else found
+
+    def facing(self, values: pd.Series, rows: Rows) -> tuple["Baseline", Outside]:
+        """The baseline for these values, and what lies beyond its range without a bin of its own.
+
+        An open outer bin would hide it if zeros became -999. So cases beyond the range get a bin if the range ends
+        in a floor or a cap, or if they are most of the outer bin.
+        """
+        if not isinstance(self.bands, Intervals) or not self.bands.edges:
+            return self, Outside()
+        numbers, edges = values.to_numpy(), self.bands.edges
+        baseline, unbinned, unsure = self, np.zeros(len(numbers), bool), False
+        for above, end, beyond in zip((False, True), self.range, self.range.beyond(values), strict=True):
+            if (cases := rows.cases_where(beyond)) < FEW_CASES:
+                continue
+            outer = rows.cases_where(numbers > edges[-1] if above else numbers <= edges[0])
+            in_outer_bin = end.bound > edges[-1] if above else end.bound < edges[0]
+            most = 2 * cases >= outer and self._outside(beyond, rows).p_value < CLEARLY_OUTSIDE
+            if end.guessed and outer - cases < LEAST_NEAR_GUESS * outer:
+                unsure = True
+            elif in_outer_bin and (end.heaped or most):
+                baseline = baseline._closed(end.bound, above)
+            else:
+                unbinned |= beyond
+        return baseline, (self._outside(unbinned, rows) if unbinned.any() else Outside())._replace(unsure=unsure)
+
+    def _outside(self, beyond: Bools, rows: Rows) -> Outside:
+        before = Distribution(*(np.array([each.sum(), 0]) for each in self.shares))
+        now = Distribution.of(beyond.view(np.uint8), 2, rows.count, rows.weight if rows.weighted else None)
+        return Outside(float(now.share[1]), shift(before, now).p_value)
+
+    def _closed(self, bound: float, above: bool) -> "Baseline":
+        """With a further bin beyond this bound, in which the reference has no cases."""
+        assert isinstance(self.bands, Intervals)
+        edges, printed = self.bands.edges, self.bands.printed
+        if above:
+            bands = Intervals([*edges, bound + 1e-12 * abs(bound)], [*printed, float(f"{bound:.6g}")])
+        else:
+            bands = Intervals([bound, *edges], [bound, *printed])
+        shares = Distribution(*(np.insert(each, -1 if above else 0, 0) for each in self.shares))
+        return replace(self, bands=bands, shares=shares)
+
+    def stored(self, variable: Variable, sample: str | None, reference: bool, origin: str = "") -> Iterator[Row]:
+        """`origin` names the cases, if they are those of an earlier pack."""
+
         def padded(values: Sequence[Any]) -> list[Any]:
             return [*values, *[None] * (len(shares.cases) - len(values))]
 
-        bands = self.bands
+        bands, shares = self.bands, self.shares
         return rows_of(
             **variable._asdict(),
             sample=sample,
             reference=reference,
             bin=bands.names,
             edge=padded(bands.edges if isinstance(bands, Intervals) else []),
+            printed_edge=padded(bands.printed if isinstance(bands, Intervals) else []),
             level=padded(bands.levels if isinstance(bands, Levels) else []),
             rows=shares.cases.round().astype(int),
             share=shares.share,
             square=shares.square,
+            **self.range.columns(),
+            origin=origin or None,
         )
-
-
-class EarlierPack(NamedTuple):
-    description: str
-    baselines: dict[Variable, Baseline]
-
-
-def read_pack(path: Path, sample: str | None) -> EarlierPack:
-    """With the baselines of its own reference, or of its sample of this name. Raises ValueError with the reason."""
-    try:
-        results = Results.load(path)
-    except OSError as error:
-        raise ValueError(f"cannot read a pack at {quote(path.name)}: {error.strerror}.") from error
-    except ValidationError as error:
-        raise ValueError(f"{quote(path.name)} is not a pack's folder or its results.json.") from error
-    tables = results.table_map
-    found = (table.rows for name, table in tables.items() if name.endswith(f".{TABLE}") and table.rows)
-    rows: list[Row] | None = next((rows for rows in found if all(row.keys() >= _STORED for row in rows)), None)
-    if rows is None:
-        raise ValueError(f"the pack {quote(path.name)} stores no bins. Build it with [evaluations.stability].")
-    chosen = [
-        row
-        for row in rows
-        if (row["reference"] if sample is None else name_key(row["sample"] or "") == name_key(sample))
-    ]
-    if not chosen:
-        raise ValueError(not_among(sample, {row["sample"]: None for row in rows if row["sample"]}, "its samples are"))
-    by_variable: dict[Variable, list[Row]] = {}
-    for row in chosen:
-        by_variable.setdefault(Variable(row["model"], row["feature"], row["unit"]).key, []).append(row)
-    built, name = str(results.provenance.get("built", ""))[:10], chosen[0]["sample"]
-    origin = f"those of its sample {quote(name)}" if name else "those that it took from a pack before it"
-    return EarlierPack(
-        f"The earlier pack is {quote(results.cover.title)}, built on {built}. The shares are {origin}.",
-        {variable: _restored(bins) for variable, bins in by_variable.items()},
-    )
-
-
-def _restored(bins: list[Row]) -> Baseline:
-    edges, levels = ([row[key] for row in bins if row[key] is not None] for key in ("edge", "level"))
-    shares = Distribution(*(np.array([row[key] for row in bins], dtype=float) for key in ("rows", "share", "square")))
-    numeric = edges or bins[0]["bin"] == Intervals([]).names[0]
-    return Baseline(Intervals(edges) if numeric and not levels else Levels(levels), shares)

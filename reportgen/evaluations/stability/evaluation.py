@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Literal
 
 import pandas as pd
 from pydantic import Field
@@ -14,17 +15,11 @@ from reportgen.evaluations.advice import PSI, Adviser, Advising, Trial, random_h
 from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.censoring import with_censored_cases
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.evaluations.reviewing import describable
 from reportgen.evaluations.stability import exhibits
-from reportgen.evaluations.stability.baselines import (
-    TABLE,
-    Baseline,
-    EarlierPack,
-    Variable,
-    distribution,
-    read_pack,
-    scores,
-)
-from reportgen.evaluations.stability.shifts import MISSING_CHANGE, Movement
+from reportgen.evaluations.stability.baselines import TABLE, Baseline, Variable, scores
+from reportgen.evaluations.stability.earlier import EarlierPack, read_pack
+from reportgen.evaluations.stability.shifts import MISSING_CHANGE, OUTSIDE_SHARE, Movement
 from reportgen.features.bands import Intervals
 from reportgen.formats import series
 from reportgen.options import SpecPath
@@ -39,19 +34,22 @@ class Stability(Advising):
     heading = "Stability"
     standard_order = 80
     needs_outcomes = False
-    customs = (PSI, MISSING_CHANGE)
+    customs = (PSI, MISSING_CHANGE, OUTSIDE_SHARE)
     measures = {
         "psi": Measure(label="PSI", format="index"),
         "psi_p": Measure(label="PSI: p-value", format="p_value"),
         "missing_share": Measure(label="Missing share", format="percent"),
         "missing_change": Measure(label="Change in missing share", format="percent"),
+        "outside_share": Measure(label="Share beyond the reference's range", format="percent"),
     }
     method = (
         "The population stability index (PSI) is the sum over bins of (a − e) × ln(a / e), where e is the "
-        "reference's share and a the sample's. Numbers are cut at the reference's own quantiles, whatever bins a "
-        "model uses, and missing values are always a bin. Where only one sample has cases in a bin, both shares "
-        "get that of one case in the two samples together. With n and m cases, PSI / (1/n + 1/m) is tested as "
-        "chi-square; a bin with under five cases enters by its likelihood ratio."
+        "reference's share and a the sample's. Numbers are cut at the reference's own quantiles (type 7), whatever "
+        "bins a model uses, and the edges are rounded only for printing. Missing values are always a bin. Cases "
+        "beyond the reference's range get a bin if that range ends in a floor or a cap, or if they are most of the "
+        "outer bin. Where only one sample has cases in a bin, both shares get that of one case in the two samples "
+        "together. With n and m cases, PSI / (1/n + 1/m) is tested as chi-square; a bin with under five cases enters "
+        "by its likelihood ratio."
     )
 
     reference: str | None = None
@@ -110,7 +108,9 @@ class Stability(Advising):
         reference = self._reference(evidence.dataset)
         stored: list[Row] = []
         movements, unmatched = [], []
-        for variable, title, columns in _variables(evidence, reference):
+        origin = self._earlier.origin if self._earlier else ""
+        features = describable(evidence, evidence.dataset.features)
+        for variable, title, columns in _variables(evidence, reference, features):
             if reference:
                 baseline = Baseline.learn([(values, sample.rows) for sample, values, _ in columns], self.bins)
             elif self._earlier and (found := self._earlier.baselines.get(variable.key)) and _fits(found, columns[0][1]):
@@ -119,14 +119,20 @@ class Stability(Advising):
                 unmatched.append(title)
                 _publish_unmatched(draft, variable, columns)
                 continue
-            stored += baseline.stored(variable, reference.name if reference else None, True, baseline.shares)
+            stored += baseline.stored(variable, reference.name if reference else None, True, origin)
             for sample, values, scored in columns[bool(reference) :]:
-                current = distribution(baseline.bands.codes(values), baseline.bands, sample.rows)
-                stored += baseline.stored(variable, sample.name, False, current)
-                movements.append(Movement(variable, title, sample, baseline, current, scored))
+                facing, outside = baseline.facing(values, sample.rows)
+                current = Baseline.of(facing.bands, values, sample.rows)
+                stored += current.stored(variable, sample.name, False)
+                movements.append(Movement(variable, title, sample, facing, current.shares, outside, scored))
         draft.table(TABLE, "Bins and shares, for later packs to compare with", stored)
-        if self._earlier:
-            draft.note(self._earlier.description)
+        for remark in self._earlier.remarks if self._earlier else []:
+            draft.note(remark)
+        if withheld := [evidence.dataset.labels(name) for name in evidence.dataset.features if name not in features]:
+            draft.note(
+                f"Stability leaves out {series(withheld)}: text that is not clearly categories may hold names. "
+                "To include a column, list it in data.categorical."
+            )
         if unmatched:
             draft.note(
                 f"Stability is not evaluable for {series(unmatched)}: the earlier pack has no bins of that name "
@@ -134,18 +140,19 @@ class Stability(Advising):
                 "warning" if not movements else "note",
             )
         if not movements:
-            draft.lead = "There is nothing to compare yet. The bins and shares are stored for a later pack." * bool(
-                stored
-            )
+            if stored:
+                draft.lead = "There is nothing to compare yet. The bins and shares are stored for a later pack."
             return
-        phrase = reference.phrase if reference else "the earlier pack"
+        phrase = reference.phrase if reference else origin
         adviser = self.adviser(sum(len(each.trials(phrase)) for each in movements))
         rows = _judged(movements, adviser, phrase, draft, evidence, reference)
         cases = round(movements[0].baseline.shares.cases.sum())
         exhibits.show(draft, evidence, movements, rows, phrase, cases, adviser.footnote(*self.customs))
 
 
-def _variables(evidence: Evidence, reference: Sample | None) -> Iterator[tuple[Variable, str, list[Column]]]:
+def _variables(
+    evidence: Evidence, reference: Sample | None, features: list[str]
+) -> Iterator[tuple[Variable, str, list[Column]]]:
     """Each with its values in every sample, the reference first."""
     for model in dict.fromkeys(each.model for each in evidence.scored):
         own = [each for each in evidence.everything if each.model == model and each.sample is reference]
@@ -153,7 +160,7 @@ def _variables(evidence: Evidence, reference: Sample | None) -> Iterator[tuple[V
         variable = Variable(model=model, unit=own[0].scale.unit)
         yield variable, f"the score of {own[0].title}", [(each.sample, scores(each), each) for each in own]
     samples = {each.name: each for each in [reference, *(each.sample for each in evidence.scored)] if each}
-    for name in evidence.dataset.features:
+    for name in features:
         columns: list[Column] = [(sample, sample.rows.frame[name], None) for sample in samples.values()]
         yield Variable(feature=name), evidence.dataset.labels(name), columns
 
@@ -179,6 +186,8 @@ def _judged(
     for each in movements:
         (before, now), trials = each.missing, each.trials(phrase)
         values = {"psi": each.shift.psi, "psi_p": each.shift.p_value}
+        if each.outside.share:
+            values["outside_share"] = each.outside.share
         if each.pairing is None:
             values |= {"missing_share": now, "missing_change": now - before}
         for name, value in values.items():
@@ -186,7 +195,8 @@ def _judged(
                 name, value, reason=each.psi.reason, model=each.variable.model, sample=each.sample.name, at=each.at
             )
         if not each.psi.defined:
-            draft.note(f"The PSI of {each.title} is not evaluable, because {each.psi.reason}.")
+            level: Literal["note", "warning"] = "warning" if each.outside.unsure else "note"
+            draft.note(f"The PSI of {each.title} is not evaluable, because {each.psi.reason}.", level)
         advised = each.sample.name in held_out
         if each.pairing is None and advised:
             of_features.setdefault(each.sample.name, (each.sample, []))[1].extend(trials)
@@ -203,6 +213,7 @@ def _judged(
                 "reference_missing": None if each.pairing else before,
                 "missing": None if each.pairing else now,
                 "missing_p_value": None if each.pairing else each.missing_p,
+                "outside_share": each.outside.share or None,
                 "status": max(map(adviser.status, trials), key=BEST_TO_WORST.index) if advised else None,
             }
         )

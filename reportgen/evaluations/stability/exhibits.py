@@ -7,6 +7,7 @@ from reportgen.evaluations.advice import GRAVITY, P_VALUE, STATUS
 from reportgen.evaluations.evidence import Evidence
 from reportgen.evaluations.stability.shifts import Movement
 from reportgen.exhibits import Column, Spark, TableView, column
+from reportgen.features.bands import Intervals
 from reportgen.formats import counted, extent, number, series, upper_first
 
 MOST_ROWS = 25
@@ -41,6 +42,9 @@ def show(
             column("reference_missing", "Missing before", "percent", blank=True),
             column("missing", "Missing now", "percent", blank=True),
         ]
+        further = missing if any(row["reference_missing"] or row["missing"] for _, row in own) else []
+        if any(row["outside_share"] for _, row in own):
+            further.append(column("outside_share", "Out of range", "percent", blank=True))
         draft.show(
             TableView(
                 caption=f"Stability against {reference}, worst first",
@@ -52,7 +56,7 @@ def show(
                     Column(key="psi", label="Shares by bin", spark=spark),
                     column("psi", "PSI", "index"),
                     P_VALUE,
-                    *missing * any(row["reference_missing"] or row["missing"] for _, row in own),
+                    *further,
                 ],
                 most_rows=MOST_ROWS,
                 footnote=f"Grey bars are the reference. Bins run from low to high, with missing values last. {limits}",
@@ -77,14 +81,17 @@ def show(
                     column("psi", "Part of the PSI", "index"),
                 ],
                 most_rows=MOST_ROWS,
+                footnote="Edges are printed rounded." if isinstance(each.baseline.bands, Intervals) else "",
             )
         )
 
 
 def _sentence(own: list[tuple[Movement, Row]]) -> str:
     own = [(each, row) for each, row in own if each.psi.defined or row["status"] in GRAVITY]
-    scores = [row["psi"] for each, row in own if each.pairing]
-    parts = [f"the PSI of the score{'s' * (len(scores) > 1)} is {extent(scores, 'index')}"] if scores else []
+    scores = [row["psi"] for each, row in own if each.pairing and each.psi.defined]
+    parts = (
+        [f"the PSI of the {'scores' if len(scores) > 1 else 'score'} is {extent(scores, 'index')}"] if scores else []
+    )
     if features := [(each, row) for each, row in own if not each.pairing]:
         moved, total = (
             [each.title for each, row in features if row["status"] in GRAVITY],

@@ -1,6 +1,5 @@
 """One variable's movement between the reference and a sample, as numbers and as advice."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +8,8 @@ from reportgen.data.rows import Sample
 from reportgen.draft import Row, rows_of
 from reportgen.evaluations.advice import PSI, Custom, Trial
 from reportgen.evaluations.evidence import Pairing
-from reportgen.evaluations.stability.baselines import Baseline, Variable
+from reportgen.evaluations.stability.baselines import Baseline, Outside, Variable
 from reportgen.exhibits import Cell
-from reportgen.features.bands import Intervals
 from reportgen.formats import number
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.stability import Distribution, Shift, shift
@@ -24,6 +22,19 @@ MISSING_CHANGE = Custom(
     bounds=(0, 1),
     in_percent=True,
 )
+OUTSIDE_SHARE = Custom(
+    "outside_share",
+    "the share beyond the reference's range",
+    (0.02, 0.05),
+    "amber from {}%, red {}%",
+    bounds=(0, 1),
+    in_percent=True,
+)
+TOO_FEW_VALUES = "its values are too few, or each too rare, to make bins"
+UNRECORDED_HEAP = (
+    "many cases are far out in an outer bin, and the earlier pack does not record whether its own were. "
+    "Build that pack again"
+)
 SCORE_SHIFT = "the scores have shifted"
 
 
@@ -34,19 +45,17 @@ class Movement:
     sample: Sample
     baseline: Baseline
     current: Distribution
+    outside: Outside
     pairing: Pairing | None  # of a score
 
     @cached_property
     def shift(self) -> Shift:
-        found, bands = shift(self.baseline.shares, self.current), self.baseline.bands
-        one_bin = not (bands.edges if isinstance(bands, Intervals) else bands.levels)
-        # All values then share a bin, and an index of zero would say nothing of them.
-        blind = one_bin and self.baseline.shares.cases[0] and self.current.cases[0]
-        return Shift(found.contributions * math.nan, math.nan) if blind else found
+        found = self.baseline.shift(self.current)
+        return found.undefined() if self.outside.unsure else found
 
     @property
     def psi(self) -> Estimate:
-        return Estimate(self.shift.psi, reason="its values are too few, or each too rare, to make bins")
+        return Estimate(self.shift.psi, reason=UNRECORDED_HEAP if self.outside.unsure else TOO_FEW_VALUES)
 
     @property
     def key(self) -> Row:
@@ -85,7 +94,7 @@ class Movement:
         return f'"{self.baseline.bands.names[place]}" went from {before} to {now} of cases'
 
     def trials(self, reference: str) -> list[Trial]:
-        """Of the PSI and, if there are any, of the missing values."""
+        """Of the PSI and, if there are any, of the missing values and of those beyond the reference's range."""
         psi, (before, now) = self.shift.psi, self.missing
         size = f"PSI {number(psi, 'index')}"
         topic, finding = SCORE_SHIFT, f"{SCORE_SHIFT} from {reference} ({size})"
@@ -106,6 +115,21 @@ class Movement:
                     "missing values have changed",
                     f"{self.title} is missing in {shares} in {reference}",
                     f"{self.title} ({shares})",
+                    self.at,
+                    apart=True,
+                )
+            )
+        if share := self.outside.share:
+            cases = f"{number(share, 'percent')} of cases"
+            trials.append(
+                Trial(
+                    OUTSIDE_SHARE,
+                    Estimate(share),
+                    share,
+                    self.outside.p_value,
+                    "values have left the range",
+                    f"in {cases}, {self.title} lies beyond its range in {reference}",
+                    f"{self.title} ({cases})",
                     self.at,
                     apart=True,
                 )
