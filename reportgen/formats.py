@@ -55,7 +55,8 @@ _WRITERS: dict[str, Callable[[float], str]] = {
 def number(value: float | None, style: NumberFormat) -> str:
     if value is None or not math.isfinite(value):
         return UNDEFINED
-    text = _WRITERS[style](value)
+    # NumPy's floats round halves differently, so a sentence could disagree with its table.
+    text = _WRITERS[style](float(value))
     return "−" + text[1:] if text.startswith("-") else text
 
 

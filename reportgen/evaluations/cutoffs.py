@@ -16,7 +16,7 @@ from reportgen.stats.confusion import Rule, best_cut
 from reportgen.stats.ranking import risk_at
 
 RULES = {
-    "events": "Flags as many training cases as there are events",
+    "events": "Aims to flag as many training cases as there are events",
     "youden": "Best Youden index on training rows",
     "f1": "Best F1 on training rows",
     "cost": "Least cost on training rows",

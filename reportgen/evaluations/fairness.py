@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.data.labels import label_key
+from reportgen.data.labels import find_label
 from reportgen.data.options import DataOptions, Use, uses_of
+from reportgen.disclosure import not_among_cells
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, mistake, not_among
 from reportgen.evaluations import confusion as decisions
@@ -116,8 +117,8 @@ class Fairness(Dividing, AtCutoffs):
     def _check_references(self, draft: Draft, divided: list[Division]) -> None:
         for name, wanted in self.reference.items():
             levels = {part.name: None for division in divided if division.column == name for part in division.slices}
-            if label_key(wanted) not in map(label_key, levels):
-                raise mistake(f"{draft.id}.reference", not_among(wanted, levels, f"the groups of {name} are"))
+            if find_label(wanted, [*levels]) is None:
+                raise mistake(f"{draft.id}.reference", not_among_cells(wanted, levels, f"the groups of {name} are"))
 
     def _cutoffs(self, scored: Scored, evidence: Evidence) -> list[Cutoff]:
         training = evidence.training.get(scored.model)
@@ -126,7 +127,8 @@ class Fairness(Dividing, AtCutoffs):
 
     def _reference(self, division: Division, shares: dict[str, float]) -> Slice | None:
         if (wanted := self.reference.get(division.column)) is not None:
-            return next((part for part in division.slices if label_key(part.name) == label_key(wanted)), None)
+            index = find_label(wanted, [part.name for part in division.slices])
+            return None if index is None else division.slices[index]
         named = [part for part in division.slices if part.name not in (OTHER, MISSING) and not part.hidden]
         least = max(LEAST_REFERENCE_SHARE * division.slices[0].whole.table.cases, LEAST_REFERENCE_CASES)
         large = [part for part in named if part.table.cases >= least]
@@ -201,10 +203,11 @@ def _sentence(view: View, rows: list[Row]) -> str:
     lowest = min(own, key=lambda row: round(row["impact_ratio"], 12))
     ratio = Estimate(lowest["impact_ratio"], lowest["impact_ratio_low"], lowest["impact_ratio_high"])
     model = next(each.title for each in view.scored if each.model == lowest["model"])
-    return (
-        f"On {view.phrase}, the lowest impact ratio is {headline.with_interval(ratio, 'ratio')}, for "
-        f"{lowest['title']}{f' under {model}' * (len(view.scored) > 1)}."
-    )
+    group = f"{lowest['title']} under {model}" if len(view.scored) > 1 else lowest["title"]
+    figure = f"{headline.with_interval(ratio, 'ratio')}, for {group}"
+    if round(ratio.value, 12) > 1:
+        return f"On {view.phrase}, the reference group is the least accepted. The next lowest impact ratio is {figure}."
+    return f"On {view.phrase}, the lowest impact ratio is {figure}."
 
 
 def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: list[Row]) -> Iterator[TableView]:

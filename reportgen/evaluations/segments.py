@@ -68,8 +68,8 @@ class Segments(Dividing):
             own_rows = [row for row in rows if row["sample"] == view.sample.name]
             draft.show(_forest(view, table, own_rows))
             draft.show(_table(view, table, own_rows).but(footnote=footnotes[view.sample.name]))
-        for division in divided[0][1]:
-            if len(division.slices) < 2:
+        for division, *others in zip(*(own for _, own in divided), strict=True):
+            if len({part.name for each in (division, *others) for part in each.slices}) < 2:
                 draft.note(
                     f"{division.label} makes only one segment: its values are all alike, or all too rare to name."
                 )
@@ -109,12 +109,19 @@ def _flagged(rows: list[Row]) -> list[str]:
 
 def _sentence(view: View, rows: list[Row]) -> str:
     own = [row for row in rows if row["sample"] == view.sample.name]
-    segments = counted(len({row["title"] for row in own}), "segment")
-    if not any(row["status"] in ("green", "amber", "red") for row in own):
+    titles = {row["title"] for row in own}
+    segments = counted(len(titles), "segment")
+    if not (judged := {row["title"] for row in own if row["status"] in ("green", "amber", "red")}):
         return f"the figures for {segments} are given without advice."
     if not (flagged := _flagged(own)):
+        if judged != titles:
+            return f"{len(judged)} of the {segments} can be judged, and none of those departs clearly from the rest."
         return f"of {segments}, none departs clearly from the rest."
-    return f"{len(flagged)} of the {segments} depart{'s' * (len(flagged) == 1)} from the rest ({series(flagged, 5)})."
+    verb, under = (
+        "departs" if len(flagged) == 1 else "depart",
+        " under at least one model" if len(view.scored) > 1 else "",
+    )
+    return f"{len(flagged)} of the {segments} {verb} from the rest{under} ({series(flagged, 5)})."
 
 
 def _forest(view: View, table: str, rows: list[Row]) -> Chart:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.formats import NumberFormat, extent, series
-from reportgen.stats import influence
+from reportgen.stats import influence, ranking
 from reportgen.stats.comparison import Cases, too_few
 from reportgen.stats.influence import Figure
 from reportgen.stats.scores import ScoreTable
@@ -55,6 +55,8 @@ def judge(view: View, statistic: Statistic = AUC, in_sample: bool = False) -> Ve
         return Verdict(ranked, None, "in-sample figures cannot show which model is best")
     if scarce := too_few(first.table):
         return Verdict(ranked, None, f"{scarce} to tell the models apart")
+    if all(each.estimate(ranking.auc).value <= 0.5 + ranking.TIE for each in ranked):
+        return Verdict(ranked, None, "no model has an AUC above that of guessing")
     pairs = len(ranked) * (len(ranked) - 1) / 2
     clear = influence.paired_p_values(cases, [figures[each.model] for each in ranked]) < LEVEL / pairs
     if not clear.any():

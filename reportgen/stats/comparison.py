@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Estimate, Floats, divide, two_sided_p, undefined, wald
-from reportgen.stats.ranking import TIE, placements
+from reportgen.stats.ranking import AMPLE, TIE, auc_with_variance, placements, suits_delong
 from reportgen.stats.scores import ScoreTable
 
 LEAST_OF_EACH_CLASS = 30  # for a paired difference to be near enough normal
@@ -66,7 +66,11 @@ def auc_difference(cases: Cases, model: ScoreTable, baseline: ScoreTable) -> Dif
         return Difference(undefined(model.one_class))
     gaps = cases.each(model, placements(model)) - cases.each(baseline, placements(baseline))
     (difference, of_events), (_, of_others) = (cases.mean(gaps, chosen) for chosen in (cases.outcome, ~cases.outcome))
-    return Difference.on(model, difference, of_events + of_others)
+    found = Difference.on(model, difference, of_events + of_others)
+    if model.rarer >= AMPLE or all(suits_delong(auc_with_variance(each)[0], each.rarer) for each in (model, baseline)):
+        return found
+    # Near an AUC of 1 the difference is skewed, unless the models are alike. So the test holds, but no interval does.
+    return found._replace(estimate=found.estimate._replace(low=math.nan, high=math.nan))
 
 
 def accepted_shares(table: ScoreTable, rate: float) -> Floats:

@@ -16,7 +16,8 @@ AMPLE_FOR_KS = 1000  # the search for the widest gap biases it, and the bias fad
 FEWEST = 10  # for KS and average precision to have an interval at all
 # DeLong's interval also holds on fewer cases than AMPLE, if enough of them are misplaced on average.
 LEAST_FOR_DELONG, LEAST_MISPLACED = 30, 5
-Z_SEARCHED = 2 * 1.358  # the 95% point of Kolmogorov's distribution, in standard errors of a gap at the median
+KOLMOGOROV_95 = 1.358
+Z_SEARCHED = 2 * KOLMOGOROV_95  # the same, in standard errors of a gap at the median
 
 
 def placements(table: ScoreTable) -> Floats:
@@ -31,11 +32,16 @@ def auc(table: ScoreTable) -> Estimate:
     if table.one_class:
         return undefined(table.one_class)
     (area, variance), rarer = auc_with_variance(table), table.rarer
-    if rarer >= AMPLE or (rarer >= LEAST_FOR_DELONG and rarer * min(area, 1 - area) >= LEAST_MISPLACED):
+    if suits_delong(area, rarer):
         return wald(area, variance, 0, 1)
     if rarer < LEAST_FOR_DELONG:  # whatever the scores, an AUC varies no more than a share of this many cases
         return wilson(area, rarer)
     return _auc_score_interval(area, variance, table.effective_sizes)
+
+
+def suits_delong(area: float, rarer: float) -> bool:
+    """Whether DeLong's interval holds its level at this AUC and size of the rarer class."""
+    return rarer >= AMPLE or (rarer >= LEAST_FOR_DELONG and rarer * min(area, 1 - area) >= LEAST_MISPLACED)
 
 
 def _auc_score_interval(area: float, variance: float, sizes: Floats) -> Estimate:
@@ -91,7 +97,8 @@ def _gap_score_interval(shares: Floats, sizes: Floats) -> Estimate:
     down = math.hypot(more - wilson(more, more_size, Z_SEARCHED).low, wilson(less, less_size, Z_SEARCHED).high - less)
     up = math.hypot(wilson(more, more_size).high - more, less - wilson(less, less_size).low)
     gap = more - less
-    return Estimate(gap, max(gap - down, 0), min(gap + up, 1))
+    significant = gap > KOLMOGOROV_95 * math.sqrt((1 / sizes).sum())
+    return Estimate(gap, max(gap - down, 0) if significant else 0.0, min(gap + up, 1))
 
 
 def average_precision(table: ScoreTable) -> Estimate:

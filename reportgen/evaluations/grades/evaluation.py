@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from pydantic import Field
 
-from reportgen.data.labels import label_key
+from reportgen.data.labels import value_key
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.advice import LEVEL, Custom, Trial, misprediction, rates
 from reportgen.evaluations.evidence import Evidence
@@ -100,14 +100,14 @@ class Grades(RatingScale):
         mass, square = np.array([(part.table.totals.sum(), part.table.square.sum()) for part in ranked]).T
         p_value = grades.concentration_p(mass, square, CONCENTRATION.set_by(self.limits).sizes[0])
         largest, topic = ranked[int(mass.argmax())].name, "the grades are concentrated"
-        share = number(mass.max() / mass.sum(), "percent")
+        share = number(mass.max() / ranked[0].whole.table.totals.sum(), "percent")
         finding = f"{topic}, with an HHI of {number(hhi.value, 'index')} and {share} of cases in grade {largest}"
         yield Trial(CONCENTRATION, hhi, hhi.value, p_value, topic, finding)
 
     def _pd(self, part: Slice) -> float:
-        assigned = {label_key(grade): pd for grade, pd in self.pd.items()}
+        assigned = {value_key(grade): pd for grade, pd in self.pd.items()}
         mean = math.nan if part.table.probability is None else calibration.mean_prediction(part.table)
-        return assigned.get(label_key(part.name), mean)
+        return assigned.get(value_key(part.name), mean)
 
     def _row(self, draft: Draft, part: Slice, pd: float, grade: str | None) -> Row:
         """Of a grade, or of them all."""
