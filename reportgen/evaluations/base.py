@@ -88,6 +88,8 @@ class Evaluation(Options):
         It must hold no titles or labels, since an edit to those repeats no work.
         """
         pipeline, samples = scored.pipeline, (scored.sample, scored.dataset.reference)
+        if not pipeline.model.cacheable:
+            return compute()
         rows = [pipeline.narrowed(each.rows) for each in samples]
         return remembered((self, pipeline, rows, seed, more), compute)
 

@@ -21,7 +21,7 @@ from reportgen.models.top import Top
 from reportgen.options import Distinct, Options, Probability, Some, Thresholds, validate
 from reportgen.report_options import Prose
 from reportgen.results import Measure
-from reportgen.stats.estimates import Floats
+from reportgen.stats.estimates import Floats, Ints
 
 MOST_TRIALS = 200
 
@@ -42,6 +42,16 @@ class Setting:
     adjust: Callable[[Floats], Floats]  # from its own output to the pack's: corrected and recalibrated
 
 
+@dataclass(frozen=True)
+class OwnData:
+    """The data as they were read, for an existing model that takes its own features from them."""
+
+    columns: Columns
+    rows: Ints  # those that are in some sample
+    private: frozenset[str]  # its features that hold ids, names or dates
+    barred: dict[str, str]  # its features that no model may use, each with the reason
+
+
 class Predictor(Protocol):
     def predict(self, frame: pd.DataFrame) -> Floats:
         """Each row's risk on the model's `Scale`: higher is riskier."""
@@ -57,6 +67,7 @@ class Model(Options):
     takes_weights: ClassVar[bool] = True
     takes_counts: ClassVar[bool] = True
     takes_censored: ClassVar[bool] = False  # it learns from follow-up times, and not through censoring weights
+    cacheable: ClassVar[bool] = True  # its options and its package's source determine all that it does
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that its section publishes
 
     title: str | None = None
@@ -92,9 +103,20 @@ class Model(Options):
         """The columns that an existing model reads."""
         return []
 
-    def matched(self, key: str, columns: Columns) -> Self:
-        """With whatever it must know about the data as they were read. Raises InputError if they do not suit it."""
-        return self
+    def matched(self, key: str, data: OwnData) -> tuple[Self, dict[str, pd.Series]]:
+        """Return the model, ready for these data, and the slots that it adds to every frame.
+
+        Each slot holds floats or categories, indexed by `data.rows`. Raises InputError if the data do not suit it.
+        """
+        return self, {}
+
+    def slot(self, feature: str) -> str:
+        """Return the name under which a frame holds this feature for the model."""
+        return feature
+
+    def hides(self, feature: str) -> bool:
+        """Return whether the feature's values must never be printed."""
+        return False
 
     @classmethod
     def describe_together(cls, draft: Draft, predictors: dict[str, Predictor], titles: dict[str, str]) -> None:
@@ -157,7 +179,7 @@ class FittedModel(Model):
         given, problems = {key: getattr(self, key) for key in self.model_fields_set - {"tune"}}, Problems()
         found = [validate(type(self), given | setting, ["tune"], problems) for setting in self.grid()]
         if problems:
-            raise ValueError(f"in {problems[0]}")
+            raise ValueError(f"in {problems[0].key}: {problems[0].marked}")
         return [each for each in found if each]
 
     def uses(self, key: str) -> list[Use]:

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from reportgen.data.columns import Columns
 from reportgen.data.options import Use, uses_of
 from reportgen.data.prepare import Needs
-from reportgen.data.rows import Dataset
+from reportgen.data.rows import Dataset, Rows
 from reportgen.data.weights import counts
-from reportgen.disclosure import FEW_CASES
+from reportgen.disclosure import FEW_CASES, look_personal
 from reportgen.errors import InputError, Problems, mistake, quote
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner
 from reportgen.features.identifiers import are_codes, count_rows, named_as_key, whole
-from reportgen.models.base import FittedModel, Model
+from reportgen.models.base import FittedModel, Model, OwnData
 from reportgen.models.binned import BinnedModel
 from reportgen.models.top import Top
 from reportgen.pipeline.binners import binner_for, expand, table_binners
+from reportgen.stats.estimates import Ints
 
 MANY_LEVELS = 20
 FIRST_ROWS = 1000
@@ -51,6 +53,7 @@ def choose_inputs(
     named = {name: _named(model) for name, model in fitted.items()}
     defaults: list[str] = options.features or []
     skipped: dict[str, str] = {}
+    personal: list[str] = []
     modelled = None in named.values() or (options.complete_cases and not fitted)
     modelled |= any(binning.columns == "all" for binning in binnings.values())
     if options.features is None and (modelled or describing):
@@ -63,6 +66,9 @@ def choose_inputs(
                 unfit[name] = _unfit(columns, name)
         skipped = {name: held for name, held in unfit.items() if held}
         defaults = [name for name, held in unfit.items() if not held]
+        if modelled:
+            personal = [name for name in defaults if _is_personal(columns, name)]
+            defaults = [name for name in defaults if name not in personal]
     tables: dict[str, dict[str, Binner]] = {}
     for name, binning in binnings.items():
         with problems.gathering():
@@ -75,16 +81,24 @@ def choose_inputs(
             if isinstance(model, FittedModel):
                 chosen[name] = _features(columns, f"models.{name}", model, defaults, tables)
             elif model.own_features:
-                chosen[name] = _own_features(columns, f"models.{name}", model, tables)
+                chosen[name] = _own_features(columns, f"models.{name}", model)
     problems.raise_any()
+    _check_known_in_time(columns, chosen, later)
     # Complete cases are judged on what the models read, or on the default features if nothing is fitted.
-    used = [_use(feature, binner) for features in chosen.values() for feature, binner in features.items()]
-    used += uses_of("data.features", defaults) * (
-        options.complete_cases and (options.features is not None or not fitted)
+    used = [_use(feature, binner) for name in fitted for feature, binner in chosen[name].items()]
+    if options.complete_cases and (options.features is not None or not fitted):
+        used += uses_of("data.features", defaults)
+    own = [feature for model in models.values() for feature in model.own_features]
+    shown = [*defaults, *personal, *(use.name for use in used)]
+    shown += [name for name in own if not _barred(columns, name, ["ignore"]) and not _is_private(columns, name)]
+    future = set(map(columns.find, later))
+    described = (
+        _describable(columns, [name for name in shown if columns.find(name) not in future]) if describing else []
     )
+    if options.complete_cases:
+        used += [Use("data.features", name, "auto" if columns.readable(name) else "code") for name in own]
     used = list(dict.fromkeys(used))
     inputs = used + [binner.use for table in tables.values() for binner in table.values()]
-    described = _describable(columns, defaults + [use.name for use in used]) if describing else []
     inputs += (
         [score.use for score in scores] + [*_readable(columns, evaluation_uses)] + uses_of("data.features", described)
     )
@@ -93,14 +107,43 @@ def choose_inputs(
         {name: list(features) for name, features in chosen.items()},
         {name: {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
         tables,
-        skipped if modelled else {},
+        skipped | dict.fromkeys(personal, "names or identifiers") if modelled else {},
         Needs(inputs, used, scores, fitting, described, [name for name in skipped if skipped[name] != "dates"]),
     )
 
 
 def match_models(models: Mapping[str, Model], columns: Columns, dataset: Dataset) -> tuple[dict[str, Model], Dataset]:
     """Return the models matched with the data, and the dataset with their own inputs in every sample's frame."""
-    return {name: model.matched(f"models.{name}", columns) for name, model in models.items()}, dataset
+    matched, slots, problems = dict(models), dict[str, pd.Series](), Problems()
+    for name, model in models.items():
+        if features := model.own_features:
+            private = frozenset(feature for feature in features if _is_private(columns, feature))
+            barred = {feature: reason for feature in features if (reason := _barred(columns, feature, ["ignore"]))}
+            with problems.gathering():
+                matched[name], own = model.matched(
+                    f"models.{name}", OwnData(columns, _rows_in(dataset), private, barred)
+                )
+                slots |= own
+    problems.raise_any()
+    if not slots:
+        return matched, dataset
+    frame = pd.DataFrame(slots, copy=False)
+    samples = {name: replace(each, rows=_with_slots(each.rows, frame)) for name, each in dataset.samples.items()}
+    pooled = dataset.pooled and replace(dataset.pooled, rows=_with_slots(dataset.pooled.rows, frame))
+    return matched, replace(dataset, samples=samples, pooled=pooled)
+
+
+def _rows_in(dataset: Dataset) -> Ints:
+    """Return the positions in the data of all the samples' rows, censored ones included."""
+    parts = [(each.rows.follow_up and each.rows.follow_up.everyone) or each.rows for each in dataset.samples.values()]
+    return np.unique(np.concatenate([rows.frame.index for rows in parts]))
+
+
+def _with_slots(rows: Rows, slots: pd.DataFrame) -> Rows:
+    follow_up = rows.follow_up
+    if follow_up and follow_up.everyone:
+        follow_up = replace(follow_up, everyone=_with_slots(follow_up.everyone, slots))
+    return replace(rows, frame=pd.concat([rows.frame, slots.loc[rows.frame.index]], axis=1), follow_up=follow_up)
 
 
 def _named(model: FittedModel) -> list[str] | None:
@@ -138,15 +181,43 @@ def _features(
     return features
 
 
-def _own_features(
-    columns: Columns, key: str, model: Model, tables: Mapping[str, Mapping[str, Binner]]
-) -> dict[str, Binner | None]:
-    features, problems = dict(expand(model.own_features, tables)), Problems()
-    for feature, binner in features.items():
-        if not binner and (reason := _objection(columns, feature, by_hand=False)):
-            problems.add(key, f"it takes {quote(feature)}, {reason}.")
+def _own_features(columns: Columns, key: str, model: Model) -> dict[str, Binner | None]:
+    """Return an existing model's features. They are not screened, since it needs them whatever they hold."""
+    for feature in model.own_features:
+        if columns.find(feature) is None:
+            raise mistake(
+                key, f"it takes {quote(feature)}, which is a binning. Derive a column in data.derived instead."
+            )
+    return dict.fromkeys(model.own_features)
+
+
+def _is_private(columns: Columns, name: str) -> bool:
+    """Return whether the column holds ids, names or dates, whose values explanations must not print."""
+    options = columns.options
+    if columns.with_sources([name]) & {columns.find(each) for each in (options.id, options.group) if each}:
+        return True
+    try:
+        return bool(_unfit(columns, name)) or _is_personal(columns, name)
+    except InputError:  # the pack cannot type it
+        return look_personal(name, columns.get(name, "code").dropna().unique().tolist())
+
+
+def _is_personal(columns: Columns, name: str) -> bool:
+    """Return whether the column seems to hold names or addresses, and data.categorical does not say otherwise."""
+    if columns.kind(name) != "text" or columns.find(name) in map(columns.find, columns.options.categorical):
+        return False
+    return look_personal(name, list(columns.get(name).cat.categories))
+
+
+def _check_known_in_time(
+    columns: Columns, chosen: Mapping[str, Mapping[str, Binner | None]], later: Sequence[str]
+) -> None:
+    problems, future = Problems(), set(map(columns.find, later))
+    for name, features in chosen.items():
+        for feature, binner in features.items():
+            if columns.with_sources([_use(feature, binner).name]) & future:
+                problems.add(f"models.{name}", f"it takes {quote(feature)}, which is known only after the outcome.")
     problems.raise_any()
-    return features
 
 
 def _check_learnable(columns: Columns, binners: Iterable[Binner]) -> None:
@@ -223,7 +294,8 @@ def _unfit_number(columns: Columns, name: str) -> str:
     return "identifiers" * (counting and len(ascending) >= FIRST_ROWS)
 
 
-def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str] = ("id", "group", "ignore")) -> str:
+def _barred(columns: Columns, name: str, barring: Sequence[str]) -> str:
+    """Return why no model may use the column: it gives the outcome away, or one of these keys of [data] names it."""
     options, found = columns.options, columns.find(name)
     if columns.find(options.target) in columns.with_sources([name]):
         return "which is the outcome or is made from it"
@@ -232,6 +304,12 @@ def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str
     for key, names in {"id": [options.id or ""], "group": [options.group or ""], "ignore": options.ignore}.items():
         if key in barring and found in map(columns.find, names):
             return f"which data.{key} keeps out of models"
+    return ""
+
+
+def _objection(columns: Columns, name: str, by_hand: bool, barring: Sequence[str] = ("id", "group", "ignore")) -> str:
+    if reason := _barred(columns, name, barring):
+        return reason
     unfit = _unfit(columns, name)
     if unfit == "dates":
         return "which holds dates. Derive a number from it, as year() or days_between() do"

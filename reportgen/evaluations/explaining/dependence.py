@@ -15,7 +15,7 @@ from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, mistake, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.evaluations.explaining.background import Cases
-from reportgen.evaluations.explaining.grids import POINTS, Grid, in_words
+from reportgen.evaluations.explaining.grids import POINTS, Grid, commonest, in_words
 from reportgen.evaluations.explaining.subject import Explanation, Feature, OutputScale, Subject, changed, check_features
 from reportgen.exhibits import Axis, Chart, Layer, Panel, Where
 from reportgen.features.encoding import Numeric
@@ -66,17 +66,20 @@ class Dependence(Explanation):
         if not subjects:
             draft.lead = "No model kept a feature, so there is nothing to show."
             return
-        features = {feature.key: feature for subject in subjects.values() for feature in subject.features}
+        visible = {model: [each for each in subject.features if not each.hidden] for model, subject in subjects.items()}
+        features = {feature.key: feature for own in visible.values() for feature in own}
         grids = {
-            model: {each.key: self._grid(draft.id, each, evidence.dataset.reference.rows) for each in subject.features}
-            for model, subject in subjects.items()
+            model: {each.key: self._grid(draft.id, each, evidence.dataset.reference.rows) for each in own}
+            for model, own in visible.items()
         }
         shown = self._chosen(views[0], subjects, grids, seed, list(features))
         curves: list[Row] = []
         shares: list[Row] = []
-        axes = {key: grid for own in grids.values() for key, grid in own.items()}
+        # An imported model may take as levels what another takes as numbers. Then each has a panel.
+        by_kind = {(key, own[key].column): own[key] for key in shown for own in grids.values() if key in own}
+        axes = list(by_kind.values())
         for view in views:
-            shares += [row for key in shown for row in _distribution(axes[key], view)]
+            shares += [row for grid in axes for row in _distribution(grid, view)]
             for each in view.scored:
                 wanted = [grids[each.model][key] for key in shown if key in grids[each.model]]
                 for row in self._curves(each, subjects[each.model], wanted, seed):
@@ -84,7 +87,7 @@ class Dependence(Explanation):
         draft.table("curves", "Partial dependence", curves)
         draft.table("distribution", "Share of cases at each value", shares)
         for view in views:
-            self._show(draft, view, [axes[key] for key in shown], curves, len(features))
+            self._show(draft, view, axes, curves, len(features))
 
     def _grid(self, key: str, feature: Feature, rows: Rows) -> Grid:
         given = next((values for name, values in self.grid.items() if name_key(name) == feature.key), None)
@@ -220,9 +223,10 @@ def _median_case(subject: Subject, rows: Rows) -> pd.DataFrame:
         values = rows.frame[feature.slots[0]]
         if values.dtype.kind == "f":
             median = Numeric.learn(feature.slots[0], rows).median if values.notna().any() else np.nan
+            if subject.fitted.model.own_features and (values.dropna() % 1 == 0).all() and values.notna().any():
+                median = values.iloc[np.nanargmin(np.abs(values - median))]  # whole numbers may be codes to it
             columns |= dict.fromkeys(feature.slots, np.array([median], dtype=float))
         else:
-            codes = values.cat.codes.to_numpy(int) + 1
-            example = np.argmax(codes == np.bincount(codes, rows.mass).round(9).argmax())
+            example = commonest(values, rows)
             columns |= {slot: rows.frame[slot].array[[example]] for slot in feature.slots}
     return pd.DataFrame(columns)

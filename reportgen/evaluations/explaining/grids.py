@@ -34,6 +34,9 @@ class Grid:
     @classmethod
     def learn(cls, feature: Feature, rows: Rows, points: int = POINTS, given: Sequence[float] | None = None) -> "Grid":
         values = rows.frame[feature.slots[0]]
+        if feature.hidden:  # a made-up case still needs some value that the model takes
+            example = commonest(values, rows)
+            return cls(feature, None, Levels([]), rows.frame[feature.slots].take([example] * 2).reset_index(drop=True))
         if values.dtype.kind == "f":
             numbers = _round_values(values.to_numpy(), rows, points) if given is None else np.sort(given).astype(float)
             return cls(
@@ -76,7 +79,7 @@ class Grid:
 
     def drawn(self) -> dict[str, str | None]:
         """Selects the rows of a table that fit on its axis."""
-        return {"feature": self.feature.name} | ({} if self.numbers is None else {"level": None})
+        return {"feature": self.feature.name} | ({"value": None} if self.numbers is None else {"level": None})
 
     @property
     def column(self) -> str:
@@ -89,6 +92,12 @@ class Grid:
         if not known.any() or mass[self.missing] > (known.max() if self.levels else known.sum()):
             return self.missing
         return int(known.argmax() if self.levels else np.searchsorted(known.cumsum(), known.sum() / 2))
+
+
+def commonest(values: pd.Series, rows: Rows) -> int:
+    """Return the position of a row that has the commonest level, which may be the missing one."""
+    codes = values.cat.codes.to_numpy(int) + 1
+    return int(np.argmax(codes == np.bincount(codes, rows.mass).round(9).argmax()))
 
 
 def in_words(value: object) -> str:

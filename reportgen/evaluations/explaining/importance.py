@@ -133,7 +133,7 @@ class Importance(Explanation):
                 subject, fitted=replace(pipeline, model=subject.fitted.model, features=rest).fit(training, seed)
             )
         except InputError as error:
-            return [undefined(f"without it, {error.problems[0].message.rstrip('.')}")] * len(samples)
+            return [undefined(f"without it, {error.problems[0].marked.rstrip('.')}")] * len(samples)
         return [
             rise_in_loss(loss, [self._loss(refit.output(cases.frame), cases)], cases.group)
             for cases, loss in zip(samples, before, strict=True)

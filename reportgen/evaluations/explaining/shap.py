@@ -1,6 +1,7 @@
 """How much each feature adds to each prediction."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from reportgen.evaluations.explaining.background import Cases, Miniatures
 from reportgen.evaluations.explaining.grids import Grid
 from reportgen.evaluations.explaining.portraits import Portrait, find_case, typical_cases
 from reportgen.evaluations.explaining.shap_exhibits import Explained, Layout, describe_shap
-from reportgen.evaluations.explaining.shapley import Explainer, Values, tree_model
+from reportgen.evaluations.explaining.shapley import AVERAGED_TREES, Explainer, Values, tree_model
 from reportgen.evaluations.explaining.subject import Explanation, OutputScale, Subject, check_features
 from reportgen.options import Distinct, Some
 from reportgen.results import Measure
@@ -65,6 +66,8 @@ class Shap(Explanation):
     """The most cases to explain. The default is 500, and up to 50,000 for an additive model."""
     background: int | None = Field(default=None, ge=1, le=1000)
     """The training cases that stand in for unknown features. The default is 50 to 400, and 400 for a waterfall."""
+    explainer: Literal["auto", "kernel"] = "auto"
+    """With "kernel", no model gets the linear or the tree explainer. It is slower, but needs only predictions."""
     coalitions: int | None = Field(default=None, ge=30, le=100_000)
     """For the kernel explainer: the subsets of features to try. The default is all of them for up to 8 features, and
     otherwise 130 and 4 for each feature."""
@@ -118,14 +121,16 @@ class Shap(Explanation):
             return Cases.of(subject, rows, most, seed)
 
         def computed() -> tuple[Ints | None, list[Values]]:
-            everyone = Cases.of(subject, training, many, seed)
-            if explainer.is_additive(everyone) and (found := explainer.linear([drawn(True).frame, *singled], everyone)):
-                return None, found
             places = Miniatures(subject, pool := drawn(False), explainer.scale, seed, sizes=True).places(few)
             backgrounds = Miniatures(subject, Cases.of(subject, training, CANDIDATES, seed), explainer.scale, seed)
             return places, self._from_background(explainer, backgrounds, [pool.picked(places).frame, *singled])
 
-        places, found = self.remembered(scored, seed, computed, singled)
+        everyone, places, found = Cases.of(subject, training, many, seed), None, None
+        if self.explainer == "auto" and explainer.is_additive(everyone):
+            # These stay out of the cache, since a case's features could be read back from them.
+            found = explainer.linear([drawn(True).frame, *singled], everyone)
+        if found is None:
+            places, found = self.remembered(scored, seed, computed, singled)
         cases = drawn(found[0].explainer == "linear").picked(places)
         pairs = zip(found, [cases.frame, *singled], strict=True)
         error = max(explainer.error(each.base + each.values.sum(axis=1), frame) for each, frame in pairs)
@@ -139,7 +144,7 @@ class Shap(Explanation):
         size, found = len(explainer.subject.features), list[Values]()
         usual = max(self.coalitions or (2**size if size <= ENUMERATED else 130 + 4 * size), 3 * size)
         least, most = (self.background,) * 2 if self.background else BACKGROUND
-        by_trees = tree_model(explainer.subject) is not None
+        by_trees = self.explainer == "auto" and tree_model(explainer.subject) is not None
         efforts = [
             (usual, least, min(max(PREDICTIONS_PER_CASE // usual, least), most)),
             (max(usual, PORTRAIT_COALITIONS), most, most),
@@ -153,5 +158,5 @@ class Shap(Explanation):
 def _natural_scale(subject: Subject, scored: Scored) -> OutputScale:
     """A forest averages probabilities, so only on that scale is its explainer exact."""
     kind = type(tree_model(subject)).__name__
-    averaged = kind.startswith(("RandomForest", "ExtraTree", "DecisionTree"))
+    averaged = kind.startswith(AVERAGED_TREES)
     return "probability" if averaged or scored.table.p.min() == 0 else "logit"

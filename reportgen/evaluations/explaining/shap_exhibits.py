@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.labels import name_key
+from reportgen.disclosure import WITHHELD
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.evidence import Scored, View
 from reportgen.evaluations.explaining.background import Cases
@@ -78,7 +79,8 @@ class Explained:
 
     def plotted(self, layout: Layout) -> list[int]:
         if layout.plotted is None:
-            return [place for place in self.order if self.sizes[place] > NEGLIGIBLE][:USUAL_PLOTS]
+            shown = [place for place in self.order if not self.grids[place].feature.hidden]
+            return [place for place in shown if self.sizes[place] > NEGLIGIBLE][:USUAL_PLOTS]
         places = {grid.feature.key: place for place, grid in enumerate(self.grids)}
         return [places[name_key(name)] for name in layout.plotted if name_key(name) in places]
 
@@ -188,7 +190,7 @@ def _parts(each: Explained) -> Iterator[tuple[Portrait, float, list[Row]]]:
         rows = []
         for place in np.argsort(-np.abs(values).round(12), kind="stable"):
             feature = each.grids[place].feature
-            value = in_words(portrait.frame[feature.slots[0]].iloc[0])
+            value = WITHHELD if feature.hidden else in_words(portrait.frame[feature.slots[0]].iloc[0])
             rows.append({"feature": feature.name, "value": value, "label": f"{feature.label}: {value}"})
             rows[-1]["shap"] = values[place]
         yield portrait, risk, rows

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from reportgen.disclosure import private
+from reportgen.errors import mistake
 from reportgen.evaluations.explaining.background import Cases
 from reportgen.evaluations.explaining.subject import OutputScale, Subject, changed
 from reportgen.pipeline.selection import with_bins
@@ -19,6 +21,7 @@ BLOCK = 25_000  # rows that are predicted together
 BATCH = 25  # cases that share a draw of coalitions
 PROBES = 300
 TREE_LIBRARIES = ("sklearn.ensemble", "sklearn.tree", "xgboost", "lightgbm", "catboost")
+AVERAGED_TREES = ("RandomForest", "ExtraTree", "DecisionTree")
 MOST_NODES = 2**15 - 1  # shap's interventional algorithm numbers a tree's nodes with 16 bits
 TOLERANCE = 1e-4  # trees are explained in single precision, and imported models often predict in it
 _GLOBAL_GENERATOR = threading.Lock()
@@ -91,27 +94,26 @@ class Explainer:
         return float(gaps.max())
 
     def trees(self, cases: pd.DataFrame, background: Cases) -> Values | None:
-        """For an ensemble that the package can read, if the output is a linear function of the trees' own."""
+        """Explain an ensemble that the package can read. Return None unless the output is linear in the trees' own."""
         from shap import TreeExplainer, maskers
 
         if np.ptp(background.share):  # it cannot weight them
             return None
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                owned = self._owned_inputs(pd.concat([cases, background.frame]))
-                inputs, others = (_single(self._tree_inputs(each)) for each in (cases, background.frame))
-                masker = maskers.Independent(others, max_samples=len(others))
-                explainer = TreeExplainer(tree_model(self.subject), masker, feature_perturbation="interventional")
-                if explainer.model.children_left.shape[1] > MOST_NODES or owned.sum(axis=1).max() > 1:
-                    return None
-                # It would round thresholds to single precision, and so send a value just above one the wrong way.
-                exact, rounded = explainer.model.thresholds, explainer.model.thresholds.astype(np.float32)
-                exact[:] = np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded)
-                # Longer calls print a progress bar.
-                parts = np.array_split(inputs, -(-len(inputs) // BATCH))
-                values = np.concatenate([explainer.shap_values(part, check_additivity=False) for part in parts])
-        except Exception:  # it refuses the models and inputs that it cannot read in many ways
+        owned = self._owned_inputs(pd.concat([cases, background.frame]))
+        if owned.sum(axis=1).max() > 1:  # an input that is made of several features has no one owner
             return None
+        inputs, others = (_single(self._tree_inputs(each)) for each in (cases, background.frame))
+        with _reporting_failure(self.subject), warnings.catch_warnings(action="ignore"):
+            masker = maskers.Independent(others, max_samples=len(others))
+            explainer = TreeExplainer(tree_model(self.subject), masker, feature_perturbation="interventional")
+            if explainer.model.children_left.shape[1] > MOST_NODES:
+                return None
+            # It would round thresholds to single precision, and so send a value just above one the wrong way.
+            exact, rounded = explainer.model.thresholds, explainer.model.thresholds.astype(np.float32)
+            exact[:] = np.where(rounded > exact, np.nextafter(rounded, -np.inf), rounded)
+            # Longer calls print a progress bar.
+            parts = np.array_split(inputs, -(-len(inputs) // BATCH))
+            values = np.concatenate([explainer.shap_values(part, check_additivity=False) for part in parts])
         values = (values[..., -1] if values.ndim == 3 else values) @ owned
         base, sums = float(background.share @ self.output(background.frame)), values.sum(axis=1)
         slope = sums @ (self.output(cases) - base) / (sums @ sums or 1)
@@ -196,9 +198,43 @@ def _typed(plain: np.ndarray, dtype: Any) -> Any:
 
 
 def tree_model(subject: Subject) -> Any:
-    """The library's ensemble of trees behind the model, if it has one. Its predictor also has `final_inputs`."""
+    """Return the trees behind the model, if the package can read them. Its predictor then has `final_inputs`."""
     model = getattr(subject.fitted.predictor, "estimator", None)
-    return model if type(model).__module__.startswith(TREE_LIBRARIES) else None
+    return model if type(model).__module__.startswith(TREE_LIBRARIES) and _readable(model) else None
+
+
+def _readable(model: Any) -> bool:
+    """Return whether the interventional algorithm takes this model. It cannot follow splits on native categories."""
+    kind = type(model).__name__
+    if kind.startswith(AVERAGED_TREES):
+        return True
+    if len(getattr(model, "classes_", ())) > 2:
+        return False
+    if kind.startswith("GradientBoosting"):
+        return model.init is None
+    if kind.startswith("HistGradientBoosting"):
+        return model.is_categorical_ is None
+    if kind == "XGBClassifier":
+        return model.booster in (None, "gbtree") and "c" not in (model.get_booster().feature_types or [])
+    if kind == "LGBMClassifier":
+        return not model.booster_.pandas_categorical and not model.booster_.params.get("categorical_column")
+    if kind == "CatBoostClassifier":
+        return not model.get_cat_feature_indices() and model.get_all_params()["grow_policy"] == "SymmetricTree"
+    return False
+
+
+@contextmanager
+def _reporting_failure(subject: Subject) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # the package raises errors of many kinds
+        raise mistake(
+            f"models.{subject.fitted.pipeline.name}",
+            f"the shap package's tree explainer failed on it: {private(error)}. "
+            'To explain it from its predictions alone, give the shap evaluation explainer = "kernel".',
+        ) from error
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.labels import name_key
-from reportgen.errors import Problems, not_among
+from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.options import Some
@@ -30,6 +30,7 @@ class Feature:
     label: str
     slots: list[str]  # where a frame holds it: a column may be there both as a category and as a number
     terms: list[str]  # the model's features that come from it: itself, and its binnings
+    hidden: bool = False  # its values are ids, names or dates, and are never printed
 
     @property
     def key(self) -> str:
@@ -47,8 +48,9 @@ class Subject:
         fitted, features = scored.fitted, dict[str, Feature]()
         for term in fitted.features:
             bins = fitted.bins.get(term)
-            name, slot = (term, term) if bins is None else (bins.column, bins.slot)
-            feature = features.setdefault(name_key(name), Feature(name, scored.dataset.labels(name), [], []))
+            name, slot = (term, fitted.model.slot(term)) if bins is None else (bins.column, bins.slot)
+            new = Feature(name, scored.dataset.labels(name), [], [], fitted.model.hides(term))
+            feature = features.setdefault(name_key(name), new)
             feature.terms.append(term)
             feature.slots.extend({slot} - set(feature.slots))
             feature.slots.sort(key=lambda each: scored.sample.rows.frame[each].dtype.kind == "f")
@@ -105,6 +107,9 @@ def check_features(key: str, names: list[str], pairings: list[Pairing], problems
     read = dict.fromkeys(
         each.binners[name].use.name if name in each.binners else name for each in pipelines for name in each.features
     )
+    hidden = {name_key(name) for each in pipelines for name in each.features if each.model.hides(name)}
     for name in names:
         if read and name_key(name) not in map(name_key, read):
             problems.add(key, not_among(name, read, "the models' columns are"))
+        elif name_key(name) in hidden:
+            problems.add(key, f"found {quote(name)}, whose values are ids, names or dates, and are never printed.")

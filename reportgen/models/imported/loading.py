@@ -1,31 +1,19 @@
 """Models from files and from Python, behind one face. Mistakes are ValueErrors, for the spec's validation to place."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reportgen.errors import InputError, ReportgenError, listing, needing_extra, quote
+from reportgen.errors import InputError, ReportgenError, listing, quote
 from reportgen.files import read_bytes
 from reportgen.models.imported.onnx_model import OnnxModel
+from reportgen.models.imported.skops_file import FLAG, load_skops
 
-FLAG = "--trust-model-code (from Python, trust_model_code=True)"
 PICKLES = (".pkl", ".pickle", ".joblib")
-# Parts of ordinary scikit-learn models that skops does not list as safe. They hold numbers, and run nothing on loading.
-PLAIN_TYPES = {
-    "numpy.dtype",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.tree._tree.Tree",
-}
 
 
 @dataclass(frozen=True)
@@ -36,29 +24,18 @@ class Loaded:
 
     @property
     def names(self) -> list[str] | None:
-        """Of its features, if it kept them."""
+        """The names of its features, if it kept them."""
         names = getattr(self.model, "feature_names_in_", None)
+        if names is None and type(self.model).__module__.startswith("catboost"):
+            names = self.model.feature_names_
+            if all(name.isdigit() for name in names):  # it numbers the columns of an array
+                return None
         return None if names is None else [str(name) for name in names]
 
     @property
     def classes(self) -> list[Any] | None:
         classes = getattr(self.model, "classes_", None)
         return None if classes is None else np.asarray(classes).tolist()
-
-    @property
-    def levels(self) -> set[str]:
-        """Every text level that its encoders know."""
-        lists = [levels for part, _ in _parts(self.model) for levels in getattr(part, "categories_", [])]
-        return {level for levels in [*lists, *self.categories.values()] for level in levels if isinstance(level, str)}
-
-    @cached_property
-    def categories(self) -> dict[str, list[Any]]:
-        """The levels of the features that XGBoost splits as categories. It keeps them from version 3.1."""
-        booster: Any = self.model.get_booster() if hasattr(self.model, "get_booster") else None
-        if not hasattr(booster, "get_categories") or "c" not in (booster.feature_types or []):
-            return {}
-        found = booster.get_categories(export_to_arrow=True).to_arrow()
-        return {name: levels.to_pylist() for name, levels in found if levels is not None}
 
     @property
     def steps(self) -> list[Any]:
@@ -91,7 +68,7 @@ def from_file(path: Path, trusted: bool) -> Loaded:
         content = read_bytes(path, "path")
         model = OnnxModel(content) if suffix == ".onnx" else _from_python_file(content, suffix, trusted)
     except InputError as error:
-        raise ValueError(error.problems[0].message) from error
+        raise ValueError(error.problems[0].marked) from error
     except ReportgenError:
         raise
     except Exception as error:  # each library has its own, and a pickle may raise anything
@@ -108,52 +85,4 @@ def _from_python_file(content: bytes, suffix: str, trusted: bool) -> Any:
         import joblib
 
         return joblib.load(BytesIO(content))
-    with needing_extra("skops", "A skops file"):
-        import skops.io
-    types = skops.io.get_untrusted_types(data=content)
-    if (unknown := sorted(set(types) - PLAIN_TYPES)) and not trusted:
-        raise ValueError(f"it holds code beyond scikit-learn's models: {listing(unknown)}. If you trust it, add {FLAG}")
-    model = skops.io.loads(content, trusted=types)
-    for part, width in _parts(model):
-        if not _sound(part, width):
-            raise ValueError("one of its trees points outside itself, so the file is damaged")
-    return model
-
-
-def _sound(part: Any, width: int) -> bool:
-    """scikit-learn follows a tree's links unchecked, which is why skops distrusts them."""
-    if type(part).__name__ == "Tree":
-        nodes = part.__getstate__()["nodes"]
-        inner, keys = nodes["left_child"] != -1, ("left_child", "right_child", "feature")
-    elif type(part).__name__ == "TreePredictor":
-        nodes = part.nodes
-        inner, keys = nodes["is_leaf"] == 0, ("left", "right", "feature_idx")
-        if (nodes["bitset_idx"][inner & (nodes["is_categorical"] != 0)] >= len(part.raw_left_cat_bitsets)).any():
-            return False
-    else:
-        return True
-    *children, feature = (nodes[key][inner] for key in keys)
-    forwards = all(((np.flatnonzero(inner) < child) & (child < len(nodes))).all() for child in children)
-    return len(nodes) > 0 and forwards and bool(((feature >= 0) & (feature < width)).all())
-
-
-def _parts(model: Any) -> Iterator[tuple[Any, int]]:
-    """The model and scikit-learn's objects within it, each with the number of features of the nearest estimator."""
-    waiting, seen = [(model, 0)], set()
-    while waiting:
-        part, width = waiting.pop()
-        if id(part) in seen:
-            continue
-        seen.add(id(part))
-        inside: Any = ()
-        if isinstance(part, dict):
-            inside = part.values()
-        elif isinstance(part, list | tuple):
-            inside = part
-        elif isinstance(part, np.ndarray):
-            inside = part.flat if part.dtype == object else ()
-        elif part is model or type(part).__module__.startswith("sklearn."):
-            attributes = getattr(part, "__dict__", {})
-            inside, width = attributes.values(), attributes.get("n_features_in_", width)
-            yield part, width
-        waiting += [(each, width) for each in inside]
+    return load_skops(content, trusted)

@@ -1,10 +1,6 @@
-"""Matches a model's classes with the spec's event, and its features with the data's columns."""
+"""Matches a model's classes with the spec's event."""
 
-from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import label_key
@@ -31,42 +27,3 @@ def event_places(key: str, classes: list[Any], declared: Label | None, columns: 
             f"Say which class means {listing(outcome.events)}.",
         )
     return places
-
-
-@dataclass(frozen=True)
-class Handover:
-    """One feature, as the model expects it. The pack tidies labels, and a model knows only those it was fitted on."""
-
-    name: str  # the model's own
-    column: str
-    values: pd.Index | None = None  # as the pack has them, if they are labels
-    spellings: Any = None  # an array of the same, as the model has them
-
-    @classmethod
-    def learn(cls, name: str, column: str, columns: Columns, known: set[str]) -> "Handover":
-        ours, found = columns.get(column), columns.as_found(column)
-        labelled = isinstance(ours.dtype, pd.CategoricalDtype)
-        if not labelled and (found.dtype.kind in "iufbM" or not found.dropna().isin(known).all()):
-            return cls(name, column)
-        pairs = pd.DataFrame({"ours": ours.astype(object), "found": found.astype(object)}).value_counts()
-        commonest = dict(reversed(pairs.index.tolist()))
-        values = ours.cat.categories if labelled else pd.Index(ours.dropna().unique())
-        by_key = {label_key(level): level for level in sorted(known)}
-        spellings = [commonest.get(value, value) for value in values]
-        spellings = [
-            by_key.get(label_key(each), each) if isinstance(each, str) and each not in known else each
-            for each in spellings
-        ]
-        # Boosting libraries read a categorical's codes, so the user's own type goes back to them.
-        own_type = isinstance(found.dtype, pd.CategoricalDtype) and set(spellings) <= set(found.cat.categories)
-        return cls(name, column, values, pd.Series(spellings, dtype=found.dtype if own_type else None).array)
-
-    def __call__(self, frame: pd.DataFrame) -> Any:
-        if self.values is None:
-            return frame[self.column].to_numpy()
-        return self.spellings.take(self.values.get_indexer(pd.Index(frame[self.column])), allow_fill=True)
-
-    def unknown(self, frame: pd.DataFrame, known: set[str]) -> np.ndarray:
-        """The rows whose label the model has never met, if it says which it has."""
-        labels = {each for each in (() if self.values is None else self.spellings) if isinstance(each, str)}
-        return pd.Series(self(frame)).isin(labels - known if known else ()).to_numpy()

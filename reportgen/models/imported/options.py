@@ -1,33 +1,37 @@
-"""The options of an imported model, and its predictions."""
+"""The options of an imported model, and its matching with the data."""
 
-import warnings
-from dataclasses import dataclass
-from typing import Any, Self
+from contextlib import suppress
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import ValidationInfo, model_validator
 
 from reportgen.data.columns import Columns
-from reportgen.data.labels import name_key, spelling
+from reportgen.data.labels import name_key
 from reportgen.data.options import Use, uses_of
 from reportgen.data.rows import Rows
-from reportgen.draft import Draft
-from reportgen.errors import mistake, not_among
-from reportgen.exhibits import Facts
-from reportgen.formats import counted, series
-from reportgen.models.base import Model, Setting
-from reportgen.models.imported.loading import Loaded, from_file, from_object, in_brief
-from reportgen.models.imported.matching import Handover, event_places
+from reportgen.errors import InputError, Problems, not_among, quote
+from reportgen.models.base import Model, OwnData
+from reportgen.models.imported.calling import Caller, caller_for
+from reportgen.models.imported.choosing import SAME, SourceInputs, joined
+from reportgen.models.imported.handover import Handover, as_categories, fits_in_floats
+from reportgen.models.imported.levels import direct_encoders
+from reportgen.models.imported.loading import Loaded, from_file, from_object
+from reportgen.models.imported.matching import event_places
+from reportgen.models.imported.predictor import ImportedPredictor
+from reportgen.models.imported.reading import read_column
 from reportgen.options import Label, Probability, Some, SpecPath, Surroundings
-from reportgen.stats.estimates import Floats
 
-BLOCK = 100_000  # rows that the model is given at once
-SLACK = 1e-5  # single precision may overshoot 0 and 1
+# Explanations try each value of a number that has this few. One with more, which the model encodes, is a category.
+FEW_VALUES = 25
+PROBED_ROWS = 1000
 
 
 class Imported(Model):
     """An existing fitted model, from a file or from Python. Unlike a score, it can be explained."""
+
+    cacheable: ClassVar[bool] = False  # the code behind it may change while its file does not
 
     cutoff: Probability | None = None
     """Its decision threshold: a case is flagged when its probability is above it."""
@@ -42,7 +46,8 @@ class Imported(Model):
 
     _loaded: Loaded
     _names: dict[str, str]  # a column -> the model's name for it
-    _predictor: "ImportedPredictor"
+    _predictor: ImportedPredictor
+    _private: frozenset[str] = frozenset()
 
     @model_validator(mode="after")
     def _load(self, info: ValidationInfo) -> Self:
@@ -53,11 +58,14 @@ class Imported(Model):
         names = self._loaded.names or self.features
         if names is None:
             raise ValueError("the model does not name its features. List them in features, in the order it takes them.")
-        listed = {name_key(name): name for name in self.features or names}
-        for column in listed.values():
+        listed = self.features or names
+        for column in listed:
             if name_key(column) not in map(name_key, names):
                 raise ValueError(f"in features, {not_among(column, names, 'the model takes')}")
-        self._names = {listed[name_key(name)]: name for name in names if name_key(name) in listed}
+        by_key = {name_key(column): column for column in listed}
+        self._names = {
+            name if name in listed else by_key[name_key(name)]: name for name in names if name_key(name) in by_key
+        }
         return self
 
     @property
@@ -67,89 +75,71 @@ class Imported(Model):
     def uses(self, key: str) -> list[Use]:
         return uses_of(f"{key}.features", self.own_features)
 
-    def matched(self, key: str, columns: Columns) -> Self:
-        loaded, known, matched = self._loaded, self._loaded.levels, self.model_copy()
-        classes = loaded.classes or [0, 1]
-        places = event_places(key, classes, self.event_class, columns)
-        inputs = [Handover.learn(name, column, columns, known) for column, name in self._names.items()]
-        matched._predictor = ImportedPredictor(key, loaded, inputs, classes, places)
-        return matched
+    def slot(self, feature: str) -> str:
+        return self._predictor.inputs[self.own_features.index(feature)].slot
 
-    def fit(self, rows: Rows, features: list[str], seed: int) -> "ImportedPredictor":
+    def hides(self, feature: str) -> bool:
+        return feature in self._private
+
+    def matched(self, key: str, data: OwnData) -> tuple[Self, dict[str, pd.Series]]:
+        classes = self._loaded.classes or [0, 1]
+        places = event_places(key, classes, self.event_class, data.columns)
+        caller, frame, reread = self._read(key, classes, data)
+        self._check_barred(caller, frame, data)
+        encoders = direct_encoders(caller.model, frame)
+        inputs, slots = [], {}
+        for column, name in self._names.items():
+            values, slot, distinct = frame[name], f"{column}\0{key}", None
+            labels = None if column in data.private else _labels(data.columns, column)
+            is_code = name in encoders and encoders[name].levels is not None and values.nunique() > FEW_VALUES
+            if fits_in_floats(values) and labels is None and not is_code and column not in data.private:
+                slots[slot] = pd.Series(values.to_numpy(float, na_value=np.nan), values.index)
+            else:
+                slots[slot], distinct = as_categories(values, labels)
+            inputs.append(Handover(name, column, slot, values.dtype, distinct))
+        matched = self.model_copy()
+        matched._predictor = ImportedPredictor(self._loaded, caller, inputs, places, reread)
+        matched._private = data.private
+        return matched, slots
+
+    def _read(self, key: str, classes: list[Any], data: OwnData) -> tuple[Caller, pd.DataFrame, list[str]]:
+        """Return what calls the model, its inputs for the samples' rows, and the columns that were read otherwise."""
+        columns, caller, frames, reread = data.columns, None, [], set[str]()
+        for column in self._names:
+            columns.require(column)
+        for position, sheet in enumerate(columns.sheets):
+            start, end = columns.starts[position : position + 2]
+            rows = data.rows[(start <= data.rows) & (data.rows < end)] - start
+            readings = {name: read_column(columns, column, position) for column, name in self._names.items()}
+            if caller is None:
+                first = pd.DataFrame({name: each.values.take(rows[:PROBED_ROWS]) for name, each in readings.items()})
+                caller = caller_for(key, self._loaded.model, classes, first)
+            frame, changed = SourceInputs(caller, sheet.name, readings, rows, is_main=position == 0).choose()
+            frames.append(frame.take(rows).set_axis(rows + start))
+            reread.update(changed)
+        assert caller is not None
+        return caller, joined(caller, frames), [column for column, name in self._names.items() if name in reread]
+
+    def _check_barred(self, caller: Caller, frame: pd.DataFrame, data: OwnData) -> None:
+        """Refuse a column that no model may use, unless the model drops it: shuffling it changes no prediction."""
+        if not data.barred:
+            return
+        problems, usual = Problems(), caller.probabilities(frame)
+        order = np.random.default_rng(0).permutation(len(frame))
+        for column, reason in data.barred.items():
+            shuffled = frame.copy(deep=False)
+            shuffled[self._names[column]] = frame[self._names[column]].take(order).set_axis(frame.index)
+            if not np.allclose(caller.probabilities(shuffled), usual, rtol=0, atol=SAME):
+                problems.add(caller.key, f"it uses {quote(column)}, {reason}.")
+        problems.raise_any()
+
+    def fit(self, rows: Rows, features: list[str], seed: int) -> ImportedPredictor:
         return self._predictor
 
 
-@dataclass(frozen=True)
-class ImportedPredictor:
-    key: str
-    loaded: Loaded
-    inputs: list[Handover]
-    classes: list[Any]
-    places: list[int]  # of the event's classes
-
-    def predict(self, frame: pd.DataFrame) -> Floats:
-        starts = range(0, len(frame), BLOCK)
-        return np.concatenate([self._risk(self._handed(frame.iloc[start : start + BLOCK])) for start in starts])
-
-    @property
-    def live(self) -> bool:
-        return self.loaded.sha256 is None
-
-    @property
-    def estimator(self) -> Any:
-        return self.loaded.steps[-1]
-
-    def final_inputs(self, frame: pd.DataFrame) -> Any:
-        """What the last step of a pipeline is given."""
-        inputs: Any = self._handed(frame)
-        for step in self.loaded.steps[:-1]:
-            inputs = step.transform(inputs)
-        return inputs.toarray() if hasattr(inputs, "toarray") else inputs
-
-    def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        handed = pd.DataFrame({each.name: each(frame) for each in self.inputs})
-        for name, levels in self.loaded.categories.items():
-            handed[name] = pd.Categorical.from_codes(pd.Index(levels).get_indexer(handed[name]), pd.Index(levels))
-        # LightGBM takes labels only as categoricals, and matches their levels by name.
-        if type(self.loaded.model).__module__.startswith("lightgbm"):
-            return handed.astype({name: "category" for name in handed if handed[name].dtype == "str"})
-        return handed
-
-    def _risk(self, handed: pd.DataFrame) -> Floats:
-        from joblib import parallel_config
-
-        try:
-            # A forest with n_jobs adds its trees in the order that they finish, which changes the last digits.
-            with warnings.catch_warnings(), parallel_config("sequential"):
-                warnings.filterwarnings("ignore", "X has feature names|Found unknown categories")
-                found = np.asarray(self.loaded.model.predict_proba(handed), dtype=float)
-        except Exception as error:  # the user's code may raise anything
-            raise mistake(self.key, f"the model failed on these data: {in_brief(error)}") from error
-        if len(self.classes) == 2 and found.shape in [(len(handed),), (len(handed), 1)]:
-            found = np.column_stack([1 - found, found])
-        if found.shape != (len(handed), len(self.classes)):
-            raise mistake(self.key, f"it must give each row a probability for each of {len(self.classes)} classes.")
-        if not (found >= -SLACK).all() or not np.allclose(found.sum(axis=1), 1, rtol=0, atol=100 * SLACK):
-            raise mistake(self.key, "some of its outputs are not probabilities: from 0 to 1, and adding up to 1.")
-        return np.asarray(found[:, self.places].sum(axis=1).clip(0, 1))
-
-    def describe(self, draft: Draft, setting: Setting) -> None:
-        loaded, labels = self.loaded, setting.dataset.labels
-        event = series([f'"{spelling(self.classes[place])}"' for place in self.places])
-        draft.lead = (
-            f"An existing model on {counted(len(self.inputs), 'feature')}, imported from {loaded.source}. "
-            f"The risk is its probability of the class {event}."
-        )
-        facts = {
-            "Type": loaded.description,
-            "Features": series([labels(each.column) for each in self.inputs], most=40),
-            "SHA-256 of the file": loaded.sha256,
-        }
-        draft.table("source", f"Source of {setting.title}", [{"source": loaded.source, "sha256": loaded.sha256}])
-        draft.show(Facts(items=[(name, value) for name, value in facts.items() if value]))
-        known = loaded.levels
-        for each in self.inputs:
-            samples = setting.dataset.samples.values()
-            if cases := sum(sample.rows.cases_where(each.unknown(sample.rows.frame, known)) for sample in samples):
-                text = f"in {counted(cases, 'case')}, {labels(each.column)} has a level that its encoders do not know"
-                draft.note(f"{setting.title}: {text}.", "warning")
+def _labels(columns: Columns, name: str) -> pd.Series | None:
+    """Return the column as the rest of the pack prints it, if that is as categories."""
+    with suppress(InputError):
+        if columns.kind(name) == "text":
+            return columns.get(name)
+    return None

@@ -1,0 +1,92 @@
+"""Calls the user's model, and checks what comes back."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.disclosure import private
+from reportgen.errors import InputError, mistake
+from reportgen.models.imported.levels import Encoder, all_encoders, direct_encoders, level_codes
+from reportgen.models.imported.loading import in_brief
+from reportgen.stats.estimates import Floats
+
+BLOCK = 100_000  # rows that the model is given at once
+SLACK = 1e-5  # single precision may overshoot 0 and 1
+
+
+@dataclass(frozen=True)
+class Caller:
+    key: str
+    model: Any
+    classes: list[Any]
+    native: dict[str, pd.Index] = field(default_factory=dict)  # the levels of the columns that a booster encodes
+
+    def with_categories(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return the frame with a pandas categorical wherever a booster was fitted on one."""
+        recoded = {}
+        for name, levels in self.native.items():
+            values = frame[name]
+            if not isinstance(values.dtype, pd.CategoricalDtype) or not values.cat.categories.equals(levels):
+                recoded[name] = pd.Categorical.from_codes(level_codes(values, levels), levels)
+        if recoded:
+            frame = frame.copy(deep=False)
+            for name, categories in recoded.items():
+                frame[name] = categories
+        return frame
+
+    def encoders(self, frame: pd.DataFrame) -> list[Encoder]:
+        """Return the model's encoders, each with what it gets from this frame."""
+        with self.running():
+            return all_encoders(self.model, self.with_categories(frame).copy(deep=False))
+
+    def probabilities(self, frame: pd.DataFrame) -> Floats:
+        """Return each row's probability of each class."""
+        blocks = (frame.iloc[start : start + BLOCK] for start in range(0, len(frame), BLOCK))
+        return np.concatenate([np.empty((0, len(self.classes))), *map(self._block, blocks)])
+
+    def _block(self, frame: pd.DataFrame) -> Floats:
+        with self.running():
+            found = np.asarray(self.model.predict_proba(self.with_categories(frame.reset_index(drop=True))), float)
+        if len(self.classes) == 2 and found.shape in [(len(frame),), (len(frame), 1)]:
+            found = np.column_stack([1 - found, found])
+        if found.shape != (len(frame), len(self.classes)):
+            raise mistake(self.key, f"it must give each row a probability for each of {len(self.classes)} classes.")
+        if not (found >= -SLACK).all() or not np.allclose(found.sum(axis=1), 1, rtol=0, atol=100 * SLACK):
+            raise mistake(self.key, "some of its outputs are not probabilities: from 0 to 1, and adding up to 1.")
+        return found
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Surround a call of the model's own code, which may raise anything."""
+        from joblib import parallel_config
+
+        try:
+            # A forest with n_jobs adds its trees in the order that they finish, which changes the last digits.
+            with warnings.catch_warnings(), parallel_config("sequential"):
+                warnings.filterwarnings("ignore", "X has feature names|Found unknown categories")
+                yield
+        except Exception as error:
+            raise mistake(self.key, f"the model failed on these data: {private(in_brief(error))}") from error
+
+
+def caller_for(key: str, model: Any, classes: list[Any], frame: pd.DataFrame) -> Caller:
+    """Return a caller that knows which of the frame's columns the model's boosters take as categories."""
+    direct = direct_encoders(model, frame)
+    native = {name: each.levels for name, each in direct.items() if each.native and each.levels is not None}
+    caller = Caller(key, model, classes, native)
+    try:
+        with caller.running():
+            later = all_encoders(model, caller.with_categories(frame).copy(deep=False))
+    except InputError:  # it is reported if no other reading of the data suits the model either
+        return caller
+    # A column that earlier steps pass on unchanged, perhaps under a ColumnTransformer's prefix.
+    for each in later:
+        name = each.name if each.name in frame else each.name.partition("__")[2]
+        if each.native and each.levels is not None and name in frame and each.values.equals(frame[name]):
+            native.setdefault(name, each.levels)
+    return caller

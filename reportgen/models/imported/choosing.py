@@ -1,0 +1,182 @@
+"""Settles how each column goes to a model: as pandas reads it, unless the model itself shows otherwise."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from reportgen.data.labels import label_key
+from reportgen.disclosure import list_cells
+from reportgen.errors import InputError, mistake, quote
+from reportgen.models.imported.calling import Caller
+from reportgen.models.imported.levels import Encoder, direct_encoders, level_codes
+from reportgen.models.imported.reading import Reading
+from reportgen.stats.estimates import Ints
+
+SHOWN = 5  # levels in a message
+SAME = 1e-6  # single precision
+
+
+@dataclass(frozen=True)
+class SourceInputs:
+    """Chooses the model's inputs from one file, query or DataFrame."""
+
+    caller: Caller
+    name: str
+    readings: Mapping[str, Reading]
+    rows: Ints  # those that are in a sample
+    is_main: bool
+
+    @property
+    def is_frame(self) -> bool:
+        return self.name == "DataFrame"
+
+    def choose(self) -> tuple[pd.DataFrame, list[str]]:
+        """Return the inputs, and the names of those that are not as pandas reads them.
+
+        Raises InputError if the model takes no reading of the source.
+        """
+        usual = pd.DataFrame({name: reading.values for name, reading in self.readings.items()}, copy=False)
+        encoders = direct_encoders(self.caller.model, usual)
+        # A DataFrame states its types, so only those of a file are in doubt.
+        fitted = (
+            {} if self.is_frame else {name: _as_known(self.readings[name], each) for name, each in encoders.items()}
+        )
+        changes = {name: values for name, values in fitted.items() if values is not None}
+        frame = _with(usual, changes)
+        for encoder in direct_encoders(self.caller.model, frame.take(self.rows)).values():
+            self._check_levels(encoder)
+        open_names = [name for name in usual if name not in encoders or encoders[name].levels is None]
+        alternatives = list(self._alternatives(open_names))
+        try:
+            if alternatives:
+                self.caller.probabilities(frame.take(self.rows))
+        except InputError:
+            if found := self._first_accepted(frame, alternatives):
+                return _with(frame, found), [*changes, *found]
+            raise
+        try:
+            self._check_encoders(frame)
+        except InputError:
+            if not self.is_frame and (found := self._first_accepted(frame, alternatives)):
+                return _with(frame, found), [*changes, *found]
+            raise
+        return frame, list(changes)
+
+    def _alternatives(self, names: list[str]) -> Iterator[dict[str, pd.Series]]:
+        """Yield other readings of some columns, with the fewest changes first."""
+        numbers = {name: values for name in names if (values := self.readings[name].as_numbers) is not None}
+        dates = {name: values for name in names if (values := self.readings[name].as_dates) is not None}
+        yield from ({name: values} for name, values in (numbers | dates).items())
+        yield from (each for each in (numbers, dates) if len(each) > 1)
+        if numbers and dates:
+            yield numbers | dates
+
+    def _first_accepted(self, frame: pd.DataFrame, alternatives: list[dict[str, pd.Series]]) -> dict[str, pd.Series]:
+        for changes in alternatives:
+            with suppress(InputError):
+                self.caller.probabilities(_with(frame, changes).take(self.rows))
+                self._check_encoders(_with(frame, changes))
+                return changes
+        return {}
+
+    def _check_encoders(self, frame: pd.DataFrame) -> None:
+        for encoder in self.caller.encoders(frame.take(self.rows)):
+            self._check_levels(encoder)
+            is_categorical = isinstance(encoder.values.dtype, pd.CategoricalDtype)
+            if encoder.native and not is_categorical:
+                problem = f"the model takes {quote(encoder.name)} as a pandas categorical, which {self.name} lacks"
+                raise mistake(self.caller.key, f"{problem}. Give it the DataFrame, or a Parquet file of it.")
+            if encoder.levels is None and is_categorical and not self.is_frame:
+                problem = f"the model takes {quote(encoder.name)} as numbers, but {self.name} has it as categories"
+                raise mistake(self.caller.key, f"{problem}.")
+
+    def _check_levels(self, encoder: Encoder) -> None:
+        present = encoder.values.dropna()
+        if encoder.levels is None or encoder.levels.empty or present.empty or encoder.unknown.sum() < len(present):
+            return
+        values = present.unique().tolist()
+        # A later sample may hold only new levels, such as its own vintage. Other spellings of old ones are a fault.
+        if self.is_main or not set(map(_loose_key, values)).isdisjoint(map(_loose_key, encoder.levels)):
+            raise mistake(
+                self.caller.key,
+                f"the model knows none of the values of {quote(encoder.name)} in {self.name}. It gets "
+                f"{list_cells(values[:SHOWN])}, and was fitted on {list_cells(encoder.levels[:SHOWN].tolist())}. "
+                "Give the column as the model had it, or derive it in data.derived.",
+            )
+
+
+def _with(frame: pd.DataFrame, changes: Mapping[str, pd.Series]) -> pd.DataFrame:
+    return pd.DataFrame({name: changes.get(str(name), values) for name, values in frame.items()}, copy=False)
+
+
+def _loose_key(value: object, case_sensitive: bool = False) -> object:
+    """Return a key that is equal for 1, "01", "1.0" and True, and for text that differs only in its spaces."""
+    key = label_key(str(value), case_sensitive)
+    try:
+        return float(key)
+    except ValueError:
+        return key.removesuffix(" 00:00:00")
+
+
+def _as_known(reading: Reading, encoder: Encoder) -> pd.Series | None:
+    """Return the column as the encoder's levels show that it was read, or None if that is how pandas reads it."""
+    values, levels = reading.values, encoder.levels
+    if levels is None:
+        return None
+    words = [level for level in levels if isinstance(level, str)]
+    if words and reading.written is not None:
+        # Such as "None", which pandas takes for missing, and "01", which it takes for a number.
+        literal = reading.written.isin(words)
+        if (literal & (level_codes(values, levels) < 0)).any():
+            return reading.written.where(literal | values.notna())
+    if values.isna().all():
+        return values.astype(object) if words and values.dtype.kind == "f" else None
+    if (level_codes(values, levels) >= 0).any():
+        return None
+    numbers = reading.as_numbers
+    if numbers is not None and not words and (level_codes(numbers, levels) >= 0).any():
+        return numbers
+    return _respelled(values, levels)
+
+
+def _respelled(values: pd.Series, levels: pd.Index) -> pd.Series | None:
+    """Return the values as the levels spell them, if they differ only in the way that files write one value."""
+    by_key = {_loose_key(level, case_sensitive=True): level for level in levels}
+    codes, distinct = pd.factorize(values)
+    keys = [_loose_key(value, case_sensitive=True) for value in distinct]
+    if len(by_key) < len(levels) or by_key.keys().isdisjoint(keys):
+        return None
+    as_text = levels.inferred_type == "string"
+    spelled = [by_key.get(key, str(value) if as_text else value) for key, value in zip(keys, distinct, strict=True)]
+    return pd.Series(spelled).reindex(codes).reset_index(drop=True)
+
+
+def joined(caller: Caller, frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Return the sources' inputs end to end, in types that leave each source's predictions as they were."""
+    if len(frames) == 1:
+        return frames[0]
+    differing = [name for name in frames[0] if any(each[name].dtype != frames[0][name].dtype for each in frames)]
+    common = pd.concat(frames)
+    if not differing:
+        return common
+    for name in differing:
+        if all(isinstance(each[name].dtype, pd.CategoricalDtype) for each in frames):
+            with suppress(TypeError):  # their levels are of different types
+                common[name] = union_categoricals([each[name] for each in frames], ignore_order=True)
+    expected = np.concatenate([caller.probabilities(each) for each in frames])
+    as_objects = pd.concat([each.astype(dict.fromkeys(differing, object)) for each in frames])
+    for candidate in (common, as_objects):
+        with suppress(InputError):
+            if np.allclose(caller.probabilities(candidate), expected, rtol=0, atol=SAME):
+                return candidate
+    types = "; ".join(
+        f"{quote(name)} as {' and '.join(dict.fromkeys(str(each[name].dtype) for each in frames))}"
+        for name in differing
+    )
+    raise mistake(
+        caller.key, f"its predictions depend on types that differ between the files: {types}. Write them alike."
+    )

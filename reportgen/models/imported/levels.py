@@ -1,0 +1,198 @@
+"""Finds the levels that a model's encoders know, and what each encoder is given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.models.imported.onnx_model import OnnxModel
+from reportgen.models.imported.parts import parts
+
+# Wrappers that pass their input on unchanged, and the attribute that holds the fitted model.
+WRAPPERS = {
+    "FixedThresholdClassifier": "estimator_",
+    "FrozenEstimator": "estimator",
+    "TunedThresholdClassifierCV": "estimator_",
+}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """What one part of a model knows about one column."""
+
+    name: str
+    values: pd.Series  # that the part is given
+    levels: pd.Index | None  # None if a booster takes the column as numbers
+    native: bool = False  # it is a booster, which takes levels only as a pandas categorical
+
+    @property
+    def unknown(self) -> np.ndarray:
+        """The rows that hold a level that it has never met."""
+        if self.levels is None:
+            return np.zeros(len(self.values), bool)
+        return np.asarray(self.values.notna() & (level_codes(self.values, self.levels) < 0))
+
+
+def level_codes(values: pd.Series, levels: pd.Index) -> np.ndarray:
+    """Return each value's position among the levels, or -1. As in Python, 1, 1.0 and True are equal."""
+    codes, distinct = pd.factorize(values)
+    positions = {level: position for position, level in enumerate(levels)}
+    return np.array([*(positions.get(value, -1) for value in distinct), -1])[codes]
+
+
+def direct_encoders(model: Any, frame: pd.DataFrame) -> dict[str, Encoder]:
+    """Return the encoders that get a column as it is handed over, merged by column. No part of the model is run."""
+    merged: dict[str, Encoder] = {}
+    for encoder in _encoders(model, frame, transform=False):
+        earlier = merged.get(encoder.name)
+        if earlier is None or earlier.levels is None:
+            merged[encoder.name] = encoder
+        elif encoder.levels is not None:
+            levels = earlier.levels.append(encoder.levels).unique()
+            merged[encoder.name] = replace(earlier, levels=levels, native=earlier.native or encoder.native)
+    return merged
+
+
+def all_encoders(model: Any, frame: pd.DataFrame) -> list[Encoder]:
+    """Return every encoder with what it gets from this frame, running the steps of pipelines that come before it."""
+    return list(_encoders(model, frame, transform=True))
+
+
+def _encoders(model: Any, frame: pd.DataFrame, transform: bool) -> Iterator[Encoder]:
+    if members := _members(model):
+        for member in members:
+            yield from _encoders(member, frame, transform)
+    elif _is_sklearn(model, "steps"):
+        yield from _in_pipeline(
+            [step for _, step in model.steps if step not in (None, "passthrough")], frame, transform
+        )
+    elif _is_sklearn(model, "transformers_"):
+        for _, transformer, selection in model.transformers_:
+            if _holds_encoder(transformer) and not np.isscalar(selection):
+                yield from _encoders(transformer, _selected(frame, model, selection), transform)
+    elif _is_sklearn(model, "categories_"):
+        if len(model.categories_) == frame.shape[1]:
+            for (name, values), levels in zip(frame.items(), model.categories_, strict=True):
+                yield Encoder(str(name), values, pd.Index(levels).dropna())
+    elif _is_sklearn(model, "is_categorical_") and model.is_categorical_ is not None:
+        # Histogram gradient boosting keeps its levels in an ordinal encoder.
+        for part, _ in parts(model):
+            if hasattr(part, "categories_"):
+                yield from _encoders(part, frame.loc[:, model.is_categorical_], transform)
+                return
+    elif isinstance(model, OnnxModel):
+        yield from (
+            Encoder(name, frame[name], pd.Index(levels)) for name, levels in model.levels.items() if name in frame
+        )
+    elif hasattr(model, "get_booster"):
+        yield from _in_xgboost(model.get_booster(), frame)
+    elif hasattr(getattr(model, "booster_", None), "pandas_categorical"):
+        yield from _in_lightgbm(model.booster_, frame)
+
+
+def _is_sklearn(model: Any, attribute: str) -> bool:
+    """Return whether the model has this attribute in scikit-learn's sense, as its subclasses do too."""
+    return hasattr(model, attribute) and any(each.__module__.startswith("sklearn.") for each in type(model).__mro__)
+
+
+def _members(model: Any) -> list[Any]:
+    """Return the models within a wrapper or an ensemble that get the same input as it does."""
+    if attribute := WRAPPERS.get(type(model).__name__):
+        return [getattr(model, attribute, None) or model.estimator]
+    if _is_sklearn(model, "best_estimator_"):
+        return [model.best_estimator_]
+    if _is_sklearn(model, "calibrated_classifiers_"):
+        return [each.estimator for each in model.calibrated_classifiers_]
+    if _is_sklearn(model, "named_estimators_"):
+        return list(model.estimators_)
+    if _is_sklearn(model, "transformer_list"):
+        return [transformer for _, transformer in model.transformer_list]
+    return []
+
+
+def _holds_encoder(model: Any) -> bool:
+    return any(
+        hasattr(part, "categories_") or hasattr(part, "get_booster") or hasattr(part, "booster_")
+        for part, _ in parts(model)
+    )
+
+
+def _in_pipeline(steps: list[Any], frame: pd.DataFrame, transform: bool) -> Iterator[Encoder]:
+    for position, step in enumerate(steps):
+        yield from _encoders(step, frame, transform)
+        later = steps[position + 1 :]
+        if not transform:
+            if type(step).__name__ == "SimpleImputer":  # it leaves the values that are present as they are
+                continue
+            return
+        if not any(map(_holds_encoder, later)):
+            return
+        if not hasattr(step, "transform"):  # a resampler, which acts only in fitting
+            continue
+        output = step.transform(frame)
+        if isinstance(output, np.ndarray) and output.ndim == 2:
+            output = pd.DataFrame(output, columns=frame.columns if output.shape == frame.shape else None)
+        if not isinstance(output, pd.DataFrame):
+            return
+        frame = output
+
+
+def _selected(frame: pd.DataFrame, transformer: Any, selection: Any) -> pd.DataFrame:
+    """Return the columns that a ColumnTransformer selects by name, position or mask."""
+    names = pd.Index(getattr(transformer, "feature_names_in_", frame.columns))
+    if isinstance(selection, slice):
+        by_name = isinstance(selection.start, str) or isinstance(selection.stop, str)
+        chosen = names[names.slice_indexer(selection.start, selection.stop) if by_name else selection]
+    else:
+        listed = list(selection)
+        chosen = pd.Index(listed) if all(isinstance(each, str) for each in listed) else names[listed]
+    return frame[chosen.intersection(frame.columns, sort=False)]
+
+
+def _in_xgboost(booster: Any, frame: pd.DataFrame) -> Iterator[Encoder]:
+    types = booster.feature_types or []
+    if len(types) != frame.shape[1]:
+        return
+    known = {}
+    if "c" in types and hasattr(booster, "get_categories"):  # it keeps the levels from version 3.1
+        known = dict(booster.get_categories(export_to_arrow=True).to_arrow())
+    for (name, values), kind in zip(frame.items(), types, strict=True):
+        if kind != "c":
+            yield Encoder(str(name), values, None)
+        elif known.get(name) is not None:
+            yield Encoder(str(name), values, pd.Index(known[name].to_pandas()), native=True)
+
+
+def _in_lightgbm(booster: Any, frame: pd.DataFrame) -> Iterator[Encoder]:
+    """LightGBM keeps the levels of its categoricals in order, but not the columns of those that were ordered."""
+    lists = [pd.Index(levels) for levels in booster.pandas_categorical or []]
+    if not lists or booster.num_feature() != frame.shape[1]:
+        return
+    split_as_categories = booster.params.get("categorical_column", [])
+    candidates = (
+        [position for position, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.CategoricalDtype)],
+        [position for position, dtype in enumerate(frame.dtypes) if dtype.kind == "O"],
+        [
+            position
+            for position, (_, values) in enumerate(frame.items())
+            if position in split_as_categories or values.dtype.kind == "O"
+        ],
+    )
+    positions = split_as_categories if len(split_as_categories) == len(lists) else None
+    positions = positions or next((each for each in candidates if len(each) == len(lists)), None)
+    for position, levels in zip(positions or _by_values(frame, lists), lists, strict=False):
+        yield Encoder(str(frame.columns[position]), frame.iloc[:, position], levels, native=True)
+
+
+def _by_values(frame: pd.DataFrame, lists: list[pd.Index]) -> list[int]:
+    """Return the one column whose values are among each list of levels, or nothing if that is in doubt."""
+    positions = []
+    for levels in lists:
+        encoders = (Encoder("", values, levels) for _, values in frame.items())
+        fitting = [position for position, encoder in enumerate(encoders) if not encoder.unknown.any()]
+        if len(fitting) != 1:
+            return []
+        positions += fitting
+    return positions

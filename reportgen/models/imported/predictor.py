@@ -1,0 +1,90 @@
+"""An imported model's predictions, and its section of the pack."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.labels import spelling
+from reportgen.draft import Draft
+from reportgen.exhibits import Facts
+from reportgen.formats import counted, series
+from reportgen.models.base import Setting
+from reportgen.models.imported.calling import Caller
+from reportgen.models.imported.handover import Handover
+from reportgen.models.imported.levels import direct_encoders
+from reportgen.models.imported.loading import Loaded
+from reportgen.stats.estimates import Floats
+
+
+@dataclass(frozen=True)
+class ImportedPredictor:
+    loaded: Loaded
+    caller: Caller
+    inputs: list[Handover]
+    places: list[int]  # of the event's classes
+    reread: list[str]  # the columns that it does not get as pandas reads them
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        return np.asarray(self.caller.probabilities(self._handed(frame))[:, self.places].sum(axis=1).clip(0, 1))
+
+    @property
+    def live(self) -> bool:
+        return self.loaded.sha256 is None
+
+    @property
+    def estimator(self) -> Any:
+        return self.loaded.steps[-1]
+
+    def final_inputs(self, frame: pd.DataFrame) -> Any:
+        """Return what the last step of a pipeline is given."""
+        inputs: Any = self.caller.with_categories(self._handed(frame))
+        with self.caller.running():
+            for step in self.loaded.steps[:-1]:
+                inputs = step.transform(inputs) if hasattr(step, "transform") else inputs
+        return inputs.toarray() if hasattr(inputs, "toarray") else inputs
+
+    def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame({each.name: each.restore(frame) for each in self.inputs}, copy=False)
+
+    def describe(self, draft: Draft, setting: Setting) -> None:
+        loaded, labels = self.loaded, setting.dataset.labels
+        event = series([f'"{spelling(self.caller.classes[place])}"' for place in self.places])
+        draft.lead = (
+            f"An existing model on {counted(len(self.inputs), 'feature')}, imported from {loaded.source}. "
+            f"The risk is its probability of the class {event}."
+        )
+        facts = {
+            "Type": loaded.description,
+            "Features": series([labels(each.column) for each in self.inputs], most=40),
+            "SHA-256 of the file": loaded.sha256,
+        }
+        draft.table("source", f"Source of {setting.title}", [{"source": loaded.source, "sha256": loaded.sha256}])
+        draft.show(Facts(items=[(name, value) for name, value in facts.items() if value]))
+        if self.reread:
+            names = series([labels(name) for name in self.reread], most=10)
+            draft.note(
+                f"{setting.title} gets {names} in the form that it was fitted on, not as pandas would by default."
+            )
+        for name, cases in self._unknown_levels(setting).items():
+            if cases:
+                text = f"in {counted(cases, 'case')}, {labels(name)} has a level that its encoders do not know"
+                draft.note(f"{setting.title}: {text}.", "warning")
+
+    def _unknown_levels(self, setting: Setting) -> dict[str, int]:
+        """Return the number of cases, by column, whose level some encoder has never met."""
+        columns, cases = {each.name: each.column for each in self.inputs}, dict[str, int]()
+        for sample in setting.dataset.samples.values():
+            handed = self._handed(sample.rows.frame)
+            # A booster's unknown levels have become missing by the time that it sees them.
+            boosters = [each for each in direct_encoders(self.loaded.model, handed).values() if each.native]
+            unknown: dict[str, np.ndarray] = {}
+            for encoder in [*boosters, *self.caller.encoders(handed)]:
+                if len(encoder.values) == len(handed):
+                    unknown[encoder.name] = encoder.unknown | unknown.get(encoder.name, False)
+            for name, rows in unknown.items():
+                # A column that the pipeline made may be named after a level.
+                column = columns.get(name, "a column that its pipeline makes")
+                cases[column] = cases.get(column, 0) + sample.rows.cases_where(rows)
+        return cases
