@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 MOST_BYTES = 2**30
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "shap")
+UNCACHED = object()  # in place of its inputs, for a result that must be neither stored nor recalled
 
 
 class Opaque(Exception):

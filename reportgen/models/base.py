@@ -144,7 +144,7 @@ class FittedModel(Model):
     """Resamples the training rows: { method = "undersample", event_share = 0.33 }, or "oversample". A method alone
     means equal shares."""
     correct_probabilities: bool = True
-    """Whether probabilities that balancing, a prior or class weights distort go back to the training event rate."""
+    """Whether to correct probabilities that balancing, a prior, class weights or a forest's averaging distort."""
     tune: dict[str, Some[Any]] = {}
     """Options with values to try, as in { max_depth = [3, 5] }. Cross-validation chooses among all combinations."""
     tune_by: TuneBy = "log_loss"
@@ -168,6 +168,10 @@ class FittedModel(Model):
     @property
     def cross_validated(self) -> bool:
         return bool(self.tune or self.recalibrate)
+
+    def keeps_cases(self, rows: Rows) -> bool:
+        """Return whether a fit to these rows would hold any of them, as support vectors do. It is then not cached."""
+        return False
 
     def grid(self) -> list[dict[str, Any]]:
         return [dict(zip(self.tune, values, strict=True)) for values in product(*self.tune.values())]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from reportgen.cache import remembered, remembered_each
+from reportgen.cache import UNCACHED, remembered, remembered_each
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
 from reportgen.models.base import FittedModel
@@ -17,7 +17,8 @@ Job = tuple[Pipeline, Rows, int]
 
 def fit_or_recall(pipelines: Sequence[Pipeline], rows: Rows, seed: int) -> dict[str, Fitted]:
     jobs = [(each, each.narrowed(rows), seed) for each in pipelines if isinstance(each.model, FittedModel)]
-    found = remembered_each(jobs, lambda missing: _fit_all([jobs[place] for place in missing]))
+    keys = [UNCACHED if _keeps_cases(job) else job for job in jobs]
+    found = remembered_each(keys, lambda missing: _fit_all([jobs[place] for place in missing]))
     fitted = {
         pipeline.name: replace(bare, pipeline=pipeline, rows=pipeline.rows_behind(bare, own, seed))
         for (pipeline, own, _), bare in zip(jobs, found, strict=True)
@@ -25,18 +26,23 @@ def fit_or_recall(pipelines: Sequence[Pipeline], rows: Rows, seed: int) -> dict[
     return {each.name: fitted.get(each.name) or each.fit(rows, seed) for each in pipelines}
 
 
+def _keeps_cases(job: Job) -> bool:
+    pipeline, rows, _ = job
+    return any(each.keeps_cases(rows) for each in cast(FittedModel, pipeline.model).candidates())
+
+
 def _fit_all(jobs: list[Job]) -> list[Fitted]:
     """A model that is cross-validated stays here, since its own folds can keep more workers busy."""
     single = [job for job in jobs if not cast(FittedModel, job[0].model).cross_validated]
-    fitted = {each.pipeline.name: each for each in spread(_fit, single, "Fitting models")}
+    fitted = {job[0].name: each for job, each in zip(single, spread(_fit, single, "Fitting models"), strict=True)}
     return [fitted.get(job[0].name) or _fit(job) for job in jobs]
 
 
 def _fit(job: Job) -> Fitted:
-    """Without its rows, which are quick to make again, and are not ours to keep."""
+    """Fit, then drop the training rows and the pipeline's spellings of levels, so that the cache stores neither."""
     pipeline, rows, seed = job
     workplace().progress(f"Fitting model {pipeline.name}")
-    return replace(pipeline.fit(rows, seed), rows=cast(Rows, None))
+    return replace(pipeline.fit(rows, seed), rows=cast(Rows, None), pipeline=cast(Pipeline, None))
 
 
 def describe_or_recall(fitted: Fitted, dataset: Dataset, seed: int) -> Draft:

@@ -97,8 +97,9 @@ class Imported(Model):
             else:
                 slots[slot], distinct = as_categories(values, labels)
             inputs.append(Handover(name, column, slot, values.dtype, distinct))
+        unmerged = [column for column in self._names if data.columns.find(column) in data.columns.merged]
         matched = self.model_copy()
-        matched._predictor = ImportedPredictor(self._loaded, caller, inputs, places, reread)
+        matched._predictor = ImportedPredictor(self._loaded, caller, inputs, places, reread, unmerged)
         matched._private = data.private
         return matched, slots
 

@@ -25,6 +25,7 @@ class ImportedPredictor:
     inputs: list[Handover]
     places: list[int]  # of the event's classes
     reread: list[str]  # the columns that it does not get as pandas reads them
+    unmerged: list[str]  # the columns whose spellings the rest of the pack merges
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return np.asarray(self.caller.probabilities(self._handed(frame))[:, self.places].sum(axis=1).clip(0, 1))
@@ -67,6 +68,9 @@ class ImportedPredictor:
             draft.note(
                 f"{setting.title} gets {names} in the form that it was fitted on, not as pandas would by default."
             )
+        if self.unmerged:
+            names = series([labels(name) for name in self.unmerged], most=10)
+            draft.note(f"{setting.title} gets {names} as written, with every spelling kept apart.")
         for name, cases in self._unknown_levels(setting).items():
             if cases:
                 text = f"in {counted(cases, 'case')}, {labels(name)} has a level that its encoders do not know"
