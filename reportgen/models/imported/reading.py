@@ -133,7 +133,7 @@ def _from_workbook(cells: np.ndarray) -> tuple[pd.Series, pd.Series]:
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells], dtype=object
     )
     text = pd.Series(["" if pd.isna(cell) else str(cell) for cell in objects], dtype="str")
-    values = _inferred(text, na_values=EXCEL_ERRORS, float_precision="round_trip")
+    values = _inferred(text, na_values=EXCEL_ERRORS)
     if values.dtype.kind != "O":
         return values, text
     present = objects[values.notna()]
