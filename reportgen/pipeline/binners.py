@@ -20,8 +20,27 @@ def binner_of(columns: Columns, options: Binning, column: str, table: str | None
     if kind == "text":
         columns.get(column, kind)  # reading it finds out whether spellings are merged
         spellings = columns.get(column, "code").dropna().unique().tolist() if found in columns.merged else []
+        options = _with_levels_as_in_data(columns, options, column, key if table is None else f"binning.{table}")
     sources = tuple(_sources(columns, found))
     return Binner(options, Use(key, found, kind), table, columns.options.case_sensitive, tuple(spellings), sources)
+
+
+def _with_levels_as_in_data(columns: Columns, options: Binning, column: str, key: str) -> Binning:
+    """Return the binning with its groups and special codes spelled as the data has them, such as "01" for 1."""
+    groups, special = options.groups or {}, options.special
+    codes = special.values() if isinstance(special, dict) else special
+    listed = [*(level for levels in groups.values() for level in levels), *codes]
+    if not listed:
+        return options
+    found = columns.match_labels(key, column, listed)
+    respelled: dict[str, object] = {}
+    if groups:
+        respelled["groups"] = {name: [found[level] for level in levels] for name, levels in groups.items()}
+    if isinstance(special, dict):
+        respelled["special"] = {name: found[code] for name, code in special.items()}
+    elif special:
+        respelled["special"] = [found[code] for code in special]
+    return options.model_copy(update=respelled)
 
 
 def _sources(columns: Columns, column: str) -> Iterator[Source]:

@@ -96,7 +96,7 @@ def choose_inputs(
         _describable(columns, [name for name in shown if columns.find(name) not in future]) if describing else []
     )
     if options.complete_cases:
-        used += [Use("data.features", name, "auto" if columns.readable(name) else "code") for name in own]
+        used += [_for_gaps(columns, name) for name in own]
     used = list(dict.fromkeys(used))
     inputs = used + [binner.use for table in tables.values() for binner in table.values()]
     inputs += (
@@ -189,6 +189,12 @@ def _own_features(columns: Columns, key: str, model: Model) -> dict[str, Binner 
                 key, f"it takes {quote(feature)}, which is a binning. Derive a column in data.derived instead."
             )
     return dict.fromkeys(model.own_features)
+
+
+def _for_gaps(columns: Columns, name: str) -> Use:
+    """Return a way to read an existing model's column that shows where it is missing, and merges no levels."""
+    typed = columns.readable(name) and columns.kind(name) != "text"
+    return Use("data.features", name, "auto" if typed else "code")
 
 
 def _is_private(columns: Columns, name: str) -> bool:
