@@ -115,11 +115,6 @@ class Columns:
         """How many different cells a column of text has in the main sheet. Quick even if they are millions."""
         return len(self._parts(name)[0].text().values)
 
-    def as_found(self, name: str) -> pd.Series:
-        """The main sheet's cells, before they were typed or tidied."""
-        found = self._parts(name)[0].found
-        return found.spread(found.values) if found.original is None else found.original.reset_index(drop=True)
-
     def forget(self) -> None:
         """Frees the columns that have been typed. Any that is asked for later is read again."""
         self._cells.clear()
