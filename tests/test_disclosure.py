@@ -106,6 +106,16 @@ def test_unused_categories_are_described():
     assert set(rows(profiled(heading, levels), "evaluations.profile.distributions", feature=heading).bin) == set(levels)
 
 
+def test_one_person_s_amount_is_no_percentile_and_no_code():
+    person = np.arange(600) // 12
+    income = np.where(person == 0, 7_654_321, 20_000 + 137 * person)
+    results = reportgen.build(
+        spec({"group": "who"}, evaluations={"profile": {}}), cases(600).assign(who=person, income=income)
+    )
+    assert "income is about 7,650,000 in 12 cases, while" in notes(results)
+    assert rows(results, "evaluations.profile.features", feature="income").p99.item() < 27_000
+
+
 def test_an_exception_shows_its_cells_also_after_a_worker_raised_it():
     error = pickle.loads(pickle.dumps(mistake("line 9", f"found {quote_cell('Jane Doe')}, which is odd.")))
     assert str(error) == 'line 9: found "Jane Doe", which is odd.'

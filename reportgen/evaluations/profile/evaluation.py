@@ -213,5 +213,7 @@ def _lead(features: list[Portrait], found: list[Finding], rows: Rows) -> str:
     if not features:
         return f"There are no features to review.{f' The review {verdict}.' * bool(words)}"
     gappy = sum(each.missing_share > 0 for each in features)
-    gaps = f"Values are missing in {counted(gappy, 'feature')}." if gappy else "No feature is missing in the cases used."
+    gaps = (
+        f"Values are missing in {counted(gappy, 'feature')}." if gappy else "No feature is missing in the cases used."
+    )
     return f"A review of {counted(len(features), 'feature')} {verdict}. {gaps}"

@@ -95,7 +95,7 @@ def outliers(feature: Portrait) -> Iterator[Finding]:
         outlying = cases[last + 1 :].sum()
         single = last == len(values) - 2
         furthest = sign * float(values[-1])
-        if single and outlying >= FEW_CASES:
+        if single and feature.holders[::sign][-1] >= FEW_CASES:
             reach = f"is {number(furthest, 'points')} in {counted(outlying, 'case')}, perhaps as a code"
         else:
             reach = f"{'is' if single else 'goes as far as'} {_roughly(furthest)} in {counted(outlying, 'case')}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Row, rows_of
@@ -35,6 +36,13 @@ class Portrait(Univariate):
         return np.asarray(self.table.count[0] + self.table.count[1])
 
     @cached_property
+    def holders(self) -> Floats:
+        """The individuals behind each of a number's values. One person's income may be on many rows of a panel."""
+        if self.rows.person is None:
+            return self.cases
+        return self.rows.holders(pd.Index(self.table.risk).get_indexer(pd.Index(self.values)), len(self.cases))
+
+    @cached_property
     def distinct(self) -> int:
         return len(self.table.risk) if self.numeric else self.values.nunique()
 
@@ -61,13 +69,13 @@ class Portrait(Univariate):
     def percentiles(self) -> dict[str, float]:
         """Kept a few cases in from each end, and rounded unless several cases share the value."""
         table = self.table
-        if not self.numeric or self.identifier or table.cases < 2 * FEW_CASES:
+        if not self.numeric or self.identifier or self.holders.sum() < 2 * FEW_CASES:
             return {}
-        inner = table.risk[np.searchsorted(np.cumsum(self.cases), [FEW_CASES, table.cases - FEW_CASES + 1])]
+        inner = table.risk[np.searchsorted(np.cumsum(self.holders), [FEW_CASES, self.holders.sum() - FEW_CASES + 1])]
         found = quantiles(table.risk, table.pooled, table.cases, list(SHARES.values())).clip(*inner)
         decimals = 2 - math.floor(math.log10(max(found[-1] - found[0] or 1, 1e-280)) + 1e-9)
         at = np.searchsorted(table.risk, found)
-        shared = (table.risk[at] == found) & (self.cases[at] >= FEW_CASES)
+        shared = (table.risk[at] == found) & (self.holders[at] >= FEW_CASES)
         rounded = np.round(found * (1 + 1e-11), decimals)  # so that rounding error does not settle a half
         return dict(zip(SHARES, np.where(shared, found, rounded).tolist(), strict=True))
 
@@ -117,7 +125,7 @@ class Portrait(Univariate):
         if not self.percentiles:
             return counted(self.distinct, "value")
         low, middle, high = (number(self.percentiles[key], "points") for key in ("p1", "median", "p99"))
-        if self.distinct == 2 and self.cases.min() >= FEW_CASES:
+        if self.distinct == 2 and self.holders.min() >= FEW_CASES:
             share = number(self.table.pooled[1] / self.table.pooled.sum(), "percent")
             return f"{share} are {number(self.table.risk[1], 'points')}"
         return f"{middle} ({low} to {high})"
@@ -143,7 +151,7 @@ class Portrait(Univariate):
 
     def _histogram(self) -> tuple[list[str], Floats, Floats]:
         table = self.table
-        if len(table.risk) <= BARS and self.cases.min() >= FEW_CASES:
+        if len(table.risk) <= BARS and self.holders.min() >= FEW_CASES:
             return [*map(plain, table.risk)], table.count, table.mass
         low, high = self.percentiles["p1"], self.percentiles["p99"]
         edges = even_edges(low, high, BARS)
