@@ -113,7 +113,10 @@ def _tested(smaller: Scored, larger: Scored) -> list[Row]:
 def _lead(rows: list[Row], titles: dict[str, str]) -> str:
     if len(rows) > 1:
         better = sum(row["p_value"] < 0.05 for row in rows)
-        pairs = counted(len(rows), "nested pair")
+        tested = sum(not row["remark"] for row in rows)
+        if not tested:
+            return f"None of the {len(rows):,} nested pairs has a valid test."
+        pairs = counted(tested, "nested pair") + (" with a valid test" if tested < len(rows) else "")
         return f"In {better or 'none'} of {pairs}, the larger model fits significantly better (p < 0.05)."
     [row] = rows
     larger, smaller = titles[row["model"]], titles[row["baseline"]]

@@ -35,8 +35,8 @@ class Resampling(Evaluation):
         "correction. The indexes are Harrell's: Dxy equals Gini; intercept and slope come from one logistic fit on the "
         "log-odds; Emax is the most that this fit would move a probability; R², D, g and gp measure discrimination "
         "after it; U is the unreliability that it removes, and Q is D less U. Cross-validation deals the cases into "
-        "folds, stratified by outcome, and predicts each from the others. Its AUC compares cases within a fold, its "
-        "other figures pool the folds, and all are averaged over repeats."
+        "folds, stratified by outcome, and predicts each from the others; a column may give the folds instead. Its "
+        "AUC compares cases within a fold, its other figures pool the folds, and all are averaged over repeats."
     )
 
     by: Literal["bootstrap", "cross_validation", "both"] = Field(default="bootstrap", alias="method")
@@ -45,9 +45,9 @@ class Resampling(Evaluation):
     resamples: int = Field(default=200, ge=2, le=10_000)
     """Of the bootstrap."""
     folds: int = Field(default=10, ge=2, le=100)
-    """Of cross-validation."""
+    """Of cross-validation. Without it, a column that `split.folds` names gives the folds."""
     repeats: int = Field(default=5, ge=1, le=100)
-    """How many times cross-validation is repeated with new folds."""
+    """How many times cross-validation is repeated with new folds. Folds from a column are used once."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -89,6 +89,10 @@ class Resampling(Evaluation):
             drawn = partial(bootstrap, pipeline, rows, apparent, self.resamples, seed)
             outcome = outcome._replace(bootstrap=self.remembered(scored, seed, drawn, "bootstrap"))
         if self._cross_validates or outcome.doubtful:
-            dealt = partial(cross_validate, pipeline, rows, list(apparent), self.folds, self.repeats, seed)
-            outcome = outcome._replace(cross_validation=self.remembered(scored, seed, dealt, "cross-validation"))
+            named = scored.dataset.split.folds
+            column = named if isinstance(named, str) and not self.given("folds") else None
+            folds = None if column else self.folds
+            dealt = partial(cross_validate, pipeline, rows, list(apparent), folds, self.repeats, seed)
+            found = self.remembered(scored, seed, dealt, "cross-validation")
+            outcome = outcome._replace(cross_validation=found, fold_column=column)
         return outcome

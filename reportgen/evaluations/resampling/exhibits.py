@@ -12,13 +12,15 @@ from reportgen.evaluations.evidence import Scored
 from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.evaluations.resampling.refits import Bootstrap, CrossValidation, kept_terms
 from reportgen.exhibits import MODEL, TableView, column
-from reportgen.formats import counted, number
+from reportgen.formats import counted, extent, number
 from reportgen.models.glm.formula import TIMES
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.optimism import RANGES
 
 MOST_DISAGREEMENT = 0.02  # between the corrected AUC and one on cases that were never learned
 OVERFITTED_SLOPE = 0.9
+# Page one names overfitting from these on.
+ALARMING_SLOPE, ALARMING_SLOPE_FALL, ALARMING_AUC_FALL = 0.8, 0.1, 0.05
 MOST_FULL_TABLES = 2
 INDEXES = {
     "auc": "AUC",
@@ -47,6 +49,7 @@ class Outcome(NamedTuple):
     apparent: dict[str, Estimate]
     bootstrap: Bootstrap | None = None
     cross_validation: CrossValidation | None = None
+    fold_column: str | None = None  # that gave the folds, if they were not drawn
 
     def _disagrees_with(self, auc: float) -> bool:
         return bool(self.bootstrap and abs(self.bootstrap.corrections["auc"].corrected.value - auc) > MOST_DISAGREEMENT)
@@ -84,6 +87,8 @@ class Outcome(NamedTuple):
         if method == "bootstrap" and self.bootstrap:
             return counted(len(self.bootstrap.kept), "resample")
         assert self.cross_validation
+        if self.fold_column:
+            return f"{self.cross_validation.folds} folds by {self.scored.dataset.labels(self.fold_column)}"
         return f"{self.cross_validation.repeats} × {self.cross_validation.folds} folds"
 
 
@@ -149,13 +154,17 @@ def _lead(outcomes: list[Outcome]) -> str:
     known = [each for each in outcomes if each.corrected["auc"].defined]
     if not known:
         return f"This is not evaluable, because {outcomes[0].corrected['auc'].reason}."
-    best = max(known, key=lambda each: round(each.corrected["auc"].value, 12))
-    auc, slope = best.corrected["auc"], best.corrected["calibration_slope"]
-    verb, apparent = "do best, with" if len(known) > 1 else "have", number(best.apparent["auc"].value, "index")
-    lead = f"On new cases, {best.scored.title} can be expected to {verb} an AUC of "
+    if len(known) > 1:
+        corrected = extent([each.corrected["auc"].value for each in known], "index")
+        in_sample = extent([each.apparent["auc"].value for each in known], "index")
+        return f"On new cases, the models can be expected to have AUCs of {corrected}, against {in_sample} in-sample."
+    [only] = known
+    auc, slope = only.corrected["auc"], only.corrected["calibration_slope"]
+    apparent = number(only.apparent["auc"].value, "index")
+    lead = f"On new cases, {only.scored.title} can be expected to have an AUC of "
     lead += f"{headline.with_interval(auc, 'index')}, against {apparent} in-sample."
     if slope.defined:
-        verdict = ", so its predictions are too extreme" * (slope.value < OVERFITTED_SLOPE)
+        verdict = ", so its predictions are too extreme" if 0 < slope.value < OVERFITTED_SLOPE else ""
         lead += f" Its corrected calibration slope is {number(slope.value, 'ratio')}{verdict}."
     return lead
 
@@ -237,7 +246,30 @@ def _show_choices(outcomes: list[Outcome], draft: Draft, basis: str) -> None:
         )
 
 
+def _warn_of_overfitting(outcome: Outcome, draft: Draft) -> None:
+    falls = []
+    before, after = (figures["calibration_slope"].value for figures in (outcome.apparent, outcome.corrected))
+    # A model that separates its training cases has no apparent slope.
+    if after < ALARMING_SLOPE and not before - after < ALARMING_SLOPE_FALL:
+        falls.append(f"its calibration slope is {number(after, 'ratio')}, where 1 is right")
+    before, after = (figures["auc"].value for figures in (outcome.apparent, outcome.corrected))
+    # An AUC below a half is noise, and no loss of what the model had learned.
+    if before - max(after, 0.5) >= ALARMING_AUC_FALL:
+        falls.append(f"its AUC falls from {number(before, 'index')} in-sample to {number(after, 'index')}")
+    if not falls:
+        return
+    fault = "overfits its training cases"
+    if outcome.method == "cross_validation" and outcome.fold_column:
+        fault += f", or its effects differ by {outcome.scored.dataset.labels(outcome.fold_column)}"
+    draft.note(
+        f"{outcome.scored.title} {fault}: corrected by resampling, {', and '.join(falls)}. "
+        "Judge it by the corrected figures. Fewer terms, a penalty or more events would lessen the overfitting.",
+        "warning",
+    )
+
+
 def _remarks(outcome: Outcome, draft: Draft) -> None:
+    _warn_of_overfitting(outcome, draft)
     title, found = outcome.scored.title, outcome.bootstrap
     if found and outcome.memorises:
         draft.note(

@@ -131,20 +131,24 @@ class CrossValidation:
 
 
 def cross_validate(
-    pipeline: Pipeline, rows: Rows, names: Sequence[str], folds: int, repeats: int, seed: int
+    pipeline: Pipeline, rows: Rows, names: Sequence[str], folds: int | None, repeats: int, seed: int
 ) -> CrossValidation:
-    """Every model gets the same folds."""
+    """Every model gets the same folds. Without a number of `folds`, they are the rows' own, and are used once."""
+    repeats = repeats if folds else 1
 
     def split(repeat: int) -> Rows:
+        if folds is None:
+            return folded(rows, seed)
         return dealt(rows, folds, np.random.default_rng([seed, 4, repeat]))
 
     def held_out(job: tuple[int, int]) -> Floats | None:
         parts = split(job[0])
         held = np.asarray(parts.fold) == job[1]
-        # The model draws folds of its own within these rows, as it did within the whole.
-        fitted = (
-            None if held.all() else _refitted(pipeline, replace(parts.take(np.flatnonzero(~held)), fold=None), seed)
-        )
+        if held.all():
+            return None
+        learning = parts.take(np.flatnonzero(~held))
+        # Within these rows the model draws folds of its own, or uses the spec's others, as it did within the whole.
+        fitted = _refitted(pipeline, learning if folds is None else replace(learning, fold=None), seed)
         return _probabilities(fitted, parts.take(np.flatnonzero(held))) if fitted else None
 
     sizes = [len(np.unique(np.asarray(split(repeat).fold))) for repeat in range(repeats)]
