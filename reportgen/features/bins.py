@@ -12,6 +12,7 @@ from reportgen.data.labels import label_key, spelling
 from reportgen.data.options import Use
 from reportgen.data.rows import Rows
 from reportgen.features.binning import Binning
+from reportgen.features.encoding import digest
 from reportgen.options import Label
 from reportgen.stats.edges import interval_places
 from reportgen.stats.estimates import Floats, Ints, divide
@@ -57,7 +58,9 @@ class Bins:
     codes: dict[float, int] = field(default_factory=dict)  # a special number -> its bin
     homes: dict[str, int] = field(default_factory=dict)  # a listed level's key -> its bin
     fallback: int = 0  # the bin of every other level
-    seen: frozenset[str] = frozenset()  # the keys of the levels that training rows have or the spec lists
+    seen: frozenset[bytes] = (
+        frozenset()
+    )  # the digests of the keys of the levels that training rows have or the spec lists
     levels: dict[int, list[str]] = field(default_factory=dict)  # of each learned group, as they may be printed
     # Of the training rows' non-events (row 0) and events (row 1) in each bin.
     count: Floats = field(default_factory=lambda: np.empty((2, 0)))
@@ -117,7 +120,7 @@ class Bins:
         if self.edges is not None:
             return 0
         found, keys = level_keys(rows.frame[self.slot], self.binner)
-        return rows.cases_where(np.array([*(key not in self.seen for key in keys), False])[found])
+        return rows.cases_where(np.array([*(digest(key) not in self.seen for key in keys), False])[found])
 
     @cached_property
     def filled(self) -> np.ndarray:

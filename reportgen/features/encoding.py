@@ -1,16 +1,19 @@
 """Features as numeric columns, for models that cannot take categories or missing values."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
+from reportgen.data.labels import find_label, name_key
 from reportgen.data.rows import Labels, Rows
-from reportgen.disclosure import FEW_CASES
+from reportgen.disclosure import FEW_CASES, printable
 from reportgen.features.binning import MISSING
 from reportgen.formats import counted, number
+from reportgen.options import Label
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.quantiles import unsorted_quantile
 
@@ -70,19 +73,25 @@ class Categorical:
 
     name: str
     levels: list[str]
-    places: dict[str | None, int]  # a training value, or None for missing -> its level
+    places: dict[str | None, int]  # a named training value, or None for missing -> its level
     shares: Floats
     filled: bool = False  # missing values go with the commonest level
+    pooled: frozenset[bytes] = frozenset()  # the digests of the values that make up the level RARE
 
     @classmethod
-    def learn(cls, name: str, rows: Rows) -> "Categorical":
+    def learn(cls, name: str, rows: Rows, asked_for: Label | None = None) -> "Categorical":
+        """`asked_for` is a level that the spec names, which is therefore never pooled."""
         values = rows.frame[name]
         coded = cast("pd.Categorical", values.array)
         found: list[str | None] = [*coded.categories.tolist(), None]
         codes = coded.codes.astype(int) % len(found)
         cases = np.bincount(codes, rows.count, len(found)).astype(float)
-        # Bins come ordered, and were asked for. Other levels may be people's names, which must not be printed.
-        rare = set() if coded.ordered else set(np.flatnonzero(_rare(cases[:-1])))
+        rare: set[int] = set()
+        if not coded.ordered:  # only bins are ordered, and their names are safe to print
+            private = ~printable(found[:-1], rows.holders(coded.codes, len(found) - 1))
+            rare = set(np.flatnonzero((cases[:-1] > 0) & (private | sparse_levels(cases[:-1]))).tolist())
+            if asked_for is not None:
+                rare -= {find_label(asked_for, coded.categories.tolist())}
         filled = bool(cases[-1] and cases[:-1].any()) and _alike_by_chance(coded.codes < 0, rows)
         cases[-1] *= not filled
         named = {
@@ -93,8 +102,11 @@ class Categorical:
         places = {value: levels.index(level) for value, level in named.items()}
         if filled:
             places[None] = places[found[cases.argmax()]]
-        mass = np.bincount(_codes(values, places), rows.mass, len(levels))
-        return cls(name, levels, places, mass / mass.sum(), filled)
+        hidden = {str(found[code]) for code in rare}
+        places = {value: place for value, place in places.items() if value not in hidden}
+        feature = cls(name, levels, places, np.empty(0), filled, frozenset(map(digest, hidden)))
+        mass = np.bincount(feature.codes(rows.frame), rows.mass, len(levels))
+        return replace(feature, shares=mass / mass.sum())
 
     @property
     def terms(self) -> list[Term]:
@@ -102,7 +114,36 @@ class Categorical:
 
     def codes(self, frame: pd.DataFrame) -> Ints:
         """Each row's place among the levels, or UNSEEN."""
-        return _codes(frame[self.name], self.places)
+        coded = cast("pd.Categorical", frame[self.name].array)  # several times quicker than the `cat` accessor
+        codes: Ints = np.array([self._place(value) for value in [*coded.categories.tolist(), None]])[coded.codes]
+        return codes
+
+    def _place(self, value: str | None) -> int:
+        if value in self.places:
+            return self.places[value]
+        return self.levels.index(RARE) if self.pooled and value is not None and digest(value) in self.pooled else UNSEEN
+
+    def compared_with(self, first: int | None) -> "Categorical":
+        """Return the feature with this level as its reference. With None it stays as it is."""
+        order = sorted(range(len(self.levels)), key=lambda place: place != first)
+        return replace(
+            self,
+            levels=[self.levels[place] for place in order],
+            places={value: order.index(place) for value, place in self.places.items()},
+            shares=self.shares[order],
+        )
+
+    def with_sound_reference(self, rows: Rows, *outcomes: Bools) -> "Categorical":
+        """Return the feature with its first level that holds each of these outcomes as the reference.
+
+        Against a level that lacks an outcome, no other level has a finite estimate.
+        """
+        codes = self.codes(rows.frame)
+        in_reference = codes == 0
+        if all((in_reference & outcome).any() for outcome in outcomes):
+            return self
+        sound = np.all([np.bincount(codes[outcome], minlength=len(self.levels)) for outcome in outcomes], axis=0)
+        return self.compared_with(int(sound.argmax()))
 
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
         codes = self.codes(frame)
@@ -110,7 +151,7 @@ class Categorical:
             yield np.where(codes == UNSEEN, self.shares[place], codes == place)
 
     def remark(self, rows: Rows, label: str) -> str:
-        unseen = rows.cases_where(_codes(rows.frame[self.name], self.places) == UNSEEN)
+        unseen = rows.cases_where(self.codes(rows.frame) == UNSEEN)
         how = "which get the average effect of its training levels"
         remarks = [f"{label} has a level unseen in training in {counted(unseen, 'case')}, {how}"] * bool(unseen)
         if self.filled and (missing := rows.cases_where(rows.frame[self.name].isna())):
@@ -128,16 +169,15 @@ def _alike_by_chance(missing: Bools, rows: Rows) -> bool:
     return events in (0, cases) and (cases < FEW_CASES or (rate if events else 1 - rate) ** cases > CHANCE)
 
 
-def _rare(cases: Floats) -> Bools:
+def digest(level: str) -> bytes:
+    """Return a hash that recognises a rare level. Fitted models are cached, and so must not hold its name."""
+    return hashlib.blake2b(str(level).encode(errors="surrogatepass"), digest_size=8).digest()
+
+
+def sparse_levels(cases: Floats) -> Bools:
     """The more levels a feature has, the more cases a level needs to stand alone."""
     levels = np.count_nonzero(cases)
     return np.asarray(((levels > 10) & (cases < FEW_CASES)) | ((levels > 50) & (cases <= 0.01 * cases.sum())))
-
-
-def _codes(values: pd.Series, places: dict[str | None, int]) -> Ints:
-    coded = cast("pd.Categorical", values.array)  # several times quicker than the `cat` accessor
-    codes: Ints = np.array([places.get(value, UNSEEN) for value in [*coded.categories.tolist(), None]])[coded.codes]
-    return codes
 
 
 @dataclass(frozen=True)
@@ -145,9 +185,15 @@ class Encoding:
     features: list[Numeric | Categorical]
 
     @classmethod
-    def learn(cls, names: Sequence[str], rows: Rows) -> "Encoding":
+    def learn(cls, names: Sequence[str], rows: Rows, asked_for: Mapping[str, Label] | None = None) -> "Encoding":
+        """`asked_for` holds the levels that the spec names, by the key of their feature's name."""
         return cls(
-            [(Numeric if rows.frame[name].dtype.kind == "f" else Categorical).learn(name, rows) for name in names]
+            [
+                Numeric.learn(name, rows)
+                if rows.frame[name].dtype.kind == "f"
+                else Categorical.learn(name, rows, (asked_for or {}).get(name_key(name)))
+                for name in names
+            ]
         )
 
     @property

@@ -8,10 +8,11 @@ import pandas as pd
 
 from reportgen.data.options import Use
 from reportgen.data.rows import Rows
+from reportgen.disclosure import printable
 from reportgen.errors import quote
 from reportgen.features.binning import MISSING, UNSEEN, Binning, interval_names
 from reportgen.features.bins import Binner, Bins, level_keys
-from reportgen.features.encoding import RARE, _rare
+from reportgen.features.encoding import RARE, digest, sparse_levels
 from reportgen.formats import series
 from reportgen.stats.edges import fine_edges, round_edges, width_edges
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
@@ -29,7 +30,7 @@ ENOUGH_CASES = 100
 
 def pooled_levels(cases: Floats) -> Bools:
     """The rare levels. Grouping copes with many, so one with plenty of cases stands alone however many there are."""
-    return _rare(cases) & (cases < ENOUGH_CASES)
+    return sparse_levels(cases) & (cases < ENOUGH_CASES)
 
 
 def default_binner(column: str, **options: object) -> Binner:
@@ -45,7 +46,9 @@ def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> 
         bins = _intervals(binner, rows, values)
     else:
         bins = _learned_groups(binner, rows)
-    return bins.counting(rows)
+    # The bins are cached, so they keep the spellings only of levels that they name.
+    spellings = tuple(text for text in binner.spellings if binner.key(text) in bins.homes)
+    return replace(bins, binner=replace(binner, spellings=spellings)).counting(rows)
 
 
 def _problem(rows: Rows, options: Binning, trend: Trend, count: Floats) -> Problem:
@@ -94,7 +97,7 @@ def _listed_groups(binner: Binner, rows: Rows) -> Bins:
         len(options.groups or []),
         homes=homes,
         fallback=names.index(options.other),
-        seen=frozenset(seen),
+        seen=frozenset(map(digest, seen)),
     )
 
 
@@ -105,8 +108,8 @@ def _special_homes(binner: Binner, first: int) -> dict[str, int]:
 def _learned_groups(binner: Binner, rows: Rows) -> Bins:
     """A rare level may be someone's name, so it is never listed, and shares the bin of unseen levels."""
     options = binner.options
-    keys, spelled, count, mass = _level_totals(binner, rows)
-    rare = pooled_levels(count.sum(axis=0))
+    keys, spelled, count, mass, held_by = _level_totals(binner, rows)
+    rare = pooled_levels(count.sum(axis=0)) | ~printable(spelled, held_by)
     named = np.flatnonzero(~rare)
     pooling = bool(rare.any()) and options.unseen == "neutral"
     count, mass = (
@@ -125,11 +128,11 @@ def _learned_groups(binner: Binner, rows: Rows) -> Bins:
     apart = [f"{RARE} or unseen" if rare.any() else UNSEEN] * (fallback >= size and options.unseen != "missing")
     homes = {keys[level]: int(place) for level, place in zip(named, group, strict=False)} | _special_homes(binner, size)
     bins = Bins(binner, _distinct([*names, *options.special_bins, *apart, MISSING]), size, levels=levels)
-    return replace(bins, homes=homes, fallback=fallback, seen=frozenset([*keys, *homes]))
+    return replace(bins, homes=homes, fallback=fallback, seen=frozenset(map(digest, [*keys, *homes])))
 
 
-def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Floats, Floats]:
-    """The keys, spellings, cases and weights of the levels that these rows have, apart from special codes."""
+def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Floats, Floats, Floats]:
+    """The keys, spellings, cases, weights and holders of the levels that these rows have, apart from special codes."""
     values = rows.frame[binner.use.slot]
     found, keys = level_keys(values, binner)
     special = _special_homes(binner, 0)
@@ -137,7 +140,8 @@ def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Flo
     first = np.array([*(firsts.setdefault(key, place) for place, key in enumerate(keys)), len(keys)])[found]
     count, mass = (by_class(first, len(keys) + 1, rows.outcome, each) for each in (rows.count, rows.mass))
     kept = [int(place) for place in np.flatnonzero(count[:, :-1].any(axis=0)) if keys[place] not in special]
-    return [keys[place] for place in kept], values.cat.categories[kept].tolist(), count[:, kept], mass[:, kept]
+    spelled, held_by = values.cat.categories[kept].tolist(), rows.holders(first, len(keys) + 1)[kept]
+    return [keys[place] for place in kept], spelled, count[:, kept], mass[:, kept], held_by
 
 
 def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) -> Ints:

@@ -12,11 +12,13 @@ from reportgen.models.coefficients import Coefficients
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
 from reportgen.stats.links import Link, expected_curvature, likelihood, linear_of, slope
 from reportgen.stats.newton import SETTLED_BELOW, Maximum, Point, inverse, maximise
+from reportgen.stats.separation import shrink_diverging
 
 ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
 # Standard errors, for each standard deviation, that show separation with other evidence and without it.
 SUSPECT_ERROR, BOUNDLESS_ERROR = 1e3, 1e6
 SEPARATED_BELOW = 1e-5  # a deviance: one case on the wrong side, or in doubt, would cost far more
+GIVEAWAY_SHARE = 0.5  # of the rarer outcome: safe levels that hold no event at all are common, and honest
 BLOCK_ROWS = 4096  # are worked on at a time: they stay in the cache, and no copy of the design is made
 
 
@@ -82,14 +84,17 @@ class Regression:
             return columns
         return columns[independent(self.gram[columns][:, columns])]
 
+    def null(self, size: int) -> Floats:
+        """Return the coefficients of the model with an intercept only."""
+        return np.r_[linear_of(self.link, self.rate), np.zeros(size - 1)]
+
     def fit(self, columns: Ints, guess: Floats | None = None, rough: bool = False) -> "Solution":
         """`columns` rise from 0, the intercept. `guess` has a standardised coefficient for every column."""
         kept = self.estimable(columns)
-        null = np.zeros(len(kept))
-        null[0] = linear_of(self.link, self.rate)
+        null = self.null(len(kept))
         start, fallback = (null, None) if guess is None else (guess[kept], null)
         with np.errstate(over="ignore", invalid="ignore"):  # a step that overshoots is halved
-            found = maximise(partial(self._at, kept), start, self.cases, fallback, rough)
+            found = maximise(partial(self.at, kept), start, self.cases, fallback, rough)
         return Solution(self, columns, kept, found)
 
     def scores(self, coefficients: Floats) -> Floats:
@@ -101,7 +106,7 @@ class Regression:
             total += slopes @ self.values[:, rows].T
         return total
 
-    def _at(self, kept: Ints, coefficients: Floats) -> Point:
+    def at(self, kept: Ints, coefficients: Floats) -> Point:
         deviance, score, information = 0.0, np.zeros(len(kept)), np.zeros((len(kept), len(kept)))
         chosen = slice(None) if len(kept) == len(self.values) else kept
         for rows in blocks(len(self.mass)):
@@ -164,6 +169,19 @@ class Solution:
     def _products(self, weights: Floats) -> Floats:
         return np.asarray(_products(self.regression.values, weights)[self.kept][:, self.kept])
 
+    def _finite_coefficients(self) -> Floats:
+        """Return estimates that predict no case with certainty, unless the terms give the outcome away.
+
+        That fault must show in the figures as it is.
+        """
+        regression, found = self.regression, self.maximum.coefficients
+        certain = likelihood(regression.link, self.linear, regression.event).log > -SEPARATED_BELOW
+        rarer = regression.event if regression.rate <= 0.5 else ~regression.event
+        if np.average(certain[rarer], weights=regression.mass[rarer]) >= GIVEAWAY_SHARE:
+            return found
+        at, design = partial(regression.at, self.kept), regression.values[self.kept].T
+        return shrink_diverging(at, found, regression.null(len(found)), design, regression.mass)
+
     def summary(self) -> BinomialFit:
         regression, found, rate = self.regression, self.maximum, self.regression.rate
         centre, spread = regression.centre[self.columns], regression.spread[self.columns]
@@ -179,6 +197,8 @@ class Solution:
         diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
         if found.deviance < SEPARATED_BELOW:
             diverging = ~aliased
+        elif found.converged and diverging.any():
+            coefficients = restore @ self._finite_coefficients()
         return BinomialFit(
             coefficients=coefficients,
             covariance=restore @ self.uncertainty.covariance @ restore.T,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from reportgen.data.rows import Labels
 from reportgen.draft import Draft, Row
@@ -12,8 +13,18 @@ from reportgen.exhibits import Column, TableView, column
 from reportgen.features.encoding import RARE, Categorical, Encoding, Term
 from reportgen.formats import series
 from reportgen.models.base import Setting
-from reportgen.models.design import INTERCEPT
+from reportgen.models.design import INTERCEPT, Basis
 from reportgen.stats.estimates import Bools, Estimate, Floats, two_sided_p, wald
+
+FEW_VALUES = 10
+FIRST_ROWS = 1000  # show that most columns have many values
+ONE_OUTCOME = "by which some training cases' outcome is certain"
+SEPARATION = (
+    "An estimate that has no finite value would predict later cases with certainty. It is replaced by its posterior "
+    "mode under a normal prior, centred on the average case with a standard deviation of 1 on the linear predictor. "
+    "The other estimates, the deviance and the tests stay those of maximum likelihood. A binomial model whose terms "
+    "make half of the rarer outcome's cases certain is left as it is, since it probably gives the outcome away."
+)
 
 
 @dataclass(frozen=True)
@@ -32,8 +43,11 @@ def term_label(term: Term, labels: Labels) -> str:
     return "Intercept" if term == INTERCEPT else str(term._replace(feature=labels(term.feature)))
 
 
-def coefficient_rows(terms: Sequence[Term], fit: Coefficients, labels: Labels, ratio: str | None = None) -> list[Row]:
-    """`terms` include INTERCEPT if the fit has one. `ratio` names an exponentiated coefficient, as "Odds ratio"."""
+def coefficient_rows(
+    terms: Sequence[Term], fit: Coefficients, labels: Labels, ratio: str | None = None, steps: Sequence[float] = ()
+) -> list[Row]:
+    """`terms` include INTERCEPT if the fit has one. `ratio` names an exponentiated coefficient, as "Odds ratio", and
+    `steps` gives the rise in each term that it is printed for."""
     rows = []
     for place, term in enumerate(terms):
         value = math.nan if fit.aliased[place] else fit.coefficients[place]
@@ -52,7 +66,7 @@ def coefficient_rows(terms: Sequence[Term], fit: Coefficients, labels: Labels, r
             "estimate_high": estimate.high,
         }
         if ratio:
-            per = _readable_step(fit.spread[place]) if term.level is None else 1
+            per = steps[place] if term.level is None else 1
             shown = trusted and term != INTERCEPT
             row |= _ratio(estimate, 1 if trusted else math.nan).columns(ratio.lower().replace(" ", "_"))
             row |= _ratio(estimate, per if shown else math.nan).columns("ratio_per")
@@ -109,7 +123,7 @@ def _columns(ratio: str | None, rescaled: bool) -> list[Column]:
     ]
 
 
-def clearest_effect(rows: list[Row], labels: Labels) -> str:
+def clearest_effect(rows: list[Row], labels: Labels, encoding: Encoding) -> str:
     """A sentence for the section's opening, with a space before it; empty if no term is significant."""
     clear = [row for row in rows if row["feature"] is not None and row["p_value"] < 0.05]
     if not clear:
@@ -117,10 +131,15 @@ def clearest_effect(rows: list[Row], labels: Labels) -> str:
     top = max(clear, key=lambda row: abs(row["z"]))
     direction, feature = "higher" if top["z"] > 0 else "lower", labels(top["feature"])
     where = f"as {feature} rises" if top["level"] is None else f"where {feature} is {top['level']}"
+    for each in encoding.features:
+        if isinstance(each, Categorical) and each.name == top["feature"]:
+            where += f", compared with {each.levels[0]}"
     return f" The clearest effect is {direction} risk {where}."
 
 
-def note_estimates(draft: Draft, setting: Setting, terms: Sequence[Term], fit: Coefficients) -> None:
+def note_estimates(
+    draft: Draft, setting: Setting, terms: Sequence[Term], fit: Coefficients, cause: str = ONE_OUTCOME
+) -> None:
     """Names the terms that are separated or aliased, and says if the fit did not converge."""
 
     def named(chosen: Bools) -> str:
@@ -134,10 +153,11 @@ def note_estimates(draft: Draft, setting: Setting, terms: Sequence[Term], fit: C
             "warning",
         )
     elif fit.diverging.any():
+        draft.methods["Separation"] = SEPARATION
         draft.note(
             f"{setting.title}: no finite estimate exists for {named(fit.diverging) or 'the intercept'}, "
-            "where training cases all have the same outcome (separation). Those estimates are arbitrary and "
-            "have no tests. Look for a feature that gives the outcome away, or merge sparse levels.",
+            f"{cause} (separation). The estimates in their place are stand-ins, and have no tests. "
+            "Look for a feature that gives the outcome away, or merge sparse levels.",
             "warning",
         )
     if fit.aliased.any():
@@ -156,9 +176,24 @@ def note_encoding(draft: Draft, setting: Setting, encoding: Encoding) -> None:
             draft.note(f"In {sample.phrase}, {'; '.join(remarks[:6])}{more}.")
 
 
-def _readable_step(spread: float) -> float:
-    """A power of ten near the feature's spread, since the ratio for one dollar of income prints as 1.000."""
-    return 1 if 0.3 <= spread < 30 else 10.0 ** math.floor(math.log10(spread / (3 if spread > 1 else 1)))
+def ratio_steps(basis: Basis, frame: pd.DataFrame, stds: Floats) -> list[float]:
+    """Return the rise in each of the basis's columns that its odds or hazard ratio is printed for."""
+    return [_readable_step(values, std) for values, std in zip(basis.columns(frame), stds, strict=True)]
+
+
+def _readable_step(values: Floats, std: float) -> float:
+    """Return a power of ten near the standard deviation, since the ratio for one dollar of income prints as 1.000.
+
+    The step is never a fraction of a whole number, nor less than the gap between a column's few values.
+    """
+    if 0.3 <= std < 30:
+        return 1
+    step = 10.0 ** math.floor(math.log10(std / (3 if std > 1 else 1)))
+    if step < 1 and (values == values.round()).all():
+        return 1
+    if len(np.unique(values[:FIRST_ROWS])) <= FEW_VALUES and 1 < len(distinct := pd.unique(values)) <= FEW_VALUES:
+        return max(step, float(f"{np.diff(np.sort(distinct)).min():.6g}"))
+    return step
 
 
 def _ratio(estimate: Estimate, per: float) -> Estimate:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
-from reportgen.features.encoding import Encoding
+from reportgen.features.encoding import Categorical, Encoding
 from reportgen.models.base import FittedModel, Setting
 from reportgen.models.cox.exhibits import MEASURES, describe_cox
 from reportgen.models.cox.fitting import Problem, follow_up_of
@@ -36,11 +36,17 @@ class Cox(FittedModel):
         return self
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedCox":
-        encoding = Encoding.learn(features, rows)
+        ended = follow_up_of(rows).ended
+        encoding = Encoding(
+            [
+                each.with_sound_reference(rows, ended) if isinstance(each, Categorical) else each
+                for each in Encoding.learn(features, rows).features
+            ]
+        )
         problem = Problem.of(encoding, rows, self.ties)
-        found = problem.maximum()
-        hazard = problem.at(found).hazard[1:][problem.sets.times <= follow_up_of(rows).horizon].sum()
-        slopes = problem.restored(found)
+        found, finite = problem.maximum()
+        hazard = problem.at(finite).hazard[1:][problem.sets.times <= follow_up_of(rows).horizon].sum()
+        slopes = problem.restored(finite)
         return FittedCox(self, encoding, found, slopes, float(slopes @ problem.centre), float(hazard))
 
 
@@ -49,7 +55,7 @@ class FittedCox:
     options: Cox
     encoding: Encoding
     standardised: Floats  # as `Problem` has them
-    slopes: Floats
+    slopes: Floats  # finite, even where the estimates are not
     centre: float  # the linear predictor at the training means
     hazard: float  # there, cumulated up to the horizon
 

@@ -1,6 +1,7 @@
 """The section of a Cox model: hazard ratios, concordance, and the test of its assumption."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +17,7 @@ from reportgen.models.coefficients import (
     coefficient_table,
     note_encoding,
     note_estimates,
+    ratio_steps,
 )
 from reportgen.models.cox.fitting import Inference, Problem, follow_up_of
 from reportgen.models.cox.risk_groups import show_risk_groups
@@ -49,7 +51,9 @@ def describe_cox(cox: "FittedCox", draft: Draft, setting: Setting) -> None:
     if not len(cox.standardised):
         draft.lead = "A Cox model with no feature that varies: every case gets the same probability."
         return
-    rows = coefficient_rows(terms, inference.estimates, dataset.labels, RATIO)
+    estimates = replace(inference.estimates, coefficients=cox.slopes)
+    steps = ratio_steps(cox.encoding, setting.rows.frame, estimates.spread)
+    rows = coefficient_rows(terms, estimates, dataset.labels, RATIO, steps)
     basis = f"{setting.basis} by the horizon and {_events(dataset.reference):,} in all"
     table = coefficient_table(draft, setting, rows, RATIO, cox.encoding)
     draft.show(table.but(caption=f"Hazard ratios of {setting.title}", basis=basis))
@@ -60,7 +64,7 @@ def describe_cox(cox: "FittedCox", draft: Draft, setting: Setting) -> None:
     found = _show_concordance(judged, linear, draft, setting)[shown[0].name]
     draft.lead = (
         f"A Cox model of the time to the event, on {counted(len(cox.encoding.features), 'feature')}."
-        + clearest_effect(rows, dataset.labels)
+        + clearest_effect(rows, dataset.labels, cox.encoding)
         + f" Its concordance is {number(found.value, 'index')} on {shown[0].phrase}"
         f"{' (in-sample)' * (shown[0] is dataset.reference)}."
         * found.defined
@@ -69,7 +73,9 @@ def describe_cox(cox: "FittedCox", draft: Draft, setting: Setting) -> None:
     show_risk_groups(cox, shown, linear, draft, setting)
     if not inference.estimates.diverging.any():
         _show_proportionality(cox, inference, basis, draft, setting)
-    note_estimates(draft, setting, terms, inference.estimates)
+    note_estimates(
+        draft, setting, terms, estimates, "whose training cases have no event, or have theirs before all others"
+    )
     note_encoding(draft, setting, cox.encoding)
 
 

@@ -15,6 +15,7 @@ from reportgen.models.design import design_matrix
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.hazards import Partial, RiskSets, Ties
 from reportgen.stats.newton import SETTLED_BELOW, Point, inverse, maximise
+from reportgen.stats.separation import shrink_diverging
 from reportgen.stats.survival import kaplan_meier
 
 
@@ -47,13 +48,19 @@ class Problem:
     def at(self, coefficients: Floats) -> Partial:
         return Partial(self.sets, self.design, coefficients)
 
-    def maximum(self) -> Floats:
-        def point(coefficients: Floats) -> Point:
-            partial = self.at(coefficients)
-            return Point(-2 * partial.log, partial.score(), partial.information())
+    def _point(self, coefficients: Floats) -> Point:
+        partial = self.at(coefficients)
+        return Point(-2 * partial.log, partial.score(), partial.information())
 
-        start = np.zeros(self.design.shape[1])
-        return maximise(point, start, self.rows.cases).coefficients if len(start) else start
+    def maximum(self) -> tuple[Floats, Floats]:
+        """Return the coefficients at the maximum, and those to predict with, in which any infinite ones are shrunk."""
+        null = np.zeros(self.design.shape[1])
+        if not len(null):
+            return null, null
+        found = maximise(self._point, null, self.rows.cases)
+        if found.settled and np.diag(inverse(found.information)).max() <= SUSPECT_ERROR**2:
+            return found.coefficients, found.coefficients
+        return found.coefficients, shrink_diverging(self._point, found.coefficients, null, self.design, self.sets.mass)
 
     def restored(self, values: Floats) -> Floats:
         """Coefficients for the columns as they were given."""

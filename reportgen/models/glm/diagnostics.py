@@ -103,7 +103,6 @@ def settled_shares(feature: Feature, rows: Rows) -> Floats:
             if low <= high:
                 codes = np.where(known, (numbers >= high).astype(int) + (numbers > low), 3)
     else:
-        lookup = np.array([feature.places.get(value, 0) for value in [*values.cat.categories, None]])
-        codes = lookup[values.cat.codes.to_numpy()]
+        codes = feature.codes(rows.frame)
     mass = np.stack([np.bincount(codes, rows.mass * side) for side in (~event, event)])
     return np.asarray((mass * (mass[::-1] == 0)).sum(axis=1) / mass.sum(axis=1))

@@ -6,24 +6,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reportgen.data.labels import name_key
-from reportgen.data.rows import Labels
+from reportgen.data.labels import find_label, name_key
 from reportgen.draft import Draft, Row
 from reportgen.errors import not_among
 from reportgen.exhibits import Facts
 from reportgen.features.encoding import Categorical
 from reportgen.formats import counted, number, series
 from reportgen.models.base import Setting
+from reportgen.models.binomial import GIVEAWAY_SHARE
 from reportgen.models.coefficients import (
     clearest_effect,
     coefficient_rows,
     coefficient_table,
     note_encoding,
     note_estimates,
+    ratio_steps,
 )
 from reportgen.models.design import INTERCEPT
 from reportgen.models.glm.diagnostics import settled_shares
-from reportgen.models.glm.formula import Effect, Interaction, Spline, find_level
+from reportgen.models.glm.formula import Effect, Interaction, Spline
 from reportgen.models.glm.term_exhibits import show_curves, show_importance, show_selection, show_terms
 from reportgen.results import Measure
 
@@ -42,22 +43,22 @@ MEASURES = {
 METHOD = (
     "Fitted by unpenalised maximum likelihood on the training rows. Standard errors come from the expected "
     "information, as in R, or with unequal weights from the sandwich estimator; intervals and p-values are "
-    "Wald's. A category is compared with its first level, unless the spec names another. A missing number takes the "
+    "Wald's. A category is compared with its first level, unless the spec names another; a level with one outcome "
+    "only gives way to the first with both. A missing number takes the "
     "training median and an indicator; a missing category is a level. AIC is the deviance plus twice the number of "
     "parameters, and BIC the deviance plus that number times the logarithm of the cases."
 )
-GIVEAWAY_SHARE = 0.5  # of the rarer outcome: safe levels that hold no event at all are common, and honest
 
 
 def describe_glm(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
     labels, formula, ratio = setting.dataset.labels, glm.formula, RATIOS.get(glm.options.link)
     draft.methods["Generalised linear models"] = METHOD
-    rows = _coefficients(glm, labels)
+    rows = _coefficients(glm, setting)
     giveaways = _giveaways(glm, setting)
     kinds = {type(effect) for effect in formula.effects}
     draft.lead = _lead(glm, giveaways)
     if kinds == {Effect} and not giveaways:  # otherwise no single coefficient can be read by itself
-        draft.lead += clearest_effect(rows, labels)
+        draft.lead += clearest_effect(rows, labels, formula.encoding)
     if glm.selection:
         show_selection(glm.selection, draft, setting)
     view = coefficient_table(draft, setting, rows, ratio, formula.encoding)
@@ -75,9 +76,10 @@ def describe_glm(glm: "FittedGlm", draft: Draft, setting: Setting) -> None:
     _remarks(glm, giveaways, draft, setting)
 
 
-def _coefficients(glm: "FittedGlm", labels: Labels) -> list[Row]:
-    formula = glm.formula
-    rows = coefficient_rows([INTERCEPT, *formula.terms], glm.fit, labels, RATIOS.get(glm.options.link))
+def _coefficients(glm: "FittedGlm", setting: Setting) -> list[Row]:
+    formula, labels = glm.formula, setting.dataset.labels
+    steps = [1, *ratio_steps(formula, setting.rows.frame, glm.fit.spread[1:])]
+    rows = coefficient_rows([INTERCEPT, *formula.terms], glm.fit, labels, RATIOS.get(glm.options.link), steps)
     for place, effect in enumerate(formula.effects):
         own = [rows[column] for column in np.flatnonzero(formula.owners == place)]
         if isinstance(effect, Interaction):
@@ -85,7 +87,7 @@ def _coefficients(glm: "FittedGlm", labels: Labels) -> list[Row]:
             for row, label in zip(own, effect.term_labels(labels), strict=True):
                 row["label"] = label
                 if indicators and row.get("per"):
-                    row |= {"per": None} | {key: row[key] ** (1 / row["per"]) for key in row if "ratio_per" in key}
+                    row["per"] = None
         elif isinstance(effect, Spline):
             for row in own[: len(effect.knots) - 1]:
                 row |= {key: None for key in row if "ratio" in key or key == "per"}
@@ -110,7 +112,7 @@ def _giveaways(glm: "FittedGlm", setting: Setting) -> dict[str, str]:
 def _lead(glm: "FittedGlm", giveaways: dict[str, str]) -> str:
     name, effects, fit = NAMES[glm.options.link], glm.formula.effects, glm.fit
     if not effects:
-        return f"{name} regression with an intercept only: every case gets the training event rate."
+        return f"{name} regression with an intercept only: every case gets the same probability."
     joint = sum(isinstance(effect, Interaction) for effect in effects)
     lead = f"{name} regression on {counted(len(effects) - joint, 'feature')}"
     lead += f" and {counted(joint, 'interaction')}." if joint else "."
@@ -145,8 +147,9 @@ def _remarks(glm: "FittedGlm", giveaways: dict[str, str], draft: Draft, setting:
     wanted = {name_key(name): level for name, level in glm.options.reference.items()}
     for each in formula.encoding.features:
         level = wanted.get(name_key(each.name))
-        if isinstance(each, Categorical) and level is not None and find_level(each.levels, level) is None:
-            problem = not_among(level, each.levels, "its training levels are")
+        if isinstance(each, Categorical) and level is not None and (place := find_label(level, each.levels)) != 0:
+            problem = f"the training cases of {each.levels[place]} all have the same outcome." if place else ""
+            problem = problem or not_among(level, each.levels, "its training levels are")
             draft.note(f"{setting.title}: the reference for {each.name} is not used; {problem}", "warning")
     for feature, cases in list(giveaways.items())[:3]:
         draft.note(

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
 
 import numpy as np
 import pandas as pd
 
-from reportgen.data.labels import label_key, name_key
+from reportgen.data.labels import find_label, name_key
 from reportgen.data.rows import Labels, Rows
 from reportgen.features.encoding import Categorical, Encoding, Numeric, Term
 from reportgen.models.design import check_size
@@ -105,10 +105,12 @@ class Formula:
         levels = {name_key(name): level for name, level in reference.items()}
         knots = {name_key(name): wanted for name, wanted in splines.items()}
         effects, features = [], {}
-        for feature in Encoding.learn(names, rows).features:
+        for feature in Encoding.learn(names, rows, levels).features:
             key = name_key(feature.name)
-            if isinstance(feature, Categorical) and key in levels:
-                feature = _compared_with(feature, levels[key])
+            if isinstance(feature, Categorical):
+                if key in levels:  # a resample may lack the level, and its predictions are the same with any other
+                    feature = feature.compared_with(find_label(levels[key], feature.levels))
+                feature = feature.with_sound_reference(rows, rows.outcome, ~rows.outcome)
             features[key] = feature
             curved = isinstance(feature, Numeric) and key in knots
             effects.append(_spline(feature, rows, knots[key]) if curved else Effect((feature,)))
@@ -139,27 +141,6 @@ class Formula:
         """Of these effects, those that no interaction among them contains."""
         joint = [parts for place in places if len(parts := self.effects[place].parts) > 1]
         return [place for place in places if not any(self.effects[place].parts < parts for parts in joint)]
-
-
-def find_level(levels: Sequence[str], wanted: Label) -> int | None:
-    """An exact spelling comes first, since levels may differ by letter case alone."""
-    for exact in (True, False):
-        keys = [label_key(level, exact) for level in levels]
-        if label_key(wanted, exact) in keys:
-            return keys.index(label_key(wanted, exact))
-    return None
-
-
-def _compared_with(feature: Categorical, level: Label) -> Categorical:
-    """A resample may lack the level. Its predictions are the same with any other."""
-    first = find_level(feature.levels, level)
-    order = sorted(range(len(feature.levels)), key=lambda place: place != first)
-    return replace(
-        feature,
-        levels=[feature.levels[place] for place in order],
-        places={value: order.index(place) for value, place in feature.places.items()},
-        shares=feature.shares[order],
-    )
 
 
 def _spline(feature: Feature, rows: Rows, wanted: int | list[float]) -> Effect:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
-from reportgen.data.labels import name_key
+from reportgen.data.labels import find_label, name_key
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
@@ -18,7 +18,7 @@ from reportgen.models.design import design_matrix, linear_predictor
 from reportgen.models.folds import in_several_folds
 from reportgen.models.glm.diagnostics import TermTest
 from reportgen.models.glm.exhibits import MEASURES, describe_glm
-from reportgen.models.glm.formula import Formula, find_level
+from reportgen.models.glm.formula import Formula
 from reportgen.models.glm.selection import Criterion, Selection, select
 from reportgen.options import Distinct, Label
 from reportgen.stats.estimates import Floats
@@ -104,7 +104,7 @@ class Glm(FittedModel):
             if name_key(name) in numeric:
                 advice = "To treat it as a category, list it in data.categorical."
                 problems.add(f"{key}.reference", f"found {quote(name)}, which holds numbers. {advice}")
-            elif find_level(levels := Categorical.learn(feature, rows).levels, level) is None:
+            elif find_label(level, levels := Categorical.learn(feature, rows, level).levels) is None:
                 problems.add(f"{key}.reference", not_among(level, levels, f"the training levels of {quote(name)} are"))
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedGlm":

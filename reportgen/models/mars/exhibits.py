@@ -69,7 +69,7 @@ def _lead(mars: "FittedMars", importance: list[Row]) -> str:
     terms, found = mars.basis.terms, len(mars.subsets) - 1
     search = f"The search found {counted(found, 'term')} and stopped because {mars.ending}"
     if not terms:
-        return f"{search}. None is kept, so every case gets the training event rate."
+        return f"{search}. None is kept, so every case gets the same probability."
     interactions = sum(len(term) > 1 for term in terms)
     among = f", including {counted(interactions, 'interaction')}" * (mars.degree > 1)
     used = [row["label"] for row in importance if row["used"]]

@@ -45,7 +45,7 @@ class FittedNetwork:
     def describe(self, draft: Draft, setting: Setting) -> None:
         options, history = self.options, self.history
         if not history.figures:
-            draft.lead = "A network without features: every case gets the training event rate."
+            draft.lead = "A network without features: every case gets the same probability."
             return
         draft.methods["Neural networks"] = METHOD
         draft.table("history", f"Loss and accuracy of {setting.title} by epoch", history.rows(setting.name))

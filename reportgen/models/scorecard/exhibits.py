@@ -26,6 +26,7 @@ from reportgen.stats.tally import by_class
 MEASURES = bin_tables.MEASURES | {"wrong_signs": Measure(label="Coefficients of the wrong sign", format="count")}
 SCORE_BANDS = 30
 LOWEST_SHARE = 0.2
+TIED_SHARE = 0.02  # that ties may add to it before it is no longer a fifth
 METHOD = (
     "An unpenalised logistic regression of the event on each feature's WoE. Safer bins have a higher WoE, so every "
     "coefficient should be negative; its test takes the bins as given, and so flatters it. The total is offset + "
@@ -179,6 +180,8 @@ def _show_reasons(draft: Draft, reasons: Reasons, tables: BinTables, cutoff: flo
     else:
         limit = unsorted_quantile(totals, rows.mass, rows.cases, LOWEST_SHARE)
         low, who = totals <= limit, "that score in the lowest fifth"
+        if np.average(low, weights=rows.mass) > LOWEST_SHARE + TIED_SHARE:
+            who = f"that score {number(float(totals[low].max()), 'points')} or less"
     shares = reasons.shares(rows.take(np.flatnonzero(low)))
     found = [
         {"code": reasons.codes[name], "feature": name, "label": tables.label(name)}

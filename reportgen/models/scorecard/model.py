@@ -115,6 +115,10 @@ class FittedScorecard:
                 draft.note("No training case is just above the cut-off, so reasons are measured from the average.")
         reasons = Reasons.learn(self.card, reference, options.reason_codes, options.reasons)
         describe_card(draft, setting, reasons, options.cutoff, group)
+        if options.recalibrate or (options.balance and not options.correct_probabilities):
+            draft.lead += " Those odds are the card's own, " + (
+                "before recalibration." if options.recalibrate else "among the balanced rows."
+            )
         sql, unwritten = card_sql(reasons, setting.dataset, options.sql_table)
         draft.lead += f" The card is in tables/{draft.id}.card.csv and {draft.attach('sql', sql)}."
         for name in unwritten:

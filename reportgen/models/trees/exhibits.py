@@ -81,6 +81,8 @@ class Account:
         used = counted(len(set(tree.splits.asked[:, 0])), "feature")
         shown = self.probabilities[~tree.divided & ~self.small]
         span = f", with probabilities of {extent(list(shown), 'percent')}" if len(shown) else ""
+        if span and (~tree.divided & self.small).any():
+            span += f" in those of {FEW_CASES} cases or more"
         self.draft.lead = (
             f"{kind} of {len(tree.inner) + 1:,} leaves on {used}{span}. It first asks whether "
             f"{self.wording.question(0, brief=True)}. {pruning}"
