@@ -9,9 +9,12 @@ from reportgen.data.rows import Rows
 from reportgen.formats import counted, number
 from reportgen.models.procedure import Recalibrate
 from reportgen.models.scale import Scale
-from reportgen.stats.estimates import Floats, logistic, logit
-from reportgen.stats.recalibration import recalibrate
+from reportgen.stats.estimates import Z95, Floats, logistic, logit
+from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
+
+SLOPE_PRIOR_STD = 0.5
+LEAST_SLOPE, MOST_SLOPE = 0.1, 3  # beyond these, rounding could tie cases that the model ranks
 
 
 @dataclass(frozen=True)
@@ -74,13 +77,33 @@ def learn_recalibration(method: Recalibrate, risk: Floats, rows: Rows, scale: Sc
     return _logistic(risk, rows, scale) if method == "logistic" else _isotonic(risk, rows)
 
 
-def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
+def learn_calibration(held_out: Floats, rows: Rows) -> LogisticMap:
+    """Fit a logistic curve to held-out probabilities. With few events its slope is shrunk towards 1."""
+    log_odds = _log_odds(held_out, rows, Scale())
+    found, slope = _regressed(log_odds(held_out), rows).slope, 1.0
+    if found.defined:
+        variance = ((found.high - found.low) / (2 * Z95)) ** 2
+        trust = SLOPE_PRIOR_STD**2 / (SLOPE_PRIOR_STD**2 + variance)
+        slope = float(np.clip(1 + trust * (found.value - 1), LEAST_SLOPE, MOST_SLOPE))
+    level = _regressed(slope * log_odds(held_out), rows).intercept
+    return LogisticMap(log_odds, level.value if level.defined else 0, slope, found.defined)
+
+
+def _regressed(log_odds: Floats, rows: Rows) -> Recalibration:
+    return recalibrate(ScoreTable.of(logistic(log_odds), rows.outcome, rows.count, rows.weight))
+
+
+def _log_odds(risk: Floats, rows: Rows, scale: Scale) -> LogOdds:
     centre = float(np.average(risk, weights=rows.mass))
     spread = math.sqrt(np.average((risk - centre) ** 2, weights=rows.mass)) or 1
     inside = np.empty(0) if (p := scale.probability(risk)) is None else p[(p > 0) & (p < 1)]
     least = max(np.minimum(inside, 1 - inside).min(initial=0.5 / rows.cases), 1e-15)
-    log_odds = LogOdds(scale, least, centre, spread)
-    fit = recalibrate(ScoreTable.of(logistic(log_odds(risk)), rows.outcome, rows.count, rows.weight))
+    return LogOdds(scale, least, centre, spread)
+
+
+def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
+    log_odds = _log_odds(risk, rows, scale)
+    fit = _regressed(log_odds(risk), rows)
     if fit.free is not None and fit.slope.value > 0:
         return LogisticMap(log_odds, float(fit.free.coefficients[0]), fit.slope.value, True)
     return LogisticMap(log_odds, fit.intercept.value if fit.intercept.defined else 0, 1, False)

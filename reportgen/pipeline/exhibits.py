@@ -17,6 +17,12 @@ BALANCING = (
     "as weights, and add no evidence. The predicted odds are then multiplied by the training odds over the "
     "resampled odds, which undoes the change in base rate and leaves the ranking as it is."
 )
+CALIBRATION = (
+    "A forest's probabilities lie too near the average, and some kinds stay biased after balancing is undone. They are "
+    "calibrated by a logistic curve, which leaves the ranking as it is. It is fitted to predictions for training cases "
+    "that were held out: a forest's out-of-bag ones where they can be trusted, and otherwise cross-validated ones. "
+    "Its slope is shrunk towards 1 by a normal prior with a standard deviation of 0.5."
+)
 RECALIBRATION = (
     "A fitted model is recalibrated on its out-of-fold predictions for the training rows, and an existing score on "
     "the training sample; no validation sample is used. Logistic recalibration fits an intercept and a slope to the "
@@ -58,6 +64,9 @@ def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
         fitted.trials.describe(draft, pipeline.title, training.basis)
     if balance:
         _describe_balancing(draft, fitted, balance, training.rows)
+    if fitted.calibration:
+        draft.methods["Calibration of flexible models"] = CALIBRATION
+        draft.lead += f" It is calibrated on held-out training cases: {fitted.calibration.summary}."
     if fitted.recalibration:
         draft.methods["Recalibration"] = RECALIBRATION
         source = "out-of-fold predictions" if isinstance(model, FittedModel) else training.phrase

@@ -13,14 +13,18 @@ from reportgen.errors import InputError, Problems, mistake
 from reportgen.features.bins import Binner, Bins
 from reportgen.models.base import CannotFit, FittedModel, Model, Predictor
 from reportgen.models.binned import BinnedModel
+from reportgen.models.calibrated import CalibratedModel
 from reportgen.models.folds import in_several_folds
 from reportgen.models.scale import Scale
-from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_recalibration
+from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_calibration, learn_recalibration
 from reportgen.pipeline.balancing import balanced
 from reportgen.pipeline.selection import Choice, select_features, with_bins
 from reportgen.pipeline.tuning import Trials
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.workers import spread
+
+CALIBRATION_FOLDS = 3
+PROBES = 2000  # rows that show whether predictions vary
 
 
 @dataclass(frozen=True)
@@ -81,14 +85,14 @@ class Pipeline:
         if isinstance(model, FittedModel) and model.cross_validated:
             rows = in_several_folds(rows, seed, "leave out tune and recalibrate")
             candidates = [replace(self, model=each) for each in model.candidates()]
-            predictions = _out_of_fold(candidates, rows, seed)
+            predictions = _out_of_fold(candidates, rows, list(fold_places(rows)), seed)
             probabilities = [np.asarray(model.risk_scale().probability(risk)) for risk in predictions]
             trials = Trials.of(model.grid(), model.tune_by, probabilities, rows) if model.tune else None
             best = trials.best if trials else 0
             chosen, held_out = candidates[best], predictions[best]
         fitted = replace(chosen._fit_once(rows, seed), pipeline=self, trials=trials)
         if model.recalibrate is None:
-            return fitted
+            return replace(fitted, calibration=chosen._calibration(fitted, rows, seed))
         risk = fitted.predict(rows.frame) if held_out is None else held_out
         return replace(fitted, recalibration=learn_recalibration(model.recalibrate, risk, rows, model.risk_scale()))
 
@@ -100,6 +104,29 @@ class Pipeline:
         rows, correction = _to_learn_from(model, rows, bins, seed)
         predictor = model.fit_bins(rows, bins) if isinstance(model, BinnedModel) else model.fit(rows, features, seed)
         return Fitted(self, model, features, bins, predictor, rows, correction, choice=choice)
+
+    def _calibration(self, fitted: "Fitted", rows: Rows, seed: int) -> LogisticMap | None:
+        """Return the curve that a model needs by default, or None if it needs none or the rows are too few."""
+        model = self.model
+        if not (isinstance(model, CalibratedModel) and model.correct_probabilities and model.needs_calibration):
+            return None
+        if not np.ptp(fitted.predict(rows.frame.iloc[:: len(rows.count) // PROBES + 1])):
+            return None  # Bayes' rule is exact for a model that ranks no case above another
+        if found := model.held_out(fitted.predictor, fitted.rows, seed):
+            # Balanced rows are weighted back to the training event rate.
+            risk, held = found
+            factor = fitted.correction.factor if fitted.correction else 1
+            weight = np.where(held.outcome, factor, 1) * held.weight
+            return learn_calibration(fitted.adjust(risk), replace(held, weight=weight))
+        if rows.group is None:  # a repeated id must not straddle the folds either
+            rows = replace(rows, group=rows.person)
+        try:
+            rows = in_several_folds(rows, seed, "set correct_probabilities = false")
+            merged = replace(rows, fold=np.asarray(rows.fold) % CALIBRATION_FOLDS)
+            [risk] = _out_of_fold([replace(self, model=model.quicker())], rows, list(fold_places(merged)), seed)
+        except CannotFit:
+            return None
+        return learn_calibration(risk, rows)
 
     def rows_behind(self, fitted: "Fitted", rows: Rows, seed: int) -> Rows:
         """What `fit(rows, seed)` gave the predictor to learn from."""
@@ -117,9 +144,10 @@ def _to_learn_from(model: Model, rows: Rows, bins: Mapping[str, Bins], seed: int
     return resampled, OddsShift(rows.odds / resampled.odds) if model.correct_probabilities else None
 
 
-def _out_of_fold(candidates: Sequence[Pipeline], rows: Rows, seed: int) -> list[Floats]:
+def _out_of_fold(
+    candidates: Sequence[Pipeline], rows: Rows, folds: Sequence[tuple[Ints, Ints]], seed: int
+) -> list[Floats]:
     """Each candidate's prediction for every row, from a fit that did not see the row's fold."""
-    folds = list(fold_places(rows))
 
     def held_out(job: tuple[Pipeline, tuple[Ints, Ints]]) -> Floats:
         candidate, (learning, held) = job
@@ -149,6 +177,7 @@ class Fitted:
     trials: Trials | None = None
     recalibration: LogisticMap | IsotonicMap | None = None
     choice: Choice | None = None
+    calibration: LogisticMap | None = None  # of a kind that needs it, unless the spec asks for recalibration
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         """Each row's risk on the pipeline's scale, from the columns as they were read."""
@@ -159,6 +188,7 @@ class Fitted:
         if self.pipeline.scale.unit == "points":  # a scorecard builds the correction into its points
             return risk
         risk = self.correction(risk) if self.correction else risk
+        risk = self.calibration(risk) if self.calibration else risk
         return self.recalibration(risk) if self.recalibration else risk
 
     def probability(self, risk: Floats) -> Floats | None:

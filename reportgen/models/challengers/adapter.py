@@ -72,6 +72,10 @@ class FittedChallenger:
         for start in range(0, len(frame) if self.estimator is not None else 0, BLOCK):
             inputs = self.matrix(frame.iloc[start : start + BLOCK])
             risk[start : start + BLOCK] = self.options.probabilities(self.estimator, inputs)
+        return self.cautious(risk)
+
+    def cautious(self, risk: Floats) -> Floats:
+        """Move the estimator's probabilities a little towards the event rate, if the kind asks for that."""
         return np.asarray(risk + self.options.caution * (self.event_rate - risk))
 
     def final_inputs(self, frame: pd.DataFrame) -> Floats:
@@ -80,7 +84,7 @@ class FittedChallenger:
     def describe(self, draft: Draft, setting: Setting) -> None:
         options = self.options
         if self.estimator is None:
-            draft.lead = f"{options.family} with no feature that varies: every case gets the training event rate."
+            draft.lead = f"{options.family} with no feature that varies: every case gets the same probability."
             return
         draft.methods.update([options.method])
         draft.lead = f"{options.family} on {counted(len(self.matrix.encoding.features), 'feature')}."

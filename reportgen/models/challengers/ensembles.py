@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
+from reportgen.data.cases import thinned
 from reportgen.data.labels import name_key
 from reportgen.data.options import Use, uses_of
 from reportgen.data.rows import Rows
@@ -16,8 +17,9 @@ from reportgen.errors import not_among, quote
 from reportgen.features.encoding import Categorical
 from reportgen.features.matrices import Matrix, Ranked
 from reportgen.formats import counted, number, plain, series
-from reportgen.models.base import CannotFit, Setting
-from reportgen.models.challengers.adapter import Challenger
+from reportgen.models.base import CannotFit, Predictor, Setting
+from reportgen.models.calibrated import CalibratedModel
+from reportgen.models.challengers.adapter import Challenger, FittedChallenger
 from reportgen.models.watching import set_aside
 from reportgen.stats.estimates import Floats
 
@@ -29,21 +31,24 @@ MOST_DRAWN = 20_000  # cases for each tree of a forest
 LEAST_TO_WATCH = 10  # cases of each outcome that early stopping needs
 WATCHED, MOST_WATCHED = 0.15, 50_000  # a share of the cases, and a number of them
 LARGE_SAMPLE = 200_000
+MOST_OUT_OF_BAG = 50_000  # cases that calibrate a forest
+LEAST_VOTES = 5  # trees that left a case out
+EVENTS_PER_LEVEL = 10
 INPUTS = (
     " A category's levels are ordered by their training event rate, shrunk towards the overall rate, and split as a "
     "number is. Each split learns where to send missing numbers; they take the median if the training rows had none."
 )
 
 
-class Forest(Challenger):
-    """A random forest. A case's probability is the mean event rate of its leaves."""
+class Forest(Challenger, CalibratedModel):
+    """A random forest. A case's probability is the mean event rate of its leaves, calibrated out of bag."""
 
     family = "A random forest"
     caution = 0.01
     method = (
         "Random forests",
         "scikit-learn's random forest. Each tree grows on a bootstrap sample of at most 20,000 training cases, and "
-        "chooses each split by the Gini index among a random subset of the features. The probability is the mean over "
+        "chooses each split by the Gini index among a random subset of the features. Its output is the mean over "
         "trees of the event rate in the case's leaf. Leaves are kept large, so that those rates are risks, not votes. "
         "The mean is moved 1% of the way to the training event rate, so that no case is called certain." + INPUTS,
     )
@@ -74,6 +79,43 @@ class Forest(Challenger):
             random_state=seed,
         )
 
+    @property
+    def needs_calibration(self) -> bool:
+        return True
+
+    def keeps_cases(self, rows: Rows) -> bool:
+        """scikit-learn's forest keeps the weight of every row."""
+        return rows.weighted
+
+    def quicker(self) -> Self:
+        """About a third of the trees judge a case out of bag, too."""
+        return self.model_copy(update={"trees": max(self.trees // 3, min(self.trees, 20))})
+
+    def held_out(self, predictor: Predictor, rows: Rows, seed: int) -> tuple[Floats, Rows] | None:
+        """Return the out-of-bag predictions, unless they would flatter the forest."""
+        assert isinstance(predictor, FittedChallenger)
+        forest, matrix = predictor.estimator, predictor.matrix
+        levels = sum(len(each.levels) for each in matrix.encoding.features if isinstance(each, Categorical))
+        resampled = rows.fold is not None and (rows.count > 1).any()
+        # A case that a tree left out still shapes it through its group, its copies and its level's event rate.
+        if rows.group is not None or rows.person is not None or resampled:
+            return None
+        if EVENTS_PER_LEVEL * levels > min(rows.events, rows.cases - rows.events):
+            return None
+        cases = self.cases(rows, seed)
+        size = len(cases.count)
+        judged = thinned(cases.with_frame(pd.DataFrame({"place": np.arange(size)})), MOST_OUT_OF_BAG, seed)
+        places = judged.frame.place.to_numpy()
+        inputs, total, votes = matrix(cases.frame.iloc[places]), np.zeros(len(places)), np.zeros(len(places))
+        for tree, drawn in zip(forest.estimators_, forest.estimators_samples_, strict=True):
+            left_out = np.bincount(drawn, minlength=size)[places] == 0
+            if left_out.any():
+                total[left_out] += tree.predict_proba(inputs[left_out])[:, 1]
+            votes += left_out
+        if votes.min() < LEAST_VOTES:  # heavy cases, such as oversampled ones, are in nearly every tree
+            return None
+        return predictor.cautious(total / votes), judged
+
     def facts(self, estimator: Any, setting: Setting) -> dict[str, str]:
         leaves = np.mean([tree.get_n_leaves() for tree in estimator.estimators_])
         return {
@@ -83,7 +125,7 @@ class Forest(Challenger):
         }
 
 
-class Boosting(Challenger):
+class Boosting(Challenger, CalibratedModel):
     """Gradient-boosted trees on histograms of the features."""
 
     family = "Gradient boosting"
@@ -118,6 +160,10 @@ class Boosting(Challenger):
             if isinstance(self.features, list) and name_key(name) not in map(name_key, self.features):
                 raise ValueError(f"in monotone, {not_among(name, self.features, 'its features are')}")
         return self
+
+    @property
+    def needs_calibration(self) -> bool:
+        return self.oversampled
 
     def uses(self, key: str) -> list[Use]:
         return super().uses(key) + uses_of(f"{key}.monotone", list(self.monotone))

@@ -9,6 +9,7 @@ from pydantic import Field
 from reportgen.data.cases import thinned, written_out
 from reportgen.data.folds import dealt, fold_places
 from reportgen.data.rows import Rows
+from reportgen.disclosure import FEW_CASES
 from reportgen.features.matrices import DECIMALS, Matrix
 from reportgen.formats import counted, number, plain
 from reportgen.models.base import CannotFit, Setting
@@ -20,6 +21,7 @@ from reportgen.stats.recalibration import recalibrate
 from reportgen.stats.scores import ScoreTable
 
 CALIBRATION_FOLDS = 3
+ROUGH_TOLERANCE = 1e-3  # of liblinear, whose solution is then made exact
 KERNEL_ROWS = 256  # that fit in a processor's cache
 SUREST = 10  # log-odds that a probability holds precisely
 INPUTS = (
@@ -37,7 +39,8 @@ class Lda(Challenger):
         "Events and non-events are each taken to be multivariate normal, with their own means and a common covariance. "
         "Bayes' rule, with the training event rate as the prior, then makes the log-odds linear in the features. "
         "Skewed features and rare events make those log-odds far too extreme, so by default their level and slope "
-        "come from a logistic fit to the training outcomes, which leaves the ranking as it is." + INPUTS,
+        "come from a logistic fit to the training outcomes, which leaves the ranking as it is. A level or flag that "
+        f"fewer than {FEW_CASES} training cases hold then counts as average." + INPUTS,
     )
 
     shrinkage: Probability | Literal["auto"] = 0
@@ -55,7 +58,10 @@ class Lda(Challenger):
         return LinearDiscriminantAnalysis(solver="lsqr", shrinkage=self.shrinkage or 1e-9, priors=priors)
 
     def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
-        margins = self._discriminant(estimator, inputs, rows).decision_function(inputs)
+        self._discriminant(estimator, inputs, rows)
+        if self.calibrate:
+            _mute_sparse_indicators(estimator, inputs, rows)
+        margins = estimator.decision_function(inputs)
         unit = max(np.abs(margins).max() / SUREST, 1)
         if self.calibrate:
             fit = recalibrate(ScoreTable.of(logistic(margins / unit), rows.outcome, rows.count, rows.weight)).free
@@ -108,24 +114,30 @@ class Svm(Challenger):
     max_rows: int = Field(default=50_000, ge=100, le=1_000_000)
     """The most cases to learn from. Those of a larger sample are drawn at random, keeping more of the rarer outcome."""
 
+    def keeps_cases(self, rows: Rows) -> bool:
+        """The landmarks are training cases."""
+        return self.kernel == "rbf"
+
     def cases(self, rows: Rows, seed: int) -> Rows:
         return written_out(thinned(rows, self.max_rows, seed))
 
     def estimator(self, rows: Rows, matrix: Matrix, seed: int) -> Any:
         from sklearn.calibration import CalibratedClassifierCV
-        from sklearn.kernel_approximation import Nystroem
         from sklearn.pipeline import Pipeline
-        from sklearn.svm import LinearSVC
+
+        from reportgen.models.challengers.exact_svm import ExactLinearSVC, StableNystroem
 
         folds = list(fold_places(dealt(replace(rows, fold=None), CALIBRATION_FOLDS, np.random.default_rng(seed))))
         if len(folds) < CALIBRATION_FOLDS or not all(np.ptp(rows.outcome[held].astype(int)) for _, held in folds):
             raise CannotFit(f"its probabilities need both outcomes in each of {CALIBRATION_FOLDS} training folds.")
-        machine = CalibratedClassifierCV(LinearSVC(C=self.cost, dual=False), cv=folds, ensemble=False)
+        machine = CalibratedClassifierCV(
+            ExactLinearSVC(C=self.cost, dual=False, tol=ROUGH_TOLERANCE), cv=folds, ensemble=False
+        )
         if self.kernel == "linear":
             return Pipeline([("machine", machine)])
         landmarks, gamma = min(self.landmarks, rows.cases), self.gamma or 0.25 / len(matrix.encoding.features)
         check_size(rows.cases, landmarks)
-        kernel = Nystroem(gamma=gamma, n_components=landmarks, random_state=seed)
+        kernel = StableNystroem(gamma=gamma, n_components=landmarks, random_state=seed)
         return Pipeline([("kernel", kernel), ("machine", machine)])
 
     def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
@@ -151,6 +163,18 @@ class Svm(Challenger):
             )
         drawn = {"Learned from": f"{counted(self.max_rows, 'case')}, drawn at random"}
         return {"Kernel": kernel, "Cost": plain(self.cost)} | (drawn if setting.rows.cases > self.max_rows else {})
+
+
+def _mute_sparse_indicators(discriminant: Any, inputs: Floats, rows: Rows) -> None:
+    """Give the few cases of a rare level or flag the mean margin, since its tiny variance makes its weight huge."""
+    for index, values in enumerate(inputs.T):
+        if len(ends := np.unique(values[: 2 * FEW_CASES])) > 2:
+            continue
+        usual = ends[np.argmax([np.count_nonzero(values[: 2 * FEW_CASES] == end) for end in ends])]
+        holders = np.flatnonzero(values != usual)
+        if 0 < len(holders) < FEW_CASES <= len(values) / 10 and not np.ptp(values[holders]):
+            offsets = inputs[holders].mean(axis=0) - np.average(inputs, axis=0, weights=rows.weight)
+            discriminant.coef_[0, index] -= discriminant.coef_[0] @ offsets / offsets[index]
 
 
 def _radial_sums(inputs: Floats, landmarks: Floats, gamma: float, weights: Floats) -> Floats:

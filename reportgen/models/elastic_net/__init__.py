@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
+from reportgen.data.folds import folded
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.features.encoding import Encoding
-from reportgen.models.base import FittedModel, Setting
+from reportgen.models.base import Predictor, Setting
 from reportgen.models.binomial import standardise
+from reportgen.models.calibrated import CalibratedModel
 from reportgen.models.design import design_matrix, linear_predictor
 from reportgen.models.elastic_net.exhibits import MEASURES, describe_net
 from reportgen.models.elastic_net.path import Curve, Path, deviance, single_fit
@@ -18,7 +21,7 @@ from reportgen.options import Positive, Probability
 from reportgen.stats.estimates import Floats, logistic
 
 
-class ElasticNet(FittedModel):
+class ElasticNet(CalibratedModel):
     """Logistic regression whose coefficients are shrunk, and perhaps set to zero, by a penalty."""
 
     measures = MEASURES
@@ -44,7 +47,18 @@ class ElasticNet(FittedModel):
         standardised, explained, settled = single_fit(design, rows, self.l1_ratio, penalty)
         coefficients = standardised / spread
         coefficients[0] -= coefficients[1:] @ centre[1:]
-        return FittedNet(self, encoding, penalty, coefficients, standardised, explained, settled, rows, path, curve)
+        return FittedNet(self, encoding, penalty, coefficients, standardised, explained, settled, seed, path, curve)
+
+    def held_out(self, predictor: Predictor, rows: Rows, seed: int) -> tuple[Floats, Rows] | None:
+        """Return the cross-validated predictions at the chosen penalty, if cross-validation chose it."""
+        assert isinstance(predictor, FittedNet)
+        if predictor.path is None:
+            return None
+        rows, chosen = folded(rows, seed), list(predictor.path.penalties).index(predictor.penalty)
+        risk = np.empty(len(rows.count))
+        for held, log_odds in predictor.path.held_out(standard_design(predictor.encoding, rows)[0], rows):
+            risk[held] = logistic(log_odds[chosen])
+        return risk, rows
 
 
 def standard_design(encoding: Encoding, rows: Rows) -> tuple[Floats, Floats, Floats]:
@@ -62,7 +76,7 @@ class FittedNet:
     standardised: Floats
     explained: float  # the share of the null deviance
     settled: bool
-    rows: Rows  # with their folds
+    seed: int  # that drew the folds
     path: Path | None  # if cross-validation chose the penalty
     deviance: Curve | None
 
@@ -70,4 +84,5 @@ class FittedNet:
         return logistic(linear_predictor(self.encoding, frame, self.coefficients[1:], self.coefficients[0]))
 
     def describe(self, draft: Draft, setting: Setting) -> None:
-        describe_net(self, standard_design(self.encoding, self.rows)[0], draft, setting)
+        rows = folded(setting.rows, self.seed) if self.path else setting.rows
+        describe_net(self, standard_design(self.encoding, rows)[0], rows, draft, setting)

@@ -40,7 +40,8 @@ METHOD = (
 )
 
 
-def describe_net(net: "FittedNet", design: Floats, draft: Draft, setting: Setting) -> None:
+def describe_net(net: "FittedNet", design: Floats, rows: Rows, draft: Draft, setting: Setting) -> None:
+    """`design` is standardised, and `rows` have the folds that chose the penalty."""
     draft.methods["Elastic net"] = METHOD
     kept = int(np.count_nonzero(net.coefficients[1:]))
     draft.lead = _lead(net, kept, setting)
@@ -51,7 +52,7 @@ def describe_net(net: "FittedNet", design: Floats, draft: Draft, setting: Settin
     _show_coefficients(net, draft, setting)
     if net.path and net.deviance:
         curves = {"deviance": net.deviance} | {
-            name: Curve.of(score, net.path, design, net.rows) for name, score in (("brier", _brier), ("auc", _auc))
+            name: Curve.of(score, net.path, design, rows) for name, score in (("brier", _brier), ("auc", _auc))
         }
         _show_choice(net, net.path, curves, draft, setting)
         if net.deviance.choices["min"] == PENALTIES - 1:

@@ -12,7 +12,8 @@ from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft
 from reportgen.exhibits import Axis, Chart
 from reportgen.formats import counted, plain
-from reportgen.models.base import FittedModel, Setting
+from reportgen.models.base import Setting
+from reportgen.models.calibrated import CalibratedModel
 from reportgen.models.trees.exhibits import MEASURES, Account
 from reportgen.models.trees.fitted import Ends, FittedTree
 from reportgen.models.trees.inputs import Inputs, cases_of, with_short_thresholds
@@ -29,7 +30,7 @@ METHOD = (
 )
 
 
-class C45(FittedModel):
+class C45(CalibratedModel):
     """A C4.5 decision tree, of the family of R's C5.0."""
 
     measures = MEASURES

@@ -11,7 +11,8 @@ from reportgen.data.folds import folded
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.formats import counted, number, plain
-from reportgen.models.base import FittedModel, Setting
+from reportgen.models.base import Setting
+from reportgen.models.calibrated import CalibratedModel
 from reportgen.models.folds import in_several_folds
 from reportgen.models.trees.exhibits import MEASURES, Account
 from reportgen.models.trees.fitted import Ends, FittedTree
@@ -52,7 +53,7 @@ class ClassWeights(Options):
     """The weight of each non-event."""
 
 
-class Cart(FittedModel):
+class Cart(CalibratedModel):
     """A classification tree, grown and pruned as by R's rpart."""
 
     measures = MEASURES
@@ -81,6 +82,10 @@ class Cart(FittedModel):
     """The costs of the two mistakes, as in { false_negative = 10, false_positive = 1 }."""
     class_weights: Literal["inverse_frequency"] | ClassWeights | None = None
     """A weight for each outcome, as in { event = 3 }. "inverse_frequency" gives both the same total."""
+
+    @property
+    def needs_calibration(self) -> bool:
+        return self.oversampled
 
     @property
     def least_gain(self) -> float:
