@@ -52,7 +52,7 @@ PROBABILITY_METHOD = (
 
 def with_interval(estimate: Estimate, style: NumberFormat) -> str:
     interval = f" (95% interval {number(estimate.low, style)} to {number(estimate.high, style)})"
-    return number(estimate.value, style) + interval * (estimate.low <= estimate.high)
+    return number(estimate.value, style) + (interval if estimate.low <= estimate.high else "")
 
 
 def measured(measures: dict[str, Measure], *names: str, interval: bool = False) -> list[Column]:
