@@ -86,7 +86,7 @@ class Regression:
 
     def null(self, size: int) -> Floats:
         """Return the coefficients of the model with an intercept only."""
-        return np.r_[linear_of(self.link, self.rate), np.zeros(size - 1)]
+        return np.append(linear_of(self.link, self.rate), np.zeros(size - 1))
 
     def fit(self, columns: Ints, guess: Floats | None = None, rough: bool = False) -> "Solution":
         """`columns` rise from 0, the intercept. `guess` has a standardised coefficient for every column."""

@@ -29,6 +29,9 @@ class ExactLinearSVC(LinearSVC):  # type: ignore[misc]
     The squared hinge loss is quadratic once the cases inside the margin are known, so Newton's method finishes exactly.
     """
 
+    coef_: Floats
+    intercept_: Floats
+
     def fit(self, X: Floats, y: Bools, sample_weight: Any = None) -> Self:
         super().fit(X, y, sample_weight)
         sign = np.where(y == self.classes_[1], 1.0, -1.0)
