@@ -67,9 +67,10 @@ def proportion(mass: Floats, square: Floats, reason: str = "there are no cases")
 
 def wilson(share: float, size: float, z: float = Z95) -> Estimate:
     """Wilson's score interval for a share of this many cases."""
+    share, size = min(max(float(share), 0.0), 1.0), float(size)  # rounding error may have put a sum just outside
     shrink = 1 + z**2 / size
     centre = (share + z**2 / (2 * size)) / shrink
-    margin = z * math.sqrt(max(share * (1 - share), 0) / size + z**2 / (4 * size**2)) / shrink
+    margin = z * math.sqrt(share * (1 - share) / size + z**2 / (4 * size**2)) / shrink
     return Estimate(share, 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin)
 
 
