@@ -42,7 +42,8 @@ class Grid:
             return cls(
                 feature, numbers, None, pd.DataFrame(dict.fromkeys(feature.slots, np.r_[numbers, np.nan, np.nan]))
             )
-        levels = common_levels([(values, rows)], MOST_LEVELS)
+        # Ordered levels would all be named, however rare.
+        levels = common_levels([(values.cat.as_unordered(), rows)], MOST_LEVELS)
         codes = levels.codes(values)
         examples = [*(np.argmax(codes == place) for place in range(len(levels.levels))), -1, -1]
         slots = {slot: rows.frame[slot].array.take(examples, allow_fill=True) for slot in feature.slots}

@@ -239,7 +239,9 @@ def _show_overview(draft: Draft, each: Explained, layout: Layout) -> None:
     )
     found, features = each.found, len(each.grids)
     how = f"{'Exact values' if found.exact else 'Values'} from the {found.explainer} explainer"
-    if not found.exact:
+    if found.stretched:
+        how += ", scaled to follow the calibration curve"
+    elif not found.exact:
         how += ", estimated by sampling" if found.explainer == "kernel" else ", summed over each feature's inputs"
     remarks = [f"{how}, for {counted(each.distinct, 'distinct case')}. Categories and missing values are grey."]
     remarks += [f"The first {layout.top} of {features:,} features are shown."] * (features > layout.top)

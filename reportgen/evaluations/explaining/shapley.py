@@ -24,6 +24,7 @@ TREE_LIBRARIES = ("sklearn.ensemble", "sklearn.tree", "xgboost", "lightgbm", "ca
 AVERAGED_TREES = ("RandomForest", "ExtraTree", "DecisionTree")
 MOST_NODES = 2**15 - 1  # shap's interventional algorithm numbers a tree's nodes with 16 bits
 TOLERANCE = 1e-4  # trees are explained in single precision, and imported models often predict in it
+SMALL_STEP = 1e-7
 _GLOBAL_GENERATOR = threading.Lock()
 
 
@@ -33,6 +34,7 @@ class Values(NamedTuple):
     explainer: str
     exact: bool
     background: int  # its cases
+    stretched: bool = False  # along the model's calibration curve
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,26 @@ class Explainer:
             parts = np.array_split(inputs, -(-len(inputs) // BATCH))
             values = np.concatenate([explainer.shap_values(part, check_additivity=False) for part in parts])
         values = (values[..., -1] if values.ndim == 3 else values) @ owned
+        if self.scale == "probability" and self.subject.fitted.calibration:
+            return self._stretched(values, cases, background)
         base, sums = float(background.share @ self.output(background.frame)), values.sum(axis=1)
         slope = sums @ (self.output(cases) - base) / (sums @ sums or 1)
         found = Values(slope * values, base, "tree", bool(owned.sum(axis=0).max() <= 1), len(others))
         return found if self._adds_up(base + slope * sums, cases) else None
+
+    def _stretched(self, values: Floats, cases: pd.DataFrame, background: Cases) -> Values | None:
+        """Carry the trees' values through a calibration curve, by its slope between each case and the average."""
+        fitted, sums = self.subject.fitted, values.sum(axis=1)
+        own, theirs = (fitted.predictor.predict(with_bins(each, fitted.bins)) for each in (cases, background.frame))
+        average = float(background.share @ theirs)
+        slope = sums @ (own - average) / (sums @ sums or 1)
+        if np.abs(average + slope * sums - own).max() > TOLERANCE:
+            return None
+        # A case at the average needs the curve's slope there.
+        steps = np.where(np.abs(slope * sums) < SMALL_STEP, SMALL_STEP, slope * sums)
+        base = float(fitted.adjust(np.array([average]))[0])
+        stretch = slope * (fitted.adjust((average + steps).clip(0, 1)) - base) / steps
+        return Values(stretch[:, None] * values, base, "tree", False, len(background.frame), stretched=True)
 
     def _tree_inputs(self, frame: pd.DataFrame) -> Floats:
         fitted: Any = self.subject.fitted

@@ -49,7 +49,7 @@ class SourceInputs:
         frame = _with(usual, changes)
         for encoder in direct_encoders(self.caller.model, frame.take(self.rows)).values():
             self._check_levels(encoder)
-        open_names = [name for name in usual if name not in encoders or encoders[name].levels is None]
+        open_names = [name for name in self.readings if name not in encoders or encoders[name].levels is None]
         alternatives = list(self._alternatives(open_names))
         try:
             if alternatives:

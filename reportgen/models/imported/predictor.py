@@ -65,9 +65,8 @@ class ImportedPredictor:
         draft.show(Facts(items=[(name, value) for name, value in facts.items() if value]))
         if self.reread:
             names = series([labels(name) for name in self.reread], most=10)
-            draft.note(
-                f"{setting.title} gets {names} in the form that it was fitted on, not as pandas would by default."
-            )
+            text = "so it gets the levels that it knows, or the cells' numbers or dates"
+            draft.note(f"{setting.title} does not take {names} as pandas reads the data by default, {text}.")
         if self.unmerged:
             names = series([labels(name) for name in self.unmerged], most=10)
             draft.note(f"{setting.title} gets {names} as written, with every spelling kept apart.")

@@ -1,11 +1,11 @@
 """One column of one source as pandas reads it, which is what a user's model was fitted on."""
 
 import ast
+import csv
 import datetime
 from dataclasses import dataclass
 from functools import cached_property
 from io import StringIO
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -114,10 +114,10 @@ def _objects(found: Column) -> np.ndarray:
     return found.values.to_numpy(object) if found.cells is None else found.cells
 
 
-def _inferred(text: pd.Series, **options: Any) -> pd.Series:
+def _inferred(text: pd.Series, missing: list[str] | None = None) -> pd.Series:
     """Return what read_csv makes of a column with these cells."""
-    file = StringIO(text.to_csv(index=False, header=False, quoting=1))
-    return pd.read_csv(file, header=None, skip_blank_lines=False, low_memory=False, **options).iloc[:, 0]
+    file = StringIO(text.to_csv(index=False, header=False, quoting=csv.QUOTE_ALL))
+    return pd.read_csv(file, header=None, na_values=missing, skip_blank_lines=False, low_memory=False).iloc[:, 0]
 
 
 def _has_foreign_marks(sheet: Sheet, cells: Cells, text: pd.Series) -> bool:
@@ -133,7 +133,7 @@ def _from_workbook(cells: np.ndarray) -> tuple[pd.Series, pd.Series]:
         [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in cells], dtype=object
     )
     text = pd.Series(["" if pd.isna(cell) else str(cell) for cell in objects], dtype="str")
-    values = _inferred(text, na_values=EXCEL_ERRORS)
+    values = _inferred(text, EXCEL_ERRORS)
     if values.dtype.kind != "O":
         return values, text
     present = objects[values.notna()]
