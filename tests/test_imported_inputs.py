@@ -284,7 +284,7 @@ def test_ids_groups_names_and_dates_are_passed_but_never_printed(tmp_path, monke
     monkeypatch.setenv("REPORTGEN_CACHE_DIR", str(tmp_path / "cache"))
     frame = book("words").assign(
         loan=73190000 + np.arange(ROWS),
-        branch=[f"Zq{row % 4}" for row in range(ROWS)],
+        branch=[f"Zq{row % 10}" for row in range(ROWS)],
         borrower=[f"Zqname Zq{'abcdef'[row % 6]}" for row in range(ROWS)],
         opened=pd.to_datetime("1987-03-01") + pd.to_timedelta(np.arange(ROWS) % 3, "D"),
     )
