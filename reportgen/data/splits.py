@@ -7,7 +7,7 @@ from reportgen.data.columns import Columns
 from reportgen.data.labels import find_label, spelling
 from reportgen.data.options import SplitOptions
 from reportgen.data.rows import Rows
-from reportgen.disclosure import not_among_cells
+from reportgen.disclosure import are_categories, not_among_cells, printable, quote_cell
 from reportgen.errors import mistake, quote
 from reportgen.stats.estimates import Floats
 
@@ -58,6 +58,15 @@ def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -
     train = None if index is None else values[index]
     if train is None and (fitting or split.train is not None):
         raise mistake("split.train", not_among_cells(wanted, values, f"the values of {quote(split.column)} are"))
+    held_by = rows.holders(key.cat.remove_unused_categories().cat.codes.to_numpy(), len(values))
+    for value, common in zip(values, printable(values, held_by), strict=True):
+        # A sample's name is printed throughout the pack, so a stray cell must not become one.
+        if not (common or value == train or are_categories("", [value])):
+            raise mistake(
+                "split.column",
+                f"found {quote_cell(value)} in {quote(split.column)} for too few cases to be a sample. "
+                "Correct it, or list it in data.missing.",
+            )
     # The spec's own spelling names the training sample, whatever the file's letter case.
     names = {} if train is None else {train: spelling(wanted)}
     names |= {value: value for value in values if value != train}
