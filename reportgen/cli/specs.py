@@ -86,13 +86,30 @@ def init(
         Path | None, typer.Option(metavar="FILE", help="Where to write it. Default: <DATA's name>.toml here.")
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet, if DATA is a workbook.")] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B,C", help="The columns' names, if DATA has no header.")
+    ] = None,
+    separator: Annotated[str | None, typer.Option(metavar="CHARACTER", help="Between fields; \\t is a tab.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as gbk or cp1251.")] = None,
+    decimal: Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark.")] = None,
+    date_order: Annotated[str | None, typer.Option(metavar="dmy|mdy|ymd", help="How dates are written.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="data.KEY=VALUE", help="Any other key of data. Repeatable.")
+    ] = None,
 ) -> None:
     """Write a commented starter spec for a data file."""
 
     def job() -> None:
         from reportgen.starter import write_starter
 
-        spec, open_keys = write_starter(data, target, event, score, out, sheet)
+        keys = {
+            "columns": None if columns is None else [name.strip() for name in columns.split(",")],
+            "separator": "\t" if separator == "\\t" else separator,
+            "encoding": encoding,
+            "decimal": decimal,
+            "date_order": date_order,
+        }
+        spec, open_keys = write_starter(data, target, event, score, out, sheet, keys, settings or [])
         todo = f"Set {' and '.join(open_keys)} in it" if open_keys else "Look it over"
         typer.echo(f"Wrote {spec}. {todo}, then run: reportgen build {spec}")
 

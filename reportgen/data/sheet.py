@@ -3,19 +3,22 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from reportgen.data.column import Column, from_series
+from reportgen.data.column import Column, from_objects, from_series, narrow
 from reportgen.data.labels import name_key
 from reportgen.data.limits import check_shape
 from reportgen.data.numbers import Mark, evident_mark
 from reportgen.data.source_options import Source
-from reportgen.errors import listing, mistake
+from reportgen.errors import InputError, mistake, quote
 from reportgen.formats import counted
+from reportgen.stats.estimates import Ints
 
 HEADER_WITHIN = 50  # lines
 _VOIDED = "read as missing"
@@ -28,6 +31,8 @@ class Request:
     table: str = "data"  # the spec's table that names the source
     source: Source = field(default_factory=Source)
     mentioned: frozenset[str] = frozenset()  # they show where the header is
+    outcome: frozenset[str] = frozenset()  # the target, or its sources: they show which rows are cases
+    main_columns: Sequence[str] | None = None  # for a sample that proves to have no header either
     # The rest only save work.
     as_text: frozenset[str] = frozenset()
     unused: frozenset[str] = frozenset()
@@ -51,12 +56,9 @@ class Request:
         return len(self.mentioned.intersection(name_key(self.name(heading)) for heading in headings)), len(words)
 
     def places(self, headings: Sequence[str], source: str) -> dict[str, int]:
-        """Where each named column is."""
+        """Return where each named column is. A repeated name has the place of its last column."""
         check_shape(0, sum(map(bool, headings)), source)
-        names = [self.name(heading) for heading in headings]
-        if repeated := [name for name, times in Counter(names).items() if name and times > 1]:
-            raise mistake(source, f"more than one column is called {listing(repeated)}. Give each its own name.")
-        return {name: place for place, name in enumerate(names) if name}
+        return {name: place for place, name in enumerate(map(self.name, headings)) if name}
 
 
 @dataclass
@@ -72,29 +74,59 @@ class Sheet:
     separator: str | None = None
     file_sha256: str | None = None
     with_pandas: Callable[[int], pd.Series] | None = None  # for formats that store types: a column as pandas reads it
+    malformed: Mapping[int, str] = field(default_factory=dict)  # rows that can only be notes -> what is wrong otherwise
     footer_rows: int = 0  # totals, subtotals and notes that were removed; they are not among `rows`
 
     def __post_init__(self) -> None:
         self._places = self.request.places(self.headings, self.name)
         self.names = list(self._places)
         self._voided: dict[str, int] = {}
+        self._times = Counter(map(self.request.name, self.headings))
+        self._previews: dict[str, tuple[Column, list[str]]] = {}
+        self._kept: Ints | None = None  # the source's rows that are cases, unless all are
         check_shape(self.rows, len(self.names), self.name)
         if not self.rows or not self.names:
             raise mistake(
                 self.request.key, f"{self.name} has {'a header but no rows' if self.names else 'no columns'}."
             )
-        if unnamed := max(self._places.values()) + 1 - len(self.names):
+        if unnamed := max(self._places.values()) + 1 - sum(self._times[name] for name in self.names):
             self.remark(f"{counted(unnamed, 'unnamed column')} skipped")
         for name, place in self._places.items():
             if name_key(name) != name_key(self.headings[place].replace("\ufeff", "")):
                 self.remark(f"{self.headings[place].strip()} renamed {name}")
 
     def column(self, name: str) -> Column:
-        return self.load(self._places[name])
+        column, remarks = self._previews.pop(name, None) or (self.load(self._place(name)), [])
+        for remark in remarks:
+            self.remark(remark)
+        return column if self._kept is None else _only_rows(column, self._kept)
+
+    def preview(self, name: str) -> Column:
+        """Return all the source's rows of a column. The pack says how it was read only if it comes to be used."""
+        if name not in self._previews:
+            known = len(self.reading)
+            self._previews[name] = self.load(self._place(name)), self.reading[known:]
+            del self.reading[known:]
+        return self._previews[name][0]
 
     def pandas_column(self, name: str) -> pd.Series | None:
         """Return the column as pandas reads it, if the format stores types."""
-        return None if self.with_pandas is None else self.with_pandas(self._places[name]).reset_index(drop=True)
+        if self.with_pandas is None:
+            return None
+        series = self.with_pandas(self._place(name))
+        return (series if self._kept is None else series.iloc[self._kept].infer_objects()).reset_index(drop=True)
+
+    def _place(self, name: str) -> int:
+        if self._times[name] > 1:
+            advice = "Give each its own name or, if no model needs them, list the name in data.ignore"
+            raise mistake(self.name, f"more than one column is called {quote(name)}. {advice}.")
+        return self._places[name]
+
+    def remove_rows(self, footers: Sequence[int]) -> None:
+        """Leave out these rows of totals and notes, and count them."""
+        self._kept = np.delete(np.arange(self.rows), footers)
+        self.rows, self.footer_rows = len(self._kept), len(footers)
+        self.remark(f"{counted(len(footers), 'row')} of totals or notes removed")
 
     @cached_property
     def sha256(self) -> str:
@@ -102,22 +134,23 @@ class Sheet:
         if self.file_sha256:
             return self.file_sha256
         digest = hashlib.sha256(json.dumps(self.names).encode())
-        for name in self.names:
-            digest.update(self.column(name).fingerprint())
+        for place in self._places.values():
+            digest.update(self.load(place).fingerprint())
         return digest.hexdigest()
 
     @cached_property
     def mark_in_text(self) -> Mark | None:
         """For a source with typed cells: the decimal mark of the numbers that it holds as text."""
         cells: list[str] = []
-        for column in map(self.column, self.names):
-            if column.values.dtype == "str":
-                text = column.values if column.numbers is None else column.values[column.numbers.isna()]
-                cells += text.dropna().head(200).tolist()
+        for name in self.names:
+            with suppress(InputError):  # the fault matters only if the column is used
+                if (column := self.column(name)).values.dtype == "str":
+                    text = column.values if column.numbers is None else column.values[column.numbers.isna()]
+                    cells += text.dropna().head(200).tolist()
         return evident_mark(cells)
 
     def locate(self, row: int) -> str:
-        return f"{self.name}, {self.position(row)}"
+        return f"{self.name}, {self.position(row if self._kept is None else int(self._kept[row]))}"
 
     def remark(self, text: str) -> None:
         if text not in self.reading:
@@ -143,6 +176,26 @@ class Sheet:
         for name in self.names:
             by_key.setdefault(name_key(name), []).append(name)
         return by_key
+
+
+def _only_rows(column: Column, rows: Ints) -> Column:
+    """Return the column as it would be had the source held only these rows, with no trace of the others' values."""
+    used, codes = (rows, None) if column.codes is None else np.unique(column.codes[rows], return_inverse=True)
+    written = column.written
+    kept = replace(
+        column,
+        values=column.values.iloc[used].reset_index(drop=True),
+        codes=None if codes is None else narrow(codes, len(used)),
+        numbers=None if column.numbers is None else column.numbers.iloc[used].reset_index(drop=True),
+        cells=None if column.cells is None else column.cells[used],
+        written=None if written is None else lambda: _only_rows(written(), rows),
+        original=None if column.original is None else column.original.iloc[rows].infer_objects(),
+    )
+    if kept.cells is None or kept.categorical:
+        return kept
+    # A word among a worksheet's numbers had made them all text.
+    retyped = from_objects(kept.cells)
+    return replace(kept, values=retyped.values, numbers=retyped.numbers, cells=retyped.cells)
 
 
 def from_frame(frame: pd.DataFrame, request: Request | None = None) -> Sheet:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from reportgen.errors import quote
-from reportgen.options import Options
+from reportgen.options import Options, Some
 
 # What a sample's own source takes from [data], unless it says otherwise.
 _INHERITED = ("database_env", "timeout", "encoding", "decimal", "thousands", "date_order", "rename")
@@ -68,7 +68,7 @@ def _variable(name: str) -> str:
 
 class Source(Options):
     path: str | None = None
-    """A file, relative to the spec, or an http(s) address: CSV, Parquet (also a folder), Excel, SAS, Stata, SPSS or R."""
+    """A file, relative to the spec, or an http(s) address: CSV, Parquet, Excel, SAS, Stata, SPSS or R data."""
     sha256: Annotated[str, AfterValidator(_checksum)] | None = None
     """The file's checksum. Any other file is refused, and an address is downloaded only once."""
     sheet: str | Annotated[int, Field(ge=1)] | None = None
@@ -82,7 +82,9 @@ class Source(Options):
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     """The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252 and the file does not state it."""
     separator: Annotated[str, AfterValidator(_separator)] | None = None
-    """The character between fields. Needed only if it is not a comma, semicolon, tab or pipe."""
+    """The character between fields. Needed only if it is not a comma, semicolon, tab, pipe or space."""
+    columns: Some[str] | None = None
+    """For a text file or sheet without a header: the names of all its columns, in order."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only if the file leaves it open, as 1.234 can."""
     thousands: Literal[".", ","] | None = None
@@ -94,7 +96,7 @@ class Source(Options):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if self.query is not None and (others := self.given("path", "sha256", "sheet")):
+        if self.query is not None and (others := self.given("path", "sha256", "sheet", "columns")):
             raise ValueError(f"found both query and {others[0]}, which goes with a file; give one of them.")
         if self.decimal is not None and self.decimal == self.thousands:
             raise ValueError(f'found "{self.decimal}" as both decimal and thousands; they must differ.')

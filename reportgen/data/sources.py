@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from reportgen.data.columns import Columns
+from reportgen.data.footers import remove_footers
 from reportgen.data.labels import name_key, spelling
 from reportgen.data.options import DataOptions, SampleOptions, Use
 from reportgen.data.readers import delimited, excel, parquet, r_data, readstat, sql
@@ -18,6 +19,7 @@ from reportgen.data.readers.stored import Stored, local, unpacked
 from reportgen.data.readers.unread import refuse_unread_format
 from reportgen.data.sheet import Request, Sheet, from_frame
 from reportgen.data.source_options import is_address
+from reportgen.data.syntax import parse
 from reportgen.errors import mistake, quote
 
 # A file's first bytes say what it is, which its name often does not. Any other file is delimited text.
@@ -53,8 +55,11 @@ def open_columns(
     dividers = [use.name for use in uses if use.key.startswith(("split.", "samples.", "data.group"))]
     for name, sample in samples.items():
         if sample.where is None:
-            sheets.append(_read(replace(request, table=f"samples.{name}", source=sample.inheriting(data)), folder))
+            own = replace(request, table=f"samples.{name}", source=sample.inheriting(data), main_columns=data.columns)
+            sheets.append(_read(own, folder))
             excused.append(dividers + [data.target, data.time or ""] * (not sample.outcomes))
+    for sheet in sheets:
+        remove_footers(sheet)
     return Columns(data, sheets, excused, uses)
 
 
@@ -65,7 +70,12 @@ def _request(data: DataOptions, uses: list[Use]) -> Request:
     mentioned = keys(use for use in uses if use.name not in data.derived)
     as_text = keys(use for use in uses if use.key in ("data.target", "data.group", "data.categorical"))
     unused = mentioned - keys(use for use in uses if use.key not in ("data.id", "data.ignore"))
-    return Request("data", data, mentioned, as_text, unused, tuple(spelling(token).strip() for token in data.missing))
+    outcome = {name_key(data.target)}
+    for name, text in reversed(data.derived.items()):
+        if name_key(name) in outcome:
+            outcome.update(map(name_key, parse(text).columns))
+    missing = tuple(spelling(token).strip() for token in data.missing)
+    return Request("data", data, mentioned, frozenset(outcome), as_text=as_text, unused=unused, missing=missing)
 
 
 def _read(request: Request, folder: Path | None) -> Sheet:
@@ -93,6 +103,9 @@ def _read(request: Request, folder: Path | None) -> Sheet:
         refuse_unread_format(file)
     if folder and source.sheet is not None and reader not in (excel.read, r_data.read):
         raise mistake(f"{request.table}.sheet", f"{file.name} is not a workbook or an .rda file; remove this key.")
+    if folder and source.columns is not None and reader not in (excel.read, delimited.read):
+        advice = "remove this key, and use rename for other names"
+        raise mistake(f"{request.table}.columns", f"{file.name} has its own column names; {advice}.")
     sheet = reader(file, request)
     sheet.file_sha256, sheet.reading[:0] = packed.sha256, file.reading
     return sheet

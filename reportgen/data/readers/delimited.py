@@ -23,14 +23,19 @@ from reportgen.data.sheet import Request, Sheet
 from reportgen.errors import InputError, mistake
 
 SLAB = 6 << 20  # characters
+MOST_RAGGED = 5000  # rows; more than this are not notes
 
 
 def read(file: Stored, request: Request) -> Sheet:
     dialect = Dialect.of(file, request)
     keys = {place: name_key(name) for name, place in request.places(dialect.headings, file.name).items()}
     piles: dict[int, TextPile | NumberPile] = {}
+    malformed: dict[int, str] = {}
     rows, mark = 0, None
-    for slab in _slabs(dialect):
+    for slab, faults in _slabs(dialect):
+        malformed |= {rows + row: fault for row, fault in faults.items()}
+        if len(malformed) > MOST_RAGGED:
+            raise mistake(f"{file.name}, line {dialect.line_of(min(malformed))}", malformed[min(malformed)])
         if not rows:
             mark = request.source.decimal_mark or _usual_mark(slab, dialect.separator)
             piles = _piles(slab, keys, request, mark, dialect)
@@ -61,6 +66,7 @@ def read(file: Stored, request: Request) -> Sheet:
         return f"line {dialect.line_of(row)}"
 
     sheet = Sheet(file.name, request, dialect.headings, rows, load, dialect.reading, position, mark, dialect.separator)
+    sheet.malformed = malformed
     return sheet
 
 
@@ -88,7 +94,7 @@ def _piles(
 
 def _read_again(dialect: Dialect, places: set[int]) -> dict[int, TextPile]:
     piles = {place: TextPile() for place in places}
-    for slab in _slabs(dialect):
+    for slab, _ in _slabs(dialect):
         _added(piles, slab)
     return piles
 
@@ -105,8 +111,8 @@ def _usual_mark(slab: pa.Table, separator: str) -> Mark | None:
     return (pc.any(pc.match_substring(cells, ",")).as_py() and evident_mark(cells.unique())) or "."
 
 
-def _slabs(dialect: Dialect) -> Iterator[pa.Table]:
-    """The rows that are not blank, as text, with a column for each heading."""
+def _slabs(dialect: Dialect) -> Iterator[tuple[pa.Table, dict[int, str]]]:
+    """Yield the rows that are not blank, as text, with a column for each heading, and the faults of ragged ones."""
     with dialect.body() as text:
         while lines := text.read(SLAB):
             if len(rest := text.readline(LONGEST_ROW)) == LONGEST_ROW:
@@ -114,12 +120,13 @@ def _slabs(dialect: Dialect) -> Iterator[pa.Table]:
             lines += rest
             if "\0" in lines:
                 raise mistake(dialect.file.key, f"{dialect.file.name} holds zero bytes, so it is damaged or not text.")
+            faults: dict[int, str] = {}
             slab = _regular(lines, dialect)
             if slab is None:
-                slab = _irregular(lines, text, dialect)
+                slab, faults = _irregular(lines, text, dialect)
             del lines
             if len(slab):
-                yield slab
+                yield slab, faults
             del slab
 
 
@@ -166,12 +173,16 @@ def _oddly_quoted(slab: pa.Table, lines: int) -> bool:
     return bool(swallowed or any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in slab.columns))
 
 
-def _irregular(lines: str, text: IO[str], dialect: Dialect) -> pa.Table:
+def _irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Table, dict[int, str]]:
     """Goes on into the rest of the text if the slab ends within quotes."""
     own, named, rows = io.StringIO(lines, newline="").readlines(), dialect.named, []
+    faults: dict[int, str] = {}
     try:
         for _, last, fields in dialect.parse(chain(own, iter(partial(text.readline, LONGEST_ROW), ""))):
-            if fields:
+            if fields and len(fields) != named and (fault := dialect.fault(fields)):
+                faults[len(rows)] = fault
+                rows.append(dialect.as_row(fields))
+            elif fields:
                 rows.append(fields[:named])
             if last - dialect.lines >= len(own):
                 break
@@ -179,4 +190,4 @@ def _irregular(lines: str, text: IO[str], dialect: Dialect) -> pa.Table:
         dialect.line_of(-1)  # meets the same fault, with its line counted from the top
         raise
     columns = zip(*rows, strict=True) if rows else [()] * named
-    return pa.table({str(place): pa.array(cells, pa.string()) for place, cells in enumerate(columns)})
+    return pa.table({str(place): pa.array(cells, pa.string()) for place, cells in enumerate(columns)}), faults

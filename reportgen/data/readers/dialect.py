@@ -3,21 +3,25 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import islice, pairwise
 from typing import IO
 
+from reportgen.data.footers.words import NOTE
 from reportgen.data.limits import LONGEST_ROW
+from reportgen.data.readers.header import Header, Row, check_width, find_header, is_number, no_header
 from reportgen.data.readers.stored import CHUNK, Stored
+from reportgen.data.readers.unread import FORMATS
 from reportgen.data.sheet import HEADER_WITHIN, Request
 from reportgen.errors import InputError, mistake
 from reportgen.files import ENCODINGS, decode
 from reportgen.formats import counted
 
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
-_FORMATS = "Allowed: CSV, Parquet, Excel, SAS, Stata, SPSS and R data files"
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
 
@@ -27,44 +31,45 @@ class Dialect:
     file: Stored
     encoding: str
     separator: str
-    headings: list[str]
-    lines_above: int
+    header: Header
     lines: int  # up to and including the header
+    row_names: bool  # each row begins with a field that has no heading
 
     @classmethod
     def of(cls, file: Stored, request: Request) -> "Dialect":
         encoding = request.source.encoding or _encoding(file, request.table)
         with _text(file, encoding) as text:
-            lines = io.StringIO(text.read(LONGEST_ROW), newline="").readlines()[: 2 * HEADER_WITHIN]
-        start = "".join(lines[:HEADER_WITHIN])
-        if "\0" in start:
-            raise mistake(file.key, f"{file.name} is not {ENCODINGS.get(encoding, encoding)} text. {_FORMATS}.")
-        if re.match(r"(?i)\s*<(!doctype|html|\?xml)|\s*\[?\s*\{\s*\"", start):
-            raise mistake(file.key, f"{file.name} is a web page, XML or JSON. {_FORMATS}.")
+            lines = list(islice(io.StringIO(text.read(LONGEST_ROW), newline=""), 2 * HEADER_WITHIN))
+        if "\0" in "".join(lines[:HEADER_WITHIN]):
+            raise mistake(file.key, f"{file.name} is not {ENCODINGS.get(encoding, encoding)} text. {FORMATS}.")
+        if re.match(r"(?i)\s*<(!doctype|html|\?xml)|\s*\[?\s*\{\s*\"", "".join(lines)):  # in UTF-16, say
+            raise mistake(file.key, f"{file.name} is a web page, XML or JSON. {FORMATS}.")
         if lines and len(lines[0]) >= LONGEST_ROW:
             raise too_long(file.name)
-        best, best_merit = None, (0, 0)
-        for above in range(min(len(lines), HEADER_WITHIN)):
-            for separator in request.source.separator or SEPARATORS:
-                reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True)
-                headings = [heading.strip() for heading in next(reader)]
-                if (merit := request.merit(headings)) > best_merit:
-                    best, best_merit = cls(file, encoding, separator, headings, above, above + reader.line_num), merit
-            if best_merit[0] == len(request.mentioned) > 1:
-                break
-        if best is None:
-            raise mistake(file.name, f"found no header of column names in the first {HEADER_WITHIN} lines.")
-        return best
+        separator = request.source.separator or _separator(lines, request)
+        rows, ends = _records(lines, separator)
+        if (header := find_header(rows, request)) is None:
+            raise no_header(file.name, "line", request)
+        check_width(header, rows, file.name, request)
+        below = ends[header.end - 1] if header.end else 0
+        row_names = bool(header.height) and _has_row_names(
+            header.headings, rows[header.end :], lines[below:], separator
+        )
+        return cls(file, encoding, separator, header, below, row_names)
+
+    @cached_property
+    def headings(self) -> list[str]:
+        return ["", *self.header.headings] if self.row_names else self.header.headings
 
     @property
     def reading(self) -> list[str]:
         return [
             ENCODINGS.get(self.encoding, self.encoding),
             f"separated by {SEPARATORS.get(self.separator) or repr(self.separator)}",
-            *[f"{counted(self.lines_above, 'line')} above the header skipped"] * bool(self.lines_above),
+            *self.header.remarks("line"),
         ]
 
-    @property
+    @cached_property
     def named(self) -> int:
         """The number of fields up to the last that has a heading."""
         return max(place + 1 for place, heading in enumerate(self.headings) if heading)
@@ -77,15 +82,15 @@ class Dialect:
             yield text
 
     def parse(self, lines: Iterable[str]) -> Iterator[tuple[int, int, list[str]]]:
-        """Each record's first and last line, and its fields. Rows may differ only in empty trailing fields."""
+        """Yield each record's first and last line, and its fields. A ragged one is refused unless it may be a note."""
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        first, named, width = self.lines + 1, self.named, len(self.headings)
+        first = self.lines + 1
         try:
             for fields in reader:
                 if not "".join(fields).strip(" \t\r\n\u00a0\x1a"):
                     fields = []
-                elif len(fields) < named or (len(fields) > width and "".join(fields[named:]).strip()):
-                    raise self._ragged(first, len(fields))
+                elif (fault := self.fault(fields)) and not self._may_be_note(fields):
+                    raise mistake(f"{self.file.name}, line {first}", fault)
                 yield first, self.lines + reader.line_num, fields
                 first = self.lines + reader.line_num + 1
         except csv.Error as error:
@@ -99,11 +104,78 @@ class Dialect:
             starts = (first for first, _, fields in self.parse(text) if fields)
             return next((first for place, first in enumerate(starts) if place == row), 0)
 
-    def _ragged(self, line: int, found: int) -> InputError:
-        expected = len(self.headings)
+    def fault(self, fields: list[str]) -> str:
+        """Return what is wrong with a row's number of fields. Rows may differ only in empty trailing fields."""
+        found, expected = len(fields), len(self.headings)
+        if found >= self.named and (found <= expected or not "".join(fields[self.named :]).strip()):
+            return ""
         advice = "A value that contains the separator needs quotes." if found > expected else "Complete or remove it."
-        problem = f"found {counted(found, 'field')}, and the header has {expected}. {advice}"
-        return mistake(f"{self.file.name}, line {line}", problem)
+        return f"found {counted(found, 'field')}, and the header has {expected}. {advice}"
+
+    def _may_be_note(self, fields: list[str]) -> bool:
+        if len(fields) < self.named or not any(is_number(field.strip()) for field in fields):
+            return True
+        return re.search(NOTE, " ".join(fields).strip().lower()) is not None
+
+    def as_row(self, ragged: list[str]) -> list[str]:
+        """Fit a possible note or total to the columns. A sentence that the separator cut up is joined again."""
+        sentence = (self.separator.strip() + " ").join(ragged).strip()
+        cut_up = self.separator == " " and re.search(NOTE, sentence.lower()) and not is_number(ragged[-1])
+        fields = [sentence] if len(ragged) > self.named or cut_up else ragged
+        if self.row_names:  # a line without a row name would lose its text
+            fields = fields if len(fields) > 1 else ["", *fields]
+        return [*fields, *[""] * (self.named - len(fields))]
+
+
+def _records(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+    """Return the trimmed fields of each record, and its last line."""
+    rows, ends = [], [0]
+    while ends[-1] < len(lines):
+        reader = csv.reader(lines[ends[-1] :], delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            row = next(reader)
+        except csv.Error:  # a stray quote in a title must not swallow the header
+            reader = csv.reader([lines[ends[-1]]], delimiter=separator, skipinitialspace=True)
+            row = next(reader)
+        if separator == " " and row and not row[-1]:
+            row.pop()
+        rows.append([cell.strip() for cell in row])
+        ends.append(ends[-1] + reader.line_num)
+    return rows, ends[1:]
+
+
+def _separator(lines: list[str], request: Request) -> str:
+    """Return the separator that gives the best header or, where there is none, the most even rows."""
+
+    def merit(separator: str) -> tuple[int, ...]:
+        rows, _ = _records(lines, separator)
+        widths = Counter(len(row) for row in rows if any(row))
+        width, times = widths.most_common(1)[0] if widths else (0, 0)
+        even = width > 1 and times > widths.total() / 2
+        if separator == " ":  # any title has spaces, so only a row as wide as the others can be the header
+            rows = [row for row in rows if even and width - len(row) in (0, 1)]
+        named, words = max(map(request.merit, rows[:HEADER_WITHIN]), default=(0, 0))
+        if names := request.source.columns or (None if named else request.main_columns):
+            return even and width - len(names) in (0, 1), named, even, separator != " "
+        return False, named, even, separator != " ", words
+
+    return max(SEPARATORS, key=merit)
+
+
+def _has_row_names(headings: Row, rows: list[Row], lines: list[str], separator: str) -> bool:
+    """Return whether the file is laid out as R's write.table does it, with a header that is one field short."""
+    longer = [row for row in rows if len(row) == len(headings) + 1]
+    names = [row[0] for row in longer]
+    if len(longer) <= max(len(rows) / 2, 2) or len(set(names)) < len(names) or not any(row[-1] for row in longer):
+        return False
+    if not all(names) or not headings[0]:
+        return False
+    if separator != ",":
+        return True
+    # Unquoted decimal commas also add a field, and a row may well begin with an id.
+    counting = all(map(str.isdecimal, names)) and all(int(one) < int(other) for one, other in pairwise(names))
+    points = any("." in cell and is_number(cell) for row in longer for cell in row)
+    return (counting and lines[0].startswith('"')) or (points and (counting or lines[0].startswith('"')))
 
 
 def too_long(name: str) -> InputError:
@@ -118,7 +190,7 @@ def _encoding(file: Stored, table: str) -> str:
         # It must not end within a character, in UTF-16 either.
         while sample[-1:] > b"\x7f" and len(sample) < 2 * CHUNK and (pair := handle.read(2)):
             sample += pair
-    return decode(bytes(sample), file.name, file.key, f"Name its encoding in {table}.encoding. {_FORMATS}")[1]
+    return decode(bytes(sample), file.name, file.key, f"Name its encoding in {table}.encoding. {FORMATS}")[1]
 
 
 @contextmanager

@@ -4,24 +4,19 @@ import zipfile
 from array import array
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from reportgen.data.labels import name_key, spelling
 from reportgen.data.limits import check_unpacked
 from reportgen.data.readers.choice import choose
+from reportgen.data.readers.header import Header, check_width, find_header, no_header
 from reportgen.data.readers.piles import gather
 from reportgen.data.readers.stored import Stored, reading
 from reportgen.data.sheet import HEADER_WITHIN, Request, Sheet
 from reportgen.errors import mistake, quote
-from reportgen.formats import counted
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
-
-
-class _Header(NamedTuple):
-    above: int
-    headings: list[str]
 
 
 def read(file: Stored, request: Request) -> Sheet:
@@ -36,12 +31,13 @@ def read(file: Stored, request: Request) -> Sheet:
         tabs = [tab for tab in book.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
         if request.source.sheet is None:
             tabs = [tab for tab in tabs if tab.visible == SheetVisibleEnum.Visible]
-        opened: dict[str, tuple[CalamineSheet, _Header]] = {}
+        opened: dict[str, tuple[CalamineSheet, Header | None]] = {}
 
         def headings(name: str) -> list[str]:
             tab = book.get_sheet_by_name(name, load_merged_cells=False)
-            opened[name] = tab, _header(tab, request)
-            return opened[name][1].headings
+            header = find_header(_first_rows(tab), request)
+            opened[name] = tab, header
+            return header.headings if header and tab.height else []
 
         name = choose([tab.name for tab in tabs], headings, request, file.name, "sheets")
         return _sheet(file, request, *opened[name])
@@ -59,26 +55,27 @@ def _texts(row: list[Any]) -> list[str]:
     return ["" if cell is None else spelling(cell).strip() for cell in row]
 
 
-def _header(tab: "CalamineSheet", request: Request) -> _Header:
-    headers = [_Header(above, _texts(row)) for above, row in enumerate(islice(_rows(tab), HEADER_WITHIN))]
-    return max(headers, key=lambda header: request.merit(header.headings), default=_Header(0, []))
+def _first_rows(tab: "CalamineSheet") -> list[list[str]]:
+    return [_texts(row) for row in islice(_rows(tab), 2 * HEADER_WITHIN)]
 
 
-def _sheet(file: Stored, request: Request, tab: "CalamineSheet", header: _Header) -> Sheet:
+def _sheet(file: Stored, request: Request, tab: "CalamineSheet", header: Header | None) -> Sheet:
     title, numbers = f"sheet {quote(tab.name)}", array("i")
-    if not any(request.merit(header.headings)):
-        raise mistake(f"{file.name}, {title}", f"found no header of column names in the first {HEADER_WITHIN} rows.")
+    if header is None:
+        raise no_header(f"{file.name}, {title}", "row", request)
+    if not header.height:
+        check_width(header, _first_rows(tab), file.name, request)
     places = request.places(header.headings, file.name).values()
     # Text that is joined into one cell is a CSV file that was opened with the wrong separator.
     if len(places) == 1 and name_key(header.headings[min(places)]) not in request.mentioned:
         raise mistake(f"{file.name}, {title}", "found just one column. Use Text to Columns, or give the CSV file.")
 
     def filled() -> Iterator[list[Any]]:
-        for number, row in islice(enumerate(_rows(tab), 1), header.above + 1, None):
+        for number, row in islice(enumerate(_rows(tab), 1), header.end, None):
             if any(row[place] is not None and str(row[place]).strip() for place in places):
                 numbers.append(number)
                 yield row
 
     rows, load = gather(filled(), max(places) + 1, file.name)
-    remarks = [f"workbook, {title}", *[f"{counted(header.above, 'row')} above the header skipped"] * bool(header.above)]
+    remarks = [f"workbook, {title}", *header.remarks("row")]
     return Sheet(file.name, request, header.headings, rows, load, remarks, lambda row: f"{title}, row {numbers[row]}")

@@ -1,0 +1,221 @@
+"""Picks the rows that could be totals or notes, and compares each of their cells with the rest of its column."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from reportgen.data import numbers
+from reportgen.data.column import Column
+from reportgen.data.footers.words import STATISTIC, TOTAL
+from reportgen.data.labels import MISSING_NUMBERS, name_key
+from reportgen.data.sheet import Sheet
+from reportgen.errors import InputError
+from reportgen.stats.estimates import Bools, Floats, Ints
+
+LARGE_SHEET = 1_000_000  # cells; a larger sheet is searched only if its first or last row is odd
+LABEL_COLUMNS = 3  # a label stands in one of the first columns
+FIRST_ROWS, LAST_ROWS = 2, 40
+MOST_SUSPECTS = 5000  # of each sort
+FEW_VALUES = 10
+USUALLY = 0.6
+
+
+class _Cells:
+    """One column, read leniently. Its arrays have an entry for each distinct value, as `Column.values` has."""
+
+    def __init__(self, name: str, column: Column, sheet: Sheet) -> None:
+        self.name, self._column, self._sheet = name, column, sheet
+        self.is_text = column.values.dtype == "str"
+
+    def at(self, per_value: NDArray[Any], rows: Ints | slice = slice(None)) -> NDArray[Any]:
+        return per_value[rows if self._column.codes is None else self._column.codes[rows]]
+
+    @cached_property
+    def text(self) -> pd.Series:
+        return self._column.values.fillna("").str.strip().str.lower()
+
+    @cached_property
+    def blank(self) -> Bools:
+        if not self.is_text:
+            return self._column.values.isna().to_numpy()
+        return self.text.isin(["", *MISSING_NUMBERS, *map(str.lower, self._sheet.request.missing)]).to_numpy()
+
+    @cached_property
+    def number(self) -> Floats:
+        values, mark = self._column.values, self._sheet.request.source.decimal_mark or self._sheet.usual_mark or "."
+        if values.dtype.kind == "M" or self._column.categorical:
+            return np.full(len(values), np.nan)
+        if self.is_text:
+            text = values.str.strip().mask(self.blank)
+            plain = numbers.plain_numbers(text, mark)
+            values = numbers.read_with(numbers.undecorated(text), mark) if plain is None else plain
+            values = values if self._column.numbers is None else self._column.numbers.fillna(values)
+        found = values.to_numpy(float, na_value=np.nan)
+        return np.where(np.abs(found) < 1e100, found, np.nan)
+
+    @cached_property
+    def repeats_heading(self) -> Bools:
+        return (self.text == self.name.lower()).to_numpy() if self.is_text else np.zeros(len(self.blank), bool)
+
+    def matching(self, pattern: str) -> Bools:
+        return self.text.str.contains(pattern).to_numpy() if self.is_text else np.zeros(len(self.blank), bool)
+
+    def texts(self, rows: Ints) -> list[str]:
+        """Return the text of these rows' cells. A blank cell, and one that is stored as a number, have none."""
+        if not self.is_text:
+            return [""] * len(rows)
+        return self.text.mask(self.blank, "").take(self.at(np.arange(len(self.blank)), rows)).tolist()
+
+    def recurs(self, rows: Ints, among: Bools) -> Bools:
+        """Return whether the value of each of `rows` is also in another of the rows `among`."""
+        codes = self._column.codes if self._column.codes is not None else pd.factorize(self._column.values)[0] + 1
+        return np.asarray(np.bincount(codes[among], minlength=int(codes.max()) + 1)[codes[rows]] > among[rows])
+
+
+def _load(sheet: Sheet, names: Iterable[str]) -> list[_Cells]:
+    columns = []
+    for name in dict.fromkeys(names):
+        with suppress(InputError):  # it is raised again if the spec uses the column
+            columns.append(_Cells(name, sheet.preview(name), sheet))
+    return columns
+
+
+def _named(sheet: Sheet, keys: frozenset[str]) -> list[str]:
+    return [name for name in sheet.names if name_key(name) in keys]
+
+
+def _is_large(sheet: Sheet) -> bool:
+    return sheet.rows * len(sheet.names) > LARGE_SHEET
+
+
+def worth_searching(sheet: Sheet) -> bool:
+    """Return whether anything hints at totals or notes. Most sheets have none, so this looks at very little."""
+    request = sheet.request
+    watched = _named(sheet, request.outcome) or _named(sheet, request.mentioned - request.unused) or sheet.names
+    columns = _load(sheet, watched[:LABEL_COLUMNS])
+    if any(_has_odd_end(cells, sheet.rows) for cells in columns):
+        return True
+    if _is_large(sheet):
+        return False
+    if any(cells.blank.any() or 0 < np.isnan(cells.number).sum() < len(cells.number) for cells in columns):
+        return True
+    return any(
+        (cells.matching(f"{TOTAL}|{STATISTIC}") | cells.repeats_heading).any()
+        for cells in _load(sheet, sheet.names[:LABEL_COLUMNS])
+    )
+
+
+def _has_odd_end(cells: _Cells, rows: int) -> bool:
+    ends, between = np.array([0, rows - 1]), np.linspace(1, rows - 2, 500).astype(int)
+    own, others = cells.at(cells.number, ends), cells.at(cells.number, between)
+    if cells.at(cells.blank, ends).any():
+        return True
+    if np.isnan(others).mean() > USUALLY:
+        return not set(cells.texts(ends)) <= set(cells.texts(between))
+    if len(np.unique(others)) <= FEW_VALUES:
+        return not np.isin(own, others).all()
+    return not (np.abs(own) <= np.nanmax(np.abs(others))).all()
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """The rows to judge, in order. Each two-dimensional array has a row for each, and a column for each column."""
+
+    rows: Ints
+    sheet_rows: int
+    headings: list[str]
+    is_outcome: Bools  # for each column
+    labelled: Bools  # for each row: whether a cell has a word such as "total"
+    text: NDArray[np.object_]
+    filled: Bools
+    number: Floats  # NaN, unless the cell is a number in a column of numbers
+    fits: Bools  # a value such as the cases have
+    misfits: Bools  # blank where the cases are filled, or a value such as they never have
+    stray: Bools  # a word in a column of numbers or dates
+    exceeds: Bools  # a number larger than that of any case
+    # Three running figures for each cell: the sum of the column, and how many numbers and non-zero numbers it has.
+    above: Floats  # over the rows above this one
+    overall: Floats  # over all rows, for each column
+
+    @classmethod
+    def of(cls, sheet: Sheet) -> "Suspects":
+        request, names = sheet.request, sheet.names
+        if _is_large(sheet):
+            read = {*names[:LABEL_COLUMNS], *_named(sheet, request.mentioned - request.unused)}
+            names = [name for name in names if name in read]
+        columns = _load(sheet, names)
+        labelled, gaps = np.zeros(sheet.rows, bool), np.zeros(sheet.rows, np.int16)
+        for cells in columns:
+            labelled |= cells.at(cells.matching(TOTAL))
+            gaps += _missing(cells) | _stray(cells) | cells.at(cells.repeats_heading)
+        ends = np.r_[: min(FIRST_ROWS, sheet.rows), max(sheet.rows - LAST_ROWS, 0) : sheet.rows]
+        chosen = [ends, list(sheet.malformed), _most_gaps(labelled, gaps), _most_gaps(gaps > 0, gaps)]
+        rows = np.unique(np.concatenate(chosen)).astype(np.int64)
+        # The cases to compare with, which exclude the likeliest footers.
+        ordinary = ~labelled & (gaps == 0)
+        ordinary[[0, -1]] = False
+        if ordinary.sum() < sheet.rows / 2:
+            ordinary = ~labelled & (gaps <= np.median(gaps))
+            ordinary[[0, -1]] = False
+        compared = [_compare(cells, rows, ordinary) for cells in columns]
+        arrays = {key: np.stack([each[key] for each in compared], axis=-1) for key in compared[0]}
+        is_outcome = np.array([name_key(cells.name) in request.outcome for cells in columns])
+        return cls(rows, sheet.rows, [cells.name.lower() for cells in columns], is_outcome, labelled[rows], **arrays)
+
+
+def _most_gaps(chosen: Bools, gaps: NDArray[Any]) -> Ints:
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(-gaps[rows], kind="stable")[:MOST_SUSPECTS]]
+
+
+def _missing(cells: _Cells) -> Bools:
+    """Return the rows that are blank, if the column is usually filled."""
+    blank = cells.at(cells.blank)
+    return blank & (1 - blank.mean() >= USUALLY)
+
+
+def _holds(cells: _Cells, sort: Bools) -> bool:
+    """Return whether the column's filled cells are usually of this sort."""
+    return bool(cells.at(sort).sum() >= max(USUALLY * cells.at(~cells.blank).sum(), 1))
+
+
+def _stray(cells: _Cells) -> Bools:
+    """Return the rows that have a word, if the column holds numbers, or else dates or codes with digits."""
+    usual = ~np.isnan(cells.number)
+    if not _holds(cells, usual):
+        usual = cells.matching("[0-9]")
+    return cells.at(~usual & ~cells.blank) & _holds(cells, usual)
+
+
+def _compare(cells: _Cells, rows: Ints, ordinary: Bools) -> dict[str, NDArray[Any]]:
+    filled, stray = ~cells.at(cells.blank, rows), _stray(cells)[rows]
+    values = cells.at(cells.number) if _holds(cells, ~np.isnan(cells.number)) else np.full(len(ordinary), np.nan)
+    own, usual = values[rows], values[ordinary & ~np.isnan(values)]
+    misfits, exceeds = _missing(cells)[rows] | stray, np.zeros(len(rows), bool)
+    if len(usual):
+        fits = (own >= usual.min()) & (own <= usual.max())
+        exceeds = np.abs(own) > np.abs(usual).max()
+        distinct = pd.unique(usual)
+        if len(distinct) <= min(FEW_VALUES, len(usual) / 3):
+            fits = np.isin(own, distinct)
+            misfits |= filled & ~fits
+    else:
+        fits = filled & ~stray & cells.recurs(rows, ordinary)
+    parts = np.nan_to_num(values), ~np.isnan(values), np.nan_to_num(values) != 0
+    return {
+        "text": np.array(cells.texts(rows), object),
+        "filled": filled,
+        "number": own,
+        "fits": fits,
+        "misfits": misfits,
+        "stray": stray,
+        "exceeds": exceeds,
+        "above": np.stack([np.cumsum(part)[rows] - part[rows] for part in parts], axis=-1),
+        "overall": np.array([part.sum() for part in parts]),
+    }

@@ -1,0 +1,162 @@
+"""Finds the header among the first rows of a text file or a worksheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, zip_longest
+from typing import NamedTuple
+
+from reportgen.data.labels import MISSING_NUMBERS, name_key
+from reportgen.data.sheet import HEADER_WITHIN, Request
+from reportgen.errors import InputError, mistake
+from reportgen.formats import counted
+
+Row = list[str]
+_NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?[0-9][0-9.,' \u00a0]*(?:[eE][-+]?[0-9]+)? ?[%€]?\)?")
+
+
+class Header(NamedTuple):
+    headings: Row
+    above: int  # the rows before it
+    height: int  # none if the spec gives the names
+
+    @property
+    def end(self) -> int:
+        return self.above + self.height
+
+    def remarks(self, unit: str) -> list[str]:
+        remarks = [f"{counted(self.above, unit)} above the header skipped"] if self.above else []
+        if self.height != 1:
+            remarks.append(f"header of {counted(self.height, unit)}" if self.height else "columns named in the spec")
+        return remarks
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def find_header(rows: Sequence[Row], request: Request) -> Header | None:
+    """Return the header, or the names in the key `columns`, or None if there is neither."""
+    merits = [request.merit(row) for row in rows[:HEADER_WITHIN]]
+    header = None
+    if any(map(any, merits)) and not _is_data(rows[(best := merits.index(max(merits)))], rows[best + 1 :], request):
+        header = _with_neighbours(Header(rows[best], best, 1), rows, request)
+    names = request.source.columns or (None if header else request.main_columns)
+    # A copy of the file that does have these names in a header may have them in another order.
+    if names is None or (header and _keys(header.headings) == _keys(names)):
+        return header
+    return Header(list(names), 0, 0)
+
+
+def no_header(where: str, unit: str, request: Request) -> InputError:
+    advice = f"If the first {unit} is data, name the columns in {request.table}.columns"
+    return mistake(where, f"found no header of column names in the first {HEADER_WITHIN} {unit}s. {advice}.")
+
+
+def check_width(header: Header, rows: Sequence[Row], file: str, request: Request) -> None:
+    """Refuse a list of names that is longer or shorter than the rows."""
+    widths = Counter(len(row) for row in rows if any(row))
+    if header.height or not widths:
+        return
+    width = widths.most_common(1)[0][0]
+    filled = max(place + 1 for row in rows if len(row) == width for place, cell in enumerate(row) if cell)
+    if not filled <= len(header.headings) <= width:
+        found = counted(len(header.headings), "name")
+        raise mistake(f"{request.table}.columns", f"found {found}, and {file} has {counted(filled, 'column')}.")
+
+
+def _keys(headings: Sequence[str]) -> set[str]:
+    return {name_key(heading) for heading in headings if heading}
+
+
+def _is_word(cell: str) -> bool:
+    return any(map(str.isalpha, cell)) and not is_number(cell) and cell.lower() not in MISSING_NUMBERS
+
+
+def _below(rows: Sequence[Row], place: int) -> Row:
+    return [row[place] for row in rows if place < len(row) and row[place]]
+
+
+def _heads_numbers(row: Row, rest: Sequence[Row]) -> bool:
+    """Return whether a word of the row stands above a column of numbers."""
+    columns = (_below(rest, place) for place, cell in enumerate(row) if _is_word(cell))
+    return any(sum(map(is_number, cells)) > len(cells) / 2 for cells in columns)
+
+
+def _is_data(row: Row, rest: Sequence[Row], request: Request) -> bool:
+    """Return whether the likeliest header is in fact like the rows below it."""
+    rest = [other for other in rest if other != row]
+    cells = {place: cell for place, cell in enumerate(row) if cell}
+    # pandas numbers the columns of an array.
+    counting = [list(map(str, range(start, start + len(cells)))) for start in (0, 1)]
+    if list(cells.values()) in counting and len(cells) > 2:
+        return False
+    numbers = sum(map(is_number, cells.values()))
+    if numbers == len(cells):
+        return True
+    recurring = {place for place, cell in cells.items() if _is_word(cell) and cell in _below(rest, place)}
+    others = ["" if place in recurring else cell for place, cell in enumerate(row)]
+    if _heads_numbers(others, rest):
+        return False
+    named = request.merit([cell for cell in others if _is_word(cell)])[0]
+    return not named and (numbers > 0 or len(recurring) > len(cells) / 2)
+
+
+def _with_neighbours(header: Header, rows: Sequence[Row], request: Request) -> Header:
+    """Add the rows above and below that belong to the header, as they do where its cells are merged."""
+    while header.end < len(rows) and _is_lower_row(header.headings, rows[header.end], rows[header.end + 1 :], request):
+        header = Header(_joined(header.headings, rows[header.end], request), header.above, header.height + 1)
+    while header.above and _is_upper_row(rows[header.above - 1], header.headings, rows[header.end :], request):
+        joined = _joined(rows[header.above - 1], header.headings, request)
+        header = Header(joined, header.above - 1, header.height + 1)
+    return header
+
+
+def _is_lower_row(upper: Row, lower: Row, rest: Sequence[Row], request: Request) -> bool:
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    first = next(place for place, cell in enumerate(upper) if cell)
+    # A merged cell is saved as its text and then blanks, or as its text several times.
+    spanned = [
+        place
+        for place, (top, bottom) in enumerate(pairs)
+        if place > first and bottom and top in ("", pairs[place - 1][0]) and _below(rest, place)
+    ]
+    if not spanned:
+        return False
+    if not any(map(is_number, lower)) and not _is_data(lower, rest, request):
+        return _heads_numbers(lower, rest) or request.merit(lower)[0] > 0
+    # Headings such as years: every heading that spans no others must then be merged downwards.
+    alone = [pair for place, pair in enumerate(pairs) if pair[0] and not {place, place + 1}.intersection(spanned)]
+    return bool(alone) and not any(bottom for _, bottom in alone) and all(lower[place - 1] for place in spanned)
+
+
+def _is_upper_row(upper: Row, lower: Row, rest: Sequence[Row], request: Request) -> bool:
+    filled = [cell for cell in upper if cell]
+    if not filled or filled[0].endswith(":") or filled[0].startswith("#"):
+        return False
+    pairs = enumerate(zip_longest(upper, lower, fillvalue=""))
+    unnamed = [top for place, (top, bottom) in pairs if top and not bottom and _below(rest, place)]
+    if len(filled) == 1:  # a title, unless it stands beside the first column
+        return not upper[0] and bool(unnamed or _repeated(lower))
+    if unnamed and len(upper) >= len(lower):
+        return True
+    joined = _joined(upper, lower, request)
+    return len(_repeated(joined)) < len(_repeated(lower)) or request.merit(joined)[0] > request.merit(lower)[0]
+
+
+def _repeated(headings: Row) -> set[str]:
+    return {heading for heading, times in Counter(headings).items() if heading and times > 1}
+
+
+def _joined(upper: Row, lower: Row, request: Request) -> Row:
+    """Name each column by its lowest heading, with its group in front if that heading is repeated or a number."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    groups = accumulate((top for top, _ in pairs), lambda group, top: top or group)
+    repeated, names = _repeated(lower), []
+    for (top, bottom), group in zip(pairs, groups, strict=True):
+        full = f"{group} {bottom}".strip()
+        usual = full if bottom in repeated or is_number(bottom) else bottom
+        # The spec may have chosen another of the column's names.
+        choices = [usual, full, top] if bottom else [top]
+        names.append(next((name for name in choices if request.merit([name])[0]), choices[0]))
+    return names
