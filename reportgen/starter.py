@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from reportgen.data.columns import Columns
-from reportgen.data.labels import label_key, name_key
+from reportgen.data.labels import name_key, value_key
 from reportgen.data.options import DataOptions, Use
 from reportgen.data.outcome import Outcome
 from reportgen.data.source_options import is_address, public_address
@@ -122,7 +122,7 @@ def _source(data: str, columns: Columns, out: Path) -> list[str]:
 def _event(columns: Columns) -> tuple[list[str], bool]:
     outcome = Outcome.read(columns)
     labels = list(outcome.labels.cat.categories)
-    if columns.options.event is None and not set(map(label_key, labels)) <= {"0", "1"}:
+    if columns.options.event is None and not set(map(value_key, labels)) <= {"0", "1"}:
         return [f'# event = "..."                  # required: one of {listing(labels)}'], True
     outcome.check(outcome.labels.notna())
     return [], False
@@ -134,6 +134,7 @@ def _roles(columns: Columns) -> list[str]:
     readable = [name for name in others if columns.readable(name, "code")]
     identifiers = [name for name in readable if _ID_NAME.search(name_key(name)) and columns.get(name, "code").is_unique]
     dates = [name for name in readable if columns.kind(name) == "date"]
+    dates = [name for name in dates if columns.readable(name, "date")] or dates
     ignore = "ignore = []                      # list any column that is known only after the outcome"
     return [
         *(_line("id", name, "never a feature, never printed") for name in identifiers[:1] if options.id is None),

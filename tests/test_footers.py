@@ -186,6 +186,8 @@ def test_no_case_is_taken_for_a_total_by_chance():
 
 
 def test_a_last_case_without_an_outcome_is_counted_as_such(tmp_path):
-    results = reportgen.build(spec(models={"m": SCORE}, evaluations={}), saved(tmp_path, [HEADER, *LINES, "A B,East,,,"]))
+    results = reportgen.build(
+        spec(models={"m": SCORE}, evaluations={}), saved(tmp_path, [HEADER, *LINES, "A B,East,,,"])
+    )
     assert value(results, "rows") == 60
     assert rows(results, "data.waterfall").step[1] == "No outcome"

@@ -8,14 +8,13 @@ import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import xlsxwriter
+from commands import run
 from helpers import cases, problem, spec, value
 from pytest import approx
 from sklearn.metrics import roc_auc_score
 from sources import FORMATS, listed, opened, serving
-from typer.testing import CliRunner
 
 import reportgen
-from reportgen.cli import app
 from reportgen.data.source_options import public_address
 
 BOOK = cases(60)[["x", "kind", "p", "y"]]
@@ -170,7 +169,12 @@ def test_another_script_is_never_garbled(saved, encoding, heading, levels):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
 @pytest.mark.parametrize(
     "levels",
-    [["Sí", "No", "Quizá"], ["Müller", "Straße", "Köln"], ["£ low", "€ high", "°C"], ["São João", "Conceição", "Évora"]],
+    [
+        ["Sí", "No", "Quizá"],
+        ["Müller", "Straße", "Köln"],
+        ["£ low", "€ high", "°C"],
+        ["São João", "Conceição", "Évora"],
+    ],
 )
 def test_western_text_needs_no_key(saved, encoding, levels):
     frame = in_words("catégorie", levels)
@@ -199,7 +203,9 @@ def test_a_partitioned_folder_is_read_and_verified(tmp_path):
     frame = BOOK.assign(kind=BOOK.kind.replace({"a": "a/b c"}))
     frame.to_parquet(tmp_path / "loans", partition_cols=["kind", "y"])
     assert sorted(opened(tmp_path / "loans").get("kind")) == sorted(frame.kind)
-    (tmp_path / "s.toml").write_text('[data]\npath="loans"\ntarget="y"\n[models.m]\nkind="score"\ncolumn="p"\n[evaluations]')
+    (tmp_path / "s.toml").write_text(
+        '[data]\npath="loans"\ntarget="y"\n[models.m]\nkind="score"\ncolumn="p"\n[evaluations]'
+    )
     assert run("build", tmp_path / "s.toml", "--out", tmp_path / "pack", "--format", "html").exit_code == 0
     assert reportgen.verify(tmp_path / "pack", rerun=True)
     next((tmp_path / "loans").rglob("*.parquet")).unlink()
@@ -207,8 +213,14 @@ def test_a_partitioned_folder_is_read_and_verified(tmp_path):
 
 
 def test_an_r_workspace_with_other_objects():
-    assert opened(FORMATS / "with_function.rda").sheets[0].rows == 60
+    assert opened(FORMATS / "workspace.rda").sheets[0].rows == 60
     assert "such as a fitted model. Save the data frame alone" in problem(spec(), FORMATS / "with_glm.rda")
+
+
+def test_months_that_r_keeps_as_numbers():
+    columns = opened(FORMATS / "months.rds")
+    for name in ("zoo", "stata"):
+        assert [f"{day:%F}" for day in columns.get(name)] == ["2024-01-01", "2024-03-01", "2023-12-01"]
 
 
 def test_a_format_that_is_not_read_is_named(saved, tmp_path):
@@ -227,10 +239,6 @@ def test_a_format_that_is_not_read_is_named(saved, tmp_path):
     for kind, path in files.items():
         assert kind in (message := problem(spec(), path))
         assert "a format that is not read. Allowed: CSV, Parquet" in message
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [str(argument) for argument in arguments])
 
 
 def test_init_takes_the_keys_that_refusals_name(saved, tmp_path):

@@ -1,12 +1,13 @@
 """Decides which of the suspected rows are totals and notes."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.data.footers.suspects import FIRST_ROWS, Suspects
 from reportgen.data.footers.words import NOTE, STATISTIC, TOTAL
-from reportgen.stats.estimates import Bools, Floats
+from reportgen.stats.estimates import Bools, Floats, Ints
 
 ROUNDING = 0.005  # a total of exact values differs this much, at most, from that of the rounded ones on show
 FEWEST_SUMMED = 5  # rows, for a lone total that has no label
@@ -21,10 +22,10 @@ def find_footers(suspects: Suspects) -> list[int]:
     while end > 0 and (_is_note(suspects, end, at_end=True) or _is_statistic(suspects, end)):
         notes[end] = True
         end -= 1
-    totals = _find_totals(suspects, notes, end, unlabelled=True)
-    # Small numbers can add up by chance. A table that has subtotals also ends with one.
-    if totals.any() and not totals[end]:
-        totals = _find_totals(suspects, notes, end, unlabelled=False)
+    totals = _find_totals(suspects, notes, end, subtotals=True)
+    # Small numbers can add up by chance, but a table that really has subtotals also begins or ends with one.
+    if totals.any() and not (totals[end] or (totals[0] and totals.sum() > 2)):
+        totals = _find_totals(suspects, notes, end, subtotals=False)
     return [int(row) for row in suspects.rows[notes | totals]]
 
 
@@ -70,7 +71,7 @@ def _is_statistic(suspects: Suspects, index: int) -> bool:
     )
 
 
-def _find_totals(suspects: Suspects, notes: Bools, end: int, unlabelled: bool) -> Bools:
+def _find_totals(suspects: Suspects, notes: Bools, end: int, subtotals: bool) -> Bools:
     """Go down the rows, and compare each with the cases since each earlier total."""
     known = ~np.isnan(suspects.number)
     numbers = np.nan_to_num(suspects.number)
@@ -84,14 +85,17 @@ def _find_totals(suspects: Suspects, notes: Bools, end: int, unlabelled: bool) -
     starts = [removed]
     for index, row in enumerate(suspects.rows):
         is_end = index == end or row == 0
-        if not notes[index] and (suspects.labelled[index] or is_end or (unlabelled and suspects.misfits[index].any())):
+        if not notes[index] and (suspects.labelled[index] or is_end or (subtotals and suspects.misfits[index].any())):
             above = suspects.above[index] - removed
             blocks = [above - start for start in [starts[0], *starts[-RECENT_TOTALS:]]]
             if suspects.labelled[index] or row == 0:
                 following = unlabelled_above[labelled[np.searchsorted(labelled, index, "right") :][:1]]
                 first = unlabelled_above[index] + own[index] - skipped[index]
                 blocks += [stop - first for stop in [*following, unlabelled_overall]]
-            if _is_total(suspects, index, np.array(blocks), is_end, earlier_totals=len(starts) - 1):
+            match = _Match.of(suspects, index, np.array(blocks))
+            if _is_total(suspects, index, match, is_end) or (
+                subtotals and _is_subtotal(suspects, index, match, is_end, earlier=len(starts) - 1)
+            ):
                 totals[index] = True
                 starts.append(above)
         if notes[index] or totals[index]:
@@ -99,30 +103,49 @@ def _find_totals(suspects: Suspects, notes: Bools, end: int, unlabelled: bool) -
     return totals
 
 
-def _is_total(suspects: Suspects, index: int, blocks: Floats, is_end: bool, earlier_totals: int) -> bool:
-    """`blocks` has the running figures of each group of cases that the row could summarise."""
-    value, misfits = suspects.number[index], suspects.misfits[index].sum()
-    known = ~np.isnan(value)
-    sums, counts, non_zero = blocks[:, 0], blocks[:, 1], blocks[:, 2]
-    sizes = counts.max(axis=1, keepdims=True)
-    summed = np.abs(value - sums) <= ROUNDING * np.abs(sums) + 1e-9
-    means = sums / np.maximum(counts, 1)
-    averaged = (np.abs(value - means) <= ROUNDING * np.maximum(np.abs(means), 1)) | (value == sizes)
-    # Every number in the row is a sum, a mean or a count.
-    summarises = (summed | averaged | ~known).all(axis=1) & (summed.any(axis=1)) & (sizes[:, 0] > 0)
-    real_sums = summed & (non_zero >= 2) & (value != 0)
-    beyond_cases = real_sums & suspects.exceeds[index]
-    if suspects.labelled[index]:
-        if (beyond_cases & ((non_zero >= FEWEST_SUMMED) | (misfits > 0))).any():
-            return True
-        if (summarises & ((real_sums.sum(axis=1) > 1) | (misfits > 0 and known.sum() > 1))).any():
-            return True
-        # Its figures may be stale, or those of other rows, but it is still no case.
-        fits = suspects.fits[index].sum()
-        return not _has_outcome(suspects, index) and misfits >= max(fits + (0 if is_end else 1), 1)
-    is_subtotal = summarises & (real_sums.any(axis=1) | (earlier_totals > 0 and known.sum() > 1))
-    if misfits and is_subtotal.any() and (not is_end or earlier_totals > 1):
+class _Match(NamedTuple):
+    """How a row's numbers agree with each group of cases that it could summarise. There is an entry for each group."""
+
+    cases: Floats
+    sums: Ints  # cells that are the sum of several non-zero values
+    beyond_cases: Bools  # one of those sums is larger than the value of any case
+    throughout: Bools  # every number in the row is a sum, a mean or a count
+
+    @classmethod
+    def of(cls, suspects: Suspects, index: int, groups: Floats) -> "_Match":
+        """`groups` has the running figures of each group, as `Suspects.overall` has them for the whole sheet."""
+        value = suspects.number[index]
+        sums, counts, non_zero = groups[:, 0], groups[:, 1], groups[:, 2]
+        cases, means = counts.max(axis=1), sums / np.maximum(counts, 1)
+        summed = np.abs(value - sums) <= ROUNDING * np.abs(sums) + 1e-9
+        averaged = (np.abs(value - means) <= ROUNDING * np.maximum(np.abs(means), 1)) | (value == cases[:, None])
+        throughout = (summed | averaged | np.isnan(value)).all(axis=1) & summed.any(axis=1) & (cases > 0)
+        several = summed & (non_zero >= 2) & (value != 0)
+        return cls(cases, several.sum(axis=1), (several & suspects.exceeds[index]).any(axis=1), throughout)
+
+
+def _is_total(suspects: Suspects, index: int, match: _Match, is_end: bool) -> bool:
+    """Return whether the row is a total on its own evidence."""
+    misfits, fits = suspects.misfits[index].sum(), suspects.fits[index].sum()
+    summed = match.beyond_cases & (match.cases >= FEWEST_SUMMED)
+    if not suspects.labelled[index]:
+        return is_end and bool((summed & ((match.sums > 1) | (misfits > 0))).any())
+    if summed.any():
         return True
-    long_enough = sizes >= FEWEST_SUMMED
-    several = (real_sums & long_enough).sum(axis=1) > 1
-    return bool(is_end and ((beyond_cases & long_enough).any(axis=1) & (several | (misfits > 0))).any())
+    if _has_outcome(suspects, index):
+        return False
+    # Its figures may be stale, or those of other rows, but it is still no case.
+    return bool(
+        misfits and (misfits > fits or (is_end and misfits == fits) or (match.throughout & (match.sums > 1)).any())
+    )
+
+
+def _is_subtotal(suspects: Suspects, index: int, match: _Match, is_end: bool, earlier: int) -> bool:
+    """Return whether the row could be one of a series of subtotals, of which there are so many `earlier`."""
+    numbers = (~np.isnan(suspects.number[index])).sum()
+    if not suspects.misfits[index].any():
+        return bool(suspects.labelled[index] and (match.throughout & match.beyond_cases & (match.sums > 1)).any())
+    if is_end and earlier < 2 and not suspects.labelled[index]:
+        return False
+    # The subtotal of a single case merely repeats it.
+    return bool((match.throughout & ((match.sums > 0) | (earlier > 0 and numbers > 1))).any())

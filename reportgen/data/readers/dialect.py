@@ -48,7 +48,7 @@ class Dialect:
             raise too_long(file.name)
         separator = request.source.separator or _separator(lines, request)
         rows, ends = _records(lines, separator)
-        if (header := find_header(rows, request)) is None:
+        if (header := find_header(_without_titles(rows) if separator == " " else rows, request)) is None:
             raise no_header(file.name, "line", request)
         check_width(header, rows, file.name, request)
         below = ends[header.end - 1] if header.end else 0
@@ -144,16 +144,28 @@ def _records(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     return rows, ends[1:]
 
 
+def _usual_width(rows: list[Row]) -> int:
+    """Return the number of fields that most rows have, or 0 if they do not agree."""
+    widths = Counter(len(row) for row in rows if any(row))
+    return next((width for width, times in widths.items() if times > widths.total() / 2), 0)
+
+
+def _without_titles(rows: list[Row]) -> list[Row]:
+    """Empty the rows that cannot be the header of a file with spaces. A title's words would pass for names."""
+    width = _usual_width(rows)
+    return [row if not width or width - len(row) in (0, 1) else [] for row in rows]
+
+
 def _separator(lines: list[str], request: Request) -> str:
     """Return the separator that gives the best header or, where there is none, the most even rows."""
 
     def merit(separator: str) -> tuple[int, ...]:
         rows, _ = _records(lines, separator)
-        widths = Counter(len(row) for row in rows if any(row))
-        width, times = widths.most_common(1)[0] if widths else (0, 0)
-        even = width > 1 and times > widths.total() / 2
-        if separator == " ":  # any title has spaces, so only a row as wide as the others can be the header
-            rows = [row for row in rows if even and width - len(row) in (0, 1)]
+        width = _usual_width(rows)
+        even = width > 1
+        rows = _without_titles(rows) if separator == " " else rows
+        if separator == " " and not even:
+            return ()
         named, words = max(map(request.merit, rows[:HEADER_WITHIN]), default=(0, 0))
         if names := request.source.columns or (None if named else request.main_columns):
             return even and width - len(names) in (0, 1), named, even, separator != " "

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.column import Column, from_series, with_labels
+from reportgen.data.date_formats import formatted_dates
 from reportgen.data.readers.choice import choose
 from reportgen.data.readers.stored import Stored, reading
 from reportgen.data.sheet import Request, Sheet
@@ -103,6 +104,15 @@ class _Objects:
             return values.map({1: True, 0: False}).where(values.notna(), None) if values.hasnans else values == 1
         return values.astype("int64") if kind == "INT" and not values.hasnans else values
 
+    def _formatted_dates(self, vector: Node, values: pd.Series, classes: list[str]) -> pd.Series | None:
+        """Return the dates that zoo, or haven for another program's format, keeps as plain numbers."""
+        if "yearmon" in classes or "yearqtr" in classes:  # years, with the month as a fraction
+            return formatted_dates(((values - 1960) * 12).round(), "Stata", "%tm")
+        for program in ("SAS", "Stata", "SPSS"):
+            if (shown := self.attribute(vector, f"format.{program.lower()}")) and "hms" not in classes:
+                return formatted_dates(values, program, shown[0])
+        return None
+
     def _factor(self, vector: Node) -> pd.Series:
         places, names = pd.factorize(np.array(self.attribute(vector, "levels"), object))
         codes = np.append(-1, places)[np.nan_to_num(_floats(vector)).astype(int)]
@@ -125,6 +135,8 @@ class _Objects:
             # R shows a time that has no zone in this computer's.
             zone = "UTC" if "Date" in classes else "".join(self.attribute(vector, "tzone")[:1]) or "tzlocal()"
             return Column(pd.Series(times.tz_convert(zone).tz_localize(None)))
+        if (days := self._formatted_dates(vector, values, classes)) is not None:
+            return from_series(days)
         if (labels := self.attributes(vector).get("labels")) and "haven_labelled" in classes:
             return with_labels(Column(values), dict(zip(_floats(labels), self.attribute(labels, "names"), strict=True)))
         return Column(values)
