@@ -96,7 +96,7 @@ class Sheet:
                 self.remark(f"{self.headings[place].strip()} renamed {name}")
 
     def column(self, name: str) -> Column:
-        column, remarks = self._previews.pop(name, None) or (self.load(self._place(name)), [])
+        column, remarks = self._previews.pop(name) if name in self._previews else (self.load(self._place(name)), [])
         for remark in remarks:
             self.remark(remark)
         return column if self._kept is None else _only_rows(column, self._kept)
@@ -189,7 +189,6 @@ def _only_rows(column: Column, rows: Ints) -> Column:
         numbers=None if column.numbers is None else column.numbers.iloc[used].reset_index(drop=True),
         cells=None if column.cells is None else column.cells[used],
         written=None if written is None else lambda: _only_rows(written(), rows),
-        original=None if column.original is None else column.original.iloc[rows].infer_objects(),
     )
     if kept.cells is None or kept.categorical:
         return kept
@@ -206,7 +205,7 @@ def from_frame(frame: pd.DataFrame, request: Request | None = None) -> Sheet:
         request or Request(),
         [str(name) for name in frame.columns],
         len(frame),
-        lambda place: replace(from_series(frame.iloc[:, place]), original=frame.iloc[:, place]),
+        lambda place: from_series(frame.iloc[:, place]),
         position=lambda row: f"row {frame.index[row]}",
         usual_mark=".",
         with_pandas=lambda place: frame.iloc[:, place],

@@ -32,6 +32,7 @@ class _Cells:
     def __init__(self, name: str, column: Column, sheet: Sheet) -> None:
         self.name, self._column, self._sheet = name, column, sheet
         self.is_text = column.values.dtype == "str"
+        self.is_outcome = name_key(name) in sheet.request.outcome
 
     def at(self, per_value: NDArray[Any], rows: Ints | slice = slice(None)) -> NDArray[Any]:
         return per_value[rows if self._column.codes is None else self._column.codes[rows]]
@@ -165,7 +166,7 @@ class Suspects:
             ordinary[[0, -1]] = False
         compared = [_compare(cells, rows, ordinary) for cells in columns]
         arrays = {key: np.stack([each[key] for each in compared], axis=-1) for key in compared[0]}
-        is_outcome = np.array([name_key(cells.name) in request.outcome for cells in columns])
+        is_outcome = np.array([cells.is_outcome for cells in columns])
         return cls(rows, sheet.rows, [cells.name.lower() for cells in columns], is_outcome, labelled[rows], **arrays)
 
 
@@ -177,7 +178,7 @@ def _most_gaps(chosen: Bools, gaps: NDArray[Any]) -> Ints:
 def _missing(cells: _Cells) -> Bools:
     """Return the rows that are blank, if the column is usually filled."""
     blank = cells.at(cells.blank)
-    return blank & (1 - blank.mean() >= USUALLY)
+    return blank if 1 - blank.mean() >= USUALLY else np.zeros_like(blank)
 
 
 def _holds(cells: _Cells, sort: Bools) -> bool:
@@ -190,7 +191,7 @@ def _stray(cells: _Cells) -> Bools:
     usual = ~np.isnan(cells.number)
     if not _holds(cells, usual):
         usual = cells.matching("[0-9]")
-    return cells.at(~usual & ~cells.blank) & _holds(cells, usual)
+    return cells.at(~usual & ~cells.blank & _holds(cells, usual))
 
 
 def _compare(cells: _Cells, rows: Ints, ordinary: Bools) -> dict[str, NDArray[Any]]:
@@ -207,6 +208,9 @@ def _compare(cells: _Cells, rows: Ints, ordinary: Bools) -> dict[str, NDArray[An
             misfits |= filled & ~fits
     else:
         fits = filled & ~stray & cells.recurs(rows, ordinary)
+    if cells.is_outcome:  # even if few of the cases show it
+        fits |= np.isin(own, (0, 1))
+        misfits &= ~fits
     parts = np.nan_to_num(values), ~np.isnan(values), np.nan_to_num(values) != 0
     return {
         "text": np.array(cells.texts(rows), object),

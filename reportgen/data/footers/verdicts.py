@@ -23,10 +23,15 @@ def find_footers(suspects: Suspects) -> list[int]:
         notes[end] = True
         end -= 1
     totals = _find_totals(suspects, notes, end, subtotals=True)
-    # Small numbers can add up by chance, but a table that really has subtotals also begins or ends with one.
-    if totals.any() and not (totals[end] or (totals[0] and totals.sum() > 2)):
+    if totals.any() and not _are_corroborated(suspects, totals, end):
         totals = _find_totals(suspects, notes, end, subtotals=False)
     return [int(row) for row in suspects.rows[notes | totals]]
+
+
+def _are_corroborated(suspects: Suspects, totals: Bools, end: int) -> bool:
+    """Return whether the rows are a real series of subtotals. A few small numbers can add up by chance."""
+    unlike_cases = not all(_has_outcome(suspects, int(index)) for index in np.flatnonzero(totals))
+    return unlike_cases and bool(totals[end] or (totals[0] and totals.sum() > 2))
 
 
 def _has_outcome(suspects: Suspects, index: int) -> bool:
@@ -63,12 +68,14 @@ def _is_statistic(suspects: Suspects, index: int) -> bool:
         return False
     if suspects.misfits[index].any() and not _has_outcome(suspects, index):
         return not (suspects.fits[index] & np.isnan(suspects.number[index])).any()
-    neighbours = suspects.text[max(index - 1, 0)], suspects.text[min(index + 1, len(suspects.rows) - 1)]
+    # A minimum or maximum has the values of a case, so it is known by the total or mean shortly above it.
     column = next(place for place, cell in enumerate(suspects.text[index]) if re.search(STATISTIC, cell))
-    others = [row[column] for row in neighbours if row[column] != suspects.text[index, column]]
-    return any(re.fullmatch(f"{STATISTIC}|(?:grand )?(?:{TOTAL})", cell) for cell in others) and (
-        suspects.misfits[index].any() or len(others) > 1
-    )
+    for above in range(index - 1, -1, -1):
+        if not re.search(f"{STATISTIC}|{TOTAL}", suspects.text[above, column]):
+            break
+        if suspects.misfits[above].any() and not _has_outcome(suspects, above) and not suspects.fits[above, column]:
+            return True
+    return False
 
 
 def _find_totals(suspects: Suspects, notes: Bools, end: int, subtotals: bool) -> Bools:
@@ -128,12 +135,12 @@ def _is_total(suspects: Suspects, index: int, match: _Match, is_end: bool) -> bo
     """Return whether the row is a total on its own evidence."""
     misfits, fits = suspects.misfits[index].sum(), suspects.fits[index].sum()
     summed = match.beyond_cases & (match.cases >= FEWEST_SUMMED)
+    if _has_outcome(suspects, index):
+        return bool(suspects.labelled[index] and (summed & match.throughout).any())
     if not suspects.labelled[index]:
         return is_end and bool((summed & ((match.sums > 1) | (misfits > 0))).any())
     if summed.any():
         return True
-    if _has_outcome(suspects, index):
-        return False
     # Its figures may be stale, or those of other rows, but it is still no case.
     return bool(
         misfits and (misfits > fits or (is_end and misfits == fits) or (match.throughout & (match.sums > 1)).any())

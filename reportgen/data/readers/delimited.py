@@ -175,7 +175,8 @@ def _oddly_quoted(slab: pa.Table, lines: int) -> bool:
 
 def _irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Table, dict[int, str]]:
     """Goes on into the rest of the text if the slab ends within quotes."""
-    own, named, rows = io.StringIO(lines, newline="").readlines(), dialect.named, []
+    own, named = io.StringIO(lines, newline="").readlines(), dialect.named
+    rows: list[list[str]] = []
     faults: dict[int, str] = {}
     try:
         for _, last, fields in dialect.parse(chain(own, iter(partial(text.readline, LONGEST_ROW), ""))):

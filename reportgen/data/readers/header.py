@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 from reportgen.data.labels import MISSING_NUMBERS, name_key
@@ -151,9 +151,9 @@ def _repeated(headings: Row) -> set[str]:
 def _joined(upper: Row, lower: Row, request: Request) -> Row:
     """Name each column by its lowest heading, with its group in front if that heading is repeated or a number."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    groups = accumulate((top for top, _ in pairs), lambda group, top: top or group)
-    repeated, names = _repeated(lower), []
-    for (top, bottom), group in zip(pairs, groups, strict=True):
+    repeated, names, group = _repeated(lower), [], ""
+    for top, bottom in pairs:
+        group = top or group
         full = f"{group} {bottom}".strip()
         usual = full if bottom in repeated or is_number(bottom) else bottom
         # The spec may have chosen another of the column's names.

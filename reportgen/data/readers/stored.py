@@ -19,6 +19,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from reportgen.data.limits import check_unpacked
+from reportgen.disclosure import private
 from reportgen.errors import ReportgenError, mistake
 
 CHUNK = 1 << 20
@@ -34,8 +35,11 @@ def reading(name: str, key: str, verb: str = "read") -> Iterator[None]:
     except (ReportgenError, MemoryError):
         raise
     except Exception as error:
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")[:200]
-        raise mistake(key, f"cannot {verb} {name}: {cause or 'it is damaged'}.") from error
+        from_system = getattr(error, "strerror", None)
+        cause = " ".join(str(from_system or error).split()).rstrip(".")[:200]
+        # A library's own message may quote the data.
+        shown = cause if from_system else private(cause) if cause else "it is damaged"
+        raise mistake(key, f"cannot {verb} {name}: {shown}.") from error
 
 
 def checksum(handle: Any) -> str:
