@@ -73,7 +73,8 @@ _CATEGORY_WORDS = _vocabulary(
     public purchase rent rented renter repairs retail retired rural sales savings school secondary secured self service
     services severe single skilled small sme south southeast southern southwest standard store student suburban tenant
     term test time trade train treatment unemployed unknown unsecured unskilled urban vacation variable verified web
-    wedding weekly west western widowed years"""
+    wedding weekly west western widowed years
+    backtest dev development external holdout oos oot recent testing training val valid validation"""
 )
 
 

@@ -161,13 +161,13 @@ def test_a_pipelines_indicators_make_one_value():
 )
 def test_values_add_up_to_the_prediction_that_the_pack_judges(model, expected):
     frame = book()
-    frame.loc[1, "part"] = "alone"
+    frame.loc[1, "part"] = "holdout"
     tables = {"binning": {"band": {"column": "x", "edges": [0]}}}
     results = explained("shap", GLM | model, frame, tables=tables, rows=[2], samples=["test"], max_rows=30)
     found, how = case_values(results, "Row 2"), explainer(results)
     total = rows(results, "evaluations.shap.cases").base_value[0] + found.sum()
     risk = logistic(total) if how.scale == "logit" else total
-    assert (risk - frame.y[1]) ** 2 == approx(value(results, "brier", sample="alone"), abs=1e-6)
+    assert (risk - frame.y[1]) ** 2 == approx(value(results, "brier", sample="holdout"), abs=1e-6)
     assert (how.explainer, sorted(found.index)) == (expected, ["day", "kind", "x"])
 
 

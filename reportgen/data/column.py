@@ -27,7 +27,6 @@ class Column:
     ordered: bool = False  # and that the order of `values` has a meaning
     written: Callable[[], "Column"] | None = None  # reads again, as text, what was kept only as numbers
     voided: int = 0  # of the cells kept only as numbers, those that spelled "missing"
-    original: pd.Series | None = None  # a DataFrame's own objects
     cells: NDArray[np.object_] | None = None  # beside text: the objects of a workbook or query, one for each value
 
     @property

@@ -50,7 +50,7 @@ def describe_gap(
     of_events = share_lost(is_event) if gap.has_outcomes else 0
     if max(overall, of_events, *by_sample.values()) < MATERIAL_SHARE:
         return ""
-    cases = counted(count @ gap.rows, "case")
+    cases = counted(count[gap.rows].sum(), "case")
     sentences = [f"{cases} ({number(overall, 'percent')}) have no {gap.lacking}, and are left out."]
     worst = max(by_sample, key=by_sample.__getitem__, default="")
     if worst and by_sample[worst] > 1.5 * overall:

@@ -51,7 +51,9 @@ def by_shared_sample(own: Iterable[PairingT]) -> dict[tuple[str | None, str | No
 
 def preferring_own_cases(metrics: Sequence[Metric], own: Iterable[Pairing]) -> list[Metric]:
     """Put each figure on a model's own cases in place of the one on the shared sample, under that sample's name."""
-    shared_names = {(model, each.sample.name): name for (model, name), each in by_shared_sample(own).items()}
+    shared_names: dict[tuple[str | None, str | None], str | None] = {
+        (model, each.sample.name): name for (model, name), each in by_shared_sample(own).items()
+    }
     renamed = {
         (each.name, each.model, shared_names[each.model, each.sample]): each
         for each in metrics
