@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -35,9 +36,13 @@ def provenance(spec: Spec, columns: Columns) -> dict[str, Any]:
             {"name": sheet.name, "rows": sheet.rows, "sha256": sheet.sha256, "read_as": sheet.reading}
             for sheet in columns.sheets
         ],
-        "versions": {"reportgen": __version__, "Python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
+        "versions": {"reportgen": __version__, "Python": platform.python_version()} | _library_versions(),
     }
+
+
+@cache  # looking up a version parses the package's whole metadata file
+def _library_versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
 
 
 def cover(

@@ -2,6 +2,7 @@
 
 import platform
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 
 from reportgen import __version__
@@ -9,15 +10,16 @@ from reportgen import __version__
 
 def writers() -> dict[str, str]:
     """Return, for each of a pack's documents, the versions of what writes it on this computer."""
-
-    def versions(*libraries: str) -> str:
-        return ", ".join([f"reportgen {__version__}", *(f"{name} {version(name)}" for name in libraries)])
-
     return {
-        "report.html": versions("matplotlib"),
-        "report.pdf": f"{versions('matplotlib', 'weasyprint', 'pydyf', 'fonttools')}, {_system()}",
-        "report.xlsx": versions("xlsxwriter"),
+        "report.html": _versions("matplotlib"),
+        "report.pdf": f"{_versions('matplotlib', 'weasyprint', 'pydyf', 'fonttools')}, {_system()}",
+        "report.xlsx": _versions("xlsxwriter"),
     }
+
+
+@cache  # looking up a version parses the package's whole metadata file
+def _versions(*libraries: str) -> str:
+    return ", ".join([f"reportgen {__version__}", *(f"{name} {version(name)}" for name in libraries)])
 
 
 def _system() -> str:
