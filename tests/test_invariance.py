@@ -1,4 +1,4 @@
-"""What must never change a result, over every registered evaluation."""
+"""What must never change a result, over every registered evaluation. One build runs them all."""
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ MODELS = {
     "existing": SCORE,
     "card": {"kind": "score", "column": "points", "scale": "points", "higher": "safer"},
     "fitted": {"kind": "glm", "features": ["x", "kind", "band"]},
+    "smaller": {"kind": "glm", "features": ["x"]},
 }
 OPTIONS = {
     "resampling": {"resamples": 4, "repeats": 1},
@@ -20,12 +21,8 @@ OPTIONS = {
     "fairness": {"by": ["kind"]},
     "grades": {"master_scale": [0.1, 0.2, 0.4], "asset_correlation": 0.1},
 }
-FURTHER_MODELS = {"nested": {"smaller": {"kind": "glm", "features": ["x"]}}}
 KINDS = registry.kinds("evaluations")
-every_kind = pytest.mark.parametrize("kind", KINDS)
-kinds_without_draws = pytest.mark.parametrize(
-    "kind", [kind for kind in KINDS if not registry.load("evaluations", kind).draws_rows]
-)
+KINDS_WITHOUT_DRAWS = [kind for kind in KINDS if not registry.load("evaluations", kind).draws_rows]
 pytestmark = pytest.mark.parametrize("seed", [0, 1, 2])
 
 
@@ -39,52 +36,47 @@ def book(seed):
     return frame
 
 
-def run(kind, frame, **data):
+def run(kinds, frame, **data):
     binning = {"band": {"column": "z", "edges": [-0.5, 0.5]}}
-    models = MODELS | FURTHER_MODELS.get(kind, {})
-    data, evaluations = data | {"date": "day"}, {kind: OPTIONS.get(kind, {})}
-    return reportgen.build(spec(data, models, split=BY_COLUMN, binning=binning, evaluations=evaluations), frame)
+    data, evaluations = data | {"date": "day"}, {kind: OPTIONS.get(kind, {}) for kind in kinds}
+    return reportgen.build(spec(data, MODELS, split=BY_COLUMN, binning=binning, evaluations=evaluations), frame)
 
 
 def weighting(seed):
     return [{}, {"weight": "w"}, {"population_event_rate": 0.05}][seed]
 
 
-@kinds_without_draws
-def test_row_order(kind, seed):
+def test_row_order(seed):
     frame, data = book(seed), weighting(seed)
-    assert_same_numbers(run(kind, frame, **data), run(kind, frame.sample(frac=1, random_state=seed), **data))
+    shuffled = frame.sample(frac=1, random_state=seed)
+    assert_same_numbers(run(KINDS_WITHOUT_DRAWS, frame, **data), run(KINDS_WITHOUT_DRAWS, shuffled, **data))
 
 
-@every_kind
-def test_label_spelling(kind, seed):
+def test_label_spelling(seed):
     frame = book(seed)
     # In the last two, the event sorts first and has the smaller number.
     event, other = [(True, False), ("bad", "good"), (1, 2)][seed]
     respelled = frame.assign(y=frame.y.map({1: event, 0: other}))
-    assert_same_numbers(run(kind, frame), run(kind, respelled, event=event))
+    assert_same_numbers(run(KINDS, frame), run(KINDS, respelled, event=event))
 
 
-@kinds_without_draws
-def test_a_count_of_two_is_a_duplicated_row(kind, seed):
+def test_a_count_of_two_is_a_duplicated_row(seed):
     frame, data = book(seed), weighting(seed)
     frame["n"] = np.random.default_rng(seed).choice([0, 1, 2, 2], len(frame))
     repeated = frame.loc[frame.index.repeat(frame.n)].drop(columns="n")
-    assert_same_numbers(run(kind, repeated, **data), run(kind, frame, count="n", **data))
+    assert_same_numbers(run(KINDS_WITHOUT_DRAWS, repeated, **data), run(KINDS_WITHOUT_DRAWS, frame, count="n", **data))
 
 
-@every_kind
-def test_larger_weights_add_no_evidence(kind, seed):
+def test_larger_weights_add_no_evidence(seed):
     frame = book(seed) if seed else book(seed).assign(w=1.0)
-    light, heavy = run(kind, frame, weight="w"), run(kind, frame.assign(w=frame.w * 1000), weight="w")
+    light, heavy = run(KINDS, frame, weight="w"), run(KINDS, frame.assign(w=frame.w * 1000), weight="w")
     for first, second in zip(light.metric_list, heavy.metric_list, strict=True):
         assert [first.value, first.low, first.high] == approx([second.value, second.low, second.high], abs=1e-7), first
     pd.testing.assert_frame_equal(*(each.tables["models.fitted.coefficients"] for each in (light, heavy)))
 
 
-@every_kind
-def test_metric_keys_are_unique_and_declared(kind, seed):
-    results = run(kind, book(seed), **weighting(seed))
+def test_metric_keys_are_unique_and_declared(seed):
+    results = run(KINDS, book(seed), **weighting(seed))
     keys = [(m.name, m.model, m.sample, m.evaluation, str(m.at)) for m in results.metric_list]
     assert len(set(keys)) == len(keys)
     assert {each.name for each in results.metric_list} <= set(results.measures)
