@@ -71,13 +71,13 @@ def assert_harmless(folder):
     assert "<f>" not in sheets
     for name, text in (texts | {"report.xlsx": sheets}).items():
         text = re.sub(r"base64,[\w+/=]+", "", text)
-        assert not re.findall(r".{0,60}(?:secret|(?<![\d.])7,?654,?32\d,?\d\d\d)", text), name
+        assert not re.findall(r"(?:secret|(?<![\d.])7,?654,?32\d,?\d\d\d).{0,60}", text), name
         assert str(folder.parent) not in text, name
         assert not (name.endswith(".csv") and re.search(r'(?m)(^|,)"?=', text)), name
     page = texts["report.html"]
     assert not re.search("<script|<i>|<b>A</b>", page)
     assert "<i>amount</i> {{ 7*7 }} $a_b$" in html.unescape(page.replace("<wbr>", ""))
-    assert not re.findall(r".{0,60}\b(?:nan|None|inf)\b", re.sub("<style.*?</style>|<[^>]*>", " ", page, flags=re.S))
+    assert not re.findall(r"\b(?:nan|None|inf)\b.{0,60}", re.sub("<style.*?</style>|<[^>]*>", " ", page, flags=re.S))
     assert json.loads(texts["results.json"])["format"]
 
 
