@@ -7,8 +7,11 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.product
 	$(BIN)/reportgen demo
 
+# Bytecode spares each subprocess from compiling again, and the workers already fill the cores.
+# xdist's own order would leave the files with a few long tests to the end.
 test: $(VENV)/.tools
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	env -u PYTHONDONTWRITEBYTECODE OMP_NUM_THREADS=1 \
+		$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
