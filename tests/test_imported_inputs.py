@@ -129,7 +129,7 @@ def saved(frame, folder, form):
         return path, pd.read_parquet(path)
     if form == "xlsx":
         frame.to_excel(path, index=False)
-        return path, pd.read_excel(path)
+        return path, pd.read_excel(path, engine="openpyxl")
     if form == "dta":
         frame.to_stata(path, write_index=False)
         return path, pd.read_stata(path)
