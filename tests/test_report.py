@@ -46,12 +46,21 @@ def crowded():
     return document, frame
 
 
+@pytest.fixture(scope="module")
+def crowded_pack(pango, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crowded")
+    reportgen.build(*crowded(), out=folder)
+    return folder
+
+
 @pytest.fixture(scope="module", params=["demo", "credit", "crowded", "tiny"])
 def pack(request, pango, demo_path, tmp_path_factory):
+    if request.param == "crowded":
+        return request.getfixturevalue("crowded_pack")
     if request.param == "credit":
         arguments = ROOT / "specs" / "credit.toml", request.getfixturevalue("shared") / "data" / "loan_data_ch1.csv"
     else:
-        arguments = {"demo": (demo_path, None), "crowded": crowded(), "tiny": (spec(), cases(40))}[request.param]
+        arguments = {"demo": (demo_path, None), "tiny": (spec(), cases(40))}[request.param]
     folder = tmp_path_factory.mktemp(request.param)
     reportgen.build(*arguments, out=folder)
     return folder
@@ -151,14 +160,13 @@ def test_page_one_stays_one_page(pango, name):
     assert "has the whole opinion" in text
 
 
-def test_users_text_stays_text(browser, tmp_path):
-    reportgen.build(*crowded(), out=tmp_path, formats=["html"])
+def test_users_text_stays_text(browser, crowded_pack):
     page = browser.new_page()
-    page.goto((tmp_path / "report.html").as_uri())
+    page.goto((crowded_pack / "report.html").as_uri())
     assert page.title().startswith(MARKUP)
     for selector in ("h1", "h3", ".comment", "td", ".legend span", ".panel-title"):
         assert any(MARKUP in text for text in page.locator(selector).all_text_contents()), selector
-    assert "'=SUM(A1)" in (tmp_path / "tables" / "binning.band.bins.csv").read_text()
+    assert "'=SUM(A1)" in (crowded_pack / "tables" / "binning.band.bins.csv").read_text()
 
 
 def test_stored_results_render_the_same_page(pack):

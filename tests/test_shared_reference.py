@@ -59,10 +59,10 @@ def credit(shared):
     return reportgen.build(spec, data=loans)
 
 
-def test_the_credit_spec_builds_both_documents(shared, pango, tmp_path):
-    results = reportgen.build(CREDIT_SPEC, data=shared / "data" / "loan_data_ch1.csv", out=tmp_path)
+def test_the_credit_spec_builds_its_page(shared, tmp_path):
+    """Its PDF is read in test_report.py."""
+    results = reportgen.build(CREDIT_SPEC, data=shared / "data" / "loan_data_ch1.csv", out=tmp_path, formats=["html"])
     assert rows(results, "data.samples")["rows"].sum() == 29_092
-    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
     assert "Coefficients of Cloglog" in (tmp_path / "report.html").read_text()
 
 
