@@ -28,6 +28,8 @@ _SHORT_CODE = re.compile(
     r"[a-z]?\d{1,2}[+-]?|[a-z][+-]?|(aaa?|bbb?|ccc?|[bc]aa?)[1-3+-]?|i{2,3}|iv|yes|no|true|false",
     re.ASCII | re.IGNORECASE,
 )
+# "N. America" is a place.
+_INITIAL_AND_SURNAME = re.compile(r"(?![NSEW]\.)([A-Z]\. ?){1,2}[A-Z][^\W\d_]+|[A-Z][^\W\d_]+,( ?[A-Z]\.){1,2}")
 _PERIOD_OR_RANGE = re.compile(
     r"(fy ?)?(19|20)\d\d([-/ ]?[qhm]\d\d?|[-/]\d\d)?|[qh]\d[-/ ]?(19|20)\d\d"
     r"|[<>=≤≥ ]+[\d.,]+k?|[\d.,]+k? ?\+|[(\[]?\d{1,3}k? ?(-|–|to|,) ?\d{1,3}k?[)\]]?",
@@ -50,7 +52,11 @@ _PERSON_HEADINGS = _vocabulary(
     """account acct address adviser advisor agent analyst applicant author banker borrower broker cardholder client
     clinician contact counterparty cust customer debtor doctor email employee firstname forename fullname guarantor
     holder iban lastname mail manager member name nurse obligor officer owner participant passenger patient person
-    phone physician policyholder reviewer student subject surgeon surname underwriter user username"""
+    phone physician policyholder reviewer student subject surgeon surname underwriter user username
+    achternaam apellido arzt asesor berater cliente cognome conseiller deudor emprunteur gestor klant kreditnehmer kunde
+    kundenname médecin mitarbeiter naam nachname namn navn nazwisko nom nombre nome paciente paziente prénom prenom
+    sachbearbeiter schuldner sobrenome titular voornaam vorname
+    имя клиент фамилия фио 姓名 客户 客户名称 氏名 名前 이름"""
 )
 _CATEGORY_HEADINGS = _vocabulary(
     """area arm band branch brand bucket category centre center channel city class cohort collateral colour color
@@ -74,7 +80,17 @@ _CATEGORY_WORDS = _vocabulary(
     services severe single skilled small sme south southeast southern southwest standard store student suburban tenant
     term test time trade train treatment unemployed unknown unsecured unskilled urban vacation variable verified web
     wedding weekly west western widowed years
+    adult bronze child company gold individual inpatient joint junior loyal outpatient platinum regular senior silver
     backtest dev development external holdout oos oot recent testing training val valid validation"""
+)
+# Enough common given names to tell a short list of people from a short list of places or diagnoses.
+_GIVEN_NAMES = _vocabulary(
+    """adam ahmed alan alex ali alice amy ana andrea andrew ann anna anne anthony antonio barbara ben bob brian carlos
+    carol chris claire daniel david elena elizabeth emily emma eric eva fatima francesco hans helen ian ines ivan jack
+    james jan jane jean jennifer jessica joe john jose josé joseph juan julia karen kate kevin laura lea linda lisa luca
+    luis marco maria marie mark martin mary matthew michael mike mohammed muhammad olga omar patricia paul pedro peter
+    pierre priya rachel raj richard robert sam sara sarah sophie stefan stephen steve susan sven thomas tom wei
+    william"""
 )
 
 
@@ -149,13 +165,14 @@ def look_personal(heading: str, levels: Sequence[str]) -> bool:
     (True, False)
     """
     kind = _heading_kind(heading)
-    if kind != "category" and _most(levels, _ADDRESS_OR_ACCOUNT.fullmatch):
+    if kind != "category" and (_most(levels, _ADDRESS_OR_ACCOUNT.fullmatch) or _most(levels, _has_given_name)):
         return True
     if _most(levels, lambda level: "@" in level):
         return True
     # To drop a true feature spoils a model, and a few levels of "checking_account" or "chest_pain" are usually kinds.
     if len(levels) <= MOST_KINDS:
-        return kind == "person" and _most(levels, _is_full_name)
+        surnames = len(levels) > 2 and all(level.istitle() and not _is_familiar(level) for level in levels)
+        return kind == "person" and (surnames or _most(levels, _is_full_name))
     if kind == "person":
         return not _most(levels, _has_category_word)
     return kind == "unknown" and _most(levels, _is_full_name)
@@ -188,6 +205,14 @@ def _has_category_word(level: str) -> bool:
 
 def _is_familiar(level: str) -> bool:
     return is_short_code(level) or _has_category_word(level) or bool(_PERIOD_OR_RANGE.fullmatch(level))
+
+
+def _has_given_name(level: str) -> bool:
+    """Return whether the level is a surname with a common given name or an initial, as "jane doe" and "J. Doe" are."""
+    words = _words(level)
+    if not 2 <= len(words) <= 4 or _has_category_word(level):
+        return False
+    return not _GIVEN_NAMES.isdisjoint(words) or bool(_INITIAL_AND_SURNAME.fullmatch(level))
 
 
 def _is_full_name(level: str) -> bool:
