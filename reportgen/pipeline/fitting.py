@@ -18,6 +18,7 @@ from reportgen.models.folds import in_several_folds
 from reportgen.models.scale import Scale
 from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_calibration, learn_recalibration
 from reportgen.pipeline.balancing import balanced
+from reportgen.pipeline.repeats import repeated_cases
 from reportgen.pipeline.selection import Choice, select_features, with_bins
 from reportgen.pipeline.tuning import Trials
 from reportgen.stats.estimates import Floats, Ints
@@ -112,13 +113,16 @@ class Pipeline:
             return None
         if not np.ptp(fitted.predict(rows.frame.iloc[:: len(rows.count) // PROBES + 1])):
             return None  # Bayes' rule is exact for a model that ranks no case above another
-        if found := model.held_out(fitted.predictor, fitted.rows, seed):
+        repeats = repeated_cases(self.narrowed(rows)) if rows.group is None and rows.person is None else None
+        if repeats is None and (found := model.held_out(fitted.predictor, fitted.rows, seed)):
             # Balanced rows are weighted back to the training event rate.
             risk, held = found
             factor = fitted.correction.factor if fitted.correction else 1
             weight = np.where(held.outcome, factor, 1) * held.weight
             return learn_calibration(fitted.adjust(risk), replace(held, weight=weight))
-        if rows.group is None:  # a repeated id must not straddle the folds either
+        if repeats is not None:
+            rows = replace(rows, group=repeats, fold=None)
+        elif rows.group is None:  # a repeated id must not straddle the folds either
             rows = replace(rows, group=rows.person)
         try:
             rows = in_several_folds(rows, seed, "set correct_probabilities = false")
