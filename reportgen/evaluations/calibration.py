@@ -271,6 +271,9 @@ def _trials(scored: Scored) -> Iterator[Trial]:
     yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, f"{fault}, with {_rates(scored)}")
     fault = "the predictions are too extreme" if fit.slope.value < 1 else "differences in risk are understated"
     finding = f"{fault}, with a calibration slope of {number(fit.slope.value, 'ratio')}"
+    model = scored.fitted.model
+    if fit.slope.value > 1 and model.shrunk_by and not (model.recalibrate or scored.fitted.calibration):
+        finding += f": {model.shrunk_by}"
     if few := slope_without_extremes(scored):
         cases = counted(scored.sample.rows.cases_where(few[0]), "case")
         fault = "a few predictions are extreme"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.data.rows import Rows
+from reportgen.data.cases import fingerprints
 from reportgen.disclosure import FEW_CASES
 from reportgen.errors import InputError
 from reportgen.evaluations.evidence import Scored
@@ -25,17 +25,24 @@ ONE_PERCENT_Z = 2.326
 SLOPE_CHANGE, AUC_CHANGE, LOG_RATIO_CHANGE = 0.2, 0.03, 0.2
 NEARLY_GUESSING = 0.15  # how far below one half an AUC may lie by chance alone
 MOST_NAMED = 3
+FAR_OFF = 3  # the factor by which the whole interval of observed / expected must miss 1
+LOG_LOSS_SHARE = 0.2
+# Copies are named when they are this share of the rarer outcome, and this many distinct rows.
+COPIED_SHARE, COPIED_ROWS = 0.1, 20
+SAME_OUTCOME = 0.98  # the share of matching training rows that must agree, which equal values by chance do not reach
 
 
 def causes(scored: Scored, training: Scored | None, said: Sequence[str]) -> Iterator[str]:
     """Yield the warnings about one model on one sample. `said` holds the warnings of the other sections."""
     if scored.table.one_class:
         return
-    outliers = _outliers(scored)
     found = [
         _too_good(scored, said),
-        outliers or _worse_than_guessing(scored),
+        _copies_of_training_rows(scored, training),
+        _outliers(scored) or _worse_than_guessing(scored),
         _overfitting(scored, training),
+        _level_far_off(scored),
+        _certain_and_wrong(scored),
         _few_cases_set_the_slope(scored),
         _few_cases_hold_the_weight(scored),
     ]
@@ -53,12 +60,9 @@ def _null_std(table: ScoreTable) -> float:
 
 def _columns(scored: Scored) -> dict[str, str]:
     """Return the columns that the model reads, binned or not: the label of each, by its name in the frame."""
-    binners, labels = scored.pipeline.binners, scored.dataset.labels
-    slots = {
-        binners[name].use.slot if name in binners else name: binners[name].use.name if name in binners else name
-        for name in scored.fitted.features
-    }
-    frame = scored.sample.rows.frame
+    binners, labels, frame = scored.pipeline.binners, scored.dataset.labels, scored.sample.rows.frame
+    slots = {scored.pipeline.model.slot(name): name for name in scored.fitted.features if name not in binners}
+    slots |= {binners[name].use.slot: binners[name].use.name for name in scored.fitted.features if name in binners}
     return {slot: labels(name) for slot, name in slots.items() if slot in frame}
 
 
@@ -92,6 +96,61 @@ def _settles_many_cases(table: ScoreTable) -> bool:
     scarce, common = np.cumsum(table.count[::-1, ::-1] if events_rarer else table.count, axis=1)
     enough = scarce >= max(SETTLED_CASES, SETTLED_SHARE * scarce[-1])
     return bool((enough & (scarce >= SETTLED_RATE * (scarce + common))).any())
+
+
+def _copies_of_training_rows(scored: Scored, training: Scored | None) -> str:
+    """Name held-out cases that equal a training row in every feature, and share its outcome too often for chance."""
+    if training is None or training is scored or not scored.pipeline.model.learns or not (slots := [*_columns(scored)]):
+        return ""
+    learned, rows = training.sample.rows, scored.sample.rows
+    rarer = 2 * learned.events <= learned.cases
+    # Only the rarer outcome is hashed at first, which is enough to clear most data.
+    own = fingerprints(rows.frame.loc[rows.outcome == rarer, slots])
+    matches = fingerprints(learned.frame.loc[learned.outcome == rarer, slots])
+    copied = np.isin(own, matches)
+    if len(np.unique(own[copied])) < COPIED_ROWS or copied.mean() < COPIED_SHARE:
+        return ""
+    others = fingerprints(learned.frame.loc[learned.outcome != rarer, slots])
+    if (copied & ~np.isin(own, others)).sum() < SAME_OUTCOME * copied.sum():
+        return ""
+    remedy = "" if scored.dataset.options.group else ": set data.group"
+    share = np.average(copied, weights=rows.count[rows.outcome == rarer])
+    return (
+        f"{number(share, 'percent')} of the {'events' if rarer else 'non-events'} equal a training row in every "
+        f"feature and in the outcome. If they are the same cases, the figures flatter the model{remedy}."
+    )
+
+
+def _level_far_off(scored: Scored) -> str:
+    if scored.table.probability is None:
+        return ""
+    ratio = scored.estimate(calibration.observed_expected)
+    if not (ratio.low > FAR_OFF or ratio.high < 1 / FAR_OFF):
+        return ""
+    if scored.pipeline.model.learns:
+        advice = "Check that these cases were sampled, and their outcome defined, as the training rows were."
+    else:
+        advice = (
+            "Check the scale and horizon of the score, whether the model was fitted on balanced classes, and whether "
+            "these cases were sampled by outcome (data.population_event_rate)."
+        )
+    predicted, observed = calibration.mean_prediction(scored.table), scored.table.event_rate().value
+    return f"it predicts {number(predicted, 'rate')} where {number(observed, 'rate')} are events. {advice}"
+
+
+def _certain_and_wrong(scored: Scored) -> str:
+    table = scored.table
+    if table.probability is None or not (wrong := np.stack([table.p == 1, table.p == 0]) & (table.count > 0)).any():
+        return ""
+    if (kept := ~wrong[scored.sample.rows.outcome.astype(int), table.place]).sum() < FEW_CASES:
+        return ""
+    own, without = scored.estimate(calibration.log_loss).value, calibration.log_loss(_table_of(scored, kept)).value
+    if not without < (1 - LOG_LOSS_SHARE) * own:
+        return ""
+    return (
+        f"the log-loss of {number(own, 'fine')} is due to {counted(table.count[wrong].sum(), 'case')} wrongly "
+        f"predicted at exactly 0 or 1, and is {number(without, 'fine')} in the rest."
+    )
 
 
 def _worse_than_guessing(scored: Scored) -> str:
@@ -192,7 +251,7 @@ def _few_cases_hold_the_weight(scored: Scored) -> str:
     rows = scored.sample.rows
     if not rows.weighted or not (heavy := influential.heavy_rows(rows.count, rows.weight, rows.outcome)).any():
         return ""
-    rest = _table_of(scored, rows.take(np.flatnonzero(~heavy)), ~heavy)
+    rest = _table_of(scored, ~heavy)
     changes = []
     if abs((auc := ranking.auc(rest).value) - scored.estimate(ranking.auc).value) > AUC_CHANGE:
         changes.append(f"the AUC is {number(auc, 'index')} and not {_auc(scored)}")
@@ -206,5 +265,7 @@ def _few_cases_hold_the_weight(scored: Scored) -> str:
     return f"its figures rest on the very large weights of {cases}. In the rest, {series(changes)}."
 
 
-def _table_of(scored: Scored, part: Rows, chosen: Bools) -> ScoreTable:
-    return ScoreTable.of(scored.risk[chosen], part.outcome, part.count, part.weight, scored.fitted.probability)
+def _table_of(scored: Scored, chosen: Bools) -> ScoreTable:
+    rows = scored.sample.rows
+    risk, outcome, count, weight = scored.risk[chosen], rows.outcome[chosen], rows.count[chosen], rows.weight[chosen]
+    return ScoreTable.of(risk, outcome, count, weight, scored.fitted.probability)

@@ -144,16 +144,20 @@ def describe_performance(
     for each in scored:
         held_out = any(other.validation and other.model == each.model for other in evidence.scored)
         _remarks(draft, each, validated=held_out or each.model in corrected)
+    wider, warned = by_shared_sample(own), set[str]()
     for view in evidence.views:
         for each in view.scored:
             for warning in causes(each, evidence.training.get(each.model), said):
                 draft.note(warning, "warning")
-            if wider := by_shared_sample(own).get((each.model, each.sample.name)):
-                _note_own_cases(draft, each, wider)
+            if alone := wider.get((each.model, each.sample.name)):
+                material = each.sample.cases <= (1 - MATERIAL_SHARE) * alone.sample.cases
+                draft.note(_own_cases(each, alone), "warning" if material and each.model not in warned else "note")
+                if material:
+                    warned.add(each.model)
     return draft
 
 
-def _note_own_cases(draft: Draft, shared: Scored, own: Scored) -> None:
+def _own_cases(shared: Scored, own: Scored) -> str:
     text = (
         f"{shared.title} is compared with the other models on the {counted(shared.sample.cases, 'case')} that they all "
         f"score. Checks of its headline figures use all the {number(own.sample.cases, 'count')} that it scores"
@@ -163,8 +167,7 @@ def _note_own_cases(draft: Draft, shared: Scored, own: Scored) -> None:
     aucs = [each.estimate(ranking.auc) for each in (own, shared)]
     if all(auc.defined for auc in aucs):
         text += f", where its AUC is {number(aucs[0].value, 'index')} against {number(aucs[1].value, 'index')}"
-    material = shared.sample.cases <= (1 - MATERIAL_SHARE) * own.sample.cases
-    draft.note(f"{text}.", "warning" if material else "note")
+    return f"{text}."
 
 
 def _sentence(view: View) -> str:

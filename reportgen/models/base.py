@@ -88,6 +88,11 @@ class Model(Options):
         """Whether it needs training rows, and is in-sample on them."""
         return self.recalibrate is not None
 
+    @property
+    def shrunk_by(self) -> str:
+        """The option, if any, that keeps its probabilities close to the average on purpose, and the way out."""
+        return ""
+
     def risk_scale(self) -> Scale:
         return Scale()
 

@@ -32,6 +32,12 @@ class ElasticNet(CalibratedModel):
     """The penalty's strength, glmnet's lambda. "min" is the one with the least cross-validated deviance, and "1se"
     the heaviest within one standard error of that."""
 
+    @property
+    def shrunk_by(self) -> str:
+        if self.penalty == "1se":
+            return 'penalty = "1se" shrinks them on purpose, and "min" does so less'
+        return "the penalty shrinks them"
+
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedNet":
         rows = in_several_folds(rows, seed, "give penalty as a number") if isinstance(self.penalty, str) else rows
         encoding = Encoding.learn(features, rows)
