@@ -53,6 +53,15 @@ def test_certain_and_wrong_predictions_are_blamed_for_the_log_loss():
     assert expected in page_one(build(book))
 
 
+def test_a_cause_with_a_warning_of_its_own_gets_no_second_one():
+    book = cases(2000)
+    assert "log-loss" not in page_one(build(book.assign(p=book.p.round())))
+    rare = pd.concat([book[book.y == 0]] * 3 + [book[book.y == 1][:120]], ignore_index=True)
+    model = {"kind": "glm", "features": ["x"], "balance": "undersample", "correct_probabilities": False}
+    said = page_one(build(rare, model))
+    assert "not real risks" in said and "were sampled" not in said
+
+
 def test_copies_of_training_rows_are_named_and_equal_values_by_chance_are_not():
     training = wide_book(600, "train", 0)
     copied = pd.concat([training, training[:300].assign(part="test")], ignore_index=True)

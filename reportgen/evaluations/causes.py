@@ -13,6 +13,7 @@ from reportgen.evaluations.profile.findings import DETERMINES, SETTLED_CASES, SE
 from reportgen.evaluations.profile.portraits import Portrait
 from reportgen.features.strength import Univariate
 from reportgen.formats import counted, number, series
+from reportgen.models.base import FittedModel
 from reportgen.stats import calibration, influential, ranking
 from reportgen.stats.estimates import Bools, Estimate
 from reportgen.stats.recalibration import recalibrate
@@ -127,7 +128,10 @@ def _level_far_off(scored: Scored) -> str:
     ratio = scored.estimate(calibration.observed_expected)
     if not (ratio.low > FAR_OFF or ratio.high < 1 / FAR_OFF):
         return ""
-    if scored.pipeline.model.learns:
+    model = scored.pipeline.model
+    if isinstance(model, FittedModel) and model.balance and not (model.correct_probabilities or model.recalibrate):
+        return ""  # its own section warns of this
+    if model.learns:
         advice = "Check that these cases were sampled, and their outcome defined, as the training rows were."
     else:
         advice = (
@@ -142,8 +146,9 @@ def _certain_and_wrong(scored: Scored) -> str:
     table = scored.table
     if table.probability is None or not (wrong := np.stack([table.p == 1, table.p == 0]) & (table.count > 0)).any():
         return ""
-    if (kept := ~wrong[scored.sample.rows.outcome.astype(int), table.place]).sum() < FEW_CASES:
+    if np.isin(table.p, [0, 1]).all():  # a column of decisions has a warning of its own
         return ""
+    kept = ~wrong[scored.sample.rows.outcome.astype(int), table.place]
     own, without = scored.estimate(calibration.log_loss).value, calibration.log_loss(_table_of(scored, kept)).value
     if not without < (1 - LOG_LOSS_SHARE) * own:
         return ""
