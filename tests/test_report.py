@@ -81,24 +81,25 @@ def browser():
         yield playwright.chromium.launch(executable_path=path)
 
 
-@pytest.mark.parametrize("width", [1400, 800, 360])
-def test_the_page_loads_nothing_and_does_not_overflow(pack, browser, width):
-    page, requests, complaints = browser.new_page(viewport={"width": width, "height": 800}), [], []
+def test_the_page_loads_nothing_and_does_not_overflow(pack, browser):
+    page, requests, complaints = browser.new_page(viewport={"width": 1400, "height": 800}), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.goto((pack / "report.html").as_uri())
+    for width in (360, 800, 1400):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator("nav.side").is_visible() == (width == 1400)
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     assert complaints == []
     assert page.evaluate("document.scripts.length") == 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.locator("nav.side").is_visible() == (width == 1400)
     ids = page.evaluate("[...document.querySelectorAll('[id]')].map(each => each.id)")
     assert len(ids) == len(set(ids))
     assert set(page.evaluate("[...document.links].map(each => each.hash.slice(1))")) <= set(ids)
-    if width == 1400:  # on a phone, a wide table scrolls by itself
-        assert page.evaluate(
-            "[...document.querySelectorAll('.scroll')].every(box => box.scrollWidth <= box.clientWidth + 1)"
-        )
+    # Only at the last width, since on a phone a wide table scrolls by itself.
+    assert page.evaluate(
+        "[...document.querySelectorAll('.scroll')].every(box => box.scrollWidth <= box.clientWidth + 1)"
+    )
     page.close()
 
 
