@@ -18,6 +18,7 @@ from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.survival import censoring_weights
 
 ROUND_OFF = 1.5e-8  # relative, and the tolerance for ties in R's survival package
+SINGLE_ROUND_OFF = (1e-5, 1e-6)  # as wide as the errors in a difference of float32 values, such as two ages
 
 
 def read_follow_up(columns: Columns, ended: pd.Series) -> FollowUp | None:
@@ -31,11 +32,21 @@ def _tied(time: Floats, horizon: float) -> Floats:
     """Make times equal, to each other or to 0 or the horizon, where they differ only by round-off."""
     distinct, index = np.unique(np.append(time, [0, horizon]), return_inverse=True)
     scale = min(horizon, np.nanmax(np.append(time, 0)))
-    apart = ~(np.diff(distinct) <= ROUND_OFF * np.maximum(distinct[1:], scale))
+    gaps = np.diff(distinct) / np.maximum(distinct[1:], scale)
+    tolerance = next((each for each in SINGLE_ROUND_OFF if _fall_in_clusters(gaps, each)), ROUND_OFF)
+    apart = ~(gaps <= tolerance)
     run = np.append(0, np.cumsum(apart))
     tied = distinct[np.append(True, apart)]
     tied[run[index[-2:]]] = [0, horizon]
     return np.asarray(tied[run[index[:-2]]])
+
+
+def _fall_in_clusters(gaps: Floats, tolerance: float) -> bool:
+    """Return whether the times form tight clusters that are far apart. Times that are measured finely do not."""
+    within = gaps <= tolerance
+    widths = np.bincount(np.cumsum(~within), np.where(within, gaps, 0))
+    is_tight = (widths > ROUND_OFF).sum() >= 3 and widths.max() <= 3 * tolerance
+    return bool(is_tight and not (gaps[~within] <= 20 * tolerance).any())
 
 
 def untimed(follow_up: FollowUp, columns: Columns, kept: pd.Series) -> pd.Series:
