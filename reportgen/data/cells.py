@@ -12,7 +12,15 @@ import pyarrow as pa
 
 from reportgen.data import numbers
 from reportgen.data.column import Column, narrow
-from reportgen.data.dates import AmbiguousCentury, AmbiguousDate, AmbiguousOrder, day_part, look_like_dates, read_dates
+from reportgen.data.dates import (
+    AmbiguousCentury,
+    AmbiguousDate,
+    AmbiguousOrder,
+    day_part,
+    look_like_dates,
+    months_as_days,
+    read_dates,
+)
 from reportgen.data.labels import MISSING_NUMBERS, TRUTH, label_keys, name_key, spelling
 from reportgen.data.numbers import Mark
 from reportgen.data.options import DataOptions, Kind
@@ -135,9 +143,9 @@ class Cells:
             return self.found.spread(self._present)
         if not self._is_text:
             return replace(self, found=self.text()).dates()
-        text, source = self._valued, self.sheet.request.source
+        text, order = self._valued, self.sheet.request.source.date_order or self.options.date_order
         try:
-            days = read_dates(text, source.date_order or self.options.date_order, self._latest_year)
+            days = read_dates(text, order, self._latest_year)
         except AmbiguousDate as error:
             raise self._refuse(day_part(text) == error.args[0], self._remedy(error)) from None
         if (unread := days.isna() & text.notna()).any():
@@ -146,6 +154,13 @@ class Cells:
                 problem = "a count of days, which Excel starts in 1900 and SAS or Stata in 1960"
             raise self._refuse(unread, f"{problem}. Write dates as 2024-01-31, or list this in data.missing")
         self._count_missing(days := self._without_missing_days(days))
+        if self.found.cells is not None and not order and months_as_days(days):
+            raise self._refuse(
+                days.dt.day > 1,
+                "and every date is between 1 and 12 January. Excel does this to the first days of months when it swaps "
+                "day and month. Use the original file or, if the dates are right, "
+                f'set {self._key("date_order")} = "ymd"',
+            )
         return self.found.spread(days)
 
     @property

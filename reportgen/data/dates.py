@@ -57,6 +57,14 @@ class HalfSwapped(AmbiguousDate):
     """The cell's day and month seem to have been exchanged by a spreadsheet."""
 
 
+def months_as_days(days: pd.Series) -> bool:
+    """Return whether the dates are what Excel makes of the first of each month, read in the wrong order."""
+    found = pd.DatetimeIndex(days.dropna().unique())
+    if not ((found.month == 1) & (found.day <= 12)).all():
+        return False
+    return found.day.nunique() == 12 or (found.day.nunique() > 2 and found.year.nunique() > 1)
+
+
 def day_part(cells: pd.Series) -> pd.Series:
     """Return the cells in lower case, without the time of day."""
     if not (cells.str.len().max() <= 10):
