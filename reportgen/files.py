@@ -12,7 +12,7 @@ from reportgen.errors import mistake
 
 ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
 # Almost any bytes are valid Windows-1252. These are never read unasked, but show when that reading is garbled.
-_OTHER_SCRIPTS = ["gb18030", "cp932", "cp949", "cp1251", "cp1253", "cp1256"]
+_OTHER_ENCODINGS = ["gb18030", "cp932", "cp949", "cp1250", "cp1251", "cp1253", "cp1256"]
 _CLEARLY_BETTER = 0.005  # in the library's measure of how garbled a text is
 
 
@@ -44,7 +44,7 @@ def decode(
         western = "cp1252" in match.could_be_from_charset
         return match.encoding != "utf_8", match.chaos - (_CLEARLY_BETTER if western else 0)
 
-    candidates = [*ENCODINGS, *_OTHER_SCRIPTS]
+    candidates = [*ENCODINGS, *_OTHER_ENCODINGS]
     matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
     match = min(matches, key=rank, default=None)
     fitting = [codecs.lookup(each).name for each in match.could_be_from_charset] if match else []

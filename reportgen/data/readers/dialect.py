@@ -1,5 +1,6 @@
 """How a text file is written: its encoding, its separator, and where its header is."""
 
+import codecs
 import csv
 import io
 import re
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import IO
 
 from reportgen.data.footers.words import NOTE
@@ -22,6 +23,9 @@ from reportgen.files import ENCODINGS, decode
 from reportgen.formats import counted
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+_FIELDS_TO_LINES = bytes.maketrans(b',;\t"', b"\n\n\n\n")
+# Units, amounts and accented capitals look garbled even when they are not.
+_WORD = re.compile(rb"(?<![A-Za-z\x80-\xff])[\x80-\xff]{2}|[a-z][\x80-\xff][a-z]|[\x80-\xff][a-z]{2}")
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
 
@@ -39,7 +43,7 @@ class Dialect:
     def of(cls, file: Stored, request: Request) -> "Dialect":
         encoding = request.source.encoding or _encoding(file, request.table)
         with _text(file, encoding) as text:
-            lines = list(islice(io.StringIO(text.read(LONGEST_ROW), newline=""), 2 * HEADER_WITHIN))
+            lines = _first_lines(text)
         if "\0" in "".join(lines[:HEADER_WITHIN]):
             raise mistake(file.key, f"{file.name} is not {ENCODINGS.get(encoding, encoding)} text. {FORMATS}.")
         if re.match(r"(?i)\s*<(!doctype|html|\?xml)|\s*\[?\s*\{\s*\"", "".join(lines)):  # in UTF-16, say
@@ -127,6 +131,16 @@ class Dialect:
         return [*fields, *[""] * (self.named - len(fields))]
 
 
+def _first_lines(text: IO[str]) -> list[str]:
+    """Return the lines that may hold the header and some rows below it, up to the length of the longest row."""
+    lines: list[str] = []
+    room = LONGEST_ROW
+    while len(lines) < 2 * HEADER_WITHIN and (line := text.readline(room)):
+        lines.append(line)
+        room -= len(line)
+    return lines
+
+
 def _records(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     """Return the trimmed fields of each record, and its last line."""
     rows, ends = [], [0]
@@ -202,7 +216,12 @@ def _encoding(file: Stored, table: str) -> str:
         # It must not end within a character, in UTF-16 either.
         while sample[-1:] > b"\x7f" and len(sample) < 2 * CHUNK and (pair := handle.read(2)):
             sample += pair
-    return decode(bytes(sample), file.name, file.key, f"Name its encoding in {table}.encoding. {FORMATS}")[1]
+    content = bytes(sample)
+    if not content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and b"\0" not in content:
+        # Among many numbers, a few garbled words would count for nothing.
+        fields = dict.fromkeys(content.translate(_FIELDS_TO_LINES).splitlines())
+        content = b"\n".join(field for field in fields if not field.isascii() and _WORD.search(field)) or content
+    return decode(content, file.name, file.key, f"Name its encoding in {table}.encoding. {FORMATS}")[1]
 
 
 @contextmanager
