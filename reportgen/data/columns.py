@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
 
@@ -114,6 +115,15 @@ class Columns:
     def spellings(self, name: str) -> int:
         """How many different cells a column of text has in the main sheet. Quick even if they are millions."""
         return len(self._parts(name)[0].text().values)
+
+    def is_distinct(self, name: str) -> bool:
+        """Return whether there is one file, and it is known at a glance to have another text in each row."""
+        if len(self.sheets) > 1 or self.is_derived(name):
+            return False
+        with suppress(InputError):
+            found = self._parts(name)[0].found
+            return found.codes is not None and len(found.values) == len(found.codes) and not found.categorical
+        return False
 
     def forget(self) -> None:
         """Frees the columns that have been typed. Any that is asked for later is read again."""

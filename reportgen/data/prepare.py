@@ -242,9 +242,11 @@ def _rows(columns: Columns, frame: pd.DataFrame, is_event: pd.Series, count: pd.
 
 def _id_codes(columns: Columns) -> Ints | None:
     name = columns.options.id
-    kind: Kind = "number" if name and _exact_numbers(columns, name) else "code"
+    if name is None or columns.is_distinct(name):
+        return None
+    kind: Kind = "number" if _exact_numbers(columns, name) else "code"
     # A sample's file may lack the ids.
-    return _codes(columns.get(name, kind)) if name and columns.readable(name, kind) else None
+    return _codes(columns.get(name, kind)) if columns.readable(name, kind) else None
 
 
 def _exact_numbers(columns: Columns, name: str) -> bool:

@@ -69,7 +69,7 @@ def _request(data: DataOptions, uses: list[Use]) -> Request:
 
     mentioned = keys(use for use in uses if use.name not in data.derived)
     as_text = keys(use for use in uses if use.key in ("data.target", "data.group", "data.categorical"))
-    unused = mentioned - keys(use for use in uses if use.key not in ("data.id", "data.ignore"))
+    unused = mentioned - keys(use for use in uses if use.key != "data.ignore")
     outcome = {name_key(data.target)}
     for name, text in reversed(data.derived.items()):
         if name_key(name) in outcome:

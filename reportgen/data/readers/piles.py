@@ -34,6 +34,9 @@ class TextPile:
         self._parts: list[tuple[Codes, pa.Array]] = []
 
     def add(self, cells: pa.ChunkedArray) -> bool:
+        if self._parts and len(self._parts[0][0]) == len(self._parts[0][1]):  # identifiers, which nothing shortens
+            self._parts.append((narrow(np.arange(len(cells)), len(cells)), cells.combine_chunks()))
+            return True
         encoded = pc.dictionary_encode(cells)  # whose chunks share one dictionary
         values = encoded.chunks[-1].dictionary
         codes = np.concatenate([narrow(chunk.indices.to_numpy(), len(values)) for chunk in encoded.chunks])
@@ -41,7 +44,10 @@ class TextPile:
         return True
 
     def column(self) -> Column:
-        return _joined(self._parts, from_text(pa.chunked_array([values for _, values in self._parts])))
+        values = pa.chunked_array([values for _, values in self._parts])
+        if pc.all(pc.less(values[:-1], values[1:])).as_py():  # sorted ids are distinct, with no need to hash them
+            return _joined(self._parts, Column(pd.Series(values, dtype="str")))
+        return _joined(self._parts, from_text(values))
 
 
 def worth_parsing(cells: pa.ChunkedArray) -> bool:
