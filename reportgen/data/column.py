@@ -55,6 +55,24 @@ class Column:
         """The column whose rows are these rows of this one."""
         return replace(self, codes=narrow(codes if self.codes is None else self.codes[codes], len(self.values)))
 
+    def only_rows(self, rows: Codes) -> "Column":
+        """Return the column as if the source held only these rows, with no trace of the others' values."""
+        used, codes = (rows, None) if self.codes is None else np.unique(self.codes[rows], return_inverse=True)
+        written = self.written
+        kept = replace(
+            self,
+            values=self.values.iloc[used].reset_index(drop=True),
+            codes=None if codes is None else narrow(codes, len(used)),
+            numbers=None if self.numbers is None else self.numbers.iloc[used].reset_index(drop=True),
+            cells=None if self.cells is None else self.cells[used],
+            written=None if written is None else lambda: written().only_rows(rows),
+        )
+        if kept.cells is None or kept.categorical:
+            return kept
+        # A word among a worksheet's numbers had made them all text.
+        retyped = from_objects(kept.cells)
+        return replace(kept, values=retyped.values, numbers=retyped.numbers, cells=retyped.cells)
+
 
 def narrow(codes: NDArray[Any], size: int) -> Codes:
     return codes.astype(np.min_scalar_type(-size - 1), copy=False)

@@ -5,13 +5,13 @@ import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
-from reportgen.data.column import Column, from_objects, from_series, narrow
+from reportgen.data.column import Column, from_series
 from reportgen.data.labels import name_key
 from reportgen.data.limits import check_shape
 from reportgen.data.numbers import Mark, evident_mark
@@ -50,10 +50,14 @@ class Request:
         """What the spec calls the column under this heading."""
         return self._renamed.get(name_key(heading)) or " ".join(heading.replace("\ufeff", "").split())
 
+    @cached_property
+    def _key_of(self) -> Callable[[str], str]:
+        return cache(lambda heading: name_key(self.name(heading)))
+
     def merit(self, headings: Sequence[str]) -> tuple[int, int]:
         """How much a row looks like the header: the spec's columns in it, and then its words."""
         words = [heading for heading in headings if any(map(str.isalpha, heading))]
-        return len(self.mentioned.intersection(name_key(self.name(heading)) for heading in headings)), len(words)
+        return len(self.mentioned.intersection(map(self._key_of, headings))), len(words)
 
     def places(self, headings: Sequence[str], source: str) -> dict[str, int]:
         """Return where each named column is. A repeated name has the place of its last column."""
@@ -99,7 +103,7 @@ class Sheet:
         column, remarks = self._previews.pop(name) if name in self._previews else (self.load(self._place(name)), [])
         for remark in remarks:
             self.remark(remark)
-        return column if self._kept is None else _only_rows(column, self._kept)
+        return column if self._kept is None else column.only_rows(self._kept)
 
     def preview(self, name: str) -> Column:
         """Return all the source's rows of a column. The pack says how it was read only if it comes to be used."""
@@ -176,25 +180,6 @@ class Sheet:
         for name in self.names:
             by_key.setdefault(name_key(name), []).append(name)
         return by_key
-
-
-def _only_rows(column: Column, rows: Ints) -> Column:
-    """Return the column as it would be had the source held only these rows, with no trace of the others' values."""
-    used, codes = (rows, None) if column.codes is None else np.unique(column.codes[rows], return_inverse=True)
-    written = column.written
-    kept = replace(
-        column,
-        values=column.values.iloc[used].reset_index(drop=True),
-        codes=None if codes is None else narrow(codes, len(used)),
-        numbers=None if column.numbers is None else column.numbers.iloc[used].reset_index(drop=True),
-        cells=None if column.cells is None else column.cells[used],
-        written=None if written is None else lambda: _only_rows(written(), rows),
-    )
-    if kept.cells is None or kept.categorical:
-        return kept
-    # A word among a worksheet's numbers had made them all text.
-    retyped = from_objects(kept.cells)
-    return replace(kept, values=retyped.values, numbers=retyped.numbers, cells=retyped.cells)
 
 
 def from_frame(frame: pd.DataFrame, request: Request | None = None) -> Sheet:

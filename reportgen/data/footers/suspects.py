@@ -18,7 +18,7 @@ from reportgen.data.sheet import Sheet
 from reportgen.errors import InputError
 from reportgen.stats.estimates import Bools, Floats, Ints
 
-LARGE_SHEET = 1_000_000  # cells; a larger sheet is searched only if its first or last row is odd
+SAMPLED_ROWS, ODD_ROWS = 2000, 200  # that are looked at for a hint of totals or notes
 LABEL_COLUMNS = 3  # a label stands in one of the first columns
 FIRST_ROWS, LAST_ROWS = 2, 40
 MOST_SUSPECTS = 5000  # of each sort
@@ -33,6 +33,9 @@ class _Cells:
         self.name, self._column, self._sheet = name, column, sheet
         self.is_text = column.values.dtype == "str"
         self.is_outcome = name_key(name) in sheet.request.outcome
+
+    def sample(self, rows: Ints) -> "_Cells":
+        return _Cells(self.name, self._column.only_rows(rows), self._sheet)
 
     def at(self, per_value: NDArray[Any], rows: Ints | slice = slice(None)) -> NDArray[Any]:
         return per_value[rows if self._column.codes is None else self._column.codes[rows]]
@@ -91,37 +94,55 @@ def _named(sheet: Sheet, keys: frozenset[str]) -> list[str]:
     return [name for name in sheet.names if name_key(name) in keys]
 
 
-def _is_large(sheet: Sheet) -> bool:
-    return sheet.rows * len(sheet.names) > LARGE_SHEET
-
-
 def worth_searching(sheet: Sheet) -> bool:
-    """Return whether anything hints at totals or notes. Most sheets have none, so this looks at very little."""
+    """Return whether anything hints at totals or notes. Most sheets have none, so this looks at few rows.
+
+    They are both ends, those with the oddest outcomes, and an even sample of the rest.
+    """
     request = sheet.request
-    watched = _named(sheet, request.outcome) or _named(sheet, request.mentioned - request.unused) or sheet.names
-    columns = _load(sheet, watched[:LABEL_COLUMNS])
-    if any(_has_odd_end(cells, sheet.rows) for cells in columns):
+    used = _named(sheet, request.mentioned - request.unused)
+    outcomes = _load(sheet, (_named(sheet, request.outcome) or used or sheet.names)[:LABEL_COLUMNS])
+    odd = np.concatenate([_ends(sheet), *map(_oddest_rows, outcomes)])
+    rows = np.union1d(odd, np.linspace(0, sheet.rows - 1, SAMPLED_ROWS).astype(int))
+    outcomes = [cells.sample(rows) for cells in outcomes]
+    if any(_has_odd_end(cells) or _stray(cells).any() for cells in outcomes):
         return True
-    if _is_large(sheet):
-        return False
-    if any(cells.blank.any() or 0 < np.isnan(cells.number).sum() < len(cells.number) for cells in columns):
+    first = [name for name in sheet.names if name_key(name) not in request.unused][:LABEL_COLUMNS]
+    columns = [cells.sample(rows) for cells in _load(sheet, [*first, *used[:LABEL_COLUMNS]])]
+    words = [cells.text for cells in columns if cells.is_text]
+    if words and pd.concat(words).str.contains(f"{TOTAL}|{STATISTIC}").any():
         return True
-    return any(
-        (cells.matching(f"{TOTAL}|{STATISTIC}") | cells.repeats_heading).any()
-        for cells in _load(sheet, sheet.names[:LABEL_COLUMNS])
-    )
+    if any(cells.repeats_heading.any() for cells in columns):
+        return True
+    gaps = np.zeros(len(rows), int)
+    for cells in {cells.name: cells for cells in [*outcomes, *columns]}.values():
+        # Blanks that many cases have are no hint.
+        gap = _missing(cells)
+        gaps += gap if gap.sum() <= LAST_ROWS else 0
+    return bool(gaps[[0, -1]].any() or (gaps[np.isin(rows, odd)] > 1).any())
 
 
-def _has_odd_end(cells: _Cells, rows: int) -> bool:
-    ends, between = np.array([0, rows - 1]), np.linspace(1, rows - 2, 500).astype(int)
-    own, others = cells.at(cells.number, ends), cells.at(cells.number, between)
-    if cells.at(cells.blank, ends).any():
-        return True
-    if np.isnan(others).mean() > USUALLY:
+def _ends(sheet: Sheet) -> Ints:
+    return np.r_[: min(FIRST_ROWS, sheet.rows), max(sheet.rows - LAST_ROWS, 0) : sheet.rows]
+
+
+def _oddest_rows(cells: _Cells) -> Ints:
+    """Return some rows that are blank, some with a word among numbers, and some with the largest number."""
+    size = np.abs(cells.number)
+    sorts = cells.blank, np.isnan(size) & ~cells.blank, size == np.nanmax(size, initial=0)
+    return np.concatenate([np.flatnonzero(cells.at(sort))[:ODD_ROWS] for sort in sorts])
+
+
+def _has_odd_end(cells: _Cells) -> bool:
+    """Return whether the first or last row has a value unlike those between."""
+    values = cells.at(cells.number)
+    rows = np.arange(len(values))
+    ends, between = rows[[0, -1]], rows[1:-1]
+    if np.isnan(values[between]).mean() > USUALLY:
         return not set(cells.texts(ends)) <= set(cells.texts(between))
-    if len(np.unique(others)) <= FEW_VALUES:
-        return not np.isin(own, others).all()
-    return not (np.abs(own) <= np.nanmax(np.abs(others))).all()
+    if len(np.unique(values[between])) <= FEW_VALUES:
+        return len(np.unique(values)) > len(np.unique(values[between]))
+    return bool((np.abs(values[ends]) > np.nanmax(np.abs(values[between]))).any())
 
 
 @dataclass(frozen=True)
@@ -129,7 +150,6 @@ class Suspects:
     """The rows to judge, in order. Each two-dimensional array has a row for each, and a column for each column."""
 
     rows: Ints
-    sheet_rows: int
     headings: list[str]
     is_outcome: Bools  # for each column
     labelled: Bools  # for each row: whether a cell has a word such as "total"
@@ -146,17 +166,12 @@ class Suspects:
 
     @classmethod
     def of(cls, sheet: Sheet) -> "Suspects":
-        request, names = sheet.request, sheet.names
-        if _is_large(sheet):
-            read = {*names[:LABEL_COLUMNS], *_named(sheet, request.mentioned - request.unused)}
-            names = [name for name in names if name in read]
-        columns = _load(sheet, names)
+        columns = _load(sheet, sheet.names)
         labelled, gaps = np.zeros(sheet.rows, bool), np.zeros(sheet.rows, np.int16)
         for cells in columns:
             labelled |= cells.at(cells.matching(TOTAL))
             gaps += _missing(cells) | _stray(cells) | cells.at(cells.repeats_heading)
-        ends = np.r_[: min(FIRST_ROWS, sheet.rows), max(sheet.rows - LAST_ROWS, 0) : sheet.rows]
-        chosen = [ends, list(sheet.malformed), _most_gaps(labelled, gaps), _most_gaps(gaps > 0, gaps)]
+        chosen = [_ends(sheet), list(sheet.malformed), _most_gaps(labelled, gaps), _most_gaps(gaps > 0, gaps)]
         rows = np.unique(np.concatenate(chosen)).astype(np.int64)
         # The cases to compare with, which exclude the likeliest footers.
         ordinary = ~labelled & (gaps == 0)
@@ -167,7 +182,7 @@ class Suspects:
         compared = [_compare(cells, rows, ordinary) for cells in columns]
         arrays = {key: np.stack([each[key] for each in compared], axis=-1) for key in compared[0]}
         is_outcome = np.array([cells.is_outcome for cells in columns])
-        return cls(rows, sheet.rows, [cells.name.lower() for cells in columns], is_outcome, labelled[rows], **arrays)
+        return cls(rows, [cells.name.lower() for cells in columns], is_outcome, labelled[rows], **arrays)
 
 
 def _most_gaps(chosen: Bools, gaps: NDArray[Any]) -> Ints:

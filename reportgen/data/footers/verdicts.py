@@ -18,7 +18,8 @@ def find_footers(suspects: Suspects) -> list[int]:
     """Return the numbers of the rows that are not cases."""
     last = len(suspects.rows) - 1
     notes = np.array([_is_note(suspects, index, at_end=False) for index in range(last + 1)])
-    end = last  # of the table itself
+    end = _summary_start(suspects) - 1  # of the table itself
+    notes[end + 1 :] = True
     while end > 0 and (_is_note(suspects, end, at_end=True) or _is_statistic(suspects, end)):
         notes[end] = True
         end -= 1
@@ -26,6 +27,37 @@ def find_footers(suspects: Suspects) -> list[int]:
     if totals.any() and not _are_corroborated(suspects, totals, end):
         totals = _find_totals(suspects, notes, end, subtotals=False)
     return [int(row) for row in suspects.rows[notes | totals]]
+
+
+def _summary_start(suspects: Suspects) -> int:
+    """Return where a table of other figures, such as "Loans, 80", begins under the cases, or else the end."""
+    stop = top = len(suspects.rows)
+    while (
+        top > FIRST_ROWS and suspects.rows[-1] - suspects.rows[top - 1] == stop - top and _is_entry(suspects, top - 1)
+    ):
+        top -= 1
+    for start in range(top, stop):
+        as_text = np.vectorize(lambda cell: float(cell) if cell.isdecimal() else np.nan)(suspects.text[start:])
+        figures = np.fmax(suspects.number[start:], as_text)
+        has_heading = np.isnan(figures[0]).all() and _is_note(suspects, start, at_end=True)
+        # The number of cases, or the sum of a column, which may be divided among groups.
+        sums, _, non_zero = suspects.above[start]
+        known = [suspects.rows[start], *sums[non_zero >= 2]]
+        adds_up = np.isin(known, [*figures.ravel(), *np.nansum(figures, axis=0)]).any()
+        if has_heading or (adds_up and suspects.rows[start] >= FEWEST_SUMMED):
+            return start
+    return stop
+
+
+def _is_entry(suspects: Suspects, index: int) -> bool:
+    """Return whether the row begins with a label, and is for the most part unlike a case."""
+    first = int(suspects.filled[index].argmax())
+    if not any(map(str.isalpha, suspects.text[index, first])):
+        return False
+    misfits, fits = suspects.misfits[index].sum(), suspects.fits[index].sum()
+    if _has_outcome(suspects, index):
+        return bool(suspects.stray[index, first] and misfits > fits)
+    return bool(misfits > fits or suspects.stray[index, first])
 
 
 def _are_corroborated(suspects: Suspects, totals: Bools, end: int) -> bool:
@@ -136,7 +168,9 @@ def _is_total(suspects: Suspects, index: int, match: _Match, is_end: bool) -> bo
     misfits, fits = suspects.misfits[index].sum(), suspects.fits[index].sum()
     summed = match.beyond_cases & (match.cases >= FEWEST_SUMMED)
     if _has_outcome(suspects, index):
-        return bool(suspects.labelled[index] and (summed & match.throughout).any())
+        # Beside a sum that no case reaches, it takes two of three signs: the label, gaps, and no other figure.
+        signs = match.throughout.astype(int) + suspects.labelled[index] + (is_end and misfits > 1)
+        return bool((summed & (signs >= 2)).any())
     if not suspects.labelled[index]:
         return is_end and bool((summed & ((match.sums > 1) | (misfits > 0))).any())
     if summed.any():
