@@ -29,21 +29,24 @@ class Gap:
 def describe_gap(
     gap: Gap,
     used: Bools,
+    eligible: Bools,
     count: Floats,
     is_event: Bools,
     judged: Bools,
     parts: Mapping[str, Bools],
     frame: pd.DataFrame,
+    further: bool,
 ) -> str:
     """Return a warning about the lost cases, or nothing if they are too few to matter.
 
     `parts` holds the rows of each sample, by the phrase that names it. The columns of `frame` are named as the
-    report prints them.
+    report prints them. `eligible` marks the rows that are used or in any gap. `further` says that an earlier gap has
+    been described.
     """
 
     def share_lost(among: Bools | slice) -> float:
-        lost, kept = count[among] @ gap.rows[among], count[among] @ used[among]
-        return float(lost / (lost + kept)) if lost >= FEW_CASES else 0
+        lost, everyone = count[among] @ gap.rows[among], count[among] @ eligible[among]
+        return float(lost / everyone) if lost >= FEW_CASES else 0
 
     overall = share_lost(slice(None))
     by_sample = {phrase: share_lost(rows) for phrase, rows in parts.items()}
@@ -51,6 +54,7 @@ def describe_gap(
     if max(overall, of_events, *by_sample.values()) < MATERIAL_SHARE:
         return ""
     cases = counted(count[gap.rows].sum(), "case")
+    cases = f"A further {cases}" if further else cases
     sentences = [f"{cases} ({number(overall, 'percent')}) have no {gap.lacking}, and are left out."]
     worst = max(by_sample, key=by_sample.__getitem__, default="")
     if worst and by_sample[worst] > 1.5 * overall:

@@ -145,13 +145,15 @@ def prepare(
         found[name] = Sample(name, sample.title or name, rows.take(np.flatnonzero(members)), sample.outcomes)
     found = {name: weighted_for_censoring(sample) for name, sample in found.items()}
     pooled = pooled and weighted_for_censoring(pooled)
-    lost = []
+    lost: list[str] = []
     if waterfall.gaps:
         compared = [*needs.described, *(use.name for use in needs.features if use.slot == use.name)]
         features = pd.DataFrame({labels(name): frame[name] for name in compared}, copy=False)
         sample_rows = _sample_rows(samples, home, key, chosen)
         arrays = count.to_numpy(), is_event.to_numpy(), judged.to_numpy()
-        lost = [describe_gap(gap, kept, *arrays, sample_rows, features) for gap in waterfall.gaps]
+        eligible = np.any([kept, *(gap.rows for gap in waterfall.gaps)], axis=0)
+        for gap in waterfall.gaps:
+            lost.append(describe_gap(gap, kept, eligible, *arrays, sample_rows, features, further=any(lost)))
     return Dataset(
         found,
         chosen,
