@@ -123,7 +123,7 @@ def worth_searching(sheet: Sheet) -> bool:
 
 
 def _ends(sheet: Sheet) -> Ints:
-    return np.r_[: min(FIRST_ROWS, sheet.rows), max(sheet.rows - LAST_ROWS, 0) : sheet.rows]
+    return np.union1d(np.arange(min(FIRST_ROWS, sheet.rows)), np.arange(max(sheet.rows - LAST_ROWS, 0), sheet.rows))
 
 
 def _oddest_rows(cells: _Cells) -> Ints:
@@ -171,8 +171,8 @@ class Suspects:
         for cells in columns:
             labelled |= cells.at(cells.matching(TOTAL))
             gaps += _missing(cells) | _stray(cells) | cells.at(cells.repeats_heading)
-        chosen = [_ends(sheet), list(sheet.malformed), _most_gaps(labelled, gaps), _most_gaps(gaps > 0, gaps)]
-        rows = np.unique(np.concatenate(chosen)).astype(np.int64)
+        chosen = [_ends(sheet), _most_gaps(labelled, gaps), _most_gaps(gaps > 0, gaps)]
+        rows = np.union1d(np.concatenate(chosen), np.fromiter(sheet.malformed, np.int64))
         # The cases to compare with, which exclude the likeliest footers.
         ordinary = ~labelled & (gaps == 0)
         ordinary[[0, -1]] = False
