@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Status = Literal["green", "waived", "amber", "not evaluable", "red"]
 BEST_TO_WORST: tuple[Status, ...] = ("green", "waived", "amber", "not evaluable", "red")
+# Ends the name of a sample that is widened to all the cases that one model scores.
+OWN_CASES = "_own"
 
 
 def worst(statuses: Iterable[Status]) -> Status | None:

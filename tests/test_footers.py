@@ -144,7 +144,7 @@ def test_a_sample_of_its_own(tmp_path, outcomes):
 
 def test_a_large_file(tmp_path, monkeypatch):
     monkeypatch.setattr("reportgen.data.readers.delimited.SLAB", 500)
-    monkeypatch.setattr("reportgen.data.footers.suspects.LARGE_SHEET", 100)
+    monkeypatch.setattr("reportgen.data.footers.suspects.SAMPLED_ROWS", 10)
     path = saved(tmp_path, [HEADER, *BODIES["subtotals"], "(64 rows affected)"])
     assert_holds(opened(path, id="name"), BOOK, 5)
 

@@ -167,3 +167,16 @@ def test_advice_about_one_grade_is_not_said_of_its_whole_sample():
     )
     assert value(results, "observed_expected", sample="test", evaluation=None) == approx(1, abs=0.05)
     assert "applies to grade A of the test sample" in page_one(results)
+
+
+def test_a_challenger_with_less_coverage_changes_no_check_in_a_diff(book, tmp_path):
+    half = book.assign(q=book.p.where(book.x < 0))
+    for name, models in {"old": {"m": SCORE}, "new": {"m": SCORE, "c": CHALLENGER}}.items():
+        reportgen.build(spec(None, models, evaluations={}, checks=GINI), half, tmp_path / name, formats=["xlsx"])
+    assert not reportgen.diff(tmp_path / "old", tmp_path / "new").statuses
+
+
+def test_each_scores_loss_is_a_share_of_all_the_cases(book):
+    data = book.assign(p=book.p.mask(book.index % 4 == 0), q=book.p.mask(book.index % 4 == 1))
+    text = page_one(build(data, {"m": SCORE, "c": CHALLENGER}))
+    assert "750 cases (25.0%) have no score (p)" in text and "750 cases (25.0%) have no score (q)" in text

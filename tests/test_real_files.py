@@ -6,6 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import problem, spec
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sources import opened
 
 from reportgen.data.censoring import _tied
@@ -109,3 +113,11 @@ def test_a_difference_of_float32_ages_keeps_its_ties(horizon):
 def test_times_that_are_measured_finely_stay_apart(size):
     for time in (np.random.default_rng(size).exponential(2, size), 200_000.0 + np.arange(size)):
         assert np.allclose(_tied(time, float(np.median(time))), time, rtol=1e-7, atol=1e-7)
+
+
+def test_a_ragged_note_leaves_leading_spaces_for_an_imported_model(tmp_path):
+    frame = cases()[["kind", "y"]].replace({"kind": {"b": " a"}})
+    model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(frame[["kind"]], frame.y)
+    (path := tmp_path / "book.csv").write_text(frame.to_csv(index=False) + "(400 rows affected)\n")
+    results = reportgen.build(spec(None, {"m": {"kind": "imported", "model": model}}, evaluations={}), path)
+    assert value(results, "auc") == pytest.approx(roc_auc_score(frame.y, model.predict_proba(frame[["kind"]])[:, 1]))

@@ -14,7 +14,7 @@ from reportgen.errors import mistake, not_among, quote
 from reportgen.exhibits import Cell
 from reportgen.formats import counted, series
 from reportgen.options import key_path
-from reportgen.results import BEST_TO_WORST, Check, Metric, Results, Table, unsliced
+from reportgen.results import BEST_TO_WORST, OWN_CASES, Check, Metric, Results, Table, unsliced
 
 # Above the noise of another processor or library version, and below anything that a report prints.
 TOLERANCE = 1e-6
@@ -128,7 +128,9 @@ def _paired(old: Iterable[Figure], new: Iterable[Figure]) -> Iterator[tuple[Figu
     groups: dict[str, tuple[list[Figure], list[Figure]]] = {}
     for side, figures in enumerate((old, new)):
         for each in figures:
-            key: list[object] = [each.name, getattr(each, "metric", None), each.model, each.sample, each.evaluation]
+            # A check moves to a model's own cases when a challenger narrows the shared ones, and is still the same.
+            sample = each.sample.removesuffix(OWN_CASES) if isinstance(each, Check) and each.sample else each.sample
+            key: list[object] = [each.name, getattr(each, "metric", None), each.model, sample, each.evaluation]
             groups.setdefault(repr([*key, sorted(each.fixed_at.items())]), ([], []))[side].append(each)
     for before, after in groups.values():
         cutoffs = [{each.at.get("cutoff"): each for each in side} for side in (before, after)]

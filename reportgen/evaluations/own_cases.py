@@ -11,9 +11,7 @@ from reportgen.data.rows import Dataset, Sample
 from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.evidence import Pairing, pairings
 from reportgen.pipeline.fitting import Pipeline
-from reportgen.results import Metric
-
-SUFFIX = "_own"
+from reportgen.results import OWN_CASES, Metric
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def own_pairings(pipeline: Pipeline, alone: Dataset, shared: Sequence[Sample]) -
         sample = each.sample
         if sample.name in by_name and sample.cases != by_name[sample.name].cases:
             title = "all it scores" if sample.name == "all" else f"{sample.title}, all it scores"
-            own = OwnCases(sample.name + SUFFIX, title, sample.rows, sample.outcomes, sample.censored, sample.name)
+            own = OwnCases(sample.name + OWN_CASES, title, sample.rows, sample.outcomes, sample.censored, sample.name)
             yield replace(each, sample=own)
 
 

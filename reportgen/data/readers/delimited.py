@@ -1,6 +1,7 @@
 """Reads delimited text a slab at a time, and keeps each column in the least space that loses nothing."""
 
 import io
+import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -178,8 +179,10 @@ def _irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Table, d
     own, named = io.StringIO(lines, newline="").readlines(), dialect.named
     rows: list[list[str]] = []
     faults: dict[int, str] = {}
+    # A cell keeps its leading spaces, as in pandas, unless they separate fields or come before a quote.
+    skip_spaces = dialect.separator == " " or bool(re.search(f'(?m)(^|{re.escape(dialect.separator)}) +"', lines))
     try:
-        for _, last, fields in dialect.parse(chain(own, iter(partial(text.readline, LONGEST_ROW), ""))):
+        for _, last, fields in dialect.parse(chain(own, iter(partial(text.readline, LONGEST_ROW), "")), skip_spaces):
             if fields and len(fields) != named and (fault := dialect.fault(fields)):
                 faults[len(rows)] = fault
                 rows.append(dialect.as_row(fields))

@@ -85,9 +85,9 @@ class Dialect:
                 text.readline()
             yield text
 
-    def parse(self, lines: Iterable[str]) -> Iterator[tuple[int, int, list[str]]]:
+    def parse(self, lines: Iterable[str], skip_spaces: bool = True) -> Iterator[tuple[int, int, list[str]]]:
         """Yield each record's first and last line, and its fields. A ragged one is refused unless it may be a note."""
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=skip_spaces, strict=True)
         first = self.lines + 1
         try:
             for fields in reader:
