@@ -5,13 +5,14 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import problem, spec
+from helpers import cases, problem, spec, value
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sources import opened
 
+import reportgen
 from reportgen.data.censoring import _tied
 
 
