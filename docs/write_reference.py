@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from reportgen import registry
-from reportgen.evaluations import headline
 from reportgen.evaluations.base import Evaluation
-from reportgen.features import exhibits
+from reportgen.evaluations.performance import section as headline
+from reportgen.features import bin_tables
 from reportgen.models.base import FittedModel, Model
 from reportgen.options import Options
 from reportgen.results import Measure
-from reportgen.schema import EXTENDS, NAMED, SINGLE
+from reportgen.runtime import registry
+from reportgen.spec.schema import EXTENDS, NAMED, SINGLE
 
 Schema = dict[str, Any]
 TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false", "object": "table"}
@@ -73,7 +73,7 @@ def reference() -> str:
         section(f"## `[{name}]`", options)
     for name, options in NAMED.items():
         section(f"## `[{name}.NAME]`", options)
-        parts.extend([metrics(exhibits.MEASURES)] * (name == "binning"))
+        parts.extend([metrics(bin_tables.MEASURES)] * (name == "binning"))
     section(
         "## `[models.NAME]`", Model, words="Every kind takes these keys, and has the metrics that its output allows."
     )

@@ -7,21 +7,21 @@ __version__ = "0.2.0"
 __all__ = ["InputError", "Results", "build", "check", "diff", "send", "verify"]
 
 if TYPE_CHECKING:
-    from reportgen.api import build, check
+    from reportgen.api.build import build, check
+    from reportgen.api.verify import verify
     from reportgen.deliver.differences import diff
     from reportgen.deliver.mail import send
     from reportgen.errors import InputError
-    from reportgen.rerun import verify
     from reportgen.results import Results
 
 _HOMES = {
-    "build": "api",
-    "check": "api",
+    "build": "api.build",
+    "check": "api.build",
     "InputError": "errors",
     "Results": "results",
     "diff": "deliver.differences",
     "send": "deliver.mail",
-    "verify": "rerun",
+    "verify": "api.verify",
 }
 
 

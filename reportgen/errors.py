@@ -79,7 +79,7 @@ class Problems(list[Problem]):
             raise InputError(*self)
 
 
-def mistake(key: str, message: str) -> InputError:
+def input_error(key: str, message: str) -> InputError:
     return InputError(Problem(key, message))
 
 

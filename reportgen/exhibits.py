@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from reportgen.formats import NumberFormat
+from reportgen.wording import NumberFormat
 
 Cell = str | bool | int | float | None
 # Rows are kept when each named column holds the value, or one of the values.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from reportgen.exhibits import Block, Cell, Frozen, Where
-from reportgen.formats import NumberFormat, counted, series
+from reportgen.wording import NumberFormat, counted, join_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -249,7 +249,7 @@ class Results(Frozen):
                 if (item.model, item.sample) != (first.model, first.sample):
                     others.setdefault((item.model, item.sample), self._difference(item, first))
             named = [words for words in others.values() if words]
-            also = f" Similar advice applies to {series(named, 4)}." if named else ""
+            also = f" Similar advice applies to {join_words(named, 4)}." if named else ""
             yield Finding(first.status, first.text + also, True)
 
     def _difference(self, item: Check, first: Check) -> str:

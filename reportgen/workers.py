@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from reportgen.errors import ReportgenError, mistake, needing_extra, quote
+from reportgen.errors import ReportgenError, input_error, needing_extra, quote
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -75,7 +75,9 @@ def _connect(scheduler: str) -> Any:
     try:
         return Client(scheduler, timeout=SECONDS_TO_CONNECT)  # type: ignore[no-untyped-call]
     except ValueError as error:
-        raise mistake("--scheduler", f"found {quote(scheduler)}; allowed: an address, as tcp://host:8786.") from error
+        raise input_error(
+            "--scheduler", f"found {quote(scheduler)}; allowed: an address, as tcp://host:8786."
+        ) from error
     except OSError as error:
         raise ReportgenError(f"No Dask scheduler answers at {scheduler}.") from error
 

@@ -8,7 +8,8 @@ from helpers import cases, spec
 from typer.testing import CliRunner
 
 from reportgen.cli import app
-from reportgen.deliver.manifest import manifest_of, read_manifest, sha256
+from reportgen.deliver.manifest import manifest_of, read_manifest
+from reportgen.runtime.files import sha256
 
 HTML = ("--format", "html")
 MARKUP = "<b>&amp;</b> {{ 7*7 }} $a_b$ | [x](y) é年"

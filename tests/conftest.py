@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import reportgen
-from reportgen.demo import write_demo
+from reportgen.cli.demo import write_demo
 
 
 @pytest.hookimpl(wrapper=True)

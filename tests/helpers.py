@@ -1,5 +1,6 @@
 """Small specs and data for tests."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import reportgen
 
 ROOT = Path(__file__).parents[1]
+ROUNDS = int(os.environ.get("REPORTGEN_ROUNDS", "1"))  # multiplies the cases that property tests try
 SCORE = {"kind": "score", "column": "p"}
 BY_COLUMN = {"kind": "column", "column": "part"}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 from helpers import spec
 
-from reportgen.data.options import DataOptions, Use
+from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.data.sources import open_columns
 
 FORMATS = Path(__file__).parent / "fixtures" / "formats"
@@ -26,7 +26,7 @@ def loans_spec(**data):
 def opened(source, **options):
     """The columns of a file or DataFrame whose target is y."""
     data = DataOptions(target="y", **options)
-    return open_columns(data, {}, [*data.uses(), Use("models.m.column", "p")], Path(), source)
+    return open_columns(data, {}, [*data.uses(), ColumnUse("models.m.column", "p")], Path(), source)
 
 
 def listed(values):

@@ -10,9 +10,10 @@ from commands import HTML, run, workplace, write_spec  # noqa: F401
 from helpers import cases, notes, rows, spec
 
 import reportgen
-from reportgen import api, disclosure
+from reportgen import disclosure
+from reportgen.api import build as api
 from reportgen.disclosure import are_categories, holders, look_personal, persons, printable, private, quote_cell
-from reportgen.errors import ReportgenError, mistake, quote
+from reportgen.errors import ReportgenError, input_error, quote
 
 FULL_NAMES = ["Jane Doe", "Wei Chen", "Amara Okafor", "José García", "Tom West", "Ann Lee", "Raj Patel", "Eva Novak"]
 FIRST_NAMES = [name.split()[0].lower() for name in FULL_NAMES]
@@ -117,7 +118,7 @@ def test_one_person_s_amount_is_no_percentile_and_no_code():
 
 
 def test_an_exception_shows_its_cells_also_after_a_worker_raised_it():
-    error = pickle.loads(pickle.dumps(mistake("line 9", f"found {quote_cell('Jane Doe')}, which is odd.")))
+    error = pickle.loads(pickle.dumps(input_error("line 9", f"found {quote_cell('Jane Doe')}, which is odd.")))
     assert str(error) == 'line 9: found "Jane Doe", which is odd.'
     assert [*error.problems[0]] == ["line 9", 'found "Jane Doe", which is odd.']
     assert disclosure.shareable(error.marked) == "line 9: found (withheld), which is odd."

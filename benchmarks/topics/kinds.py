@@ -14,7 +14,7 @@ import pandas as pd
 import tomli_w
 from timing import Bench, Line, build, printed, process
 
-from reportgen import registry
+from reportgen.runtime import registry
 
 SIZES = ((3_000, 12), (1_000_000, 12), (20_000, 300))
 API = """import sys, time, pandas, reportgen.api

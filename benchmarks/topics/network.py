@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from timing import Bench, Cost, Line, build, call, in_turns, printed, process
 
-from reportgen import api, planning
+from reportgen.api.build import plan_job
+from reportgen.engine.plan import Plan
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.matrices import Scaled
 
@@ -19,11 +20,11 @@ EPOCHS = 20
 FRESH = f"import sys; sys.path += {[*map(str, Path(__file__).parents[:2])]}; import network; network.explain_once()"
 
 
-def planned(data: Path, epochs: int) -> planning.Plan:
+def planned(data: Path, epochs: int) -> Plan:
     spec = tomllib.loads(SPEC.read_text(encoding="utf-8"))
     for name in ("plain", "regularised"):
         spec["models"][name]["epochs"] = epochs
-    return api.plan(spec, data, None, ())
+    return plan_job(spec, data, None, ())
 
 
 def per_epoch(fit: Callable[[], object]) -> Cost:

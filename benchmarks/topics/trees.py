@@ -10,8 +10,8 @@ import pandas as pd
 from timing import Bench, Line, build, call, in_turns, printed, process
 
 from reportgen.data.rows import Rows
-from reportgen.models.trees.c45 import C45
-from reportgen.models.trees.cart import Cart
+from reportgen.models.c45 import C45
+from reportgen.models.tree.model import Cart
 
 RENDER = "given <- commandArgs(TRUE); rmarkdown::render(given[1], params = list(data = given[2]))"
 RPART = """

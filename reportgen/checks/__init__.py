@@ -1,8 +1,8 @@
 """Metrics against the limits that the spec declares."""
 
-from reportgen.checks.exhibits import describe_checks
 from reportgen.checks.limits import Limits
 from reportgen.checks.planning import check_limits
 from reportgen.checks.running import run_checks
+from reportgen.checks.section import describe_checks
 
 __all__ = ["Limits", "check_limits", "describe_checks", "run_checks"]

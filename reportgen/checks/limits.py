@@ -8,11 +8,11 @@ from pydantic import model_validator
 
 from reportgen.checks.waivers import Waiver
 from reportgen.data.labels import name_key, value_key
-from reportgen.data.rows import Labels
+from reportgen.data.rows import ColumnLabels
 from reportgen.exhibits import Cell
-from reportgen.formats import number, plain
 from reportgen.options import Label, Options
 from reportgen.results import Check, Measure, Metric, Status, unsliced
+from reportgen.wording import number, plain
 
 DOCUMENTED = "documented"
 _SHARES = ("percent", "rate")
@@ -92,7 +92,13 @@ class Limits(Selector):
                     yield status, side, limit
 
     def judge(
-        self, name: str, metric: Metric, measure: Measure, subject: str, reference: Reference | None, labels: Labels
+        self,
+        name: str,
+        metric: Metric,
+        measure: Measure,
+        subject: str,
+        reference: Reference | None,
+        labels: ColumnLabels,
     ) -> Check:
         relative, qualifier = reference is not None, describe_at(metric.at, labels)
         style = "percent" if relative else measure.format
@@ -134,7 +140,7 @@ def same_place(found: Cell, wanted: Label) -> bool:
     return found is not None and value_key(found) == value_key(wanted)
 
 
-def describe_at(at: Mapping[str, Cell], labels: Labels) -> str:
+def describe_at(at: Mapping[str, Cell], labels: ColumnLabels) -> str:
     words = {
         "cutoff": "cut-off",
         "target_rate": "aiming to accept",

@@ -6,9 +6,9 @@ from reportgen.checks.limits import DOCUMENTED, Limits, same_place
 from reportgen.checks.references import documented_figure
 from reportgen.data.labels import name_key
 from reportgen.errors import Problems, listing, not_among, quote
-from reportgen.evaluations import headline
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing
+from reportgen.evaluations.performance import section as headline
 
 Mistakes = Iterator[tuple[str, str]]  # the check's key at fault, if it is one key, and what is wrong
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from reportgen.checks.limits import DOCUMENTED, Limits, Reference
 from reportgen.data.labels import name_key
+from reportgen.evaluations.common.resampled import RESAMPLED
 from reportgen.evaluations.evidence import Pairing
-from reportgen.evaluations.resampled import RESAMPLED
 from reportgen.results import Metric
 
 

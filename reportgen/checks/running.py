@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from reportgen.checks.limits import Limits
 from reportgen.checks.references import compared, reference_of
-from reportgen.data.rows import Labels
+from reportgen.data.rows import ColumnLabels
 from reportgen.errors import Problems, listing, quote
 from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.common.own_cases import by_shared_sample, preferring_own_cases
 from reportgen.evaluations.evidence import Pairing
-from reportgen.evaluations.own_cases import by_shared_sample, preferring_own_cases
-from reportgen.formats import upper_first
 from reportgen.results import Check, Measure, Metric
+from reportgen.wording import upper_first
 
 
 def run_checks(
@@ -21,7 +21,7 @@ def run_checks(
     pairings: Sequence[Pairing],
     own_pairings: Sequence[Pairing],
     evaluations: Mapping[str, Evaluation],
-    labels: Labels,
+    labels: ColumnLabels,
 ) -> list[Check]:
     """`judged` metrics measure performance on a sample. `descriptive` ones, such as AIC, belong to training rows."""
     subjects: dict[tuple[str | None, str | None], str] = {}

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from reportgen.clock import in_words, today
 from reportgen.data.labels import name_key
 from reportgen.options import Day, Options
 from reportgen.results import Check, Waived
+from reportgen.runtime.clock import in_words, today
 
 
 class Waiver(Options):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from reportgen.deliver.outcome import Failure
+    from reportgen.deliver.build_status import Failure
 
 
 class Exit(IntEnum):
@@ -34,8 +34,8 @@ def exit_for(failure: "Failure") -> Exit:
 
 def guarded(subject: Path, job: Callable[[], Exit | None]) -> Exit:
     """Runs the job, and turns any failure into a message."""
-    from reportgen import console
-    from reportgen.batch import attempt
+    from reportgen.cli import console
+    from reportgen.cli.batch import attempt
 
     ending = attempt(job)
     if ending is None or isinstance(ending, Exit):

@@ -43,7 +43,7 @@ def diff(
     """Show what changed in the spec, data, metrics and statuses."""
 
     def job() -> Exit:
-        from reportgen import console
+        from reportgen.cli import console
         from reportgen.deliver import differences
         from reportgen.deliver.folder import write_own
         from reportgen.deliver.summary import SUMMARY_MARK, diff_summary
@@ -80,8 +80,8 @@ def verify(
     """Check a pack's files against their hashes."""
 
     def job() -> Exit:
-        from reportgen import console
-        from reportgen.rerun import verify as verify_pack
+        from reportgen.api.verify import verify as verify_pack
+        from reportgen.cli import console
 
         with console.progress(pack.name, spinner=rerun) as progress:
             found = verify_pack(

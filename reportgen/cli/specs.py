@@ -13,7 +13,7 @@ import typer
 from reportgen.cli.common import Data, Exit, Summary, TrustModelCode, exit_for, guarded
 
 if TYPE_CHECKING:
-    from reportgen.deliver.outcome import Outcome
+    from reportgen.deliver.build_status import BuildStatus
 
 
 class Format(StrEnum):
@@ -43,7 +43,7 @@ Formats = Annotated[
 ]
 
 
-def _exit(outcome: "Outcome", fail_on: FailOn) -> Exit:
+def _exit(outcome: "BuildStatus", fail_on: FailOn) -> Exit:
     if outcome.failure:
         return exit_for(outcome.failure)
     return Exit.CHECK_FAILED if outcome.status in FAILING[fail_on] else Exit.DONE
@@ -56,12 +56,12 @@ def demo(
     """Write a synthetic loan book with its spec, and build it."""
 
     def job() -> Exit:
-        from reportgen import console
-        from reportgen.batch import Request, build_one
-        from reportgen.demo import write_demo
+        from reportgen.cli import console
+        from reportgen.cli.batch import BuildRequest, build_one
+        from reportgen.cli.demo import write_demo
 
         spec = write_demo(out / "input")
-        outcome = build_one(spec, out, Request(formats=[each.value for each in formats or []]))
+        outcome = build_one(spec, out, BuildRequest(formats=[each.value for each in formats or []]))
         if outcome.built and not formats:  # the spec names the PDF, but a first try without Pango is no failure
             outcome = replace(outcome, failure=None)
         console.summarise(outcome)
@@ -100,7 +100,7 @@ def init(
     """Write a commented starter spec for a data file."""
 
     def job() -> None:
-        from reportgen.starter import write_starter
+        from reportgen.cli.init import write_starter
 
         keys = {
             "columns": None if columns is None else [name.strip() for name in columns.split(",")],
@@ -120,10 +120,11 @@ def check(specs: Specs, data: Data = None, settings: Settings = None, trust_mode
     """Validate specs against their data, without fitting."""
 
     def job(spec: Path) -> None:
-        from reportgen import api, workers
+        from reportgen import workers
+        from reportgen.api.build import plan_job
 
         with workers.working():
-            samples = api.plan(spec, data, None, settings or [], trust_model_code).dataset.samples.values()
+            samples = plan_job(spec, data, None, settings or [], trust_model_code).dataset.samples.values()
         typer.echo(f"{spec}: no problems. {'. '.join(sample.basis for sample in samples)}.")
 
     raise typer.Exit(max(guarded(spec, partial(job, spec)) for spec in specs))
@@ -159,12 +160,12 @@ def build(
         os.environ["OMP_NUM_THREADS"] = str(jobs)
 
     def job() -> Exit:
-        from reportgen import console
-        from reportgen.batch import Request, build_all, build_one
+        from reportgen.cli import console
+        from reportgen.cli.batch import BuildRequest, build_all, build_one
         from reportgen.deliver.overviews import Overviews
 
         named = [each.value for each in formats or []]
-        request = Request(data, named, settings or [], jobs, scheduler, not no_cache, trust_model_code)
+        request = BuildRequest(data, named, settings or [], jobs, scheduler, not no_cache, trust_model_code)
         parent, several = out or Path("outputs"), len(specs) > 1
         overviews = Overviews(junit, summary, parent / "index.html" if several else None)
         overviews.check()
@@ -183,6 +184,6 @@ def build(
 
 def schema() -> None:
     """Print the spec's JSON Schema, for editors."""
-    from reportgen.schema import json_schema
+    from reportgen.spec.schema import json_schema
 
     typer.echo(json.dumps(json_schema(), indent=2))

@@ -11,7 +11,7 @@ from reportgen.stats.estimates import Floats, Ints
 MOST_CASES = 1_000_000
 
 
-def written_out(rows: Rows, most: int = MOST_CASES) -> Rows:
+def expand_counts(rows: Rows, most: int = MOST_CASES) -> Rows:
     """A row for each case. Past `most` cases the copies are fewer and heavier. The weights average 1."""
     copies = np.ceil(rows.count * min(most / rows.cases, 1)).astype(int)
     weight = rows.mass / copies
@@ -21,35 +21,35 @@ def written_out(rows: Rows, most: int = MOST_CASES) -> Rows:
     return replace(rows, count=np.ones(len(weight)), weight=weight / weight.mean())
 
 
-def fingerprints(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
+def row_hashes(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
     """Equal for equal rows, and otherwise as good as random."""
     columns = [*(frame[name].array for name in frame), *more] or [np.zeros(len(frame))]
     return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns)), copy=False), index=False).to_numpy()
 
 
-def evenly(mass: Floats, size: int, random: np.random.Generator) -> Ints:
+def systematic_sample(mass: Floats, size: int, random: np.random.Generator) -> Ints:
     """A systematic sample of places: each comes up in proportion to its mass, give or take one."""
     ends = np.cumsum(mass)
     return np.asarray(np.searchsorted(ends[:-1], (np.arange(size) + random.random()) * (ends[-1] / size)))
 
 
-def thinned(rows: Rows, most: int, seed: int) -> Rows:
+def subsample(rows: Rows, most: int, seed: int) -> Rows:
     """At most this many cases, with as many as half of the rarer outcome. Each outcome keeps its weight."""
     if rows.cases <= most:
         return rows
     random, count, weight = np.random.default_rng([seed, 6]), np.zeros(len(rows.count)), rows.weight.copy()
     for stratum, other in [(rows.outcome, rows.cases - rows.events), (~rows.outcome, rows.events)]:
         if size := min(cases := rows.cases - other, max(most // 2, most - other)):
-            count[stratum] = np.bincount(evenly(rows.count[stratum], size, random), minlength=stratum.sum())
+            count[stratum] = np.bincount(systematic_sample(rows.count[stratum], size, random), minlength=stratum.sum())
             weight[stratum] *= cases / size
     return replace(rows, weight=weight).take(np.flatnonzero(count), count[count > 0])
 
 
 def representatives(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
     """The places of the distinct rows, or of a draw of `most` of them, with the share of the mass that each has."""
-    _, places, same = np.unique(fingerprints(frame), return_index=True, return_inverse=True)
+    _, places, same = np.unique(row_hashes(frame), return_index=True, return_inverse=True)
     mass = np.bincount(same, mass).astype(float)
     if len(places) > most:
-        drawn, times = np.unique(evenly(mass, most, np.random.default_rng(seed)), return_counts=True)
+        drawn, times = np.unique(systematic_sample(mass, most, np.random.default_rng(seed)), return_counts=True)
         places, mass = places[drawn], times.astype(float)
     return places, mass / mass.sum()

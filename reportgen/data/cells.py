@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.data import numbers
-from reportgen.data.column import Column, narrow
 from reportgen.data.dates import (
     AmbiguousCentury,
     AmbiguousDate,
@@ -22,11 +21,12 @@ from reportgen.data.dates import (
     read_dates,
 )
 from reportgen.data.labels import MISSING_NUMBERS, TRUTH, label_keys, name_key, spelling
-from reportgen.data.numbers import Mark
-from reportgen.data.options import DataOptions, Kind
+from reportgen.data.numbers import DecimalMark
+from reportgen.data.options import ColumnKind, DataOptions
+from reportgen.data.raw_column import RawColumn, narrow
 from reportgen.data.sheet import Sheet
 from reportgen.disclosure import quote_cell
-from reportgen.errors import InputError, mistake, quote
+from reportgen.errors import InputError, input_error, quote
 
 SAMPLED = 2000
 MANY_NUMBERS = 20
@@ -35,7 +35,7 @@ MANY_NUMBERS = 20
 @dataclass
 class Cells:
     name: str
-    found: Column
+    found: RawColumn
     sheet: Sheet
     options: DataOptions
 
@@ -83,11 +83,11 @@ class Cells:
         return self._present.dtype == "str"
 
     @cached_property
-    def _mark(self) -> Mark | None:
+    def _mark(self) -> DecimalMark | None:
         return self.sheet.request.source.decimal_mark or self.options.decimal_mark
 
     @cached_property
-    def _usual_mark(self) -> Mark | None:
+    def _usual_mark(self) -> DecimalMark | None:
         """What settles a cell, such as 1.234, that could be read either way."""
         if not self._mark and self.sheet.separator is None and self._valued.str.contains(r"[.,][0-9]{3}\b").any():
             return self.sheet.mark_in_text or self.sheet.usual_mark
@@ -99,7 +99,7 @@ class Cells:
         return numbers.plain_numbers(self._valued, self._usual_mark or ".")
 
     @cached_property
-    def likely_kind(self) -> Kind:
+    def likely_kind(self) -> ColumnKind:
         if not self._is_text:
             return "date" if self._present.dtype.kind == "M" else "number"
         if self.found.categorical or (self._present.notna().any() and self._valued.isna().all()):
@@ -121,10 +121,10 @@ class Cells:
         zero_led = self._present[self._present.str.startswith("0")]
         return "text" if zero_led.str.fullmatch("0[0-9]+").any() else "number"
 
-    def text(self) -> Column:
+    def text(self) -> RawColumn:
         if self._is_text:
             self._count_missing(self._present)
-            return Column(self._present, self.found.codes)
+            return RawColumn(self._present, self.found.codes)
         if self.found.written:
             return replace(self, found=self.found.written()).text()
         self._count_missing(self._present)
@@ -133,7 +133,7 @@ class Cells:
         codes, distinct = pd.factorize(found)
         distinct = distinct.strftime("%Y-%m-%d") if isinstance(distinct, pd.DatetimeIndex) else distinct
         text = pd.Series([*map(spelling, distinct.tolist()), None], dtype="str")
-        column = Column(text, narrow(np.where(self._present.notna(), codes, len(distinct)), len(text)))
+        column = RawColumn(text, narrow(np.where(self._present.notna(), codes, len(distinct)), len(text)))
         return column if self.found.codes is None else column.taking(self.found.codes)
 
     def dates(self) -> pd.Series:
@@ -198,7 +198,7 @@ class Cells:
         values = self._present
         if (own := self.found.numbers) is not None:
             # What the source holds as a number owes nothing to a decimal mark.
-            written = replace(self, found=Column(self._present.mask(own.notna()), self.found.codes))
+            written = replace(self, found=RawColumn(self._present.mask(own.notna()), self.found.codes))
             values = own.where(self._present.notna()).fillna(written._written_numbers(percent_as_fraction))
             self._check_one_unit(values)
         elif self._is_text:
@@ -235,7 +235,7 @@ class Cells:
             self.sheet.remark(f"{self.name} read as written, without its {self.unit} sign")
         return values
 
-    def _remark_on_commas(self, mark: Mark | None) -> None:
+    def _remark_on_commas(self, mark: DecimalMark | None) -> None:
         if mark == "," and self._valued.str.contains(",", regex=False).any():
             self.sheet.remark("decimal commas")
 
@@ -264,7 +264,7 @@ class Cells:
         row, count = int(faulty_rows.argmax()), faulty_rows.sum()
         others = f" It is one of {count:,} such cells." if count > 1 else ""
         found = quote_cell(spelling(self.found.at(row)))
-        return mistake(f"{self.sheet.locate(row)}, column {quote(self.name)}", f"found {found}, {problem}.{others}")
+        return input_error(f"{self.sheet.locate(row)}, column {quote(self.name)}", f"found {found}, {problem}.{others}")
 
 
 def _some(values: pd.Series) -> pd.Series:

@@ -12,10 +12,10 @@ import pandas as pd
 from reportgen.data.columns import Columns
 from reportgen.data.follow_up import FollowUp
 from reportgen.data.rows import Dataset, Rows, Sample
-from reportgen.errors import mistake
-from reportgen.formats import plain
+from reportgen.errors import input_error
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.survival import censoring_weights
+from reportgen.wording import plain
 
 ROUND_OFF = 1.5e-8  # relative, and the tolerance for ties in R's survival package
 SINGLE_ROUND_OFF = (1e-5, 1e-6)  # as wide as the errors in a difference of float32 values, such as two ages
@@ -63,7 +63,7 @@ def weighted_for_censoring(sample: Sample) -> Sample:
     if not follow_up.censored.any():
         return sample
     if follow_up.time.max() < follow_up.horizon:
-        raise mistake(
+        raise input_error(
             "data.horizon",
             f"found {plain(follow_up.horizon)}, which is beyond every follow-up time in {sample.phrase}. Choose a "
             "shorter horizon, in the units of data.time, or put young cases in a sample with outcomes = false.",

@@ -10,25 +10,25 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import Cells
-from reportgen.data.column import Column, from_series
-from reportgen.data.expressions import Formula
+from reportgen.data.expressions import ExpressionEvaluator
 from reportgen.data.labels import as_in_data, categories, matched_across_files, name_key, spelling, value_key
 from reportgen.data.limits import MOST_LEVELS
-from reportgen.data.options import DataOptions, Kind, Use, uses_of
+from reportgen.data.options import ColumnKind, ColumnUse, DataOptions, uses_of
+from reportgen.data.raw_column import RawColumn, from_series
 from reportgen.data.sheet import Sheet
 from reportgen.data.syntax import parse
 from reportgen.data.typos import describe_near_miss, near_miss
 from reportgen.data.units import in_one_unit, within_bounds
-from reportgen.errors import InputError, Problems, mistake, not_among, quote
-from reportgen.formats import counted
+from reportgen.errors import InputError, Problems, input_error, not_among, quote
 from reportgen.options import Label, key_path
+from reportgen.wording import counted
 
 _TOPS = {"probability": 1, "percent": 100}
 
 
 class Columns:
     def __init__(
-        self, options: DataOptions, sheets: list[Sheet], excused: list[list[str]], uses: Iterable[Use] = ()
+        self, options: DataOptions, sheets: list[Sheet], excused: list[list[str]], uses: Iterable[ColumnUse] = ()
     ) -> None:
         """The first sheet is the main file. `excused` lists the columns that each sheet may lack."""
         self.options = options
@@ -40,8 +40,8 @@ class Columns:
         self.notes: dict[str, str] = {}  # column -> what the pack must say of a change to its values
         self._excused = [self.with_sources(names) for names in excused]
         self._cells: dict[str, list[Cells]] = {}
-        self._typed: dict[tuple[str, Kind], pd.Series] = {}
-        self._declared: dict[str | None, Kind] = {
+        self._typed: dict[tuple[str, ColumnKind], pd.Series] = {}
+        self._declared: dict[str | None, ColumnKind] = {
             **dict.fromkeys(map(self.find, [options.target, *options.categorical]), "text"),
             **dict.fromkeys(map(self.find, options.numeric), "number"),
             # So that 7% means the same to an expression as to the model.
@@ -64,7 +64,7 @@ class Columns:
                 found.update(filter(None, map(self.find, parse(text).columns)))
         return found
 
-    def check_names(self, uses: Iterable[Use], binnings: Collection[str], problems: Problems) -> None:
+    def check_names(self, uses: Iterable[ColumnUse], binnings: Collection[str], problems: Problems) -> None:
         for use in [
             *uses,
             *uses_of("data.labels", [name for name in self.options.labels if name not in binnings]),
@@ -87,13 +87,15 @@ class Columns:
                 problems.add(key, f"found {quote(late[0])}; a derived column can use only those above it.")
             waiting.remove(name)
 
-    def formula(self, key: str, text: str) -> Formula:
-        return Formula(key, text, self.get, self.labelled, self.is_derived, self.index, self.options.case_sensitive)
+    def formula(self, key: str, text: str) -> ExpressionEvaluator:
+        return ExpressionEvaluator(
+            key, text, self.get, self.labelled, self.is_derived, self.index, self.options.case_sensitive
+        )
 
     def is_derived(self, name: str) -> bool:
         return self.find(name) in self.options.derived
 
-    def kind(self, name: str) -> Kind:
+    def kind(self, name: str) -> ColumnKind:
         return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind
 
     def labelled(self, name: str) -> bool:
@@ -105,7 +107,7 @@ class Columns:
         levels = self.get(name, "text").cat.categories.tolist()
         for label in labels:
             if nearest := near_miss(label, levels, labels):
-                raise mistake(key, f"{describe_near_miss(label, nearest)} If they are different, list both.")
+                raise input_error(key, f"{describe_near_miss(label, nearest)} If they are different, list both.")
         return {label: as_in_data(label, levels, self.options.case_sensitive) for label in labels}
 
     def units(self, name: str) -> list[str]:
@@ -130,7 +132,7 @@ class Columns:
         self._cells.clear()
         self._typed.clear()
 
-    def get(self, name: str, kind: Kind = "auto") -> pd.Series:
+    def get(self, name: str, kind: ColumnKind = "auto") -> pd.Series:
         if kind == "number" and (declared := self._declared.get(self.find(name), kind)) in _TOPS:
             kind = declared
         key = (self.find(name) or name, kind)
@@ -138,7 +140,7 @@ class Columns:
             self._typed[key] = self.get(name, self.kind(name)) if kind == "auto" else self._read(*key)
         return self._typed[key]
 
-    def _read(self, name: str, kind: Kind) -> pd.Series:
+    def _read(self, name: str, kind: ColumnKind) -> pd.Series:
         parts = self._parts(name)
         if kind in ("number", *_TOPS):
             return self._numbers(name, parts, kind)
@@ -151,7 +153,7 @@ class Columns:
             texts = _identifiers_alike(texts)
         return _end_to_end([text.spread(text.values) for text in texts])
 
-    def _numbers(self, name: str, parts: list[Cells], kind: Kind) -> pd.Series:
+    def _numbers(self, name: str, parts: list[Cells], kind: ColumnKind) -> pd.Series:
         files = [part.numbers(kind == "probability") for part in parts]
         if len(parts) > 1 and kind != "probability":
             files = in_one_unit(parts, files, percent=kind == "percent")
@@ -165,14 +167,14 @@ class Columns:
             )
         return values
 
-    def _categories(self, name: str, texts: list[Column], main: Column) -> pd.Series:
+    def _categories(self, name: str, texts: list[RawColumn], main: RawColumn) -> pd.Series:
         codes = [np.arange(len(text.values)) if text.codes is None else text.codes for text in texts]
         rows = [np.bincount(own, minlength=len(text.values)) for own, text in zip(codes, texts, strict=True)]
         cells = [text.values.where(times > 0) for text, times in zip(texts, rows, strict=True)]
         levels, merged = categories(cells, rows, self.options.case_sensitive)
         if len(levels.categories) > MOST_LEVELS and name in map(self.find, self.options.categorical):
             found = f"{quote(name)} with {len(levels.categories):,} levels"
-            raise mistake("data.categorical", f"found {found}; allowed: {MOST_LEVELS:,}. Group them first.")
+            raise input_error("data.categorical", f"found {found}; allowed: {MOST_LEVELS:,}. Group them first.")
         if merged:
             self.merged[name] = merged
         if main.ordered:
@@ -191,7 +193,7 @@ class Columns:
             self._cells[name] = [Cells(name, found, sheet, self.options) for sheet, found in pairs]
         return self._cells[name]
 
-    def _found(self, name: str) -> Iterable[Column]:
+    def _found(self, name: str) -> Iterable[RawColumn]:
         if name in self.options.derived:
             values = self.formula(key_path("data", "derived", name), self.options.derived[name]).values()
             if values.dtype == "str":
@@ -202,16 +204,18 @@ class Columns:
         self.require(name, excusing=True)
         for sheet in self.sheets:
             column = sheet.find(name)
-            yield sheet.column(column) if column else Column(pd.Series([np.nan]), np.zeros(sheet.rows, np.int8))
+            yield sheet.column(column) if column else RawColumn(pd.Series([np.nan]), np.zeros(sheet.rows, np.int8))
 
     def require(self, name: str, excusing: bool = False) -> None:
         """Refuses a sample's file that lacks this column, or one that it is derived from."""
         for source in sorted(self.with_sources([name]) - set(self.options.derived)):
             for sheet, excused in zip(self.sheets, self._excused, strict=True):
                 if sheet.find(source) is None and not (excusing and source in excused):
-                    raise mistake(sheet.name, f"it lacks the column {quote(source)}, which {self.sheets[0].name} has.")
+                    raise input_error(
+                        sheet.name, f"it lacks the column {quote(source)}, which {self.sheets[0].name} has."
+                    )
 
-    def readable(self, name: str, kind: Kind = "auto") -> bool:
+    def readable(self, name: str, kind: ColumnKind = "auto") -> bool:
         """Whether every file has the column, without a fault."""
         try:
             self.require(name)
@@ -228,7 +232,7 @@ class Columns:
         return self._parts(name)[part].refuse(within, problem)
 
 
-def _labelled_alike(parts: list[Cells], texts: list[Column]) -> list[Column]:
+def _labelled_alike(parts: list[Cells], texts: list[RawColumn]) -> list[RawColumn]:
     """Where one file has labels for its codes and another only the codes, spell both as the main file does."""
     labelled = [part.found for part in parts if part.found.labelled]
     if not labelled or len(labelled) == len(parts):
@@ -243,7 +247,7 @@ def _labelled_alike(parts: list[Cells], texts: list[Column]) -> list[Column]:
     respelled = {value_key(code): label for label, code in reversed(codes.items())} if main_has_labels else codes
     key = value_key if main_has_labels else str
 
-    def respell(text: Column) -> Column:
+    def respell(text: RawColumn) -> RawColumn:
         cells = text.values.map(lambda cell: respelled.get(key(cell), cell), na_action="ignore")
         return replace(text, values=cells.astype("str"))
 
@@ -251,7 +255,7 @@ def _labelled_alike(parts: list[Cells], texts: list[Column]) -> list[Column]:
     return [text if part.found.labelled == main_has_labels else respell(text) for part, text in pairs]
 
 
-def _identifiers_alike(texts: list[Column]) -> list[Column]:
+def _identifiers_alike(texts: list[RawColumn]) -> list[RawColumn]:
     """Spell 1001.0 as 1001, and give a file that has lost its leading zeros those of the others."""
     if len(texts) == 1 and not texts[0].values.str.endswith((".0", ".00")).any():
         return texts

@@ -8,12 +8,12 @@ import pandas as pd
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import is_numeral, label_key, value_key
-from reportgen.data.options import Use
+from reportgen.data.options import ColumnUse
 from reportgen.data.units import typical_size
 from reportgen.disclosure import list_cells, quote_cell
 from reportgen.errors import Problem, Problems, quote
-from reportgen.formats import number
 from reportgen.stats.estimates import Bools, Floats
+from reportgen.wording import number
 
 # Two spellings have clearly different event rates at this level of significance and this odds ratio.
 LEVEL, ODDS_RATIO = 0.001, 2
@@ -22,7 +22,12 @@ FEWEST_EVENTS, TIMES_EXPECTED = 5, 20
 
 
 def refuse_contradictions(
-    columns: Columns, inputs: Sequence[Use], features: Sequence[Use], is_event: Bools, count: Floats, weight: Floats
+    columns: Columns,
+    inputs: Sequence[ColumnUse],
+    features: Sequence[ColumnUse],
+    is_event: Bools,
+    count: Floats,
+    weight: Floats,
 ) -> None:
     """Raise the problems in the columns that the spec uses. `count` is 0 for a row that is left out or not judged."""
     # A default feature that no model reads is only described, so nothing in it stops the build.
@@ -84,7 +89,7 @@ def _clearly_differ(table: Floats, level: float) -> bool:
 
 
 def _fractions_for_percentages(
-    columns: Columns, use: Use, is_event: Bools, count: Floats, weight: Floats
+    columns: Columns, use: ColumnUse, is_event: Bools, count: Floats, weight: Floats
 ) -> Iterator[Problem]:
     """Catch a workbook's percent cells, which show 7.5% and hold 0.075, and any other fractions called percentages."""
     scores = columns.get(use.name, use.kind).to_numpy()
@@ -104,7 +109,7 @@ def _fractions_for_percentages(
             )
 
 
-def _files_that_differ(columns: Columns, use: Use) -> Iterator[Problem]:
+def _files_that_differ(columns: Columns, use: ColumnUse) -> Iterator[Problem]:
     values = columns.get(use.name, use.kind)
     main, *others = (values.iloc[file].dropna() for file in _files(columns))
     for sheet, other in zip(columns.sheets[1:], others, strict=True):

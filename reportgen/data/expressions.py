@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.labels import as_in_data, label_keys, value_key
-from reportgen.data.options import Kind
+from reportgen.data.options import ColumnKind
 from reportgen.data.syntax import parse
 from reportgen.data.typos import describe_near_miss, near_miss
-from reportgen.errors import InputError, mistake, quote
+from reportgen.errors import InputError, input_error, quote
 
 # A computed number equals another if they differ by less than this share of it, and by less than this amount.
 ROUND_OFF, MOST_ROUND_OFF = 1e-11, 1e-3
@@ -41,7 +41,7 @@ _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 }
 
 
-def type_of(values: pd.Series) -> Kind:
+def type_of(values: pd.Series) -> ColumnKind:
     return "number" if values.dtype.kind == "f" else "date" if values.dtype.kind == "M" else "text"
 
 
@@ -61,10 +61,10 @@ def _any(conditions: list[pd.Series]) -> pd.Series:
 
 
 @dataclass(frozen=True)
-class Formula:
+class ExpressionEvaluator:
     key: str
     text: str
-    fetch: Callable[[str, Kind], pd.Series]
+    fetch: Callable[[str, ColumnKind], pd.Series]
     labelled: Callable[[str], bool]
     derived: Callable[[str], bool]
     index: pd.Index
@@ -77,7 +77,7 @@ class Formula:
         return self._condition(parse(self.text).tree) == 1
 
     def _wrong(self, problem: str) -> InputError:
-        return mistake(self.key, f"in {quote(self.text)}, {problem}.")
+        return input_error(self.key, f"in {quote(self.text)}, {problem}.")
 
     def _value(self, node: ast.expr) -> pd.Series:
         with np.errstate(all="ignore"):
@@ -129,7 +129,7 @@ class Formula:
         plain = len(words) == len(items) and not any(map(_DAY.fullmatch, words))
         return plain and isinstance(self.fetch(name, "auto").dtype, pd.CategoricalDtype)
 
-    def _typed(self, node: ast.expr, kind: Kind) -> pd.Series:
+    def _typed(self, node: ast.expr, kind: ColumnKind) -> pd.Series:
         values = self.fetch(node.id, kind) if isinstance(node, ast.Name) else self._value(node)
         if type_of(values) != kind:
             wanted = "a date, written as '2024-01-31'," if kind == "date" else "a number"

@@ -9,7 +9,7 @@ from reportgen.data.rows import Rows
 from reportgen.stats.estimates import Ints
 
 
-def folded(rows: Rows, seed: int) -> Rows:
+def with_folds(rows: Rows, seed: int) -> Rows:
     """The rows with a `fold` each, numbered from 0 without gaps. Those that have folds already keep them.
 
     So every model sees the same folds, and copies of a row that are made afterwards share one.
@@ -19,10 +19,10 @@ def folded(rows: Rows, seed: int) -> Rows:
         if len(labels) > 1:
             return replace(rows, fold=fold)
     # Rows that are left with one fold may hold copies, which must stay together.
-    return dealt(rows, rows.folds, np.random.default_rng([seed, 1]), whole_rows=rows.fold is not None)
+    return with_new_folds(rows, rows.folds, np.random.default_rng([seed, 1]), whole_rows=rows.fold is not None)
 
 
-def dealt(rows: Rows, folds: int, random: np.random.Generator, whole_rows: bool = False) -> Rows:
+def with_new_folds(rows: Rows, folds: int, random: np.random.Generator, whole_rows: bool = False) -> Rows:
     """New folds, stratified by outcome. A group stays whole. A row of many cases becomes a row in each fold."""
     if rows.group is not None:
         _, group = np.unique(rows.group, return_inverse=True)
@@ -45,7 +45,7 @@ def _in_turn(stratum: np.ndarray, folds: int, random: np.random.Generator) -> In
     return fold
 
 
-def fold_places(rows: Rows) -> Iterator[tuple[Ints, Ints]]:
+def fold_indices(rows: Rows) -> Iterator[tuple[Ints, Ints]]:
     """For each fold of `folded` rows, the places of the rows to learn from and of those held out."""
     assert rows.fold is not None
     for fold in range(int(rows.fold.max()) + 1):

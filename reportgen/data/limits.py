@@ -1,6 +1,6 @@
 """How much is read. Each limit is well above real use, and docs/data.md states it."""
 
-from reportgen.errors import mistake
+from reportgen.errors import input_error
 
 LARGEST_DOWNLOAD = 5 * 10**9  # bytes
 SLOWEST_DOWNLOAD = 5000  # bytes a second, once the timeout has passed
@@ -15,13 +15,15 @@ MOST_LEVELS = 100_000
 
 def check_shape(rows: int, columns: int, name: str) -> None:
     if columns > MOST_COLUMNS:
-        raise mistake(name, f"found {columns:,} columns; allowed: {MOST_COLUMNS:,}. Keep those that the spec needs.")
+        raise input_error(
+            name, f"found {columns:,} columns; allowed: {MOST_COLUMNS:,}. Keep those that the spec needs."
+        )
     if rows * columns > MOST_CELLS:
-        raise mistake(name, f"found more than {MOST_CELLS:,} cells. Group identical rows, and name data.count.")
+        raise input_error(name, f"found more than {MOST_CELLS:,} cells. Group identical rows, and name data.count.")
 
 
 def check_unpacked(size: int, packed: int, name: str, key: str) -> None:
     if size > (allowed := min(LARGEST_UNPACKED, max(LARGEST_ANY_RATIO, HIGHEST_RATIO * packed))):
-        raise mistake(
+        raise input_error(
             key, f"{name} unpacks to more than {allowed / 1e6:,.0f} MB, the limit for its size. Unpack it yourself."
         )

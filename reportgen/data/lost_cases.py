@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.disclosure import FEW_CASES
-from reportgen.formats import counted, number, series
 from reportgen.stats.estimates import Bools, Floats, chi_square_p
+from reportgen.wording import counted, join_words, number
 
 MATERIAL_SHARE = 0.05
 # A difference is reported when it is both this large and this unlikely by chance.
@@ -64,7 +64,7 @@ def describe_gap(
         sentences.append(f"Of them {number(lost, 'rate')} are events, against {number(kept, 'rate')} of those used.")
     differences = [_difference(values, gap.rows, used, count) for _, values in frame.items()]
     if named := [text for size, text in sorted(differences, reverse=True) if size >= 1]:
-        sentences.append(f"They differ in {series(named, MOST_NAMED)}.")
+        sentences.append(f"They differ in {join_words(named, MOST_NAMED)}.")
     return " ".join(sentences)
 
 

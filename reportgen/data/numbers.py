@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from reportgen.data.labels import half_width
 from reportgen.stats.estimates import Floats
 
-Mark = Literal[".", ","]
-MARKS: tuple[Mark, Mark] = (".", ",")
+DecimalMark = Literal[".", ","]
+MARKS: tuple[DecimalMark, DecimalMark] = (".", ",")
 
 UNIT = r"(?:US|R|A|C)?[$€£¥₹%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł"
 # The currencies that a sign may stand for.
@@ -30,7 +30,7 @@ _CURRENCIES = {
     "zł": "PLN",
 }
 _SPACES = " \u00a0\u202f\u2009"
-_GROUPERS: dict[Mark, str] = {".": f"[,'’{_SPACES}]", ",": f"[.'’{_SPACES}]"}
+_GROUPERS: dict[DecimalMark, str] = {".": f"[,'’{_SPACES}]", ",": f"[.'’{_SPACES}]"}
 _PATTERNS = {
     mark: rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{grouper}[0-9]{{2,3}})*{grouper}[0-9]{{3}})"
     rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -38,7 +38,7 @@ _PATTERNS = {
 }
 
 
-def cast_numbers(cells: pa.Array | pa.ChunkedArray, mark: Mark) -> Floats | None:
+def cast_numbers(cells: pa.Array | pa.ChunkedArray, mark: DecimalMark) -> Floats | None:
     """The quick way, for a column written as a program would write it."""
     if mark == ",":
         if pc.any(pc.match_substring(cells, ".")).as_py():
@@ -51,7 +51,7 @@ def cast_numbers(cells: pa.Array | pa.ChunkedArray, mark: Mark) -> Floats | None
         return None
 
 
-def plain_numbers(cells: pd.Series, mark: Mark = ".") -> pd.Series | None:
+def plain_numbers(cells: pd.Series, mark: DecimalMark = ".") -> pd.Series | None:
     values = cast_numbers(pa.array(cells), mark)
     return None if values is None else pd.Series(values, index=cells.index)
 
@@ -67,14 +67,14 @@ def undecorated(cells: pd.Series) -> pd.Series:
     return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^([^-]+)-$", r"-\1", regex=True)
 
 
-def read_with(text: pd.Series, mark: Mark) -> pd.Series:
+def read_with(text: pd.Series, mark: DecimalMark) -> pd.Series:
     """Missing wherever the text is no number under this decimal mark."""
     digits = text.where(text.str.fullmatch(_PATTERNS[mark])).str.replace(_GROUPERS[mark], "", regex=True)
     values = plain_numbers(digits.str.replace(",", "."))
     return values if values is not None else pd.Series(np.nan, index=text.index)
 
 
-def evident_mark(cells: list[str] | pa.Array) -> Mark | None:
+def evident_mark(cells: list[str] | pa.Array) -> DecimalMark | None:
     """The decimal mark, if cells that can be read only one way mostly agree on it."""
     text = undecorated(pd.Series(cells, dtype="str").str.strip())
     point, comma = (text.str.fullmatch(_PATTERNS[mark]) for mark in MARKS)

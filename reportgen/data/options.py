@@ -7,21 +7,21 @@ from pydantic import AfterValidator, Field, model_validator
 from reportgen.data.source_options import Source
 from reportgen.data.syntax import parse
 from reportgen.errors import listing
-from reportgen.options import Day, Distinct, Label, Options, Positive, Share, Some, key_path
+from reportgen.options import Day, Distinct, Label, NonEmptyList, Options, Positive, Share, key_path
 
 # "probability" is a number, except that 7% means 0.07, and "percent" is one on the scale from 0 to 100.
 # "code" is text whose letter case always matters.
-Kind = Literal["auto", "number", "probability", "percent", "text", "code", "date"]
+ColumnKind = Literal["auto", "number", "probability", "percent", "text", "code", "date"]
 MOST_FOLDS = 1000
 Year = Annotated[int, Field(ge=1900, le=2200)]
 
 
-class Use(NamedTuple):
+class ColumnUse(NamedTuple):
     """A column that the spec names, the key that names it, and how it is to be read."""
 
     key: str
     name: str
-    kind: Kind = "auto"
+    kind: ColumnKind = "auto"
 
     @property
     def slot(self) -> str:
@@ -29,8 +29,8 @@ class Use(NamedTuple):
         return self.name if self.kind == "auto" else f"{self.name}\0{self.kind}"
 
 
-def uses_of(key: str, names: list[str] | None) -> list[Use]:
-    return [Use(key, name) for name in names or []]
+def uses_of(key: str, names: list[str] | None) -> list[ColumnUse]:
+    return [ColumnUse(key, name) for name in names or []]
 
 
 def _expression(text: str) -> str:
@@ -53,9 +53,9 @@ class DataOptions(Source):
 
     target: str
     """The column that holds the outcome."""
-    event: Label | Some[Label] | None = None
+    event: Label | NonEmptyList[Label] | None = None
     """The outcome label, or labels, that mean the event. Optional only for 0/1 and true/false."""
-    non_event: Label | Some[Label] | None = None
+    non_event: Label | NonEmptyList[Label] | None = None
     """The label or labels that mean no event. Needed when the outcome has more than two."""
     id: str | None = None
     """A column that identifies rows. It is never a feature and never printed."""
@@ -114,12 +114,12 @@ class DataOptions(Source):
             raise ValueError(f"found {listing(both)} in both categorical and numeric; choose one.")
         return self
 
-    def roles(self) -> list[Use]:
+    def roles(self) -> list[ColumnUse]:
         """The columns whose part keeps them out of the default features."""
         keys = ("target", "id", "group", "date", "weight", "count", "time")
-        return [Use(f"data.{key}", name) for key in keys if (name := getattr(self, key)) is not None]
+        return [ColumnUse(f"data.{key}", name) for key in keys if (name := getattr(self, key)) is not None]
 
-    def uses(self) -> list[Use]:
+    def uses(self) -> list[ColumnUse]:
         uses = self.roles() + uses_of("data.exposure", [self.exposure] if self.exposure else [])
         for key in ("protected", "features", "ignore", "categorical", "numeric"):
             uses += uses_of(f"data.{key}", getattr(self, key))
@@ -159,9 +159,9 @@ class SplitOptions(Options):
                 raise ValueError(f'kind = "{self.kind}" needs the key {key}.')
         return self
 
-    def uses(self) -> list[Use]:
+    def uses(self) -> list[ColumnUse]:
         named = {"split.column": self.column, "split.folds": self.folds}
-        return [Use(key, name) for key, name in named.items() if isinstance(name, str)]
+        return [ColumnUse(key, name) for key, name in named.items() if isinstance(name, str)]
 
 
 class SampleOptions(Source):
@@ -186,5 +186,5 @@ class SampleOptions(Source):
             raise ValueError("population_event_rate goes with a path to a file that has outcomes.")
         return self
 
-    def uses(self, name: str) -> list[Use]:
+    def uses(self, name: str) -> list[ColumnUse]:
         return uses_of(f"samples.{name}.where", parse(self.where).columns if self.where else [])

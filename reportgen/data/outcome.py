@@ -9,7 +9,7 @@ from reportgen.data.columns import Columns
 from reportgen.data.labels import MISSING_NUMBERS, as_in_data, label_key, spelling, value_key
 from reportgen.data.typos import near_miss
 from reportgen.disclosure import list_cells, not_among_cells
-from reportgen.errors import listing, mistake
+from reportgen.errors import input_error, listing
 from reportgen.options import Label
 
 MOST_LABELS = 25
@@ -20,14 +20,14 @@ def _as_list(labels: Label | list[Label] | None) -> list[Label]:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class OutcomeLabels:
     labels: pd.Series  # missing where the outcome is unknown
     events: list[Label]
     non_events: list[Label]
     columns: Columns
 
     @classmethod
-    def read(cls, columns: Columns) -> "Outcome":
+    def read(cls, columns: Columns) -> "OutcomeLabels":
         options = columns.options
         events, non_events = _as_list(options.event), _as_list(options.non_event)
         labels = columns.get(options.target, "text")
@@ -72,19 +72,21 @@ class Outcome:
         frequency = self.labels[kept].value_counts()
         found: list[Label] = [str(label) for label in frequency.index[frequency > 0]]
         if len(found) > MOST_LABELS:
-            raise mistake("data.target", f"the column has {len(found):,} different values; an outcome has few labels.")
+            raise input_error(
+                "data.target", f"the column has {len(found):,} different values; an outcome has few labels."
+            )
         keys = self._keys(found)
         if options.event is None and not set(map(value_key, found[:2])) <= {"0", "1"}:
-            raise mistake(
+            raise input_error(
                 "data.event", f"say which outcome is the event; the labels are {list_cells(sorted(found, key=str))}."
             )
         if set(self._keys(self.events)) & set(self._keys(self.non_events)):
-            raise mistake("data.non_event", "a label cannot mean both the event and no event.")
+            raise input_error("data.non_event", "a label cannot mean both the event and no event.")
         if options.event is not None and not set(self._keys(self.events)) & set(keys):
-            raise mistake("data.event", not_among_cells(self.events[0], found, "the outcome's labels are"))
+            raise input_error("data.event", not_among_cells(self.events[0], found, "the outcome's labels are"))
         for event in self.events:
             if near_miss(event, [*map(str, found)], self.events + self.non_events):
-                raise mistake("data.event", not_among_cells(event, found, "the outcome's labels are"))
+                raise input_error("data.event", not_among_cells(event, found, "the outcome's labels are"))
         others = [label for label, key in zip(found, keys, strict=True) if key not in self._keys(self.events)]
         non_events = self.non_events or ([as_in_data(0, map(str, found))] if options.event is None else others[:1])
         if (unknown := kept & self.labels.notna() & ~self._among(self.events + non_events)).any():

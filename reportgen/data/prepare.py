@@ -12,16 +12,16 @@ from reportgen.data.columns import Columns
 from reportgen.data.contradictions import refuse_contradictions
 from reportgen.data.labels import MISSING_NUMBERS, name_key
 from reportgen.data.lost_cases import Gap, describe_gap
-from reportgen.data.options import MOST_FOLDS, Kind, SampleOptions, SplitOptions, Use
-from reportgen.data.outcome import Outcome
-from reportgen.data.rows import Dataset, Labels, Rows, Sample, Step
+from reportgen.data.options import MOST_FOLDS, ColumnKind, ColumnUse, SampleOptions, SplitOptions
+from reportgen.data.outcome import OutcomeLabels
+from reportgen.data.rows import ColumnLabels, Dataset, Rows, Sample, WaterfallStep
 from reportgen.data.splits import divide, split_key
 from reportgen.data.weights import counts, outcome_weights, sampling_weights
 from reportgen.disclosure import persons
-from reportgen.errors import InputError, Problems, mistake, quote
-from reportgen.formats import counted
+from reportgen.errors import InputError, Problems, input_error, quote
 from reportgen.options import key_path
 from reportgen.stats.estimates import Bools, Ints
+from reportgen.wording import counted
 
 MAIN = -1  # the rows that no [samples] table takes
 
@@ -29,7 +29,7 @@ MAIN = -1  # the rows that no [samples] table takes
 class ScoreColumn(NamedTuple):
     """A column that every case needs a value in, between two bounds."""
 
-    use: Use
+    use: ColumnUse
     least: float
     most: float
     advice: str
@@ -39,8 +39,8 @@ class ScoreColumn(NamedTuple):
 class Needs:
     """What the models ask of the data."""
 
-    inputs: list[Use]
-    features: list[Use]  # those that `complete_cases` looks at
+    inputs: list[ColumnUse]
+    features: list[ColumnUse]  # those that `complete_cases` looks at
     scores: list[ScoreColumn]
     fitting: bool
     described: list[str]  # the features that evaluations read
@@ -54,9 +54,9 @@ class Waterfall:
         self.kept = count > 0
         self.gaps: list[Gap] = []
         cases, events = self._totals(self.kept)
-        self.steps = [Step("Cases read", None, None, cases + footer_rows, events)]
+        self.steps = [WaterfallStep("Cases read", None, None, cases + footer_rows, events)]
         if footer_rows:
-            self.steps.append(Step("Totals and notes", footer_rows, 0, cases, events))
+            self.steps.append(WaterfallStep("Totals and notes", footer_rows, 0, cases, events))
 
     def _totals(self, rows: pd.Series) -> tuple[int, int]:
         return round(self._count[rows].sum()), round(self._events[rows].sum())
@@ -65,7 +65,7 @@ class Waterfall:
         removed = self.kept & rows
         if always_shown or removed.any():
             self.kept = self.kept & ~rows
-            self.steps.append(Step(reason, *self._totals(removed), *self._totals(self.kept)))
+            self.steps.append(WaterfallStep(reason, *self._totals(removed), *self._totals(self.kept)))
 
     def drop_lacking(self, lacking: str, rows: pd.Series, has_outcomes: bool = True) -> None:
         """Drop the rows that lack a value, and keep them for a comparison with the rest."""
@@ -81,9 +81,9 @@ def prepare(
     needs: Needs,
     seed: int,
 ) -> Dataset:
-    options, labels = columns.options, Labels(columns.options.labels)
+    options, labels = columns.options, ColumnLabels(columns.options.labels)
     frame = _read_inputs(columns, needs.inputs)
-    outcome = Outcome.read(columns)
+    outcome = OutcomeLabels.read(columns)
     home = _homes(columns, samples)
     judged = pd.Series(np.array([*(sample.outcomes for sample in samples.values()), True])[home])
     is_event = outcome.is_event & judged
@@ -118,7 +118,9 @@ def prepare(
     kept = waterfall.kept.to_numpy()
     if not (kept & (home == MAIN)).any():
         steps = "; ".join(f"{step.step}: {step.removed:,}" for step in waterfall.steps[1:] if step.removed)
-        raise mistake("data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples].")
+        raise input_error(
+            "data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples]."
+        )
     weight = weight * outcome_weights(columns, samples, (count * weight).where(waterfall.kept & judged, 0), is_event)
     judged_count = count.where(waterfall.kept & judged, 0).to_numpy()
     refuse_contradictions(columns, needs.inputs, needs.features, is_event.to_numpy(), judged_count, weight.to_numpy())
@@ -136,12 +138,12 @@ def prepare(
     pooled = Sample("all", titles["all"], rows.take(main)) if split is None and needs.fitting else None
     for place, (name, sample) in enumerate(samples.items()):
         if name_key(name) in map(name_key, [*found, *["all"] * bool(pooled)]):
-            raise mistake(
+            raise input_error(
                 f"samples.{name}",
                 f"the split already makes a sample called {quote(name)}; choose another name.",
             )
         if not (members := kept & (home == place)).any():
-            raise mistake(f"samples.{name}", "the sample is empty: no row matches it, or all were excluded.")
+            raise input_error(f"samples.{name}", "the sample is empty: no row matches it, or all were excluded.")
         found[name] = Sample(name, sample.title or name, rows.take(np.flatnonzero(members)), sample.outcomes)
     found = {name: weighted_for_censoring(sample) for name, sample in found.items()}
     pooled = pooled and weighted_for_censoring(pooled)
@@ -183,7 +185,7 @@ def _sample_rows(
     return found
 
 
-def _read_inputs(columns: Columns, inputs: list[Use]) -> pd.DataFrame:
+def _read_inputs(columns: Columns, inputs: list[ColumnUse]) -> pd.DataFrame:
     problems, typed = Problems(), {}
     for use in inputs:
         with problems.gathering():
@@ -219,10 +221,10 @@ def _check_folds(training: Rows, name: str) -> None:
     labels = np.unique(np.asarray(training.fold))
     if labels[0] < 0:
         blank = counted(training.cases_where(training.fold == -1), "training case")
-        raise mistake("split.folds", f"the column {quote(name)} is empty for {blank}; each needs a fold.")
+        raise input_error("split.folds", f"the column {quote(name)} is empty for {blank}; each needs a fold.")
     if not 2 <= len(labels) <= MOST_FOLDS:
         found = counted(len(labels), "label")
-        raise mistake(
+        raise input_error(
             "split.folds", f"the column {quote(name)} has {found} in training rows; allowed: 2 to {MOST_FOLDS:,}."
         )
 
@@ -246,7 +248,7 @@ def _id_codes(columns: Columns) -> Ints | None:
     name = columns.options.id
     if name is None or columns.is_distinct(name):
         return None
-    kind: Kind = "number" if _exact_numbers(columns, name) else "code"
+    kind: ColumnKind = "number" if _exact_numbers(columns, name) else "code"
     # A sample's file may lack the ids.
     return _codes(columns.get(name, kind)) if columns.readable(name, kind) else None
 

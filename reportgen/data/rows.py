@@ -12,8 +12,8 @@ from reportgen.data.follow_up import FollowUp
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.disclosure import holders
-from reportgen.formats import counted, upper_first
 from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.wording import counted, upper_first
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Step:
+class WaterfallStep:
     """A line of the waterfall."""
 
     step: str
@@ -134,7 +134,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Labels:
+class ColumnLabels:
     """The words that the report uses for columns."""
 
     words: dict[str, str] = field(default_factory=dict)
@@ -150,9 +150,9 @@ class Dataset:
     split: SplitOptions  # the default, if the spec has none
     training: str | None  # the sample that fitted models learn from
     pooled: Sample | None  # the samples of a split that the spec did not ask for, together again
-    waterfall: list[Step]
+    waterfall: list[WaterfallStep]
     event: str
-    labels: Labels
+    labels: ColumnLabels
     options: DataOptions
     features: list[str]  # the columns that describe a case, if an evaluation asked for them
     identifiers: Sequence[str] = ()  # the text columns that would be among them, but seldom repeat

@@ -11,21 +11,21 @@ from functools import cache, cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.data.column import Column, from_series
 from reportgen.data.labels import name_key
 from reportgen.data.limits import check_shape
-from reportgen.data.numbers import Mark, evident_mark
+from reportgen.data.numbers import DecimalMark, evident_mark
+from reportgen.data.raw_column import RawColumn, from_series
 from reportgen.data.source_options import Source
-from reportgen.errors import InputError, mistake, quote
-from reportgen.formats import counted
+from reportgen.errors import InputError, input_error, quote
 from reportgen.stats.estimates import Ints
+from reportgen.wording import counted
 
 HEADER_WITHIN = 50  # lines
 _VOIDED = "read as missing"
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """What a reader is told. Columns are given by their `name_key`."""
 
     table: str = "data"  # the spec's table that names the source
@@ -68,13 +68,13 @@ class Request:
 @dataclass
 class Sheet:
     name: str
-    request: Request
+    request: ReadRequest
     headings: Sequence[str]
     rows: int
-    load: Callable[[int], Column]  # the cells under the heading at this place
+    load: Callable[[int], RawColumn]  # the cells under the heading at this place
     reading: list[str] = field(default_factory=list)  # how it was read, for the pack
     position: Callable[[int], str] = lambda row: f"row {row + 1}"  # as its owner would look for it
-    usual_mark: Mark | None = None  # the decimal mark that a text file as a whole shows
+    usual_mark: DecimalMark | None = None  # the decimal mark that a text file as a whole shows
     separator: str | None = None
     file_sha256: str | None = None
     with_pandas: Callable[[int], pd.Series] | None = None  # for formats that store types: a column as pandas reads it
@@ -86,11 +86,11 @@ class Sheet:
         self.names = list(self._places)
         self._voided: dict[str, int] = {}
         self._times = Counter(map(self.request.name, self.headings))
-        self._previews: dict[str, tuple[Column, list[str]]] = {}
+        self._previews: dict[str, tuple[RawColumn, list[str]]] = {}
         self._kept: Ints | None = None  # the source's rows that are cases, unless all are
         check_shape(self.rows, len(self.names), self.name)
         if not self.rows or not self.names:
-            raise mistake(
+            raise input_error(
                 self.request.key, f"{self.name} has {'a header but no rows' if self.names else 'no columns'}."
             )
         if unnamed := max(self._places.values()) + 1 - sum(self._times[name] for name in self.names):
@@ -99,13 +99,13 @@ class Sheet:
             if name_key(name) != name_key(self.headings[place].replace("\ufeff", "")):
                 self.remark(f"{self.headings[place].strip()} renamed {name}")
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> RawColumn:
         column, remarks = self._previews.pop(name) if name in self._previews else (self.load(self._place(name)), [])
         for remark in remarks:
             self.remark(remark)
         return column if self._kept is None else column.only_rows(self._kept)
 
-    def preview(self, name: str) -> Column:
+    def preview(self, name: str) -> RawColumn:
         """Return all the source's rows of a column. The pack says how it was read only if it comes to be used."""
         if name not in self._previews:
             known = len(self.reading)
@@ -123,7 +123,7 @@ class Sheet:
     def _place(self, name: str) -> int:
         if self._times[name] > 1:
             advice = "Give each its own name or, if no model needs them, list the name in data.ignore"
-            raise mistake(self.name, f"more than one column is called {quote(name)}. {advice}.")
+            raise input_error(self.name, f"more than one column is called {quote(name)}. {advice}.")
         return self._places[name]
 
     def remove_rows(self, footers: Sequence[int]) -> None:
@@ -143,7 +143,7 @@ class Sheet:
         return digest.hexdigest()
 
     @cached_property
-    def mark_in_text(self) -> Mark | None:
+    def mark_in_text(self) -> DecimalMark | None:
         """For a source with typed cells: the decimal mark of the numbers that it holds as text."""
         cells: list[str] = []
         for name in self.names:
@@ -182,12 +182,12 @@ class Sheet:
         return by_key
 
 
-def from_frame(frame: pd.DataFrame, request: Request | None = None) -> Sheet:
+def from_frame(frame: pd.DataFrame, request: ReadRequest | None = None) -> Sheet:
     if frame.empty:
-        raise mistake("data", "the DataFrame is empty.")
+        raise input_error("data", "the DataFrame is empty.")
     return Sheet(
         "DataFrame",
-        request or Request(),
+        request or ReadRequest(),
         [str(name) for name in frame.columns],
         len(frame),
         lambda place: from_series(frame.iloc[:, place]),

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from reportgen.errors import quote
-from reportgen.options import Options, Some
+from reportgen.options import NonEmptyList, Options
 
 # What a sample's own source takes from [data], unless it says otherwise.
 _INHERITED = ("database_env", "timeout", "encoding", "decimal", "thousands", "date_order", "rename")
@@ -83,7 +83,7 @@ class Source(Options):
     """The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252 and the file does not state it."""
     separator: Annotated[str, AfterValidator(_separator)] | None = None
     """The character between fields. Needed only if it is not a comma, semicolon, tab, pipe or space."""
-    columns: Some[str] | None = None
+    columns: NonEmptyList[str] | None = None
     """For a text file or sheet without a header: the names of all its columns, in order."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. Needed only if the file leaves it open, as 1.234 can."""

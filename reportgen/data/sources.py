@@ -12,18 +12,18 @@ import pandas as pd
 from reportgen.data.columns import Columns
 from reportgen.data.footers import remove_footers
 from reportgen.data.labels import name_key, spelling
-from reportgen.data.options import DataOptions, SampleOptions, Use
+from reportgen.data.options import ColumnUse, DataOptions, SampleOptions
 from reportgen.data.readers import delimited, excel, parquet, r_data, readstat, sql
 from reportgen.data.readers.download import download
-from reportgen.data.readers.stored import Stored, local, unpacked
+from reportgen.data.readers.stored import StoredFile, local, unpacked
 from reportgen.data.readers.unread import refuse_unread_format
-from reportgen.data.sheet import Request, Sheet, from_frame
+from reportgen.data.sheet import ReadRequest, Sheet, from_frame
 from reportgen.data.source_options import is_address
 from reportgen.data.syntax import parse
-from reportgen.errors import mistake, quote
+from reportgen.errors import input_error, quote
 
 # A file's first bytes say what it is, which its name often does not. Any other file is delimited text.
-READERS: dict[bytes, Callable[[Stored, Request], Sheet]] = {
+READERS: dict[bytes, Callable[[StoredFile, ReadRequest], Sheet]] = {
     parquet.SIGNATURE: parquet.read,
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": excel.read,
     rb"\x00{12}\xc2\xea\x81\x60": partial(readstat.read, "SAS"),
@@ -37,7 +37,7 @@ READERS: dict[bytes, Callable[[Stored, Request], Sheet]] = {
 def open_columns(
     data: DataOptions,
     samples: Mapping[str, SampleOptions],
-    uses: list[Use],
+    uses: list[ColumnUse],
     folder: Path,
     given: pd.DataFrame | Path | str | None,
 ) -> Columns:
@@ -63,8 +63,8 @@ def open_columns(
     return Columns(data, sheets, excused, uses)
 
 
-def _request(data: DataOptions, uses: list[Use]) -> Request:
-    def keys(chosen: Iterable[Use]) -> frozenset[str]:
+def _request(data: DataOptions, uses: list[ColumnUse]) -> ReadRequest:
+    def keys(chosen: Iterable[ColumnUse]) -> frozenset[str]:
         return frozenset(name_key(use.name) for use in chosen)
 
     mentioned = keys(use for use in uses if use.name not in data.derived)
@@ -75,20 +75,20 @@ def _request(data: DataOptions, uses: list[Use]) -> Request:
         if name_key(name) in outcome:
             outcome.update(map(name_key, parse(text).columns))
     missing = tuple(spelling(token).strip() for token in data.missing)
-    return Request("data", data, mentioned, frozenset(outcome), as_text=as_text, unused=unused, missing=missing)
+    return ReadRequest("data", data, mentioned, frozenset(outcome), as_text=as_text, unused=unused, missing=missing)
 
 
-def _read(request: Request, folder: Path | None) -> Sheet:
+def _read(request: ReadRequest, folder: Path | None) -> Sheet:
     """Without a folder, the path is the caller's and not the spec's."""
     source = request.source
     if source.query is not None:
         return sql.read(source.query, request)
     if source.path is None:
-        raise mistake(request.key, "this key is required, unless there is a query, --data or a DataFrame.")
+        raise input_error(request.key, "this key is required, unless there is a query, --data or a DataFrame.")
     if is_address(source.path):
         packed = download(source.path, request)
     elif "://" in source.path or "\0" in source.path:
-        raise mistake(request.key, "allowed: a file or an http(s) address. For a database, use the key query.")
+        raise input_error(request.key, "allowed: a file or an http(s) address. For a database, use the key query.")
     else:
         path = folder / source.path.replace("\\", "/") if folder else Path(source.path)
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
@@ -102,15 +102,15 @@ def _read(request: Request, folder: Path | None) -> Sheet:
     if reader is delimited.read:
         refuse_unread_format(file)
     if folder and source.sheet is not None and reader not in (excel.read, r_data.read):
-        raise mistake(f"{request.table}.sheet", f"{file.name} is not a workbook or an .rda file; remove this key.")
+        raise input_error(f"{request.table}.sheet", f"{file.name} is not a workbook or an .rda file; remove this key.")
     if folder and source.columns is not None and reader not in (excel.read, delimited.read):
         advice = "remove this key, and use rename for other names"
-        raise mistake(f"{request.table}.columns", f"{file.name} has its own column names; {advice}.")
+        raise input_error(f"{request.table}.columns", f"{file.name} has its own column names; {advice}.")
     sheet = reader(file, request)
     sheet.file_sha256, sheet.reading[:0] = packed.sha256, file.reading
     return sheet
 
 
-def _check_sum(request: Request, found: Stored | Sheet) -> None:
+def _check_sum(request: ReadRequest, found: StoredFile | Sheet) -> None:
     if (pinned := request.source.sha256) and pinned != found.sha256:
-        raise mistake(f"{request.table}.sha256", f"found {quote(pinned)}; that of {found.name} is {found.sha256}.")
+        raise input_error(f"{request.table}.sha256", f"found {quote(pinned)}; that of {found.name} is {found.sha256}.")

@@ -8,7 +8,7 @@ from reportgen.data.labels import find_label, spelling
 from reportgen.data.options import SplitOptions
 from reportgen.data.rows import Rows
 from reportgen.disclosure import are_categories, not_among_cells, printable, quote_cell
-from reportgen.errors import mistake, quote
+from reportgen.errors import input_error, quote
 from reportgen.stats.estimates import Floats
 
 MOST_SAMPLES = 20
@@ -34,11 +34,11 @@ def divide(
         held_out = rows.count * (key >= pd.Timestamp(str(split.test_from))).to_numpy()
         if not 0 < held_out.sum() < rows.count.sum():
             dates = f"the dates run from {key.min():%Y-%m-%d} to {key.max():%Y-%m-%d}"
-            raise mistake("split.test_from", f"found {split.test_from}, which leaves a sample empty; {dates}.")
+            raise input_error("split.test_from", f"found {split.test_from}, which leaves a sample empty; {dates}.")
     else:
         held_out = _at_random(rows, split.test, np.random.default_rng(seed))
         if not 0 < held_out.sum() < rows.count.sum():
-            raise mistake(
+            raise input_error(
                 "split.test",
                 f"found {split.test}, which leaves a sample empty: there are too few cases or groups.",
             )
@@ -49,7 +49,7 @@ def divide(
 def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -> tuple[dict[str, Rows], str | None]:
     values = list(key.cat.remove_unused_categories().cat.categories)
     if len(values) > MOST_SAMPLES:
-        raise mistake(
+        raise input_error(
             "split.column",
             f"found {quote(split.column)} with {len(values):,} values; allowed: {MOST_SAMPLES} samples.",
         )
@@ -57,12 +57,12 @@ def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -
     index = find_label(wanted, values)
     train = None if index is None else values[index]
     if train is None and (fitting or split.train is not None):
-        raise mistake("split.train", not_among_cells(wanted, values, f"the values of {quote(split.column)} are"))
+        raise input_error("split.train", not_among_cells(wanted, values, f"the values of {quote(split.column)} are"))
     held_by = rows.holders(key.cat.remove_unused_categories().cat.codes.to_numpy(), len(values))
     for value, common in zip(values, printable(values, held_by), strict=True):
         # A sample's name is printed throughout the pack, so a stray cell must not become one.
         if not (common or value == train or are_categories("", [value])):
-            raise mistake(
+            raise input_error(
                 "split.column",
                 f"found {quote_cell(value)} in {quote(split.column)} for too few cases to be a sample. "
                 "Correct it, or list it in data.missing.",
@@ -79,7 +79,9 @@ def _at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
     if rows.group is not None:
         return _groups_at_random(rows, share, random)
     if rows.cases >= MOST_CASES:
-        raise mistake("split.kind", f"a random split takes fewer than {MOST_CASES:,} cases; split by column or time.")
+        raise input_error(
+            "split.kind", f"a random split takes fewer than {MOST_CASES:,} cases; split by column or time."
+        )
     held_out = np.zeros(len(rows.count))
     for stratum in (rows.outcome, ~rows.outcome):
         counts = rows.count[stratum].astype(np.int64)

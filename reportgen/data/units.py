@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.data.cells import Cells
 from reportgen.data.numbers import percent_to_fraction, same_currency
-from reportgen.errors import mistake, quote
+from reportgen.errors import input_error, quote
 
 # Two files are in the same unit if their typical values are within this factor. Between that and a hundredth as
 # large, give or take the same factor, nothing shows which unit is meant.
@@ -33,7 +33,7 @@ def in_one_unit(parts: Sequence[Cells], values: Sequence[pd.Series], percent: bo
     for other in (parts[index] for index in signed[1:]):
         if not same_currency(first.unit, other.unit):
             problem = f"it is in {other.unit}, but in {first.sheet.name} it is in {first.unit}"
-            raise mistake(_where(other), f"{problem}. Write the column in one unit in every file.")
+            raise input_error(_where(other), f"{problem}. Write the column in one unit in every file.")
     if first.unit != "%":
         return list(values)
     fractions = [_are_fractions(part, own, first, size) for part, own in zip(parts, values, strict=True)]
@@ -52,7 +52,7 @@ def _are_fractions(part: Cells, values: pd.Series, percentages: Cells, size: flo
         return False
     if 1 / ALIKE <= 100 * ratio <= ALIKE:
         return True
-    raise mistake(
+    raise input_error(
         _where(part),
         f"it has no % sign, unlike in {percentages.sheet.name}, and its values do not show whether they are "
         "percentages or fractions. Write the column with a % sign in every file, or in none.",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.data.columns import Columns
 from reportgen.data.options import SampleOptions
-from reportgen.errors import mistake
+from reportgen.errors import input_error
 
 MOST_IN_A_ROW = 10**12
 WEIGHTS = (1e-30, 1e30)  # so that sums of squared weights, and their products, neither overflow nor vanish
@@ -47,7 +47,7 @@ def outcome_weights(
     for name, sample in samples.items():
         if sample.where is None:
             if rates["data"] and sample.outcomes and sample.population_event_rate is None:
-                raise mistake(
+                raise input_error(
                     f"samples.{name}.population_event_rate",
                     "the main file was sampled by outcome. Give this file's true rate too, or false if it was not.",
                 )
@@ -57,7 +57,7 @@ def outcome_weights(
         if rate is not None:
             weights, events = mass.to_numpy()[start:stop], is_event.to_numpy()[start:stop]
             if not (weights[events].any() and weights[~events].any()):
-                raise mistake(f"{key}.population_event_rate", "the file must hold both events and non-events.")
+                raise input_error(f"{key}.population_event_rate", "the file must hold both events and non-events.")
             share = weights @ events / weights.sum()
             factors[start:stop] = np.where(events, rate / share, (1 - rate) / (1 - share))
     return pd.Series(factors)

@@ -8,18 +8,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from reportgen.deliver.build_status import check_label, status_of
 from reportgen.deliver.folder import load_results
-from reportgen.deliver.outcome import check_label, status_of
-from reportgen.errors import mistake, not_among, quote
+from reportgen.errors import input_error, not_among, quote
 from reportgen.exhibits import Cell
-from reportgen.formats import counted, series
 from reportgen.options import key_path
 from reportgen.results import BEST_TO_WORST, OWN_CASES, Check, Metric, Results, Table, unsliced
+from reportgen.wording import counted, join_words
 
 # Above the noise of another processor or library version, and below anything that a report prints.
 TOLERANCE = 1e-6
 ABSENT = "(absent)"
-Figure = TypeVar("Figure", Metric, Check)
+Compared = TypeVar("Compared", Metric, Check)
 
 
 class Change(NamedTuple):
@@ -51,7 +51,7 @@ class Differences:
     def verdict(self) -> str:
         nouns = {"Status": "status line", "Data": "input"}
         found = [counted(len(each), nouns.get(name, name.lower())) for name, each in self.groups.items() if each]
-        return f"Changed: {series(found)}." if found else "Nothing has changed beyond the tolerance."
+        return f"Changed: {join_words(found)}." if found else "Nothing has changed beyond the tolerance."
 
     def __bool__(self) -> bool:
         return any(self.groups.values())
@@ -65,12 +65,12 @@ def diff(
     With `metrics`, only the values of these names are compared, for whole samples as in a check, and no tables.
     """
     if not 0 <= tolerance < math.inf:
-        raise mistake("--tolerance", f"found {tolerance}; allowed: a number of at least 0.")
+        raise input_error("--tolerance", f"found {tolerance}; allowed: a number of at least 0.")
     before, after = load_results(Path(old), "OLD"), load_results(Path(new), "NEW")
     metrics = [metrics] if isinstance(metrics, str) else metrics
     for name in metrics:
         if name not in (known := before.measures | after.measures):
-            raise mistake("--metric", not_among(name, known, "these packs' metrics are"))
+            raise input_error("--metric", not_among(name, known, "these packs' metrics are"))
     specs = [dict(_flat(read_stored_spec(Path(each)))) for each in (old, new)]
     return Differences(
         list(_statuses(before, after)),
@@ -87,7 +87,7 @@ def read_stored_spec(pack: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
     except ValueError as error:
-        raise mistake(str(file), f"it is damaged: {error}.") from error
+        raise input_error(str(file), f"it is damaged: {error}.") from error
 
 
 def _flat(value: Any, *path: str | int) -> Iterator[tuple[str, Any]]:
@@ -123,9 +123,9 @@ def changed_inputs(old: Results, new: Results) -> list[Change]:
     return list(_changed_values(inputs(old), inputs(new), str))
 
 
-def _paired(old: Iterable[Figure], new: Iterable[Figure]) -> Iterator[tuple[Figure | None, Figure | None]]:
+def _paired(old: Iterable[Compared], new: Iterable[Compared]) -> Iterator[tuple[Compared | None, Compared | None]]:
     """A learned cut-off moves with the data, so figures that differ in nothing else are taken in order."""
-    groups: dict[str, tuple[list[Figure], list[Figure]]] = {}
+    groups: dict[str, tuple[list[Compared], list[Compared]]] = {}
     for side, figures in enumerate((old, new)):
         for each in figures:
             # A check moves to a model's own cases when a challenger narrows the shared ones, and is still the same.

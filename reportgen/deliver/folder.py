@@ -8,10 +8,11 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import ValidationError
 
-from reportgen.deliver.manifest import MANIFEST, changed_files, manifest_of, read_manifest, sha256
+from reportgen.deliver.manifest import MANIFEST, changed_files, manifest_of, read_manifest
 from reportgen.deliver.swap import LOCK, WORK, settle, staging, swap_in
-from reportgen.errors import ReportgenError, listing, mistake
+from reportgen.errors import ReportgenError, input_error, listing
 from reportgen.results import Results
+from reportgen.runtime.files import sha256
 
 EDITED = "edited"
 LONGEST_WAIT = 120  # seconds; a build holds the lock only while it writes
@@ -39,7 +40,7 @@ def _wait_for_builds(folder: Path) -> None:
 def check_folder(folder: Path, names: Collection[str]) -> None:
     """Refuses, before the work is done, a folder that `write_pack` would refuse."""
     if any(path.is_file() for path in (folder, *folder.parents)):
-        raise mistake("--out", f"{folder} cannot be a folder, since a file is in the way.")
+        raise input_error("--out", f"{folder} cannot be a folder, since a file is in the way.")
     if folder.is_dir() and _foreign(folder, names):  # or so it seems, while another build swaps its pack in
         with _alone_in(folder.resolve()):
             _refuse_to_overwrite(folder, names)
@@ -53,7 +54,7 @@ def _foreign(folder: Path, names: Collection[str]) -> list[str]:
 
 def _refuse_to_overwrite(folder: Path, names: Collection[str]) -> None:
     if foreign := _foreign(folder, names):
-        raise mistake(
+        raise input_error(
             "--out", f"{folder} holds {listing(foreign)}, which reportgen did not write. Choose another folder."
         )
 
@@ -96,7 +97,7 @@ def find_pack(path: Path, key: str) -> Path:
     folder = path.parent if path.is_file() else path
     _wait_for_builds(folder)
     if not any((folder / name).is_file() for name in ("results.json", MANIFEST)):
-        raise mistake(key, f"{path} is not a pack: give the folder that holds results.json.")
+        raise input_error(key, f"{path} is not a pack: give the folder that holds results.json.")
     return folder
 
 
@@ -106,20 +107,20 @@ def load_results(path: Path, key: str) -> Results:
     try:
         return Results.load(file)
     except OSError as error:
-        raise mistake(key, f"cannot read {file}: {error.strerror}.") from error
+        raise input_error(key, f"cannot read {file}: {error.strerror}.") from error
     except ValidationError as error:
-        raise mistake(key, f"{file} is damaged, or is not from this version of reportgen.") from error
+        raise input_error(key, f"{file} is damaged, or is not from this version of reportgen.") from error
 
 
 def check_own(path: Path, mark: bytes, key: str) -> None:
     """A file outside a pack may be replaced only if it is empty or bears the mark that reportgen gives it."""
     if path.is_dir():
-        raise mistake(key, f"{path} is a folder; name a file.")
+        raise input_error(key, f"{path} is a folder; name a file.")
     if path.is_file():
         with path.open("rb") as file:
             start = file.read(65_536)
         if start and mark not in start:
-            raise mistake(key, f"{path} is there already, and reportgen did not write it. Choose another name.")
+            raise input_error(key, f"{path} is there already, and reportgen did not write it. Choose another name.")
 
 
 def write_own(path: Path, content: bytes, mark: bytes, key: str) -> None:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from reportgen.deliver.outcome import Outcome, check_label, one_line
+from reportgen.deliver.build_status import BuildStatus, check_label, one_line
 
 JUNIT_MARK = b'<testsuites name="reportgen"'
 
 
-def junit(outcomes: Sequence[Outcome], failing: Collection[str]) -> bytes:
+def junit(outcomes: Sequence[BuildStatus], failing: Collection[str]) -> bytes:
     root = Element("testsuites", name="reportgen")
     root.extend([_suite(outcome, failing) for outcome in outcomes])
     for parent in (root, *root):
@@ -19,7 +19,7 @@ def junit(outcomes: Sequence[Outcome], failing: Collection[str]) -> bytes:
     return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
 
 
-def _suite(outcome: Outcome, failing: Collection[str]) -> Element:
+def _suite(outcome: BuildStatus, failing: Collection[str]) -> Element:
     name = one_line(outcome.name)
     suite, checks = Element("testsuite", name=name), outcome.built.results.checks if outcome.built else []
     if outcome.failure or not checks:  # an empty suite would read as no tests found

@@ -11,17 +11,18 @@ from email.utils import make_msgid, parseaddr
 from os import PathLike
 from pathlib import Path
 
+from reportgen.deliver.build_status import headline_grid, one_line, status_of
 from reportgen.deliver.differences import read_stored_spec
 from reportgen.deliver.folder import find_pack, load_results, write_own
-from reportgen.deliver.manifest import changed_files, read_manifest, sha256
-from reportgen.deliver.outcome import headline_grid, one_line, status_of
+from reportgen.deliver.manifest import changed_files, read_manifest
 from reportgen.deliver.smtp import Server
 from reportgen.errors import InputError, Problems, listing
-from reportgen.formats import series, upper_first
 from reportgen.options import validate
+from reportgen.options.report import EmailOptions
 from reportgen.render.templates import environment
-from reportgen.report_options import EmailOptions
 from reportgen.results import Results
+from reportgen.runtime.files import sha256
+from reportgen.wording import join_words, upper_first
 
 MOST_LISTED = 20
 _MAILER = ("X-Mailer", "reportgen")
@@ -80,7 +81,7 @@ def _subject(results: Results) -> str:
     parts = [f"[{status_of(results).upper()}] {results.cover.title}"]
     for status in dict.fromkeys(check.status for check in results.breaches):
         names = dict.fromkeys(check.name for check in results.breaches if check.status == status)
-        parts.append(f"{status}: {series([*names], most=4)}")
+        parts.append(f"{status}: {join_words([*names], most=4)}")
     return one_line(" | ".join(parts))
 
 

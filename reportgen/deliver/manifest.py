@@ -1,15 +1,12 @@
 """The list of a pack's files with their hashes, which tells them from anyone else's."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
+from reportgen.runtime.files import sha256
+
 MANIFEST = "manifest.json"
-
-
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def manifest_of(hashes: Mapping[str, str | None]) -> bytes:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from reportgen.deliver.build_status import BuildStatus
 from reportgen.deliver.folder import check_own, write_own
 from reportgen.deliver.index import INDEX_MARK, index_page
 from reportgen.deliver.junit import JUNIT_MARK, junit
-from reportgen.deliver.outcome import Outcome
 from reportgen.deliver.summary import SUMMARY_MARK, build_summary
 
 _MARKS = {"--junit": JUNIT_MARK, "--summary": SUMMARY_MARK, "--out": INDEX_MARK}
@@ -29,8 +29,8 @@ class Overviews:
         for option, path in self._paths.items():
             check_own(path, _MARKS[option], option)
 
-    def write(self, outcomes: Sequence[Outcome], failing: Collection[str]) -> list[Path]:
-        writers: dict[str, Callable[[Sequence[Outcome]], bytes]] = {
+    def write(self, outcomes: Sequence[BuildStatus], failing: Collection[str]) -> list[Path]:
+        writers: dict[str, Callable[[Sequence[BuildStatus]], bytes]] = {
             "--junit": partial(junit, failing=failing),
             "--summary": build_summary,
             "--out": index_page,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
-from reportgen.deliver.outcome import one_line
+from reportgen.deliver.build_status import one_line
 from reportgen.errors import Problems, ReportgenError, not_among, quote
 
 PREFIX = "REPORTGEN_SMTP_"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from reportgen.deliver.build_status import BuildStatus, check_label, headline_grid, one_line
 from reportgen.deliver.differences import Differences
-from reportgen.deliver.outcome import Outcome, check_label, headline_grid, one_line
-from reportgen.formats import upper_first
 from reportgen.results import Results
+from reportgen.wording import upper_first
 
 SUMMARY_MARK = b"<!-- reportgen -->"
 MOST_ROWS = 25  # a comment on a pull request holds 65,536 characters
@@ -33,7 +33,7 @@ def _document(parts: list[str]) -> bytes:
     return SUMMARY_MARK + "".join(f"\n\n{part}" for part in parts).encode() + b"\n"
 
 
-def build_summary(outcomes: Sequence[Outcome]) -> bytes:
+def build_summary(outcomes: Sequence[BuildStatus]) -> bytes:
     parts = []
     if len(outcomes) > 1:
         parts.append(_table([["Spec", "Status"], *([each.name, _status(each.status)] for each in outcomes)]))

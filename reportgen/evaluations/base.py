@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar, Self, TypeVar
 
-from reportgen.cache import Result, remembered
 from reportgen.data.labels import name_key
-from reportgen.data.options import DataOptions, Use
+from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
 from reportgen.features.bins import Binner
-from reportgen.options import Options, Some
-from reportgen.report_options import Prose
+from reportgen.options import NonEmptyList, Options
+from reportgen.options.report import Prose
 from reportgen.results import Measure
+from reportgen.runtime.cache import Result, cached
 
 PairingT = TypeVar("PairingT", bound=Pairing)
 
@@ -20,7 +20,7 @@ PairingT = TypeVar("PairingT", bound=Pairing)
 class Evaluation(Options):
     """A section of the report. Its name is its kind, unless `kind` is given. Every kind takes these keys."""
 
-    inert = ("title", "comment", "limits", "models")
+    cache_ignores = ("title", "comment", "limits", "models")
     heading: ClassVar[str]
     method: ClassVar[str]  # its paragraph in the appendix
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that it publishes
@@ -29,9 +29,9 @@ class Evaluation(Options):
     needs_outcomes: ClassVar[bool] = True
     draws_rows: ClassVar[bool] = False  # at random, so that their order matters as the seed does
 
-    models: Some[str] | None = None
+    models: NonEmptyList[str] | None = None
     """The models to evaluate. The default is all that it applies to."""
-    samples: Some[str] | None = None
+    samples: NonEmptyList[str] | None = None
     """The samples to evaluate and show. By default all are evaluated, and the validation samples are shown."""
     title: str | None = None
     """The section's heading."""
@@ -47,7 +47,7 @@ class Evaluation(Options):
         evaluation._standard = True
         return evaluation
 
-    def uses(self, key: str, data: DataOptions) -> list[Use]:
+    def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
         """The further columns that it reads. Each is in every sample's frame, under its `slot`."""
         return []
 
@@ -91,7 +91,7 @@ class Evaluation(Options):
         if not pipeline.model.cacheable:
             return compute()
         rows = [pipeline.narrowed(each.rows) for each in samples]
-        return remembered((self, pipeline, rows, seed, more), compute)
+        return cached((self, pipeline, rows, seed, more), compute)
 
     def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
         samples = None if self.samples is None else set(map(name_key, self.samples))

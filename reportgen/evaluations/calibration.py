@@ -8,30 +8,30 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations import headline
-from reportgen.evaluations.advice import (
+from reportgen.evaluations.common.advice import (
     LEVEL,
     P_VALUE,
     STATUS,
     Adviser,
-    Advising,
-    Custom,
-    Trial,
+    AdvisingEvaluation,
+    DefaultLimit,
+    LimitTest,
     factor,
     fitting_noise,
     misprediction,
     rates,
 )
-from reportgen.evaluations.causes import slope_without_extremes
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.evaluations.performance import section as headline
+from reportgen.evaluations.performance.causes import slope_without_extremes
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import counted, extent, number
 from reportgen.results import Measure
 from reportgen.stats import calibration
 from reportgen.stats.estimates import divide
 from reportgen.stats.quantiles import quantiles
+from reportgen.wording import counted, number, number_range
 
-SLOPE = Custom("calibration_slope", "the calibration slope", (0.1, 0.2), "amber if out by {}, red {}")
+SLOPE = DefaultLimit("calibration_slope", "the calibration slope", (0.1, 0.2), "amber if out by {}, red {}")
 HISTOGRAM_BARS = 40
 MOST_MODELS_TABULATED = 2
 MOST_MODELS_DRAWN = 9
@@ -63,13 +63,13 @@ def needs_probabilities(pairing: Pairing) -> str:
     return "" if pairing.scale.gives_probabilities else needs
 
 
-class Calibration(Advising):
+class Calibration(AdvisingEvaluation):
     """Observed against predicted rates, with the statistics of R's val.prob and Hosmer-Lemeshow."""
 
     heading = "Calibration"
     standard_order = 40
     measures = MEASURES
-    customs = (LEVEL, SLOPE)
+    default_limits = (LEVEL, SLOPE)
     method = (
         "Cases are grouped at quantiles of the prediction, keeping ties together, and each group's event rate has "
         "a Wilson interval. The smooth curve is lowess with a span of two thirds; Emax, E90 and Eavg are its "
@@ -117,7 +117,7 @@ class Calibration(Advising):
                 adviser = self.adviser(sum(other.validation and other.model == each.model for other in evidence.scored))
                 adviser.advise(draft, each, trials := [*_trials(each)])
                 advice.append(each.key | {key: value for trial in trials for key, value in _columns(trial, adviser)})
-                footnote = footnote or adviser.footnote(*self.customs)
+                footnote = footnote or adviser.footnote(*self.default_limits)
         by_group = draft.table("groups", "Calibration by group", groups)
         smooth = Layer(
             mark="line",
@@ -143,7 +143,7 @@ class Calibration(Advising):
         draft.show(_statistics_table(evidence, tabulated))
 
 
-def _columns(trial: Trial, adviser: Adviser) -> ItemsView[str, Any]:
+def _columns(trial: LimitTest, adviser: Adviser) -> ItemsView[str, Any]:
     name = trial.custom.metric
     return {**trial.estimate.columns(name), f"{name}_p": trial.p_value, f"{name}_status": adviser.status(trial)}.items()
 
@@ -151,7 +151,7 @@ def _columns(trial: Trial, adviser: Adviser) -> ItemsView[str, Any]:
 def _advice_table(evidence: Evidence, table: str, footnote: str) -> TableView:
     columns = []
     for name in (LEVEL.metric, SLOPE.metric):
-        columns += headline.measured(headline.MEASURES, name, interval=True)
+        columns += headline.metric_columns(headline.MEASURES, name, interval=True)
         columns += [P_VALUE.but(key=f"{name}_p"), STATUS.but(key=f"{name}_status")]
     return TableView(
         caption="Calibration against customary limits",
@@ -171,14 +171,14 @@ def _statistics_table(evidence: Evidence, table: str) -> TableView:
         table=table,
         where=evidence.where,
         index=evidence.index,
-        columns=headline.measured(headline.MEASURES, "auc", "brier", "calibration_slope")
-        + headline.measured(MEASURES, *MEASURES),
+        columns=headline.metric_columns(headline.MEASURES, "auc", "brier", "calibration_slope")
+        + headline.metric_columns(MEASURES, *MEASURES),
         transpose=True,
         footnote="In a large sample these tests reject even trivial departures, so they carry no status.",
     )
     if sum(len(view.scored) for view in evidence.views) <= MOST_WITH_ALL_STATISTICS:
         return shown
-    columns = headline.measured(MEASURES, "r2", "emax", "e90", "eavg", "spiegelhalter_p", "hosmer_lemeshow_p")
+    columns = headline.metric_columns(MEASURES, "r2", "emax", "e90", "eavg", "spiegelhalter_p", "hosmer_lemeshow_p")
     return shown.but(columns=columns, transpose=False, footnote=f"{shown.footnote} The rest are in tables/{table}.csv.")
 
 
@@ -258,17 +258,17 @@ def _sentence(view: View) -> str:
     means = [calibration.mean_prediction(each.table) for each in view.scored]
     slopes = [each.recalibration.slope.value for each in view.scored if each.recalibration.slope.defined]
     observed = number(view.scored[0].table.event_rate().value, "rate")
-    text = f"the event rate is {observed}, and the models predict {extent(means, 'rate')}."
+    text = f"the event rate is {observed}, and the models predict {number_range(means, 'rate')}."
     if len(slopes) > 1:
-        text += f" Their calibration slopes are {extent(slopes, 'ratio')}; 1 is ideal."
+        text += f" Their calibration slopes are {number_range(slopes, 'ratio')}; 1 is ideal."
     return text
 
 
-def _trials(scored: Scored) -> Iterator[Trial]:
+def _trials(scored: Scored) -> Iterator[LimitTest]:
     ratio, fit = scored.estimate(calibration.observed_expected), scored.recalibration
     noise = fitting_noise(scored, scored.table.cases)
     fault, p_value = misprediction(ratio.value), calibration.level_p(scored.table, noise)
-    yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, f"{fault}, with {_rates(scored)}")
+    yield LimitTest(LEVEL, ratio, factor(ratio.value), p_value, fault, f"{fault}, with {_rates(scored)}")
     fault = "the predictions are too extreme" if fit.slope.value < 1 else "differences in risk are understated"
     finding = f"{fault}, with a calibration slope of {number(fit.slope.value, 'ratio')}"
     model = scored.fitted.model
@@ -280,6 +280,6 @@ def _trials(scored: Scored) -> Iterator[Trial]:
         finding = f"{cases} with extreme predictions bring the calibration slope to {number(fit.slope.value, 'ratio')}"
     slope, p_value = fit.slope, calibration.slope_p(fit, noise)
     if slope.low < 0 and slope.high > 1:  # the predictions may be perfect, or worthless
-        span = extent([slope.low, slope.high], "ratio")
+        span = number_range([slope.low, slope.high], "ratio")
         slope, p_value = slope._replace(reason=f"its interval, {span}, is too wide to tell anything"), np.nan
-    yield Trial(SLOPE, slope, abs(slope.value - 1), p_value, fault, finding)
+    yield LimitTest(SLOPE, slope, abs(slope.value - 1), p_value, fault, finding)

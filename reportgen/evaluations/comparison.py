@@ -9,29 +9,29 @@ from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems, not_among, quote
-from reportgen.evaluations.advice import P_VALUE, SIGNIFICANCE, Advising
 from reportgen.evaluations.base import PairingT
+from reportgen.evaluations.common.advice import P_VALUE, SIGNIFICANCE, AdvisingEvaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import counted, number, plain, series
-from reportgen.options import Share, Some
+from reportgen.options import NonEmptyList, Share
 from reportgen.results import Measure
 from reportgen.stats import calibration, comparison
 from reportgen.stats.comparison import Cases, Difference
+from reportgen.stats.discrimination import TIE, bad_rate_at_exactly
 from reportgen.stats.estimates import Estimate, proportion, undefined
-from reportgen.stats.ranking import TIE, bad_rate_at_exactly
+from reportgen.wording import counted, join_words, number, plain
 
 RATES = np.arange(1, 21) / 20
 LOSSES = {"brier": calibration.squared_errors, "log_loss": calibration.log_losses}
 MOST_SPANS = 3
 
 
-class Comparison(Advising):
+class Comparison(AdvisingEvaluation):
     """Every model against a baseline: paired tests, bad rates at equal acceptance, and swap sets."""
 
     heading = "Comparison of models"
     standard_order = 65
-    customs = ()
+    default_limits = ()
     measures = {
         "auc_difference": Measure(label="AUC less the baseline's", format="fine"),
         "auc_difference_p": Measure(label="Paired DeLong p-value", format="p_value"),
@@ -53,7 +53,7 @@ class Comparison(Advising):
 
     baseline: str | None = None
     """The model that the others are compared with. The default is the first."""
-    accept_rates: Some[Share] = Field(default=[0.8], max_length=10)
+    accept_rates: NonEmptyList[Share] = Field(default=[0.8], max_length=10)
     """The shares of cases accepted, for the swap sets."""
 
     def _baseline(self, pairings: Sequence[Pairing]) -> str:
@@ -217,11 +217,11 @@ def _sentence(view: View, baseline: Scored, pairs: list[Row]) -> str:
         return f"{counted(len(rows), 'model')} are set against {baseline.title}, without a verdict{reason}."
     better, worse = _rank(titles.get("Better", []), "no model"), _rank(titles.get("Worse", []), "none")
     text = f"{better} clearly better than {baseline.title}, and {worse} clearly worse."
-    return f"{text} There is no verdict on {series(untested, 4)}." if untested else text
+    return f"{text} There is no verdict on {join_words(untested, 4)}." if untested else text
 
 
 def _rank(titles: list[str], nobody: str) -> str:
-    return f"{series(titles, 4) or nobody} {'rank' if len(titles) > 1 else 'ranks'}"
+    return f"{join_words(titles, 4) or nobody} {'rank' if len(titles) > 1 else 'ranks'}"
 
 
 def _chart(view: View, table: str, baseline: str) -> Chart:

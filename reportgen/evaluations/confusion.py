@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations.cutoffs import AtCutoffs, Cutoff
+from reportgen.evaluations.common.cutoffs import AtCutoffs, Cutoff
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.headline import measured
+from reportgen.evaluations.performance.section import metric_columns
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Matrices, Panel, TableView, column
-from reportgen.formats import number, plain
 from reportgen.options import Positive
 from reportgen.results import Measure
 from reportgen.stats import confusion
+from reportgen.wording import number, plain
 
 MOST_MATRICES = 6
 MOST_WITH_INTERVALS = 4
@@ -82,7 +82,7 @@ class Confusion(AtCutoffs):
                     table=rated,
                     where=view.where,
                     index=[MODEL, CUTOFF],
-                    columns=measured(measures, *measures, interval=roomy),
+                    columns=metric_columns(measures, *measures, interval=roomy),
                     transpose=roomy,
                     footnote="95% intervals are in brackets." * roomy,
                 )

@@ -6,13 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.calibration import needs_probabilities
+from reportgen.evaluations.common import winners
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import counted, number
-from reportgen.options import Share, Some
+from reportgen.options import NonEmptyList, Share
 from reportgen.results import Measure
 from reportgen.stats import influence
 from reportgen.stats.benefit import net_benefit, treat_all
@@ -20,6 +19,7 @@ from reportgen.stats.calibration import mean_estimate
 from reportgen.stats.edges import even_edges
 from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.quantiles import quantiles
+from reportgen.wording import counted, number
 
 POINTS = 100
 MOST_WITH_INTERVALS = 2
@@ -41,7 +41,7 @@ class DecisionCurve(Evaluation):
         "rate. Intervals are those of a mean."
     )
 
-    thresholds: Some[Share] | None = Field(default=None, max_length=100)
+    thresholds: NonEmptyList[Share] | None = Field(default=None, max_length=100)
     """The probabilities to tabulate; the curve runs to the highest. The default is round ones that suit the data."""
 
     def unsuited(self, pairing: Pairing) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 from reportgen.data.rows import Dataset, Sample
 from reportgen.draft import Draft
 from reportgen.exhibits import MODEL, SAMPLE, Cell, Column, Where
-from reportgen.formats import series, upper_first
-from reportgen.models.scale import Scale
+from reportgen.models.common.scale import Scale
 from reportgen.pipeline.fitting import Fitted, Pipeline
 from reportgen.stats.estimates import Estimate, Floats
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
+from reportgen.wording import join_words, upper_first
 
 
 @dataclass(frozen=True)
@@ -196,4 +196,4 @@ class Evidence:
             text = f"this is not evaluable, because {obstacle}." if obstacle else sentence(view)
             sentences.append(f"On {view.phrase}, {text}")
         others = [view.sample.title for view in self.views[told:]]
-        return " ".join(sentences + [f"Also shown: {series(others)}."] * bool(others))
+        return " ".join(sentences + [f"Also shown: {join_words(others)}."] * bool(others))

@@ -6,42 +6,45 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from reportgen.data.labels import find_label
-from reportgen.data.options import DataOptions, Use, uses_of
+from reportgen.data.options import ColumnUse, DataOptions, uses_of
 from reportgen.disclosure import not_among_cells
 from reportgen.draft import Draft, Row
-from reportgen.errors import Problems, mistake, not_among
+from reportgen.errors import Problems, input_error, not_among
 from reportgen.evaluations import confusion as decisions
-from reportgen.evaluations import headline, slices
-from reportgen.evaluations.advice import GRAVITY, STATUS, Adviser, Custom, Trial
-from reportgen.evaluations.cutoffs import AtCutoffs, Cutoff
-from reportgen.evaluations.dividing import Dividing, Names, barred, reads
+from reportgen.evaluations.common import slices
+from reportgen.evaluations.common.advice import GRAVITY, STATUS, Adviser, DefaultLimit, LimitTest
+from reportgen.evaluations.common.cutoffs import AtCutoffs, Cutoff
+from reportgen.evaluations.common.segmenting import Names, SegmentEvaluation, barred, reads
+from reportgen.evaluations.common.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Segmentation, Slice
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Division, Slice
+from reportgen.evaluations.performance import section as headline
 from reportgen.exhibits import MODEL, TableView, column
 from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
-from reportgen.formats import number
 from reportgen.options import Label
 from reportgen.results import Measure
 from reportgen.stats import confusion
+from reportgen.stats.discrimination import risk_at
 from reportgen.stats.estimates import Estimate, undefined
-from reportgen.stats.ranking import risk_at
 from reportgen.stats.segments import rate_ratio
+from reportgen.wording import number
 
-IMPACT = Custom("impact_ratio", "the impact ratio", (0.9, 0.8), "amber below {}, red {}", below=True, bounds=(0, 1))
+IMPACT = DefaultLimit(
+    "impact_ratio", "the impact ratio", (0.9, 0.8), "amber below {}, red {}", below=True, bounds=(0, 1)
+)
 FALLBACK_RATE = 0.8
 LEAST_REFERENCE_SHARE, LEAST_REFERENCE_CASES = 0.02, 100
 MOST_MODELS_IN_FULL = 2
 ERRORS = ("fpr", "fnr")
 
 
-class Fairness(Dividing, AtCutoffs):
+class Fairness(SegmentEvaluation, AtCutoffs):
     """Acceptance, error rates and calibration in each protected group. Without any cut-off to go by, it accepts 80%."""
 
     heading = "Fairness"
     standard_order = 85
     needs_outcomes = False
-    customs = (IMPACT, RELATIVE_LEVEL)
+    default_limits = (IMPACT, RELATIVE_LEVEL)
     measures = slices.MEASURES | {
         "impact_ratio": Measure(label="Impact ratio", format="ratio"),
         **{name: decisions.MEASURES[name] for name in ("accept_rate", *ERRORS)},
@@ -60,7 +63,7 @@ class Fairness(Dividing, AtCutoffs):
     reference: dict[str, Label] = {}
     """The group to compare with, such as { sex = "male" }. The default is the most accepted."""
 
-    def uses(self, key: str, data: DataOptions) -> list[Use]:
+    def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
         return uses_of(f"{key}.by", self.by or [name for name in data.protected if not barred(name, data)])
 
     def unsuited(self, pairing: Pairing) -> str:
@@ -87,7 +90,7 @@ class Fairness(Dividing, AtCutoffs):
             sizes = [len(division.slices) for division in own]
             adviser = self.adviser(max(samples, 1) * sum(size + len(cutoffs) * math.comb(size, 2) for size in sizes))
             footnotes.setdefault(each.sample.name, adviser)
-            trials: list[Trial] = []
+            trials: list[LimitTest] = []
             start = len(accepted)
             for division in own:
                 for cutoff in cutoffs:
@@ -114,18 +117,18 @@ class Fairness(Dividing, AtCutoffs):
             for shown in _tables(view, *tables, footnotes[view.sample.name], accepted):
                 draft.show(shown)
 
-    def _check_references(self, draft: Draft, divided: list[Division]) -> None:
+    def _check_references(self, draft: Draft, divided: list[Segmentation]) -> None:
         for name, wanted in self.reference.items():
             levels = {part.name: None for division in divided if division.column == name for part in division.slices}
             if find_label(wanted, [*levels]) is None:
-                raise mistake(f"{draft.id}.reference", not_among_cells(wanted, levels, f"the groups of {name} are"))
+                raise input_error(f"{draft.id}.reference", not_among_cells(wanted, levels, f"the groups of {name} are"))
 
     def _cutoffs(self, scored: Scored, evidence: Evidence) -> list[Cutoff]:
         training = evidence.training.get(scored.model)
         found = [*self.cutoffs_for(scored, None if training is None or training.table.one_class else training)]
         return found or [*self.model_copy(update={"accept_rates": [FALLBACK_RATE]}).cutoffs_for(scored, None)]
 
-    def _reference(self, division: Division, shares: dict[str, float]) -> Slice | None:
+    def _reference(self, division: Segmentation, shares: dict[str, float]) -> Slice | None:
         if (wanted := self.reference.get(division.column)) is not None:
             index = find_label(wanted, [part.name for part in division.slices])
             return None if index is None else division.slices[index]
@@ -134,7 +137,9 @@ class Fairness(Dividing, AtCutoffs):
         large = [part for part in named if part.table.cases >= least]
         return max(large or named, key=lambda part: round(shares[part.name], 12), default=None)
 
-    def _acceptance(self, draft: Draft, division: Division, cutoff: Cutoff) -> Iterator[tuple[Row, Trial | None]]:
+    def _acceptance(
+        self, draft: Draft, division: Segmentation, cutoff: Cutoff
+    ) -> Iterator[tuple[Row, LimitTest | None]]:
         scored = division.slices[0].whole
         risk = risk_at(scored.table, cutoff.cut)
         cuts = {part.name: int(part.cases.table.cuts(risk)) for part in division.slices}
@@ -157,7 +162,7 @@ class Fairness(Dividing, AtCutoffs):
                 )
                 topic = f"fewer are accepted by {division.column}"
                 mention = f'"{part.name}" at {cutoff.text}'
-                trial = Trial(IMPACT, ratio, ratio.value, p_value, topic, finding, mention, at)
+                trial = LimitTest(IMPACT, ratio, ratio.value, p_value, topic, finding, mention, at)
             found = {"accept_rate": own["accept_rate"], "impact_ratio": ratio}
             found |= {name: own[name] for name in ERRORS if scored.sample.outcomes}
             row = (
@@ -179,7 +184,7 @@ def _decided(part: Slice, cut: int) -> list[list[float]]:
     return [[(each[:, -1] - each[:, cut]).sum(), each[:, cut].sum()] for each in sums]
 
 
-def _status(scored: Scored, adviser: Adviser, trial: Trial | None) -> Row:
+def _status(scored: Scored, adviser: Adviser, trial: LimitTest | None) -> Row:
     return {
         "p_value": trial and trial.p_value,
         "status": adviser.status(trial) if trial and scored.validation else None,
@@ -224,7 +229,7 @@ def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: l
         index=decided,
         columns=[
             column("rows", "Cases", "count"),
-            *headline.measured(Fairness.measures, "accept_rate", "impact_ratio", interval=True),
+            *headline.metric_columns(Fairness.measures, "accept_rate", "impact_ratio", interval=True),
             STATUS,
         ],
         footnote=f"Cut-off: {sources}. The reference group has a ratio of 1. {adviser.footnote(IMPACT)}",
@@ -254,7 +259,7 @@ def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: l
             columns=[
                 column("mean_prediction", "Predicted", "rate"),
                 column("event_rate", "Observed", "rate"),
-                *headline.measured(headline.MEASURES, "observed_expected", "auc", interval=True),
+                *headline.metric_columns(headline.MEASURES, "observed_expected", "auc", interval=True),
                 STATUS,
             ],
             footnote=f"{AGAINST_THE_REST} {adviser.footnote(RELATIVE_LEVEL)}",

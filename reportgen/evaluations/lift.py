@@ -6,17 +6,17 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.common import winners
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.roc import DIAGONAL, FLAGGED
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import extent, number
 from reportgen.results import Measure
 from reportgen.stats import influence
+from reportgen.stats.discrimination import events_accepted
 from reportgen.stats.estimates import Estimate, Floats, divide
-from reportgen.stats.ranking import events_accepted
 from reportgen.stats.scores import ScoreTable
+from reportgen.wording import number, number_range
 
 MOST_SIDE_BY_SIDE = 3
 
@@ -143,8 +143,8 @@ class Lift(Evaluation):
     def _holding(self, scored: list[Scored]) -> str:
         share = 1 / self.groups
         captured = [_captured(each.table, share) for each in scored]
-        lifts = extent([each / share for each in captured], "tenths")
+        lifts = number_range([each / share for each in captured], "tenths")
         return (
             f"the riskiest {number(round(share, 3), 'step')} of cases hold "
-            f"{extent(captured, 'percent')} of the events, {lifts} times their share"
+            f"{number_range(captured, 'percent')} of the events, {lifts} times their share"
         )

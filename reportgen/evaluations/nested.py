@@ -10,14 +10,14 @@ from reportgen.errors import Problems
 from reportgen.evaluations.base import Evaluation, PairingT
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.exhibits import MODEL, TableView, column
-from reportgen.formats import counted, number
 from reportgen.models.base import CannotFit
-from reportgen.models.binomial import Regression
-from reportgen.models.design import check_size, design_matrix
+from reportgen.models.common.linear.binomial import Regression
+from reportgen.models.common.linear.design import check_size, design_matrix
 from reportgen.models.glm import FittedGlm, Glm
 from reportgen.models.glm.nested import ratio_test, refit_without
 from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate
+from reportgen.wording import counted, number
 
 
 class Nested(Evaluation):

@@ -11,30 +11,31 @@ from reportgen.data.censoring import with_censored
 from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
-from reportgen.evaluations import headline, slices
-from reportgen.evaluations.advice import (
+from reportgen.evaluations.base import PairingT
+from reportgen.evaluations.common import slices
+from reportgen.evaluations.common.advice import (
     LEVEL,
     PSI,
     STATUS,
-    Advising,
-    Trial,
+    AdvisingEvaluation,
+    LimitTest,
     factor,
     fitting_noise,
     misprediction,
     random_holdout,
 )
-from reportgen.evaluations.base import PairingT
-from reportgen.evaluations.censoring import with_censored_cases
+from reportgen.evaluations.common.censoring import with_censored_cases
+from reportgen.evaluations.common.slices import Slice, sliced_by
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.slices import Slice, sliced_by
+from reportgen.evaluations.performance import section as headline
 from reportgen.evaluations.stability import Stability
 from reportgen.evaluations.stability.baselines import Baseline, distribution, scores
 from reportgen.evaluations.stability.shifts import SCORE_SHIFT, TOO_FEW_VALUES
 from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, Where, column
-from reportgen.formats import counted, extent, number, series
 from reportgen.results import worst
 from reportgen.stats import calibration
 from reportgen.stats.estimates import Estimate, Ints
+from reportgen.wording import counted, join_words, number, number_range
 
 Period = Literal["month", "quarter", "year"]
 MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
@@ -55,13 +56,13 @@ def _name(month: int, period: Period) -> str:
     return f"{1970 + year}" + {"month": f"-{within + 1:02}", "quarter": f" Q{within // 3 + 1}", "year": ""}[period]
 
 
-class OverTime(Advising):
+class OverTime(AdvisingEvaluation):
     """Volume, observed against predicted rates, AUC and the PSI of the score, by the period of `data.date`."""
 
     heading = "Over time"
     standard_order = 70
     needs_outcomes = False
-    customs = (LEVEL, PSI)
+    default_limits = (LEVEL, PSI)
     measures = slices.MEASURES | {"psi": Stability.measures["psi"]}
     method = (
         "Each period's events are tested against its own predictions, by the binomial distribution with their mean "
@@ -106,7 +107,7 @@ class OverTime(Advising):
             trials = [{part.name: [*_trials(part, baseline, reference)] for part in parts} for _, parts in own]
             advised = [_advised(each, found) for (each, _), found in zip(own, trials, strict=True)]
             adviser = self.adviser(sum(map(len, advised)))
-            footnotes[model] = f"The PSI is against {reference}. {adviser.footnote(*self.customs)}"
+            footnotes[model] = f"The PSI is against {reference}. {adviser.footnote(*self.default_limits)}"
             for (each, parts), found, judged in zip(own, trials, advised, strict=True):
                 adviser.advise(draft, each, judged, f"by {period}")
                 for part in parts:
@@ -159,21 +160,21 @@ def _baseline(evidence: Evidence, parts: list[Slice]) -> tuple[Baseline, str]:
     return Baseline.learn([(scores(first), first.whole.sample.rows.take(first.places))], 10), first.name
 
 
-def _trials(part: Slice, baseline: Baseline, reference: str) -> Iterator[Trial]:
+def _trials(part: Slice, baseline: Baseline, reference: str) -> Iterator[LimitTest]:
     """Of the PSI, and then of calibration if that can be judged."""
     at, rows, codes = {"period": part.name}, part.cases.whole.sample.rows, baseline.bands.codes(scores(part.cases))
     moved = baseline.shift(distribution(codes, baseline.bands, rows, part.places))
     finding = f"{SCORE_SHIFT} from {reference} in {part.name} (PSI {number(moved.psi, 'index')})"
     psi = part.shown({"psi": Estimate(moved.psi, reason=TOO_FEW_VALUES)})["psi"]
-    yield Trial(PSI, psi, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, {**at})
+    yield LimitTest(PSI, psi, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, {**at})
     if (ratio := part.estimates.get("observed_expected")) and ratio.defined:
         fault = misprediction(ratio.value)
         p_value = calibration.level_p(part.table, fitting_noise(part.whole, part.table.cases), part.whole.table)
         finding = f"{fault} in {part.name}, with {part.rates}"
-        yield Trial(LEVEL, ratio, factor(ratio.value), p_value, fault, finding, part.name, {**at})
+        yield LimitTest(LEVEL, ratio, factor(ratio.value), p_value, fault, finding, part.name, {**at})
 
 
-def _advised(scored: Scored, trials: dict[str, list[Trial]]) -> list[Trial]:
+def _advised(scored: Scored, trials: dict[str, list[LimitTest]]) -> list[LimitTest]:
     skipped = int(random_holdout(scored))  # its scores differ from the training rows' only by being out of sample
     return [trial for own in trials.values() for trial in own[skipped:] if scored.validation]
 
@@ -212,17 +213,17 @@ def _spanned(views: list[View], rows: list[Row]) -> list[str]:
 def _sentence(views: list[View], rows: list[Row], period: Period, name_samples: bool) -> str:
     own = [row for row in rows if row["sample"] in {view.sample.name for view in views}]
     first, *later = periods = _spanned(views, rows)
-    text = f"On {series([view.phrase for view in views], 4)}, the" if name_samples else "The"
+    text = f"On {join_words([view.phrase for view in views], 4)}, the" if name_samples else "The"
     text += (
         f" cases fall in {counted(len(periods), period)}, from {first} to {later[-1]}"
         if later
         else f" cases fall in {first}"
     )
     rates, areas = ([row[key] for row in own if math.isfinite(row[key])] for key in ("event_rate", "auc"))
-    text += f". Event rates are {extent(rates, 'percent')}" if rates else ""
-    text += f", and AUCs {extent(areas, 'ratio')}" if areas else ""
+    text += f". Event rates are {number_range(rates, 'percent')}" if rates else ""
+    text += f", and AUCs {number_range(areas, 'ratio')}" if areas else ""
     if flagged := list({row["period"]: None for row in own if row["status"] in ("amber", "red")}):
-        return f"{text}. The customary limits are breached in {series(flagged, 5)}."
+        return f"{text}. The customary limits are breached in {join_words(flagged, 5)}."
     judged = any(row["status"] == "green" for row in own)
     return f"{text}. No period clearly breaches the customary limits." if judged else f"{text}."
 
@@ -273,7 +274,7 @@ def _table(views: list[View], table: str, rows: list[Row], period: Period, footn
         where=_where(views) | {"model": first.model, "period": [*periods[-MOST_TABULATED:]]},
         index=[column("period", period.capitalize()), *[SAMPLE] * (len(views) > 1)],
         columns=[
-            *headline.measured(headline.MEASURES, "rows"),
+            *headline.metric_columns(headline.MEASURES, "rows"),
             *[column("mean_prediction", "Predicted", "rate")] * first.scale.gives_probabilities,
             observed,
             column("auc", "AUC", "index", blank=True),

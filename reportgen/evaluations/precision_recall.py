@@ -1,13 +1,13 @@
 """Precision against recall."""
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.common import winners
 from reportgen.evaluations.evidence import Evidence, Scored
-from reportgen.evaluations.headline import with_interval
+from reportgen.evaluations.performance.section import with_interval
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel
-from reportgen.formats import number
-from reportgen.stats import confusion, influence, ranking
+from reportgen.stats import confusion, discrimination, influence
+from reportgen.wording import number
 
 
 class PrecisionRecall(Evaluation):
@@ -49,9 +49,9 @@ def _against_chance(average: str, scored: Scored) -> str:
 
 
 def _of_one(scored: Scored) -> str:
-    return _against_chance(with_interval(scored.estimate(ranking.average_precision), "index"), scored)
+    return _against_chance(with_interval(scored.estimate(discrimination.average_precision), "index"), scored)
 
 
 def _of_all(verdict: winners.Verdict) -> str:
-    averages = verdict.extent(lambda each: each.estimate(ranking.average_precision).value, "index")
+    averages = verdict.extent(lambda each: each.estimate(discrimination.average_precision).value, "index")
     return _against_chance(averages, verdict.ranked[0])

@@ -11,16 +11,16 @@ from pydantic import Field
 from reportgen.data.rows import Dataset, Sample
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems
+from reportgen.evaluations.common.feature_review import FeatureReview
 from reportgen.evaluations.evidence import Evidence, Pairing
-from reportgen.evaluations.reviewing import FeatureReview
 from reportgen.evaluations.roc import DIAGONAL
 from reportgen.exhibits import Axis, Cell, Chart, Layer, Panel, TableView, column
 from reportgen.features.strength import Univariate, stacked
-from reportgen.formats import number, series, upper_first
-from reportgen.models.top import Merit
+from reportgen.models.common.top_features import Merit
 from reportgen.pipeline.selection import WORDS, best_first, merits
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
+from reportgen.wording import join_words, number, upper_first
 
 MOST_CURVES = 6
 MOST_TILES = 15
@@ -138,9 +138,9 @@ def _lead(rows: list[Row], agreement: list[Row], training: Sample) -> str:
     firsts: dict[str, list[str]] = {}
     for by, words in WORDS.items():
         leaders = [row["label"] for row in rows if row[f"{by}_rank"] == 1]
-        winner = f"{leaders[0]} ranks first" if len(leaders) == 1 else f"{series(leaders, 3)} tie for first"
+        winner = f"{leaders[0]} ranks first" if len(leaders) == 1 else f"{join_words(leaders, 3)} tie for first"
         firsts.setdefault(winner, []).append(words)
-    ways = [f"{winner} by {'all four measures' if len(by) == 4 else series(by)}" for winner, by in firsts.items()]
+    ways = [f"{winner} by {'all four measures' if len(by) == 4 else join_words(by)}" for winner, by in firsts.items()]
     lead = f"On {training.phrase}, {'; '.join(ways)}."
     if len(rows) < 3 or not agreement:
         return lead

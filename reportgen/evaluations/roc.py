@@ -1,14 +1,14 @@
 """ROC curves, and the gap that the KS statistic measures."""
 
 from reportgen.draft import Draft, rows_of
-from reportgen.evaluations import winners
 from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.common import winners
 from reportgen.evaluations.evidence import Evidence, Scored
-from reportgen.evaluations.headline import with_interval
+from reportgen.evaluations.performance.section import with_interval
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel
-from reportgen.formats import number, series
-from reportgen.stats import influence, ranking
+from reportgen.stats import discrimination, influence
 from reportgen.stats.estimates import divide
+from reportgen.wording import join_words, number
 
 DIAGONAL = Guide(label="No model", points=[(0, 0), (1, 1)])
 FLAGGED = Axis(label="Cases flagged, riskiest first", low=0, high=1)
@@ -29,12 +29,12 @@ class Roc(Evaluation):
         points, peaks = [], []
         for each in evidence.scored:
             table = each.table
-            widest = 0 if table.one_class else ranking.ks_cut(table)
+            widest = 0 if table.one_class else discrimination.ks_cut(table)
             cuts = sorted({*table.drawing_cuts(), widest}, reverse=True)
             fpr, tpr = divide(table.flagged[:, cuts], table.totals[:, None])
             curve = [*rows_of(**each.key, flagged=1 - table.accept_rate[cuts], fpr=fpr, tpr=tpr, gap=tpr - fpr)]
             points += curve
-            cutoff = each.scale.printed(ranking.risk_at(table, widest))
+            cutoff = each.scale.printed(discrimination.risk_at(table, widest))
             peaks.append(curve[cuts.index(widest)] | {"cutoff": cutoff, "unit": each.scale.unit})
         curves = draft.table("curve", "ROC curves", points)
         peak = draft.table("ks", "Where the KS gap is widest", peaks)
@@ -58,20 +58,23 @@ class Roc(Evaluation):
 
 
 def _of_one(scored: Scored) -> str:
-    table, cut = scored.table, ranking.ks_cut(scored.table)
-    if abs(gap := ranking.separation(table)[cut]) < ranking.TIE:
+    table, cut = scored.table, discrimination.ks_cut(scored.table)
+    if abs(gap := discrimination.cumulative_gap(table)[cut]) < discrimination.TIE:
         return "KS is 0: no cut-off separates events from non-events"
     non_events, events = (number(share, "percent") for share in table.flagged[:, cut] / table.totals)
     text = (
-        f"KS is {with_interval(scored.estimate(ranking.ks), 'index')}, "
+        f"KS is {with_interval(scored.estimate(discrimination.ks), 'index')}, "
         f"at a cut-off that flags {events} of events and {non_events} of non-events"
     )
     return text if gap > 0 else f"{text}, which is the wrong way round"
 
 
 def _of_all(verdict: winners.Verdict) -> str:
-    text = f"KS is {verdict.extent(lambda each: each.estimate(ranking.ks).value, 'index')}"
-    gaps = {each.title: ranking.separation(each.table)[ranking.ks_cut(each.table)] for each in verdict.ranked}
-    if backwards := [title for title, gap in gaps.items() if gap < -ranking.TIE]:
-        return f"{text}, but the gap is the wrong way round for {series(backwards, 4)}"
+    text = f"KS is {verdict.extent(lambda each: each.estimate(discrimination.ks).value, 'index')}"
+    gaps = {
+        each.title: discrimination.cumulative_gap(each.table)[discrimination.ks_cut(each.table)]
+        for each in verdict.ranked
+    }
+    if backwards := [title for title, gap in gaps.items() if gap < -discrimination.TIE]:
+        return f"{text}, but the gap is the wrong way round for {join_words(backwards, 4)}"
     return text

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterator
 
-from reportgen.data.options import DataOptions, Use, uses_of
+from reportgen.data.options import ColumnUse, DataOptions, uses_of
 from reportgen.draft import Draft, Row
-from reportgen.evaluations import headline, slices
-from reportgen.evaluations.advice import GINI_FALL, STATUS, Adviser, Trial
-from reportgen.evaluations.dividing import Dividing, Names
+from reportgen.evaluations.common import slices
+from reportgen.evaluations.common.advice import GINI_FALL, STATUS, Adviser, LimitTest
+from reportgen.evaluations.common.segmenting import Names, SegmentEvaluation
+from reportgen.evaluations.common.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Segmentation
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Division
+from reportgen.evaluations.performance import section as headline
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import counted, series
 from reportgen.results import Measure, worst
 from reportgen.stats.estimates import Estimate
+from reportgen.wording import counted, join_words
 
 MOST_MODELS_DRAWN = 4
 MOST_MODELS_TABULATED = 2
@@ -23,11 +24,11 @@ LONGEST_BESIDE = 26  # characters of a name that fit when two plots share a row
 SEGMENT = column("title", "Segment")
 
 
-class Segments(Dividing):
+class Segments(SegmentEvaluation):
     """Ranking and calibration in each level or band of some columns, against the rest of the sample."""
 
     heading = "Segments"
-    customs = (RELATIVE_LEVEL, GINI_FALL)
+    default_limits = (RELATIVE_LEVEL, GINI_FALL)
     measures = slices.MEASURES | {
         "gini_fall": headline.MEASURES["gini_fall"],
         "level_p": Measure(label="Calibration against the rest: p-value", format="p_value"),
@@ -45,7 +46,7 @@ class Segments(Dividing):
     by: Names
     """The columns or [binning] tables that make the segments, one at a time."""
 
-    def uses(self, key: str, data: DataOptions) -> list[Use]:
+    def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
         return uses_of(f"{key}.by", self.by)
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
@@ -61,7 +62,7 @@ class Segments(Dividing):
             )
             adviser = self.adviser(tests)
             rows += _judged(each, own, adviser, draft)
-            footnotes.setdefault(each.sample.name, f"{AGAINST_THE_REST} {adviser.footnote(*self.customs)}")
+            footnotes.setdefault(each.sample.name, f"{AGAINST_THE_REST} {adviser.footnote(*self.default_limits)}")
         table = draft.table("segments", "Performance by segment", rows)
         draft.lead = evidence.lead(lambda view: _sentence(view, rows))
         for view in evidence.drawable:
@@ -75,8 +76,8 @@ class Segments(Dividing):
                 )
 
 
-def _judged(scored: Scored, own: list[Division], adviser: Adviser, draft: Draft) -> Iterator[Row]:
-    trials: list[Trial] = []
+def _judged(scored: Scored, own: list[Segmentation], adviser: Adviser, draft: Draft) -> Iterator[Row]:
+    trials: list[LimitTest] = []
     for division in own:
         levels, rankings = division.level_trials(adviser), division.ranking_trials(adviser)
         trials += [*levels.values(), *rankings.values()]
@@ -121,7 +122,7 @@ def _sentence(view: View, rows: list[Row]) -> str:
         "departs" if len(flagged) == 1 else "depart",
         " under at least one model" if len(view.scored) > 1 else "",
     )
-    return f"{len(flagged)} of the {segments} {verb} from the rest{under} ({series(flagged, 5)})."
+    return f"{len(flagged)} of the {segments} {verb} from the rest{under} ({join_words(flagged, 5)})."
 
 
 def _forest(view: View, table: str, rows: list[Row]) -> Chart:
@@ -163,7 +164,7 @@ def _forest(view: View, table: str, rows: list[Row]) -> Chart:
 
 
 def _table(view: View, table: str, rows: list[Row]) -> TableView:
-    shown = headline.measured(headline.MEASURES, "rows", "events") + headline.measured(
+    shown = headline.metric_columns(headline.MEASURES, "rows", "events") + headline.metric_columns(
         headline.MEASURES,
         "auc",
         *["observed_expected"] * any(each.table.probability is not None for each in view.scored),

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from reportgen.data.rows import Dataset, Labels, Sample
+from reportgen.data.rows import ColumnLabels, Dataset, Sample
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Cell, Chart, Column, Layer, Panel, column
 from reportgen.features.binning import MISSING
 from reportgen.features.bins import Bins
-from reportgen.formats import counted, series, upper_first
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.woe import weight_of_evidence
+from reportgen.wording import counted, join_words, upper_first
 
 MEASURES = {"iv": Measure(label="Information value", format="index")}
 NUMBERED = [column("number", "No."), column("bin", "Bin")]
@@ -174,7 +174,7 @@ class BinTables:
             if row["smoothed"]
         ]
         if pure:
-            draft.note(f"One outcome only, so the WoE is smoothed, in: {series(pure)}.")
+            draft.note(f"One outcome only, so the WoE is smoothed, in: {join_words(pure)}.")
         for sample in self.others:
             if remarks := [text for name in self.features for text in self._novelties(name, sample)]:
                 more = f"; and {len(remarks) - MOST_REMARKS} more such" * (len(remarks) > MOST_REMARKS)
@@ -192,5 +192,5 @@ class BinTables:
             yield f"{label} {what} in {counted(cases[place], 'case')}, as in no training case, so their WoE is zero"
 
 
-def feature_label(name: str, bins: Bins, labels: Labels) -> str:
+def feature_label(name: str, bins: Bins, labels: ColumnLabels) -> str:
     return labels.words.get(name) or bins.binner.title or labels(bins.column)

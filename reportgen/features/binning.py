@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from reportgen.data.labels import label_key
-from reportgen.data.options import Use, uses_of
+from reportgen.data.options import ColumnUse, uses_of
 from reportgen.errors import quote
-from reportgen.formats import plain
-from reportgen.options import Distinct, Label, Options, Some
-from reportgen.report_options import Prose
+from reportgen.options import Distinct, Label, NonEmptyList, Options
+from reportgen.options.report import Prose
 from reportgen.stats.partition import Trend
+from reportgen.wording import plain
 
 MISSING = "Missing"
 UNSEEN = "Unseen levels"
@@ -47,18 +47,18 @@ class Binning(BinLimits):
 
     column: str | None = None
     """The column to bin. Its missing values always get their own bin."""
-    columns: Some[str] | Literal["all"] | None = None
+    columns: NonEmptyList[str] | Literal["all"] | None = None
     """Several columns to bin alike, or "all" for the default features. A model that names the table gets them all."""
     method: Literal["optimal", "quantile", "width"] = "optimal"
     """Without edges or groups, bins are learned: of most information value, of equal size, or of equal width.
     Categories are always grouped by event rate."""
     bins: int | None = Field(default=None, ge=2, le=MOST_BINS - 2)
     """For "quantile" and "width": the number of bins to aim for. The default is max_bins."""
-    edges: Some[float] | None = Field(default=None, max_length=MOST_BINS - 2)
+    edges: NonEmptyList[float] | None = Field(default=None, max_length=MOST_BINS - 2)
     """For a numeric column: the rising edges between bins."""
     closed: Literal["right", "left"] = "right"
     """With "right", a value on an edge falls in the bin below it."""
-    groups: dict[str, Some[Label]] | None = Field(default=None, min_length=1, max_length=MOST_BINS - 2)
+    groups: dict[str, NonEmptyList[Label]] | None = Field(default=None, min_length=1, max_length=MOST_BINS - 2)
     """For a categorical column: each bin's name and its levels."""
     other: str = "Other"
     """The bin for levels that no group lists. It may be one of the groups."""
@@ -107,9 +107,9 @@ class Binning(BinLimits):
             return self.special
         return {f"Special: {code if isinstance(code, str) else label_key(code)}": code for code in self.special}
 
-    def uses(self, name: str) -> list[Use]:
+    def uses(self, name: str) -> list[ColumnUse]:
         if self.column is not None:
-            return [Use(f"binning.{name}.column", self.column)]
+            return [ColumnUse(f"binning.{name}.column", self.column)]
         return uses_of(f"binning.{name}.columns", self.columns if isinstance(self.columns, list) else [])
 
     def homes(self, case_sensitive: bool) -> dict[str, int]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.labels import label_key, spelling
-from reportgen.data.options import Use
+from reportgen.data.options import ColumnUse
 from reportgen.data.rows import Rows
 from reportgen.features.binning import Binning
 from reportgen.features.encoding import digest
@@ -20,7 +20,7 @@ from reportgen.stats.tally import by_class
 from reportgen.stats.woe import weight_of_evidence
 
 
-class Source(NamedTuple):
+class DerivedInput(NamedTuple):
     """A column that a derived one is worked out from."""
 
     written: str  # as the formula spells it
@@ -33,11 +33,11 @@ class Binner:
     """One column, and the options to bin it by."""
 
     options: Binning
-    use: Use
+    use: ColumnUse
     table: str | None = None  # in the spec
     case_sensitive: bool = False
     spellings: tuple[str, ...] = ()  # of its levels in the data, if some were merged
-    sources: tuple[Source, ...] = ()
+    sources: tuple[DerivedInput, ...] = ()
 
     @property
     def title(self) -> str | None:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.labels import find_label, name_key
-from reportgen.data.rows import Labels, Rows
+from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.disclosure import FEW_CASES, printable
 from reportgen.features.binning import MISSING
-from reportgen.formats import counted, number
 from reportgen.options import Label
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.quantiles import unsorted_quantile
+from reportgen.wording import counted, number
 
 RARE = "Rare levels"
 UNSEEN = -1
@@ -205,6 +205,6 @@ class Encoding:
         for feature in self.features:
             yield from feature.columns(frame)
 
-    def remarks(self, rows: Rows, labels: Labels) -> list[str]:
+    def remarks(self, rows: Rows, labels: ColumnLabels) -> list[str]:
         """What had to be filled in for these rows."""
         return [text for feature in self.features if (text := feature.remark(rows, labels(feature.name)))]

@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.data.options import Use
+from reportgen.data.options import ColumnUse
 from reportgen.data.rows import Rows
 from reportgen.disclosure import printable
 from reportgen.errors import quote
 from reportgen.features.binning import MISSING, UNSEEN, Binning, interval_names
 from reportgen.features.bins import Binner, Bins, level_keys
 from reportgen.features.encoding import RARE, digest, sparse_levels
-from reportgen.formats import series
 from reportgen.stats.edges import fine_edges, round_edges, width_edges
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
 from reportgen.stats.optimal import optimal_edges
-from reportgen.stats.partition import Problem, Trend
+from reportgen.stats.partition import BinningProblem, Trend
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.tally import by_class, pooled, tally
+from reportgen.wording import join_words
 
 PRE_BINS = 200
 USUAL_SHARE = 0.05
@@ -35,7 +35,7 @@ def pooled_levels(cases: Floats) -> Bools:
 
 def default_binner(column: str, **options: object) -> Binner:
     """For a frame that holds the column under its own name."""
-    return Binner(Binning.model_validate({"column": column} | options), Use("", column), case_sensitive=True)
+    return Binner(Binning.model_validate({"column": column} | options), ColumnUse("", column), case_sensitive=True)
 
 
 def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> Bins:
@@ -51,14 +51,14 @@ def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> 
     return replace(bins, binner=replace(binner, spellings=spellings)).counting(rows)
 
 
-def _problem(rows: Rows, options: Binning, trend: Trend, count: Floats) -> Problem:
+def _problem(rows: Rows, options: Binning, trend: Trend, count: Floats) -> BinningProblem:
     """`count` is of each value or level."""
     least = math.ceil((USUAL_SHARE if options.min_share is None else options.min_share) * rows.cases - 1e-9)
     if options.min_share is None and (others := count.sum() - (count[0] + count[1]).max()) < least:
         least = min(least, max(math.ceil(others / 4), SPARSE_CASES))
     events = float(rows.mass @ rows.outcome)
     totals = np.array([rows.mass.sum() - events, events]) * (0 < rows.events < rows.cases)
-    return Problem(rows.cases, totals, options.max_bins, least, options.min_events, trend)
+    return BinningProblem(rows.cases, totals, options.max_bins, least, options.min_events, trend)
 
 
 def _intervals(binner: Binner, rows: Rows, table: ScoreTable | None) -> Bins:
@@ -157,7 +157,7 @@ def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) ->
 def _group_name(levels: list[str], with_rare: bool) -> str:
     words = [quote(level) if "," in level or level in (MISSING, UNSEEN, RARE) else level for level in levels]
     if len(words) > MOST_NAMED:
-        return series(words, MOST_NAMED) + ", with rare levels" * with_rare
+        return join_words(words, MOST_NAMED) + ", with rare levels" * with_rare
     return ", ".join([*words, *["rare levels" if words else RARE] * with_rare])
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.data.rows import Rows
 from reportgen.features.bins import Bins
 from reportgen.features.learning import default_binner, learn_bins, pooled_levels
-from reportgen.stats import ranking
+from reportgen.stats import discrimination
 from reportgen.stats.edges import cuts_of, round_edges
 from reportgen.stats.estimates import Estimate, Floats, Ints, divide, undefined
 from reportgen.stats.scores import ScoreTable
@@ -91,7 +91,7 @@ class Univariate:
     @property
     def grouped_auc(self) -> float:
         """With its groups in order of event rate, so that a curve or a missing value counts too."""
-        return ranking.auc(_by_rate(self._rates, *self.groups)).value
+        return discrimination.auc(_by_rate(self._rates, *self.groups)).value
 
     @cached_property
     def iv(self) -> float:
@@ -114,7 +114,7 @@ def _by_rate(rates: Floats, count: Floats, mass: Floats) -> ScoreTable:
 def _auc(table: ScoreTable) -> Estimate:
     if not len(table.risk):
         return undefined("every value is missing")
-    found = ranking.auc(table)
+    found = discrimination.auc(table)
     return found if found.defined else found._replace(reason="the cases with a value all have the same outcome")
 
 

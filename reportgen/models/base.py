@@ -10,16 +10,16 @@ import pandas as pd
 from pydantic import model_validator
 
 from reportgen.data.columns import Columns
-from reportgen.data.options import Use
+from reportgen.data.options import ColumnUse
 from reportgen.data.prepare import ScoreColumn
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among
-from reportgen.models.procedure import Balancing, Recalibrate, TuneBy
-from reportgen.models.scale import Scale
-from reportgen.models.top import Top
-from reportgen.options import Distinct, Options, Probability, Some, Thresholds, validate
-from reportgen.report_options import Prose
+from reportgen.models.common.fit_options import Balancing, Recalibrate, TuneBy
+from reportgen.models.common.scale import Scale
+from reportgen.models.common.top_features import Top
+from reportgen.options import Distinct, NonEmptyList, Options, Probability, Thresholds, validate
+from reportgen.options.report import Prose
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats, Ints
 
@@ -31,7 +31,7 @@ class CannotFit(Exception):
 
 
 @dataclass(frozen=True)
-class Setting:
+class FitContext:
     """What a fitted model may need to know in order to describe itself."""
 
     name: str
@@ -56,14 +56,14 @@ class Predictor(Protocol):
     def predict(self, frame: pd.DataFrame) -> Floats:
         """Each row's risk on the model's `Scale`: higher is riskier."""
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         """Writes the model's own section."""
 
 
 class Model(Options):
     """A kind of model: its fields are its options in the spec."""
 
-    inert = ("title", "comment", "documented", "limits")
+    cache_ignores = ("title", "comment", "documented", "limits")
     takes_weights: ClassVar[bool] = True
     takes_counts: ClassVar[bool] = True
     takes_censored: ClassVar[bool] = False  # it learns from follow-up times, and not through censoring weights
@@ -96,7 +96,7 @@ class Model(Options):
     def risk_scale(self) -> Scale:
         return Scale()
 
-    def uses(self, key: str) -> list[Use]:
+    def uses(self, key: str) -> list[ColumnUse]:
         """The columns that it names. `key` is its table in the spec."""
         return [score.use for score in self.score_columns(key)]
 
@@ -150,7 +150,7 @@ class FittedModel(Model):
     means equal shares."""
     correct_probabilities: bool = True
     """Whether to correct probabilities that balancing, a prior, class weights or a forest's averaging distort."""
-    tune: dict[str, Some[Any]] = {}
+    tune: dict[str, NonEmptyList[Any]] = {}
     """Options with values to try, as in { max_depth = [3, 5] }. Cross-validation chooses among all combinations."""
     tune_by: TuneBy = "log_loss"
     """The measure that tuning goes by."""
@@ -191,7 +191,7 @@ class FittedModel(Model):
             raise ValueError(f"in {problems[0].key}: {problems[0].marked}")
         return [each for each in found if each]
 
-    def uses(self, key: str) -> list[Use]:
+    def uses(self, key: str) -> list[ColumnUse]:
         features = self.features.among if isinstance(self.features, Top) else self.features
         named = {"features": features or [], "ignore": self.ignore}
-        return [Use(f"{key}.{option}", name) for option, names in named.items() for name in names]
+        return [ColumnUse(f"{key}.{option}", name) for option, names in named.items() for name in names]

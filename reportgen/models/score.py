@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from reportgen.data.options import Use
+from reportgen.data.options import ColumnUse
 from reportgen.data.prepare import ScoreColumn
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
-from reportgen.formats import plain
-from reportgen.models.base import Model, Setting
-from reportgen.models.scale import Scale
+from reportgen.models.base import FitContext, Model
+from reportgen.models.common.scale import Scale
 from reportgen.options import Positive
 from reportgen.stats.estimates import Floats
+from reportgen.wording import plain
 
 _TOP = {"probability": 1, "percent": 100}
 
@@ -56,8 +56,8 @@ class Score(Model):
             return Scale(self.scale, self.higher == "safer")
         return Scale(self.scale, self.higher == "safer", (self.base_points, self.base_odds, self.pdo))
 
-    def use(self, key: str = "") -> Use:
-        return Use(f"{key}.column", self.column, "number" if self.scale == "points" else self.scale)
+    def use(self, key: str = "") -> ColumnUse:
+        return ColumnUse(f"{key}.column", self.column, "number" if self.scale == "points" else self.scale)
 
     def score_columns(self, key: str) -> list[ScoreColumn]:
         use = self.use(key)
@@ -80,7 +80,7 @@ class ScorePredictor:
     def predict(self, frame: pd.DataFrame) -> Floats:
         return np.asarray(self.options.risk_scale().risk(frame[self.options.use().slot].to_numpy()))
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         options = self.options
         held = {"probability": "probabilities", "percent": "percentages"}.get(options.scale)
         output = held or f"points, where higher is {options.higher}"

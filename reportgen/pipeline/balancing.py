@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.data.rows import Rows
-from reportgen.models.procedure import Balance
+from reportgen.models.common.fit_options import Balance
 from reportgen.stats.estimates import Floats
 
 MOST_TIMES = 10_000  # that oversampling repeats a case

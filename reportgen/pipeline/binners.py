@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from reportgen.data.columns import Columns
-from reportgen.data.options import Use
+from reportgen.data.options import ColumnUse
 from reportgen.data.syntax import parse
-from reportgen.errors import mistake, quote
+from reportgen.errors import input_error, quote
 from reportgen.features.binning import Binning
-from reportgen.features.bins import Binner, Source, is_flag
-from reportgen.formats import series
+from reportgen.features.bins import Binner, DerivedInput, is_flag
+from reportgen.wording import join_words
 
 
 def binner_of(columns: Columns, options: Binning, column: str, table: str | None = None) -> Binner:
@@ -22,7 +22,9 @@ def binner_of(columns: Columns, options: Binning, column: str, table: str | None
         spellings = columns.get(column, "code").dropna().unique().tolist() if found in columns.merged else []
         options = _with_levels_as_in_data(columns, options, column, key if table is None else f"binning.{table}")
     sources = tuple(_sources(columns, found))
-    return Binner(options, Use(key, found, kind), table, columns.options.case_sensitive, tuple(spellings), sources)
+    return Binner(
+        options, ColumnUse(key, found, kind), table, columns.options.case_sensitive, tuple(spellings), sources
+    )
 
 
 def _with_levels_as_in_data(columns: Columns, options: Binning, column: str, key: str) -> Binning:
@@ -43,12 +45,12 @@ def _with_levels_as_in_data(columns: Columns, options: Binning, column: str, key
     return options.model_copy(update=respelled)
 
 
-def _sources(columns: Columns, column: str) -> Iterator[Source]:
+def _sources(columns: Columns, column: str) -> Iterator[DerivedInput]:
     formulas = columns.options.derived
     for derived in sorted(columns.with_sources([column]) & set(formulas)):
         for written in parse(formulas[derived]).columns:
             kind = "flag" if is_flag(columns.get(written)) else columns.kind(written)
-            yield Source(written, columns.find(written) or written, kind)
+            yield DerivedInput(written, columns.find(written) or written, kind)
 
 
 def table_binners(columns: Columns, name: str, options: Binning, defaults: Sequence[str]) -> dict[str, Binner]:
@@ -73,6 +75,6 @@ def binner_for(columns: Columns, key: str, column: str, tables: Mapping[str, Map
     alone = [each for each in declared if each.options.column]
     declared = alone or [each for each in declared if each.options.columns != "all"] or declared
     if len(declared) > 1:
-        names = series([quote(each.table) for each in declared])
-        raise mistake(key, f"the binnings {names} all bin {quote(column)}; list the one to use in features.")
+        names = join_words([quote(each.table) for each in declared])
+        raise input_error(key, f"the binnings {names} all bin {quote(column)}; list the one to use in features.")
     return declared[0] if declared else binner_of(columns, Binning(column=column), column)

@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.censoring import with_censored
-from reportgen.data.folds import fold_places, folded
+from reportgen.data.folds import fold_indices, with_folds
 from reportgen.data.rows import Rows
-from reportgen.errors import InputError, Problems, mistake
+from reportgen.errors import InputError, Problems, input_error
 from reportgen.features.bins import Binner, Bins
 from reportgen.models.base import CannotFit, FittedModel, Model, Predictor
-from reportgen.models.binned import BinnedModel
-from reportgen.models.calibrated import CalibratedModel
-from reportgen.models.folds import in_several_folds
-from reportgen.models.scale import Scale
-from reportgen.pipeline.adjustments import IsotonicMap, LogisticMap, OddsShift, learn_calibration, learn_recalibration
+from reportgen.models.common.binned import BinnedModel
+from reportgen.models.common.calibrated import CalibratedModel
+from reportgen.models.common.folds import in_several_folds
+from reportgen.models.common.scale import Scale
 from reportgen.pipeline.balancing import balanced
+from reportgen.pipeline.recalibration import IsotonicMap, LogisticMap, OddsShift, learn_calibration, learn_recalibration
 from reportgen.pipeline.repeats import repeated_cases
-from reportgen.pipeline.selection import Choice, select_features, with_bins
-from reportgen.pipeline.tuning import Trials
+from reportgen.pipeline.selection import FeatureSelection, select_features, with_bins
+from reportgen.pipeline.tuning import TuningResults
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.workers import spread
 
@@ -57,13 +57,15 @@ class Pipeline:
         """Refuses rows that the model cannot learn from, without fitting it."""
         key = f"models.{self.name}"
         if rows.weighted and not self.model.takes_weights:
-            raise mistake(key, "this kind of model cannot take data.weight, data.population_event_rate or data.time.")
+            raise input_error(
+                key, "this kind of model cannot take data.weight, data.population_event_rate or data.time."
+            )
         if self.model.takes_censored and rows.follow_up is None:
-            raise mistake(key, "this kind of model needs data.time and data.horizon.")
+            raise input_error(key, "this kind of model needs data.time and data.horizon.")
         if not self.model.takes_counts and (rows.count != 1).any():
-            raise mistake(key, "this kind of model cannot take data.count; give it one row for each case.")
+            raise input_error(key, "this kind of model cannot take data.count; give it one row for each case.")
         if self.model.learns and not 0 < np.count_nonzero(rows.outcome) < len(rows.outcome):
-            raise mistake(
+            raise input_error(
                 key,
                 f"it cannot be fitted: the training rows hold no {'non-events' if rows.events else 'events'}.",
             )
@@ -79,16 +81,16 @@ class Pipeline:
         try:
             return self._fit(rows, seed)
         except CannotFit as error:
-            raise mistake(f"models.{self.name}", str(error)) from error
+            raise input_error(f"models.{self.name}", str(error)) from error
 
     def _fit(self, rows: Rows, seed: int) -> "Fitted":
         model, chosen, trials, held_out = self.model, self, None, None
         if isinstance(model, FittedModel) and model.cross_validated:
             rows = in_several_folds(rows, seed, "leave out tune and recalibrate")
             candidates = [replace(self, model=each) for each in model.candidates()]
-            predictions = _out_of_fold(candidates, rows, list(fold_places(rows)), seed)
+            predictions = _out_of_fold(candidates, rows, list(fold_indices(rows)), seed)
             probabilities = [np.asarray(model.risk_scale().probability(risk)) for risk in predictions]
-            trials = Trials.of(model.grid(), model.tune_by, probabilities, rows) if model.tune else None
+            trials = TuningResults.of(model.grid(), model.tune_by, probabilities, rows) if model.tune else None
             best = trials.best if trials else 0
             chosen, held_out = candidates[best], predictions[best]
         fitted = replace(chosen._fit_once(rows, seed), pipeline=self, trials=trials)
@@ -127,7 +129,7 @@ class Pipeline:
         try:
             rows = in_several_folds(rows, seed, "set correct_probabilities = false")
             merged = replace(rows, fold=np.asarray(rows.fold) % CALIBRATION_FOLDS)
-            [risk] = _out_of_fold([replace(self, model=model.quicker())], rows, list(fold_places(merged)), seed)
+            [risk] = _out_of_fold([replace(self, model=model.quicker())], rows, list(fold_indices(merged)), seed)
         except CannotFit:
             return None
         return learn_calibration(risk, rows)
@@ -135,7 +137,7 @@ class Pipeline:
     def rows_behind(self, fitted: "Fitted", rows: Rows, seed: int) -> Rows:
         """What `fit(rows, seed)` gave the predictor to learn from."""
         if isinstance(self.model, FittedModel) and self.model.cross_validated:
-            rows = folded(rows, seed)
+            rows = with_folds(rows, seed)
         return _to_learn_from(fitted.model, rows, fitted.bins, seed)[0]
 
 
@@ -144,7 +146,7 @@ def _to_learn_from(model: Model, rows: Rows, bins: Mapping[str, Bins], seed: int
     rows = rows.with_frame(with_bins(rows.frame, bins))
     if not (isinstance(model, FittedModel) and model.balance):
         return rows, None
-    resampled = balanced(folded(rows, seed), model.balance, seed, model.takes_weights)
+    resampled = balanced(with_folds(rows, seed), model.balance, seed, model.takes_weights)
     return resampled, OddsShift(rows.odds / resampled.odds) if model.correct_probabilities else None
 
 
@@ -178,9 +180,9 @@ class Fitted:
     predictor: Predictor
     rows: Rows  # that the predictor learned from: binned, and balanced
     correction: OddsShift | None = None
-    trials: Trials | None = None
+    trials: TuningResults | None = None
     recalibration: LogisticMap | IsotonicMap | None = None
-    choice: Choice | None = None
+    choice: FeatureSelection | None = None
     calibration: LogisticMap | None = None  # of a kind that needs it, unless the spec asks for recalibration
 
     def predict(self, frame: pd.DataFrame) -> Floats:

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.options import Use, uses_of
+from reportgen.data.options import ColumnUse, uses_of
 from reportgen.data.prepare import Needs
 from reportgen.data.rows import Dataset, Rows
 from reportgen.data.weights import counts
 from reportgen.disclosure import FEW_CASES, look_personal
-from reportgen.errors import InputError, Problems, mistake, quote
+from reportgen.errors import InputError, Problems, input_error, quote
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner
 from reportgen.features.identifiers import are_codes, count_rows, named_as_key, whole
 from reportgen.models.base import FittedModel, Model, OwnData
-from reportgen.models.binned import BinnedModel
-from reportgen.models.top import Top
+from reportgen.models.common.binned import BinnedModel
+from reportgen.models.common.top_features import Top
 from reportgen.pipeline.binners import binner_for, expand, table_binners
 from reportgen.stats.estimates import Ints
 
@@ -29,7 +29,7 @@ ACCOUNT_NUMBERS = "account numbers"  # unlike other identifiers, a guess that co
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ModelInputs:
     features: dict[str, list[str]]  # of each fitted model: columns and binnings
     binners: dict[str, dict[str, Binner]]  # of each model, by feature
     binnings: dict[str, dict[str, Binner]]  # of each [binning] table, by feature
@@ -41,11 +41,11 @@ def choose_inputs(
     columns: Columns,
     models: Mapping[str, Model],
     binnings: Mapping[str, Binning],
-    split_uses: list[Use],
-    evaluation_uses: list[Use],
+    split_uses: list[ColumnUse],
+    evaluation_uses: list[ColumnUse],
     describing: bool,
     later: Sequence[str] = (),
-) -> Inputs:
+) -> ModelInputs:
     """With `describing`, some evaluation reads every feature. The `later` columns are known only after the outcome."""
     options, problems = columns.options, Problems()
     scores = [score for name, model in models.items() for score in model.score_columns(f"models.{name}")]
@@ -103,7 +103,7 @@ def choose_inputs(
         [score.use for score in scores] + [*_readable(columns, evaluation_uses)] + uses_of("data.features", described)
     )
     fitting = any(model.learns for model in models.values())
-    return Inputs(
+    return ModelInputs(
         {name: list(features) for name, features in chosen.items()},
         {name: {key: each for key, each in chosen.get(name, {}).items() if each} for name in models},
         tables,
@@ -150,8 +150,8 @@ def _named(model: FittedModel) -> list[str] | None:
     return model.features.among if isinstance(model.features, Top) else model.features
 
 
-def _use(feature: str, binner: Binner | None) -> Use:
-    return binner.use if binner else Use("data.features", feature)
+def _use(feature: str, binner: Binner | None) -> ColumnUse:
+    return binner.use if binner else ColumnUse("data.features", feature)
 
 
 def _features(
@@ -185,16 +185,16 @@ def _own_features(columns: Columns, key: str, model: Model) -> dict[str, Binner 
     """Return an existing model's features. They are not screened, since it needs them whatever they hold."""
     for feature in model.own_features:
         if columns.find(feature) is None:
-            raise mistake(
+            raise input_error(
                 key, f"it takes {quote(feature)}, which is a binning. Derive a column in data.derived instead."
             )
     return dict.fromkeys(model.own_features)
 
 
-def _for_gaps(columns: Columns, name: str) -> Use:
+def _for_gaps(columns: Columns, name: str) -> ColumnUse:
     """Return a way to read an existing model's column that shows where it is missing, and merges no levels."""
     typed = columns.readable(name) and columns.kind(name) != "text"
-    return Use("data.features", name, "auto" if typed else "code")
+    return ColumnUse("data.features", name, "auto" if typed else "code")
 
 
 def _is_private(columns: Columns, name: str) -> bool:
@@ -230,10 +230,10 @@ def _check_learnable(columns: Columns, binners: Iterable[Binner]) -> None:
     """Learned bins print what is in the data, even if no model uses them."""
     for binner in binners:
         if binner.options.learned and (reason := _objection(columns, binner.use.name, False, ("id", "group"))):
-            raise mistake(binner.use.key, f"found {quote(binner.use.name)}, {reason}.")
+            raise input_error(binner.use.key, f"found {quote(binner.use.name)}, {reason}.")
 
 
-def _readable(columns: Columns, uses: list[Use]) -> Iterator[Use]:
+def _readable(columns: Columns, uses: list[ColumnUse]) -> Iterator[ColumnUse]:
     """Ids are only checked, so a sample's file may lack them. They are read as numbers, which is quicker, if exact."""
     for use in uses:
         if use.key != "data.id":

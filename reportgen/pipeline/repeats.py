@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import fingerprints
+from reportgen.data.cases import row_hashes
 from reportgen.data.rows import Rows
 from reportgen.stats.estimates import Ints
 
@@ -20,7 +20,7 @@ def repeated_cases(rows: Rows) -> Ints | None:
     """
     if (rows.count != 1).any() or rows.frame.shape[1] < LEAST_FEATURES:
         return None
-    group = pd.factorize(fingerprints(rows.frame))[0]
+    group = pd.factorize(row_hashes(rows.frame))[0]
     size = np.bincount(group)[group]
     repeated = (size > 1) & (size <= MOST_REPEATS)
     if repeated.mean() < LEAST_SHARE or len(np.unique(group[repeated])) < LEAST_GROUPS:

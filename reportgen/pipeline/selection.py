@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.data.rows import Labels, Rows
+from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.draft import Draft, rows_of
 from reportgen.features.bins import Binner, Bins
 from reportgen.features.learning import learn_bins
 from reportgen.features.strength import Univariate
-from reportgen.formats import counted, series
 from reportgen.models.base import FittedModel, Model
-from reportgen.models.binned import BinnedModel
-from reportgen.models.top import Merit, Top
-from reportgen.models.trees.cart import Cart
+from reportgen.models.common.binned import BinnedModel
+from reportgen.models.common.top_features import Merit, Top
+from reportgen.models.tree.model import Cart
 from reportgen.stats.estimates import Floats, Ints
+from reportgen.wording import counted, join_words
 
 WORDS: dict[Merit, str] = {
     "auc": "univariate AUC",
@@ -53,27 +53,27 @@ def best_first(merit: Floats) -> Ints:
 
 
 @dataclass(frozen=True)
-class Choice:
+class FeatureSelection:
     """The ranking that picked a model's features, best first."""
 
     options: Top
     names: list[str]
     merit: Floats
 
-    def describe(self, draft: Draft, labels: Labels) -> None:
+    def describe(self, draft: Draft, labels: ColumnLabels) -> None:
         words, top = WORDS[self.options.by], min(self.options.top, len(self.names))
         ranks = np.arange(1, len(self.names) + 1)
         columns = {"feature": self.names, "rank": ranks, self.options.by: self.merit, "chosen": ranks <= top}
         draft.table("top_features", f"Candidate features by {words}", rows_of(**columns))
         draft.lead += (
             f" It gets the top {top:,} of {counted(len(self.names), 'feature')} by {words} on the training rows: "
-            f"{series([labels(name) for name in self.names[:top]], most=10)}."
+            f"{join_words([labels(name) for name in self.names[:top]], most=10)}."
         )
 
 
 def select_features(
     model: Model, features: list[str], binners: Mapping[str, Binner], rows: Rows, seed: int
-) -> tuple[list[str], dict[str, Bins], Choice | None]:
+) -> tuple[list[str], dict[str, Bins], FeatureSelection | None]:
     """The model's features in their own order, and the bins of those that have any."""
     planned = {name: binners[name] for name in features if name in binners}
     if isinstance(model, BinnedModel):
@@ -86,5 +86,5 @@ def select_features(
     merit = merits([Univariate(name, binned, bins.get(name)) for name in features], top.by, seed)
     order = best_first(merit)
     kept = [features[place] for place in sorted(order[: top.top])]
-    choice = Choice(top, [features[place] for place in order], merit[order])
+    choice = FeatureSelection(top, [features[place] for place in order], merit[order])
     return kept, {name: bins[name] for name in kept if name in bins}, choice

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.data.folds import fold_places
+from reportgen.data.folds import fold_indices
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.errors import quote
 from reportgen.exhibits import Column, TableView, column
-from reportgen.formats import counted, series, upper_first
 from reportgen.models.base import CannotFit
-from reportgen.models.procedure import TuneBy
-from reportgen.stats import calibration, ranking
+from reportgen.models.common.fit_options import TuneBy
+from reportgen.stats import calibration, discrimination
 from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.scores import ScoreTable
+from reportgen.wording import counted, join_words, upper_first
 
 MEASURES: dict[TuneBy, tuple[str, Callable[[ScoreTable], Any]]] = {
     "log_loss": ("log-loss", calibration.log_loss),
     "brier": ("Brier score", calibration.brier),
-    "auc": ("AUC", ranking.auc),
+    "auc": ("AUC", discrimination.auc),
 }
 METHOD = (
     "Every combination of the listed options is cross-validated on the same folds of the training rows, repeating "
@@ -32,7 +32,7 @@ METHOD = (
 
 
 @dataclass(frozen=True)
-class Trials:
+class TuningResults:
     settings: list[dict[str, Any]]
     by: TuneBy
     means: dict[TuneBy, Floats]  # for each setting
@@ -40,9 +40,11 @@ class Trials:
     folds: int
 
     @classmethod
-    def of(cls, settings: list[dict[str, Any]], by: TuneBy, predictions: Sequence[Floats], rows: Rows) -> "Trials":
+    def of(
+        cls, settings: list[dict[str, Any]], by: TuneBy, predictions: Sequence[Floats], rows: Rows
+    ) -> "TuningResults":
         """From each setting's out-of-fold predictions."""
-        held = [places for _, places in fold_places(rows)]
+        held = [places for _, places in fold_indices(rows)]
 
         def measured(risk: Floats) -> list[list[float]]:
             tables = [ScoreTable.of(risk[at], rows.outcome[at], rows.count[at], rows.weight[at]) for at in held]
@@ -61,12 +63,12 @@ class Trials:
 
     @property
     def best(self) -> int:
-        return ranking.first_best(self.means[self.by] * (1 if self.by == "auc" else -1))
+        return discrimination.first_best(self.means[self.by] * (1 if self.by == "auc" else -1))
 
     def describe(self, draft: Draft, title: str, basis: str) -> None:
         draft.methods["Tuning"] = METHOD
         label = MEASURES[self.by][0]
-        chosen = series([f"{key} = {quote(value)}" for key, value in self.settings[self.best].items()])
+        chosen = join_words([f"{key} = {quote(value)}" for key, value in self.settings[self.best].items()])
         tried = counted(len(self.settings), "setting")
         draft.lead += f" Of {tried} tried, {chosen} had the best cross-validated {label}."
         rows = [

@@ -9,15 +9,16 @@ from typing import Any, Literal, NamedTuple
 
 from markupsafe import Markup
 
-from reportgen.clock import stopped_at
 from reportgen.exhibits import Block, Chart, Facts, Matrices, TableView, TreeDiagram
-from reportgen.render import charts, front, theme
-from reportgen.render.diagram import Drawing, draw_tree
+from reportgen.render import front, theme
+from reportgen.render.charts import draw
+from reportgen.render.charts.plots import lay_out
+from reportgen.render.charts.tree_diagram import Drawing, draw_tree
 from reportgen.render.pdf import to_pdf
-from reportgen.render.plots import lay_out
 from reportgen.render.tables import Tabulator
 from reportgen.render.templates import PAGE, blaming, environment
 from reportgen.results import Note, Results, Section
+from reportgen.runtime.clock import stopped_at
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Document:
         self._labels: Counter[str] = Counter()
         self.parts = self._parts()
         figures = [placed.content for part in self.parts for placed in part.exhibits if isinstance(placed.block, Chart)]
-        drawings = charts.draw([plot for figure in figures for plot in figure.plots])
+        drawings = draw.draw([plot for figure in figures for plot in figure.plots])
         placed = [each for part in self.parts for each in part.exhibits]
         drawings |= {each.label: each.content.svg for each in placed if isinstance(each.content, Drawing)}
         self.drawings = {name: Markup(_drawable(self._in_house_font(svg))) for name, svg in drawings.items()}

@@ -12,11 +12,11 @@ from typing import Any
 from matplotlib.font_manager import findSystemFonts
 from matplotlib.ft2font import FT2Font
 
-from reportgen.errors import mistake, not_among
-from reportgen.files import read_bytes
-from reportgen.formats import series
+from reportgen.errors import input_error, not_among
 from reportgen.render.theme import FONT_FILES
 from reportgen.results import Note, Results
+from reportgen.runtime.files import read_bytes
+from reportgen.wording import join_words
 
 MOST_NAMED = 20
 # What the templates and number formats add to the text of the results.
@@ -30,7 +30,7 @@ def open_font(path: Path, key: str) -> FT2Font:
         _subset(path, "0")
         return FT2Font(BytesIO(content))
     except Exception as error:  # a damaged font fails in many ways
-        raise mistake(key, f"{path.name} is not a TrueType or OpenType font.") from error
+        raise input_error(key, f"{path.name} is not a TrueType or OpenType font.") from error
 
 
 def find_font(family: str, key: str) -> FT2Font:
@@ -47,7 +47,7 @@ def find_font(family: str, key: str) -> FT2Font:
     for name, face in faces.items():
         if name.casefold() == family.casefold():
             return face
-    raise mistake(key, not_among(family, sorted(faces), "give a .ttf or .otf file, or an installed font"))
+    raise input_error(key, not_among(family, sorted(faces), "give a .ttf or .otf file, or an installed font"))
 
 
 def scale_to_fit(face: FT2Font) -> float:
@@ -93,7 +93,7 @@ def with_fonts(results: Results, files: Mapping[int, Path]) -> Results:
     results = results.but(style=results.style.but(font_faces=faces))
     if not (missing := _uncovered(characters, files)):
         return results
-    named = series([f"{character} (U+{ord(character):04X})" for character in missing], MOST_NAMED)
+    named = join_words([f"{character} (U+{ord(character):04X})" for character in missing], MOST_NAMED)
     text = f"No font on the computer that built this pack has {named}, so the PDF cannot show them. Set report.font."
     return results.but(notes=[*results.notes, Note(level="warning", section="report", text=text)])
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from reportgen.exhibits import Column, Spark, TableView
-from reportgen.formats import number, upper_first
-from reportgen.render.sparks import spark_bars
+from reportgen.render.charts.sparklines import spark_bars
 from reportgen.render.theme import accent, model_pens
 from reportgen.results import Results
+from reportgen.wording import number, upper_first
 
 Row = dict[str, Any]
 Item = TypeVar("Item")

@@ -12,11 +12,11 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 from pydantic import BaseModel
 
-from reportgen.clock import in_words
-from reportgen.errors import mistake, not_among
-from reportgen.files import shipped
-from reportgen.formats import number
+from reportgen.errors import input_error, not_among
 from reportgen.render.prose import markdown
+from reportgen.runtime.clock import in_words
+from reportgen.runtime.files import shipped
+from reportgen.wording import number
 
 PAGE = "report.html"
 USER_FILES = (PAGE, "style.css")
@@ -67,11 +67,11 @@ def check_templates(user: Mapping[str, str]) -> None:
         try:
             templates.get_template(name)
         except TemplateSyntaxError as error:
-            raise mistake(_KEY, f"{name}, line {error.lineno}: {error.message}") from error
+            raise input_error(_KEY, f"{name}, line {error.lineno}: {error.message}") from error
     known = templates.get_template(f"reportgen/{PAGE}").blocks
     for block in templates.parse(user.get(PAGE, "")).body:
         if isinstance(block, nodes.Block) and block.name not in known:
-            raise mistake(_KEY, f"{PAGE}, line {block.lineno}: {not_among(block.name, known, 'the blocks are')}")
+            raise input_error(_KEY, f"{PAGE}, line {block.lineno}: {not_among(block.name, known, 'the blocks are')}")
 
 
 @contextmanager
@@ -84,4 +84,4 @@ def blaming(user: Mapping[str, str]) -> Iterator[None]:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
         if not (user and lines):
             raise
-        raise mistake(_KEY, f"line {lines[-1]} of a template failed: {type(error).__name__}: {error}") from error
+        raise input_error(_KEY, f"line {lines[-1]} of a template failed: {type(error).__name__}: {error}") from error

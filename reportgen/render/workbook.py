@@ -11,9 +11,9 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import quote_sheetname
 
 from reportgen.exhibits import Cell, TableView
-from reportgen.formats import upper_first
 from reportgen.render.theme import MUTED, accent
 from reportgen.results import Results, Table
+from reportgen.wording import upper_first
 
 NUMBER_FORMATS = {
     "count": "#,##0",

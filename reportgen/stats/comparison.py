@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.stats.discrimination import AMPLE, TIE, auc_with_variance, placements, suits_delong
 from reportgen.stats.estimates import Bools, Estimate, Floats, divide, two_sided_p, undefined, wald
-from reportgen.stats.ranking import AMPLE, TIE, auc_with_variance, placements, suits_delong
 from reportgen.stats.scores import ScoreTable
 
 LEAST_OF_EACH_CLASS = 30  # for a paired difference to be near enough normal

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from reportgen.stats.discrimination import cumulative_gap, first_best
 from reportgen.stats.estimates import Estimate, Floats, Ints, divide, proportion, undefined
-from reportgen.stats.ranking import first_best, separation
 from reportgen.stats.scores import ScoreTable
 
 Rule = Literal["events", "youden", "f1", "cost"]
@@ -63,7 +63,7 @@ def best_cut(table: ScoreTable, rule: Rule, false_negative: float = 1, false_pos
     """Of equally good cuts, the one that flags most."""
     cells = counts(table, np.arange(len(table.risk) + 1))
     if rule == "youden":
-        return first_best(separation(table))
+        return first_best(cumulative_gap(table))
     if rule == "f1":
         return first_best(f_beta(cells, 1))
     if rule == "cost":

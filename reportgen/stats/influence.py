@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats import ranking
+from reportgen.stats import discrimination
 from reportgen.stats.comparison import Cases, Difference, accepted_shares
 from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.scores import ScoreTable
@@ -22,7 +22,7 @@ class Figure(NamedTuple):
 
 def auc(cases: Cases, table: ScoreTable) -> Figure:
     """The influences are DeLong's components, so that the paired test is his."""
-    placed, sizes = ranking.placements(table), table.count.sum(axis=1)
+    placed, sizes = discrimination.placements(table), table.count.sum(axis=1)
     area = float(table.mass[1] @ placed[1] / table.totals[1])
     scale = np.sqrt(divide(sizes, sizes - 1)) / table.totals
     return Figure(area, cases.each(table, (placed - area) * scale[:, None]))
@@ -30,7 +30,7 @@ def auc(cases: Cases, table: ScoreTable) -> Figure:
 
 def ks(cases: Cases, table: ScoreTable) -> Figure:
     """The gap where it is widest. It is negative for a score that ranks the wrong way round."""
-    cut = ranking.ks_cut(table)
+    cut = discrimination.ks_cut(table)
     shares = table.accepted[:, cut] / table.totals
     accepted = np.arange(len(table.risk)) < cut
     by_class = (accepted - shares[:, None]) * (np.array([1, -1]) / table.totals)[:, None]
@@ -38,7 +38,7 @@ def ks(cases: Cases, table: ScoreTable) -> Figure:
 
 
 def average_precision(cases: Cases, table: ScoreTable) -> Figure:
-    average, by_class = ranking.precision_influences(table)
+    average, by_class = discrimination.precision_influences(table)
     return Figure(average, cases.each(table, by_class))
 
 
@@ -46,8 +46,8 @@ def events_flagged(cases: Cases, table: ScoreTable, accept_rate: float) -> Figur
     """The flagged events as a share of all cases. At equal acceptance, this decides both lift and the bad rate."""
     total = table.totals.sum()
     ends = np.clip([accept_rate - NEAR_CUT, accept_rate + NEAR_CUT], 0, 1)
-    rate_at_cut = np.ptp(ranking.events_accepted(table, ends)) / (np.ptp(ends) * total)
-    value = float(table.totals[1] - ranking.events_accepted(table, accept_rate)) / total
+    rate_at_cut = np.ptp(discrimination.events_accepted(table, ends)) / (np.ptp(ends) * total)
+    value = float(table.totals[1] - discrimination.events_accepted(table, accept_rate)) / total
     # Flagging one more case pushes another, with the event rate at the cut-off, among the accepted.
     gains = (1 - accepted_shares(table, accept_rate)) * np.array([[-rate_at_cut], [1 - rate_at_cut]])
     return Figure(value, mean(cases, cases.each(table, gains)).influence)

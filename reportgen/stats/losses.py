@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from reportgen.stats.calibration import LEAST_PROBABILITY
+from reportgen.stats.discrimination import placements
 from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide, undefined, wald
-from reportgen.stats.ranking import placements
 from reportgen.stats.scores import ScoreTable
 
 

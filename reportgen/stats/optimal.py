@@ -4,7 +4,7 @@ import numpy as np
 
 from reportgen.stats.edges import as_printed, cuts_of, edges_near, fine_edges, roundest
 from reportgen.stats.estimates import Floats, Ints
-from reportgen.stats.partition import Problem
+from reportgen.stats.partition import BinningProblem
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.tally import between
 
@@ -17,7 +17,7 @@ FREE_DIGITS, MOST_DIGITS = 2, 8
 ROUNDING_LOSS = 0.005  # of the IV
 
 
-def optimal_edges(values: ScoreTable, problem: Problem, right_closed: bool) -> Floats:
+def optimal_edges(values: ScoreTable, problem: BinningProblem, right_closed: bool) -> Floats:
     """Exact over pre-bins. If the values are many, edges then shed the digits that gain next to nothing."""
     ascending, cases = values.risk, values.count[0] + values.count[1]
     scale = max(float(np.abs(ascending[[len(cases) // 4, 3 * len(cases) // 4]]).mean()) / 5, 1e-280)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats import calibration, ranking
+from reportgen.stats import calibration, discrimination
 from reportgen.stats.estimates import Estimate, Floats, logistic, logit, undefined
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
@@ -22,12 +22,12 @@ RANGES = {
 
 
 def indexes(table: ScoreTable) -> dict[str, Estimate]:
-    auc, fit = ranking.auc(table), recalibrate(table)
+    auc, fit = discrimination.auc(table), recalibrate(table)
     return {
         "auc": auc,
         "gini": auc.map(lambda area: 2 * area - 1),
-        "ks": ranking.ks(table),
-        "average_precision": ranking.average_precision(table),
+        "ks": discrimination.ks(table),
+        "average_precision": discrimination.average_precision(table),
         "brier": calibration.brier(table),
         "log_loss": calibration.log_loss(table),
         "observed_expected": calibration.observed_expected(table),

@@ -14,7 +14,7 @@ RESOLUTION = 1e-10
 
 
 @dataclass(frozen=True)
-class Problem:
+class BinningProblem:
     """Pre-bins come as the cases and the weights of non-events (row 0) and events (row 1)."""
 
     cases: float  # of the whole sample, with any missing values

@@ -9,15 +9,15 @@ import numpy as np
 
 from reportgen.stats.backtests import departure_p
 from reportgen.stats.calibration import events_variance
+from reportgen.stats.discrimination import auc_with_variance
 from reportgen.stats.estimates import Estimate, Floats, divide, logistic, logit, undefined, wald
-from reportgen.stats.ranking import auc_with_variance
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
 
 LEAST_OF_EACH_CLASS = 10  # for an AUC to be near enough normal
 LEAST_LEAD = 0.005  # of an attainable AUC over one half, for it to be a yardstick
 NEAR_CERTAIN = 1e-12
-Part = TypeVar("Part")
+PartT = TypeVar("PartT")
 
 
 class Contrast(NamedTuple):
@@ -68,14 +68,14 @@ def fitted_probabilities(table: ScoreTable, fit: Recalibration | None) -> Callab
     return None if free is None else lambda part: logistic(free.coefficients[0] + free.coefficients[1] * log_odds(part))
 
 
-class Ranking(NamedTuple):
+class SegmentRanking(NamedTuple):
     auc: float
     variance: float
     attainable: float  # the AUC that this spread of scores gives if they work as they do in the whole sample
     events: float
 
     @classmethod
-    def of(cls, table: ScoreTable, p: Floats) -> "Ranking | None":
+    def of(cls, table: ScoreTable, p: Floats) -> "SegmentRanking | None":
         if (events := table.count.sum(axis=1).min()) < LEAST_OF_EACH_CLASS:
             return None
         p = p.clip(NEAR_CERTAIN, 1 - NEAR_CERTAIN)
@@ -83,7 +83,7 @@ class Ranking(NamedTuple):
         return cls(*auc_with_variance(table), attainable, events)
 
 
-def ranking_contrast(part: Ranking, others: Sequence[Ranking]) -> Contrast:
+def ranking_contrast(part: SegmentRanking, others: Sequence[SegmentRanking]) -> Contrast:
     """Of Gini coefficients. A part whose cases are alike has a low one through no fault, which is allowed for.
 
     The test is one-sided, and Student's, since the variance of a part's AUC rests on its few events.
@@ -101,7 +101,9 @@ def ranking_contrast(part: Ranking, others: Sequence[Ranking]) -> Contrast:
 
 
 def against_the_rest(
-    parts: dict[int, Part], contrast: Callable[[Part, list[Part]], Contrast], departs: Callable[[int, Contrast], bool]
+    parts: dict[int, PartT],
+    contrast: Callable[[PartT, list[PartT]], Contrast],
+    departs: Callable[[int, Contrast], bool],
 ) -> dict[int, Contrast]:
     """The gravest departure leaves "the rest" before the next is judged, so that one fault is not found twice.
 

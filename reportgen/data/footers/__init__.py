@@ -7,7 +7,7 @@ cases in what it holds.
 from reportgen.data.footers.suspects import Suspects, worth_searching
 from reportgen.data.footers.verdicts import find_footers
 from reportgen.data.sheet import Sheet
-from reportgen.errors import mistake
+from reportgen.errors import input_error
 
 FEWEST_ROWS = 3  # fewer do not show what a case looks like
 
@@ -18,6 +18,6 @@ def remove_footers(sheet: Sheet) -> None:
     if sheet.rows >= FEWEST_ROWS and (sheet.malformed or worth_searching(sheet)):
         footers = find_footers(Suspects.of(sheet))
     if faulty := sheet.malformed.keys() - footers:
-        raise mistake(sheet.locate(min(faulty)), sheet.malformed[min(faulty)])
+        raise input_error(sheet.locate(min(faulty)), sheet.malformed[min(faulty)])
     if 0 < len(footers) < sheet.rows:
         sheet.remove_rows(footers)

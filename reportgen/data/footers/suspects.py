@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.data import numbers
-from reportgen.data.column import Column
 from reportgen.data.footers.words import STATISTIC, TOTAL
 from reportgen.data.labels import MISSING_NUMBERS, name_key
+from reportgen.data.raw_column import RawColumn
 from reportgen.data.sheet import Sheet
 from reportgen.errors import InputError
 from reportgen.stats.estimates import Bools, Floats, Ints
@@ -29,7 +29,7 @@ USUALLY = 0.6
 class _Cells:
     """One column, read leniently. Its arrays have an entry for each distinct value, as `Column.values` has."""
 
-    def __init__(self, name: str, column: Column, sheet: Sheet) -> None:
+    def __init__(self, name: str, column: RawColumn, sheet: Sheet) -> None:
         self.name, self._column, self._sheet = name, column, sheet
         self.is_text = column.values.dtype == "str"
         self.is_outcome = name_key(name) in sheet.request.outcome

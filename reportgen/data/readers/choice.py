@@ -3,24 +3,26 @@
 from collections.abc import Callable, Sequence
 
 from reportgen.data.labels import name_key
-from reportgen.data.sheet import Request
-from reportgen.errors import listing, mistake, not_among
+from reportgen.data.sheet import ReadRequest
+from reportgen.errors import input_error, listing, not_among
 
 
-def choose(names: list[str], headings: Callable[[str], Sequence[str]], request: Request, file: str, what: str) -> str:
+def choose(
+    names: list[str], headings: Callable[[str], Sequence[str]], request: ReadRequest, file: str, what: str
+) -> str:
     """The one that the spec names, or else the only one with most of the spec's columns."""
     wanted, key = request.source.sheet, f"{request.table}.sheet"
     if not names:
-        raise mistake(request.key, f"{file} holds no {what}.")
+        raise input_error(request.key, f"{file} holds no {what}.")
     if wanted is not None:
         named = [name for name in names if name == str(wanted)]
         named = named or [name for name in names if name_key(name) == name_key(str(wanted))]
         named = named or (names[wanted - 1 : wanted] if isinstance(wanted, int) else [])
         if not named:
-            raise mistake(key, not_among(wanted, names, f"the {what} of {file} are"))
+            raise input_error(key, not_among(wanted, names, f"the {what} of {file} are"))
         names = named
     merits = {name: request.merit(headings(name))[0] for name in names}
     best = [name for name in names if merits[name] == max(merits.values())]
     if len(best) > 1:
-        raise mistake(key, f"say which of the {what} of {file} to read: {listing(best)}.")
+        raise input_error(key, f"say which of the {what} of {file} to read: {listing(best)}.")
     return best[0]

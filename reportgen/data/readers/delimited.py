@@ -13,30 +13,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from reportgen.data.column import Column
 from reportgen.data.labels import name_key
 from reportgen.data.limits import LONGEST_ROW, check_shape
-from reportgen.data.numbers import Mark, evident_mark
+from reportgen.data.numbers import DecimalMark, evident_mark
+from reportgen.data.raw_column import RawColumn
+from reportgen.data.readers.column_buffers import NumberBuffer, TextBuffer, worth_parsing
 from reportgen.data.readers.dialect import Dialect, too_long
-from reportgen.data.readers.piles import NumberPile, TextPile, worth_parsing
-from reportgen.data.readers.stored import Stored
-from reportgen.data.sheet import Request, Sheet
-from reportgen.errors import InputError, mistake
+from reportgen.data.readers.stored import StoredFile
+from reportgen.data.sheet import ReadRequest, Sheet
+from reportgen.errors import InputError, input_error
 
 SLAB = 6 << 20  # characters
 MOST_RAGGED = 5000  # rows; more than this are not notes
 
 
-def read(file: Stored, request: Request) -> Sheet:
+def read(file: StoredFile, request: ReadRequest) -> Sheet:
     dialect = Dialect.of(file, request)
     keys = {place: name_key(name) for name, place in request.places(dialect.headings, file.name).items()}
-    piles: dict[int, TextPile | NumberPile] = {}
+    piles: dict[int, TextBuffer | NumberBuffer] = {}
     malformed: dict[int, str] = {}
     rows, mark = 0, None
     for slab, faults in _slabs(dialect):
         malformed |= {rows + row: fault for row, fault in faults.items()}
         if len(malformed) > MOST_RAGGED:
-            raise mistake(f"{file.name}, line {dialect.line_of(min(malformed))}", malformed[min(malformed)])
+            raise input_error(f"{file.name}, line {dialect.line_of(min(malformed))}", malformed[min(malformed)])
         if not rows:
             mark = request.source.decimal_mark or _usual_mark(slab, dialect.separator)
             piles = _piles(slab, keys, request, mark, dialect)
@@ -46,18 +46,18 @@ def read(file: Stored, request: Request) -> Sheet:
             if not added:
                 del piles[place]
                 if rows == len(slab):  # nothing is lost yet
-                    piles.setdefault(place, TextPile()).add(slab[place])
+                    piles.setdefault(place, TextBuffer()).add(slab[place])
         del slab
     pa.default_memory_pool().release_unused()
     skipped = {place for place in keys if place not in piles}
 
-    def load(place: int) -> Column:
+    def load(place: int) -> RawColumn:
         """Hands the column over, so that it is held in one place only."""
         if place not in piles:  # and so that there is just one more pass, the others that proved to be text
             piles.update(_read_again(dialect, {place} | {each for each in skipped if keys[each] not in request.unused}))
             skipped.difference_update(piles)
         pile = piles.pop(place)
-        if isinstance(pile, TextPile):
+        if isinstance(pile, TextBuffer):
             return pile.column()
         if pile.saw_comma:
             sheet.remark("decimal commas")
@@ -71,40 +71,40 @@ def read(file: Stored, request: Request) -> Sheet:
     return sheet
 
 
-def _added(piles: Mapping[int, TextPile | NumberPile], slab: pa.Table) -> dict[int, bool]:
+def _added(piles: Mapping[int, TextBuffer | NumberBuffer], slab: pa.Table) -> dict[int, bool]:
     """Arrow releases the interpreter's lock, so the columns can be piled side by side."""
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
         return dict(zip(piles, threads.map(lambda place: piles[place].add(slab[place]), piles), strict=True))
 
 
 def _piles(
-    first: pa.Table, keys: dict[int, str], request: Request, mark: Mark | None, dialect: Dialect
-) -> dict[int, TextPile | NumberPile]:
+    first: pa.Table, keys: dict[int, str], request: ReadRequest, mark: DecimalMark | None, dialect: Dialect
+) -> dict[int, TextBuffer | NumberBuffer]:
     """A small file is simply kept as text."""
     if dialect.file.size <= SLAB:
-        return {place: TextPile() for place in keys}
+        return {place: TextBuffer() for place in keys}
     settled = mark or (None if dialect.separator == ";" else ".")
     return {
-        place: NumberPile(settled, request.missing)
+        place: NumberBuffer(settled, request.missing)
         if settled and key not in request.as_text and worth_parsing(first[place])
-        else TextPile()
+        else TextBuffer()
         for place, key in keys.items()
         if key not in request.unused
     }
 
 
-def _read_again(dialect: Dialect, places: set[int]) -> dict[int, TextPile]:
-    piles = {place: TextPile() for place in places}
+def _read_again(dialect: Dialect, places: set[int]) -> dict[int, TextBuffer]:
+    piles = {place: TextBuffer() for place in places}
     for slab, _ in _slabs(dialect):
         _added(piles, slab)
     return piles
 
 
-def _written(dialect: Dialect, place: int) -> Column:
+def _written(dialect: Dialect, place: int) -> RawColumn:
     return _read_again(dialect, {place})[place].column()
 
 
-def _usual_mark(slab: pa.Table, separator: str) -> Mark | None:
+def _usual_mark(slab: pa.Table, separator: str) -> DecimalMark | None:
     spread = slab.take(np.arange(0, len(slab), max(len(slab) // 500, len(slab) * slab.num_columns // 20_000, 1)))
     cells = pa.chunked_array([chunk for column in spread.columns for chunk in column.chunks])
     if separator != ",":
@@ -120,7 +120,9 @@ def _slabs(dialect: Dialect) -> Iterator[tuple[pa.Table, dict[int, str]]]:
                 raise too_long(dialect.file.name)
             lines += rest
             if "\0" in lines:
-                raise mistake(dialect.file.key, f"{dialect.file.name} holds zero bytes, so it is damaged or not text.")
+                raise input_error(
+                    dialect.file.key, f"{dialect.file.name} holds zero bytes, so it is damaged or not text."
+                )
             faults: dict[int, str] = {}
             slab = _regular(lines, dialect)
             if slab is None:

@@ -14,13 +14,13 @@ from typing import IO
 
 from reportgen.data.footers.words import NOTE
 from reportgen.data.limits import LONGEST_ROW
-from reportgen.data.readers.header import Header, Row, check_width, find_header, is_number, no_header
-from reportgen.data.readers.stored import CHUNK, Stored
+from reportgen.data.readers.header import Header, TextRow, check_width, find_header, is_number, no_header
+from reportgen.data.readers.stored import CHUNK, StoredFile
 from reportgen.data.readers.unread import FORMATS
-from reportgen.data.sheet import HEADER_WITHIN, Request
-from reportgen.errors import InputError, mistake
-from reportgen.files import ENCODINGS, decode
-from reportgen.formats import counted
+from reportgen.data.sheet import HEADER_WITHIN, ReadRequest
+from reportgen.errors import InputError, input_error
+from reportgen.runtime.files import ENCODINGS, decode
+from reportgen.wording import counted
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 _FIELDS_TO_LINES = bytes.maketrans(b',;\t"', b"\n\n\n\n")
@@ -32,7 +32,7 @@ csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
 
 @dataclass(frozen=True)
 class Dialect:
-    file: Stored
+    file: StoredFile
     encoding: str
     separator: str
     header: Header
@@ -40,14 +40,14 @@ class Dialect:
     row_names: bool  # each row begins with a field that has no heading
 
     @classmethod
-    def of(cls, file: Stored, request: Request) -> "Dialect":
+    def of(cls, file: StoredFile, request: ReadRequest) -> "Dialect":
         encoding = request.source.encoding or _encoding(file, request.table)
         with _text(file, encoding) as text:
             lines = _first_lines(text)
         if "\0" in "".join(lines[:HEADER_WITHIN]):
-            raise mistake(file.key, f"{file.name} is not {ENCODINGS.get(encoding, encoding)} text. {FORMATS}.")
+            raise input_error(file.key, f"{file.name} is not {ENCODINGS.get(encoding, encoding)} text. {FORMATS}.")
         if re.match(r"(?i)\s*<(!doctype|html|\?xml)|\s*\[?\s*\{\s*\"", "".join(lines)):  # in UTF-16, say
-            raise mistake(file.key, f"{file.name} is a web page, XML or JSON. {FORMATS}.")
+            raise input_error(file.key, f"{file.name} is a web page, XML or JSON. {FORMATS}.")
         if lines and len(lines[0]) >= LONGEST_ROW:
             raise too_long(file.name)
         separator = request.source.separator or _separator(lines, request)
@@ -94,11 +94,11 @@ class Dialect:
                 if not "".join(fields).strip(" \t\r\n\u00a0\x1a"):
                     fields = []
                 elif (fault := self.fault(fields)) and not self._may_be_note(fields):
-                    raise mistake(f"{self.file.name}, line {first}", fault)
+                    raise input_error(f"{self.file.name}, line {first}", fault)
                 yield first, self.lines + reader.line_num, fields
                 first = self.lines + reader.line_num + 1
         except csv.Error as error:
-            raise mistake(
+            raise input_error(
                 f"{self.file.name}, line {first}", f"a quoted field does not close properly ({error})."
             ) from None
 
@@ -141,7 +141,7 @@ def _first_lines(text: IO[str]) -> list[str]:
     return lines
 
 
-def _records(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+def _records(lines: list[str], separator: str) -> tuple[list[TextRow], list[int]]:
     """Return the trimmed fields of each record, and its last line."""
     rows, ends = [], [0]
     while ends[-1] < len(lines):
@@ -158,19 +158,19 @@ def _records(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
     return rows, ends[1:]
 
 
-def _usual_width(rows: list[Row]) -> int:
+def _usual_width(rows: list[TextRow]) -> int:
     """Return the number of fields that most rows have, or 0 if they do not agree."""
     widths = Counter(len(row) for row in rows if any(row))
     return next((width for width, times in widths.items() if times > widths.total() / 2), 0)
 
 
-def _without_titles(rows: list[Row]) -> list[Row]:
+def _without_titles(rows: list[TextRow]) -> list[TextRow]:
     """Empty the rows that cannot be the header of a file with spaces. A title's words would pass for names."""
     width = _usual_width(rows)
     return [row if not width or width - len(row) in (0, 1) else [] for row in rows]
 
 
-def _separator(lines: list[str], request: Request) -> str:
+def _separator(lines: list[str], request: ReadRequest) -> str:
     """Return the separator that gives the best header or, where there is none, the most even rows."""
 
     def merit(separator: str) -> tuple[int, ...]:
@@ -188,7 +188,7 @@ def _separator(lines: list[str], request: Request) -> str:
     return max(SEPARATORS, key=merit)
 
 
-def _has_row_names(headings: Row, rows: list[Row], lines: list[str], separator: str) -> bool:
+def _has_row_names(headings: TextRow, rows: list[TextRow], lines: list[str], separator: str) -> bool:
     """Return whether the file is laid out as R's write.table does it, with a header that is one field short."""
     longer = [row for row in rows if len(row) == len(headings) + 1]
     names = [row[0] for row in longer]
@@ -205,10 +205,10 @@ def _has_row_names(headings: Row, rows: list[Row], lines: list[str], separator: 
 
 
 def too_long(name: str) -> InputError:
-    return mistake(name, f"found a line of more than {LONGEST_ROW >> 20} MB, the limit for a row.")
+    return input_error(name, f"found a line of more than {LONGEST_ROW >> 20} MB, the limit for a row.")
 
 
-def _encoding(file: Stored, table: str) -> str:
+def _encoding(file: StoredFile, table: str) -> str:
     """Judged on the first stretch that is not plain ASCII, which may be far into the file."""
     with file.open() as handle:
         chunks = iter(partial(handle.read, CHUNK), b"")
@@ -225,10 +225,10 @@ def _encoding(file: Stored, table: str) -> str:
 
 
 @contextmanager
-def _text(file: Stored, encoding: str) -> Iterator[IO[str]]:
+def _text(file: StoredFile, encoding: str) -> Iterator[IO[str]]:
     with file.open() as handle:
         try:
             yield io.TextIOWrapper(handle, "utf-8-sig" if encoding == "utf-8" else encoding, newline="")
         except UnicodeError:
             problem = f"is not {ENCODINGS.get(encoding, encoding)} text throughout"
-            raise mistake(file.key, f"{file.name} {problem}. Save it as UTF-8, or set the key encoding.") from None
+            raise input_error(file.key, f"{file.name} {problem}. Save it as UTF-8, or set the key encoding.") from None

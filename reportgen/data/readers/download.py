@@ -8,11 +8,11 @@ from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from reportgen.data import limits
-from reportgen.data.readers.stored import CHUNK, Stored, checksum
-from reportgen.data.sheet import Request
+from reportgen.data.readers.stored import CHUNK, StoredFile, checksum
+from reportgen.data.sheet import ReadRequest
 from reportgen.data.source_options import public_address
-from reportgen.errors import ReportgenError, mistake
-from reportgen.files import cache_folder
+from reportgen.errors import ReportgenError, input_error
+from reportgen.runtime.files import cache_folder
 
 if TYPE_CHECKING:
     from requests import Response
@@ -22,7 +22,7 @@ class _Failed(Exception):
     """Says why, in words that hold no part of the address."""
 
 
-def download(address: str, request: Request) -> Stored:
+def download(address: str, request: ReadRequest) -> StoredFile:
     """With a checksum, a cached copy that has it is used. Without one, the server is always asked."""
     try:
         parts = urlsplit(public_address(address))
@@ -30,13 +30,13 @@ def download(address: str, request: Request) -> Stored:
     except ValueError:
         host = ""
     if not host:
-        raise mistake(request.key, "this is not a valid address. In a password, write / ? # as %2F %3F %23.")
+        raise input_error(request.key, "this is not a valid address. In a password, write / ? # as %2F %3F %23.")
     folder = cache_folder() / "downloads" / hashlib.sha256(address.encode(errors="replace")).hexdigest()[:32]
     name = PurePosixPath(unquote(parts.path)).name or host
 
-    def copy(digest: str) -> Stored:
+    def copy(digest: str) -> StoredFile:
         # Copies are named after their content, so another build that fetches the same one changes nothing.
-        return Stored(name, request.key, folder / f"{digest}.data", [f"downloaded from {host}"], may_change=False)
+        return StoredFile(name, request.key, folder / f"{digest}.data", [f"downloaded from {host}"], may_change=False)
 
     pinned = request.source.sha256
     held = next((file for path in folder.glob("*.data") if (file := copy(path.stem)).sha256 == path.stem), None)
@@ -49,7 +49,7 @@ def download(address: str, request: Request) -> Stored:
         advice = "A local copy can be given with --data"
         if held and not pinned:
             advice = f'To use the copy in the cache, set sha256 = "{held.sha256}"'
-        raise mistake(request.key, f"cannot download {name} from {host}: {cause}. {advice}.") from None
+        raise input_error(request.key, f"cannot download {name} from {host}: {cause}. {advice}.") from None
     except OSError as error:
         raise ReportgenError(
             f"cannot keep {name} in {folder}: {error.strerror}. Set REPORTGEN_CACHE_DIR to another folder."

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 from reportgen.data.labels import name_key, spelling
 from reportgen.data.limits import check_unpacked
 from reportgen.data.readers.choice import choose
+from reportgen.data.readers.column_buffers import gather
 from reportgen.data.readers.header import Header, check_width, find_header, no_header
-from reportgen.data.readers.piles import gather
-from reportgen.data.readers.stored import Stored, reading
-from reportgen.data.sheet import HEADER_WITHIN, Request, Sheet
-from reportgen.errors import mistake, quote
+from reportgen.data.readers.stored import StoredFile, reading
+from reportgen.data.sheet import HEADER_WITHIN, ReadRequest, Sheet
+from reportgen.errors import input_error, quote
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 
-def read(file: Stored, request: Request) -> Sheet:
+def read(file: StoredFile, request: ReadRequest) -> Sheet:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with reading(file.name, file.key), file.open() as handle:
@@ -59,7 +59,7 @@ def _first_rows(tab: "CalamineSheet") -> list[list[str]]:
     return [_texts(row) for row in islice(_rows(tab), 2 * HEADER_WITHIN)]
 
 
-def _sheet(file: Stored, request: Request, tab: "CalamineSheet", header: Header | None) -> Sheet:
+def _sheet(file: StoredFile, request: ReadRequest, tab: "CalamineSheet", header: Header | None) -> Sheet:
     title, numbers = f"sheet {quote(tab.name)}", array("i")
     if header is None:
         raise no_header(f"{file.name}, {title}", "row", request)
@@ -68,7 +68,7 @@ def _sheet(file: Stored, request: Request, tab: "CalamineSheet", header: Header 
     places = request.places(header.headings, file.name).values()
     # Text that is joined into one cell is a CSV file that was opened with the wrong separator.
     if len(places) == 1 and name_key(header.headings[min(places)]) not in request.mentioned:
-        raise mistake(f"{file.name}, {title}", "found just one column. Use Text to Columns, or give the CSV file.")
+        raise input_error(f"{file.name}, {title}", "found just one column. Use Text to Columns, or give the CSV file.")
 
     def filled() -> Iterator[list[Any]]:
         for number, row in islice(enumerate(_rows(tab), 1), header.end, None):

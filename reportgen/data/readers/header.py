@@ -7,16 +7,16 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from reportgen.data.labels import MISSING_NUMBERS, name_key
-from reportgen.data.sheet import HEADER_WITHIN, Request
-from reportgen.errors import InputError, mistake
-from reportgen.formats import counted
+from reportgen.data.sheet import HEADER_WITHIN, ReadRequest
+from reportgen.errors import InputError, input_error
+from reportgen.wording import counted
 
-Row = list[str]
+TextRow = list[str]
 _NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?[0-9][0-9.,' \u00a0]*(?:[eE][-+]?[0-9]+)? ?[%€]?\)?")
 
 
 class Header(NamedTuple):
-    headings: Row
+    headings: TextRow
     above: int  # the rows before it
     height: int  # none if the spec gives the names
 
@@ -35,7 +35,7 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def find_header(rows: Sequence[Row], request: Request) -> Header | None:
+def find_header(rows: Sequence[TextRow], request: ReadRequest) -> Header | None:
     """Return the header, or the names in the key `columns`, or None if there is neither."""
     merits = [request.merit(row) for row in rows[:HEADER_WITHIN]]
     header = None
@@ -48,12 +48,12 @@ def find_header(rows: Sequence[Row], request: Request) -> Header | None:
     return Header(list(names), 0, 0)
 
 
-def no_header(where: str, unit: str, request: Request) -> InputError:
+def no_header(where: str, unit: str, request: ReadRequest) -> InputError:
     advice = f"If the first {unit} is data, name the columns in {request.table}.columns"
-    return mistake(where, f"found no header of column names in the first {HEADER_WITHIN} {unit}s. {advice}.")
+    return input_error(where, f"found no header of column names in the first {HEADER_WITHIN} {unit}s. {advice}.")
 
 
-def check_width(header: Header, rows: Sequence[Row], file: str, request: Request) -> None:
+def check_width(header: Header, rows: Sequence[TextRow], file: str, request: ReadRequest) -> None:
     """Refuse a list of names that is longer or shorter than the rows."""
     widths = Counter(len(row) for row in rows if any(row))
     if header.height or not widths:
@@ -62,7 +62,7 @@ def check_width(header: Header, rows: Sequence[Row], file: str, request: Request
     filled = max(place + 1 for row in rows if len(row) == width for place, cell in enumerate(row) if cell)
     if not filled <= len(header.headings) <= width:
         found = counted(len(header.headings), "name")
-        raise mistake(f"{request.table}.columns", f"found {found}, and {file} has {counted(filled, 'column')}.")
+        raise input_error(f"{request.table}.columns", f"found {found}, and {file} has {counted(filled, 'column')}.")
 
 
 def _keys(headings: Sequence[str]) -> set[str]:
@@ -73,17 +73,17 @@ def _is_word(cell: str) -> bool:
     return any(map(str.isalpha, cell)) and not is_number(cell) and cell.lower() not in MISSING_NUMBERS
 
 
-def _below(rows: Sequence[Row], place: int) -> Row:
+def _below(rows: Sequence[TextRow], place: int) -> TextRow:
     return [row[place] for row in rows if place < len(row) and row[place]]
 
 
-def _heads_numbers(row: Row, rest: Sequence[Row]) -> bool:
+def _heads_numbers(row: TextRow, rest: Sequence[TextRow]) -> bool:
     """Return whether a word of the row stands above a column of numbers."""
     columns = (_below(rest, place) for place, cell in enumerate(row) if _is_word(cell))
     return any(sum(map(is_number, cells)) > len(cells) / 2 for cells in columns)
 
 
-def _is_data(row: Row, rest: Sequence[Row], request: Request) -> bool:
+def _is_data(row: TextRow, rest: Sequence[TextRow], request: ReadRequest) -> bool:
     """Return whether the likeliest header is in fact like the rows below it."""
     rest = [other for other in rest if other != row]
     cells = {place: cell for place, cell in enumerate(row) if cell}
@@ -102,7 +102,7 @@ def _is_data(row: Row, rest: Sequence[Row], request: Request) -> bool:
     return not named and (numbers > 0 or len(recurring) > len(cells) / 2)
 
 
-def _with_neighbours(header: Header, rows: Sequence[Row], request: Request) -> Header:
+def _with_neighbours(header: Header, rows: Sequence[TextRow], request: ReadRequest) -> Header:
     """Add the rows above and below that belong to the header, as they do where its cells are merged."""
     while header.end < len(rows) and _is_lower_row(header.headings, rows[header.end], rows[header.end + 1 :], request):
         header = Header(_joined(header.headings, rows[header.end], request), header.above, header.height + 1)
@@ -112,7 +112,7 @@ def _with_neighbours(header: Header, rows: Sequence[Row], request: Request) -> H
     return header
 
 
-def _is_lower_row(upper: Row, lower: Row, rest: Sequence[Row], request: Request) -> bool:
+def _is_lower_row(upper: TextRow, lower: TextRow, rest: Sequence[TextRow], request: ReadRequest) -> bool:
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     first = next(place for place, cell in enumerate(upper) if cell)
     # A merged cell is saved as its text and then blanks, or as its text several times.
@@ -130,7 +130,7 @@ def _is_lower_row(upper: Row, lower: Row, rest: Sequence[Row], request: Request)
     return bool(alone) and not any(bottom for _, bottom in alone) and all(lower[place - 1] for place in spanned)
 
 
-def _is_upper_row(upper: Row, lower: Row, rest: Sequence[Row], request: Request) -> bool:
+def _is_upper_row(upper: TextRow, lower: TextRow, rest: Sequence[TextRow], request: ReadRequest) -> bool:
     filled = [cell for cell in upper if cell]
     if not filled or filled[0].endswith(":") or filled[0].startswith("#"):
         return False
@@ -144,11 +144,11 @@ def _is_upper_row(upper: Row, lower: Row, rest: Sequence[Row], request: Request)
     return len(_repeated(joined)) < len(_repeated(lower)) or request.merit(joined)[0] > request.merit(lower)[0]
 
 
-def _repeated(headings: Row) -> set[str]:
+def _repeated(headings: TextRow) -> set[str]:
     return {heading for heading, times in Counter(headings).items() if heading and times > 1}
 
 
-def _joined(upper: Row, lower: Row, request: Request) -> Row:
+def _joined(upper: TextRow, lower: TextRow, request: ReadRequest) -> TextRow:
     """Name each column by its lowest heading, with its group in front if that heading is repeated or a number."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     repeated, names, group = _repeated(lower), [], ""

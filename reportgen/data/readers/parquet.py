@@ -11,11 +11,11 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.data.column import Column, from_series, from_text
-from reportgen.data.readers.stored import Stored, reading
-from reportgen.data.sheet import Request, Sheet
-from reportgen.errors import listing, mistake
-from reportgen.formats import counted
+from reportgen.data.raw_column import RawColumn, from_series, from_text
+from reportgen.data.readers.stored import StoredFile, reading
+from reportgen.data.sheet import ReadRequest, Sheet
+from reportgen.errors import input_error, listing
+from reportgen.wording import counted
 
 SIGNATURE = rb"PAR1[\x00-\x1f]"
 _WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # too long for a float, if any is missing
@@ -24,13 +24,13 @@ _MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 @dataclass(frozen=True)
 class _Part:
-    file: Stored
+    file: StoredFile
     metadata: Any  # a pyarrow.parquet.FileMetaData
     stored: list[str]  # the columns in the file itself
     partition: dict[str, str]  # the columns that its folders give, as in year=2024
 
     @classmethod
-    def of(cls, file: Stored, folders: tuple[str, ...] = ()) -> "_Part":
+    def of(cls, file: StoredFile, folders: tuple[str, ...] = ()) -> "_Part":
         from pyarrow.parquet import ParquetFile
 
         with reading(file.name, file.key), file.open() as handle:
@@ -59,23 +59,25 @@ class _Part:
             return table
 
 
-def read(file: Stored, request: Request) -> Sheet:
+def read(file: StoredFile, request: ReadRequest) -> Sheet:
     return _sheet(file.name, [_Part.of(file)], request, "Parquet")
 
 
-def read_folder(folder: Path, request: Request) -> Sheet:
+def read_folder(folder: Path, request: ReadRequest) -> Sheet:
     """Read the parts that Spark, Dask or Arrow wrote, as one table."""
     name = folder.resolve().name
     if (folder / "_delta_log").exists():
         problem = "is a Delta table, whose files also hold deleted rows. Export it as plain Parquet"
-        raise mistake(request.key, f"{name} {problem}.")
+        raise input_error(request.key, f"{name} {problem}.")
     parts, allowed = [], "Name a file, or a folder that holds only Parquet parts"
     for path, file in _files(folder, request.key).items():
         if not re.match(SIGNATURE, file.start):
-            raise mistake(request.key, f"{name} is a folder, and {path.as_posix()} in it is not Parquet. {allowed}.")
+            raise input_error(
+                request.key, f"{name} is a folder, and {path.as_posix()} in it is not Parquet. {allowed}."
+            )
         parts.append(_Part.of(file, path.parent.parts))
     if not parts:
-        raise mistake(request.key, f"{name} is an empty folder. {allowed}.")
+        raise input_error(request.key, f"{name} is an empty folder. {allowed}.")
     sheet = _sheet(name, parts, request, f"Parquet, in {counted(len(parts), 'part')}")
     sheet.file_sha256 = folder_checksum(folder)
     return sheet
@@ -87,7 +89,7 @@ def folder_checksum(folder: Path) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def _files(folder: Path, key: str) -> dict[Path, Stored]:
+def _files(folder: Path, key: str) -> dict[Path, StoredFile]:
     """Return the files in the order of their numbers, without markers such as _SUCCESS and .crc files."""
 
     def order(path: Path) -> tuple[str, str]:
@@ -97,20 +99,20 @@ def _files(folder: Path, key: str) -> dict[Path, Stored]:
         return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
     paths = sorted((path.relative_to(folder) for path in folder.rglob("*") if path.is_file()), key=order)
-    return {path: Stored(path.as_posix(), key, folder / path) for path in paths if not any(map(hidden, path.parts))}
+    return {path: StoredFile(path.as_posix(), key, folder / path) for path in paths if not any(map(hidden, path.parts))}
 
 
-def _sheet(name: str, parts: list[_Part], request: Request, remark: str) -> Sheet:
+def _sheet(name: str, parts: list[_Part], request: ReadRequest, remark: str) -> Sheet:
     names = list(parts[0].names)
     for part in parts[1:]:
         names += [column for column in part.names if column not in names]
 
     def table(column: str) -> pa.Table:
         if lacking := [part.file.name for part in parts if column not in part.names]:
-            raise mistake(name, f"the column {listing([column])} is in some parts, but not in {lacking[0]}.")
+            raise input_error(name, f"the column {listing([column])} is in some parts, but not in {lacking[0]}.")
         return pa.concat_tables([part.table(column) for part in parts], promote_options="permissive")
 
-    def load(place: int) -> Column:
+    def load(place: int) -> RawColumn:
         with reading(name, request.key):
             return _column(table(names[place])[0])
 
@@ -129,7 +131,7 @@ def _sheet(name: str, parts: list[_Part], request: Request, remark: str) -> Shee
     return Sheet(name, request, headings, rows, load, [remark], with_pandas=with_pandas)
 
 
-def _column(cells: pa.ChunkedArray) -> Column:
+def _column(cells: pa.ChunkedArray) -> RawColumn:
     if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
         return from_text(cells)
     if pa.types.is_decimal(cells.type):  # through text, which rounds correctly and keeps a long account number

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.column import Column, from_series, with_labels
 from reportgen.data.date_formats import formatted_dates
+from reportgen.data.raw_column import RawColumn, from_series, with_labels
 from reportgen.data.readers.choice import choose
-from reportgen.data.readers.stored import Stored, reading
-from reportgen.data.sheet import Request, Sheet
-from reportgen.errors import mistake
+from reportgen.data.readers.stored import StoredFile, reading
+from reportgen.data.sheet import ReadRequest, Sheet
+from reportgen.errors import input_error
 
-Node = Any  # an rdata.parser.RObject
+RObject = Any  # an rdata.parser.RObject
 _PLAIN = ("LGL", "INT", "REAL", "STR")
 _LATIN1, _UTF8 = 1 << 2, 1 << 3  # how R marks a string
 
 
-def read(file: Stored, request: Request) -> Sheet:
+def read(file: StoredFile, request: ReadRequest) -> Sheet:
     from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
     # as.character() on numbers is stored as the numbers. They are kept so, since the library cannot spell an NA.
@@ -34,7 +34,7 @@ def read(file: Stored, request: Request) -> Sheet:
                 raise
             problem = "holds an R object that cannot be read outside R, such as a fitted model"
             advice = 'Save the data frame alone, with saveRDS(frame, "data.rds")'
-            raise mistake(file.key, f"{file.name} {problem}. {advice}.") from None
+            raise input_error(file.key, f"{file.name} {problem}. {advice}.") from None
         r = _Objects(request.source.encoding or parsed.extra.encoding or "utf-8")
         objects = dict(r.pairs(parsed.object)) if file.start.startswith(b"RD") else {"": parsed.object}
         frames = {name: node for name, node in objects.items() if "data.frame" in r.attribute(node, "class")}
@@ -47,7 +47,7 @@ def read(file: Stored, request: Request) -> Sheet:
             place for place, each in enumerate(vectors) if each.info.type.name in _PLAIN and len(each.value) == rows
         ]
 
-    def load(place: int) -> Column:
+    def load(place: int) -> RawColumn:
         with reading(file.name, file.key):
             return r.column(vectors[kept[place]])
 
@@ -65,32 +65,32 @@ def read(file: Stored, request: Request) -> Sheet:
 class _Objects:
     encoding: str  # of strings that are not marked
 
-    def pairs(self, node: Node) -> Iterator[tuple[str, Node]]:
+    def pairs(self, node: RObject) -> Iterator[tuple[str, RObject]]:
         while node is not None and node.info.type.name == "LIST":
             symbol = node.tag.referenced_object or node.tag
             yield self.string(symbol.value), node.value[0]
             node = node.value[1]
 
-    def attributes(self, node: Node) -> dict[str, Node]:
+    def attributes(self, node: RObject) -> dict[str, RObject]:
         return dict(self.pairs(node.attributes))
 
-    def attribute(self, node: Node, name: str) -> list[str]:
+    def attribute(self, node: RObject, name: str) -> list[str]:
         found = self.attributes(node).get(name)
         return [] if found is None else self.strings(found)
 
-    def string(self, node: Node) -> str:
+    def string(self, node: RObject) -> str:
         encoding = "utf-8" if node.info.gp & _UTF8 else "cp1252" if node.info.gp & _LATIN1 else self.encoding
         try:
             return str((node.value or b"").decode(encoding))
         except UnicodeError:
             raise ValueError(f"its text is not {encoding}. Name the encoding in the key encoding") from None
 
-    def strings(self, node: Node) -> list[str]:
+    def strings(self, node: RObject) -> list[str]:
         if node.info.type.name == "STR":
             return [*map(self.string, node.value)]
         return ["" if np.isnan(number) else f"{number:.15g}" for number in _floats(node)]
 
-    def series(self, vector: Node) -> pd.Series:
+    def series(self, vector: RObject) -> pd.Series:
         """Return the vector in the pandas type that matches its R type."""
         kind, classes = vector.info.type.name, self.attribute(vector, "class")
         if kind == "STR":
@@ -104,7 +104,7 @@ class _Objects:
             return values.map({1: True, 0: False}).where(values.notna(), None) if values.hasnans else values == 1
         return values.astype("int64") if kind == "INT" and not values.hasnans else values
 
-    def _formatted_dates(self, vector: Node, values: pd.Series, classes: list[str]) -> pd.Series | None:
+    def _formatted_dates(self, vector: RObject, values: pd.Series, classes: list[str]) -> pd.Series | None:
         """Return the dates that zoo, or haven for another program's format, keeps as plain numbers."""
         if "yearmon" in classes or "yearqtr" in classes:  # years, with the month as a fraction
             return formatted_dates(((values - 1960) * 12).round(), "Stata", "%tm")
@@ -113,19 +113,19 @@ class _Objects:
                 return formatted_dates(values, program, shown[0])
         return None
 
-    def _factor(self, vector: Node) -> pd.Series:
+    def _factor(self, vector: RObject) -> pd.Series:
         places, names = pd.factorize(np.array(self.attribute(vector, "levels"), object))
         codes = np.append(-1, places)[np.nan_to_num(_floats(vector)).astype(int)]
         ordered = "ordered" in self.attribute(vector, "class")
         return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names), ordered))
 
-    def column(self, vector: Node) -> Column:
+    def column(self, vector: RObject) -> RawColumn:
         classes = self.attribute(vector, "class")
         if vector.info.type.name == "STR":
             return from_series(pd.Series(self.strings(vector), dtype="str"))
         if "integer64" in classes:
             whole = vector.value.view(np.int64)
-            return Column(pd.Series(pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)))
+            return RawColumn(pd.Series(pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)))
         values = pd.Series(_floats(vector))
         if "factor" in classes:
             return from_series(self._factor(vector))
@@ -134,15 +134,17 @@ class _Objects:
             times = pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC")
             # R shows a time that has no zone in this computer's.
             zone = "UTC" if "Date" in classes else "".join(self.attribute(vector, "tzone")[:1]) or "tzlocal()"
-            return Column(pd.Series(times.tz_convert(zone).tz_localize(None)))
+            return RawColumn(pd.Series(times.tz_convert(zone).tz_localize(None)))
         if (days := self._formatted_dates(vector, values, classes)) is not None:
             return from_series(days)
         if (labels := self.attributes(vector).get("labels")) and "haven_labelled" in classes:
-            return with_labels(Column(values), dict(zip(_floats(labels), self.attribute(labels, "names"), strict=True)))
-        return Column(values)
+            return with_labels(
+                RawColumn(values), dict(zip(_floats(labels), self.attribute(labels, "names"), strict=True))
+            )
+        return RawColumn(values)
 
 
-def _floats(node: Node) -> Any:
+def _floats(node: RObject) -> Any:
     # R's NA is a signalling NaN, which makes arithmetic warn.
     with np.errstate(invalid="ignore"):
         return np.ma.filled(node.value.astype(float), np.nan) * 1.0

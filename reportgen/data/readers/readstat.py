@@ -7,18 +7,18 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from reportgen.data.column import Column, from_series, with_labels
 from reportgen.data.date_formats import formatted_dates
 from reportgen.data.limits import check_shape
-from reportgen.data.readers.stored import Stored, reading
-from reportgen.data.sheet import Request, Sheet
-from reportgen.errors import mistake, needing_extra
+from reportgen.data.raw_column import RawColumn, from_series, with_labels
+from reportgen.data.readers.stored import StoredFile, reading
+from reportgen.data.sheet import ReadRequest, Sheet
+from reportgen.errors import input_error, needing_extra
 
 _RECORD = 80  # bytes
 _FUNCTIONS = {"SAS": "read_sas7bdat", "SAS transport": "read_xport", "Stata": "read_dta", "SPSS": "read_sav"}
 
 
-def read(kind: str, file: Stored, request: Request) -> Sheet:
+def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
     with needing_extra("readstat", f"Reading a {kind} file"):
         import pyreadstat
 
@@ -44,7 +44,7 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
             return None
         return formatted_dates(frame.iloc[:, place], kind.split()[0], described.original_variable_types[name] or "")
 
-    def load(place: int) -> Column:
+    def load(place: int) -> RawColumn:
         name, cells = frame.columns[place], frame.iloc[:, place]
         if (days := dates(place)) is not None:
             return from_series(days)
@@ -78,11 +78,11 @@ def read(kind: str, file: Stored, request: Request) -> Sheet:
     return sheet
 
 
-def _check_transport(file: Stored) -> None:
+def _check_transport(file: StoredFile) -> None:
     """The format does not state its number of rows, so ReadStat reads whatever follows the first header."""
     if file.size % _RECORD:
-        raise mistake(file.key, f"{file.name} is incomplete: it ends within a record.")
+        raise input_error(file.key, f"{file.name} is incomplete: it ends within a record.")
     with file.open() as handle:
         chunks = iter(partial(handle.read, _RECORD * 10_000), b"")
         if (members := sum(chunk.count(b"HEADER RECORD*******MEMB") for chunk in chunks)) > 1:
-            raise mistake(file.key, f"{file.name} holds {members} data sets. Export just one.")
+            raise input_error(file.key, f"{file.name} holds {members} data sets. Export just one.")

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reportgen.data.readers.piles import gather
-from reportgen.data.sheet import Request, Sheet
+from reportgen.data.readers.column_buffers import gather
+from reportgen.data.sheet import ReadRequest, Sheet
 from reportgen.disclosure import private
-from reportgen.errors import ReportgenError, mistake, needing_extra
+from reportgen.errors import ReportgenError, input_error, needing_extra
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
@@ -21,9 +21,9 @@ _READ_ONLY = {
 _FETCHED_AT_ONCE = 10_000
 
 
-def read(query: str, request: Request) -> Sheet:
+def read(query: str, request: ReadRequest) -> Sheet:
     if not _READS.match(query):
-        raise mistake(request.key, "allowed: a query that only reads, beginning with SELECT or WITH.")
+        raise input_error(request.key, "allowed: a query that only reads, beginning with SELECT or WITH.")
     with needing_extra("sql", "Reading from a database"):
         import sqlalchemy
 
@@ -52,23 +52,23 @@ def read(query: str, request: Request) -> Sheet:
         ) from None
     except Exception as error:  # each driver has its own, and they quote the address
         cause = _without_secrets(getattr(error, "orig", None) or error, url, connecting=key != request.key)
-        raise mistake(key, f"{failure}: {private(cause)}.") from None
+        raise input_error(key, f"{failure}: {private(cause)}.") from None
     return Sheet(name, request, headings, rows, load, [f"{engine.dialect.name} database"])
 
 
-def _address(request: Request) -> "URL":
+def _address(request: ReadRequest) -> "URL":
     import sqlalchemy
 
     variable, key = request.source.database_env, f"{request.table}.database_env"
     example = "such as postgresql+pg8000://user:password@host/database or sqlite:///loans.db"
     if not (address := os.environ.get(variable, "").strip()):
-        raise mistake(key, f"set the environment variable {variable} to the database's address, {example}.")
+        raise input_error(key, f"set the environment variable {variable} to the database's address, {example}.")
     try:
         url = sqlalchemy.make_url(re.sub("^postgres://", "postgresql://", address))
     except (sqlalchemy.exc.ArgumentError, ValueError):
-        raise mistake(key, f"{variable} does not hold a database's address, {example}.") from None
+        raise input_error(key, f"{variable} does not hold a database's address, {example}.") from None
     if "@" in (url.host or ""):  # and the rest of the password would be looked up as a host
-        raise mistake(key, f"the address in {variable} has more than one @. In a password, write it as %40.")
+        raise input_error(key, f"the address in {variable} has more than one @. In a password, write it as %40.")
     # SQLite would make an empty one.
     if (
         url.get_backend_name() == "sqlite"
@@ -76,7 +76,7 @@ def _address(request: Request) -> "URL":
         and "uri" not in url.query
         and not Path(url.database).exists()
     ):
-        raise mistake(key, f"the SQLite file that {variable} names does not exist.")
+        raise input_error(key, f"the SQLite file that {variable} names does not exist.")
     return url
 
 

@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from reportgen.data.limits import check_unpacked
 from reportgen.disclosure import private
-from reportgen.errors import ReportgenError, mistake
+from reportgen.errors import ReportgenError, input_error
 
 CHUNK = 1 << 20
 # A workbook is a zip archive too.
@@ -39,7 +39,7 @@ def reading(name: str, key: str, verb: str = "read") -> Iterator[None]:
         cause = " ".join(str(from_system or error).split()).rstrip(".")[:200]
         # A library's own message may quote the data.
         shown = cause if from_system else private(cause) if cause else "it is damaged"
-        raise mistake(key, f"cannot {verb} {name}: {shown}.") from error
+        raise input_error(key, f"cannot {verb} {name}: {shown}.") from error
 
 
 def checksum(handle: Any) -> str:
@@ -48,7 +48,7 @@ def checksum(handle: Any) -> str:
 
 
 @dataclass
-class Stored:
+class StoredFile:
     name: str
     key: str
     content: Path | IO[bytes]  # or a temporary file, which has no name and so cannot be left behind
@@ -80,7 +80,7 @@ class Stored:
         status = path.stat()
         self._version = self._version or (status.st_size, status.st_mtime_ns)
         if self.may_change and self._version != (status.st_size, status.st_mtime_ns):
-            raise mistake(self.key, f"{self.name} changed while it was being read. Try again once it is complete.")
+            raise input_error(self.key, f"{self.name} changed while it was being read. Try again once it is complete.")
 
     @cached_property
     def start(self) -> bytes:
@@ -97,9 +97,9 @@ class Stored:
         with self.open() as handle:
             return checksum(handle)
 
-    def spooled(self, stream: IO[bytes], remarks: list[str], check: Callable[[int], None]) -> "Stored":
+    def spooled(self, stream: IO[bytes], remarks: list[str], check: Callable[[int], None]) -> "StoredFile":
         spool = tempfile.TemporaryFile()  # noqa: SIM115
-        copy = Stored(self.name, self.key, spool, self.reading + remarks)
+        copy = StoredFile(self.name, self.key, spool, self.reading + remarks)
         weakref.finalize(copy, spool.close)
         while chunk := stream.read(CHUNK):
             spool.write(chunk)
@@ -108,11 +108,11 @@ class Stored:
         return copy
 
 
-def local(path: Path, key: str) -> Stored:
-    file = Stored(path.name, key, path)
+def local(path: Path, key: str) -> StoredFile:
+    file = StoredFile(path.name, key, path)
     with reading(str(path), key):
         if path.is_char_device() or path.is_block_device():
-            raise mistake(key, f"{path} is a device; allowed: a file.")
+            raise input_error(key, f"{path} is a device; allowed: a file.")
         if not path.is_fifo():
             return file
         with path.open("rb") as pipe:  # it can be read only once
@@ -139,7 +139,7 @@ _PACKINGS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
 }
 
 
-def unpacked(packed: Stored) -> Stored:
+def unpacked(packed: StoredFile) -> StoredFile:
     file, size, name, key = packed, packed.size, packed.name, packed.key
     for packing, (signature, unpack) in _PACKINGS.items():
         if re.match(signature, file.start):

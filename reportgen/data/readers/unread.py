@@ -2,8 +2,8 @@
 
 import re
 
-from reportgen.data.readers.stored import Stored
-from reportgen.errors import mistake
+from reportgen.data.readers.stored import StoredFile
+from reportgen.errors import input_error
 
 FORMATS = "Allowed: CSV, Parquet, Excel, SAS, Stata, SPSS (.sav) and R data files"
 _BOM = rb"(?:\xef\xbb\xbf)?"
@@ -28,12 +28,12 @@ _DATABASES = rb"SQLite format 3\x00|(?s:.{8})DUCK[^,;|\t]\x00"
 _LONGEST_PREAMBLE = 1 << 16  # bytes; an ARFF file may begin with pages of comments
 
 
-def refuse_unread_format(file: Stored) -> None:
+def refuse_unread_format(file: StoredFile) -> None:
     with file.open() as handle:
         start = handle.read(_LONGEST_PREAMBLE)
     if re.match(_DATABASES, start):
         advice = f"Give {file.key.removesuffix('path')}query in place of path, and the address in database_env"
-        raise mistake(file.key, f"{file.name} is a database. {advice}.")
+        raise input_error(file.key, f"{file.name} is a database. {advice}.")
     for kind, signature in _SIGNATURES.items():
         if re.match(signature, start):
-            raise mistake(file.key, f"{file.name} is {kind}, a format that is not read. {FORMATS}.")
+            raise input_error(file.key, f"{file.name} is {kind}, a format that is not read. {FORMATS}.")

@@ -9,28 +9,28 @@ from pydantic import Field
 
 from reportgen.data.labels import value_key
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations.advice import LEVEL, Custom, Trial, misprediction, rates
+from reportgen.evaluations.common.advice import LEVEL, DefaultLimit, LimitTest, misprediction, rates
+from reportgen.evaluations.common.slices import Slice, sliced
 from reportgen.evaluations.evidence import Evidence
-from reportgen.evaluations.grades import exhibits
+from reportgen.evaluations.grades import section
 from reportgen.evaluations.grades.scale import EXITS, Grading, RatingScale
-from reportgen.evaluations.slices import Slice, sliced
-from reportgen.formats import counted, number
 from reportgen.results import worst
-from reportgen.stats import backtests, calibration, grades, ranking
+from reportgen.stats import backtests, calibration, discrimination, grades
 from reportgen.stats.calibration import LEAST_PROBABILITY
 from reportgen.stats.estimates import Estimate, undefined
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.segments import rate_ratio
+from reportgen.wording import counted, number
 
-EXCESS = Custom(LEVEL.metric, LEVEL.label, LEVEL.sizes, "amber from {}, red {}", bounds=LEVEL.bounds)
-REVERSAL = Custom(
+EXCESS = DefaultLimit(LEVEL.metric, LEVEL.label, LEVEL.sizes, "amber from {}, red {}", bounds=LEVEL.bounds)
+REVERSAL = DefaultLimit(
     "rank_order_ratio",
     "a grade's event rate over the next riskier one's",
     LEVEL.sizes,
     EXCESS.wording,
     bounds=LEVEL.bounds,
 )
-CONCENTRATION = Custom("hhi", "the concentration (HHI)", (0.2, 1), "amber from {}, red {}", bounds=(0, 1))
+CONCENTRATION = DefaultLimit("hhi", "the concentration (HHI)", (0.2, 1), "amber from {}, red {}", bounds=(0, 1))
 LEAST_GRADES = 7  # for the customary limit of concentration, which a scale of five could never meet
 TESTS = ("jeffreys_p", "binomial_p", "correlated_binomial_p")
 
@@ -40,8 +40,8 @@ class Grades(RatingScale):
 
     heading = "Rating grades"
     needs_outcomes = False
-    customs = (EXCESS, REVERSAL, CONCENTRATION)
-    measures = exhibits.MEASURES
+    default_limits = (EXCESS, REVERSAL, CONCENTRATION)
+    measures = section.MEASURES
     method = (
         "The Jeffreys p-value is the Beta(D + ½, N − D + ½) distribution at the PD, for D events in N cases, and the "
         "binomial one is the chance of D events or more. Both are one-sided: a small value means that the PD is too "
@@ -81,7 +81,7 @@ class Grades(RatingScale):
             whole = Slice(each, "All", np.arange(len(grading.codes)), each.table)
             rows.append(self._row(draft, whole, mean, None) | {"status": None})
             found = _scale_estimates(grading, list(own.values())[: len(ranked)], reversals)
-            summaries.append(dict.fromkeys(exhibits.OVERALL) | each.publish(draft, found))
+            summaries.append(dict.fromkeys(section.OVERALL) | each.publish(draft, found))
             if each.validation and (len(grading.scale.levels) >= LEAST_GRADES or "hhi" in self.limits):
                 self.adviser(len(judged)).advise(draft, each, [*self._concentration(ranked, found["hhi"])])
             moves += _migration(grading)
@@ -90,11 +90,11 @@ class Grades(RatingScale):
                     f"In {each.sample.phrase}, the grade of {counted(outside, 'case')} is missing, too rare to name "
                     "or not in the order given. They are left out of the rank order, the AUC and the concentration."
                 )
-        exhibits.show(draft, evidence, rows, summaries, footnotes, correlated=bool(self.asset_correlation))
+        section.show(draft, evidence, rows, summaries, footnotes, correlated=bool(self.asset_correlation))
         if moves:
-            exhibits.show_migration(draft, evidence, moves, forwards=bool(self.next))
+            section.show_migration(draft, evidence, moves, forwards=bool(self.next))
 
-    def _concentration(self, ranked: list[Slice], hhi: Estimate) -> Iterator[Trial]:
+    def _concentration(self, ranked: list[Slice], hhi: Estimate) -> Iterator[LimitTest]:
         if not ranked:
             return
         mass, square = np.array([(part.table.totals.sum(), part.table.square.sum()) for part in ranked]).T
@@ -102,7 +102,7 @@ class Grades(RatingScale):
         largest, topic = ranked[int(mass.argmax())].name, "the grades are concentrated"
         share = number(mass.max() / ranked[0].whole.table.totals.sum(), "percent")
         finding = f"{topic}, with an HHI of {number(hhi.value, 'index')} and {share} of cases in grade {largest}"
-        yield Trial(CONCENTRATION, hhi, hhi.value, p_value, topic, finding)
+        yield LimitTest(CONCENTRATION, hhi, hhi.value, p_value, topic, finding)
 
     def _pd(self, part: Slice) -> float:
         assigned = {value_key(grade): pd for grade, pd in self.pd.items()}
@@ -137,17 +137,17 @@ class Grades(RatingScale):
             scored.publish(draft, {"grade_share": Estimate(share)} | found | (observed if tests else {}), grade=grade)
         return row | {"share": share} | rate.columns("event_rate") | dict.fromkeys(TESTS) | tests
 
-    def _level_trial(self, row: Row) -> Iterator[Trial]:
+    def _level_trial(self, row: Row) -> Iterator[LimitTest]:
         p_value = row["correlated_binomial_p" if self.asset_correlation else "binomial_p"]
         if p_value is not None and not math.isnan(p_value):
             # A PD of zero is refuted by any event at all.
             ratio, grade = row["event_rate"] / max(row["pd"], LEAST_PROBABILITY), row["grade"]
             fault = misprediction(2)
             finding = f"{fault} in grade {grade}, with {rates(row['event_rate'], row['pd'])}"
-            yield Trial(EXCESS, Estimate(ratio), ratio, p_value, fault, finding, grade, {"grade": grade})
+            yield LimitTest(EXCESS, Estimate(ratio), ratio, p_value, fault, finding, grade, {"grade": grade})
 
 
-def _reversal(safer: Slice, riskier: Slice) -> Trial:
+def _reversal(safer: Slice, riskier: Slice) -> LimitTest:
     tables = (safer.table, riskier.table)
     first, second = (table.event_rate().value for table in tables)
     _, p_value = rate_ratio(
@@ -160,12 +160,12 @@ def _reversal(safer: Slice, riskier: Slice) -> Trial:
     )
     mention, at = f"{safer.name} against {riskier.name}", {"grade": safer.name}
     one_sided = p_value / 2 if ratio > 1 else 1 - p_value / 2
-    return Trial(
+    return LimitTest(
         REVERSAL, Estimate(min(ratio, 999)), ratio, one_sided, "grades are out of order", finding, mention, {**at}
     )
 
 
-def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[Trial]) -> dict[str, Estimate]:
+def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[LimitTest]) -> dict[str, Estimate]:
     rows, size = grading.scored.sample.rows, len(grading.scale.levels)
     found = grades.concentration(np.array([row["share"] for row in ranked]), size)
     if rows.exposure is not None:
@@ -175,11 +175,11 @@ def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[Trial]
         graded, auc = grading.codes < size, undefined("no case has a grade")
         if graded.any():
             columns = (grading.codes.astype(float), rows.outcome, rows.count, rows.weight)
-            auc = ranking.auc(ScoreTable.of(*(each[graded] for each in columns)))  # type: ignore[arg-type]
+            auc = discrimination.auc(ScoreTable.of(*(each[graded] for each in columns)))  # type: ignore[arg-type]
         alone = undefined("there are no two grades to compare")
         found |= {
             "grade_auc": auc,
-            "rank_order_breaks": Estimate(sum(each.size > 1 + ranking.TIE for each in reversals))
+            "rank_order_breaks": Estimate(sum(each.size > 1 + discrimination.TIE for each in reversals))
             if reversals
             else alone,
             "rank_order_ratio": Estimate(max(each.estimate.value for each in reversals)) if reversals else alone,

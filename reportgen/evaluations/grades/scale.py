@@ -9,16 +9,16 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from reportgen.data.labels import label_key, spelling
-from reportgen.data.options import DataOptions, Use
+from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.errors import Problems, quote
-from reportgen.evaluations.advice import Advising
 from reportgen.evaluations.calibration import needs_probabilities
-from reportgen.evaluations.dividing import reads, refuse_identifiers
+from reportgen.evaluations.common.advice import AdvisingEvaluation
+from reportgen.evaluations.common.segmenting import reads, refuse_identifiers
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.features.bands import MOST_LEVELS, Levels, common_levels
-from reportgen.formats import plain
-from reportgen.options import Label, Probability, Some
+from reportgen.options import Label, NonEmptyList, Probability
 from reportgen.stats.estimates import Ints, divide
+from reportgen.wording import plain
 
 EXITS = ["Defaulted", "Off the scale", "Left"]
 
@@ -39,17 +39,17 @@ class Grading:
     moves: Moves | None
 
 
-class RatingScale(Advising):
+class RatingScale(AdvisingEvaluation):
     column: str | None = None
     """The column that holds each case's grade. Give this or master_scale."""
     master_scale: (
         Annotated[dict[str, Probability], Field(min_length=2, max_length=MOST_LEVELS)]
-        | Annotated[Some[Probability], Field(max_length=MOST_LEVELS - 1)]
+        | Annotated[NonEmptyList[Probability], Field(max_length=MOST_LEVELS - 1)]
         | None
     ) = None
     """Each grade with its highest probability, as in { A = 0.01, B = 0.05, C = 1 }; or just the edges between grades,
     which are then numbered from 1."""
-    order: Some[Label] | None = Field(default=None, max_length=MOST_LEVELS)
+    order: NonEmptyList[Label] | None = Field(default=None, max_length=MOST_LEVELS)
     """For a column: its grades, safest first. The default is the order of pd, or else of the model's mean score."""
     pd: dict[str, Probability] = Field(default={}, max_length=MOST_LEVELS)
     """The probability assigned to each grade. The default is the mean of its cases' predictions."""
@@ -91,9 +91,9 @@ class RatingScale(Advising):
         by_pd = sorted(self.pd, key=self.pd.__getitem__)
         return [*map(spelling, self.master_scale or self.order or by_pd)]
 
-    def uses(self, key: str, data: DataOptions) -> list[Use]:
+    def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
         named = {"column": self.column, "previous": self.previous, "next": self.next}
-        return [Use(f"{key}.{option}", name, "text") for option, name in named.items() if name]
+        return [ColumnUse(f"{key}.{option}", name, "text") for option, name in named.items() if name]
 
     def later_columns(self) -> list[str]:
         return [self.next] if self.next else []
@@ -150,4 +150,4 @@ class RatingScale(Advising):
 
 
 def _text(scored: Scored, name: str) -> "pd.Series":
-    return scored.sample.rows.frame[Use("", name, "text").slot]
+    return scored.sample.rows.frame[ColumnUse("", name, "text").slot]

@@ -6,27 +6,27 @@ from typing import Annotated
 from pydantic import Field
 
 from reportgen.data.labels import name_key
-from reportgen.data.options import DataOptions, Use, uses_of
+from reportgen.data.options import ColumnUse, DataOptions, uses_of
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, quote
+from reportgen.evaluations.common.feature_review import FeatureReview, columns_read, describable
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.evaluations.profile import findings
-from reportgen.evaluations.profile.findings import Finding, Kind
+from reportgen.evaluations.profile.feature_summary import FeatureSummary
+from reportgen.evaluations.profile.findings import DataFinding, FindingKind
 from reportgen.evaluations.profile.pairs import Associations, crosstabs, scatter_matrix
-from reportgen.evaluations.profile.portraits import Portrait
-from reportgen.evaluations.reviewing import FeatureReview, columns_read, describable
 from reportgen.exhibits import Spark, TableView, column
 from reportgen.features.strength import stacked
-from reportgen.formats import counted, series, upper_first
-from reportgen.options import Distinct, Some
+from reportgen.options import Distinct, NonEmptyList
 from reportgen.pipeline.fitting import Fitted
 from reportgen.results import Measure
+from reportgen.wording import counted, join_words, upper_first
 
 MOST_NAMED = 8
 BRIEF_ROWS = 12
 # What the opening calls each kind of finding, and the note that lists them.
-WORDING: dict[Kind, tuple[str, str]] = {
+WORDING: dict[FindingKind, tuple[str, str]] = {
     "leakage": ("likely leak", "Likely leakage, where a feature all but determines the outcome: {}."),
     "strong": ("suspiciously strong feature", "Suspiciously strong, so check that it is known before the outcome: {}."),
     "duplicate_ids": ("duplicate ids", "Duplicate ids: {}."),
@@ -37,7 +37,7 @@ WORDING: dict[Kind, tuple[str, str]] = {
     "constant": ("constant", "Constant, and so of no use: {}."),
     "outlier": ("outliers", "Outliers: {}."),
 }
-COUNTED: dict[str, tuple[Kind, ...]] = {"leaks": ("leakage", "strong"), "redundant_pairs": ("redundant",)}
+COUNTED: dict[str, tuple[FindingKind, ...]] = {"leaks": ("leakage", "strong"), "redundant_pairs": ("redundant",)}
 
 
 class Profile(FeatureReview):
@@ -61,7 +61,9 @@ class Profile(FeatureReview):
 
     top: int = Field(default=40, ge=1, le=500)
     """How many features the report's table shows, strongest first. The CSV files have them all."""
-    crosstabs: Annotated[Distinct[str | Annotated[Some[str], Field(max_length=2)]], Field(max_length=20)] | None = None
+    crosstabs: (
+        Annotated[Distinct[str | Annotated[NonEmptyList[str], Field(max_length=2)]], Field(max_length=20)] | None
+    ) = None
     """Columns, or pairs of them, to tabulate with their event rates: ["grade", ["grade", "home"]]. Without it: the
     two strongest categories."""
     scatter: int = Field(default=4, ge=0, le=6)
@@ -75,8 +77,8 @@ class Profile(FeatureReview):
     def _pairs(self) -> list[list[str]]:
         return [[each] if isinstance(each, str) else each for each in self.crosstabs or []]
 
-    def uses(self, key: str, data: DataOptions) -> list[Use]:
-        ids = [Use("data.id", data.id, "code")] if data.id else []
+    def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
+        ids = [ColumnUse("data.id", data.id, "code")] if data.id else []
         return ids + uses_of(f"{key}.crosstabs", [name for pair in self._pairs for name in pair])
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
@@ -92,14 +94,16 @@ class Profile(FeatureReview):
         names = self.reviewed(dataset)
         tabulated = [name for pair in self._pairs for name in pair]
         rows = stacked([each.rows for each in samples], names + tabulated)
-        basis = upper_first(f"{series([each.title for each in samples])} samples together") if len(samples) > 1 else ""
+        basis = (
+            upper_first(f"{join_words([each.title for each in samples])} samples together") if len(samples) > 1 else ""
+        )
         basis = (
             f"{basis}: {counted(rows.cases, 'case')}, {counted(rows.events, 'event')}" if basis else samples[0].basis
         )
         numeric = set(map(name_key, dataset.options.numeric))
         shown = describable(evidence, names, [*(self.features or []), *tabulated])
         features = [
-            Portrait(
+            FeatureSummary(
                 name, rows, label=dataset.labels(name), declared=name_key(name) in numeric, withheld=name not in shown
             )
             for name in names
@@ -119,7 +123,7 @@ class Profile(FeatureReview):
         _report(draft, found, models, dataset.options)
         if withheld := [each.label for each in features if each.withheld and each.distinct]:
             draft.note(
-                f"Levels are not shown for text that may name people: {series(withheld, MOST_NAMED)}. "
+                f"Levels are not shown for text that may name people: {join_words(withheld, MOST_NAMED)}. "
                 "To see a column's levels, list it in data.categorical."
             )
         draft.lead = _lead(features, found, rows)
@@ -128,7 +132,7 @@ class Profile(FeatureReview):
         if not self._standard:
             self._show_pairs(draft, associations, rows, evidence, basis)
 
-    def _table(self, draft: Draft, features: list[Portrait], basis: str) -> TableView:
+    def _table(self, draft: Draft, features: list[FeatureSummary], basis: str) -> TableView:
         bars = draft.table(
             "distributions", "Distributions by outcome", (row for each in features for row in each.distribution())
         )
@@ -176,7 +180,7 @@ def _users(models: dict[str, Fitted], name: str | None) -> list[str]:
     ]
 
 
-def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], options: DataOptions) -> None:
+def _report(draft: Draft, found: list[DataFinding], models: dict[str, Fitted], options: DataOptions) -> None:
     draft.table("findings", "Findings", (each._asdict() for each in found))
     for name, kinds in COUNTED.items():
         draft.metric(name, sum(each.kind in kinds for each in found))
@@ -189,8 +193,8 @@ def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], optio
         ]
         if used:
             users = list(dict.fromkeys(title for each in used for title in _users(models, each.feature)))
-            text = wording.format(series([each.text for each in used], 4))
-            draft.note(f"{text} Used by {series(users, 4)}.", "warning")
+            text = wording.format(join_words([each.text for each in used], 4))
+            draft.note(f"{text} Used by {join_words(users, 4)}.", "warning")
         if texts := [each.text for each in of_kind if each not in used]:
             if len(texts) > MOST_NAMED:
                 texts[MOST_NAMED:] = [f"and {len(texts) - MOST_NAMED:,} more in tables/{draft.id}.findings.csv"]
@@ -200,14 +204,14 @@ def _report(draft: Draft, found: list[Finding], models: dict[str, Fitted], optio
             draft.note(text, "warning" if kind.endswith("_ids") else "note")
 
 
-def _lead(features: list[Portrait], found: list[Finding], rows: Rows) -> str:
+def _lead(features: list[FeatureSummary], found: list[DataFinding], rows: Rows) -> str:
     words = []
     for kind, (noun, _) in WORDING.items():
         if of_kind := [each for each in found if each.kind == kind]:
             names = list(dict.fromkeys(each.subject for each in of_kind if each.subject))
             which = f" ({'; '.join(names[:2])}{' and more' * (len(names) > 2)})" * bool(names)
             words.append((noun if noun.endswith("s") else counted(len(of_kind), noun)) + which)
-    verdict = f"found {series(words, 9)}" if words else "found no sign of leakage, redundancy or outliers"
+    verdict = f"found {join_words(words, 9)}" if words else "found no sign of leakage, redundancy or outliers"
     if not words and not findings.can_show_leakage(rows):
         verdict = "had too few events or non-events to rule out leakage"
     if not features:

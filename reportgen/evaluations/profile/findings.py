@@ -8,17 +8,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.data.options import Use
+from reportgen.data.options import ColumnUse
 from reportgen.data.rows import Dataset, Rows
 from reportgen.disclosure import FEW_CASES
+from reportgen.evaluations.profile.feature_summary import FeatureSummary
 from reportgen.evaluations.profile.pairs import Associations
-from reportgen.evaluations.profile.portraits import Portrait
-from reportgen.formats import counted, number
 from reportgen.pipeline.fitting import Fitted
 from reportgen.stats.estimates import Floats, chi_square_p
 from reportgen.stats.woe import mutual_information
+from reportgen.wording import counted, number
 
-Kind = Literal[
+FindingKind = Literal[
     "leakage", "strong", "duplicate_ids", "shared_ids", "few_events", "redundant", "identifier", "constant", "outlier"
 ]
 DETERMINES = 0.98  # an AUC
@@ -34,8 +34,8 @@ FEWEST_VALUES = 10
 EVENTS_PER_TERM = 10
 
 
-class Finding(NamedTuple):
-    kind: Kind
+class DataFinding(NamedTuple):
+    kind: FindingKind
     text: str
     value: float = math.nan
     feature: str | None = None
@@ -54,7 +54,7 @@ def can_show_leakage(rows: Rows) -> bool:
     return rows.cases >= ENOUGH_CASES and min(events, non_events) > 0 and _luck(events, non_events) < DETERMINES - 0.5
 
 
-def leak(feature: Portrait, strong_auc: float) -> Finding | None:
+def leak(feature: FeatureSummary, strong_auc: float) -> DataFinding | None:
     count, mass = feature.groups
     if not count.any(axis=1).all() or feature.constant:
         return None
@@ -74,17 +74,17 @@ def leak(feature: Portrait, strong_auc: float) -> Finding | None:
         how = " by band" if feature.numeric and best > own + 0.01 else ""
         how = " for being missing" if missing >= best - 1e-9 and best > own + 1e-9 else how
         auc = best if how or not feature.numeric else feature.auc.value
-        kind: Kind = "leakage" if best >= DETERMINES else "strong"
-        return Finding(
+        kind: FindingKind = "leakage" if best >= DETERMINES else "strong"
+        return DataFinding(
             kind, f"{feature.label} (AUC {number(auc, 'index')}{how})", auc, feature.name, subject=feature.label
         )
     if share >= SETTLED_SHARE:
         text = f"{feature.label} (some values mark {number(share, 'percent')} of {'events' if scarce else 'non-events'}"
-        return Finding("strong", f"{text} and hardly any other case)", share, feature.name, subject=feature.label)
+        return DataFinding("strong", f"{text} and hardly any other case)", share, feature.name, subject=feature.label)
     return None
 
 
-def outliers(feature: Portrait) -> Iterator[Finding]:
+def outliers(feature: FeatureSummary) -> Iterator[DataFinding]:
     """Find, at each end of a number, the cases that a wide gap parts from the rest."""
     if not feature.percentiles or feature.distinct < FEWEST_VALUES or feature.table.cases < ENOUGH_CASES:
         return
@@ -102,7 +102,7 @@ def outliers(feature: Portrait) -> Iterator[Finding]:
             furthest = _three_figures(furthest)
         rest = f"{'reach' if sign > 0 else 'start at'} {_roughly(sign * float(values[last]))}"
         text = f"{feature.label} {reach}, while the rest {rest}"
-        yield Finding("outlier", text, furthest, feature.name, subject=feature.label)
+        yield DataFinding("outlier", text, furthest, feature.name, subject=feature.label)
 
 
 def _last_before_gap(ascending: Floats, cases: Floats) -> int | None:
@@ -131,7 +131,7 @@ def _roughly(value: float) -> str:
     return number(rounded, "points") if rounded == value else f"about {number(rounded, 'points')}"
 
 
-def redundant(associations: Associations, least: float) -> Iterator[Finding]:
+def redundant(associations: Associations, least: float) -> Iterator[DataFinding]:
     matrix, features = associations.matrix, associations.features
     pairs = zip(*np.nonzero(np.triu(np.abs(matrix.round(12)) >= least, 1)), strict=True)
     for i, j in sorted(pairs, key=lambda pair: -round(abs(float(matrix[pair])), 12)):
@@ -140,25 +140,25 @@ def redundant(associations: Associations, least: float) -> Iterator[Finding]:
         if complete or one.rows.cases_where(one.values.notna() & other.values.notna()) >= ENOUGH_CASES:
             pair = f"{one.label} and {other.label}"
             text = f"{pair} ({associations.measure(i, j)} {number(matrix[i, j], 'ratio')})"
-            yield Finding("redundant", text, matrix[i, j], one.name, other.name, pair)
+            yield DataFinding("redundant", text, matrix[i, j], one.name, other.name, pair)
 
 
-def idle_columns(features: list[Portrait], dataset: Dataset) -> Iterator[Finding]:
+def idle_columns(features: list[FeatureSummary], dataset: Dataset) -> Iterator[DataFinding]:
     for name in dataset.identifiers:
-        yield Finding("identifier", dataset.labels(name), feature=name)
+        yield DataFinding("identifier", dataset.labels(name), feature=name)
     for each in features:
         if each.identifier:
-            yield Finding("identifier", each.label, feature=each.name)
+            yield DataFinding("identifier", each.label, feature=each.name)
         elif each.constant:
-            yield Finding("constant", each.label + " (empty)" * (not each.distinct), feature=each.name)
+            yield DataFinding("constant", each.label + " (empty)" * (not each.distinct), feature=each.name)
 
 
 def _ids(rows: Rows, name: str) -> pd.Series | None:
-    slots = (Use("", name, "number").slot, Use("", name, "code").slot)
+    slots = (ColumnUse("", name, "number").slot, ColumnUse("", name, "code").slot)
     return next((rows.frame[slot] for slot in slots if slot in rows.frame), None)
 
 
-def repeated_ids(dataset: Dataset) -> Iterator[Finding]:
+def repeated_ids(dataset: Dataset) -> Iterator[DataFinding]:
     """Only counts are reported. A row with a count may give cases to two samples, and is not held to be a repeat."""
     name = dataset.options.id
     parts = [held for held in (_ids(each.rows, name or "") for each in dataset.samples.values()) if held is not None]
@@ -177,14 +177,16 @@ def repeated_ids(dataset: Dataset) -> Iterator[Finding]:
             text = (
                 f"{counted(repeated, 'value')} of {label} on {counted(times[times > 1].sum(), 'row')} of {each.phrase}"
             )
-            yield Finding("duplicate_ids", text, repeated, name, each.name)
+            yield DataFinding("duplicate_ids", text, repeated, name, each.name)
     for (one, first), (other, second) in combinations(samples, 2):
         if shared := int(((first > 0) & (second > 0)).sum()):
             text = f"{counted(shared, 'value')} of {label} in both {one.phrase} and {other.phrase}"
-            yield Finding("shared_ids", text, shared, name, other.name)
+            yield DataFinding("shared_ids", text, shared, name, other.name)
 
 
-def few_events(models: Mapping[str, Fitted], features: Mapping[str, Portrait], dataset: Dataset) -> Iterator[Finding]:
+def few_events(
+    models: Mapping[str, Fitted], features: Mapping[str, FeatureSummary], dataset: Dataset
+) -> Iterator[DataFinding]:
     rows = dataset.reference.rows
     scarce = min(rows.events, rows.cases - rows.events)
     for name, fitted in models.items():
@@ -192,10 +194,10 @@ def few_events(models: Mapping[str, Fitted], features: Mapping[str, Portrait], d
         if scarce < EVENTS_PER_TERM * terms:
             outcomes = counted(scarce, "training event" if scarce == rows.events else "training non-event")
             text = f"{fitted.pipeline.title} has {outcomes} for {counted(terms, 'term')}"
-            yield Finding("few_events", text, scarce / terms, other=name)
+            yield DataFinding("few_events", text, scarce / terms, other=name)
 
 
-def _terms(fitted: Fitted, name: str, features: Mapping[str, Portrait]) -> int:
+def _terms(fitted: Fitted, name: str, features: Mapping[str, FeatureSummary]) -> int:
     if name in fitted.bins:
         return int(fitted.bins[name].filled.sum()) - 1
     feature = features.get(name)

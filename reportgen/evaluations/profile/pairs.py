@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.data.rows import Labels, Rows
+from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations.profile.portraits import Portrait
+from reportgen.evaluations.profile.feature_summary import FeatureSummary
 from reportgen.exhibits import Axis, Chart, Layer, Panel, TableView, column
 from reportgen.features.bands import Intervals, learn_bands
 from reportgen.stats.association import correlation_ratio, correlations, cramers_v
@@ -25,11 +25,11 @@ CROSSTAB_BANDS = 5
 
 
 class Associations(NamedTuple):
-    features: list[Portrait]  # strongest first
+    features: list[FeatureSummary]  # strongest first
     matrix: Floats  # NaN where undefined or not worked out
 
     @classmethod
-    def of(cls, features: list[Portrait], rows: Rows) -> "Associations":
+    def of(cls, features: list[FeatureSummary], rows: Rows) -> "Associations":
         matrix = np.full((len(features), len(features)), np.nan)
         if numbers := [place for place, each in enumerate(features) if each.numeric]:
             columns, centres = zip(
@@ -84,7 +84,7 @@ def _cells(first: Ints, second: Ints, shape: tuple[int, int], rows: Rows) -> tup
     return count.sum(axis=0).reshape(shape), count[1].reshape(shape), divide(mass[1], mass.sum(axis=0)).reshape(shape)
 
 
-def scatter_matrix(draft: Draft, features: list[Portrait], rows: Rows, basis: str) -> Chart | None:
+def scatter_matrix(draft: Draft, features: list[FeatureSummary], rows: Rows, basis: str) -> Chart | None:
     grids = {}
     for each in features:
         edges = even_edges(each.percentiles["p1"], each.percentiles["p99"], SCATTER_CELLS)
@@ -118,7 +118,9 @@ def scatter_matrix(draft: Draft, features: list[Portrait], rows: Rows, basis: st
     )
 
 
-def crosstabs(draft: Draft, pairs: list[list[str]], rows: Rows, labels: Labels, basis: str) -> Iterator[TableView]:
+def crosstabs(
+    draft: Draft, pairs: list[list[str]], rows: Rows, labels: ColumnLabels, basis: str
+) -> Iterator[TableView]:
     cells = [cell for pair in pairs for cell in _crosstab(pair, rows)]
     table = draft.table("crosstabs", "Cross-tabs", cells) if cells else ""
     for first, *second in pairs:

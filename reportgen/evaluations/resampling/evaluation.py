@@ -11,10 +11,10 @@ from reportgen.data.labels import name_key
 from reportgen.draft import Draft
 from reportgen.errors import Problems
 from reportgen.evaluations.base import Evaluation, PairingT
+from reportgen.evaluations.common.resampled import RESAMPLED, resampled
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
-from reportgen.evaluations.resampled import RESAMPLED, resampled
-from reportgen.evaluations.resampling.exhibits import MEASURES, Outcome, describe_resampling
 from reportgen.evaluations.resampling.refits import bootstrap, cross_validate
+from reportgen.evaluations.resampling.section import MEASURES, ResamplingResult, describe_resampling
 from reportgen.stats.optimism import indexes
 
 
@@ -81,10 +81,10 @@ class Resampling(Evaluation):
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         describe_resampling([self._outcome(each, evidence.seed) for each in evidence.scored], draft)
 
-    def _outcome(self, scored: Scored, seed: int) -> Outcome:
+    def _outcome(self, scored: Scored, seed: int) -> ResamplingResult:
         pipeline, apparent = scored.pipeline, indexes(scored.table)
         rows = pipeline.narrowed(scored.sample.rows)
-        outcome = Outcome(scored, apparent)
+        outcome = ResamplingResult(scored, apparent)
         if self.by != "cross_validation":
             drawn = partial(bootstrap, pipeline, rows, apparent, self.resamples, seed)
             outcome = outcome._replace(bootstrap=self.remembered(scored, seed, drawn, "bootstrap"))

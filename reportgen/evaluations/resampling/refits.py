@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.data.folds import dealt, fold_places, folded
+from reportgen.data.folds import fold_indices, with_folds, with_new_folds
 from reportgen.data.rows import Rows
 from reportgen.errors import InputError
 from reportgen.models.glm import FittedGlm
 from reportgen.pipeline.fitting import Fitted, Pipeline
-from reportgen.stats import ranking
+from reportgen.stats import discrimination
 from reportgen.stats.estimates import Estimate, Floats, undefined
 from reportgen.stats.optimism import Correction, indexes, moved, widest_gap
 from reportgen.stats.scores import ScoreTable
@@ -22,7 +22,7 @@ from reportgen.workers import spread
 TOO_FEW = "the model cannot be fitted to most resamples"
 
 
-class Trial(NamedTuple):
+class BootstrapFit(NamedTuple):
     """One bootstrap resample's model."""
 
     training: dict[str, Estimate]  # on the resample
@@ -39,7 +39,7 @@ class Bootstrap:
     failures: int
 
     @classmethod
-    def of(cls, apparent: dict[str, Estimate], trials: Sequence[Trial | None]) -> "Bootstrap":
+    def of(cls, apparent: dict[str, Estimate], trials: Sequence[BootstrapFit | None]) -> "Bootstrap":
         done = [trial for trial in trials if trial]
         corrections = {}
         for name, estimate in apparent.items():
@@ -63,11 +63,11 @@ class Bootstrap:
 
 def bootstrap(pipeline: Pipeline, rows: Rows, apparent: dict[str, Estimate], resamples: int, seed: int) -> Bootstrap:
     """Every model gets the same resamples."""
-    rows = folded(rows, seed)  # first, so that the copies of a case share a fold
+    rows = with_folds(rows, seed)  # first, so that the copies of a case share a fold
     if rows.group is not None:
         rows = replace(rows, group=np.unique(rows.group, return_inverse=True)[1])
 
-    def drawn_trial(number: int) -> Trial | None:
+    def drawn_trial(number: int) -> BootstrapFit | None:
         random = np.random.default_rng([seed, 3, number])
         return trial(pipeline, rows, _drawn(rows, random), int(random.integers(2**31)))
 
@@ -84,7 +84,7 @@ def _drawn(rows: Rows, random: np.random.Generator) -> Floats:
     return random.multinomial(rows.cases, rows.count / rows.count.sum()).astype(float)
 
 
-def trial(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> Trial | None:
+def trial(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> BootstrapFit | None:
     """None if the model cannot be fitted to this resample."""
     places = np.flatnonzero(counts)
     if pipeline.model.takes_counts:
@@ -101,8 +101,8 @@ def trial(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> Trial | 
         at = np.flatnonzero(count)
         return ScoreTable.of(risk[at], rows.outcome[at], count[at], rows.weight[at])
 
-    unseen = ranking.auc(table(missed)).value if missed.any() else math.nan
-    return Trial(indexes(table(counts)), indexes(table(rows.count)), unseen, kept_terms(fitted))
+    unseen = discrimination.auc(table(missed)).value if missed.any() else math.nan
+    return BootstrapFit(indexes(table(counts)), indexes(table(rows.count)), unseen, kept_terms(fitted))
 
 
 def kept_terms(fitted: Fitted) -> list[str]:
@@ -138,8 +138,8 @@ def cross_validate(
 
     def split(repeat: int) -> Rows:
         if folds is None:
-            return folded(rows, seed)
-        return dealt(rows, folds, np.random.default_rng([seed, 4, repeat]))
+            return with_folds(rows, seed)
+        return with_new_folds(rows, folds, np.random.default_rng([seed, 4, repeat]))
 
     def held_out(job: tuple[int, int]) -> Floats | None:
         parts = split(job[0])
@@ -171,11 +171,11 @@ def cross_validate(
 def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
     """The AUC compares cases within a fold: across folds, differences between the fits would count against it."""
     pooled, areas, sizes = np.empty(len(rows.count)), [], []
-    for (_, held), risk in zip(fold_places(rows), risks, strict=True):
+    for (_, held), risk in zip(fold_indices(rows), risks, strict=True):
         pooled[held] = risk
         table = ScoreTable.of(risk, rows.outcome[held], rows.count[held], rows.weight[held])
         if not table.one_class:
-            areas.append(ranking.auc(table).value)
+            areas.append(discrimination.auc(table).value)
             sizes.append(table.totals.prod())
     found = indexes(ScoreTable.of(pooled, rows.outcome, rows.count, rows.weight))
     if areas and not any(np.ptp(risk) for risk in risks):  # the pooled ranking is then that of the folds alone

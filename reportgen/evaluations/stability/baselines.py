@@ -11,8 +11,8 @@ from reportgen.data.labels import name_key
 from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Row, rows_of
+from reportgen.evaluations.common.slices import Slice
 from reportgen.evaluations.evidence import Scored
-from reportgen.evaluations.slices import Slice
 from reportgen.evaluations.stability.ranges import Range
 from reportgen.features.bands import Bands, Intervals, Levels, quantile_bands
 from reportgen.stats.estimates import Bools, Ints

@@ -11,30 +11,30 @@ from reportgen.data.labels import name_key
 from reportgen.data.rows import Dataset, Sample
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, not_among
-from reportgen.evaluations.advice import PSI, Adviser, Advising, Trial, random_holdout
 from reportgen.evaluations.base import PairingT
-from reportgen.evaluations.censoring import with_censored_cases
+from reportgen.evaluations.common.advice import PSI, Adviser, AdvisingEvaluation, LimitTest, random_holdout
+from reportgen.evaluations.common.censoring import with_censored_cases
+from reportgen.evaluations.common.feature_review import describable
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
-from reportgen.evaluations.reviewing import describable
-from reportgen.evaluations.stability import exhibits
+from reportgen.evaluations.stability import section
 from reportgen.evaluations.stability.baselines import TABLE, Baseline, Variable, scores
 from reportgen.evaluations.stability.earlier import EarlierPack, read_pack
 from reportgen.evaluations.stability.shifts import MISSING_CHANGE, OUTSIDE_SHARE, Movement
 from reportgen.features.bands import Intervals
-from reportgen.formats import series
 from reportgen.options import SpecPath
 from reportgen.results import BEST_TO_WORST, Measure
+from reportgen.wording import join_words
 
-Column = tuple[Sample, pd.Series, Scored | None]
+SampleValues = tuple[Sample, pd.Series, Scored | None]
 
 
-class Stability(Advising):
+class Stability(AdvisingEvaluation):
     """The population stability index (PSI) of each score and feature, against a sample or an earlier pack."""
 
     heading = "Stability"
     standard_order = 80
     needs_outcomes = False
-    customs = (PSI, MISSING_CHANGE, OUTSIDE_SHARE)
+    default_limits = (PSI, MISSING_CHANGE, OUTSIDE_SHARE)
     measures = {
         "psi": Measure(label="PSI", format="index"),
         "psi_p": Measure(label="PSI: p-value", format="p_value"),
@@ -130,12 +130,12 @@ class Stability(Advising):
             draft.note(remark)
         if withheld := [evidence.dataset.labels(name) for name in evidence.dataset.features if name not in features]:
             draft.note(
-                f"Stability leaves out {series(withheld)}: text that is not clearly categories may hold names. "
+                f"Stability leaves out {join_words(withheld)}: text that is not clearly categories may hold names. "
                 "To include a column, list it in data.categorical."
             )
         if unmatched:
             draft.note(
-                f"Stability is not evaluable for {series(unmatched)}: the earlier pack has no bins of that name "
+                f"Stability is not evaluable for {join_words(unmatched)}: the earlier pack has no bins of that name "
                 "and type.",
                 "warning" if not movements else "note",
             )
@@ -147,12 +147,12 @@ class Stability(Advising):
         adviser = self.adviser(sum(len(each.trials(phrase)) for each in movements))
         rows = _judged(movements, adviser, phrase, draft, evidence, reference)
         cases = round(movements[0].baseline.shares.cases.sum())
-        exhibits.show(draft, evidence, movements, rows, phrase, cases, adviser.footnote(*self.customs))
+        section.show(draft, evidence, movements, rows, phrase, cases, adviser.footnote(*self.default_limits))
 
 
 def _variables(
     evidence: Evidence, reference: Sample | None, features: list[str]
-) -> Iterator[tuple[Variable, str, list[Column]]]:
+) -> Iterator[tuple[Variable, str, list[SampleValues]]]:
     """Each with its values in every sample, the reference first."""
     for model in dict.fromkeys(each.model for each in evidence.scored):
         own = [each for each in evidence.everything if each.model == model and each.sample is reference]
@@ -161,7 +161,7 @@ def _variables(
         yield variable, f"the score of {own[0].title}", [(each.sample, scores(each), each) for each in own]
     samples = {each.name: each for each in [reference, *(each.sample for each in evidence.scored)] if each}
     for name in features:
-        columns: list[Column] = [(sample, sample.rows.frame[name], None) for sample in samples.values()]
+        columns: list[SampleValues] = [(sample, sample.rows.frame[name], None) for sample in samples.values()]
         yield Variable(feature=name), evidence.dataset.labels(name), columns
 
 
@@ -169,7 +169,7 @@ def _fits(baseline: Baseline, values: pd.Series) -> bool:
     return values.dtype.kind == "f" or not isinstance(baseline.bands, Intervals) or bool(values.isna().all())
 
 
-def _publish_unmatched(draft: Draft, variable: Variable, columns: list[Column]) -> None:
+def _publish_unmatched(draft: Draft, variable: Variable, columns: list[SampleValues]) -> None:
     at = {"feature": variable.feature} if variable.feature else {}
     for sample, _, _ in columns:
         reason = "the earlier pack has no bins for it"
@@ -182,7 +182,7 @@ def _judged(
     """Publishes the metrics and the advice, and returns a row for each movement."""
     held_out = {each.sample.name for each in evidence.scored if each.validation}
     rows = []
-    of_features: dict[str, tuple[Sample, list[Trial]]] = {}
+    of_features: dict[str, tuple[Sample, list[LimitTest]]] = {}
     for each in movements:
         (before, now), trials = each.missing, each.trials(phrase)
         values = {"psi": each.shift.psi, "psi_p": each.shift.p_value}

@@ -6,15 +6,15 @@ from functools import cached_property
 
 from reportgen.data.rows import Sample
 from reportgen.draft import Row, rows_of
-from reportgen.evaluations.advice import PSI, Custom, Trial
+from reportgen.evaluations.common.advice import PSI, DefaultLimit, LimitTest
 from reportgen.evaluations.evidence import Pairing
 from reportgen.evaluations.stability.baselines import Baseline, Outside, Variable
 from reportgen.exhibits import Cell
-from reportgen.formats import number
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.stability import Distribution, Shift, shift
+from reportgen.wording import number
 
-MISSING_CHANGE = Custom(
+MISSING_CHANGE = DefaultLimit(
     "missing_change",
     "the change in missing share",
     (0.05, 0.15),
@@ -22,7 +22,7 @@ MISSING_CHANGE = Custom(
     bounds=(0, 1),
     in_percent=True,
 )
-OUTSIDE_SHARE = Custom(
+OUTSIDE_SHARE = DefaultLimit(
     "outside_share",
     "the share beyond the reference's range",
     (0.02, 0.05),
@@ -93,7 +93,7 @@ class Movement:
         before, now = (number(shares.share[place], "percent") for shares in (self.baseline.shares, self.current))
         return f'"{self.baseline.bands.names[place]}" went from {before} to {now} of cases'
 
-    def trials(self, reference: str) -> list[Trial]:
+    def trials(self, reference: str) -> list[LimitTest]:
         """Of the PSI and, if there are any, of the missing values and of those beyond the reference's range."""
         psi, (before, now) = self.shift.psi, self.missing
         size = f"PSI {number(psi, 'index')}"
@@ -102,12 +102,12 @@ class Movement:
             topic = "the features have shifted"
             finding = f"{self.title} has shifted from {reference} ({size}): {self.largest_change()}"
         trials = [
-            Trial(PSI, self.psi, psi, self.shift.p_value, topic, finding, f"{self.title} ({size})", self.at, True)
+            LimitTest(PSI, self.psi, psi, self.shift.p_value, topic, finding, f"{self.title} ({size})", self.at, True)
         ]
         if before or now:
             shares = f"{number(now, 'percent')} of cases, against {number(before, 'percent')}"
             trials.append(
-                Trial(
+                LimitTest(
                     MISSING_CHANGE,
                     Estimate(now - before),
                     abs(now - before),
@@ -122,7 +122,7 @@ class Movement:
         if share := self.outside.share:
             cases = f"{number(share, 'percent')} of cases"
             trials.append(
-                Trial(
+                LimitTest(
                     OUTSIDE_SHARE,
                     Estimate(share),
                     share,

@@ -10,10 +10,10 @@ from pydantic import Field, model_validator
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.features.encoding import Categorical, Encoding
-from reportgen.models.base import FittedModel, Setting
-from reportgen.models.cox.exhibits import MEASURES, describe_cox
-from reportgen.models.cox.fitting import Problem, follow_up_of
-from reportgen.models.design import linear_predictor
+from reportgen.models.base import FitContext, FittedModel
+from reportgen.models.common.linear.design import linear_predictor
+from reportgen.models.cox.fitting import CoxProblem, follow_up_of
+from reportgen.models.cox.section import MEASURES, describe_cox
 from reportgen.stats.estimates import Floats
 from reportgen.stats.hazards import LARGEST, Ties
 
@@ -43,7 +43,7 @@ class Cox(FittedModel):
                 for each in Encoding.learn(features, rows).features
             ]
         )
-        problem = Problem.of(encoding, rows, self.ties)
+        problem = CoxProblem.of(encoding, rows, self.ties)
         found, finite = problem.maximum()
         hazard = problem.at(finite).hazard[1:][problem.sets.times <= follow_up_of(rows).horizon].sum()
         slopes = problem.restored(finite)
@@ -54,7 +54,7 @@ class Cox(FittedModel):
 class FittedCox:
     options: Cox
     encoding: Encoding
-    standardised: Floats  # as `Problem` has them
+    standardised: Floats  # as `CoxProblem` has them
     slopes: Floats  # finite, even where the estimates are not
     centre: float  # the linear predictor at the training means
     hazard: float  # there, cumulated up to the horizon
@@ -68,5 +68,5 @@ class FittedCox:
     def predict(self, frame: pd.DataFrame) -> Floats:
         return self.probability(self.linear(frame))
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         describe_cox(self, draft, setting)

@@ -9,9 +9,9 @@ import numpy as np
 from reportgen.data.follow_up import FollowUp
 from reportgen.data.rows import Rows
 from reportgen.features.encoding import Encoding
-from reportgen.models.binomial import SUSPECT_ERROR, independent, standardise
-from reportgen.models.coefficients import Coefficients
-from reportgen.models.design import design_matrix
+from reportgen.models.common.linear.binomial import SUSPECT_ERROR, independent, standardise
+from reportgen.models.common.linear.coefficients import Coefficients
+from reportgen.models.common.linear.design import design_matrix
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.hazards import Partial, RiskSets, Ties
 from reportgen.stats.newton import SETTLED_BELOW, Point, inverse, maximise
@@ -25,7 +25,7 @@ def follow_up_of(rows: Rows) -> FollowUp:
 
 
 @dataclass(frozen=True)
-class Problem:
+class CoxProblem:
     """Rows made ready for the partial likelihood. Its coefficients are for the standardised columns that are kept."""
 
     rows: Rows
@@ -36,7 +36,7 @@ class Problem:
     kept: Bools
 
     @classmethod
-    def of(cls, encoding: Encoding, rows: Rows, ties: Ties) -> "Problem":
+    def of(cls, encoding: Encoding, rows: Rows, ties: Ties) -> "CoxProblem":
         follow_up, share = follow_up_of(rows), rows.mass / rows.mass.sum()
         design = design_matrix(encoding, rows.frame)
         centre, spread, gram = standardise(design, share)
@@ -75,7 +75,7 @@ class Problem:
 class Inference:
     """With unequal weights, variances are the sandwich's."""
 
-    problem: Problem
+    problem: CoxProblem
     found: Floats
 
     @cached_property

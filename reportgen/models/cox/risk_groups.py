@@ -9,12 +9,12 @@ from reportgen.data.rows import Rows, Sample
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, column
-from reportgen.formats import upper_first
-from reportgen.models.base import Setting
+from reportgen.models.base import FitContext
 from reportgen.models.cox.fitting import follow_up_of
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import Incidence, kaplan_meier
+from reportgen.wording import upper_first
 
 if TYPE_CHECKING:
     from reportgen.models.cox import FittedCox
@@ -23,7 +23,7 @@ POINTS = 60  # of a curve, at least; a grid also keeps any one case's time out o
 
 
 def show_risk_groups(
-    cox: "FittedCox", shown: list[Sample], linear: dict[str, Floats], draft: Draft, setting: Setting
+    cox: "FittedCox", shown: list[Sample], linear: dict[str, Floats], draft: Draft, setting: FitContext
 ) -> None:
     """`linear` holds each sample's linear predictors, by name."""
     training = setting.dataset.reference
@@ -100,7 +100,7 @@ def _points(curve: Incidence, rows: Rows, grid: Floats) -> Iterator[Row]:
     )
 
 
-def _show_curves(table: str, shown: list[Sample], draft: Draft, setting: Setting) -> None:
+def _show_curves(table: str, shown: list[Sample], draft: Draft, setting: FitContext) -> None:
     dataset = setting.dataset
     drawn = [sample for sample in shown if draft.tables[table].select({"sample": sample.name})]
     panels = [

@@ -6,17 +6,17 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reportgen.data.folds import folded
+from reportgen.data.folds import with_folds
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.features.encoding import Encoding
-from reportgen.models.base import Predictor, Setting
-from reportgen.models.binomial import standardise
-from reportgen.models.calibrated import CalibratedModel
-from reportgen.models.design import design_matrix, linear_predictor
-from reportgen.models.elastic_net.exhibits import MEASURES, describe_net
+from reportgen.models.base import FitContext, Predictor
+from reportgen.models.common.calibrated import CalibratedModel
+from reportgen.models.common.folds import in_several_folds
+from reportgen.models.common.linear.binomial import standardise
+from reportgen.models.common.linear.design import design_matrix, linear_predictor
 from reportgen.models.elastic_net.path import Curve, Path, deviance, single_fit
-from reportgen.models.folds import in_several_folds
+from reportgen.models.elastic_net.section import MEASURES, describe_net
 from reportgen.options import Positive, Probability
 from reportgen.stats.estimates import Floats, logistic
 
@@ -60,7 +60,7 @@ class ElasticNet(CalibratedModel):
         assert isinstance(predictor, FittedNet)
         if predictor.path is None:
             return None
-        rows, chosen = folded(rows, seed), list(predictor.path.penalties).index(predictor.penalty)
+        rows, chosen = with_folds(rows, seed), list(predictor.path.penalties).index(predictor.penalty)
         risk = np.empty(len(rows.count))
         for held, log_odds in predictor.path.held_out(standard_design(predictor.encoding, rows)[0], rows):
             risk[held] = logistic(log_odds[chosen])
@@ -89,6 +89,6 @@ class FittedNet:
     def predict(self, frame: pd.DataFrame) -> Floats:
         return logistic(linear_predictor(self.encoding, frame, self.coefficients[1:], self.coefficients[0]))
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
-        rows = folded(setting.rows, self.seed) if self.path else setting.rows
+    def describe(self, draft: Draft, setting: FitContext) -> None:
+        rows = with_folds(setting.rows, self.seed) if self.path else setting.rows
         describe_net(self, standard_design(self.encoding, rows)[0], rows, draft, setting)

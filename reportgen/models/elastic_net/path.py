@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.data.folds import fold_places
+from reportgen.data.folds import fold_indices
 from reportgen.data.rows import Rows
 from reportgen.models.base import CannotFit
-from reportgen.models.design import linear_predictors
+from reportgen.models.common.linear.design import linear_predictors
+from reportgen.stats.discrimination import first_best
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.penalised import EXACT, FEW_COLUMNS, PenalisedFits
-from reportgen.stats.ranking import first_best
 
 # These follow glmnet's documented defaults.
 PENALTIES, FEWEST_PENALTIES = 100, 5
@@ -79,7 +79,7 @@ class Path:
 
     def held_out(self, design: Floats, rows: Rows) -> Iterator[tuple[Ints, Floats]]:
         """Each fold's places, and its log-odds at each penalty from the fit without it."""
-        for coefficients, (_, held) in zip(self.without_folds, fold_places(rows), strict=True):
+        for coefficients, (_, held) in zip(self.without_folds, fold_indices(rows), strict=True):
             yield held, linear_predictors(design[held], coefficients)
 
 
@@ -98,7 +98,7 @@ def _until_flat(batches: list[PenalisedFits], penalties: Floats) -> Steps:
 
 def _until_overfit(steps: Steps, design: Floats, rows: Rows) -> Steps:
     """With many columns the light penalties cost most, and are not chosen once held-out cases fare clearly worse."""
-    folds = [(design[held], held) for _, held in fold_places(rows)]
+    folds = [(design[held], held) for _, held in fold_indices(rows)]
     sizes, losses = np.array([rows.mass[held].sum() for _, held in folds]), []
     for coefficients, explained in steps:
         yield coefficients, explained
@@ -110,7 +110,7 @@ def _until_overfit(steps: Steps, design: Floats, rows: Rows) -> Steps:
             return
 
 
-Score = Callable[[Floats, Rows, Ints], Floats]  # log-odds at each penalty, of the rows at these places
+FoldScore = Callable[[Floats, Rows, Ints], Floats]  # log-odds at each penalty, of the rows at these places
 
 
 def deviance(log_odds: Floats, rows: Rows, held: Ints) -> Floats:
@@ -127,7 +127,7 @@ class Curve:
     error: Floats
 
     @classmethod
-    def of(cls, score: Score, path: Path, design: Floats, rows: Rows) -> "Curve":
+    def of(cls, score: FoldScore, path: Path, design: Floats, rows: Rows) -> "Curve":
         folds = [(score(log_odds, rows, held), rows.mass[held].sum()) for held, log_odds in path.held_out(design, rows)]
         return cls.over(*(np.array(part) for part in zip(*folds, strict=True)))
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.data.rows import Labels, Rows
+from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.draft import Row
 from reportgen.features.encoding import Numeric
-from reportgen.models.binomial import BinomialFit, Regression, Solution
-from reportgen.models.design import design_matrix
-from reportgen.models.glm.formula import Feature, Formula, Spline
+from reportgen.models.common.linear.binomial import BinomialFit, Regression, Solution
+from reportgen.models.common.linear.design import design_matrix
+from reportgen.models.glm.formula import EncodedFeature, Formula, Spline
 from reportgen.models.glm.nested import RatioTest, ratio_test, refit_without
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.links import Link
@@ -29,7 +29,7 @@ def affordable_test(formula: Formula, rows: Rows) -> TermTest:
 
 
 def term_rows(
-    formula: Formula, fit: BinomialFit, link: Link, rows: Rows, test: TermTest, labels: Labels
+    formula: Formula, fit: BinomialFit, link: Link, rows: Rows, test: TermTest, labels: ColumnLabels
 ) -> Iterator[Row]:
     """A row for each effect, and one more for the curvature of each spline."""
     full = None
@@ -91,7 +91,7 @@ def _inflation(formula: Formula, fit: BinomialFit) -> Floats:
     return found
 
 
-def settled_shares(feature: Feature, rows: Rows) -> Floats:
+def settled_shares(feature: EncodedFeature, rows: Rows) -> Floats:
     """The shares of non-events and of events whose outcome this feature alone makes certain."""
     values, event = rows.frame[feature.name], rows.outcome
     if isinstance(feature, Numeric):

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.labels import find_label, name_key
-from reportgen.data.rows import Labels, Rows
+from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.features.encoding import Categorical, Encoding, Numeric, Term
-from reportgen.models.design import check_size
+from reportgen.models.common.linear.design import check_size
 from reportgen.options import Label
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.splines import curved_columns, place_knots
 
-Feature = Numeric | Categorical
+EncodedFeature = Numeric | Categorical
 TIMES = " × "
 
 
@@ -25,7 +25,7 @@ TIMES = " × "
 class Effect:
     """One feature, as it is encoded."""
 
-    features: tuple[Feature, ...]
+    features: tuple[EncodedFeature, ...]
 
     @cached_property
     def parts(self) -> frozenset[str]:
@@ -33,9 +33,9 @@ class Effect:
 
     @property
     def name(self) -> str:
-        return self.label(Labels())
+        return self.label(ColumnLabels())
 
-    def label(self, labels: Labels) -> str:
+    def label(self, labels: ColumnLabels) -> str:
         return TIMES.join(labels(feature.name) for feature in self.features)
 
     @property
@@ -79,7 +79,7 @@ class Interaction(Effect):
     def terms(self) -> list[Term]:
         return [Term(TIMES.join(map(str, factors))) for factors in self._factors()]
 
-    def term_labels(self, labels: Labels) -> list[str]:
+    def term_labels(self, labels: ColumnLabels) -> list[str]:
         worded = ([each._replace(feature=labels(each.feature)) for each in factors] for factors in self._factors())
         return [TIMES.join(map(str, factors)) for factors in worded]
 
@@ -143,7 +143,7 @@ class Formula:
         return [place for place in places if not any(self.effects[place].parts < parts for parts in joint)]
 
 
-def _spline(feature: Feature, rows: Rows, wanted: int | list[float]) -> Effect:
+def _spline(feature: EncodedFeature, rows: Rows, wanted: int | list[float]) -> Effect:
     if isinstance(wanted, list):
         return Spline((feature,), np.array(wanted))
     values = rows.frame[feature.name].to_numpy()

@@ -12,13 +12,13 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
 from reportgen.features.encoding import Categorical
-from reportgen.models.base import FittedModel, Setting
-from reportgen.models.binomial import BinomialFit, Regression
-from reportgen.models.design import design_matrix, linear_predictor
-from reportgen.models.folds import in_several_folds
+from reportgen.models.base import FitContext, FittedModel
+from reportgen.models.common.folds import in_several_folds
+from reportgen.models.common.linear.binomial import BinomialFit, Regression
+from reportgen.models.common.linear.design import design_matrix, linear_predictor
 from reportgen.models.glm.diagnostics import TermTest
-from reportgen.models.glm.exhibits import MEASURES, describe_glm
 from reportgen.models.glm.formula import Formula
+from reportgen.models.glm.section import MEASURES, describe_glm
 from reportgen.models.glm.selection import Criterion, Selection, select
 from reportgen.options import Distinct, Label
 from reportgen.stats.estimates import Floats
@@ -37,9 +37,10 @@ def _with_usual_knots(value: object) -> object:
 
 
 Factors = Annotated[list[str], BeforeValidator(_factors, json_schema_input_type=list[str] | str)]
-Knots = Annotated[int, Field(ge=3, le=7)] | Annotated[list[float], Field(min_length=3, max_length=12)]
+SplineKnots = Annotated[int, Field(ge=3, le=7)] | Annotated[list[float], Field(min_length=3, max_length=12)]
 Splines = Annotated[
-    dict[str, Knots], BeforeValidator(_with_usual_knots, json_schema_input_type=dict[str, Knots] | list[str])
+    dict[str, SplineKnots],
+    BeforeValidator(_with_usual_knots, json_schema_input_type=dict[str, SplineKnots] | list[str]),
 ]
 
 
@@ -128,5 +129,5 @@ class FittedGlm:
         coefficients = self.fit.coefficients
         return probability(self.options.link, linear_predictor(self.formula, frame, coefficients[1:], coefficients[0]))
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         describe_glm(self, draft, setting)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.models.binomial import Solution, blocks
+from reportgen.models.common.linear.binomial import Solution, blocks
 from reportgen.stats.estimates import Bools, Floats, Ints, chi_square_p
 from reportgen.stats.links import likelihood
 from reportgen.stats.newton import ROUGHLY, inverse

@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from reportgen.data.folds import fold_places
+from reportgen.data.folds import fold_indices
 from reportgen.data.rows import Rows
 from reportgen.models.base import CannotFit
-from reportgen.models.binomial import Solution
-from reportgen.models.design import linear_predictors
+from reportgen.models.common.linear.binomial import Solution
+from reportgen.models.common.linear.design import linear_predictors
 from reportgen.models.glm.formula import Effect, Formula
 from reportgen.models.glm.nested import design_effect, least_rises, refit_without, rough_refits
-from reportgen.stats import ranking
+from reportgen.stats import discrimination
 from reportgen.stats.areas import areas
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.workers import spread
@@ -108,7 +108,7 @@ class _ByAuc:
 
     def __init__(self, full: Solution, owners: Ints, rows: Rows) -> None:
         self.solution, self.owners = full, owners
-        self.held = [held for learning, held in fold_places(rows) if _both(rows, learning) and _both(rows, held)]
+        self.held = [held for learning, held in fold_indices(rows) if _both(rows, learning) and _both(rows, held)]
         if not self.held:
             raise CannotFit('its rows are too few to cross-validate the AUC. Set select = "aic".')
         self.sizes = [rows.mass[held].sum() for held in self.held]
@@ -129,8 +129,8 @@ class _ByAuc:
         by_fold = spread(partial(self._without_each, dropped), range(len(self.held)), "Cross-validating removals")
         tried = np.average(by_fold, axis=0, weights=self.sizes)
         # Of equals the last goes, as with aliasing.
-        best = len(tried) - 1 - ranking.first_best(tried[::-1])
-        if tried[best] < self.criterion - ranking.TIE:
+        best = len(tried) - 1 - discrimination.first_best(tried[::-1])
+        if tried[best] < self.criterion - discrimination.TIE:
             return None
         self.fits = [refit_without(fit, dropped[best], rough=True) for fit in self.fits]
         self.solution, self.criterion = refit_without(self.solution, dropped[best]), float(tried[best])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.disclosure import private
-from reportgen.errors import InputError, mistake
+from reportgen.errors import InputError, input_error
 from reportgen.models.imported.levels import Encoder, all_encoders, direct_encoders, level_codes
 from reportgen.models.imported.loading import in_brief
 from reportgen.stats.estimates import Floats
@@ -55,9 +55,9 @@ class Caller:
         if len(self.classes) == 2 and found.shape in [(len(frame),), (len(frame), 1)]:
             found = np.column_stack([1 - found, found])
         if found.shape != (len(frame), len(self.classes)):
-            raise mistake(self.key, f"it must give each row a probability for each of {len(self.classes)} classes.")
+            raise input_error(self.key, f"it must give each row a probability for each of {len(self.classes)} classes.")
         if not (found >= -SLACK).all() or not np.allclose(found.sum(axis=1), 1, rtol=0, atol=100 * SLACK):
-            raise mistake(self.key, "some of its outputs are not probabilities: from 0 to 1, and adding up to 1.")
+            raise input_error(self.key, "some of its outputs are not probabilities: from 0 to 1, and adding up to 1.")
         return found
 
     @contextmanager
@@ -71,7 +71,7 @@ class Caller:
                 warnings.filterwarnings("ignore", "X has feature names|Found unknown categories")
                 yield
         except Exception as error:
-            raise mistake(self.key, f"the model failed on these data: {private(in_brief(error))}") from error
+            raise input_error(self.key, f"the model failed on these data: {private(in_brief(error))}") from error
 
 
 def caller_for(key: str, model: Any, classes: list[Any], frame: pd.DataFrame) -> Caller:

@@ -10,7 +10,7 @@ from pandas.api.types import union_categoricals
 
 from reportgen.data.labels import label_key
 from reportgen.disclosure import list_cells
-from reportgen.errors import InputError, mistake, quote
+from reportgen.errors import InputError, input_error, quote
 from reportgen.models.imported.calling import Caller
 from reportgen.models.imported.levels import Encoder, direct_encoders, level_codes
 from reportgen.models.imported.reading import Reading
@@ -89,10 +89,10 @@ class SourceInputs:
             is_categorical = isinstance(encoder.values.dtype, pd.CategoricalDtype)
             if encoder.native and not is_categorical:
                 problem = f"the model takes {quote(encoder.name)} as a pandas categorical, which {self.name} lacks"
-                raise mistake(self.caller.key, f"{problem}. Give it the DataFrame, or a Parquet file of it.")
+                raise input_error(self.caller.key, f"{problem}. Give it the DataFrame, or a Parquet file of it.")
             if encoder.levels is None and is_categorical and not self.is_frame:
                 problem = f"the model takes {quote(encoder.name)} as numbers, but {self.name} has it as categories"
-                raise mistake(self.caller.key, f"{problem}.")
+                raise input_error(self.caller.key, f"{problem}.")
 
     def _check_levels(self, encoder: Encoder) -> None:
         present = encoder.values.dropna()
@@ -101,7 +101,7 @@ class SourceInputs:
         values = present.unique().tolist()
         # A later sample may hold only new levels, such as its own vintage. Other spellings of old ones are a fault.
         if self.is_main or not set(map(_loose_key, values)).isdisjoint(map(_loose_key, encoder.levels)):
-            raise mistake(
+            raise input_error(
                 self.caller.key,
                 f"the model knows none of the values of {quote(encoder.name)} in {self.name}. It gets "
                 f"{list_cells(values[:SHOWN])}, and was fitted on {list_cells(encoder.levels[:SHOWN].tolist())}. "
@@ -177,6 +177,6 @@ def joined(caller: Caller, frames: list[pd.DataFrame]) -> pd.DataFrame:
         f"{quote(name)} as {' and '.join(dict.fromkeys(str(each[name].dtype) for each in frames))}"
         for name in differing
     )
-    raise mistake(
+    raise input_error(
         caller.key, f"its predictions depend on types that differ between the files: {types}. Write them alike."
     )

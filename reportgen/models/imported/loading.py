@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import InputError, ReportgenError, listing, quote
-from reportgen.files import read_bytes
 from reportgen.models.imported.onnx_model import OnnxModel
 from reportgen.models.imported.skops_file import FLAG, load_skops
+from reportgen.runtime.files import read_bytes
 
 PICKLES = (".pkl", ".pickle", ".joblib")
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import label_key
-from reportgen.data.outcome import Outcome
-from reportgen.errors import listing, mistake, not_among
+from reportgen.data.outcome import OutcomeLabels
+from reportgen.errors import input_error, listing, not_among
 from reportgen.options import Label
 
 
@@ -14,14 +14,14 @@ def event_places(key: str, classes: list[Any], declared: Label | None, columns: 
     keys = [label_key(each) for each in classes]
     if declared is not None:
         if label_key(declared) not in keys:
-            raise mistake(f"{key}.event_class", not_among(declared, classes, "the model's classes are"))
+            raise input_error(f"{key}.event_class", not_among(declared, classes, "the model's classes are"))
         return [keys.index(label_key(declared))]
-    outcome = Outcome.read(columns)
+    outcome = OutcomeLabels.read(columns)
     labels, events = set(map(label_key, outcome.labels.cat.categories)), set(map(label_key, outcome.events))
     places = [place for place, each in enumerate(keys) if each in events]
     # A class 1 beside a class 0 need not mean what an outcome 1 beside an outcome 2 does.
     if not 0 < len(places) < len(keys) or not (labels <= set(keys) or set(keys) <= labels):
-        raise mistake(
+        raise input_error(
             f"{key}.event_class",
             f"the model's classes are {listing(classes)}, which are not the outcome's labels. "
             f"Say which class means {listing(outcome.events)}.",

@@ -9,7 +9,7 @@ from pydantic import ValidationInfo, model_validator
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import name_key
-from reportgen.data.options import Use, uses_of
+from reportgen.data.options import ColumnUse, uses_of
 from reportgen.data.rows import Rows
 from reportgen.errors import InputError, Problems, not_among, quote
 from reportgen.models.base import Model, OwnData
@@ -21,7 +21,7 @@ from reportgen.models.imported.loading import Loaded, from_file, from_object
 from reportgen.models.imported.matching import event_places
 from reportgen.models.imported.predictor import ImportedPredictor
 from reportgen.models.imported.reading import read_column
-from reportgen.options import Label, Probability, Some, SpecPath, Surroundings
+from reportgen.options import Label, NonEmptyList, Probability, SpecPath, ValidationContext
 
 # Explanations try each value of a number that has this few. One with more, which the model encodes, is a category.
 FEW_VALUES = 25
@@ -39,7 +39,7 @@ class Imported(Model):
     """An .onnx or .skops file. A .pkl, .pickle or .joblib file can run code, and needs --trust-model-code."""
     model: Any = None
     """From Python, in place of `path`: any object whose predict_proba takes a DataFrame."""
-    features: Some[str] | None = None
+    features: NonEmptyList[str] | None = None
     """Its columns, in the order that it takes them. Needed only if the model did not keep their names."""
     event_class: Label | None = None
     """The model's class that means the event. Needed only if its classes are not the outcome's labels."""
@@ -53,7 +53,7 @@ class Imported(Model):
     def _load(self, info: ValidationInfo) -> Self:
         if (self.path is None) == (self.model is None) or isinstance(self.model, str):
             raise ValueError("give either path, for a file, or model, for an object in Python.")
-        trusted = (info.context or Surroundings()).trust_model_code
+        trusted = (info.context or ValidationContext()).trust_model_code
         self._loaded = from_object(self.model) if self.path is None else from_file(self.path, trusted)
         names = self._loaded.names or self.features
         if names is None:
@@ -72,7 +72,7 @@ class Imported(Model):
     def own_features(self) -> list[str]:
         return list(self._names)
 
-    def uses(self, key: str) -> list[Use]:
+    def uses(self, key: str) -> list[ColumnUse]:
         return uses_of(f"{key}.features", self.own_features)
 
     def slot(self, feature: str) -> str:

@@ -9,13 +9,13 @@ import pandas as pd
 from reportgen.data.labels import spelling
 from reportgen.draft import Draft
 from reportgen.exhibits import Facts
-from reportgen.formats import counted, series
-from reportgen.models.base import Setting
+from reportgen.models.base import FitContext
 from reportgen.models.imported.calling import Caller
 from reportgen.models.imported.handover import Handover
 from reportgen.models.imported.levels import direct_encoders
 from reportgen.models.imported.loading import Loaded
 from reportgen.stats.estimates import Floats
+from reportgen.wording import counted, join_words
 
 
 @dataclass(frozen=True)
@@ -49,33 +49,33 @@ class ImportedPredictor:
     def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({each.name: each.restore(frame) for each in self.inputs}, copy=False)
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         loaded, labels = self.loaded, setting.dataset.labels
-        event = series([f'"{spelling(self.caller.classes[place])}"' for place in self.places])
+        event = join_words([f'"{spelling(self.caller.classes[place])}"' for place in self.places])
         draft.lead = (
             f"An existing model on {counted(len(self.inputs), 'feature')}, imported from {loaded.source}. "
             f"The risk is its probability of the class {event}."
         )
         facts = {
             "Type": loaded.description,
-            "Features": series([labels(each.column) for each in self.inputs], most=40),
+            "Features": join_words([labels(each.column) for each in self.inputs], most=40),
             "SHA-256 of the file": loaded.sha256,
         }
         draft.table("source", f"Source of {setting.title}", [{"source": loaded.source, "sha256": loaded.sha256}])
         draft.show(Facts(items=[(name, value) for name, value in facts.items() if value]))
         if self.reread:
-            names = series([labels(name) for name in self.reread], most=10)
+            names = join_words([labels(name) for name in self.reread], most=10)
             text = "so it gets the levels that it knows, or the cells' numbers or dates"
             draft.note(f"{setting.title} does not take {names} as pandas reads the data by default, {text}.")
         if self.unmerged:
-            names = series([labels(name) for name in self.unmerged], most=10)
+            names = join_words([labels(name) for name in self.unmerged], most=10)
             draft.note(f"{setting.title} gets {names} as written, with every spelling kept apart.")
         for name, cases in self._unknown_levels(setting).items():
             if cases:
                 text = f"in {counted(cases, 'case')}, {labels(name)} has a level that its encoders do not know"
                 draft.note(f"{setting.title}: {text}.", "warning")
 
-    def _unknown_levels(self, setting: Setting) -> dict[str, int]:
+    def _unknown_levels(self, setting: FitContext) -> dict[str, int]:
         """Return the number of cases, by column, whose level some encoder has never met."""
         columns, cases = {each.name: each.column for each in self.inputs}, dict[str, int]()
         for sample in setting.dataset.samples.values():

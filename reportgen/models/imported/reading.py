@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import Cells
-from reportgen.data.column import Column
 from reportgen.data.columns import Columns
 from reportgen.data.labels import spelling
+from reportgen.data.raw_column import RawColumn
 from reportgen.data.sheet import Sheet
 from reportgen.data.syntax import parse
 from reportgen.errors import InputError
@@ -110,7 +110,7 @@ def whole_as_integers(numbers: pd.Series) -> pd.Series:
     return numbers.astype("int64") if whole else numbers
 
 
-def _objects(found: Column) -> np.ndarray:
+def _objects(found: RawColumn) -> np.ndarray:
     return found.values.to_numpy(object) if found.cells is None else found.cells
 
 

@@ -12,13 +12,13 @@ from pydantic import Field
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.features.encoding import Encoding
-from reportgen.models.base import FittedModel, Setting
-from reportgen.models.binomial import BinomialFit, fit_binomial
-from reportgen.models.design import check_size, design_matrix, linear_predictor
-from reportgen.models.mars.exhibits import MEASURES, describe_mars
+from reportgen.models.base import FitContext, FittedModel
+from reportgen.models.common.linear.binomial import BinomialFit, fit_binomial
+from reportgen.models.common.linear.design import check_size, design_matrix, linear_predictor
+from reportgen.models.mars.section import MEASURES, describe_mars
+from reportgen.stats.discrimination import first_best
 from reportgen.stats.estimates import Floats, logistic, logit
-from reportgen.stats.hinges import Growth, Product, eliminate, term_values
-from reportgen.stats.ranking import first_best
+from reportgen.stats.mars import Growth, Product, eliminate, term_values
 
 MOST_TERMS = 201
 THRESHOLD = 0.001
@@ -107,5 +107,5 @@ class FittedMars:
     def predict(self, frame: pd.DataFrame) -> Floats:
         return logistic(self.basis.log_odds(frame, self.fit).clip(*self.limits))
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         describe_mars(self, draft, setting)

@@ -10,9 +10,9 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
 from reportgen.exhibits import Axis, Chart, Layer, Panel
 from reportgen.features.matrices import Matrix
-from reportgen.formats import series
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.network import Network
+from reportgen.wording import join_words
 
 PARTS = ("training", "validation")
 MOST_DRAWN = 250  # epochs of a curve
@@ -76,7 +76,7 @@ def compare_networks(draft: Draft, histories: Mapping[str, History], titles: Map
     table = draft.table("learning_curves", "Loss and accuracy of the networks, as drawn", rows)
     if overfit := [titles[name] for name, history in histories.items() if history.overfits]:
         verb = "overfits: its" if len(overfit) == 1 else "overfit: their"
-        draft.lead += f" {series(overfit)} {verb} validation loss turns upwards as training goes on."
+        draft.lead += f" {join_words(overfit)} {verb} validation loss turns upwards as training goes on."
 
     def panel(measure: str, title: str, axis: Axis) -> Panel:
         training = Layer(mark="dashes", table=table, where={"part": "training"}, x="epoch", y=measure)

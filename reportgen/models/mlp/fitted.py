@@ -8,12 +8,12 @@ import pandas as pd
 from reportgen.draft import Draft
 from reportgen.exhibits import Facts
 from reportgen.features.matrices import DECIMALS, Scaled
-from reportgen.formats import counted, number, plain, series
-from reportgen.models.base import Setting
-from reportgen.models.coefficients import note_encoding
+from reportgen.models.base import FitContext
+from reportgen.models.common.linear.coefficients import note_encoding
 from reportgen.models.mlp.curves import History
 from reportgen.stats.estimates import Floats, logistic
 from reportgen.stats.network import Network
+from reportgen.wording import counted, join_words, number, plain
 
 if TYPE_CHECKING:
     from reportgen.models.mlp.options import Mlp
@@ -42,14 +42,14 @@ class FittedNetwork:
     def predict(self, frame: pd.DataFrame) -> Floats:
         return logistic(self.network.log_odds(self.matrix(frame)).round(DECIMALS).clip(-SUREST, SUREST))
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         options, history = self.options, self.history
         if not history.figures:
             draft.lead = "A network without features: every case gets the same probability."
             return
         draft.methods["Neural networks"] = METHOD
         draft.table("history", f"Loss and accuracy of {setting.title} by epoch", history.rows(setting.name))
-        units = series([f"{size:,}" for size in options.layers])
+        units = join_words([f"{size:,}" for size in options.layers])
         hidden = f"{counted(len(options.layers), 'hidden layer')} of {units} {ACTIVATIONS[options.activation]} units"
         features = counted(len(self.matrix.encoding.features), "feature")
         draft.lead = (
@@ -61,7 +61,7 @@ class FittedNetwork:
         facts = {
             "Inputs": f"{self.matrix.width:,}, with numbers {scaling}",
             "Parameters": number(len(self.network.parameters), "count"),
-            "Regularisation": series(penalties + ["early stopping"] * history.stopping) or "none",
+            "Regularisation": join_words(penalties + ["early stopping"] * history.stopping) or "none",
             "Training": f"Adam at a rate of {plain(options.learning_rate)}, in batches of {self.batch:,}",
             "Learned from": counted(history.cases[0], "case"),
             "Validation share": counted(history.cases[1], "case") if len(history.cases) > 1 else "none",

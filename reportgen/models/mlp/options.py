@@ -6,15 +6,15 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from reportgen.data.cases import written_out
+from reportgen.data.cases import expand_counts
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.features.matrices import Scaled, Scaling
 from reportgen.models.base import CannotFit, FittedModel, Predictor
-from reportgen.models.design import check_size
+from reportgen.models.common.holdout import set_aside
+from reportgen.models.common.linear.design import check_size
 from reportgen.models.mlp.curves import Examples, History, compare_networks
 from reportgen.models.mlp.fitted import FittedNetwork
-from reportgen.models.watching import set_aside
 from reportgen.stats.network import Activation, Adam, Network, dropout_factors
 
 MOST_PARAMETERS = 5_000_000
@@ -73,7 +73,7 @@ class Mlp(FittedModel):
         check_size(len(rows.count), matrix.width)
         if (size := Network.size(sizes)) > MOST_PARAMETERS:
             raise CannotFit(f"it has {size:,} parameters; allowed: {MOST_PARAMETERS:,}. Use smaller layers.")
-        parts = [Examples.of(written_out(part), matrix) for part in set_aside(rows, self.validation, seed)]
+        parts = [Examples.of(expand_counts(part), matrix) for part in set_aside(rows, self.validation, seed)]
         network = Network.initial(sizes, self.activation, random)
         # Starting at the event rate saves the epochs that a rare event would spend on finding it.
         network.biases[-1][:] = np.log(rows.odds)
@@ -82,7 +82,7 @@ class Mlp(FittedModel):
         if features:
             with np.errstate(over="ignore", invalid="ignore"):
                 history = self._train(network, parts, batch, random)
-            network.centre(*Examples.of(written_out(rows), matrix))
+            network.centre(*Examples.of(expand_counts(rows), matrix))
         else:
             network.weights[-1][:] = 0
         return FittedNetwork(self, matrix, network.like(network.parameters.astype(float)), batch, history)

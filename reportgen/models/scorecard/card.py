@@ -12,15 +12,15 @@ import pandas as pd
 
 from reportgen.data.rows import Rows
 from reportgen.features.bins import Bins
-from reportgen.models.binomial import BinomialFit, fit_binomial
-from reportgen.models.design import check_size
+from reportgen.models.common.linear.binomial import BinomialFit, fit_binomial
+from reportgen.models.common.linear.design import check_size
 from reportgen.stats.estimates import Floats, Ints, divide
 
 NUDGES = np.array(sorted(range(-499, 500), key=abs)) / 1000  # the smallest first
 HARMLESS_BIAS = 0.25  # of a total, in units of its last digit
 
 
-class Scaling(NamedTuple):
+class PointsScale(NamedTuple):
     base_points: float
     base_odds: float
     pdo: float
@@ -43,13 +43,13 @@ def bin_places(frame: pd.DataFrame, name: str) -> Ints:
 class Card:
     bins: dict[str, Bins]  # of the features on the card
     fit: BinomialFit  # of the event, on those features' WoE
-    scaling: Scaling
+    scaling: PointsScale
     shift: float  # added to the log-odds, to undo balancing
     uninformative: list[str]
     dropped: list[str]  # for their signs
 
     @classmethod
-    def learn(cls, bins: Mapping[str, Bins], rows: Rows, scaling: Scaling, shift: float, dropping: bool) -> "Card":
+    def learn(cls, bins: Mapping[str, Bins], rows: Rows, scaling: PointsScale, shift: float, dropping: bool) -> "Card":
         # A card needs one feature to carry its points, even if none tells cases apart.
         names = [name for name, each in bins.items() if np.ptp(each.woe[each.filled]) > 1e-9] or [next(iter(bins))]
         dropped: list[str] = []

@@ -15,16 +15,16 @@ from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among
 from reportgen.features.binning import BinLimits
 from reportgen.features.bins import Bins
-from reportgen.formats import plain
-from reportgen.models.base import Setting
-from reportgen.models.binned import BinnedModel
-from reportgen.models.scale import Scale
-from reportgen.models.scorecard.card import Card, Scaling
-from reportgen.models.scorecard.exhibits import MEASURES, describe_card
+from reportgen.models.base import FitContext
+from reportgen.models.common.binned import BinnedModel
+from reportgen.models.common.scale import Scale
+from reportgen.models.scorecard.card import Card, PointsScale
 from reportgen.models.scorecard.reasons import Reasons
+from reportgen.models.scorecard.section import MEASURES, describe_card
 from reportgen.models.scorecard.sql import card_sql
 from reportgen.options import Positive
 from reportgen.stats.estimates import Floats
+from reportgen.wording import plain
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 TUNABLE = [*BinLimits.model_fields, "wrong_signs", "balance"]
@@ -75,9 +75,9 @@ class Scorecard(BinnedModel):
         return self
 
     @property
-    def scaling(self) -> Scaling:
+    def scaling(self) -> PointsScale:
         decimals = max(math.ceil(math.log10(10 / self.pdo)), 0) if self.decimals is None else self.decimals
-        return Scaling(self.base_points, self.base_odds, self.pdo, decimals)
+        return PointsScale(self.base_points, self.base_odds, self.pdo, decimals)
 
     def risk_scale(self) -> Scale:
         return Scale("points", True, (self.base_points, self.base_odds, self.pdo))
@@ -105,7 +105,7 @@ class FittedScorecard:
     def predict(self, frame: pd.DataFrame) -> Floats:
         return 0.0 - self.card.total(frame)
 
-    def describe(self, draft: Draft, setting: Setting) -> None:
+    def describe(self, draft: Draft, setting: FitContext) -> None:
         options, reference, group = self.options, setting.dataset.reference.rows, "all training cases"
         if options.reasons_from == "cutoff" and options.cutoff is not None:
             excess = self.card.total(reference.frame) - options.cutoff

@@ -7,10 +7,10 @@ import pandas as pd
 from reportgen.data.labels import as_in_data
 from reportgen.data.rows import Dataset
 from reportgen.features.bins import Bins, is_flag
-from reportgen.formats import plain
 from reportgen.models.scorecard.reasons import Reasons
-from reportgen.models.scorecard.sql_cells import Cell, forms, sql_name, sql_number, sql_text
+from reportgen.models.scorecard.sql_cells import SqlCell, forms, sql_name, sql_number, sql_text
 from reportgen.models.scorecard.sql_formulas import Translator
+from reportgen.wording import plain
 
 LONGEST_CHAIN = 100
 TAG_WIDTH = 4
@@ -53,10 +53,10 @@ def card_sql(reasons: Reasons, dataset: Dataset, table: str) -> tuple[str, list[
     ), [name for name, text in derived.items() if not text]
 
 
-def _rules(bins: Bins, points: list[str], dataset: Dataset, operands: list[Cell]) -> Iterator[str]:
+def _rules(bins: Bins, points: list[str], dataset: Dataset, operands: list[SqlCell]) -> Iterator[str]:
     """`operands` are the numbers that the column is derived from."""
     values = dataset.reference.rows.frame[bins.slot]
-    cell = Cell(bins.column, dataset.options, values.dtype.kind == "f", is_flag(values))
+    cell = SqlCell(bins.column, dataset.options, values.dtype.kind == "f", is_flag(values))
     yield from (f"WHEN NOT ({each.missing}) AND {each.unreadable} THEN NULL" for each in operands)
     yield f"WHEN {cell.missing} THEN {points[-1]}"
     if bins.edges is None:

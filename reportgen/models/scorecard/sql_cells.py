@@ -36,7 +36,7 @@ def forms(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Cell:
+class SqlCell:
     """It may be stored as a number or as text, and if missing as NULL or as it was spelled in the file."""
 
     column: str

@@ -7,8 +7,8 @@ from functools import reduce
 from reportgen.data.expressions import MOST_ROUND_OFF, ROUND_OFF, may_have_round_off
 from reportgen.data.options import DataOptions
 from reportgen.data.syntax import parse
-from reportgen.features.bins import Source
-from reportgen.models.scorecard.sql_cells import Cell, double, forms, sql_number
+from reportgen.features.bins import DerivedInput
+from reportgen.models.scorecard.sql_cells import SqlCell, double, forms, sql_number
 
 ARITHMETIC: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 COMPARISONS: dict[type, str] = {ast.Eq: "=", ast.NotEq: "<>", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -48,9 +48,9 @@ def _filled(template: str, *parts: str) -> str:
 
 
 class Translator:
-    def __init__(self, options: DataOptions, sources: Iterable[Source]) -> None:
+    def __init__(self, options: DataOptions, sources: Iterable[DerivedInput]) -> None:
         self.options, self.sources = options, {source.written: source for source in sources}
-        self.numbers: list[Cell] = []  # the table's cells that have been read as numbers
+        self.numbers: list[SqlCell] = []  # the table's cells that have been read as numbers
 
     def column(self, name: str) -> str | None:
         try:
@@ -79,12 +79,12 @@ class Translator:
                 return self._choice(node, double("1"), double("0"))
         raise Unwritable
 
-    def _named(self, source: Source) -> str:
+    def _named(self, source: DerivedInput) -> str:
         if source.kind in ("text", "date"):
             raise Unwritable
         if source.name in self.options.derived:
             return self._number(parse(self.options.derived[source.name]).tree)
-        cell = Cell(source.name, self.options, numeric=True, flag=source.kind == "flag")
+        cell = SqlCell(source.name, self.options, numeric=True, flag=source.kind == "flag")
         self.numbers += [cell] * (cell not in self.numbers)
         return f"CASE WHEN {cell.missing} THEN NULL ELSE {cell.value} END"
 
@@ -112,7 +112,7 @@ class Translator:
 
     def _compared(self, left: ast.expr, test: ast.cmpop, right: ast.expr) -> str:
         match self._text_cell(left), test, right:
-            case Cell() as cell, ast.Eq() | ast.NotEq(), ast.Constant(value=str() as word):
+            case SqlCell() as cell, ast.Eq() | ast.NotEq(), ast.Constant(value=str() as word):
                 first = f"CASE WHEN {cell.missing} THEN NULL WHEN {cell.among(forms(word.strip()))} THEN 1 ELSE 0 END"
                 return f"{first} {COMPARISONS[type(test)]} 1"
         first, second = self._number(left), self._number(right)
@@ -124,8 +124,8 @@ class Translator:
             allowed = _filled(PAIRWISE["min"], f"{ROUND_OFF} * ABS({second})", str(MOST_ROUND_OFF))
         return _filled(TOLERANT[type(test)], f"({first} - {second})", allowed)
 
-    def _text_cell(self, node: ast.expr) -> Cell | None:
+    def _text_cell(self, node: ast.expr) -> SqlCell | None:
         source = self.sources[node.id] if isinstance(node, ast.Name) else None
         if source and source.kind == "text" and source.name not in self.options.derived:
-            return Cell(source.name, self.options, numeric=False, flag=False)
+            return SqlCell(source.name, self.options, numeric=False, flag=False)
         return None

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.trees.cases import Cases, Coded
+from reportgen.stats.trees.cases import Coded, TreeCases
 from reportgen.stats.trees.complexity import Subtrees, complexities, standing
 from reportgen.stats.trees.search import information, search
 from reportgen.stats.trees.shape import Shape, Tree
@@ -19,7 +19,7 @@ SMALLEST_PIECE = 0.02  # of a training row. A smaller one follows the larger bra
 BLOCK = 20_000  # rows to send down at once, since each may end in every leaf
 
 
-def grow(coded: Coded, cases: Cases, min_leaf: float, max_depth: int) -> Tree:
+def grow(coded: Coded, cases: TreeCases, min_leaf: float, max_depth: int) -> Tree:
     whole = np.ones(len(cases.rows)) if cases.count is None else cases.count
     depths, kept, born = [], [Splits.blank(coded, 0, 1)], np.ones(1, bool)
     for depth in range(max_depth + 1):
@@ -39,7 +39,7 @@ def grow(coded: Coded, cases: Cases, min_leaf: float, max_depth: int) -> Tree:
     return Tree(divided, count, mass, Splits.joined(kept))
 
 
-def _choose(coded: Coded, cases: Cases, least: float, mass: Floats) -> Splits:
+def _choose(coded: Coded, cases: TreeCases, least: float, mass: Floats) -> Splits:
     """The best gain ratio, among the features whose gain is at least the average."""
     splits, gain, below, known, cuts = search(coded, cases, len(mass), least, "entropy", 1, 1)
     # A feature pays for the information that it takes to name its threshold or its subset.
@@ -53,7 +53,7 @@ def _choose(coded: Coded, cases: Cases, least: float, mass: Floats) -> Splits:
     return splits
 
 
-def _shared_out(cases: Cases, splits: Splits, coded: Coded, whole: Floats) -> Cases:
+def _shared_out(cases: TreeCases, splits: Splits, coded: Coded, whole: Floats) -> TreeCases:
     """The rows in the children. One that cannot answer goes to both, in proportion to those that can."""
     sides = splits.sides(coded.values, cases.rows, cases.nodes)
     undecided, decided = np.flatnonzero(sides == UNDECIDED), np.flatnonzero(sides != UNDECIDED)

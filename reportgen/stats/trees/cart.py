@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.trees.cases import Cases, Coded
+from reportgen.stats.trees.cases import Coded, TreeCases
+from reportgen.stats.trees.class_costs import ClassCosts
 from reportgen.stats.trees.search import Impurity, search
 from reportgen.stats.trees.shape import Shape, Tree
 from reportgen.stats.trees.splits import LEFT, RIGHT, UNDECIDED, Sides, Splits
-from reportgen.stats.trees.stakes import Stakes
 from reportgen.stats.trees.surrogates import add_surrogates
 from reportgen.stats.trees.tallies import TIE
 
@@ -24,20 +24,20 @@ class Grown(NamedTuple):
 @dataclass(frozen=True)
 class Grower:
     coded: Coded
-    stakes: Stakes
+    stakes: ClassCosts
     min_split: float = 20
     min_leaf: float = 7
     max_depth: int = 30
     surrogates: int = 5
     impurity: Impurity = "gini"
 
-    def tree(self, cases: Cases, price: float = 0) -> Tree:
+    def tree(self, cases: TreeCases, price: float = 0) -> Tree:
         """One tree, unpruned. `price` is the fall in risk that a split must bring to survive pruning."""
         shape, splits, _ = self.grow(cases, np.array([price]))
         blank = Splits.blank(self.coded, 0, 1 + self.surrogates)
         return Tree(shape.divided, shape.count, shape.mass, Splits.joined([blank, *splits]))
 
-    def grow(self, cases: Cases, prices: Floats, held: Cases | None = None) -> Grown:
+    def grow(self, cases: TreeCases, prices: Floats, held: TreeCases | None = None) -> Grown:
         """A tree for each price. Held-out cases follow the others down, so that the splits need not be kept."""
         depths, kept, tested = [], [], []
         born, ceiling = np.ones(len(prices), bool), np.full(len(prices), np.inf)
@@ -63,7 +63,9 @@ class Grower:
         shape = Shape(*map(np.concatenate, zip(*depths, strict=True)))
         return Grown(shape, kept, list(np.concatenate(tested, axis=1)) if tested else [])
 
-    def _divide(self, cases: Cases, held: Cases | None, nodes: int) -> tuple[Splits, Cases, Cases | None]:
+    def _divide(
+        self, cases: TreeCases, held: TreeCases | None, nodes: int
+    ) -> tuple[Splits, TreeCases, TreeCases | None]:
         """Splits each node, and moves the rows to its children."""
         costs, values = self.stakes.costs, self.coded.values
         emphasis, turns = costs[1] / costs[0], 1 + self.surrogates
@@ -88,14 +90,14 @@ class Grower:
             side[places] = np.where(answers == UNDECIDED, fallback[at], answers)
         return splits, _moved(cases, sides[0]), held and _moved(held, sides[1])
 
-    def _class_weighted(self, cases: Cases) -> Cases:
+    def _class_weighted(self, cases: TreeCases) -> TreeCases:
         weights = self.stakes.class_weights
         if weights[0] == weights[1]:
             return cases
         return replace(cases, mass=weights.take(cases.marked) * (1 if cases.weights is None else cases.weights))
 
 
-def _moved(cases: Cases, sides: Sides) -> Cases:
+def _moved(cases: TreeCases, sides: Sides) -> TreeCases:
     cases = replace(cases, nodes=2 * cases.nodes + sides)
     return cases.take(np.flatnonzero(sides != UNDECIDED)) if (sides == UNDECIDED).any() else cases
 

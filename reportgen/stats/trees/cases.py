@@ -43,7 +43,7 @@ class Coded:
 
 
 @dataclass(frozen=True)
-class Cases:
+class TreeCases:
     rows: Ints
     nodes: Ints
     marked: Bools  # the class that a split should set apart: events, or the right branch for a surrogate
@@ -51,7 +51,7 @@ class Cases:
     mass: Floats | None = None  # count times weight; None if that is the count
 
     @classmethod
-    def of(cls, outcome: Bools, count: Floats, weight: Floats) -> "Cases":
+    def of(cls, outcome: Bools, count: Floats, weight: Floats) -> "TreeCases":
         """Every row, in one root."""
         counts = None if (count == 1).all() else count
         mass = None if (weight == 1).all() else count * weight
@@ -61,9 +61,9 @@ class Cases:
     def weights(self) -> Floats | None:
         return self.count if self.mass is None else self.mass
 
-    def take(self, places: Ints, nodes: Ints | None = None) -> "Cases":
+    def take(self, places: Ints, nodes: Ints | None = None) -> "TreeCases":
         """These rows, if need be in other nodes."""
-        return Cases(
+        return TreeCases(
             self.rows.take(places),
             self.nodes.take(places) if nodes is None else nodes,
             self.marked.take(places),
@@ -71,7 +71,7 @@ class Cases:
             None if self.mass is None else self.mass.take(places),
         )
 
-    def within(self, chosen: Bools) -> "Cases":
+    def within(self, chosen: Bools) -> "TreeCases":
         """The rows of the chosen nodes, which are numbered afresh."""
         if chosen.all():
             return self

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.trees.cart import Grower
-from reportgen.stats.trees.cases import Cases
+from reportgen.stats.trees.cases import TreeCases
 from reportgen.stats.trees.shape import Shape
 from reportgen.stats.trees.tallies import TIE
 from reportgen.workers import spread
@@ -63,7 +63,7 @@ class Subtrees(NamedTuple):
         return cls(falling[splits], splits, np.maximum(risk[0] - np.append(0, np.cumsum(gains))[splits], 0))
 
 
-def cross_validate(grower: Grower, cases: Cases, fold: Ints, subtrees: Subtrees) -> tuple[Floats, Floats]:
+def cross_validate(grower: Grower, cases: TreeCases, fold: Ints, subtrees: Subtrees) -> tuple[Floats, Floats]:
     """Each subtree's risk on held-out folds, and its standard error.
 
     Each fold's tree is pruned at the geometric mean of the subtree's range of prices, scaled to the fold's size.
@@ -77,7 +77,7 @@ def cross_validate(grower: Grower, cases: Cases, fold: Ints, subtrees: Subtrees)
     return total, np.sqrt(np.maximum(quadratic - 2 * mean * linear + mean**2 * squares, 0))
 
 
-def _held_out(grower: Grower, cases: Cases, fold: Ints, typical: Floats, batch: Ints) -> Floats:
+def _held_out(grower: Grower, cases: TreeCases, fold: Ints, typical: Floats, batch: Ints) -> Floats:
     stakes, out = grower.stakes, fold == batch[:, None]
     learning, held = (cases.take(rows, trees) for trees, rows in map(np.nonzero, (~out, out)))
     whole = cases.total(1, cases.weights) @ stakes.class_weights

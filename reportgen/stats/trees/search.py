@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from reportgen.stats.estimates import Floats, Ints
-from reportgen.stats.trees.cases import Cases, Coded
+from reportgen.stats.trees.cases import Coded, TreeCases
 from reportgen.stats.trees.splits import Splits, midpoint
 from reportgen.stats.trees.tallies import TIE, Tally, summable, tallies
 
@@ -64,7 +64,7 @@ class Offers(NamedTuple):
 
 
 def search(
-    coded: Coded, cases: Cases, nodes: int, least: float, impurity: Impurity, emphasis: float, turns: int
+    coded: Coded, cases: TreeCases, nodes: int, least: float, impurity: Impurity, emphasis: float, turns: int
 ) -> Offers:
     """`least` is the fewest cases on a side. An event's mass counts `emphasis` times. Safer cases go left."""
     splits = Splits.blank(coded, nodes, turns)

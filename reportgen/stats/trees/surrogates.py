@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats
-from reportgen.stats.trees.cases import Cases, Coded
+from reportgen.stats.trees.cases import Coded, TreeCases
 from reportgen.stats.trees.splits import UNDECIDED, Sides, Splits, midpoint
 from reportgen.stats.trees.tallies import TIE, Tally, summable, tallies
 
 FEWEST = 2  # cases that a surrogate must send each way
 
 
-def add_surrogates(splits: Splits, wanted: Bools, coded: Coded, cases: Cases, sides: Sides) -> Sides:
+def add_surrogates(splits: Splits, wanted: Bools, coded: Coded, cases: TreeCases, sides: Sides) -> Sides:
     """Gives the wanted nodes their surrogates, best first. Returns the side of each one's majority, if it has one."""
     cases = replace(cases, marked=sides).within(wanted)  # type: ignore[arg-type]
     undecided = cases.take(np.flatnonzero(cases.marked == UNDECIDED))
@@ -44,7 +44,7 @@ def add_surrogates(splits: Splits, wanted: Bools, coded: Coded, cases: Cases, si
     return majority
 
 
-def _by_threshold(tally: Tally, mimics: Splits, undecided: Cases) -> Floats:
+def _by_threshold(tally: Tally, mimics: Splits, undecided: TreeCases) -> Floats:
     (count, right, mass), (all_count, all_right, all_mass) = tally.running()
     # Twice the agreement beyond a half, if values below the cut go left.
     lean = 2 * mass - 4 * right + tally.spread(2 * all_right - all_mass)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.stats.estimates import Floats, Ints
-from reportgen.stats.trees.cases import Cases, Coded
+from reportgen.stats.trees.cases import Coded, TreeCases
 
 BLOCK = 2**17  # rows times features to handle at once: enough to hide NumPy's overhead, and still within the cache
 DENSE = 1.5  # possible cells for each row, below which counting into them all is quicker than sorting
@@ -98,7 +98,7 @@ def _before(amounts: Any, places: Any = slice(None)) -> Floats:
     return np.asarray(sums[places], float)
 
 
-def summable(cases: Cases, coded: Coded) -> Cases:
+def summable(cases: TreeCases, coded: Coded) -> TreeCases:
     """Rounded so that sums are exact. Equal splits then tie, whatever the order of rows, nodes and features."""
     return replace(cases, count=_rounded(cases.count, len(coded.order)), mass=_rounded(cases.mass, len(coded.order)))
 
@@ -110,7 +110,7 @@ def _rounded(amounts: Floats | None, times: int) -> Floats | None:
     return np.asarray(np.maximum(np.round(amounts / unit), 1) * unit)
 
 
-def tallies(coded: Coded, cases: Cases, nodes: int) -> Iterator[Tally]:
+def tallies(coded: Coded, cases: TreeCases, nodes: int) -> Iterator[Tally]:
     """For blocks of features that are all numbers or all categories. The cases are `summable`, and no node is empty."""
     features, rows = len(coded.order), len(cases.rows)
     wide = 2 * nodes * int(coded.widths.max()) * features >= 2**31
@@ -122,7 +122,7 @@ def tallies(coded: Coded, cases: Cases, nodes: int) -> Iterator[Tally]:
             yield _tally(coded, slice(start, min(start + most, places[-1] + 1)), cases, nodes)
 
 
-def _tally(coded: Coded, block: slice, cases: Cases, nodes: int) -> Tally:
+def _tally(coded: Coded, block: slice, cases: TreeCases, nodes: int) -> Tally:
     features = coded.order[block]
     width, runs = int(coded.widths[features[-1]]), len(features) * nodes
     keys = coded.codes[block].take(cases.rows, axis=1, mode="wrap").astype(cases.nodes.dtype, copy=False)
@@ -133,7 +133,7 @@ def _tally(coded: Coded, block: slice, cases: Cases, nodes: int) -> Tally:
     return Tally(coded, features, width, cells, cells.searchsorted(np.arange(runs + 1, dtype=keys.dtype) * width), sums)
 
 
-def _counted(keys: Any, cases: Cases, size: int) -> tuple[Ints, list[Floats]]:
+def _counted(keys: Any, cases: TreeCases, size: int) -> tuple[Ints, list[Floats]]:
     def counted(amounts: Floats | None) -> tuple[Any, Any]:
         found = np.zeros(2 * size, int if amounts is None else float)
         np.add.at(found, keys.ravel(), 1 if amounts is None else np.tile(amounts, len(keys)))
@@ -145,7 +145,7 @@ def _counted(keys: Any, cases: Cases, size: int) -> tuple[Ints, list[Floats]]:
     return cells, [_before(each.take(cells)) for each in amounts]
 
 
-def _sorted(keys: Any, cases: Cases) -> tuple[Ints, list[Floats]]:
+def _sorted(keys: Any, cases: TreeCases) -> tuple[Ints, list[Floats]]:
     if cases.weights is None:
         keys.sort()
     else:

@@ -1,0 +1,1 @@
+"""What a program calls: `build`, `check` and `verify`."""

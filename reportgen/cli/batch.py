@@ -1,0 +1,118 @@
+"""Builds specs, several at a time, so that none can stop another."""
+
+import os
+import signal
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import Thread
+from typing import TypeVar
+
+from reportgen import workers
+from reportgen.cli import console
+from reportgen.deliver.build_status import BuildStatus, BuiltPack, Failure
+from reportgen.disclosure import private
+from reportgen.errors import InputError, Problem, ReportgenError
+from reportgen.render.pdf import PangoMissing
+
+Result = TypeVar("Result")
+KILLED = Failure(message="a process was killed, perhaps for want of memory. Fewer --jobs need less.")
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    """What the command line asks of every spec."""
+
+    data: str | None = None
+    formats: Sequence[str] = ()
+    settings: Sequence[str] = ()
+    jobs: int | None = None
+    scheduler: str | None = None
+    cache: bool = True
+    trust_model_code: bool = False
+
+
+def attempt(job: Callable[[], Result]) -> Result | Failure:
+    try:
+        return job()
+    except InputError as error:
+        return Failure(error.problems)
+    except ReportgenError as error:
+        return Failure(message=error.marked)
+    except OSError as error:  # without an errno it is a library's own, and may quote the data
+        return Failure(message=str(error) if error.errno else private(error))
+    except MemoryError as error:
+        return Failure(message=str(error) or "out of memory")
+    except BrokenExecutor:
+        return KILLED
+    except Exception:
+        return Failure(message="this is a fault in reportgen.", traceback=traceback.format_exc())
+
+
+def build_one(spec: Path, folder: Path, request: BuildRequest, alone: bool = True) -> BuildStatus:
+    def job() -> BuiltPack:
+        with console.progress(spec.stem, spinner=alone) as progress:
+            progress("Reading the spec and the data")
+            from reportgen.api.build import build_pack, plan_job
+
+            with workers.working(request.jobs, request.scheduler, request.cache):
+                plan = plan_job(spec, request.data, request.formats, request.settings, request.trust_model_code)
+                return build_pack(plan, folder, progress)
+
+    ending = attempt(job)
+    if isinstance(ending, Failure):
+        return BuildStatus(spec, folder, failure=ending)
+    lacking = ending.no_pdf and ending.pdf_required
+    return BuildStatus(spec, folder, ending, Failure(message=str(PangoMissing())) if lacking else None)
+
+
+def build_all(specs: Sequence[Path], parent: Path, request: BuildRequest) -> Iterator[BuildStatus]:
+    from joblib import cpu_count
+
+    firsts: dict[str, Path] = {}
+    for spec in specs:
+        if spec.stem.casefold() in firsts:
+            clash = Problem(
+                "SPEC", f"an earlier spec is also called {spec.stem}, and their packs would share a folder."
+            )
+            yield BuildStatus(spec, parent / spec.stem, failure=Failure((clash,)))
+        firsts.setdefault(spec.stem.casefold(), spec)
+    cores = min(request.jobs or cpu_count(), cpu_count())
+    if (processes := min(cores, len(firsts))) == 1:
+        yield from (build_one(spec, parent / spec.stem, request) for spec in firsts.values())
+    else:
+        yield from _in_processes([*firsts.values()], parent, replace(request, jobs=cores // processes), processes)
+
+
+def _end_with_the_command() -> None:
+    """Or a worker would take the next spec after Ctrl-C, and wait for ever after the command was killed."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    Thread(target=watch, daemon=True).start()
+
+
+def _in_processes(specs: list[Path], parent: Path, request: BuildRequest, processes: int) -> Iterator[BuildStatus]:
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    pool = ProcessPoolExecutor(processes, get_context("spawn"), _end_with_the_command)
+    try:
+        futures = [pool.submit(build_one, spec, parent / spec.stem, request, alone=False) for spec in specs]
+        for spec, future in zip(specs, futures, strict=True):
+            try:
+                yield future.result()
+            except BrokenExecutor:  # one process that dies takes the pool with it, so each gets a try by itself
+                if len(specs) > 1:
+                    yield from _in_processes([spec], parent, request, 1)
+                else:
+                    yield BuildStatus(spec, parent / spec.stem, failure=KILLED)
+    finally:
+        pool.shutdown(cancel_futures=True)

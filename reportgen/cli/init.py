@@ -1,0 +1,169 @@
+"""A commented first spec for a data file."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from reportgen.data.columns import Columns
+from reportgen.data.labels import name_key, value_key
+from reportgen.data.options import ColumnUse, DataOptions
+from reportgen.data.outcome import OutcomeLabels
+from reportgen.data.source_options import is_address, public_address
+from reportgen.data.sources import open_columns
+from reportgen.errors import Problems, input_error, listing
+from reportgen.options import validate
+from reportgen.spec.parse import override
+
+_ID_NAME = re.compile(r"(^| )(id|key|no|number|ref|index)$")
+_SCORE_NAME = re.compile(r"(^| )(pd|prob|probability|pred|predicted|prediction|risk|score)( |$)")
+
+
+def _inline(value: object) -> str:
+    """Return the value as TOML on one line, so that a table does not end [data]."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_inline(key)} = {_inline(each)}" for key, each in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
+
+
+def _line(key: str, value: object, comment: str = "") -> str:
+    text = f"{key} = {_inline(value)}"
+    return f"{text:<32} # {comment}" if comment else text
+
+
+def write_starter(
+    data: Path | str,
+    target: str,
+    event: str | None,
+    score: str | None,
+    out: Path | None,
+    sheet: str | None = None,
+    keys: Mapping[str, Any] | None = None,
+    settings: Sequence[str] = (),
+) -> tuple[Path, list[str]]:
+    """Write the spec, and return its path and the keys that only its author can set.
+
+    `keys` are further keys of [data], and `settings` are more of them, each as "data.key=value".
+    """
+    name = Path(public_address(str(data))).name.partition(".")[0] or "spec"
+    out = out or Path(f"{name}.toml")
+    if out.exists():
+        raise input_error("--out", f"{out} already exists. Name another file.")
+    tab = int(sheet) if sheet and sheet.isascii() and sheet.isdigit() and int(sheet) else sheet
+    table, options = _data_table({"target": target, "event": event, "sheet": tab, **(keys or {})}, settings)
+    uses = [ColumnUse("--target", options.target), *([ColumnUse("--score", score)] if score else [])]
+    uses += [use for use in options.uses() if use.key != "data.target"]
+    columns = open_columns(options, {}, uses, Path(), data)
+    problems = Problems()
+    columns.check_names(uses, [], problems)
+    problems.raise_any()
+    event_lines, event_open = _event(columns)
+    model_lines, higher_open = _score(columns, score) if score else (_glm(columns), False)
+    lines = [
+        "[report]",
+        _line("title", f"Validation of {name}"),
+        "",
+        "[data]",
+        *_source(str(data), columns, out),
+        _line("target", columns.find(options.target)),
+        *event_lines,
+        *(_line(key, value) for key, value in table.items() if key not in ("path", "sha256", "target")),
+        *_roles(columns),
+        "",
+        "# [[data.exclude]]",
+        '# where = "age > 100"',
+        '# reason = "Implausible age"',
+        "",
+        "# Without [split], 30% of cases are held out at random if a model is fitted.",
+        "# [split]",
+        '# kind = "time"',
+        "# test_from = 2024-01-01",
+        "",
+        *model_lines,
+        "",
+        "# Without [evaluations], the pack is the standard set. To choose, list tables such as:",
+        "# [evaluations.roc]",
+        "# [evaluations.calibration]",
+        "",
+        "# A red check makes the build exit with status 1.",
+        "# [checks.ranking]",
+        '# metric = "gini"',
+        "# amber_below = 0.35",
+        "# red_below = 0.25",
+    ]
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return out, ["data.event"] * event_open + ["models.champion.higher"] * higher_open
+
+
+def _data_table(keys: Mapping[str, Any], settings: Sequence[str]) -> tuple[dict[str, Any], DataOptions]:
+    document = override({"data": {key: value for key, value in keys.items() if value is not None}}, settings)
+    if list(document) != ["data"]:
+        raise input_error("--set", "allowed for init: keys of [data], such as data.decimal.")
+    problems = Problems()
+    options = validate(DataOptions, document["data"], ["data"], problems)
+    problems.raise_any()
+    assert options is not None
+    return document["data"], options
+
+
+def _source(data: str, columns: Columns, out: Path) -> list[str]:
+    if not is_address(data):
+        return [_line("path", Path(os.path.relpath(data, out.parent)).as_posix(), "relative to this file")]
+    remark = "" if public_address(data) == data else "keep this file private if the address holds a credential"
+    return [_line("path", data, remark), _line("sha256", columns.sheets[0].sha256, "so it is downloaded once")]
+
+
+def _event(columns: Columns) -> tuple[list[str], bool]:
+    outcome = OutcomeLabels.read(columns)
+    labels = list(outcome.labels.cat.categories)
+    if columns.options.event is None and not set(map(value_key, labels)) <= {"0", "1"}:
+        return [f'# event = "..."                  # required: one of {listing(labels)}'], True
+    outcome.check(outcome.labels.notna())
+    return [], False
+
+
+def _roles(columns: Columns) -> list[str]:
+    options = columns.options
+    others = [name for name in columns.names if name != columns.find(options.target)]
+    readable = [name for name in others if columns.readable(name, "code")]
+    identifiers = [name for name in readable if _ID_NAME.search(name_key(name)) and columns.get(name, "code").is_unique]
+    dates = [name for name in readable if columns.kind(name) == "date"]
+    dates = [name for name in dates if columns.readable(name, "date")] or dates
+    ignore = "ignore = []                      # list any column that is known only after the outcome"
+    return [
+        *(_line("id", name, "never a feature, never printed") for name in identifiers[:1] if options.id is None),
+        *(_line("date", name) for name in dates[:1] if options.date is None),
+        *([] if options.given("ignore", "features") else [ignore]),
+        f"# The other columns are {listing(others)}.",
+    ]
+
+
+def _glm(columns: Columns) -> list[str]:
+    likely = next((name for name in columns.names if _SCORE_NAME.search(name_key(name))), "pd")
+    return [
+        "[models.logit]",
+        'kind = "glm"',
+        '# features = ["age", "income"]   # the default: every column that plays no other part',
+        "",
+        "# To validate an existing model, name the column that holds its output:",
+        "# [models.champion]",
+        '# kind = "score"',
+        f"# {_line('column', likely)}",
+    ]
+
+
+def _score(columns: Columns, score: str) -> tuple[list[str], bool]:
+    lines = ["[models.champion]", 'kind = "score"', _line("column", columns.find(score))]
+    if columns.get(score, "probability").dropna().between(0, 1).all():
+        return lines, False
+    return [
+        *lines,
+        'scale = "points"                 # or "percent", which needs no direction',
+        '# higher = "safer"               # required for points: "safer" or "riskier"',
+    ], True

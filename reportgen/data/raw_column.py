@@ -1,0 +1,159 @@
+"""One column's cells as they were found. Text is held once for each distinct value, and typed that way too."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype, is_scalar, is_string_dtype
+
+from reportgen.data.labels import spelling
+
+Codes = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    values: pd.Series  # numbers, dates or text
+    codes: Codes | None = None  # each row's place in `values`, unless there is a value for each row
+    numbers: pd.Series | None = None  # beside text: the number that the source itself holds for a value, if any
+    categorical: bool = False  # the source says so
+    ordered: bool = False  # and that the order of `values` has a meaning
+    written: Callable[[], "RawColumn"] | None = None  # reads again, as text, what was kept only as numbers
+    voided: int = 0  # of the cells kept only as numbers, those that spelled "missing"
+    cells: NDArray[np.object_] | None = None  # beside text: the objects of a workbook or query, one for each value
+
+    @property
+    def labelled(self) -> bool:
+        """Whether it holds codes with a label for each, as Stata and SPSS files do."""
+        return self.categorical and self.numbers is not None
+
+    def spread(self, per_value: pd.Series) -> pd.Series:
+        """One for each row."""
+        return per_value if self.codes is None else pd.Series(per_value.array.take(self.codes), copy=False)
+
+    def at(self, row: int) -> object:
+        if self.written:
+            return self.written().at(row)
+        return self.values.iloc[row if self.codes is None else int(self.codes[row])]
+
+    def fingerprint(self) -> bytes:
+        if self.values.dtype == "str":
+            digest = hashlib.sha256("\0".join(self.values.fillna("").tolist()).encode())
+        else:
+            digest = hashlib.sha256(pd.util.hash_pandas_object(self.values, index=False).to_numpy("<u8").tobytes())
+        digest.update(b"" if self.codes is None else self.codes.astype("<i4").tobytes())
+        return digest.digest()
+
+    def taking(self, codes: Codes) -> "RawColumn":
+        """The column whose rows are these rows of this one."""
+        return replace(self, codes=narrow(codes if self.codes is None else self.codes[codes], len(self.values)))
+
+    def only_rows(self, rows: Codes) -> "RawColumn":
+        """Return the column as if the source held only these rows, with no trace of the others' values."""
+        used, codes = (rows, None) if self.codes is None else np.unique(self.codes[rows], return_inverse=True)
+        written = self.written
+        kept = replace(
+            self,
+            values=self.values.iloc[used].reset_index(drop=True),
+            codes=None if codes is None else narrow(codes, len(used)),
+            numbers=None if self.numbers is None else self.numbers.iloc[used].reset_index(drop=True),
+            cells=None if self.cells is None else self.cells[used],
+            written=None if written is None else lambda: written().only_rows(rows),
+        )
+        if kept.cells is None or kept.categorical:
+            return kept
+        # A word among a worksheet's numbers had made them all text.
+        retyped = from_objects(kept.cells)
+        return replace(kept, values=retyped.values, numbers=retyped.numbers, cells=retyped.cells)
+
+
+def narrow(codes: NDArray[Any], size: int) -> Codes:
+    return codes.astype(np.min_scalar_type(-size - 1), copy=False)
+
+
+def from_text(cells: pa.Array | pa.ChunkedArray) -> RawColumn:
+    cells = pc.fill_null(cells.cast(pa.large_string()), "")
+    encoded = pc.dictionary_encode(cells)
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return RawColumn(
+        pd.Series(encoded.dictionary, dtype="str"), narrow(encoded.indices.to_numpy(), len(encoded.dictionary))
+    )
+
+
+def from_series(found: pd.Series) -> RawColumn:
+    found = found.reset_index(drop=True)
+    if found.dtype == np.longdouble:
+        found = found.astype(float)
+    if isinstance(found.dtype, pd.SparseDtype):
+        found = pd.Series(found.to_numpy())
+    if isinstance(found.dtype, pd.ArrowDtype) and pa.types.is_dictionary(found.dtype.pyarrow_dtype):
+        found = pa.array(found).to_pandas()
+    if isinstance(found.dtype, pd.CategoricalDtype):
+        found = found.cat.remove_unused_categories()
+        levels = from_objects(np.array([*map(spelling, found.cat.categories), None], object))
+        codes = found.cat.codes.to_numpy(np.int32) % len(levels.values)
+        return replace(
+            levels.taking(codes), categorical=True, ordered=bool(found.cat.ordered), numbers=None, cells=None
+        )
+    if found.dtype.kind in "iufbM":
+        return RawColumn(found)
+    if found.dtype.kind == "m":
+        return RawColumn(found.astype("timedelta64[s]").dt.total_seconds() / 86400)
+    if found.dtype != object and is_string_dtype(found.dtype) and found.dtype.kind in "OU":
+        return from_text(pa.array(found.astype("str")))
+    codes, distinct = distinct_objects(np.asarray(found.to_numpy(object), object))
+    return from_objects(distinct).taking(codes)
+
+
+def distinct_objects(cells: NDArray[np.object_]) -> tuple[Codes, NDArray[np.object_]]:
+    try:
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    except TypeError:  # lists and the like, which are text for want of anything better
+        return distinct_objects(np.fromiter((cell if is_scalar(cell) else str(cell) for cell in cells), object))
+    return narrow(codes, len(distinct)), distinct
+
+
+def from_objects(cells: NDArray[np.object_]) -> RawColumn:
+    """Cells that each have their own type, as a spreadsheet's do."""
+    absent = pd.isna(cells)
+    if infer_dtype(cells[~absent]) in ("floating", "empty"):
+        return RawColumn(pd.Series(np.where(absent, np.nan, cells), dtype=float))
+    filled = np.where(absent, "", cells)
+    text = pd.Series([*map(_spelled, filled)], dtype="str")
+    numbers = pd.Series([float(cell) if _is_number(cell) else np.nan for cell in filled])
+    return RawColumn(text, numbers=numbers if numbers.notna().any() else None, cells=cells)
+
+
+def _is_number(cell: object) -> bool:
+    return (
+        isinstance(cell, int | float | Decimal | np.integer | np.floating) and abs(float(Decimal(str(+cell)))) < 1e300
+    )
+
+
+def _spelled(cell: object) -> str:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    # A database pads a decimal with zeros, and Python text may hold halves of characters.
+    text = f"{cell.normalize():f}" if isinstance(cell, Decimal) else spelling(cell)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def with_labels(column: RawColumn, labels: Mapping[Any, str]) -> RawColumn:
+    """The labels as categories, if every value has one. Otherwise they only annotate a few numbers."""
+    if column.values.dtype.kind not in "iuf" or not labels:
+        return column
+    codes, numbers = pd.factorize(column.spread(column.values).astype(float), sort=True, use_na_sentinel=False)
+    names = pd.Series([labels.get(number, "").strip() for number in numbers], dtype="str")
+    known = pd.Series(numbers).notna()
+    if not known.any() or (names[known] == "").any():
+        return column
+    names = names.mask(names.str.lower().duplicated(keep=False), names + [f" ({spelling(each)})" for each in numbers])
+    return RawColumn(names, narrow(codes, len(names)), pd.Series(numbers), categorical=True)

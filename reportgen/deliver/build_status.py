@@ -1,0 +1,95 @@
+"""How the build of one spec ended, in the terms that logs, CI files, emails and the index page share."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reportgen.disclosure import shareable
+from reportgen.errors import Problem
+from reportgen.results import Check, Metric, Results
+from reportgen.wording import number, upper_first
+
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+_FOLDERS = re.compile(r"""(?<![\w:/\\.>)])(?:[A-Za-z]:)?[\\/]+(?:[^\s\\/"']+[\\/]+)+""")
+
+
+@dataclass(frozen=True)
+class BuiltPack:
+    results: Results
+    files: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)  # copies of the earlier pack's files that someone had changed
+    no_pdf: bool = False  # for want of Pango
+    pdf_required: bool = False  # the spec or the caller asked for it by name
+
+
+@dataclass(frozen=True)
+class Failure:
+    problems: tuple[Problem, ...] = ()  # mistakes in the input
+    message: str = ""  # any other cause, with its private parts marked
+    traceback: str = ""
+
+    @property
+    def lines(self) -> list[str]:
+        """The causes, without any cell of the data or any traceback, so that they may be shared."""
+        lines = [f"{problem.key}: {problem.marked}" for problem in self.problems] or [self.message]
+        return [*map(shareable, lines)]
+
+
+@dataclass(frozen=True)
+class BuildStatus:
+    spec: Path
+    folder: Path
+    built: BuiltPack | None = None
+    failure: Failure | None = None
+
+    @property
+    def name(self) -> str:
+        return self.spec.stem
+
+    @property
+    def status(self) -> str:
+        return status_of(self.built.results) if self.built else "not built"
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why it failed, without this computer's folders."""
+        lines = self.failure.lines if self.failure else []
+        for folder in (self.spec.absolute().parent, self.folder.absolute().parent, Path.cwd(), Path.home()):
+            if folder != folder.parent:
+                lines = [re.sub(re.escape(str(folder)) + r"[\\/]", "", line) for line in lines]
+        return [_FOLDERS.sub("", line) for line in lines]
+
+
+def status_of(results: Results) -> str:
+    return results.status or "no limits set"
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, or the control characters that a terminal would obey and XML cannot hold."""
+    return " ".join(_UNPRINTABLE.sub("\ufffd", text).split())
+
+
+def check_label(check: Check | Metric) -> str:
+    places = [
+        check.model,
+        check.sample,
+        *(f"{key} {cell:.6g}" if isinstance(cell, float) else f"{key} {cell}" for key, cell in check.at.items()),
+    ]
+    return f"{check.name} ({', '.join(filter(None, places))})"
+
+
+def headline_grid(results: Results) -> list[list[str]]:
+    """Page one's figures as text, under a row of headings."""
+    cover, measures = results.cover, results.measures
+    rows = results.headline_rows
+
+    def figure(name: str, row: dict[str, Any]) -> str:
+        value, low, high = (number(row.get(name + end), measures[name].format) for end in ("", "_low", "_high"))
+        return value if row.get(f"{name}_low") is None else f"{value} ({low}, {high})"
+
+    return [["Model", "Sample", *(measures[name].label for name in cover.headline)]] + [
+        [results.models[model].title, upper_first(results.samples[sample].title)]
+        + [figure(name, row) for name in cover.headline]
+        for (model, sample), row in zip(cover.rows, rows, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Checks a spec against its data, runs it, and assembles the results."""

@@ -1,0 +1,115 @@
+"""A model as explanations see it: a function of the original columns, whatever it makes of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.labels import name_key
+from reportgen.errors import Problems, not_among, quote
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.options import NonEmptyList
+from reportgen.pipeline.fitting import Fitted
+from reportgen.stats.estimates import Floats, logit
+from reportgen.workers import Item, Result, spread, working
+
+OutputScale = Literal["logit", "probability"]
+SCALE_WORDS = {"logit": "log-odds", "probability": "probability"}
+NEARLY_NEVER = 1e-6
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column, with all that the model makes of it."""
+
+    name: str
+    label: str
+    slots: list[str]  # where a frame holds it: a column may be there both as a category and as a number
+    terms: list[str]  # the model's features that come from it: itself, and its binnings
+    hidden: bool = False  # its values are ids, names or dates, and are never printed
+
+    @property
+    def key(self) -> str:
+        return name_key(self.name)
+
+
+@dataclass(frozen=True)
+class ModelView:
+    fitted: Fitted
+    features: list[Feature]
+    ends: tuple[float, float]  # stand for probabilities of 0 and 1, which have no log-odds
+
+    @classmethod
+    def of(cls, scored: Scored) -> "ModelView":
+        fitted, features = scored.fitted, dict[str, Feature]()
+        for term in fitted.features:
+            bins = fitted.bins.get(term)
+            name, slot = (term, fitted.model.slot(term)) if bins is None else (bins.column, bins.slot)
+            new = Feature(name, scored.dataset.labels(name), [], [], fitted.model.hides(term))
+            feature = features.setdefault(name_key(name), new)
+            feature.terms.append(term)
+            feature.slots.extend({slot} - set(feature.slots))
+            feature.slots.sort(key=lambda each: scored.sample.rows.frame[each].dtype.kind == "f")
+        inside = scored.table.p[(scored.table.p > 0) & (scored.table.p < 1)]
+        ends = (inside.min(initial=NEARLY_NEVER), inside.max(initial=1 - NEARLY_NEVER))
+        return cls(fitted, list(features.values()), ends)
+
+    def read(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[[slot for feature in self.features for slot in feature.slots]]
+
+    def spread(self, task: Callable[[Item], Result], items: Iterable[Item], doing: str) -> list[Result]:
+        """A live object from Python may not survive the journey to a worker."""
+        live = getattr(self.fitted.predictor, "live", False)
+        with working(jobs=1, cache=False) if live else nullcontext():
+            return spread(task, items, doing)
+
+    def output(self, frame: pd.DataFrame, scale: OutputScale = "probability") -> Floats:
+        """What the pack judges: after any correction and recalibration."""
+        probability = np.asarray(self.fitted.probability(self.fitted.predict(frame)))
+        if scale == "probability":
+            return probability
+        return logit(np.where(probability == 0, self.ends[0], np.where(probability == 1, self.ends[1], probability)))
+
+
+def changed(frame: pd.DataFrame, columns: Mapping[Any, Any]) -> pd.DataFrame:
+    """With these arrays in place of its own."""
+    return pd.DataFrame({slot: columns.get(slot, values.array) for slot, values in frame.items()}, copy=False)
+
+
+class Explanation(Evaluation):
+    """These are costly, so each model is explained on one sample unless more are named."""
+
+    samples: NonEmptyList[str] | None = None
+    """The samples to explain. The default is each model's first validation sample."""
+
+    def unsuited(self, pairing: Pairing) -> str:
+        if pairing.pipeline.features:
+            return "" if pairing.scale.gives_probabilities else "it gives no probabilities"
+        if pairing.pipeline.model.score_columns(""):
+            return 'only its scores are known. To explain an existing model, give its file with kind = "imported"'
+        return "it has no features"
+
+    def views(self, evidence: Evidence) -> list[View]:
+        views, seen = [], set[str]()
+        for view in evidence.views:
+            scored = [each for each in view.scored if each.fitted.features and each.model not in seen]
+            seen.update(each.model for each in scored if self.samples is None)
+            views += [View(view.sample, scored)] * bool(scored)
+        return views
+
+
+def check_features(key: str, names: list[str], pairings: list[Pairing], problems: Problems) -> None:
+    pipelines = [each.pipeline for each in pairings]
+    read = dict.fromkeys(
+        each.binners[name].use.name if name in each.binners else name for each in pipelines for name in each.features
+    )
+    hidden = {name_key(name) for each in pipelines for name in each.features if each.model.hides(name)}
+    for name in names:
+        if read and name_key(name) not in map(name_key, read):
+            problems.add(key, not_among(name, read, "the models' columns are"))
+        elif name_key(name) in hidden:
+            problems.add(key, f"found {quote(name)}, whose values are ids, names or dates, and are never printed.")

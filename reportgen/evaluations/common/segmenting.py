@@ -1,0 +1,105 @@
+"""The ways in which a spec can divide cases into segments or groups."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from reportgen.data.censoring import with_censored
+from reportgen.data.labels import name_key
+from reportgen.data.options import ColumnUse, DataOptions
+from reportgen.data.rows import Dataset, Rows
+from reportgen.data.syntax import parse
+from reportgen.errors import Problems, not_among, quote
+from reportgen.evaluations.common.advice import AdvisingEvaluation
+from reportgen.evaluations.common.slices import Segmentation, sliced_by
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.features.bands import Intervals, learn_bands
+from reportgen.features.bins import Binner
+from reportgen.features.learning import learn_bins
+from reportgen.options import NonEmptyList
+from reportgen.pipeline.binners import expand
+from reportgen.pipeline.fitting import Fitted, Pipeline
+from reportgen.stats.estimates import Ints
+
+Names = Annotated[
+    NonEmptyList[str], Field(max_length=50), BeforeValidator(lambda by: [by] if isinstance(by, str) else by)
+]
+FEW_VALUES = 12  # of a number such as a rating or a month, which are levels unless the spec asks for bands
+
+
+def barred(column: str, data: DataOptions) -> str:
+    """The key of [data] that keeps cases from being sliced by this column, if one does."""
+    roles = {"id": data.id, "group": data.group, "target": data.target}
+    return next((key for key, name in roles.items() if name and name_key(name) == name_key(column)), "")
+
+
+def refuse_identifiers(uses: Sequence[ColumnUse], data: DataOptions, problems: Problems) -> None:
+    for use in uses:
+        if key := barred(use.name, data):
+            problems.add(use.key, f"found {quote(use.name)}, which is data.{key}; choose another column.")
+
+
+def reads(model: Pipeline | Fitted, column: str, dataset: Dataset) -> bool:
+    """Whether the model takes the column: itself, binned, or through a derived column."""
+    binners = model.binners if isinstance(model, Pipeline) else {name: bins.binner for name, bins in model.bins.items()}
+    read = {name_key(binners[name].use.name if name in binners else name) for name in model.features}
+    for name, text in reversed(dataset.options.derived.items()):
+        if name_key(name) in read:
+            read.update(map(name_key, parse(text).columns))
+    return name_key(column) in read
+
+
+class SegmentEvaluation(AdvisingEvaluation):
+    """An evaluation of the levels or bands of some columns."""
+
+    bands: int = Field(default=5, ge=2, le=20)
+    """The number of bands, of about equal size, for a column of numbers."""
+    edges: dict[str, Annotated[NonEmptyList[float], Field(max_length=48), AfterValidator(sorted)]] = {}
+    """Your own bands for columns of numbers, such as { age = [30, 60] }. A value on an edge goes below it."""
+
+    _binnings: Mapping[str, Mapping[str, Binner]] = {}
+
+    def take_binnings(self, tables: Mapping[str, Mapping[str, Binner]]) -> None:
+        self._binnings = tables
+
+    def dividers(self, pairing: Pairing) -> dict[str, Binner | None]:
+        """Each with its binner, if it has one. The standard pack does without the columns that some file lacks."""
+        named = expand([use.name for use in self.uses("", pairing.dataset.options)], self._binnings)
+        return {name: binner for name, binner in named if binner or name in pairing.sample.rows.frame}
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        dividers, frame = self.dividers(pairings[0]), pairings[0].sample.rows.frame
+        uses = [ColumnUse(f"{key}.by", binner.use.name if binner else name) for name, binner in dividers.items()]
+        refuse_identifiers(uses, pairings[0].dataset.options, problems)
+        for name in self.edges:
+            if name not in dividers:
+                problems.add(f"{key}.edges", not_among(name, dividers))
+            elif dividers[name]:
+                problems.add(f"{key}.edges", f"found {quote(name)}, whose [binning] table already sets its edges.")
+            elif frame[name].dtype.kind != "f":
+                problems.add(f"{key}.edges", f"found {quote(name)}, which holds categories and not numbers.")
+
+    def divisions(self, evidence: Evidence, key: str) -> list[tuple[Scored, list[Segmentation]]]:
+        """`key` names the column in a metric's `at`."""
+        dataset, dividers = evidence.dataset, self.dividers(evidence.scored[0])
+        codings = {name: self._coding(name, binner, dataset) for name, binner in dividers.items()}
+
+        def divided(scored: Scored) -> Iterator[Segmentation]:
+            for name, binner in dividers.items():
+                label = (binner and binner.title) or dataset.labels(name)
+                yield Segmentation(key, name, label, sliced_by(scored, *codings[name]))
+
+        return [(each, [*divided(each)]) for each in evidence.scored]
+
+    def _coding(self, name: str, binner: Binner | None, dataset: Dataset) -> tuple[Callable[[Rows], Ints], list[str]]:
+        """Learned on the reference sample, so that it is the same in every sample."""
+        if binner:
+            bins = learn_bins(binner, dataset.reference.rows)
+            return lambda rows: bins.places(rows.frame), bins.names
+        samples = sorted(dataset.samples.values(), key=lambda each: each is not dataset.reference)
+        columns = [(rows.frame[name], rows) for rows in (with_censored(each.rows) for each in samples)]
+        few = 0 if self.given("bands") else FEW_VALUES
+        bands = Intervals(self.edges[name]) if name in self.edges else learn_bands(columns, self.bands, 0.1, few)
+        return lambda rows: bands.codes(rows.frame[name]), bands.names

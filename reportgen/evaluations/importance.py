@@ -1,0 +1,200 @@
+"""How much performance is lost without each feature."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.data.cases import expand_counts, row_hashes, subsample, systematic_sample
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft, Row
+from reportgen.errors import InputError
+from reportgen.evaluations.common.model_view import Explanation, Feature, ModelView, changed
+from reportgen.evaluations.evidence import Evidence, Scored, View
+from reportgen.evaluations.performance.section import with_interval
+from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, Where
+from reportgen.models.base import FittedModel
+from reportgen.models.common.fit_options import TuneBy
+from reportgen.results import Measure
+from reportgen.stats.estimates import Estimate, Floats, undefined
+from reportgen.stats.losses import Loss, loss_of, rise_in_loss
+from reportgen.wording import counted, join_words
+
+WORSENING = {"auc": "Fall in AUC", "log_loss": "Rise in log-loss", "brier": "Rise in Brier score"}
+NEGLIGIBLE = 1e-12
+
+
+class Importance(Explanation):
+    """The loss of held-out performance when a feature is shuffled, and when the model is refitted without it."""
+
+    heading = "Feature importance"
+    method = (
+        "Permutation importance is how much worse the model does when one column's values are shuffled among the "
+        "cases, averaged over several shuffles; it shows what this model relies on. A refit repeats the model's whole "
+        "procedure without the column, keeping the options that tuning chose; it shows what the other features cannot "
+        "replace. Intervals come from each case's paired contribution to the difference, DeLong's for the AUC, with a "
+        "group's cases taken together. They cover the sampling of the cases judged, but not that of the training rows."
+    )
+    measures = {
+        "permutation_importance": Measure(label="Permutation importance", format="fine"),
+        "refit_importance": Measure(label="Loss when refitted without it", format="fine"),
+    }
+
+    metric: TuneBy = "auc"
+    """The measure of performance."""
+    repeats: int = Field(default=5, ge=1, le=1000)
+    """The shuffles of each feature."""
+    refit: bool = True
+    """Whether to refit each fitted model once without each of its features."""
+    max_refits: int = Field(default=40, ge=1, le=10_000)
+    """The most features to refit without. Those that matter most when shuffled come first."""
+    top: int = Field(default=15, ge=1, le=40)
+    """The features to draw. The table has them all."""
+    max_rows: int = Field(default=20_000, ge=100, le=10_000_000)
+    """The most cases to judge on. Those of a larger sample are drawn at random, keeping more of the rarer outcome."""
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        views, rows = self.views(evidence), list[Row]()
+        for model in dict.fromkeys(each.model for view in views for each in view.scored):
+            rows += self._rows([each for view in views for each in view.scored if each.model == model], evidence, draft)
+        order = _largest(rows)
+        rows.sort(key=lambda row: -order[row["feature"]])
+        table = draft.table("importance", f"Feature importance: {WORSENING[self.metric].lower()}", rows)
+        for view in views:
+            own = [row for row in rows if row["sample"] == view.sample.name]
+            draft.lead = draft.lead or self._lead(view, own)
+            if not view.scored[0].table.one_class or self.metric != "auc":
+                self._show(draft, view, table, own)
+            if in_sample := [each.title for each in view.scored if not each.validation]:
+                titles = join_words(in_sample)
+                text = f"{titles}: these importances are in-sample, which flatters features that were overfit."
+                draft.note(text, "warning")
+        draft.lead = draft.lead or "No model kept a feature, so there is nothing to show."
+
+    def _rows(self, scored: Sequence[Scored], evidence: Evidence, draft: Draft) -> list[Row]:
+        """For one model, on each of its samples."""
+        subject, seed, pipeline = ModelView.of(scored[0]), evidence.seed, scored[0].pipeline
+        training = pipeline.narrowed(evidence.dataset.reference.rows)
+        samples = [_cases(subject, pipeline.narrowed(each.sample.rows), self.max_rows, seed) for each in scored]
+        before = [self._loss(subject.output(cases.frame), cases) for cases in samples]
+        refitting = self.refit and isinstance(subject.fitted.model, FittedModel)
+
+        def shuffled(feature: Feature) -> list[dict[str, Estimate]]:
+            pairs = zip(samples, before, strict=True)
+            rises = (
+                rise_in_loss(loss, self._shuffled(subject, feature, each, seed), each.group) for each, loss in pairs
+            )
+            return [{"permutation_importance": rise} for rise in rises]
+
+        def compute() -> list[list[dict[str, Estimate]]]:
+            features, doing = subject.features, f"Importance in {scored[0].model}"
+            found = subject.spread(shuffled, features, doing)
+            sizes = np.nan_to_num([each[0]["permutation_importance"].value for each in found]).round(12)
+            chosen = np.argsort(-sizes, kind="stable")[: self.max_refits * refitting].tolist()
+            refit = partial(self._refitted, subject, training=training, samples=samples, before=before, seed=seed)
+            refits = dict(zip(chosen, subject.spread(refit, [features[place] for place in chosen], doing), strict=True))
+            beyond = [undefined(f"only the {self.max_refits:,} most important features are refitted")] * len(samples)
+            for place, by_sample in enumerate(found if refitting else []):
+                for estimates, estimate in zip(by_sample, refits.get(place, beyond), strict=True):
+                    estimates["refit_importance"] = estimate
+            return found
+
+        found = self.remembered(scored[0], seed, compute, [pipeline.narrowed(each.sample.rows) for each in scored[1:]])
+        return [
+            each.publish(draft, estimates, feature=feature.name)
+            | {"feature": feature.name, "label": feature.label, "metric": self.metric}
+            | ({} if refitting or not self.refit else undefined("").columns("refit_importance"))
+            for feature, by_sample in zip(subject.features, found, strict=True)
+            for each, estimates in zip(scored, by_sample, strict=True)
+        ]
+
+    def _loss(self, probability: Floats, cases: Rows) -> Loss:
+        return loss_of(self.metric, probability, cases.outcome, cases.weight)
+
+    def _shuffled(self, subject: ModelView, feature: Feature, cases: Rows, seed: int) -> list[Loss]:
+        random, frame, losses = np.random.default_rng([seed, 7]), subject.read(cases.frame), []
+        for _ in range(self.repeats):
+            donors = random.permutation(systematic_sample(cases.weight, len(frame), random))
+            shuffled = changed(frame, {slot: frame[slot].array.take(donors) for slot in feature.slots})
+            losses.append(self._loss(subject.output(shuffled), cases))
+        return losses
+
+    def _refitted(
+        self, subject: ModelView, feature: Feature, training: Rows, samples: list[Rows], before: list[Loss], seed: int
+    ) -> list[Estimate]:
+        pipeline = subject.fitted.pipeline
+        rest = [name for name in pipeline.features if name not in feature.terms]
+        try:
+            refit = replace(
+                subject, fitted=replace(pipeline, model=subject.fitted.model, features=rest).fit(training, seed)
+            )
+        except InputError as error:
+            return [undefined(f"without it, {error.problems[0].marked.rstrip('.')}")] * len(samples)
+        return [
+            rise_in_loss(loss, [self._loss(refit.output(cases.frame), cases)], cases.group)
+            for cases, loss in zip(samples, before, strict=True)
+        ]
+
+    def _show(self, draft: Draft, view: View, table: str, rows: list[Row]) -> None:
+        features = list(dict.fromkeys(row["feature"] for row in rows))
+        where: Where = {**view.where, "feature": features[: self.top]}
+        titles = {"permutation_importance": "When it is shuffled", "refit_importance": "When refitted without it"}
+        drawn = [row for row in rows if row["feature"] in features[: self.top]]
+        ends = [0, *(row.get(column, 0) for row in drawn for key in titles for column in (key, *_bounds(key)))]
+        margin = 0.04 * (np.nanmax(ends) - np.nanmin(ends)) or 0.01
+        x = Axis(
+            label=WORSENING[self.metric], format="points", low=np.nanmin(ends) - margin, high=np.nanmax(ends) + margin
+        )
+        panels = [
+            Panel(
+                title=title,
+                x=x,
+                y=Axis(label="", names=True),
+                layers=[Layer(mark="points", table=table, where=where, x=key, y="label", interval=_bounds(key))],
+                guides=[Guide(label="", x=0)],
+            )
+            for key, title in titles.items()
+            if any(np.isfinite(row.get(key, np.nan)) for row in rows)
+        ]
+        remarks = ["Whiskers are 95% intervals."]
+        remarks += [f"The first {self.top} of {len(features):,} features are shown."] * (len(features) > self.top)
+        remarks += [f"{counted(self.max_rows, 'case')} were drawn."] * (view.sample.rows.cases > self.max_rows)
+        remarks += ["Correlated features stand in for each other in a refit."] * (len(panels) > 1)
+        caption = f"Performance lost {'without each feature' if len(panels) > 1 else 'when each feature is shuffled'}"
+        draft.show(Chart(caption=caption, basis=view.basis, panels=panels, footnote=" ".join(remarks)))
+
+    def _lead(self, view: View, rows: list[Row]) -> str:
+        first, key = view.scored[0], "permutation_importance"
+        if self.metric == "auc" and first.table.one_class:
+            return f"On {view.phrase}, this is not evaluable, because {first.table.one_class}."
+        own = [row for row in rows if row["model"] == first.model]
+        top = max(own, key=lambda row: round(row[key], 12))
+        if top[key] <= NEGLIGIBLE:
+            return f"On {view.phrase}, {first.title} does no worse when any one feature is shuffled."
+        effect = {"auc": "lowers the AUC", "log_loss": "raises the log-loss", "brier": "raises the Brier score"}
+        size = with_interval(Estimate(top[key], *(top[end] for end in _bounds(key))), "index")
+        lead = f"On {view.phrase}, {first.title} relies most on {top['label']}: "
+        lead += f"shuffling it {effect[self.metric]} by {size}."
+        if idle := sum(not row[f"{key}_low"] > NEGLIGIBLE for row in own):
+            which = "no feature" if idle == len(own) else f"{len(own) - idle:,} of its {len(own):,} features"
+            lead += f" The harm is clear for {which}."
+        return lead
+
+
+def _bounds(key: str) -> tuple[str, str]:
+    return f"{key}_low", f"{key}_high"
+
+
+def _largest(rows: list[Row]) -> dict[str, float]:
+    sizes = pd.Series([row["permutation_importance"] for row in rows], [row["feature"] for row in rows], dtype=float)
+    return {str(name): size for name, size in sizes.fillna(0).groupby(level=0).mean().round(12).items()}
+
+
+def _cases(subject: ModelView, rows: Rows, most: int, seed: int) -> Rows:
+    """Single cases, in an order that owes nothing to the file's, nor to the unit of the weights."""
+    relative = (rows.weight / rows.weight.max()).astype(np.float32)
+    rows = rows.take(np.argsort(row_hashes(subject.read(rows.frame), rows.outcome, relative)))
+    return expand_counts(subsample(rows, most, seed), most)

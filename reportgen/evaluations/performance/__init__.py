@@ -1,0 +1,1 @@
+"""The section of headline figures, which every pack has."""

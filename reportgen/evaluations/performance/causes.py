@@ -1,0 +1,276 @@
+"""Names the cause on page one when a headline figure is badly off, whichever evaluations the spec lists."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from reportgen.data.cases import row_hashes
+from reportgen.disclosure import FEW_CASES
+from reportgen.errors import InputError
+from reportgen.evaluations.evidence import Scored
+from reportgen.evaluations.profile.feature_summary import FeatureSummary
+from reportgen.evaluations.profile.findings import DETERMINES, SETTLED_CASES, SETTLED_RATE, SETTLED_SHARE, SURE_Z, leak
+from reportgen.features.strength import Univariate
+from reportgen.models.base import FittedModel
+from reportgen.stats import calibration, discrimination, influential
+from reportgen.stats.estimates import Bools, Estimate
+from reportgen.stats.recalibration import recalibrate
+from reportgen.stats.scores import ScoreTable
+from reportgen.wording import counted, join_words, number
+
+# Overfitting is named when the held-out Gini is this much lower, as a share, and the AUC this much lower.
+OVERFIT_GINI_FALL, OVERFIT_AUC_GAP = 0.4, 0.1
+ONE_PERCENT_Z = 2.326
+# The changes that a few cases must make before they are named.
+SLOPE_CHANGE, AUC_CHANGE, LOG_RATIO_CHANGE = 0.2, 0.03, 0.2
+NEARLY_GUESSING = 0.15  # how far below one half an AUC may lie by chance alone
+MOST_NAMED = 3
+FAR_OFF = 3  # the factor by which the whole interval of observed / expected must miss 1
+LOG_LOSS_SHARE = 0.2
+# Copies are named when they are this share of the rarer outcome, and this many distinct rows.
+COPIED_SHARE, COPIED_ROWS = 0.1, 20
+SAME_OUTCOME = 0.98  # the share of matching training rows that must agree, which equal values by chance do not reach
+
+
+def causes(scored: Scored, training: Scored | None, said: Sequence[str]) -> Iterator[str]:
+    """Yield the warnings about one model on one sample. `said` holds the warnings of the other sections."""
+    if scored.table.one_class:
+        return
+    found = [
+        _too_good(scored, said),
+        _copies_of_training_rows(scored, training),
+        _outliers(scored) or _worse_than_guessing(scored),
+        _overfitting(scored, training),
+        _level_far_off(scored),
+        _certain_and_wrong(scored),
+        _few_cases_set_the_slope(scored),
+        _few_cases_hold_the_weight(scored),
+    ]
+    yield from (f"{scored.subject}: {text}" for text in found if text)
+
+
+def _auc(scored: Scored) -> str:
+    return number(scored.estimate(discrimination.auc).value, "index")
+
+
+def _null_std(table: ScoreTable) -> float:
+    """Return the standard deviation of the AUC of a score that guesses."""
+    return math.sqrt((table.cases + 1) / (12 * table.count.sum(axis=1).prod()))
+
+
+def _columns(scored: Scored) -> dict[str, str]:
+    """Return the columns that the model reads, binned or not: the label of each, by its name in the frame."""
+    binners, labels, frame = scored.pipeline.binners, scored.dataset.labels, scored.sample.rows.frame
+    slots = {scored.pipeline.model.slot(name): name for name in scored.fitted.features if name not in binners}
+    slots |= {binners[name].use.slot: binners[name].use.name for name in scored.fitted.features if name in binners}
+    return {slot: labels(name) for slot, name in slots.items() if slot in frame}
+
+
+def _too_good(scored: Scored, said: Sequence[str]) -> str:
+    table, auc = scored.table, scored.estimate(discrimination.auc).value
+    perfect = auc >= DETERMINES and auc - 0.5 > SURE_Z * _null_std(table)
+    if not (perfect or _settles_many_cases(table)):
+        return ""
+    rows = scored.dataset.reference.rows if scored.pipeline.model.learns else scored.sample.rows
+    leaks = [leak(FeatureSummary(slot, rows, label=label), DETERMINES) for slot, label in _columns(scored).items()]
+    named = [each.text for each in leaks if each]
+    if not perfect:
+        named = [text for text in named if not any(text in other for other in said)]
+    if named:
+        opening = (
+            f"an AUC of {_auc(scored)} is too good to be true, and comes" if perfect else "part of its ranking comes"
+        )
+        return f"{opening} from {join_words(named, MOST_NAMED)}. Check what is known before the outcome."
+    if not perfect or not scored.validation:  # in-sample figures have a warning of their own
+        return ""
+    if scored.pipeline.model.learns:
+        advice = "Check that its features are known before the outcome, and that no case is also in the training rows."
+    else:
+        advice = "Check that the model was not fitted on these cases, and reads nothing known only after the outcome."
+    return f"an AUC of {_auc(scored)} is rarely real. {advice}"
+
+
+def _settles_many_cases(table: ScoreTable) -> bool:
+    """Whether one end of the scores holds a large part of the rarer outcome, and hardly any other case."""
+    events_rarer = table.count[1].sum() <= table.count[0].sum()
+    scarce, common = np.cumsum(table.count[::-1, ::-1] if events_rarer else table.count, axis=1)
+    enough = scarce >= max(SETTLED_CASES, SETTLED_SHARE * scarce[-1])
+    return bool((enough & (scarce >= SETTLED_RATE * (scarce + common))).any())
+
+
+def _copies_of_training_rows(scored: Scored, training: Scored | None) -> str:
+    """Name held-out cases that equal a training row in every feature, and share its outcome too often for chance."""
+    if training is None or training is scored or not scored.pipeline.model.learns or not (slots := [*_columns(scored)]):
+        return ""
+    learned, rows = training.sample.rows, scored.sample.rows
+    rarer = 2 * learned.events <= learned.cases
+    # Only the rarer outcome is hashed at first, which is enough to clear most data.
+    own = row_hashes(rows.frame.loc[rows.outcome == rarer, slots])
+    matches = row_hashes(learned.frame.loc[learned.outcome == rarer, slots])
+    copied = np.isin(own, matches)
+    if len(np.unique(own[copied])) < COPIED_ROWS or copied.mean() < COPIED_SHARE:
+        return ""
+    others = row_hashes(learned.frame.loc[learned.outcome != rarer, slots])
+    if (copied & ~np.isin(own, others)).sum() < SAME_OUTCOME * copied.sum():
+        return ""
+    remedy = "" if scored.dataset.options.group else ": set data.group"
+    share = np.average(copied, weights=rows.count[rows.outcome == rarer])
+    return (
+        f"{number(share, 'percent')} of the {'events' if rarer else 'non-events'} equal a training row in every "
+        f"feature and in the outcome. If they are the same cases, the figures flatter the model{remedy}."
+    )
+
+
+def _level_far_off(scored: Scored) -> str:
+    if scored.table.probability is None:
+        return ""
+    ratio = scored.estimate(calibration.observed_expected)
+    if not (ratio.low > FAR_OFF or ratio.high < 1 / FAR_OFF):
+        return ""
+    model = scored.pipeline.model
+    if isinstance(model, FittedModel) and model.balance and not (model.correct_probabilities or model.recalibrate):
+        return ""  # its own section warns of this
+    if model.learns:
+        advice = "Check that these cases were sampled, and their outcome defined, as the training rows were."
+    else:
+        advice = (
+            "Check the scale and horizon of the score, whether the model was fitted on balanced classes, and whether "
+            "these cases were sampled by outcome (data.population_event_rate)."
+        )
+    predicted, observed = calibration.mean_prediction(scored.table), scored.table.event_rate().value
+    return f"it predicts {number(predicted, 'rate')} where {number(observed, 'rate')} are events. {advice}"
+
+
+def _certain_and_wrong(scored: Scored) -> str:
+    table = scored.table
+    if table.probability is None or not (wrong := np.stack([table.p == 1, table.p == 0]) & (table.count > 0)).any():
+        return ""
+    if np.isin(table.p, [0, 1]).all():  # a column of decisions has a warning of its own
+        return ""
+    kept = ~wrong[scored.sample.rows.outcome.astype(int), table.place]
+    own, without = scored.estimate(calibration.log_loss).value, calibration.log_loss(_table_of(scored, kept)).value
+    if not without < (1 - LOG_LOSS_SHARE) * own:
+        return ""
+    return (
+        f"the log-loss of {number(own, 'fine')} is due to {counted(table.count[wrong].sum(), 'case')} wrongly "
+        f"predicted at exactly 0 or 1, and is {number(without, 'fine')} in the rest."
+    )
+
+
+def _worse_than_guessing(scored: Scored) -> str:
+    auc = scored.estimate(discrimination.auc).value
+    if auc >= 0.5 - discrimination.TIE:
+        return ""
+    if 0.5 - auc < min(2 * _null_std(scored.table), NEARLY_GUESSING):
+        return f"the AUC is {_auc(scored)}, no better than guessing."
+    if scored.fitted.features and scored.pipeline.model.learns:
+        advice = "What it learned from the training rows is reversed in these cases." if scored.validation else ""
+    else:
+        advice = "Check the declared event and the direction of the score."
+    return f"the AUC is {_auc(scored)}, worse than guessing. {advice}".strip()
+
+
+def _overfitting(scored: Scored, training: Scored | None) -> str:
+    if training is None or training is scored or training.table.one_class or not scored.pipeline.model.learns:
+        return ""
+    fitted, held_out = training.estimate(discrimination.auc).value, scored.estimate(discrimination.auc).value
+    if fitted - held_out < max(OVERFIT_AUC_GAP, OVERFIT_GINI_FALL * (fitted - 0.5)):
+        return ""
+    variance = sum(discrimination.auc_with_variance(each.table)[1] for each in (training, scored))
+    if not fitted - held_out > ONE_PERCENT_Z * math.sqrt(variance):
+        return ""
+    at_random = scored.dataset.split.kind == "random" and scored.sample.name == "test"
+    cause = "it is overfitted" if at_random else "it is overfitted, or these cases differ from those it learned from"
+    return f"{cause}. Its AUC falls from {_auc(training)} in training to {_auc(scored)}."
+
+
+def _outliers(scored: Scored) -> str:
+    """Name a feature whose outliers bend the fit so much that the feature alone ranks better than the model."""
+    if not scored.pipeline.model.learns:
+        return ""
+    training, auc = scored.dataset.reference.rows, scored.estimate(discrimination.auc).value
+    for name in scored.fitted.features:
+        if name in scored.fitted.bins or name not in training.frame or training.frame[name].dtype.kind != "f":
+            continue
+        outlying = influential.outlying_rows(training.frame[name].to_numpy())
+        if not outlying.any():
+            continue
+        alone = Univariate(name, scored.sample.rows)
+        if alone.strength - auc > max(AUC_CHANGE, 2 * _null_std(scored.table)) and _mended_without(scored, outlying):
+            label, cases = scored.dataset.labels(name), counted(training.cases_where(outlying), "training case")
+            return (
+                f"outliers in {label} distort the fit. Its values in {cases} lie far beyond the rest, and the AUC is "
+                f"{_auc(scored)} where {label} alone gives {number(alone.strength, 'index')}."
+            )
+    return ""
+
+
+def _mended_without(scored: Scored, outlying: Bools) -> bool:
+    """Whether the model ranks clearly better when it is fitted without these training rows."""
+    training, rows = scored.dataset.reference.rows, scored.sample.rows
+    try:
+        refitted = scored.pipeline.fit(training.take(np.flatnonzero(~outlying)), seed=0)
+    except InputError:
+        return False
+    table = ScoreTable.of(refitted.predict(rows.frame), rows.outcome, rows.count, rows.weight)
+    return discrimination.auc(table).value - scored.estimate(discrimination.auc).value > AUC_CHANGE
+
+
+def slope_without_extremes(scored: Scored) -> tuple[Bools, Estimate] | None:
+    """Return the few rows with extreme predictions and the slope without them, if they cause its departure from 1."""
+    if scored.table.probability is None or not abs((slope := scored.recalibration.slope.value) - 1) > SLOPE_CHANGE:
+        return None
+    extreme = influential.extreme_predictions(scored.table)
+    if not extreme.any():
+        return None
+    without = recalibrate(influential.without_scores(scored.table, extreme)).slope
+    mended = abs(without.value - 1) < abs(slope - 1) / 2 and abs(without.value - slope) > SLOPE_CHANGE
+    return (extreme[scored.table.place], without) if mended else None
+
+
+def _few_cases_set_the_slope(scored: Scored) -> str:
+    if (found := slope_without_extremes(scored)) is None:
+        return ""
+    rows, without = found
+    text = (
+        f"the calibration slope of {number(scored.recalibration.slope.value, 'ratio')} is due to "
+        f"{counted(scored.sample.rows.cases_where(rows), 'case')} with extreme predictions, and is "
+        f"{number(without.value, 'ratio')} in the rest."
+    )
+    columns = _columns(scored)
+    oddities = [text for slot in columns if (text := _oddity(scored, slot, columns[slot], rows))]
+    return f"{text} Look for {join_words(oddities, MOST_NAMED)}." if oddities else text
+
+
+def _oddity(scored: Scored, slot: str, label: str, chosen: Bools) -> str:
+    """Return words for what sets most of these rows apart in one feature, without their values."""
+    values, reference = scored.sample.rows.frame[slot], scored.dataset.reference.rows
+    if values.dtype.kind == "f":
+        return f"outliers in {label}" if influential.outlying_rows(values.to_numpy())[chosen].mean() > 0.5 else ""
+    seen = np.asarray([reference.cases_where(reference.frame[slot] == level) for level in values[chosen].unique()[:20]])
+    return f"a rare level of {label}" if (seen < 2 * FEW_CASES).mean() > 0.5 else ""
+
+
+def _few_cases_hold_the_weight(scored: Scored) -> str:
+    rows = scored.sample.rows
+    if not rows.weighted or not (heavy := influential.heavy_rows(rows.count, rows.weight, rows.outcome)).any():
+        return ""
+    rest = _table_of(scored, ~heavy)
+    changes = []
+    if abs((auc := discrimination.auc(rest).value) - scored.estimate(discrimination.auc).value) > AUC_CHANGE:
+        changes.append(f"the AUC is {number(auc, 'index')} and not {_auc(scored)}")
+    if rest.probability is not None:
+        ratio, own = calibration.observed_expected(rest).value, scored.estimate(calibration.observed_expected).value
+        if ratio > 0 and abs(math.log(ratio / own)) > LOG_RATIO_CHANGE:
+            changes.append(f"observed / expected is {number(ratio, 'ratio')} and not {number(own, 'ratio')}")
+    if not changes:
+        return ""
+    cases = counted(rows.cases_where(heavy), "case")
+    return f"its figures rest on the very large weights of {cases}. In the rest, {join_words(changes)}."
+
+
+def _table_of(scored: Scored, chosen: Bools) -> ScoreTable:
+    rows = scored.sample.rows
+    risk, outcome, count, weight = scored.risk[chosen], rows.outcome[chosen], rows.count[chosen], rows.weight[chosen]
+    return ScoreTable.of(risk, outcome, count, weight, scored.fitted.probability)

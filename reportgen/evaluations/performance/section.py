@@ -1,0 +1,203 @@
+"""The figures that every pack has, for every model and sample."""
+
+from collections.abc import Mapping, Sequence
+
+from reportgen.data.lost_cases import MATERIAL_SHARE
+from reportgen.draft import Draft, Row
+from reportgen.evaluations.common import winners
+from reportgen.evaluations.common.censoring import note_related_censoring
+from reportgen.evaluations.common.own_cases import by_shared_sample
+from reportgen.evaluations.common.resampled import RESAMPLED
+from reportgen.evaluations.evidence import Evidence, Scored, View
+from reportgen.evaluations.performance import documented
+from reportgen.evaluations.performance.causes import causes
+from reportgen.exhibits import MODEL, SAMPLE, Column, TableView, column
+from reportgen.results import Measure
+from reportgen.stats import calibration, discrimination
+from reportgen.stats.estimates import Estimate
+from reportgen.wording import NumberFormat, counted, number
+
+MEASURES = {
+    "rows": Measure(label="Cases", format="count"),
+    "events": Measure(label="Events", format="count"),
+    "event_rate": Measure(label="Event rate", format="rate"),
+    "auc": Measure(label="AUC", format="index"),
+    "gini": Measure(label="Gini", format="index"),
+    "ks": Measure(label="KS", format="index"),
+    "average_precision": Measure(label="Average precision", format="index"),
+    "mean_prediction": Measure(label="Mean prediction", format="rate"),
+    "brier": Measure(label="Brier score", format="fine"),
+    "log_loss": Measure(label="Log-loss", format="fine"),
+    "observed_expected": Measure(label="Observed / expected", format="ratio"),
+    "calibration_intercept": Measure(label="Calibration intercept", format="ratio"),
+    "calibration_slope": Measure(label="Calibration slope", format="ratio"),
+    **documented.MEASURES,
+}
+MOST_ACCURACY_ROWS = 12  # beyond which in-sample rows are left to the CSV file
+RANKING_METHOD = (
+    "AUC is the chance that an event is ranked riskier than a non-event, with ties counting half; 0.5 is "
+    "guessing, and its interval is DeLong's. Gini is 2 × AUC − 1. KS is the widest gap between the score "
+    "distributions of events and non-events, with the interval of the gap at that score. Average precision is "
+    "the precision at each event's score, averaged over events, with a delta-method interval. With few events or "
+    "non-events, the intervals of all four are wider score intervals. The direction of a "
+    "score is the declared one and is never flipped. All intervals are 95% and treat cases as independent."
+)
+PROBABILITY_METHOD = (
+    "The Brier score is the mean squared error of the probabilities, and log-loss their mean negative "
+    "log-likelihood; lower is better. Observed / expected divides the events by the sum of the predictions "
+    "(ideal 1). The calibration intercept comes from a logistic fit with the predicted log-odds as an offset "
+    "(ideal 0). The slope comes from a second fit on the log-odds with a free intercept (ideal 1; below 1, the "
+    "predictions are too extreme)."
+)
+
+
+def with_interval(estimate: Estimate, style: NumberFormat) -> str:
+    interval = f" (95% interval {number(estimate.low, style)} to {number(estimate.high, style)})"
+    return number(estimate.value, style) + (interval if estimate.low <= estimate.high else "")
+
+
+def metric_columns(measures: dict[str, Measure], *names: str, interval: bool = False) -> list[Column]:
+    return [column(name, measures[name].label, measures[name].format, interval=interval) for name in names]
+
+
+def estimates(scored: Scored) -> dict[str, Estimate]:
+    table, rows = scored.table, scored.sample.rows
+    found = {"rows": Estimate(scored.sample.cases)}
+    if scored.sample.outcomes:
+        auc = scored.estimate(discrimination.auc)
+        found |= {
+            "events": Estimate(rows.events),
+            "event_rate": table.event_rate(),
+            "auc": auc,
+            "gini": auc.map(lambda area: 2 * area - 1),
+            "ks": scored.estimate(discrimination.ks),
+            "average_precision": scored.estimate(discrimination.average_precision),
+        }
+    if table.probability is not None:
+        found["mean_prediction"] = Estimate(calibration.mean_prediction(table))
+    if table.probability is not None and scored.sample.outcomes:
+        found |= {
+            "brier": scored.estimate(calibration.brier),
+            "log_loss": scored.estimate(calibration.log_loss),
+            "observed_expected": scored.estimate(calibration.observed_expected),
+            "calibration_intercept": scored.recalibration.intercept,
+            "calibration_slope": scored.recalibration.slope,
+        }
+    return found
+
+
+def describe_performance(
+    scored: list[Scored], evidence: Evidence, corrected: Mapping[str, Row], own: list[Scored], said: Sequence[str]
+) -> Draft:
+    """Write the section of headline figures.
+
+    `corrected` has a row for each model that resampling validates, `own` holds the existing models on all the cases
+    that they score, and `said` holds the other sections' notes.
+    """
+    draft = Draft("performance", "Performance")
+    published = [each.publish(draft, estimates(each)) for each in own + scored]
+    keys = list(dict.fromkeys(key for row in published for key in row))
+    rows: list[Row] = [
+        dict.fromkeys(keys) | row | {"in_sample": not each.validation}
+        for each, row in zip(own + scored, published, strict=True)
+    ]
+    rows += [dict.fromkeys(keys) | row for row in corrected.values()]
+    models = [each.model for each in scored]
+    rows.sort(key=lambda row: models.index(row["model"]))
+    table = draft.table("metrics", "Headline metrics", rows)
+    draft.lead = evidence.lead(_sentence)
+    draft.lead += ' The rows marked "resampled" correct the in-sample figures for optimism.' * bool(corrected)
+    judged = {each.sample.name: each.sample.basis for each in evidence.scored}
+    own_bases = [f"{each.subject}: {each.sample.size}" for each in own if each.sample.outcomes]
+    own_names = [each.sample.name for each in own if each.sample.outcomes]
+    basis = ". ".join([*judged.values(), *own_bases])
+    footnote = "95% intervals are in brackets."
+    draft.methods["Ranking"] = RANKING_METHOD
+    draft.show(
+        TableView(
+            caption="Ranking: how well each model orders cases by risk",
+            basis=basis,
+            table=table,
+            where={"sample": [*judged, *own_names, RESAMPLED]},
+            index=[MODEL, SAMPLE],
+            columns=metric_columns(MEASURES, "auc", "gini", "ks", "average_precision", interval=True),
+            footnote=f"Higher is better. {footnote}",
+        )
+    )
+    if calibrated := [each.model for each in scored if each.table.probability is not None]:
+        draft.methods["Accuracy of probabilities"] = PROBABILITY_METHOD
+        names = ("observed_expected", "calibration_intercept", "calibration_slope")
+        crowded = len(evidence.scored) > MOST_ACCURACY_ROWS
+        samples = [view.sample.name for view in evidence.views] if crowded else [*judged]
+        draft.show(
+            TableView(
+                caption="Accuracy: how close the probabilities are to the outcomes",
+                basis=". ".join([*(judged[name] for name in samples), *own_bases]),
+                table=table,
+                where={"sample": [*samples, *own_names, RESAMPLED], "model": [*calibrated]},
+                index=[MODEL, SAMPLE],
+                columns=metric_columns(MEASURES, "brier", "log_loss") + metric_columns(MEASURES, *names, interval=True),
+                footnote="Lower Brier scores and log-losses are better. "
+                f"The ideal ratio and slope are 1, and the ideal intercept 0. {footnote}",
+            )
+        )
+    documented.compare(draft, evidence)
+    for each in scored:
+        held_out = any(other.validation and other.model == each.model for other in evidence.scored)
+        _remarks(draft, each, validated=held_out or each.model in corrected)
+    wider, warned = by_shared_sample(own), set[str]()
+    for view in evidence.views:
+        for each in view.scored:
+            for warning in causes(each, evidence.training.get(each.model), said):
+                draft.note(warning, "warning")
+            if alone := wider.get((each.model, each.sample.name)):
+                material = each.sample.cases <= (1 - MATERIAL_SHARE) * alone.sample.cases
+                draft.note(_own_cases(each, alone), "warning" if material and each.model not in warned else "note")
+                if material:
+                    warned.add(each.model)
+    return draft
+
+
+def _own_cases(shared: Scored, own: Scored) -> str:
+    text = (
+        f"{shared.title} is compared with the other models on the {counted(shared.sample.cases, 'case')} that they all "
+        f"score. Checks of its headline figures use all the {number(own.sample.cases, 'count')} that it scores"
+    )
+    if shared.sample.name != "all":
+        text += f" in {shared.sample.phrase}"
+    aucs = [each.estimate(discrimination.auc) for each in (own, shared)]
+    if all(auc.defined for auc in aucs):
+        text += f", where its AUC is {number(aucs[0].value, 'index')} against {number(aucs[1].value, 'index')}"
+    return f"{text}."
+
+
+def _sentence(view: View) -> str:
+    verdict = winners.judge(view)
+    if verdict.winner is None:
+        aucs = verdict.extent(lambda each: each.estimate(discrimination.auc).value, "index")
+        return f"{verdict.clause}: the AUC is {aucs}."
+    auc = with_interval(verdict.winner.estimate(discrimination.auc), "index")
+    return (
+        f"{verdict.clause}, with an AUC of {auc}." if verdict.clause else f"{verdict.winner.title} has an AUC of {auc}."
+    )
+
+
+def _remarks(draft: Draft, scored: Scored, validated: bool) -> None:
+    if not validated:
+        draft.note(
+            f"{scored.title} has no validation sample, so its figures are in-sample and flatter it. "
+            "Hold cases out with [split] or [samples], or add [evaluations.resampling].",
+            "warning",
+        )
+    if not scored.sample.outcomes:
+        if scored.table.probability is not None:
+            mean = number(calibration.mean_prediction(scored.table), "rate")
+            draft.note(f"{scored.subject}: there are no outcomes yet. The mean prediction is {mean}.")
+        return
+    if scored.validation or not validated:
+        note_related_censoring(draft, scored)
+    if scored.table.probability is not None and (certain := scored.recalibration.left_out):
+        draft.note(
+            f"{scored.subject}: {counted(certain, 'case')} predicted at exactly 0 or 1 cannot enter the "
+            "calibration intercept and slope. In the log-loss, a probability is at least 1e-15."
+        )

@@ -1,0 +1,167 @@
+"""What may be said of one feature. No figure here is one case's own value."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.disclosure import FEW_CASES
+from reportgen.draft import Row, rows_of
+from reportgen.features.bands import Levels, common_levels
+from reportgen.features.binning import interval_names
+from reportgen.features.identifiers import are_codes, count_rows
+from reportgen.features.strength import Univariate
+from reportgen.stats.edges import cuts_of, even_edges
+from reportgen.stats.estimates import Floats, Ints, divide
+from reportgen.stats.quantiles import quantiles
+from reportgen.stats.tally import between, by_class
+from reportgen.wording import counted, number, plain
+
+BARS = 12
+SHARES = {"p1": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
+
+
+@dataclass(frozen=True)
+class FeatureSummary(Univariate):
+    label: str = ""
+    declared: bool = False  # in data.numeric, which overrules a likeness to identifiers
+    withheld: bool = False  # text that may be names, so that none of its levels is written
+
+    @cached_property
+    def cases(self) -> Floats:
+        """At each of a number's values."""
+        return np.asarray(self.table.count[0] + self.table.count[1])
+
+    @cached_property
+    def holders(self) -> Floats:
+        """The individuals behind each of a number's values. One person's income may be on many rows of a panel."""
+        if self.rows.person is None:
+            return self.cases
+        return self.rows.holders(pd.Index(self.table.risk).get_indexer(pd.Index(self.values)), len(self.cases))
+
+    @cached_property
+    def distinct(self) -> int:
+        return len(self.table.risk) if self.numeric else self.values.nunique()
+
+    @property
+    def missing_share(self) -> float:
+        mass = self.groups[1]
+        return float(mass[:, -1].sum() / mass.sum())
+
+    @property
+    def constant(self) -> bool:
+        """A flag that is either set or missing is not."""
+        return self.distinct + bool(self.missing_share) <= 1
+
+    @cached_property
+    def identifier(self) -> bool:
+        values, cases = self.table.risk, self.table.cases
+        return self.numeric and not self.declared and (are_codes(self.name, values, cases) or count_rows(values, cases))
+
+    @cached_property
+    def mean(self) -> float:
+        return float(divide(self.table.pooled @ self.table.risk, self.table.pooled.sum()))
+
+    @cached_property
+    def percentiles(self) -> dict[str, float]:
+        """Kept a few cases in from each end, and rounded unless several cases share the value."""
+        table = self.table
+        if not self.numeric or self.identifier or self.holders.sum() < 2 * FEW_CASES:
+            return {}
+        inner = table.risk[np.searchsorted(np.cumsum(self.holders), [FEW_CASES, self.holders.sum() - FEW_CASES + 1])]
+        found = quantiles(table.risk, table.pooled, table.cases, list(SHARES.values())).clip(*inner)
+        decimals = 2 - math.floor(math.log10(max(found[-1] - found[0] or 1, 1e-280)) + 1e-9)
+        at = np.searchsorted(table.risk, found)
+        shared = (table.risk[at] == found) & (self.holders[at] >= FEW_CASES)
+        rounded = np.round(found * (1 + 1e-11), decimals)  # so that rounding error does not settle a half
+        return dict(zip(SHARES, np.where(shared, found, rounded).tolist(), strict=True))
+
+    @cached_property
+    def levels(self) -> Levels:
+        return common_levels([(self.values, self.rows)])
+
+    @cached_property
+    def level_codes(self) -> Ints:
+        return self.levels.codes(self.values).astype(np.intp)
+
+    @cached_property
+    def _level_totals(self) -> tuple[Floats, Floats]:
+        rows, size = self.rows, len(self.levels.names)
+        count = by_class(self.level_codes, size, rows.outcome, rows.count)
+        return count, by_class(self.level_codes, size, rows.outcome, rows.mass) if rows.rescaled else count
+
+    @property
+    def kind(self) -> str:
+        if self.identifier:
+            return "Identifier"
+        return ("Flag" if self.distinct == 2 else "Number") if self.numeric else "Category"
+
+    def summary(self) -> Row:
+        row: Row = {"feature": self.name, "label": self.label, "type": self.kind, "distinct": self.distinct}
+        row |= {"missing": int(self.groups[0][:, -1].sum()), "missing_share": self.missing_share}
+        row |= dict.fromkeys(["mean", "sd", *SHARES]) | self.percentiles
+        if self.percentiles:
+            table = self.table
+            variance = table.pooled @ (table.risk - self.mean) ** 2 / table.pooled.sum()
+            row |= {"mean": self.mean, "sd": math.sqrt(variance * table.cases / (table.cases - 1))}
+        return row | {"auc": self.auc.value, "summary": self._words()}
+
+    def _words(self) -> str:
+        if not self.distinct:
+            return "No values"
+        if self.withheld:
+            return f"{counted(self.distinct, 'level')}, not shown"
+        if not self.numeric:
+            mass = self._level_totals[1].sum(axis=0)
+            words, commonest = (
+                counted(self.distinct, "level"),
+                int(mass[:-2].round(9).argmax()) if len(mass) > 2 else -1,
+            )
+            share = number(mass[commonest] / mass.sum(), "percent")
+            return words + f"; {self.levels.names[commonest]} {share}" * (commonest >= 0)
+        if not self.percentiles:
+            return counted(self.distinct, "value")
+        low, middle, high = (number(self.percentiles[key], "points") for key in ("p1", "median", "p99"))
+        if self.distinct == 2 and self.holders.min() >= FEW_CASES:
+            share = number(self.table.pooled[1] / self.table.pooled.sum(), "percent")
+            return f"{share} are {number(self.table.risk[1], 'points')}"
+        return f"{middle} ({low} to {high})"
+
+    def distribution(self) -> Iterator[Row]:
+        """A number's histogram has open ends. Only a category's commonest levels are drawn."""
+        if self.withheld or (self.numeric and not self.percentiles):
+            return iter([])
+        names, count, mass = self._histogram() if self.numeric else (self.levels.names[:-1], *self._level_totals)
+        count, mass = count[:, : len(names)], mass[:, : len(names)]
+        cases, shares = count.sum(axis=0), divide(mass, self.groups[1].sum(axis=1, keepdims=True))
+        drawn = self.numeric | (np.argsort(np.argsort(-cases, kind="stable")) < BARS) & (cases > 0)
+        found = rows_of(
+            feature=self.name,
+            bin=names,
+            rows=cases.astype(int),
+            events=count[1].astype(int),
+            non_event_share=shares[0],
+            event_share=shares[1],
+            drawn=drawn,
+        )
+        return (row for row in found if self.numeric or row["rows"])
+
+    def _histogram(self) -> tuple[list[str], Floats, Floats]:
+        table = self.table
+        if len(table.risk) <= BARS and self.holders.min() >= FEW_CASES:
+            return [*map(plain, table.risk)], table.count, table.mass
+        low, high = self.percentiles["p1"], self.percentiles["p99"]
+        edges = even_edges(low, high, BARS)
+        if high - low <= BARS and (table.risk == table.risk.round()).all():
+            edges = np.arange(np.floor(low), high)
+        edges = edges if len(edges) else np.array([low])
+        cuts = np.r_[0, cuts_of(table.risk, edges), len(table.risk)]
+        starts = np.unique(cuts[:-1][cuts[:-1] < len(table.risk)])
+        count, mass = np.zeros((2, 2, len(edges) + 1))
+        count[:, np.diff(cuts) > 0], mass[:, np.diff(cuts) > 0] = (
+            between(each, starts[1:]) for each in (table.count, table.mass)
+        )
+        return interval_names(edges.tolist(), "right"), count, mass

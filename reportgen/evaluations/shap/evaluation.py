@@ -1,0 +1,164 @@
+"""How much each feature adds to each prediction."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.data.options import ColumnUse, DataOptions
+from reportgen.data.rows import Dataset
+from reportgen.draft import Draft
+from reportgen.errors import Problems, quote
+from reportgen.evaluations.common.background import BackgroundCases, Miniatures
+from reportgen.evaluations.common.model_view import Explanation, ModelView, OutputScale, check_features
+from reportgen.evaluations.common.value_grids import ValueGrid
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.evaluations.shap.example_cases import ExampleCase, find_case, typical_cases
+from reportgen.evaluations.shap.section import Explained, ShapLayout, describe_shap
+from reportgen.evaluations.shap.shap_values import AVERAGED_TREES, Explainer, Values, tree_model
+from reportgen.options import Distinct, NonEmptyList
+from reportgen.results import Measure
+from reportgen.stats.estimates import Ints
+
+USUAL_ROWS = 500
+# An additive model costs a prediction of all its features, for each feature and case.
+ADDITIVE_CELLS, ADDITIVE_ROWS = 30_000_000, (2000, 50_000)
+PREDICTIONS_PER_CASE, BACKGROUND = 10_000, (50, 400)
+CANDIDATES = 3000  # for the background
+CANDIDATES_PER_CASE, MOST_CANDIDATES = 16, 100_000  # for the cases to explain
+ENUMERATED, PORTRAIT_COALITIONS = 8, 2**10
+
+
+class Shap(Explanation):
+    """SHAP values: each prediction, split into a part for each feature."""
+
+    heading = "What drives the predictions (SHAP)"
+    needs_outcomes = False
+    method = (
+        "A feature's SHAP value is its average effect on a case's prediction as the features become known in every "
+        "possible order, with unknown ones taken from a background of training cases (the interventional form). The "
+        "values and the background's mean add up to the prediction that this pack judges, which is checked for every "
+        "case. A column has one value, however it is encoded or binned. They come from the shap package: its linear "
+        "explainer where the model is a sum of one term for each column, with the whole training sample as background; "
+        "its tree explainer for ensembles that it can read; and otherwise its kernel explainer. For the last two, the "
+        "cases explained and the background agree with their samples on each feature's effect. A typical case is "
+        "made up of the rounded medians and commonest levels in the lowest, middle or highest tenth of risk, and is "
+        "never a profile that only a few real cases have. Charts draw the most extreme 0.5% of values at their ends. "
+        "SHAP values describe the model, not causes."
+    )
+    measures = {"mean_abs_shap": Measure(label="Mean absolute SHAP value", format="fine")}
+
+    scale: OutputScale | None = None
+    """The default is "logit", but "probability" for a forest, and for a model that gives some case no risk at all."""
+    features: Distinct[str] | None = Field(default=None, max_length=12)
+    """The columns that get a dependence plot. The default is the three most important."""
+    top: int = Field(default=12, ge=1, le=25)
+    """The features in the bars and the beeswarm. The table has them all."""
+    reasons: int = Field(default=4, ge=1, le=6)
+    """The most adverse reasons to list for each case."""
+    ids: NonEmptyList[str | int] | None = Field(default=None, max_length=20)
+    """Real cases to explain in place of typical ones, by `data.id`. Their ids and features are printed."""
+    rows: NonEmptyList[int] | None = Field(default=None, max_length=20)
+    """The same, by their place among the data's rows, counted from 1."""
+    max_rows: int | None = Field(default=None, ge=10, le=100_000)
+    """The most cases to explain. The default is 500, and up to 50,000 for an additive model."""
+    background: int | None = Field(default=None, ge=1, le=1000)
+    """The training cases that stand in for unknown features. The default is 50 to 400, and 400 for a waterfall."""
+    explainer: Literal["auto", "kernel"] = "auto"
+    """With "kernel", no model gets the linear or the tree explainer. It is slower, but needs only predictions."""
+    coalitions: int | None = Field(default=None, ge=30, le=100_000)
+    """For the kernel explainer: the subsets of features to try. The default is all of them for up to 8 features, and
+    otherwise 130 and 4 for each feature."""
+
+    def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
+        return [ColumnUse(f"{key}.ids", data.id, "code")] if self.ids and data.id else []
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        check_features(f"{key}.features", self.features or [], self.select(pairings), problems)
+        dataset = pairings[0].dataset
+        if self.ids and not dataset.options.id:
+            problems.add(f"{key}.ids", "this needs data.id. Without one, name cases by their numbers in rows.")
+            return
+        for option, wanted, portrait in self._named(dataset):
+            if (found := len(portrait.frame)) != 1:
+                reason = f"{found:,} rows have" if found else "is not in the data, or was excluded"
+                problems.add(f"{key}.{option}", f"found {quote(wanted)}, which {reason}.")
+
+    def _named(self, dataset: Dataset) -> Iterator[tuple[str, str | int, ExampleCase]]:
+        for use in self.uses("", dataset.options):
+            for wanted in self.ids or []:
+                yield "ids", wanted, ExampleCase(f"Case {wanted}", find_case(dataset, use.slot, wanted))
+        for row in self.rows or []:
+            yield "rows", row, ExampleCase(f"Row {row}", find_case(dataset, None, row))
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        explained: list[Explained] = []
+        for view in self.views(evidence):
+            for each in view.scored:
+                first = all(other.scored.model != each.model for other in explained)
+                explained.append(self._explained(each, View(view.sample, [each]), evidence.seed, first))
+        describe_shap(draft, explained, ShapLayout(self.top, self.features, self.reasons, not (self.ids or self.rows)))
+
+    def _explained(self, scored: Scored, view: View, seed: int, portrayed: bool) -> Explained:
+        subject, rows, training = ModelView.of(scored), scored.sample.rows, scored.dataset.reference.rows
+        grids = [ValueGrid.learn(feature, training) for feature in subject.features]
+        portraits = []
+        if portrayed:
+            portraits = [named for *_, named in self._named(scored.dataset)] or list(
+                typical_cases(scored, subject, grids)
+            )
+        singled = [pd.concat([subject.read(each.frame) for each in portraits])] if portraits else []
+        explainer = Explainer(subject, self.scale or _natural_scale(subject, scored), seed)
+
+        many = int(np.clip(ADDITIVE_CELLS // len(subject.features) ** 2, *ADDITIVE_ROWS))
+        few = self.max_rows or USUAL_ROWS
+
+        def drawn(additive: bool) -> BackgroundCases:
+            most = self.max_rows or many if additive else min(CANDIDATES_PER_CASE * few, MOST_CANDIDATES)
+            return BackgroundCases.of(subject, rows, most, seed)
+
+        def computed() -> tuple[Ints | None, list[Values]]:
+            places = Miniatures(subject, pool := drawn(False), explainer.scale, seed, sizes=True).places(few)
+            backgrounds = Miniatures(
+                subject, BackgroundCases.of(subject, training, CANDIDATES, seed), explainer.scale, seed
+            )
+            return places, self._from_background(explainer, backgrounds, [pool.picked(places).frame, *singled])
+
+        everyone, places, found = BackgroundCases.of(subject, training, many, seed), None, None
+        if self.explainer == "auto" and explainer.is_additive(everyone):
+            # These stay out of the cache, since a case's features could be read back from them.
+            found = explainer.linear([drawn(True).frame, *singled], everyone)
+        if found is None:
+            places, found = self.remembered(scored, seed, computed, singled)
+        cases = drawn(found[0].explainer == "linear").picked(places)
+        pairs = zip(found, [cases.frame, *singled], strict=True)
+        error = max(explainer.error(each.base + each.values.sum(axis=1), frame) for each, frame in pairs)
+        risks = [float(risk) for frame in singled for risk in subject.output(frame)]
+        return Explained(scored, view, explainer.scale, grids, cases, portraits, risks, found[0], found[-1], error)
+
+    def _from_background(
+        self, explainer: Explainer, backgrounds: Miniatures, parts: list[pd.DataFrame]
+    ) -> list[Values]:
+        """For the sample, and then for the cases shown one by one, which are few and get more care."""
+        size, found = len(explainer.subject.features), list[Values]()
+        usual = max(self.coalitions or (2**size if size <= ENUMERATED else 130 + 4 * size), 3 * size)
+        least, most = (self.background,) * 2 if self.background else BACKGROUND
+        by_trees = self.explainer == "auto" and tree_model(explainer.subject) is not None
+        efforts = [
+            (usual, least, min(max(PREDICTIONS_PER_CASE // usual, least), most)),
+            (max(usual, PORTRAIT_COALITIONS), most, most),
+        ]
+        for cases, (coalitions, for_trees, for_kernel) in zip(parts, efforts, strict=False):
+            values = explainer.trees(cases, backgrounds.of_size(for_trees)) if by_trees else None
+            found.append(values or explainer.kernel(cases, backgrounds.of_size(for_kernel), coalitions))
+        return found
+
+
+def _natural_scale(subject: ModelView, scored: Scored) -> OutputScale:
+    """A forest averages probabilities, so only on that scale is its explainer exact."""
+    kind = type(tree_model(subject)).__name__
+    averaged = kind.startswith(AVERAGED_TREES)
+    return "probability" if averaged or scored.table.p.min() == 0 else "logit"

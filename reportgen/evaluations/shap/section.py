@@ -1,0 +1,328 @@
+"""The tables and charts of SHAP values. Those of many cases hold binned shares, never a case's own values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.labels import name_key
+from reportgen.disclosure import WITHHELD
+from reportgen.draft import Draft, Row
+from reportgen.evaluations.common.background import BackgroundCases
+from reportgen.evaluations.common.model_view import SCALE_WORDS, OutputScale
+from reportgen.evaluations.common.value_grids import ValueGrid, in_words
+from reportgen.evaluations.evidence import Scored, View
+from reportgen.evaluations.shap.example_cases import BANDS, ExampleCase
+from reportgen.evaluations.shap.shap_values import TOLERANCE, Values
+from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, Where, column
+from reportgen.stats.estimates import Floats
+from reportgen.wording import counted, join_words, number
+
+SWARM_BINS, CLOUD_BINS, SHADES = 70, 30, 5
+TAIL = 0.005
+USUAL_PLOTS, WATERFALL_STEPS = 3, 6
+NEGLIGIBLE = 1e-9
+LEAST_REASON = 0.01  # of all the effects on a case
+NAMES = Axis(label="", names=True)
+ZERO = Guide(label="", x=0)
+
+
+class ShapLayout(NamedTuple):
+    top: int
+    plotted: list[str] | None
+    reasons: int
+    made_up: bool
+
+
+@dataclass(frozen=True)
+class Explained:
+    scored: Scored
+    view: View
+    scale: OutputScale
+    grids: list[ValueGrid]  # one for each feature
+    cases: BackgroundCases
+    portraits: list[ExampleCase]
+    risks: list[float]  # of the portraits
+    found: Values  # for the cases
+    portrayed: Values  # for the portraits, if there are any
+    error: float
+
+    @property
+    def values(self) -> Floats:
+        return self.found.values
+
+    @property
+    def distinct(self) -> int:
+        """A heavy case may be chosen twice."""
+        return len(self.cases.frame.drop_duplicates())
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.asarray(self.cases.share @ np.abs(self.values))
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.sizes.sum() > NEGLIGIBLE)
+
+    @cached_property
+    def order(self) -> list[int]:
+        return list(np.argsort(-self.sizes.round(12), kind="stable"))
+
+    def axis(self, label: str, shared: Sequence[float] = ()) -> Axis:
+        """It reaches past the `shared` values, so that several panels can have it."""
+        axis = Axis(label=f"{label} ({SCALE_WORDS[self.scale]})", format="points" if self.scale == "logit" else "step")
+        margin = 0.05 * np.ptp(shared or [0])
+        return axis.but(low=float(min(shared) - margin), high=float(max(shared) + margin)) if margin else axis
+
+    def plotted(self, layout: ShapLayout) -> list[int]:
+        if layout.plotted is None:
+            shown = [place for place in self.order if not self.grids[place].feature.hidden]
+            return [place for place in shown if self.sizes[place] > NEGLIGIBLE][:USUAL_PLOTS]
+        places = {grid.feature.key: place for place, grid in enumerate(self.grids)}
+        return [places[name_key(name)] for name in layout.plotted if name_key(name) in places]
+
+
+def describe_shap(draft: Draft, explained: Sequence[Explained], layout: ShapLayout) -> None:
+    if not explained:
+        draft.lead = "No model kept a feature, so there is nothing to show."
+        return
+    tables = {
+        "importance": ("Mean absolute SHAP values", _importance),
+        "beeswarm": ("Shares of cases by SHAP value and feature value", _swarm),
+        "dependence": ("Shares of cases by feature value and SHAP value", _clouds),
+        "waterfall": ("Steps of the waterfalls", _steps),
+        "cases": ("SHAP values of single cases", _contributions),
+        "reasons": ("Adverse reasons", _reasons),
+        "explainers": ("How the values were computed", _explainer),
+    }
+    for name, (title, rows) in tables.items():
+        draft.table(name, title, [each.scored.key | row for each in explained for row in rows(each, layout)])
+    moving = [each for each in explained if each.moves]
+    draft.lead = _lead(moving) if moving else ""
+    if still := list(dict.fromkeys(each.scored.title for each in explained if not each.moves)):
+        draft.lead = f"{draft.lead} No feature moves the predictions of {join_words(still)}.".strip()
+    for each in explained:
+        for grid, size in zip(each.grids, each.sizes, strict=True):
+            draft.metric("mean_abs_shap", size, **each.scored.key, at={"feature": grid.feature.name})
+        if each.moves:
+            _show_overview(draft, each, layout)
+            _show_portraits(draft, each, layout)
+        if each.error > TOLERANCE:
+            gap = number(each.error, "significant")
+            text = f"its SHAP values miss its predictions by up to {gap}. Its output for a case may not be repeatable"
+            draft.note(f"{each.scored.title}: {text}.", "warning")
+    portrayed = {each.scored.model: each for each in reversed(explained)}.values()
+    if layout.made_up and any(len(each.portraits) < len(BANDS) for each in portrayed):
+        draft.note("Some typical cases are left out, because each would match a few real cases.")
+
+
+def _lead(explained: Sequence[Explained]) -> str:
+    first = explained[0]
+    strongest = [place for place in first.order[:3] if first.sizes[place] > NEGLIGIBLE]
+    names = [first.grids[place].feature.label for place in strongest]
+    lead = f"On {first.view.phrase}, the predictions of {first.scored.title} are moved most by {join_words(names)}"
+    if np.count_nonzero(first.sizes > NEGLIGIBLE) > len(strongest):
+        share = first.sizes[strongest].sum() / first.sizes.sum()
+        lead += f", with {number(share, 'percent')} of all the features' effect"
+    others = {each.scored.title: each for each in reversed(explained) if each.scored.model != first.scored.model}
+    tops = {title: each.grids[each.order[0]].feature.label for title, each in reversed(others.items())}
+    if differing := [f"{top} in {title}" for title, top in tops.items() if top != names[0]]:
+        return f"{lead}. The strongest feature is {join_words(differing, most=4)}."
+    return f"{lead}." + " The first of those leads in every model." * bool(tops)
+
+
+def _importance(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    for rank, place in enumerate(each.order, start=1):
+        feature = each.grids[place].feature
+        row = {"feature": feature.name, "mean_abs_shap": each.sizes[place], "scale": each.scale}
+        yield row | {"rank": rank, "label": feature.label}
+
+
+def _explainer(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    found = each.found
+    row = {"explainer": found.explainer, "exact": found.exact, "scale": each.scale, "base_value": found.base}
+    yield row | {"distinct_cases": each.distinct, "background": found.background, "additivity_error": each.error}
+
+
+def _binned(values: Floats, bins: int) -> Floats:
+    """The middles of bins of a round width."""
+    width = float(f"{max(float(np.ptp(values)), 1e-6) / bins:.1g}")
+    return np.asarray((np.round(values / width + 1e-7) * width).round(12) + 0.0)
+
+
+def _shares(each: Explained, **keys: object) -> list[Row]:
+    frame = pd.DataFrame(keys | {"share": each.cases.share})
+    return frame.groupby(list(keys), dropna=False).sum().reset_index().to_dict("records")  # type: ignore[return-value]
+
+
+def _trimmed(values: Floats) -> Floats:
+    """A few wild cases must not flatten the rest, so they are drawn at the ends."""
+    low, high = np.quantile(values, [TAIL, 1 - TAIL], axis=0)
+    return values.clip(low.min(), high.max())
+
+
+def _swarm(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    places = each.order[: layout.top]
+    for place, shap in zip(places, _binned(_trimmed(each.values[:, places]), SWARM_BINS).T, strict=True):
+        feature, shade = each.grids[place].feature, np.full(len(each.values), np.nan)
+        if (values := each.cases.frame[feature.slots[0]]).dtype.kind == "f":
+            ranks = values.rank() - values.rank().min()
+            shade = (ranks / (ranks.max() or 1) * (SHADES - 1)).round().to_numpy() / (SHADES - 1)
+        for row in _shares(each, shap=shap, relative_value=shade):
+            yield {"feature": feature.name, "label": feature.label} | row
+
+
+def _clouds(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    if not (places := each.plotted(layout)):
+        return
+    for place, shap in zip(places, _binned(_trimmed(each.values[:, places]), CLOUD_BINS).T, strict=True):
+        grid = each.grids[place]
+        for row in _shares(each, place=grid.places(each.cases.frame), shap=shap):
+            yield grid.cells(row.pop("place")) | row
+
+
+def _parts(each: Explained) -> Iterator[tuple[ExampleCase, float, list[Row]]]:
+    """Each portrait's features, largest effect first."""
+    for portrait, risk, values in zip(each.portraits, each.risks, each.portrayed.values, strict=False):
+        rows = []
+        for place in np.argsort(-np.abs(values).round(12), kind="stable"):
+            feature = each.grids[place].feature
+            value = WITHHELD if feature.hidden else in_words(portrait.frame[feature.slots[0]].iloc[0])
+            rows.append({"feature": feature.name, "value": value, "label": f"{feature.label}: {value}"})
+            rows[-1]["shap"] = values[place]
+        yield portrait, risk, rows
+
+
+def _contributions(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    for portrait, risk, rows in _parts(each):
+        yield from ({"case": portrait.name, "risk": risk, "base_value": each.portrayed.base} | row for row in rows)
+
+
+def _steps(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    for portrait, _, rows in _parts(each):
+        steps = [(row["label"], row["shap"]) for row in rows if abs(row["shap"]) > NEGLIGIBLE]
+        if len(rest := steps[WATERFALL_STEPS:]) > 1:
+            steps[WATERFALL_STEPS:] = [(f"{len(rest):,} other features", sum(shap for _, shap in rest))]
+        start = each.portrayed.base
+        for label, shap in steps:
+            size = number(shap, "ratio" if each.scale == "logit" else "percent")
+            step = {"case": portrait.name, "label": f"{label} ({'+' if shap > 0 else ''}{size})", "shap": shap}
+            yield step | {"start": start, "end": start + shap, "raises": int(shap > 0)}
+            start += shap
+
+
+def _reasons(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    for portrait, risk, rows in _parts(each):
+        least = max(LEAST_REASON * sum(abs(row["shap"]) for row in rows), NEGLIGIBLE)
+        adverse = [row["label"] for row in rows if row["shap"] > least] or ["none"]
+        reasons = {
+            f"reason_{place + 1}": [*adverse, *[None] * layout.reasons][place] for place in range(layout.reasons)
+        }
+        yield {"case": portrait.name, "risk": risk} | reasons
+
+
+def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
+    where: Where = each.scored.key
+    top: Where = {"rank": list(range(1, layout.top + 1))}
+    bars = Layer(mark="bars", table=f"{draft.id}.importance", where=where | top, x="mean_abs_shap", y="label")
+    swarm = Layer(
+        mark="swarm",
+        table=f"{draft.id}.beeswarm",
+        where=where,
+        x="shap",
+        y="label",
+        amount="share",
+        shade="relative_value",
+    )
+    found, features = each.found, len(each.grids)
+    how = f"{'Exact values' if found.exact else 'Values'} from the {found.explainer} explainer"
+    if found.stretched:
+        how += ", scaled to follow the calibration curve"
+    elif not found.exact:
+        how += ", estimated by sampling" if found.explainer == "kernel" else ", summed over each feature's inputs"
+    remarks = [f"{how}, for {counted(each.distinct, 'distinct case')}. Categories and missing values are grey."]
+    remarks += [f"The first {layout.top} of {features:,} features are shown."] * (features > layout.top)
+    draft.show(
+        Chart(
+            caption=f"Effect of each feature in {each.scored.title}",
+            basis=each.view.basis,
+            panels=[
+                Panel(
+                    title="Average size",
+                    x=each.axis("Mean absolute SHAP value"),
+                    y=NAMES,
+                    layers=[bars.but(label="Average size")],
+                ),
+                Panel(title="Spread over cases", x=each.axis("SHAP value"), y=NAMES, layers=[swarm], guides=[ZERO]),
+            ],
+            shades=Axis(label="Feature's value", low=0, high=1),
+            shade_ends=("low", "high"),
+            footnote=" ".join(remarks),
+        )
+    )
+    cloud = Layer(mark="cloud", table=f"{draft.id}.dependence", x="", y="shap", amount="share")
+    y = each.axis("SHAP value", [row["shap"] for row in _clouds(each, layout)])
+    panels = [
+        Panel(
+            title=grid.feature.label,
+            x=grid.axis,
+            y=y,
+            layers=[cloud.but(where=where | grid.drawn(), x=grid.column, label=grid.feature.label)],
+            guides=[Guide(label="", y=0)],
+        )
+        for grid in (each.grids[place] for place in each.plotted(layout))
+        if grid.size
+    ]
+    if panels:
+        footnote = "Larger dots hold more cases. A vertical spread shows that the effect depends on other features."
+        footnote = "Larger dots hold more cases." if found.explainer == "linear" else footnote
+        caption = f"Effect by value of the feature in {each.scored.title}"
+        draft.show(Chart(caption=caption, basis=each.view.basis, panels=panels, footnote=footnote))
+
+
+def _show_portraits(draft: Draft, each: Explained, layout: ShapLayout) -> None:
+    if not each.portraits:
+        return
+    steps = Layer(
+        mark="spans", table=f"{draft.id}.waterfall", x="end", y="label", interval=("start", "end"), shade="raises"
+    )
+    x = each.axis("Prediction", [row[end] for row in _steps(each, layout) for end in ("start", "end")])
+    panels = [
+        Panel(
+            title=f"{portrait.name}: {number(risk, 'percent')}",
+            x=x,
+            y=NAMES,
+            layers=[steps.but(where=each.scored.key | {"case": portrait.name})],
+            guides=[Guide(label="Average case", x=each.portrayed.base)],
+        )
+        for portrait, risk in zip(each.portraits, each.risks, strict=True)
+    ]
+    basis = "Made-up cases, not real people" if layout.made_up else "Real cases, named in the spec"
+    for start in range(0, len(panels), 6):
+        draft.show(
+            Chart(
+                caption=f"From the average to one prediction of {each.scored.title}{', continued' * bool(start)}",
+                basis=basis,
+                panels=panels[start : start + 6],
+                per_row=1 if len(panels) <= len(BANDS) else 2,
+                shades=Axis(label="", low=0, high=1),
+                shade_ends=("Lowers the risk", "Raises the risk"),
+            )
+        )
+    draft.show(
+        TableView(
+            caption=f"Main adverse reasons in {each.scored.title}",
+            basis=basis,
+            table=f"{draft.id}.reasons",
+            where=each.scored.key,
+            index=[column("case", "Case")],
+            columns=[
+                column("risk", "Risk", "percent"),
+                *(column(f"reason_{n}", f"Reason {n}", blank=True) for n in range(1, layout.reasons + 1)),
+            ],
+            footnote="The features that raise the case's risk most above the average case's, largest first.",
+        )
+    )

@@ -1,0 +1,224 @@
+"""An acceptance strategy in money: exposure, losses and profit at each cut-off."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from reportgen.data.options import ColumnUse, DataOptions
+from reportgen.data.rows import Rows
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.errors import Problems, quote
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.common import winners
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.evaluations.performance.section import metric_columns
+from reportgen.exhibits import MODEL, Axis, Chart, Layer, Panel, TableView, column
+from reportgen.options import Probability
+from reportgen.results import Measure
+from reportgen.stats import influence
+from reportgen.stats.comparison import Cases
+from reportgen.stats.discrimination import first_best, risk_at
+from reportgen.stats.estimates import Estimate, Floats
+from reportgen.stats.influence import Figure
+from reportgen.wording import counted, number
+
+MEASURES = {
+    "accepted_exposure": Measure(label="Accepted exposure", format="count"),
+    "expected_loss": Measure(label="Expected loss", format="count"),
+    "realised_loss": Measure(label="Realised loss", format="count"),
+    "profit": Measure(label="Profit", format="count"),
+    "profit_gain": Measure(label="Gain on accepting all", format="count"),
+}
+METHOD = (
+    "An accepted case earns the margin on its exposure if it has no event, and loses the loss given default on its "
+    "exposure if it has one. Expected loss is probability × loss given default × exposure. The best cut-off has the "
+    "highest profit on the training rows, and is then applied unchanged to the other samples."
+)
+RATES = np.arange(10, 0, -1) / 10
+MOST_MODELS_TABULATED = 2
+SERIOUS_SHARE = 0.05  # of cases without an exposure
+CUTOFF, ACCEPTED = column("cutoff", "Cut-off", "cutoff"), column("accept_rate", "Accepted", "percent")
+
+
+class Ledger(NamedTuple):
+    """What each cut accepts."""
+
+    accepted_exposure: Floats
+    expected_loss: Floats
+    realised_loss: Floats
+    profit: Floats
+
+    @property
+    def best(self) -> int:
+        return first_best(self.profit / (self.accepted_exposure[-1] or 1))
+
+
+class InMoney(Evaluation):
+    loss_given_default: Probability | str | None = None
+    """The share of the exposure that an event loses, or a column of them. With margin and `data.exposure`, it puts
+    the strategy into money."""
+    margin: Annotated[float, Field(ge=0, le=10)] | str | None = None
+    """The share of the exposure that a case without an event earns, or a column of them."""
+
+    @model_validator(mode="after")
+    def _both(self) -> Self:
+        if (self.loss_given_default is None) != (self.margin is None):
+            raise ValueError("loss_given_default and margin go together.")
+        return self
+
+    def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
+        named = {"loss_given_default": self.loss_given_default, "margin": self.margin}
+        return [
+            ColumnUse(f"{key}.{option}", name, "probability") for option, name in named.items() if isinstance(name, str)
+        ]
+
+    def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
+        super().check(key, pairings, problems)
+        dataset = pairings[0].dataset
+        if self.margin is not None and dataset.options.exposure is None:
+            problems.add(f"{key}.margin", "a strategy in money needs data.exposure to name the column of amounts.")
+        for use in self.uses(key, dataset.options):
+            judged = [each.rows for each in dataset.samples.values() if each.outcomes]
+            if faulty := sum(rows.cases_where(~rows.frame[use.slot].between(0, 1)) for rows in judged):
+                found = f"found {quote(use.name)}, which is empty or outside 0 to 1 for {counted(faulty, 'case')}"
+                problems.add(use.key, f"{found}; every case needs a share, such as 0.45 or 45%.")
+
+    def _amounts(self, scored: Scored) -> tuple[Floats, Floats, Floats, Floats]:
+        """What accepting one case of each row adds to each column of the ledger."""
+        rows, table = scored.sample.rows, scored.table
+        exposure = np.fmax(np.asarray(rows.exposure), 0)
+        at_stake = exposure * _share(self.loss_given_default, rows)
+        lost, earned = at_stake * rows.outcome, exposure * _share(self.margin, rows) * ~rows.outcome
+        expected = at_stake * (math.nan if table.probability is None else table.p[table.place])
+        return exposure, expected, lost, earned - lost
+
+    def _ledger(self, scored: Scored) -> Ledger:
+        place, mass = scored.table.place, scored.sample.rows.mass
+        return Ledger(*(np.r_[0, np.bincount(place, mass * each).cumsum()] for each in self._amounts(scored)))
+
+    def _sentence(self, view: View, cutoffs: dict[str, float], chosen: list[Row]) -> str:
+        def profit(cases: Cases, scored: Scored) -> Figure:
+            *_, profits = self._amounts(scored)
+            return influence.mean(cases, np.where(scored.risk <= cutoffs[scored.model], profits, 0))
+
+        rows = {row["model"]: row for row in chosen if row["sample"] == view.sample.name}
+        first = view.scored[0]
+        everyone = number(rows[first.model]["profit"] - rows[first.model]["profit_gain"], "count")
+        hindsight = first.training or view.sample is first.dataset.pooled
+        verdict = winners.judge(view, profit, in_sample=hindsight)
+        if verdict.winner is None:
+            return (
+                f"On profit, {verdict.clause}: on {view.phrase}, their most profitable training cut-offs earn "
+                f"{verdict.extent(lambda each: rows[each.model]['profit'], 'count')}, against {everyone} for "
+                "accepting all."
+            )
+        row = rows[verdict.winner.model]
+        opening = f"On profit, {verdict.clause}: its" if verdict.clause else "The"
+        return (
+            f"{opening} most profitable training cut-off accepts {number(row['accept_rate'], 'percent')} of "
+            f"{view.phrase} and earns {number(row['profit'], 'count')}, against {everyone} for accepting all."
+        )
+
+    def show_money(self, evidence: Evidence, draft: Draft) -> None:
+        draft.methods["Strategy in money"] = METHOD
+        best = {model: risk_at(each.table, self._ledger(each).best) for model, each in evidence.training.items()}
+        steps, chosen = [], []
+        points: list[Row] = []
+        for each in evidence.scored:
+            ledger, table, shares = self._ledger(each), each.table, np.arange(101) / 100
+            for rate, risk in zip(RATES.tolist(), table.quantiles(RATES), strict=True):
+                steps.append(_line(draft, each, ledger, risk, target_rate=rate))
+            points += rows_of(
+                **each.key, accept_rate=shares, profit=np.interp(shares, table.accept_rate, ledger.profit)
+            )
+            if each.model in best:
+                row = _line(draft, each, ledger, best[each.model], best="profit")
+                chosen.append(row | {"hindsight_profit": ledger.profit.max()})
+            rows = each.sample.rows
+            if unknown := rows.cases_where(~(np.asarray(rows.exposure) >= 0)):
+                draft.note(
+                    f"In {each.sample.phrase}, the exposure of {counted(unknown, 'case')} is missing or negative, "
+                    "and counts as none in the sums of money.",
+                    "warning" if unknown > SERIOUS_SHARE * rows.cases else "note",
+                )
+        tables = (
+            draft.table("money", "Exposure, loss and profit at each rate of acceptance", steps),
+            draft.table("profit", "Profit curves", points),
+            draft.table("best", "The most profitable training cut-off", chosen) if chosen else None,
+        )
+        if chosen and evidence.drawable:
+            draft.lead += " " + self._sentence(evidence.drawable[0], best, chosen)
+        if not chosen:
+            draft.note("No best cut-off is chosen, since there are no training rows to choose it on. Add a [split].")
+        _show(draft, evidence, *tables)
+
+
+def _share(given: float | str | None, rows: Rows) -> Floats | float:
+    return rows.frame[ColumnUse("", given, "probability").slot].to_numpy() if isinstance(given, str) else given or 0
+
+
+def _line(draft: Draft, scored: Scored, ledger: Ledger, risk: float, **at: float | str) -> Row:
+    cut = int(scored.table.cuts(risk))
+    values = {name: amounts[cut] for name, amounts in ledger._asdict().items()}
+    values["profit_gain"] = ledger.profit[cut] - ledger.profit[-1]
+    if scored.table.probability is None:  # even where nothing is accepted
+        values["expected_loss"] = math.nan
+    reason = "the model gives no probabilities"
+    scored.publish(draft, {name: Estimate(value, reason=reason) for name, value in values.items()}, **at)
+    decision = {
+        "cutoff": scored.scale.printed(risk),
+        "unit": scored.scale.unit,
+        "accept_rate": scored.table.accept_rate[cut],
+    }
+    return scored.key | at | decision | values
+
+
+def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str | None) -> None:
+    panels = []
+    for view in evidence.views:
+        line = Layer(mark="line", table=curves, where=view.where, x="accept_rate", y="profit")
+        panels.append(
+            Panel(
+                title=view.heading,
+                x=Axis(label="Cases accepted, safest first", low=0, high=1),
+                y=Axis(label="Profit", format="count"),
+                layers=[line, *([line.but(mark="points", table=chosen)] if chosen else [])],
+            )
+        )
+    footnote = "A dot marks the cut-off that was best on the training rows." if chosen else ""
+    draft.show(Chart(caption="Profit against acceptance", basis=evidence.basis, panels=panels, footnote=footnote))
+    if chosen:
+        draft.show(
+            TableView(
+                caption="The most profitable training cut-off, and what it earns",
+                basis=evidence.basis,
+                table=chosen,
+                where=evidence.where,
+                index=evidence.index,
+                columns=[
+                    CUTOFF,
+                    ACCEPTED,
+                    *metric_columns(MEASURES, "expected_loss", "realised_loss", "profit", "profit_gain"),
+                    column("hindsight_profit", "Best with hindsight", "count"),
+                ],
+            )
+        )
+    for view in evidence.views:
+        shown = view.scored if len(view.scored) <= MOST_MODELS_TABULATED else view.scored[:1]
+        draft.show(
+            TableView(
+                caption="Exposure, loss and profit at each cut-off",
+                basis=view.basis,
+                table=steps,
+                where=view.where | {"model": [each.model for each in shown]},
+                index=[*[MODEL] * (len(view.scored) > 1), CUTOFF],
+                columns=[
+                    ACCEPTED,
+                    *metric_columns(MEASURES, "accepted_exposure", "expected_loss", "realised_loss", "profit"),
+                ],
+                footnote=f"The other models are in tables/{steps}.csv." if len(shown) < len(view.scored) else "",
+            )
+        )

@@ -1,0 +1,17 @@
+"""Folds for a fit that cannot do without cross-validation."""
+
+import numpy as np
+
+from reportgen.data.folds import with_folds
+from reportgen.data.rows import Rows
+from reportgen.models.base import CannotFit
+
+
+def in_several_folds(rows: Rows, seed: int, remedy: str) -> Rows:
+    """`remedy` says how to do without them, as in 'set prune = "none"'."""
+    rows = with_folds(rows, seed)
+    if not np.any(rows.fold):
+        raise CannotFit(
+            f"its training rows form one group, which cannot be cross-validated. Check data.group, or {remedy}."
+        )
+    return rows

@@ -1,0 +1,1 @@
+"""What the models that are linear in their terms share."""

@@ -1,0 +1,232 @@
+"""The exhibits on a GLM's terms: their selection, tests, importance and curves."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, column
+from reportgen.features.encoding import Numeric
+from reportgen.models.base import FitContext
+from reportgen.models.glm.diagnostics import affordable_test, term_rows
+from reportgen.models.glm.formula import Spline
+from reportgen.models.glm.selection import Selection
+from reportgen.stats.estimates import Z95
+from reportgen.stats.splines import curved_columns
+from reportgen.wording import NumberFormat, counted, join_words, number, upper_first
+
+if TYPE_CHECKING:
+    from reportgen.models.glm.model import FittedGlm
+
+TERMS_METHOD = (
+    "Each term is dropped in turn, with all its levels, and the rise in deviance is referred to the chi-square "
+    "distribution; unequal weights get Rao and Scott's first-order correction. On large samples Wald's test of the "
+    "same coefficients stands in. A term stays while an interaction contains it. The variance inflation factor (VIF) "
+    "says how many times the other terms enlarge a term's variance; above 5 or 10 is customarily high. For a term "
+    "with several coefficients it is the root, by their number, of Fox and Monette's generalised factor (GVIF)."
+)
+SELECTION_METHOD = (
+    "At each step the term is removed whose loss most improves the criterion, until every removal would worsen it. "
+    "A term stays while an interaction contains it. The AUC as a criterion is the mean over held-out folds of the "
+    "training rows; no validation sample takes part. Tests and intervals afterwards ignore the search, and so "
+    "overstate the evidence."
+)
+SPLINE_METHOD = (
+    "A restricted cubic spline is cubic between its knots and straight beyond the outer two. Knots are at Harrell's "
+    "quantiles of the training rows, unless the spec places them. Its curvature is tested against a straight line."
+)
+CRITERIA = {"aic": "AIC", "bic": "BIC", "auc": "cross-validated AUC"}
+SCALES = {"logit": "log-odds", "probit": "probit", "cloglog": "log-hazard"}
+HIGH_VIF = 10
+MOST_BARS = 20
+MOST_CURVES = 12
+
+
+def show_selection(selection: Selection, draft: Draft, setting: FitContext) -> None:
+    draft.methods["Backward elimination"] = SELECTION_METHOD
+    labels, path, name = setting.dataset.labels, selection.path, CRITERIA[selection.by]
+    style: NumberFormat = "fine" if selection.by == "auc" else "tenths"
+    rows = [
+        {
+            "step": place,
+            "removed": step.removed and step.removed.name,
+            "label": f"Less {step.removed.label(labels)}" if step.removed else "All terms",
+            "terms": len(selection.offered) - place,
+            "df": step.df if step.removed else None,
+            "deviance": step.deviance,
+            "criterion": step.criterion,
+        }
+        for place, step in enumerate(path)
+    ]
+    table = draft.table("selection", f"Backward elimination in {setting.title}", rows)
+    offered = counted(len(selection.offered), "term")
+    if not selection.removed:
+        draft.lead += f" Backward elimination by {name} removes none of its {offered}."
+        return
+    removed = join_words([effect.label(labels) for effect in selection.removed], most=5)
+    start, end = number(path[0].criterion, style), number(path[-1].criterion, style)
+    draft.lead += f" From {offered}, backward elimination removes {removed}, taking the {name} from {start} to {end}."
+    basis = setting.basis + f", in {selection.folds} folds" * bool(selection.folds)
+    heading = upper_first(name)
+    draft.show(
+        TableView(
+            caption=f"Terms removed from {setting.title}",
+            basis=basis,
+            table=table,
+            index=[column("step", "Step", "count"), column("label", "Terms")],
+            columns=[
+                column("terms", "Left", "count"),
+                column("df", "Degrees of freedom", "count", blank=True),
+                column("deviance", "Deviance", "tenths"),
+                column("criterion", heading, style),
+            ],
+            most_rows=MOST_BARS,
+        )
+    )
+    merit = Axis(label=f"{heading} ({'higher' if selection.by == 'auc' else 'lower'} is better)", format="points")
+    line = Layer(mark="line", table=table, x="criterion", y="label", colour=0)
+    panel = Panel(x=merit, y=Axis(label="", names=True), layers=[line, line.but(mark="points")])
+    if len(path) > MOST_BARS:  # too many to name
+        panel = Panel(
+            x=Axis(label="Terms removed", format="count"), y=merit, layers=[line.but(x="step", y="criterion")]
+        )
+    draft.show(Chart(caption=f"Path of the elimination in {setting.title}", basis=basis, panels=[panel], per_row=1))
+
+
+def show_terms(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
+    options, formula = glm.options, glm.formula
+    test = options.drop_one_test or affordable_test(formula, setting.rows)
+    rows = list(term_rows(formula, glm.fit, options.link, setting.rows, test, setting.dataset.labels))
+    table = draft.table("terms", f"Terms of {setting.title}", rows)
+    inflated = [row for row in rows if row["vif"] is not None]
+    for row in inflated:
+        reason = "its coefficients have no finite estimates of their own"
+        key = {"model": setting.name, "sample": setting.dataset.reference.name, "at": {"term": row["term"]}}
+        draft.metric("vif", row["vif"], reason=reason, **key)  # type: ignore[arg-type]
+    # An interaction overlaps with its own parts by construction.
+    joint = {each for effect in formula.effects if len(effect.parts) > 1 for each in (effect.name, *effect.parts)}
+    if high := [row["label"] for row in inflated if row["vif"] > HIGH_VIF and row["term"] not in joint]:
+        draft.note(f"The VIF is above {HIGH_VIF} for {join_words(high, most=5)}, so those coefficients are unstable.")
+    columns, footnotes = [], []
+    if "drop_one" in options.diagnostics:
+        ratio = test == "likelihood_ratio"
+        columns += [column("aic", "AIC without", "tenths", blank=True)] * ratio
+        columns += [
+            column("chi_square", "Chi-square", "ratio", blank=True),
+            column("p_value", "p-value", "p_value", blank=True),
+        ]
+        footnotes.append(
+            f"{'Likelihood-ratio' if ratio else 'Wald'} tests: a small p-value means that the term is needed."
+        )
+    if "vif" in options.diagnostics and len(formula.effects) > 1:
+        columns += [column("gvif", "GVIF", "ratio", blank=True)] * any(row["df"] > 1 for row in inflated)
+        columns.append(column("vif", "VIF", "ratio", blank=True))
+        footnotes.append("A VIF of 1 means no overlap with other terms.")
+        footnotes += ["An interaction overlaps with its parts by construction."] * bool(joint)
+    if columns and not glm.fit.separates_all:
+        draft.methods["Tests of terms"] = TERMS_METHOD
+        remarks = [column("remark", "", blank=True)] * any(row["remark"] for row in rows)
+        draft.show(
+            TableView(
+                caption=f"What each term adds to {setting.title}",
+                basis=setting.basis,
+                table=table,
+                index=[column("label", "Term")],
+                columns=[column("df", "Degrees of freedom", "count"), *columns, *remarks],
+                footnote=" ".join(footnotes),
+                most_rows=40,
+            )
+        )
+
+
+def show_importance(coefficients: list[Row], shown: bool, draft: Draft, setting: FitContext) -> None:
+    tested = sorted((row for row in coefficients if abs(row["z"]) >= 0), key=lambda row: -round(abs(row["z"]), 9))
+    rows = [
+        {key: row[key] for key in ("term", "label", "z")}
+        | {"importance": abs(row["z"]), "sign": 1 if row["z"] > 0 else -1}
+        for row in tested
+    ]
+    if not rows:
+        return
+    table = draft.table("importance", f"Importance of the terms of {setting.title}", rows)
+    if shown:
+        bars = Layer(
+            mark="bars",
+            table=table,
+            where={"term": [row["term"] for row in rows[:MOST_BARS]]},
+            x="z",
+            y="label",
+            colour=0,
+        )
+        panel = Panel(
+            x=Axis(label="z: estimate over standard error (positive raises the risk)", format="points"),
+            y=Axis(label="", names=True),
+            layers=[bars],
+        )
+        draft.show(
+            Chart(
+                caption=f"Importance of the terms of {setting.title}",
+                basis=setting.basis,
+                panels=[panel],
+                per_row=1,
+                footnote=f"The first {MOST_BARS} of {len(rows):,} terms are shown." * (len(rows) > MOST_BARS),
+            )
+        )
+
+
+def show_curves(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
+    fit, formula, labels = glm.fit, glm.formula, setting.dataset.labels
+    points: list[Row] = []
+    splines = {}
+    for place, effect in enumerate(formula.effects):
+        if isinstance(effect, Spline) and isinstance(feature := effect.features[0], Numeric):
+            own = np.flatnonzero(formula.owners == place)[: len(effect.knots) - 1]
+            if fit.diverging[own].any() or not fit.converged:
+                continue
+            margin = 0.05 * np.ptp(effect.knots)
+            known = setting.rows.frame[feature.name]
+            ends = np.clip([effect.knots[0] - margin, effect.knots[-1] + margin], known.min(), known.max())
+            grid = np.r_[feature.median, np.linspace(ends[0], ends[1], 60)]
+            design = np.column_stack([grid, *curved_columns(grid, effect.knots)])
+            change = design[1:] - design[0]
+            value = change @ fit.coefficients[own]
+            error = Z95 * np.sqrt(np.abs((change @ fit.covariance[own][:, own] * change).sum(axis=1)))
+            points += rows_of(
+                feature=feature.name, value=grid[1:], effect=value, effect_low=value - error, effect_high=value + error
+            )
+            splines[feature.name] = effect.knots
+    if not splines:
+        return
+    draft.methods["Splines"] = SPLINE_METHOD
+    table = draft.table("curves", f"Splines of {setting.title}", points)
+    draft.table(
+        "knots",
+        f"Knots of {setting.title}",
+        ({"feature": name, "knot": knot} for name, knots in splines.items() for knot in knots),
+    )
+    shown = list(splines)[:MOST_CURVES]
+    joint = any(len(effect.parts) > 1 and effect.parts & set(shown) for effect in formula.effects)
+    line = Layer(mark="line", table=table, x="value", y="effect", colour=0)
+    band = line.but(mark="band", interval=("effect_low", "effect_high"))
+    panels = [
+        Panel(
+            x=Axis(label=labels(name), format="points"),
+            y=Axis(label=f"Change in {SCALES[glm.options.link]}", format="points"),
+            layers=[layer.but(where={"feature": name}) for layer in (band, line)],
+            guides=[Guide(label="As at the median", y=0)],
+        )
+        for name in shown
+    ]
+    knots = "; ".join(
+        f"{labels(name)} at {join_words([number(knot, 'points') for knot in splines[name]], 12)}" for name in shown
+    )
+    draft.show(
+        Chart(
+            caption=f"Curves of {setting.title}, other terms held fixed",
+            basis=setting.basis,
+            panels=panels,
+            footnote=f"Bands are 95% intervals. Knots: {knots}."
+            + " Within an interaction, a curve holds where the other feature is 0 or at its reference level." * joint
+            + f" The first {MOST_CURVES} of {len(splines):,} curves are shown." * (len(splines) > MOST_CURVES),
+        )
+    )

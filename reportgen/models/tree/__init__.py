@@ -1,0 +1,5 @@
+"""A classification tree, as R's rpart grows it."""
+
+from reportgen.models.tree.model import Cart
+
+__all__ = ["Cart"]

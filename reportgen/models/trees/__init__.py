@@ -1,1 +1,0 @@
-"""Decision trees: CART as rpart grows it, and C4.5."""

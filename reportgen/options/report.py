@@ -1,0 +1,162 @@
+"""The spec's [report] and [email] tables: what the author writes, how the pack looks, and who gets it."""
+
+import re
+from email.utils import getaddresses
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+from reportgen.errors import quote
+from reportgen.options import Day, NonEmptyList, Options, SpecPath
+
+Format = Literal["html", "pdf", "xlsx"]
+LONGEST_PROSE = 100_000
+FONT_SUFFIXES = (".otf", ".ttf")
+_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", re.ASCII)
+
+
+def _is_file(name: object, suffixes: tuple[str, ...]) -> bool:
+    return isinstance(name, str) and "\0" not in name and name.lower().endswith(suffixes)
+
+
+def prose_file(value: object) -> str | None:
+    """The name in `{ file = "name.md" }`. Only text files count, so that a spec cannot print a file of secrets."""
+    name = value.get("file") if isinstance(value, dict) and len(value) == 1 else None
+    return name if _is_file(name, (".md", ".markdown", ".txt")) else None
+
+
+def _prose(value: object) -> object:
+    """Files have been read by now, so a table that is left is a mistake."""
+    if isinstance(value, dict):
+        raise ValueError(f'found {quote(value)}; allowed: text, or {{ file = "name.md" }} for a .md or .txt file.')
+    return value
+
+
+def _exact(value: object) -> object:
+    if isinstance(value, float):
+        raise ValueError(f"found {value}; put it in quotes, since as numbers 3.10 and 3.1 are the same.")
+    return value
+
+
+def _colour(value: str) -> str:
+    if not re.fullmatch("#[0-9a-fA-F]{6}", value):
+        raise ValueError(f'found {quote(value)}; allowed: a colour such as "#1b4f8a".')
+    return value.lower()
+
+
+def _font(value: str) -> str:
+    if not _is_file(value, FONT_SUFFIXES) and not re.fullmatch(r"\w[\w -]{0,79}", value):
+        raise ValueError(f"found {quote(value)}; allowed: the name of an installed font, or a .ttf or .otf file.")
+    return value
+
+
+def _address(value: str) -> str:
+    found = getaddresses([value]) if value.isprintable() and "=?" not in value else []
+    if len(found) != 1 or not _ADDRESS.fullmatch(found[0][1]):
+        raise ValueError(f'found {quote(value)}; allowed: one address, as "a@example.org" or "Name <a@example.org>".')
+    return value
+
+
+_FILE_SCHEMA = {"type": "object", "properties": {"file": {"type": "string"}}, "required": ["file"]}
+Prose = Annotated[
+    str,
+    Field(max_length=LONGEST_PROSE),
+    BeforeValidator(_prose),
+    WithJsonSchema({"anyOf": [{"type": "string"}, _FILE_SCHEMA]}),
+]
+Line = Annotated[str, Field(max_length=200)]
+Address = Annotated[str, Field(max_length=300), AfterValidator(_address)]
+Addresses = Annotated[
+    list[Address], Field(max_length=100), BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class FindingOptions(Options):
+    """Something that the author wants put right."""
+
+    title: Line
+    """The finding, in a line."""
+    severity: Literal["high", "medium", "low"]
+    """How much it matters. The gravest are listed first."""
+    owner: Line = ""
+    """Who is to act on it."""
+    due: Day | None = None
+    """By when."""
+    text: Prose = ""
+    """The evidence and the recommendation."""
+
+
+class SignatoryOptions(Options):
+    """A line of the sign-off block. The signature is left blank."""
+
+    role: Line
+    """Such as "Head of model validation"."""
+    name: Line = ""
+    """Left blank if not given."""
+    date: Day | None = None
+    """Left blank if not given."""
+
+
+class ReportOptions(Options):
+    """The document itself. Prose is Markdown, given as text or as `{ file = "name.md" }`."""
+
+    title: str = Field(default="Model validation report", min_length=1, max_length=200)
+    """On page one and in the running header."""
+    subtitle: str = Field(default="", max_length=1000)
+    """Under the title."""
+    author: str = Field(default="", max_length=1000)
+    """Who prepared the pack."""
+    identity: dict[Line, Annotated[Line | int | Day, BeforeValidator(_exact)]] = Field(default={}, max_length=30)
+    """What identifies the model, in your own words, such as { Reference = "PD-07", Version = "3.1" }."""
+    purpose: Prose = ""
+    """What the model is for, and what this review covers."""
+    limitations: Prose = ""
+    """Where the model or the review should not be relied on."""
+    opinion: Prose = ""
+    """The author's conclusion, on page one. A long one opens there, and is given in full with the findings."""
+    findings: list[FindingOptions] = Field(default=[], max_length=200)
+    """One [[report.findings]] table each."""
+    sign_off: list[SignatoryOptions] = Field(default=[], max_length=12)
+    """One [[report.sign_off]] table for each person who signs."""
+    comments: dict[str, Prose] = {}
+    """Remarks on any section, by its id, such as data, performance or "evaluations.roc"."""
+    formats: NonEmptyList[Format] = ["html", "pdf"]
+    """The documents to write. results.json and the CSV tables are always written."""
+    paper: Literal["A4", "Letter"] = "A4"
+    """The PDF's page size."""
+    logo: SpecPath | None = None
+    """A PNG, JPEG or SVG file of up to 1 MB, for page one."""
+    accent: Annotated[str, AfterValidator(_colour)] | None = None
+    """The colour of headings and of the first model, such as "#1b4f8a"."""
+    font: Annotated[str, AfterValidator(_font)] | None = None
+    """The name of an installed font, or a .ttf or .otf file."""
+    bold_font: SpecPath | None = None
+    """If `font` is a file: the file of its bold weight."""
+    confidentiality: str = Field(default="", max_length=80)
+    """A mark for every page, such as "Confidential"."""
+    watermark: str = Field(default="", max_length=20)
+    """A word across every page, such as "Draft"."""
+    pdfa: bool = False
+    """Whether the PDF is PDF/A-2b, for archives."""
+    templates: SpecPath | None = None
+    """A folder whose report.html overrides blocks of the page, and whose style.css adds to its styles."""
+    seed: int = Field(default=1, ge=0)
+    """Fixes every random choice."""
+
+    def font_files(self, folder: Path) -> dict[int, Path]:
+        """By weight. `folder` is the spec's."""
+        if self.font is None or not _is_file(self.font, FONT_SUFFIXES):
+            return {}
+        return {400: folder / self.font} | ({600: self.bold_font} if self.bold_font else {})
+
+
+class EmailOptions(Options):
+    """Who `reportgen send` writes to. The server and its password come only from the environment."""
+
+    sender: Address | None = Field(default=None, alias="from")
+    """The sender's address."""
+    to: Addresses = []
+    """The recipients."""
+    cc: Addresses = []
+    """Those who get a copy."""

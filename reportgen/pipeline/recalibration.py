@@ -1,0 +1,125 @@
+"""Rising maps from a model's output to better probabilities."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.models.common.fit_options import Recalibrate
+from reportgen.models.common.scale import Scale
+from reportgen.stats.estimates import Z95, Floats, logistic, logit
+from reportgen.stats.recalibration import Recalibration, recalibrate
+from reportgen.stats.scores import ScoreTable
+from reportgen.wording import counted, number
+
+SLOPE_PRIOR_STD = 0.5
+LEAST_SLOPE, MOST_SLOPE = 0.1, 3  # beyond these, rounding could tie cases that the model ranks
+
+
+@dataclass(frozen=True)
+class OddsShift:
+    """Bayes' rule for a change of base rate."""
+
+    factor: float
+
+    def __call__(self, risk: Floats) -> Floats:
+        return np.asarray(self.factor * risk / (self.factor * risk + (1 - risk)))
+
+
+@dataclass(frozen=True)
+class LogOdds:
+    """A model's output on a scale where a logistic fit makes sense."""
+
+    scale: Scale
+    least: float  # a probability of 0 or 1 has no log-odds, and is moved in by half a case
+    centre: float
+    spread: float
+
+    def __call__(self, risk: Floats) -> Floats:
+        if (probability := self.scale.probability(risk)) is None:
+            return np.clip((risk - self.centre) / self.spread, -30, 30)
+        return logit(np.where(probability == 0, self.least, np.where(probability == 1, 1 - self.least, probability)))
+
+
+@dataclass(frozen=True)
+class LogisticMap:
+    log_odds: LogOdds
+    intercept: float
+    slope: float
+    slope_fitted: bool
+
+    def __call__(self, risk: Floats) -> Floats:
+        return logistic(self.intercept + self.slope * self.log_odds(risk))
+
+    @property
+    def summary(self) -> str:
+        given = "its log-odds" if self.log_odds.scale.gives_probabilities else "its standardised risk score"
+        text = f"the new log-odds are {number(self.intercept, 'index')} + {number(self.slope, 'index')} × {given}"
+        return text + ("" if self.slope_fitted else ". The slope stays at 1, since the data give no finite, rising one")
+
+
+@dataclass(frozen=True)
+class IsotonicMap:
+    risks: Floats  # the first and last of each step
+    rates: Floats
+
+    def __call__(self, risk: Floats) -> Floats:
+        return np.interp(risk, self.risks, self.rates)
+
+    @property
+    def summary(self) -> str:
+        steps = counted(len(np.unique(self.rates)), "step")
+        return f"the new probability rises in {steps}, and cases on one step share a probability"
+
+
+def learn_recalibration(method: Recalibrate, risk: Floats, rows: Rows, scale: Scale) -> LogisticMap | IsotonicMap:
+    return _logistic(risk, rows, scale) if method == "logistic" else _isotonic(risk, rows)
+
+
+def learn_calibration(held_out: Floats, rows: Rows) -> LogisticMap:
+    """Fit a logistic curve to held-out probabilities. With few events its slope is shrunk towards 1."""
+    log_odds = _log_odds(held_out, rows, Scale())
+    found, slope = _regressed(log_odds(held_out), rows).slope, 1.0
+    if found.defined:
+        variance = ((found.high - found.low) / (2 * Z95)) ** 2
+        trust = SLOPE_PRIOR_STD**2 / (SLOPE_PRIOR_STD**2 + variance)
+        slope = float(np.clip(1 + trust * (found.value - 1), LEAST_SLOPE, MOST_SLOPE))
+    level = _regressed(slope * log_odds(held_out), rows).intercept
+    return LogisticMap(log_odds, level.value if level.defined else 0, slope, found.defined)
+
+
+def _regressed(log_odds: Floats, rows: Rows) -> Recalibration:
+    return recalibrate(ScoreTable.of(logistic(log_odds), rows.outcome, rows.count, rows.weight))
+
+
+def _log_odds(risk: Floats, rows: Rows, scale: Scale) -> LogOdds:
+    centre = float(np.average(risk, weights=rows.mass))
+    spread = math.sqrt(np.average((risk - centre) ** 2, weights=rows.mass)) or 1
+    inside = np.empty(0) if (p := scale.probability(risk)) is None else p[(p > 0) & (p < 1)]
+    least = max(np.minimum(inside, 1 - inside).min(initial=0.5 / rows.cases), 1e-15)
+    return LogOdds(scale, least, centre, spread)
+
+
+def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
+    log_odds = _log_odds(risk, rows, scale)
+    fit = _regressed(log_odds(risk), rows)
+    if fit.free is not None and fit.slope.value > 0:
+        return LogisticMap(log_odds, float(fit.free.coefficients[0]), fit.slope.value, True)
+    return LogisticMap(log_odds, fit.intercept.value if fit.intercept.defined else 0, 1, False)
+
+
+def _isotonic(risk: Floats, rows: Rows) -> IsotonicMap:
+    from scipy.optimize import isotonic_regression
+
+    table = ScoreTable.of(risk, rows.outcome, rows.count, rows.weight)
+    fit = isotonic_regression(table.mass[1] / table.pooled, weights=table.pooled)
+    firsts, lasts = fit.blocks[:-1], fit.blocks[1:] - 1
+    rates, cases = fit.x[firsts], np.add.reduceat(table.count.sum(axis=0), firsts)
+    # An end step with one outcome would claim certainty. It gets half a case of the other, within its neighbour.
+    if len(rates) > 1 and rates[0] == 0:
+        rates[0] = min(0.5 / (cases[0] + 1), rates[1] / 2)
+    if len(rates) > 1 and rates[-1] == 1:
+        rates[-1] = max(1 - 0.5 / (cases[-1] + 1), (1 + rates[-2]) / 2)
+    ends, first_seen = np.unique(np.column_stack([firsts, lasts]), return_index=True)
+    return IsotonicMap(table.risk[ends], rates[first_seen // 2])

@@ -1,0 +1,1 @@
+"""Draws the charts that the results describe."""

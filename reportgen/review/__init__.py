@@ -1,1 +1,0 @@
-"""The author's part of a pack: prose, findings, sign-off and house style."""

@@ -1,0 +1,60 @@
+"""Users' text files, and the files that ship with the package."""
+
+import codecs
+import hashlib
+import math
+import os
+from pathlib import Path
+
+from charset_normalizer import CharsetMatch, from_bytes
+from platformdirs import user_cache_path
+
+from reportgen.errors import input_error
+
+ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
+# Almost any bytes are valid Windows-1252. These are never read unasked, but show when that reading is garbled.
+_OTHER_ENCODINGS = ["gb18030", "cp932", "cp949", "cp1250", "cp1251", "cp1253", "cp1256"]
+_CLEARLY_BETTER = 0.005  # in the library's measure of how garbled a text is
+
+
+def shipped(folder: str) -> Path:
+    """`templates` or `specs`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def sha256(content: bytes) -> str:
+    """Return the checksum of these bytes, in hexadecimal."""
+    return hashlib.sha256(content).hexdigest()
+
+
+def cache_folder() -> Path:
+    """The user's own cache folder, or REPORTGEN_CACHE_DIR. It may not exist yet."""
+    return Path(os.environ.get("REPORTGEN_CACHE_DIR") or user_cache_path("reportgen", appauthor=False)).expanduser()
+
+
+def read_bytes(path: Path, key: str) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise input_error(key, f"cannot read {path}: {error.strerror}.") from error
+
+
+def decode(
+    content: bytes, name: Path | str, key: str, advice: str = "Save it as plain text in UTF-8"
+) -> tuple[str, str]:
+    """Return the text and the name of its encoding, which is one of `ENCODINGS`."""
+
+    def rank(match: CharsetMatch) -> tuple[bool, float]:
+        # Numbers and codes look like noise to the library's own ranking, which would read valid UTF-8 as Windows text.
+        western = "cp1252" in match.could_be_from_charset
+        return match.encoding != "utf_8", match.chaos - (_CLEARLY_BETTER if western else 0)
+
+    candidates = [*ENCODINGS, *_OTHER_ENCODINGS]
+    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=rank, default=None)
+    fitting = [codecs.lookup(each).name for each in match.could_be_from_charset] if match else []
+    encoding = next((each for each in ENCODINGS if each in fitting), None)
+    if encoding is None or "\0" in (text := str(match)):
+        raise input_error(key, f"{Path(name).name} is not UTF-8, UTF-16 or Windows-1252 text. {advice}.")
+    return text, encoding

@@ -1,0 +1,268 @@
+"""TOML in, a validated Spec out. The options themselves are defined beside the code that uses them."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from reportgen.checks import Limits
+from reportgen.data.options import ColumnUse, DataOptions, SampleOptions, SplitOptions
+from reportgen.errors import Problems, input_error, not_among, quote
+from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.performance import section as headline
+from reportgen.features import section as binning_exhibits
+from reportgen.features.binning import Binning
+from reportgen.models.base import Model
+from reportgen.options import OptionsT, ValidationContext, key_path, validate
+from reportgen.options.report import EmailOptions, ReportOptions
+from reportgen.results import Measure
+from reportgen.runtime import registry
+from reportgen.runtime.files import decode, read_bytes
+
+SpecDocument = dict[str, Any]
+SECTIONS = ("report", "data", "split", "samples", "binning", "models", "evaluations", "checks", "email")
+KindT = TypeVar("KindT", Model, Evaluation)
+# Names become parts of file names.
+_NAME = re.compile(r"\w([\w -]{0,78}\w)?")
+
+
+@dataclass(frozen=True)
+class Spec:
+    folder: Path  # that its paths are relative to
+    report: ReportOptions
+    data: DataOptions
+    split: SplitOptions | None
+    samples: dict[str, SampleOptions]
+    binning: dict[str, Binning]
+    models: dict[str, Model]
+    evaluations: dict[str, Evaluation] | None  # None asks for the standard pack
+    checks: dict[str, Limits]
+    document: SpecDocument  # as written, with `extends` spelled out
+
+    def kind(self, section: str, name: str) -> str:
+        return str(self.document.get(section, {}).get(name, {}).get("kind", name))
+
+    @property
+    def several_samples(self) -> bool:
+        fitting = any(model.learns for model in self.models.values())
+        return bool(self.samples) or (self.split.kind != "none" if self.split else fitting)
+
+    def uses(self) -> list[ColumnUse]:
+        """Every column that the spec names."""
+        uses = self.data.uses() + (self.split.uses() if self.split else [])
+        uses += [use for name, sample in self.samples.items() for use in sample.uses(name)]
+        uses += [use for name, binning in self.binning.items() for use in binning.uses(name)]
+        uses += self.evaluation_uses(self.evaluations or {})
+        by_models = (use for name, model in self.models.items() for use in model.uses(f"models.{name}"))
+        return uses + [use for use in by_models if use.name not in self.document.get("binning", {})]
+
+    def evaluation_uses(self, evaluations: dict[str, Evaluation]) -> list[ColumnUse]:
+        uses = (use for name, each in evaluations.items() for use in each.uses(f"evaluations.{name}", self.data))
+        return [use for use in uses if not (use.key.endswith(".by") and use.name in self.document.get("binning", {}))]
+
+    def measures(self, evaluations: Iterable[Evaluation]) -> dict[str, Measure]:
+        """Every metric that the pack will have."""
+        owners: list[Model | Evaluation] = [*self.models.values(), *evaluations]
+        own = {name: measure for owner in owners for name, measure in owner.measures.items()}
+        return self.shared_measures | own
+
+    @property
+    def shared_measures(self) -> dict[str, Measure]:
+        """The metrics that belong to no kind."""
+        return headline.MEASURES | (binning_exhibits.MEASURES if self.binning else {})
+
+
+def read_document(path: Path) -> SpecDocument:
+    text, _ = decode(read_bytes(path, "spec"), path, "spec")
+    try:
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        hint = "."
+        if re.search("[“”‘’]", text):
+            hint = ". Quotes must be straight, not curly."
+        elif "\u00a0" in text:
+            hint = ". It has non-breaking spaces, as text pasted from a web page can. Retype the spaces."
+        elif "\\" in text:
+            hint = ". A path with backslashes needs 'single quotes'."
+        raise input_error(path.name, f"this is not valid TOML: {error}{hint}") from error
+
+
+def _copied(value: Any) -> Any:
+    """Tables are copied. A live model in one is not, since it may be large or hold what cannot be copied."""
+    return {key: _copied(each) for key, each in value.items()} if isinstance(value, Mapping) else value
+
+
+def override(document: Mapping[str, Any], settings: Iterable[str]) -> SpecDocument:
+    """Applies each "key.path=value". A name with a dot goes in quotes. A value that is not TOML is taken as text."""
+    changed: SpecDocument = _copied(document)
+    for setting in settings:
+        key, equals, text = setting.partition("=")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except (ValueError, RecursionError):
+            value = text.strip()
+        if not equals or not key.strip():
+            raise input_error("--set", f"found {quote(setting)}; allowed: key.path=value.")
+        *parents, last = (part.strip().strip('"') for part in re.split(r'\.(?=(?:[^"]*"[^"]*")*[^"]*$)', key))
+        table = changed
+        for parent in parents:
+            table = table.setdefault(parent, {})
+            if not isinstance(table, dict):
+                raise input_error("--set", f"found {quote(setting)}, but {parent} is not a table.")
+        table[last] = value
+    return changed
+
+
+def parse(document: SpecDocument, folder: Path, problems: Problems, trust_model_code: bool = False) -> Spec | None:
+    """Records every mistake. Returns what is valid, so that it can still be checked against the data."""
+    context = ValidationContext(folder, trust_model_code)
+    for section in document:
+        if section not in SECTIONS:
+            problems.add(key_path(section), "unknown table; " + not_among(section, SECTIONS))
+    report = validate(ReportOptions, document.get("report", {}), ["report"], problems, context)
+    validate(EmailOptions, document.get("email", {}), ["email"], problems)
+    data = validate(DataOptions, document.get("data", {}), ["data"], problems, context)
+    split = validate(SplitOptions, document["split"], ["split"], problems) if "split" in document else None
+    tables = {section: dict(_named(document, section, problems)) for section in SECTIONS[3:-1]}
+    for section in ("models", "evaluations"):
+        tables[section] = dict(_extended(section, tables[section], problems))
+    samples = _each(SampleOptions, "samples", tables, problems, context)
+    binning = _each(Binning, "binning", tables, problems, context)
+    models = dict(_of_kinds(Model, "models", tables, problems, context))
+    evaluations = dict(_of_kinds(Evaluation, "evaluations", tables, problems, context))
+    checks = _each(Limits, "checks", tables, problems, context)
+    if not document.get("models"):
+        problems.add("models", 'declare at least one, such as [models.champion] with kind = "score" and column = "pd".')
+    for name, evaluation in evaluations.items():
+        for model in evaluation.models or []:
+            if model not in tables["models"]:
+                problems.add(f"evaluations.{name}.models", not_among(model, tables["models"], "the models are"))
+    for name, limits in checks.items():
+        if limits.model is not None and limits.model not in tables["models"]:
+            problems.add(f"checks.{name}.model", not_among(limits.model, tables["models"], "the models are"))
+    if data is None:
+        return None
+    if split and split.kind == "time" and "date" not in document["data"]:
+        problems.add("split.kind", 'found "time", which needs data.date to name the column of dates.')
+    for name, each in binning.items():
+        try:
+            each.homes(data.case_sensitive)
+        except ValueError as error:
+            problems.add(f"binning.{name}.groups", str(error))
+    listed = evaluations if "evaluations" in document else None
+    as_run = {section: tables.get(section, table) for section, table in document.items()}
+    spec = Spec(folder, report or ReportOptions(), data, split, samples, binning, models, listed, checks, as_run)
+    if len(models) == len(tables["models"]) and len(evaluations) == len(tables["evaluations"]):
+        _check_metric_names(spec, problems)
+    return spec
+
+
+def standard_evaluations() -> dict[str, Evaluation]:
+    kinds = {kind: registry.load("evaluations", kind) for kind in registry.kinds("evaluations")}
+    standard = [kind for kind in kinds if kinds[kind].standard_order is not None]
+    return {kind: kinds[kind].as_standard() for kind in sorted(standard, key=lambda kind: kinds[kind].standard_order)}
+
+
+def _check_one_meaning(spec: Spec, evaluations: Mapping[str, Evaluation], problems: Problems) -> None:
+    """Refuse a kind that declares a metric's name differently from another, since it would relabel those figures."""
+    owners: dict[str, Model | Evaluation] = {f"models.{name}": each for name, each in spec.models.items()}
+    owners |= {f"evaluations.{name}": each for name, each in evaluations.items()}
+    declared = {name: ("reportgen", measure) for name, measure in spec.shared_measures.items()}
+    for key, owner in owners.items():
+        for name, measure in owner.measures.items():
+            first, meaning = declared.setdefault(name, (key, measure))
+            if measure != meaning:
+                problems.add(
+                    key,
+                    f"its kind declares the metric {quote(name)} as {quote(measure.label)} ({measure.format}), but "
+                    f"{first} declares it as {quote(meaning.label)} ({meaning.format}). The plug-in must rename it.",
+                )
+
+
+def _check_metric_names(spec: Spec, problems: Problems) -> None:
+    evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
+    _check_one_meaning(spec, evaluations, problems)
+    measures = spec.measures(evaluations.values())
+    for name, model in spec.models.items():
+        for metric in model.documented:
+            if metric not in measures:
+                problems.add(f"models.{name}.documented", not_among(metric, measures, "this spec's metrics are"))
+    for name, limits in spec.checks.items():
+        if limits.metric not in measures:
+            problems.add(f"checks.{name}.metric", not_among(limits.metric, measures, "this spec's metrics are"))
+        if limits.evaluation is not None and limits.evaluation not in evaluations:
+            problems.add(f"checks.{name}.evaluation", not_among(limits.evaluation, evaluations, "the evaluations are"))
+
+
+def _named(document: SpecDocument, section: str, problems: Problems) -> Iterator[tuple[str, SpecDocument]]:
+    tables = document.get(section, {})
+    if not isinstance(tables, dict):
+        problems.add(section, f"found {quote(tables)}; allowed: named tables, each written as [{section}.name].")
+        return
+    seen = set()
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            problems.add(
+                key_path(section, name),
+                f"found {quote(table)}; allowed: a table, written as [{section}.name].",
+            )
+        elif not _NAME.fullmatch(name):
+            problems.add(
+                key_path(section, name),
+                "a name has up to 80 letters, digits, spaces, - and _. Put other words in title.",
+            )
+        elif name.casefold() in seen:
+            problems.add(key_path(section, name), "another name differs from this one only in letter case.")
+        else:
+            seen.add(name.casefold())
+            yield name, table
+
+
+def _extended(section: str, tables: dict[str, SpecDocument], problems: Problems) -> Iterator[tuple[str, SpecDocument]]:
+    """Each table with what it inherits. A title and a comment belong to one table alone."""
+    for name, table in tables.items():
+        chain = [name]
+        while (parent := tables[chain[-1]].get("extends")) is not None:
+            if not isinstance(parent, str) or parent not in tables:
+                problems.add(
+                    f"{section}.{chain[-1]}.extends",
+                    not_among(parent, [other for other in tables if other != chain[-1]]),
+                )
+                break
+            if parent in chain:
+                problems.add(
+                    f"{section}.{name}.extends",
+                    f"these extend each other in a circle: {' > '.join([*chain, parent])}.",
+                )
+                break
+            chain.append(parent)
+            inherited = {key: value for key, value in tables[parent].items() if key not in ("title", "comment")}
+            table = inherited | table
+        else:
+            default = {"kind": chain[-1]} if section == "evaluations" else {}
+            yield name, default | {key: value for key, value in table.items() if key != "extends"}
+
+
+def _each(
+    kind: type[OptionsT], section: str, tables: SpecDocument, problems: Problems, context: ValidationContext
+) -> dict[str, OptionsT]:
+    found = {name: validate(kind, table, [section, name], problems, context) for name, table in tables[section].items()}
+    return {name: options for name, options in found.items() if options is not None}
+
+
+def _of_kinds(
+    base: type[KindT], family: registry.Family, tables: SpecDocument, problems: Problems, context: ValidationContext
+) -> Iterator[tuple[str, KindT]]:
+    kinds = registry.kinds(family)
+    for name, table in tables[family].items():
+        kind, options = table.get("kind"), {key: value for key, value in table.items() if key != "kind"}
+        if kind is None:
+            problems.add(f"{family}.{name}.kind", f"this key is required; allowed: {', '.join(map(quote, kinds))}.")
+        elif not isinstance(kind, str) or kind not in kinds:
+            problems.add(f"{family}.{name}.kind", not_among(kind, kinds))
+        elif isinstance(
+            valid := validate(registry.load(family, kind), options, [family, name], problems, context), base
+        ):
+            yield name, valid

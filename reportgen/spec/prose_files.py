@@ -1,0 +1,42 @@
+"""Finds the prose in a spec, and reads that which is in files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from reportgen.errors import Problems
+from reportgen.options import key_path
+from reportgen.options.report import prose_file
+from reportgen.runtime.files import decode, read_bytes
+from reportgen.spec.parse import SpecDocument
+
+Place = tuple[str, Any, str | int]  # the key's path, its table, and the key
+# "*" is every table or item there.
+_PROSE_KEYS = [
+    *(("report", key) for key in ("purpose", "limitations", "opinion")),
+    ("report", "findings", "*", "text"),
+    ("report", "comments", "*"),
+    *((section, "*", "comment") for section in ("binning", "models", "evaluations")),
+]
+
+
+def places(document: SpecDocument) -> Iterator[Place]:
+    def follow(node: Any, pattern: tuple[str, ...], path: tuple[str | int, ...]) -> Iterator[Place]:
+        children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
+        for key, child in children:
+            if pattern[0] in ("*", key) and len(pattern) == 1:
+                yield key_path(*path, key), node, key
+            elif pattern[0] in ("*", key):
+                yield from follow(child, pattern[1:], (*path, key))
+
+    return (place for pattern in _PROSE_KEYS for place in follow(document, pattern, ()))
+
+
+def read_prose_files(document: SpecDocument, folder: Path, problems: Problems) -> None:
+    """Puts each file's text in its place, so that the stored spec and its hash cover it."""
+    for path, table, key in places(document):
+        if name := prose_file(table[key]):
+            file, table[key] = folder / name.replace("\\", "/"), ""
+            with problems.gathering():
+                text, _ = decode(read_bytes(file, path), file, path)
+                table[key] = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,206 @@
+"""Sending, through a real SMTP server on loopback."""
+
+import socket
+import ssl
+from contextlib import ExitStack
+from email import message_from_bytes, policy
+from html import escape
+from io import BytesIO
+from pathlib import Path
+from shutil import copytree
+
+import pdfplumber
+import pytest
+import trustme
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from commands import MARKUP, run
+from helpers import cases, problem, spec
+
+import reportgen
+from reportgen.deliver.mail import compose
+from reportgen.options.report import EmailOptions
+
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH while not requiring TLS")
+PASSWORD = "correct-horse"
+EMAIL = {
+    "from": "Validation <v@example.org>",
+    "to": ["a@example.org", '"Chair, Zoë" <b@example.org>'],
+    "cc": "c@example.org",
+}
+
+
+class Postbox:
+    def __init__(self):
+        self.received, self.logins = [], []
+
+    def log_in(self, server, session, envelope, mechanism, given):
+        self.logins.append(server.transport.get_extra_info("ssl_object") is not None)
+        return AuthResult(success=(given.login, given.password) == (b"user", PASSWORD.encode()), handled=False)
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("nobody"):
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.received.append(envelope)
+        return "250 OK"
+
+
+@pytest.fixture(scope="module")
+def pack(pango, tmp_path_factory):
+    checks = {"ranking": {"metric": "auc", "red_below": 0.99}, "size": {"metric": "rows", "red_below": 1}}
+    folder = tmp_path_factory.mktemp("mail") / "pack"
+    reportgen.build(spec(report={"title": "Loans"}, evaluations={}, checks=checks, email=EMAIL), cases(), folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture
+def serve(authority, tmp_path, monkeypatch):
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+
+    def start(security="starttls", certified="127.0.0.1", **options):
+        context, postbox = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), Postbox()
+        authority.issue_cert(certified).configure_cert(context)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        tls = {"starttls": {"tls_context": context}, "tls": {"ssl_context": context, "auth_require_tls": False}}
+        server = Controller(
+            postbox,
+            "127.0.0.1",
+            port,
+            authenticator=postbox.log_in,
+            auth_required=True,
+            **tls.get(security, {}),
+            **options,
+        )
+        server.start()
+        running.callback(server.stop)
+        settings = {"HOST": "127.0.0.1", "PORT": str(port), "USER": "user", "PASSWORD": PASSWORD}
+        for name, value in (settings | ({"SECURITY": "tls"} if security == "tls" else {})).items():
+            monkeypatch.setenv(f"REPORTGEN_SMTP_{name}", value)
+        return postbox
+
+    with ExitStack() as running:
+        yield start
+
+
+def parsed(content):
+    return message_from_bytes(content, policy=policy.default)
+
+
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_the_pdf_arrives_with_the_status_and_the_failed_check(pack, serve, security):
+    postbox = serve(security)
+    assert run("send", pack).exit_code == 0
+    [envelope] = postbox.received
+    assert postbox.logins == [True]
+    assert (envelope.mail_from, envelope.rcpt_tos) == ("v@example.org", [f"{each}@example.org" for each in "abc"])
+    message = parsed(envelope.content)
+    assert message["Subject"] == "[RED] Loans | red: ranking"
+    assert message["To"].addresses[1].display_name == "Chair, Zoë"
+    for kind in ("plain", "html"):
+        body = message.get_body([kind]).get_content()
+        assert "Status: Red" in body
+        assert "ranking: m, all cases: AUC is 0.7" in body
+    [attachment] = message.iter_attachments()
+    assert attachment.get_content() == (pack / "report.pdf").read_bytes()
+    with pdfplumber.open(BytesIO(attachment.get_content())) as pdf:
+        assert "below the red limit of 0.99" in pdf.pages[0].extract_text()
+
+
+def test_a_refused_recipient_is_named_with_those_who_got_it(pack, serve):
+    postbox = serve()
+    some = run("send", pack, "--to", "nobody@example.org", "--to", "z@example.org")
+    assert some.exit_code == 3
+    assert "refused nobody@example.org (550 No such user). It was sent to z@example.org." in some.stderr
+    none = run("send", pack, "--to", "nobody@example.org")
+    assert (none.exit_code, none.stderr.endswith("Nobody received it.\n")) == (3, True)
+    assert [each.rcpt_tos for each in postbox.received] == [["z@example.org"]]
+
+
+@pytest.mark.parametrize(
+    ("server", "settings", "status", "words"),
+    [
+        ({}, {"PASSWORD": "wrong-horse"}, 3, "The login to 127.0.0.1"),
+        ({"data_size_limit": 10_000}, {}, 3, "takes 0.01 MB"),
+        ({}, {"MAX_MB": "0.01"}, 3, "too large"),
+        ({"certified": "other.example.org"}, {}, 3, "is not trusted"),
+        ({"security": "none"}, {}, 3, "STARTTLS extension not supported"),
+        ({}, {"SECURITY": "tls"}, 3, "TLS with"),
+        ({}, {"SECURITY": "none"}, 2, "never sent without TLS"),
+        ({}, {"HOST": ""}, 2, "REPORTGEN_SMTP_HOST"),
+        ({}, {"PORT": "smtp"}, 2, "REPORTGEN_SMTP_PORT"),
+    ],
+)
+def test_failures_are_explained(pack, serve, monkeypatch, server, settings, status, words):
+    postbox = serve(**server)
+    for name, value in settings.items():
+        monkeypatch.setenv(f"REPORTGEN_SMTP_{name}", value)
+    result = run("send", pack)
+    assert (result.exit_code, postbox.received) == (status, [])
+    assert words in result.stderr
+    assert "horse" not in result.output
+    assert all(postbox.logins)
+
+
+def test_an_unknown_authority_is_not_trusted(pack, serve, monkeypatch):
+    postbox = serve("tls")
+    monkeypatch.delenv("SSL_CERT_FILE")
+    assert "is not trusted" in run("send", pack).stderr
+    assert postbox.logins == []
+
+
+def test_a_silent_server_times_out(pack, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for name, value in {"HOST": "127.0.0.1", "PORT": silent.getsockname()[1], "TIMEOUT": 0.05}.items():
+            monkeypatch.setenv(f"REPORTGEN_SMTP_{name}", str(value))
+        result = run("send", pack)
+    assert result.exit_code == 3
+    assert "timed out after 0.05 s" in result.stderr
+
+
+def test_neither_a_build_nor_a_dry_run_sends(pack, serve, tmp_path):
+    postbox = serve()
+    reportgen.build(spec(evaluations={}, email=EMAIL), cases(), tmp_path / "other", formats=["html"])
+    assert [run("send", pack, "--dry-run").exit_code for _ in range(2)] == [0, 0]
+    assert parsed(Path(f"{pack}.eml").read_bytes())["Cc"] == "c@example.org"
+    assert "no PDF" in run("send", tmp_path / "other").stderr
+    assert postbox.received == postbox.logins == []
+
+
+def test_a_changed_pdf_is_not_sent(pack, tmp_path):
+    copytree(pack, tmp_path / "pack")
+    (tmp_path / "pack" / "report.pdf").write_bytes(b"%PDF")
+    assert "changed after the build" in run("send", tmp_path / "pack", "--dry-run").stderr
+
+
+@pytest.mark.parametrize("title", [MARKUP, "Loans\r\nBcc: x@example.org", "=?utf-8?q?=0ABcc:_x?= " * 5 + "end"])
+def test_a_title_stays_text_in_the_headers(pack, title):
+    results = reportgen.Results.load(pack)
+    results = results.but(cover=results.cover.but(title=title))
+    message = parsed(compose(results, EmailOptions.model_validate(EMAIL), b"", "").as_bytes())
+    assert message["Subject"] == f"[RED] {' '.join(title.split())} | red: ranking"
+    assert message["Bcc"] is None
+    assert escape(title.splitlines()[0]) in message.get_body(["html"]).get_content()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"host": "example.org"},
+        {"to": ["a@example.org\nBcc: b@example.org"]},
+        {"to": "a@example.org, b@example.org"},
+        {"from": "me"},
+    ],
+)
+def test_a_spec_names_only_addresses(table):
+    assert problem(spec(email=table), cases()).startswith(f"email.{next(iter(table))}")

@@ -1,0 +1,102 @@
+"""The manual's examples run, and its reference is current."""
+
+import re
+import runpy
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from commands import run
+from helpers import ROOT, SCORE
+
+import reportgen
+from reportgen.cli.demo import loan_book
+from reportgen.errors import Problems
+from reportgen.spec.parse import parse
+
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
+
+
+def text(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def example(page, language):
+    return re.search(rf"```{language}\n(.*?)```", text(page), re.DOTALL)[1]
+
+
+@pytest.fixture
+def loans(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    book = loan_book()
+    book["default"] = book.pop("outcome").map({"default": 1, "repaid": 0})
+    book["pd"] = 1 / (1 + 30 * 2 ** ((book.pop("points") - 600) / 20))
+    book.to_csv("loans.csv", index=False)
+
+
+def test_the_readme(loans, pango, capsys):
+    Path("loans.toml").write_text(example("README.md", "toml"))
+    exec(example("README.md", "python"), {})
+    assert capsys.readouterr().out.startswith("green")
+    assert Path("pack/report.pdf").exists()
+
+
+def test_the_spec_page(loans):
+    Path("loans.toml").write_text(example("docs/spec.md", "toml"))
+    results = reportgen.build("loans.toml")
+    assert [check.model for check in results.checks] == ["champion", "logit", "probit"]
+
+
+def test_the_page_on_fitting(loans):
+    Path("loans.toml").write_text(example("docs/fitting.md", "toml"))
+    assert len(reportgen.build("loans.toml").tables["models.tree.trials"]) == 4
+
+
+def test_the_tutorial(tmp_path, monkeypatch, pango, capsys):
+    monkeypatch.chdir(tmp_path)
+    printed = []
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text("docs/tutorial.md"), re.DOTALL):
+        if language == "toml":
+            with Path("loans.toml").open("a") as spec:
+                spec.write(block)
+        elif language == "python":
+            exec(block, {})
+        for program, *words in map(shlex.split, block.splitlines() if language == "sh" else []):
+            if program == "cp":
+                shutil.copy(*words)
+                continue
+            # Only the pack that is sent needs its PDF.
+            quick = words[0] == "demo" or (words[0] == "build" and "sign_off" not in Path("loans.toml").read_text())
+            result = run(*words, *["--format", "html"] * quick)
+            assert result.exit_code == 0, result.output
+            printed.append(result.output)
+    assert "under-predict" in printed[3]
+    assert capsys.readouterr().out.startswith("amber")
+    assert Path("outputs/loans.eml").exists()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_example_has_valid_keys(page):
+    for block in re.findall(r"```toml\n(.*?)```", text(page), re.DOTALL):
+        document, found = tomllib.loads(block), Problems()
+        if "project" not in document and "imported" not in block:  # whose file is opened to check it
+            document["data"] = {"target": "y", "date": "day", "exposure": "amount"} | document.get("data", {})
+            document["models"] = {"scorecard": SCORE} | document.get("models", {})
+            parse(document, Path(), found)
+            assert not found
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", text(page)):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists(), target
+        headings = re.findall(r"^#+ (.*)", text(path), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_reference_is_current():
+    generated = runpy.run_path(ROOT / "docs" / "write_reference.py")["reference"]()
+    assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == generated, "run make docs"
