@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.evaluations.base import Evaluation
-from reportgen.evaluations.performance import section as headline
+from reportgen.evaluations.common import catalogue
 from reportgen.features import bin_tables
 from reportgen.models.base import FittedModel, Model
 from reportgen.options import Options
@@ -77,7 +77,7 @@ def reference() -> str:
     section(
         "## `[models.NAME]`", Model, words="Every kind takes these keys, and has the metrics that its output allows."
     )
-    parts.append(metrics(headline.MEASURES))
+    parts.append(metrics(catalogue.MEASURES))
     section("### Fitted kinds", FittedModel, Model, 'Every kind but "score" and "imported" also takes these.')
     for kind in registry.kinds("models"):
         options = registry.load("models", kind)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from reportgen.exhibits import Block, Cell, Frozen, Where
-from reportgen.wording import NumberFormat, counted, join_words
+from reportgen.wording import NumberFormat, counted, fill_terms, join_words
 
 if TYPE_CHECKING:
     import pandas as pd
 
+OutcomeType = Literal["binary", "continuous", "fraction", "count", "multiclass", "ordinal"]
 Status = Literal["green", "waived", "amber", "not evaluable", "red"]
 BEST_TO_WORST: tuple[Status, ...] = ("green", "waived", "amber", "not evaluable", "red")
 # Ends the name of a sample that is widened to all the cases that one model scores.
@@ -56,10 +57,18 @@ def unsliced(metrics: list[Metric]) -> list[Metric]:
 
 
 class Measure(Frozen):
-    """What a metric's name means to a reader."""
+    """The declaration of a metric: what it is called, how it is printed, and which values are good or possible."""
 
     label: str
     format: NumberFormat
+    # Which way is better. A number is the ideal value, and None means that the metric only describes.
+    better: Literal["higher", "lower"] | float | None = None
+    range: tuple[float | None, float | None] = (None, None)
+    outcome_types: tuple[OutcomeType, ...] = ("binary",)
+
+    def in_words_of_field(self) -> Self:
+        """Return the declaration with terms such as {events} in its label filled in."""
+        return self.but(label=fill_terms(self.label))
 
 
 class Table(Frozen):

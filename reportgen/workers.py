@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from reportgen.errors import ReportgenError, input_error, needing_extra, quote
+from reportgen.wording import Vocabulary, using_vocabulary, vocabulary
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -134,11 +135,11 @@ def _cores(jobs: int | None) -> int:
     return int(min(jobs or cpu_count(), cpu_count()))
 
 
-def _batch(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def _batch(task: Callable[[Item], Result], items: Sequence[Item], words: Vocabulary) -> list[Result]:
     from joblib import parallel_config
 
     # On Dask, joblib would give scikit-learn every thread, and a forest adds its trees in the order that they finish.
-    with _one_thread(), parallel_config("sequential"):
+    with _one_thread(), parallel_config("sequential"), using_vocabulary(words):
         return [task(item) for item in items]
 
 
@@ -148,7 +149,8 @@ def _fanned_out(task: Callable[[Item], Result], items: list[Item], place: Workpl
     workers = max(sum(place.cluster.nthreads().values()), 2) if place.cluster else _cores(place.jobs)
     size = -(-len(items) // (BATCHES_PER_WORKER * workers))
     # Without arguments, since joblib would scatter large ones to Dask's workers, and lose them with a worker.
-    calls = (delayed(partial(_batch, task, items[start : start + size]))() for start in range(0, len(items), size))
+    words, starts = vocabulary(), range(0, len(items), size)
+    calls = (delayed(partial(_batch, task, items[start : start + size], words))() for start in starts)
     if not place.cluster:
         _started.add(workers)
     # Large arrays are copied, since joblib would otherwise share them read-only through files.

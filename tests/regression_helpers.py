@@ -7,6 +7,7 @@ import pandas as pd
 from helpers import ROOT
 
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 
 R = json.loads((ROOT / "tests" / "fixtures" / "regression_reference.json").read_text())
 STUDY = pd.DataFrame(R["data"])
@@ -24,4 +25,4 @@ def heart(shared):
 
 def plain_rows(design, outcome):
     frame = pd.DataFrame(design).add_prefix("x")
-    return Rows(frame, outcome, np.ones(len(frame)), np.ones(len(frame)), folds=4)
+    return Rows(frame, BinaryTarget(outcome), np.ones(len(frame)), np.ones(len(frame)), folds=4)

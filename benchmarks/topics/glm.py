@@ -17,8 +17,9 @@ frame = pd.DataFrame(values.T, columns=[f"x{place}" for place in range(30)], cop
 """
 OURS = """
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.models.glm import Glm
-Glm().fit(Rows(frame, event, np.ones(len(event)), np.ones(len(event))), list(frame), 0)
+Glm().fit(Rows(frame, BinaryTarget(event), np.ones(len(event)), np.ones(len(event))), list(frame), 0)
 """
 THEIRS = """
 from statsmodels.genmod.api import GLM, families

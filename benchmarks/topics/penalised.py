@@ -12,6 +12,7 @@ import pandas as pd
 from timing import Bench, Line, call, in_turns, printed
 
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.models.elastic_net import ElasticNet
 from reportgen.models.mars import Mars
 from reportgen.workers import working
@@ -44,7 +45,7 @@ def measure(bench: Bench) -> Iterator[Line]:
         study.to_csv(path := bench.scratch / f"{name}.csv", index=False)
         features = [each for each in study if each != "y"]
         frame = study.astype({each: float if study[each].dtype.kind in "if" else "category" for each in features})
-        rows = Rows(frame, study.y.to_numpy(bool), np.ones(len(study)), np.ones(len(study)), folds=FOLDS)
+        rows = Rows(frame, BinaryTarget(study.y.to_numpy(bool)), np.ones(len(study)), np.ones(len(study)), folds=FOLDS)
         for work, (model, package, r_call) in FITS.items():
             timers = [partial(call, partial(model.fit, rows, features, 1))]
             if shutil.which("Rscript"):

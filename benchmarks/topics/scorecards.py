@@ -37,10 +37,11 @@ y = frame.pop(sys.argv[2]).isin([1, "yes"]).to_numpy()
 """
 OURS = f"""{READING}
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.features.learning import default_binner, learn_bins
 start = time.perf_counter()
 frame = frame.astype({{name: float if frame[name].dtype.kind in "if" else "category" for name in frame}})
-rows = Rows(frame, y, np.ones(len(y)), np.ones(len(y)))
+rows = Rows(frame, BinaryTarget(y), np.ones(len(y)), np.ones(len(y)))
 found = {{name: learn_bins(default_binner(name, max_bins=8, min_share=0.05), rows).iv.sum() for name in frame}}
 print(json.dumps(found), time.perf_counter() - start, sep="\\n")
 """

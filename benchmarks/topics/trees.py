@@ -10,6 +10,7 @@ import pandas as pd
 from timing import Bench, Line, build, call, in_turns, printed, process
 
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.models.c45 import C45
 from reportgen.models.tree.model import Cart
 
@@ -48,7 +49,7 @@ def fitting(bench: Bench, work: str, cases: pd.DataFrame, model: Cart | C45, in_
     """The fit alone, from a frame in memory."""
     frame = cases.drop(columns="y")
     frame = frame.astype({name: float if kind.kind in "if" else "category" for name, kind in frame.dtypes.items()})
-    rows = Rows(frame, cases.y.to_numpy(bool), np.ones(len(frame)), np.ones(len(frame)))
+    rows = Rows(frame, BinaryTarget(cases.y.to_numpy(bool)), np.ones(len(frame)), np.ones(len(frame)))
     timers = [partial(call, lambda: model.fit(rows, list(frame), 1))]
     if in_r and shutil.which("Rscript"):
         cases.to_csv(bench.scratch / "tree.csv", index=False)

@@ -7,8 +7,8 @@ from reportgen.checks.references import documented_figure
 from reportgen.data.labels import name_key
 from reportgen.errors import Problems, listing, not_among, quote
 from reportgen.evaluations.base import Evaluation
+from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.evidence import Pairing
-from reportgen.evaluations.performance import section as headline
 
 Mistakes = Iterator[tuple[str, str]]  # the check's key at fault, if it is one key, and what is wrong
 
@@ -59,7 +59,7 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
     if any(named(each.select(pairings) + each.further_pairings(pairings)) for each in givers.values()):
         yield from _no_such_place(limits, [each.places(metric) for each in givers.values()])
         return
-    if metric in headline.MEASURES and limits.evaluation is None:
+    if metric in catalogue.MEASURES and limits.evaluation is None:
         if limits.at:
             yield "at", f"{quote(metric)} has one value for each model and sample here, so it takes no at."
         if metric not in _WITHOUT_OUTCOMES and not any(each.sample.outcomes for each in chosen):
@@ -96,7 +96,7 @@ def _no_reference(limits: Limits, pairings: Sequence[Pairing]) -> Mistakes:
     elif limits.relative_to is not None:
         if not any(_is(each, limits.sample) and not _is(each, limits.relative_to) for each in chosen):
             yield "relative_to", f"found {quote(limits.relative_to)}, and there is no other sample to compare with it."
-        elif limits.metric in headline.MEASURES.keys() - _WITHOUT_OUTCOMES and not any(
+        elif limits.metric in catalogue.MEASURES.keys() - _WITHOUT_OUTCOMES and not any(
             _is(each, limits.relative_to) and each.sample.outcomes for each in chosen
         ):
             yield "relative_to", f"found {quote(limits.relative_to)}, where {limits.metric} is not computed."

@@ -16,6 +16,7 @@ from reportgen.data.options import MOST_FOLDS, ColumnKind, ColumnUse, SampleOpti
 from reportgen.data.outcome import OutcomeLabels
 from reportgen.data.rows import ColumnLabels, Dataset, Rows, Sample, WaterfallStep
 from reportgen.data.splits import divide, split_key
+from reportgen.data.targets import BinaryTarget
 from reportgen.data.weights import counts, outcome_weights, sampling_weights
 from reportgen.disclosure import persons
 from reportgen.errors import InputError, Problems, input_error, quote
@@ -234,7 +235,7 @@ def _rows(columns: Columns, frame: pd.DataFrame, is_event: pd.Series, count: pd.
     group = _codes(columns.get(options.group, "code")) if options.group else None
     return Rows(
         frame,
-        is_event.to_numpy(),
+        BinaryTarget(is_event.to_numpy()),
         count.to_numpy(),
         weight.to_numpy(),
         group,

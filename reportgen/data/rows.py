@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from reportgen.data.follow_up import FollowUp
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, SplitOptions
+from reportgen.data.targets import BinaryTarget, Target
 from reportgen.disclosure import holders
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.wording import counted, upper_first
@@ -19,7 +20,7 @@ from reportgen.wording import counted, upper_first
 @dataclass(frozen=True)
 class Rows:
     frame: pd.DataFrame  # the columns that models and binnings read: floats and categories
-    outcome: Bools
+    target: Target
     count: Floats
     weight: Floats
     group: Ints | None = None
@@ -36,7 +37,7 @@ class Rows:
         run = len(places) and places[0] >= 0 and (np.diff(places) == 1).all()
         return Rows(
             self.frame.iloc[places[0] : places[-1] + 1] if run else self.frame.iloc[places],
-            self.outcome[places],
+            self.target.take(places),
             self.count[places] if count is None else count,
             self.weight[places],
             None if self.group is None else self.group[places],
@@ -47,6 +48,13 @@ class Rows:
             None if self.follow_up is None else self.follow_up.take(places),
             None if self.person is None else self.person[places],
         )
+
+    @property
+    def outcome(self) -> Bools:
+        """Whether each row is an event. Only kinds that take a binary outcome may ask."""
+        if not isinstance(self.target, BinaryTarget):
+            raise TypeError(f"a {self.target.outcome_type} outcome has no events")
+        return self.target.is_event
 
     def with_frame(self, frame: pd.DataFrame) -> "Rows":
         return replace(self, frame=frame)

@@ -11,9 +11,9 @@ from reportgen.checks.running import preferring_held_out
 from reportgen.data.labels import name_key
 from reportgen.engine.plan import Plan
 from reportgen.errors import Problems, input_error, listing, not_among, quote
+from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.own_cases import preferring_own_cases
 from reportgen.evaluations.evidence import Pairing
-from reportgen.evaluations.performance import section as headline
 from reportgen.options import Label
 from reportgen.results import Metric, Results
 from reportgen.wording import number
@@ -75,7 +75,7 @@ def _only(wanted: Quote, metrics: list[Metric], pairings: Sequence[Pairing], mat
     if wanted.sample is None:
         unjudged = {each.sample.name for each in pairings if not each.sample.outcomes}
         found = preferring_held_out(found, pairings)
-        if wanted.metric in headline.MEASURES:  # the cases of the sample that is judged, say
+        if wanted.metric in catalogue.MEASURES:  # the cases of the sample that is judged, say
             found = [each for each in found if each.sample not in unjudged] or found
     if len(found) > 1:  # the plainest figure of a model on a sample, if there is one
         plainest = min(found, key=lambda metric: (len(metric.at), metric.evaluation is not None))

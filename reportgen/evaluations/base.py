@@ -11,8 +11,9 @@ from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
 from reportgen.features.bins import Binner
 from reportgen.options import NonEmptyList, Options
 from reportgen.options.report import Prose
-from reportgen.results import Measure
+from reportgen.results import Measure, OutcomeType
 from reportgen.runtime.cache import Result, cached
+from reportgen.wording import fill_terms
 
 PairingT = TypeVar("PairingT", bound=Pairing)
 
@@ -26,6 +27,7 @@ class Evaluation(Options):
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that it publishes
     # Its place in the standard pack, or None to appear only when a spec asks for it.
     standard_order: ClassVar[int | None] = None
+    outcome_types: ClassVar[tuple[OutcomeType, ...]] = ("binary",)
     needs_outcomes: ClassVar[bool] = True
     draws_rows: ClassVar[bool] = False  # at random, so that their order matters as the seed does
 
@@ -128,9 +130,10 @@ class Evaluation(Options):
             problems.add(key, "none of these models is scored on these samples.")
 
     def run(self, name: str, kind: str, scored: list[Scored], seed: int) -> Draft:
-        heading = self.title or self.heading + ("" if name == kind else f": {name}")
+        usual = fill_terms(self.heading)
+        heading = self.title or usual + ("" if name == kind else f": {name}")
         draft = Draft(f"evaluations.{name}", heading, comment=self.comment, evaluation=name)
-        draft.methods[self.heading] = self.method
+        draft.methods[usual] = fill_terms(self.method)
         self.evaluate(Evidence.of(self.select(scored), scored, seed, show_all=self.samples is not None), draft)
         for each in scored:
             reason = self.unsuited(each) or self.lacks(each, can_learn(scored))

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.advice import (
     LEVEL,
     P_VALUE,
@@ -22,7 +23,6 @@ from reportgen.evaluations.common.advice import (
     rates,
 )
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.performance import section as headline
 from reportgen.evaluations.performance.causes import slope_without_extremes
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.results import Measure
@@ -102,7 +102,7 @@ class Calibration(AdvisingEvaluation):
             groups += rows
             curves += rows_of(**each.key, predicted=curve[0], observed=np.clip(curve[1], 0, 1))
             bars += _histogram(each, top)
-            known = headline.estimates(each)
+            known = catalogue.estimates(each)
             own = {
                 "dxy": known["gini"],
                 **calibration.likelihood_indexes(each.recalibration),
@@ -151,7 +151,7 @@ def _columns(trial: LimitTest, adviser: Adviser) -> ItemsView[str, Any]:
 def _advice_table(evidence: Evidence, table: str, footnote: str) -> TableView:
     columns = []
     for name in (LEVEL.metric, SLOPE.metric):
-        columns += headline.metric_columns(headline.MEASURES, name, interval=True)
+        columns += catalogue.metric_columns(catalogue.MEASURES, name, interval=True)
         columns += [P_VALUE.but(key=f"{name}_p"), STATUS.but(key=f"{name}_status")]
     return TableView(
         caption="Calibration against customary limits",
@@ -171,14 +171,14 @@ def _statistics_table(evidence: Evidence, table: str) -> TableView:
         table=table,
         where=evidence.where,
         index=evidence.index,
-        columns=headline.metric_columns(headline.MEASURES, "auc", "brier", "calibration_slope")
-        + headline.metric_columns(MEASURES, *MEASURES),
+        columns=catalogue.metric_columns(catalogue.MEASURES, "auc", "brier", "calibration_slope")
+        + catalogue.metric_columns(MEASURES, *MEASURES),
         transpose=True,
         footnote="In a large sample these tests reject even trivial departures, so they carry no status.",
     )
     if sum(len(view.scored) for view in evidence.views) <= MOST_WITH_ALL_STATISTICS:
         return shown
-    columns = headline.metric_columns(MEASURES, "r2", "emax", "e90", "eavg", "spiegelhalter_p", "hosmer_lemeshow_p")
+    columns = catalogue.metric_columns(MEASURES, "r2", "emax", "e90", "eavg", "spiegelhalter_p", "hosmer_lemeshow_p")
     return shown.but(columns=columns, transpose=False, footnote=f"{shown.footnote} The rest are in tables/{table}.csv.")
 
 
@@ -253,7 +253,7 @@ def _rates(scored: Scored) -> str:
 def _sentence(view: View) -> str:
     if len(view.scored) == 1:
         slope = view.scored[0].recalibration.slope
-        ending = f", with a calibration slope of {headline.with_interval(slope, 'ratio')}" * slope.defined
+        ending = f", with a calibration slope of {catalogue.with_interval(slope, 'ratio')}" * slope.defined
         return f"the event rate is {_rates(view.scored[0])}{ending}."
     means = [calibration.mean_prediction(each.table) for each in view.scored]
     slopes = [each.recalibration.slope.value for each in view.scored if each.recalibration.slope.defined]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.common.catalogue import metric_columns
 from reportgen.evaluations.common.cutoffs import AtCutoffs, Cutoff
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.performance.section import metric_columns
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Matrices, Panel, TableView, column
 from reportgen.options import Positive
 from reportgen.results import Measure

@@ -75,7 +75,7 @@ class Scored(Pairing):
     @classmethod
     def of(cls, pairing: Pairing, fitted: Fitted) -> "Scored":
         rows = pairing.sample.rows
-        table = ScoreTable.of(fitted.predict(rows.frame), rows.outcome, rows.count, rows.weight, fitted.probability)
+        table = rows.target.summarise(fitted.predict(rows.frame), rows.count, rows.weight, fitted.probability)
         return cls(
             pairing.pipeline, pairing.sample, pairing.training, pairing.validation, pairing.dataset, fitted, table
         )

@@ -11,13 +11,12 @@ from reportgen.disclosure import not_among_cells
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, input_error, not_among
 from reportgen.evaluations import confusion as decisions
-from reportgen.evaluations.common import slices
+from reportgen.evaluations.common import catalogue, slices
 from reportgen.evaluations.common.advice import GRAVITY, STATUS, Adviser, DefaultLimit, LimitTest
 from reportgen.evaluations.common.cutoffs import AtCutoffs, Cutoff
 from reportgen.evaluations.common.segmenting import Names, SegmentEvaluation, barred, reads
 from reportgen.evaluations.common.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Segmentation, Slice
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.performance import section as headline
 from reportgen.exhibits import MODEL, TableView, column
 from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
@@ -209,7 +208,7 @@ def _sentence(view: View, rows: list[Row]) -> str:
     ratio = Estimate(lowest["impact_ratio"], lowest["impact_ratio_low"], lowest["impact_ratio_high"])
     model = next(each.title for each in view.scored if each.model == lowest["model"])
     group = f"{lowest['title']} under {model}" if len(view.scored) > 1 else lowest["title"]
-    figure = f"{headline.with_interval(ratio, 'ratio')}, for {group}"
+    figure = f"{catalogue.with_interval(ratio, 'ratio')}, for {group}"
     if round(ratio.value, 12) > 1:
         return f"On {view.phrase}, the reference group is the least accepted. The next lowest impact ratio is {figure}."
     return f"On {view.phrase}, the lowest impact ratio is {figure}."
@@ -229,7 +228,7 @@ def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: l
         index=decided,
         columns=[
             column("rows", "Cases", "count"),
-            *headline.metric_columns(Fairness.measures, "accept_rate", "impact_ratio", interval=True),
+            *catalogue.metric_columns(Fairness.measures, "accept_rate", "impact_ratio", interval=True),
             STATUS,
         ],
         footnote=f"Cut-off: {sources}. The reference group has a ratio of 1. {adviser.footnote(IMPACT)}",
@@ -259,7 +258,7 @@ def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: l
             columns=[
                 column("mean_prediction", "Predicted", "rate"),
                 column("event_rate", "Observed", "rate"),
-                *headline.metric_columns(headline.MEASURES, "observed_expected", "auc", interval=True),
+                *catalogue.metric_columns(catalogue.MEASURES, "observed_expected", "auc", interval=True),
                 STATUS,
             ],
             footnote=f"{AGAINST_THE_REST} {adviser.footnote(RELATIVE_LEVEL)}",

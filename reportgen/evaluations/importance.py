@@ -12,9 +12,9 @@ from reportgen.data.cases import expand_counts, row_hashes, subsample, systemati
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
 from reportgen.errors import InputError
+from reportgen.evaluations.common.catalogue import with_interval
 from reportgen.evaluations.common.model_view import Explanation, Feature, ModelView, changed
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.performance.section import with_interval
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, Where
 from reportgen.models.base import FittedModel
 from reportgen.models.common.fit_options import TuneBy

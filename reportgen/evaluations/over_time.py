@@ -12,7 +12,7 @@ from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.base import PairingT
-from reportgen.evaluations.common import slices
+from reportgen.evaluations.common import catalogue, slices
 from reportgen.evaluations.common.advice import (
     LEVEL,
     PSI,
@@ -27,7 +27,6 @@ from reportgen.evaluations.common.advice import (
 from reportgen.evaluations.common.censoring import with_censored_cases
 from reportgen.evaluations.common.slices import Slice, sliced_by
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.performance import section as headline
 from reportgen.evaluations.stability import Stability
 from reportgen.evaluations.stability.baselines import Baseline, distribution, scores
 from reportgen.evaluations.stability.shifts import SCORE_SHIFT, TOO_FEW_VALUES
@@ -274,7 +273,7 @@ def _table(views: list[View], table: str, rows: list[Row], period: Period, footn
         where=_where(views) | {"model": first.model, "period": [*periods[-MOST_TABULATED:]]},
         index=[column("period", period.capitalize()), *[SAMPLE] * (len(views) > 1)],
         columns=[
-            *headline.metric_columns(headline.MEASURES, "rows"),
+            *catalogue.metric_columns(catalogue.MEASURES, "rows"),
             *[column("mean_prediction", "Predicted", "rate")] * first.scale.gives_probabilities,
             observed,
             column("auc", "AUC", "index", blank=True),

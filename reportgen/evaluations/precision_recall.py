@@ -3,8 +3,8 @@
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.common import winners
+from reportgen.evaluations.common.catalogue import with_interval
 from reportgen.evaluations.evidence import Evidence, Scored
-from reportgen.evaluations.performance.section import with_interval
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel
 from reportgen.stats import confusion, discrimination, influence
 from reportgen.wording import number

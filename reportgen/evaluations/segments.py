@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from reportgen.data.options import ColumnUse, DataOptions, uses_of
 from reportgen.draft import Draft, Row
-from reportgen.evaluations.common import slices
+from reportgen.evaluations.common import catalogue, slices
 from reportgen.evaluations.common.advice import GINI_FALL, STATUS, Adviser, LimitTest
 from reportgen.evaluations.common.segmenting import Names, SegmentEvaluation
 from reportgen.evaluations.common.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Segmentation
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.performance import section as headline
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.results import Measure, worst
 from reportgen.stats.estimates import Estimate
@@ -30,7 +29,7 @@ class Segments(SegmentEvaluation):
     heading = "Segments"
     default_limits = (RELATIVE_LEVEL, GINI_FALL)
     measures = slices.MEASURES | {
-        "gini_fall": headline.MEASURES["gini_fall"],
+        "gini_fall": catalogue.MEASURES["gini_fall"],
         "level_p": Measure(label="Calibration against the rest: p-value", format="p_value"),
         "ranking_p": Measure(label="Ranking against the rest: p-value", format="p_value"),
     }
@@ -131,7 +130,7 @@ def _forest(view: View, table: str, rows: list[Row]) -> Chart:
     names = Axis(label="", names=True)
     dots = Layer(mark="points", table=table, x="auc", y="title", interval=("auc_low", "auc_high"))
     where = view.where | {"title": [*titles[:MOST_SEGMENTS_DRAWN]]}
-    overall = headline.estimates(drawn[0])["auc"].value
+    overall = catalogue.estimates(drawn[0])["auc"].value
     panels = [
         Panel(
             title="Ranking",
@@ -142,7 +141,7 @@ def _forest(view: View, table: str, rows: list[Row]) -> Chart:
         )
     ]
     if calibrated := [each for each in drawn if each.table.probability is not None]:
-        overall = headline.estimates(calibrated[0])["observed_expected"].value
+        overall = catalogue.estimates(calibrated[0])["observed_expected"].value
         ratio = "observed_expected"
         layer = dots.but(x=ratio, interval=(f"{ratio}_low", f"{ratio}_high"))
         panels.append(
@@ -164,8 +163,8 @@ def _forest(view: View, table: str, rows: list[Row]) -> Chart:
 
 
 def _table(view: View, table: str, rows: list[Row]) -> TableView:
-    shown = headline.metric_columns(headline.MEASURES, "rows", "events") + headline.metric_columns(
-        headline.MEASURES,
+    shown = catalogue.metric_columns(catalogue.MEASURES, "rows", "events") + catalogue.metric_columns(
+        catalogue.MEASURES,
         "auc",
         *["observed_expected"] * any(each.table.probability is not None for each in view.scored),
         interval=True,

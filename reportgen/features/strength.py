@@ -123,8 +123,7 @@ def stacked(parts: Sequence[Rows], columns: Sequence[str]) -> Rows:
     if len(parts) == 1:
         return parts[0]
     frame = pd.concat([part.frame[list(dict.fromkeys(columns))] for part in parts], ignore_index=True)
-    outcome, count, weight = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("outcome", "count", "weight")
-    )
+    target = parts[0].target.concatenate([part.target for part in parts])
+    count, weight = np.concatenate([part.count for part in parts]), np.concatenate([part.weight for part in parts])
     persons = [part.person for part in parts if part.person is not None]
-    return Rows(frame, outcome, count, weight, person=np.concatenate(persons) if persons else None)
+    return Rows(frame, target, count, weight, person=np.concatenate(persons) if persons else None)

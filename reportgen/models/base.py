@@ -20,7 +20,7 @@ from reportgen.models.common.scale import Scale
 from reportgen.models.common.top_features import Top
 from reportgen.options import Distinct, NonEmptyList, Options, Probability, Thresholds, validate
 from reportgen.options.report import Prose
-from reportgen.results import Measure
+from reportgen.results import Measure, OutcomeType
 from reportgen.stats.estimates import Floats, Ints
 
 MOST_TRIALS = 200
@@ -64,6 +64,7 @@ class Model(Options):
     """A kind of model: its fields are its options in the spec."""
 
     cache_ignores = ("title", "comment", "documented", "limits")
+    outcome_types: ClassVar[tuple[OutcomeType, ...]] = ("binary",)
     takes_weights: ClassVar[bool] = True
     takes_counts: ClassVar[bool] = True
     takes_censored: ClassVar[bool] = False  # it learns from follow-up times, and not through censoring weights

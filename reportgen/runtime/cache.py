@@ -19,6 +19,7 @@ import pandas as pd
 
 from reportgen.options import Options
 from reportgen.runtime.files import cache_folder
+from reportgen.wording import vocabulary
 from reportgen.workers import workplace
 
 Result = TypeVar("Result")
@@ -43,7 +44,7 @@ def cached_each(depends_on: Sequence[object], compute: Callable[[list[int]], lis
     found: dict[int, Result] = {}
     for place, inputs in enumerate(depends_on if workplace().cache else ()):
         with suppress(Exception):  # inputs may be opaque, and a missing or damaged entry can raise nearly anything
-            paths[place] = cache_folder() / "results" / fingerprint(_software(), inputs)
+            paths[place] = cache_folder() / "results" / fingerprint(_software(), vocabulary(), inputs)
             found[place] = _load(paths[place])
     missing = [place for place in range(len(depends_on)) if place not in found]
     for place, result in zip(missing, compute(missing), strict=True):

@@ -11,7 +11,7 @@ from reportgen.checks import Limits
 from reportgen.data.options import ColumnUse, DataOptions, SampleOptions, SplitOptions
 from reportgen.errors import Problems, input_error, not_among, quote
 from reportgen.evaluations.base import Evaluation
-from reportgen.evaluations.performance import section as headline
+from reportgen.evaluations.common import catalogue
 from reportgen.features import section as binning_exhibits
 from reportgen.features.binning import Binning
 from reportgen.models.base import Model
@@ -20,6 +20,7 @@ from reportgen.options.report import EmailOptions, ReportOptions
 from reportgen.results import Measure
 from reportgen.runtime import registry
 from reportgen.runtime.files import decode, read_bytes
+from reportgen.wording import fill_terms
 
 SpecDocument = dict[str, Any]
 SECTIONS = ("report", "data", "split", "samples", "binning", "models", "evaluations", "checks", "email")
@@ -66,12 +67,12 @@ class Spec:
         """Every metric that the pack will have."""
         owners: list[Model | Evaluation] = [*self.models.values(), *evaluations]
         own = {name: measure for owner in owners for name, measure in owner.measures.items()}
-        return self.shared_measures | own
+        return {name: measure.in_words_of_field() for name, measure in (self.shared_measures | own).items()}
 
     @property
     def shared_measures(self) -> dict[str, Measure]:
         """The metrics that belong to no kind."""
-        return headline.MEASURES | (binning_exhibits.MEASURES if self.binning else {})
+        return catalogue.MEASURES | (binning_exhibits.MEASURES if self.binning else {})
 
 
 def read_document(path: Path) -> SpecDocument:
@@ -173,7 +174,7 @@ def _check_one_meaning(spec: Spec, evaluations: Mapping[str, Evaluation], proble
     for key, owner in owners.items():
         for name, measure in owner.measures.items():
             first, meaning = declared.setdefault(name, (key, measure))
-            if measure != meaning:
+            if (fill_terms(measure.label), measure.format) != (fill_terms(meaning.label), meaning.format):
                 problems.add(
                     key,
                     f"its kind declares the metric {quote(name)} as {quote(measure.label)} ({measure.format}), but "

@@ -1,80 +1,22 @@
-"""How numbers are written, in sentences, tables and charts alike."""
+"""How the report says things: the formats of numbers, each field's vocabulary, and sentences made of them."""
 
-import math
-from collections.abc import Callable, Sequence
-from typing import Literal
+from reportgen.wording.numbers import UNDEFINED, NumberFormat, number, number_range, plain
+from reportgen.wording.sentences import counted, fill_terms, join_words, say, upper_first
+from reportgen.wording.vocabulary import FIELDS, Vocabulary, using_vocabulary, vocabulary
 
-NumberFormat = Literal[
-    "count", "percent", "rate", "step", "index", "fine", "ratio", "tenths", "significant", "p_value", "points"
+__all__ = [
+    "FIELDS",
+    "UNDEFINED",
+    "NumberFormat",
+    "Vocabulary",
+    "counted",
+    "fill_terms",
+    "join_words",
+    "number",
+    "number_range",
+    "plain",
+    "say",
+    "upper_first",
+    "using_vocabulary",
+    "vocabulary",
 ]
-UNDEFINED = "n/e"
-
-
-def _fixed(value: float, decimals: int) -> str:
-    if abs(value) >= 1e15:
-        return f"{value:.2e}"
-    return f"{round(value, decimals) + 0.0:,.{decimals}f}"  # adding zero turns -0.0 into 0.0
-
-
-def _significant(value: float, digits: int = 4) -> str:
-    if value == 0:
-        return "0"
-    magnitude = math.floor(math.log10(abs(value)))
-    if not -5 < magnitude < 12:
-        return f"{value:.{digits - 2}e}"
-    return _fixed(value, max(digits - 1 - magnitude, 0))
-
-
-def _percent(value: float, decimals: int) -> str:
-    # A rare event's rate keeps two figures, so that it never reads as zero.
-    if 1e-7 < abs(value) < 10 ** -(decimals + 1):
-        return _significant(100 * value, 2) + "%"
-    return _fixed(100 * value, decimals) + "%"
-
-
-def plain(value: float) -> str:
-    """A number that the user typed, such as an edge or a limit, with all its digits."""
-    return f"{value:,.15g}"
-
-
-_WRITERS: dict[str, Callable[[float], str]] = {
-    "count": lambda value: _fixed(value, 0),
-    "percent": lambda value: _percent(value, 1),
-    "rate": lambda value: _percent(value, 2),
-    "step": lambda value: f"{round(100 * value, 8) + 0.0:g}%",
-    "index": lambda value: _fixed(value, 3),
-    "fine": lambda value: _fixed(value, 4),
-    "ratio": lambda value: _fixed(value, 2),
-    "tenths": lambda value: _fixed(value, 1),
-    "significant": _significant,
-    "p_value": lambda value: "<0.001" if value < 0.001 else _fixed(value, 3),
-    "points": lambda value: f"{value + 0.0:,.{max(6, len(f'{abs(value):.0f}'))}g}",
-}
-
-
-def number(value: float | None, style: NumberFormat) -> str:
-    if value is None or not math.isfinite(value):
-        return UNDEFINED
-    # NumPy's floats round halves differently, so a sentence could disagree with its table.
-    text = _WRITERS[style](float(value))
-    return "−" + text[1:] if text.startswith("-") else text
-
-
-def number_range(values: Sequence[float], style: NumberFormat) -> str:
-    """From the least to the most, or one figure if they print alike."""
-    return " to ".join(dict.fromkeys([number(min(values), style), number(max(values), style)]))
-
-
-def counted(amount: float, noun: str) -> str:
-    return f"{number(amount, 'count')} {noun}{'' if round(amount) == 1 else 's'}"
-
-
-def join_words(words: Sequence[str], most: int = 8) -> str:
-    """Words joined as in a sentence: "a, b and c"."""
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def upper_first(text: str) -> str:
-    return text[:1].upper() + text[1:]

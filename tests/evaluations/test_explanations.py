@@ -18,6 +18,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import reportgen
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.models.mlp import Mlp
 from reportgen.stats.estimates import logistic, logit
 from reportgen.stats.losses import loss_of, rise_in_loss
@@ -104,7 +105,9 @@ def test_a_small_networks_values_are_within_5_percent_of_enumeration(noise):
     results = explained("shap", {"kind": "mlp", "features": names} | options, frame, rows=[2, 4], max_rows=10)
     typed = frame[names].astype({"kind": "category", "day": float})
     ones = np.ones(len(training))
-    twin = Mlp(**options).fit(Rows(typed.loc[training.index], training.y.to_numpy(bool), ones, ones), names, 1)
+    twin = Mlp(**options).fit(
+        Rows(typed.loc[training.index], BinaryTarget(training.y.to_numpy(bool)), ones, ones), names, 1
+    )
     for row in (2, 4):
         expected = enumerated(lambda f: logit(twin.predict(f)), typed.iloc[row - 1], typed.loc[training.index], names)
         assert (case_values(results, f"Row {row}") - expected).abs().sum() < 0.05 * expected.abs().sum()

@@ -11,6 +11,7 @@ from pytest import approx
 
 import reportgen
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.features.learning import default_binner, learn_bins
 from reportgen.pipeline import selection
 from reportgen.stats.edges import roundest
@@ -21,7 +22,8 @@ def learned(x, y, weight=None, **options):
     frame = frame.astype(float if frame.x.dtype.kind in "if" else "category")
     ones = np.ones(len(frame))
     return learn_bins(
-        default_binner("x", **options), Rows(frame, np.array(y, bool), ones, ones if weight is None else weight)
+        default_binner("x", **options),
+        Rows(frame, BinaryTarget(np.array(y, bool)), ones, ones if weight is None else weight),
     )
 
 

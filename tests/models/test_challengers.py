@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 from helpers import BY_COLUMN, cases, problem, rows, spec, value
 from pytest import approx
-from reportgen.models.challengers import Boosting, Lda, Svm
 from sklearn.linear_model import LogisticRegression
 
 import reportgen
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
+from reportgen.models.ensembles import Boosting
+from reportgen.models.separators import Lda, Svm
 
 QUICK = {"forest": {"trees": 20}, "boosting": {"trees": 60, "learning_rate": 0.2}, "lda": {}, "svm": {"landmarks": 40}}
 
@@ -23,7 +25,9 @@ def normal_rows(size=300, weighted=False):
     random = np.random.default_rng(0)
     outcome = random.random(size) < 0.3
     frame = pd.DataFrame(random.normal(size=(size, 2)) @ [[1, 0.5], [0, 2]] + outcome[:, None], columns=["a", "b"])
-    return Rows(frame, outcome, np.ones(size), random.choice([0.5, 4], size) if weighted else np.ones(size))
+    return Rows(
+        frame, BinaryTarget(outcome), np.ones(size), random.choice([0.5, 4], size) if weighted else np.ones(size)
+    )
 
 
 @pytest.mark.parametrize("kind", QUICK)
@@ -70,7 +74,7 @@ def test_lda_is_the_closed_form(weighted):
 def test_boosting_does_not_stop_on_rows_whose_group_it_learned_from():
     noise = normal_rows(200).frame.sample(frac=1, random_state=0).assign(g=range(200), y=normal_rows(200).outcome)
     frame, ones = pd.concat([noise] * 5, ignore_index=True), np.ones(1000)
-    found = Rows(frame, frame.y.to_numpy(), ones, ones, group=frame.g.to_numpy())
+    found = Rows(frame, BinaryTarget(frame.y.to_numpy()), ones, ones, group=frame.g.to_numpy())
     assert Boosting(trees=100).fit(found, ["a", "b"], 1).estimator.n_iter_ < 50
 
 

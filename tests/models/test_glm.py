@@ -13,6 +13,7 @@ from pytest import approx
 import reportgen
 from reportgen.cli.demo import loan_book
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.models.common.linear.binomial import Regression
 from reportgen.models.glm import diagnostics
 from reportgen.models.glm.nested import least_rises, rough_refits
@@ -141,7 +142,7 @@ def test_the_bound_that_spares_refits_never_exceeds_a_refit(link):
         sparse = random.random((size, 2)) < 0.03  # these often separate
         design = np.column_stack([np.ones(size), random.standard_t(2, (size, 3)), sparse])
         outcome = design[:, 1:] @ random.normal(0, 1, 5) + random.logistic(size=size) > 1
-        regression = Regression.of(design, Rows(None, outcome, np.ones(size), np.ones(size)), link)
+        regression = Regression.of(design, Rows(None, BinaryTarget(outcome), np.ones(size), np.ones(size)), link)
         full, owners = regression.fit(np.arange(6)), np.array([-1, 0, 1, 1, 2, 3])
         rises = [regression.fit(np.flatnonzero(owners != place)).deviance - full.deviance for place in range(4)]
         assert (least_rises(full, owners) <= np.array(rises) + 1e-7).all()
@@ -239,7 +240,7 @@ def test_refits_made_together_agree_with_separate_ones(link):
     random = np.random.default_rng(0)
     x = random.normal(size=(800, 4)) + random.normal(size=(800, 1))
     outcome = random.logistic(size=800) < x @ [3, -1, 0.2, 0]
-    weighted = Rows(pd.DataFrame(x), outcome, np.ones(800), random.choice([1.0, 3.0], 800))
+    weighted = Rows(pd.DataFrame(x), BinaryTarget(outcome), np.ones(800), random.choice([1.0, 3.0], 800))
     regression = Regression.of(np.column_stack([np.ones(800), x]), weighted, link)
     dropped = [np.isin(np.arange(5), columns) for columns in ([1], [2], [3, 4], [4])]
     separate = [regression.fit(np.flatnonzero(~each)).coefficients for each in dropped]

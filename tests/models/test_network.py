@@ -10,6 +10,7 @@ from pytest import approx
 
 import reportgen
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.features.matrices import Scaled
 from reportgen.models.mlp import Mlp
 from reportgen.stats.network import Adam, Network, dropout_factors
@@ -25,7 +26,7 @@ def network(frame=None, data=None, **options):
 
 
 def as_rows(frame, outcome):
-    return Rows(frame, np.asarray(outcome, bool), np.ones(len(frame)), np.ones(len(frame)))
+    return Rows(frame, BinaryTarget(np.asarray(outcome, bool)), np.ones(len(frame)), np.ones(len(frame)))
 
 
 @pytest.mark.parametrize("activation", FORMULAS)

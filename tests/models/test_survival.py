@@ -11,6 +11,7 @@ import reportgen
 from reportgen.data.censoring import known_outcomes, with_censored
 from reportgen.data.follow_up import FollowUp
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.stats.estimates import Z95
 from reportgen.stats.hazards import Partial, RiskSets
 from reportgen.stats.survival import censoring_weights, concordance, kaplan_meier
@@ -156,7 +157,9 @@ def test_huge_ties_cost_no_more_and_approach_their_limit():
 def test_censored_cases_follow_their_fold_or_group(unit):
     time, ended, count, weight = arrays(True)
     labels, follow_up = STUDY.fold.to_numpy(), FollowUp(time, ended, 12)
-    known = known_outcomes(Rows(STUDY, ended & (time <= 12), count, weight, follow_up=follow_up, **{unit: labels}))
+    known = known_outcomes(
+        Rows(STUDY, BinaryTarget(ended & (time <= 12)), count, weight, follow_up=follow_up, **{unit: labels})
+    )
     found = with_censored(known.take(np.flatnonzero(getattr(known, unit) != 2)))
     pd.testing.assert_frame_equal(found.frame, STUDY[labels != 2])
     assert list(found.mass) == list(weight[labels != 2])
@@ -164,7 +167,9 @@ def test_censored_cases_follow_their_fold_or_group(unit):
 
 def test_a_resample_holds_censored_cases_in_proportion():
     time, ended, count, weight = arrays(False)
-    known = known_outcomes(Rows(STUDY, ended & (time <= 12), count, weight, follow_up=FollowUp(time, ended, 12)))
+    known = known_outcomes(
+        Rows(STUDY, BinaryTarget(ended & (time <= 12)), count, weight, follow_up=FollowUp(time, ended, 12))
+    )
     drawn = np.arange(0, len(known.count), 3)
     found = with_censored(known.take(drawn, np.full(len(drawn), 2.0)))
     assert found.count.sum() == approx(2 * len(drawn) / known.cases * len(STUDY))

@@ -14,6 +14,7 @@ from scipy.stats import beta, entropy
 
 import reportgen
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.exhibits import TreeDiagram
 from reportgen.models.c45 import C45
 from reportgen.models.tree.model import Cart
@@ -30,7 +31,7 @@ def build(frame, model, data=None, split=BY_COLUMN, **tables):
 
 
 def as_rows(frame, outcome, weight=1.0):
-    return Rows(frame, np.asarray(outcome, bool), np.ones(len(frame)), np.ones(len(frame)) * weight)
+    return Rows(frame, BinaryTarget(np.asarray(outcome, bool)), np.ones(len(frame)), np.ones(len(frame)) * weight)
 
 
 @pytest.mark.parametrize("split", ["gini", "entropy"])

@@ -11,6 +11,7 @@ from pytest import approx
 
 import reportgen
 from reportgen.data.rows import ColumnLabels, Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.models.common.trees.rules import RuleWriter
 from reportgen.models.tree.model import Cart
 
@@ -61,7 +62,7 @@ def build(cases, data, model, **tables):
 def as_rows(cases, features, outcome, weight=1):
     frame = cases[features].astype({name: float if cases[name].dtype.kind in "if" else "category" for name in features})
     ones = np.ones(len(cases))
-    return Rows(frame, np.asarray(outcome), ones, ones * np.asarray(weight), fold=cases.fold.to_numpy())
+    return Rows(frame, BinaryTarget(np.asarray(outcome)), ones, ones * np.asarray(weight), fold=cases.fold.to_numpy())
 
 
 @pytest.mark.parametrize(

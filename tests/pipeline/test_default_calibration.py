@@ -5,13 +5,15 @@ import pandas as pd
 import pytest
 from helpers import BY_COLUMN, spec, value
 from pytest import approx
-from reportgen.models.challengers import Forest, Svm
 from scipy.special import expit
 from sklearn.svm import LinearSVC
 
 import reportgen
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
+from reportgen.models.ensembles import Forest
 from reportgen.models.exact_svm import ExactLinearSVC
+from reportgen.models.separators import Svm
 from reportgen.pipeline.fitting import Pipeline
 
 FEATURES = [f"f{index}" for index in range(8)]
@@ -25,7 +27,7 @@ def book(training=6000, test=10_000):
 
 
 def as_rows(frame):
-    return Rows(frame[FEATURES], frame.y.to_numpy(bool), np.ones(len(frame)), np.ones(len(frame)))
+    return Rows(frame[FEATURES], BinaryTarget(frame.y.to_numpy(bool)), np.ones(len(frame)), np.ones(len(frame)))
 
 
 def level_and_slope(frame, data=None, **model):

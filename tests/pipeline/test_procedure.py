@@ -12,6 +12,7 @@ from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 import reportgen
 from reportgen.data.folds import with_folds
 from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
 from reportgen.models.common.fit_options import Balance
 from reportgen.pipeline.balancing import balanced
 
@@ -21,7 +22,9 @@ SAVED_FOLDS = BY_COLUMN | {"folds": "fold"}
 
 def plain_rows(size=1000, count=1.0, **more):
     outcome = np.arange(size) % 10 == 0
-    return Rows(pd.DataFrame({"id": np.arange(size)}), outcome, np.full(size, count), np.ones(size), **more)
+    return Rows(
+        pd.DataFrame({"id": np.arange(size)}), BinaryTarget(outcome), np.full(size, count), np.ones(size), **more
+    )
 
 
 def book(size=2000):

@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
+from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.advice import (
     GINI_FALL,
     LEVEL,
@@ -22,7 +23,6 @@ from reportgen.evaluations.common.advice import (
 )
 from reportgen.evaluations.common.censoring import own_outcomes, with_censored_cases
 from reportgen.evaluations.evidence import Scored
-from reportgen.evaluations.performance import section as headline
 from reportgen.exhibits import Cell
 from reportgen.models.common.scale import Scale
 from reportgen.stats import calibration, discrimination, segments
@@ -31,7 +31,7 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.wording import number
 
 MEASURES = {
-    name: headline.MEASURES[name]
+    name: catalogue.MEASURES[name]
     for name in ("rows", "events", "event_rate", "mean_prediction", "auc", "observed_expected")
 }
 RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")

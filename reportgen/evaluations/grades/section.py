@@ -3,9 +3,9 @@
 import math
 
 from reportgen.draft import Draft, Row
+from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.advice import STATUS
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.performance import section as headline
 from reportgen.exhibits import MODEL, SAMPLE, Axis, Chart, Layer, Panel, TableView, column
 from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
@@ -27,7 +27,7 @@ OVERALL = {
     "lower_bandwidth": Measure(label="Bandwidth of upgrades", format="index"),
 }
 MEASURES = OVERALL | {
-    **{name: headline.MEASURES[name] for name in ("event_rate", "observed_expected")},
+    **{name: catalogue.MEASURES[name] for name in ("event_rate", "observed_expected")},
     "grade_share": Measure(label="Share of cases", format="percent"),
     "jeffreys_p": Measure(label="Jeffreys p-value", format="p_value"),
     "binomial_p": Measure(label="Binomial p-value", format="p_value"),
@@ -67,7 +67,7 @@ def show(
             table=overall,
             where=evidence.where,
             index=[MODEL, SAMPLE],
-            columns=[each.but(blank=True) for each in headline.metric_columns(OVERALL, *known)],
+            columns=[each.but(blank=True) for each in catalogue.metric_columns(OVERALL, *known)],
             transpose=True,
             footnote="HHI runs from 1 / grades, when they are equally used, to 1; the Herfindahl index from 0 to 1.",
         )

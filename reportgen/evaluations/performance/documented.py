@@ -6,15 +6,10 @@ from reportgen.draft import Draft
 from reportgen.evaluations.common.advice import GINI_FALL, P_VALUE, STATUS, Adviser, LimitTest
 from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.exhibits import MODEL, SAMPLE, TableView, column
-from reportgen.results import Measure
 from reportgen.stats import discrimination
 from reportgen.stats.estimates import Estimate, undefined
 from reportgen.wording import number
 
-MEASURES = {
-    "gini_fall": Measure(label="Fall in Gini", format="percent"),
-    "documented_auc_p": Measure(label="AUC against the documented: p-value", format="p_value"),
-}
 METHOD = (
     "As in the ECB's instructions for validation reporting, the documented AUC less the current one is divided by "
     "the current one's standard error, and tested on one side. The documented figure is taken as exact, which "

@@ -5,34 +5,17 @@ from collections.abc import Mapping, Sequence
 from reportgen.data.lost_cases import MATERIAL_SHARE
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common import winners
+from reportgen.evaluations.common.catalogue import MEASURES, estimates, metric_columns, with_interval
 from reportgen.evaluations.common.censoring import note_related_censoring
 from reportgen.evaluations.common.own_cases import by_shared_sample
 from reportgen.evaluations.common.resampled import RESAMPLED
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.performance import documented
 from reportgen.evaluations.performance.causes import causes
-from reportgen.exhibits import MODEL, SAMPLE, Column, TableView, column
-from reportgen.results import Measure
+from reportgen.exhibits import MODEL, SAMPLE, TableView
 from reportgen.stats import calibration, discrimination
-from reportgen.stats.estimates import Estimate
-from reportgen.wording import NumberFormat, counted, number
+from reportgen.wording import counted, number
 
-MEASURES = {
-    "rows": Measure(label="Cases", format="count"),
-    "events": Measure(label="Events", format="count"),
-    "event_rate": Measure(label="Event rate", format="rate"),
-    "auc": Measure(label="AUC", format="index"),
-    "gini": Measure(label="Gini", format="index"),
-    "ks": Measure(label="KS", format="index"),
-    "average_precision": Measure(label="Average precision", format="index"),
-    "mean_prediction": Measure(label="Mean prediction", format="rate"),
-    "brier": Measure(label="Brier score", format="fine"),
-    "log_loss": Measure(label="Log-loss", format="fine"),
-    "observed_expected": Measure(label="Observed / expected", format="ratio"),
-    "calibration_intercept": Measure(label="Calibration intercept", format="ratio"),
-    "calibration_slope": Measure(label="Calibration slope", format="ratio"),
-    **documented.MEASURES,
-}
 MOST_ACCURACY_ROWS = 12  # beyond which in-sample rows are left to the CSV file
 RANKING_METHOD = (
     "AUC is the chance that an event is ranked riskier than a non-event, with ties counting half; 0.5 is "
@@ -49,41 +32,6 @@ PROBABILITY_METHOD = (
     "(ideal 0). The slope comes from a second fit on the log-odds with a free intercept (ideal 1; below 1, the "
     "predictions are too extreme)."
 )
-
-
-def with_interval(estimate: Estimate, style: NumberFormat) -> str:
-    interval = f" (95% interval {number(estimate.low, style)} to {number(estimate.high, style)})"
-    return number(estimate.value, style) + (interval if estimate.low <= estimate.high else "")
-
-
-def metric_columns(measures: dict[str, Measure], *names: str, interval: bool = False) -> list[Column]:
-    return [column(name, measures[name].label, measures[name].format, interval=interval) for name in names]
-
-
-def estimates(scored: Scored) -> dict[str, Estimate]:
-    table, rows = scored.table, scored.sample.rows
-    found = {"rows": Estimate(scored.sample.cases)}
-    if scored.sample.outcomes:
-        auc = scored.estimate(discrimination.auc)
-        found |= {
-            "events": Estimate(rows.events),
-            "event_rate": table.event_rate(),
-            "auc": auc,
-            "gini": auc.map(lambda area: 2 * area - 1),
-            "ks": scored.estimate(discrimination.ks),
-            "average_precision": scored.estimate(discrimination.average_precision),
-        }
-    if table.probability is not None:
-        found["mean_prediction"] = Estimate(calibration.mean_prediction(table))
-    if table.probability is not None and scored.sample.outcomes:
-        found |= {
-            "brier": scored.estimate(calibration.brier),
-            "log_loss": scored.estimate(calibration.log_loss),
-            "observed_expected": scored.estimate(calibration.observed_expected),
-            "calibration_intercept": scored.recalibration.intercept,
-            "calibration_slope": scored.recalibration.slope,
-        }
-    return found
 
 
 def describe_performance(

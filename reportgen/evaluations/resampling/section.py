@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from reportgen.data.rows import ColumnLabels
 from reportgen.draft import Draft, Row
+from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.resampled import RESAMPLED
 from reportgen.evaluations.evidence import Scored
-from reportgen.evaluations.performance import section as headline
 from reportgen.evaluations.resampling.refits import Bootstrap, CrossValidation, kept_terms
 from reportgen.exhibits import MODEL, TableView, column
 from reportgen.models.glm.formula import TIMES
@@ -36,9 +36,9 @@ INDEXES = {
     "g": "Log-odds spread (g)",
     "gp": "Risk spread (gp)",
 }
-LABELS = {name: measure.label for name, measure in headline.MEASURES.items()} | INDEXES
+LABELS = {name: measure.in_words_of_field().label for name, measure in catalogue.MEASURES.items()} | INDEXES
 MEASURES = {
-    name: headline.MEASURES[name]
+    name: catalogue.MEASURES[name]
     for name in ["rows", "events", "event_rate", *RANGES, "calibration_intercept", "calibration_slope"]
 }
 METHODS = {"bootstrap": "Bootstrap", "cross_validation": "Cross-validation"}
@@ -95,7 +95,7 @@ class ResamplingResult(NamedTuple):
 def describe_resampling(outcomes: list[ResamplingResult], draft: Draft) -> None:
     basis = outcomes[0].scored.sample.basis
     for each in outcomes:
-        figures = headline.estimates(each.scored) | each.corrected
+        figures = catalogue.estimates(each.scored) | each.corrected
         for name in MEASURES:
             draft.metric(name, *figures[name], model=each.scored.model, sample=RESAMPLED)
     draft.lead = _lead(outcomes)
@@ -162,7 +162,7 @@ def _lead(outcomes: list[ResamplingResult]) -> str:
     auc, slope = only.corrected["auc"], only.corrected["calibration_slope"]
     apparent = number(only.apparent["auc"].value, "index")
     lead = f"On new cases, {only.scored.title} can be expected to have an AUC of "
-    lead += f"{headline.with_interval(auc, 'index')}, against {apparent} in-sample."
+    lead += f"{catalogue.with_interval(auc, 'index')}, against {apparent} in-sample."
     if slope.defined:
         verdict = ", so its predictions are too extreme" if 0 < slope.value < OVERFITTED_SLOPE else ""
         lead += f" Its corrected calibration slope is {number(slope.value, 'ratio')}{verdict}."

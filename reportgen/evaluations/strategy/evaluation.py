@@ -7,8 +7,8 @@ import numpy as np
 
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.common import winners
+from reportgen.evaluations.common.catalogue import metric_columns
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.performance.section import metric_columns
 from reportgen.evaluations.strategy import money
 from reportgen.evaluations.strategy.money import InMoney
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column

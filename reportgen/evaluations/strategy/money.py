@@ -13,8 +13,8 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.common import winners
+from reportgen.evaluations.common.catalogue import metric_columns
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.performance.section import metric_columns
 from reportgen.exhibits import MODEL, Axis, Chart, Layer, Panel, TableView, column
 from reportgen.options import Probability
 from reportgen.results import Measure

@@ -1,0 +1,64 @@
+"""The outcomes of a set of rows. Each type of outcome is one class here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+
+from reportgen.results import OutcomeType
+from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.scores import ScoreTable
+
+
+class Target(Protocol):
+    """What splits, folds, fits and scoring need to know about outcomes, whatever their type."""
+
+    outcome_type: ClassVar[OutcomeType]
+
+    def take(self, index: Ints) -> Self:
+        """Return the outcomes of these rows."""
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """Return the outcomes of several samples, end to end."""
+
+    def strata(self) -> Ints:
+        """Return each row's stratum, numbered from 0. Splits and folds draw from each, the highest first."""
+
+    def cannot_fit(self) -> str:
+        """Return why no model can learn from these outcomes, or an empty string if one can."""
+
+    def summarise(
+        self, prediction: Floats, count: Floats, weight: Floats, to_probability: Callable[[Floats], Floats | None]
+    ) -> ScoreTable:
+        """Return the table of a model's predictions against these outcomes, which the statistics read."""
+
+
+@dataclass(frozen=True)
+class BinaryTarget:
+    """Outcomes that are each an event or a non-event."""
+
+    outcome_type: ClassVar[OutcomeType] = "binary"
+
+    is_event: Bools
+
+    def take(self, index: Ints) -> "BinaryTarget":
+        return BinaryTarget(self.is_event[index])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["BinaryTarget"]) -> "BinaryTarget":
+        return cls(np.concatenate([part.is_event for part in parts]))
+
+    def strata(self) -> Ints:
+        return self.is_event.astype(np.int8)
+
+    def cannot_fit(self) -> str:
+        if not self.is_event.any():
+            return "the training rows hold no events"
+        return "the training rows hold no non-events" if self.is_event.all() else ""
+
+    def summarise(
+        self, prediction: Floats, count: Floats, weight: Floats, to_probability: Callable[[Floats], Floats | None]
+    ) -> ScoreTable:
+        return ScoreTable.of(prediction, self.is_event, count, weight, to_probability)

@@ -1,0 +1,69 @@
+"""Builds the report's sentences from templates with named fields."""
+
+import re
+from collections.abc import Sequence
+
+from reportgen.wording.numbers import number
+from reportgen.wording.vocabulary import vocabulary
+
+_FIELD = re.compile(r"\{(\w+)\}")
+_COUNTED_TERM = re.compile(r"\b(case|non-event|event)$")
+
+
+def _term(key: str) -> str | None:
+    """Return the vocabulary's word for a key. A key with a capital gives the word with one."""
+    word = vocabulary().get(key.lower())
+    return upper_first(word) if word and key[0].isupper() else word
+
+
+def say(template: str, /, **fields: object) -> str:
+    """Fill a sentence's named fields, from the arguments or else from the vocabulary.
+
+    The arguments are inserted as they are, so a user's text is safe in them. It must never be part of the template.
+
+    >>> say("{Events} are rare in {sample}.", sample="the {test} sample")
+    'Events are rare in the {test} sample.'
+    """
+
+    def filled(match: re.Match[str]) -> str:
+        found = fields[match[1]] if match[1] in fields else _term(match[1])
+        if found is None:
+            raise KeyError(f"{template!r} needs the field {match[1]}")
+        return str(found)
+
+    return _FIELD.sub(filled, template)
+
+
+def fill_terms(text: str) -> str:
+    """Fill the vocabulary's terms in a label, heading or method that a kind declares. Other braces stay as they are.
+
+    >>> fill_terms("{Event} rate in {1, 2} and {x}")
+    'Event rate in {1, 2} and {x}'
+    """
+    return _FIELD.sub(lambda match: _term(match[1]) or match[0], text)
+
+
+def counted(amount: float, noun: str) -> str:
+    """Return a number with its noun. The nouns case, event and non-event are put in the vocabulary's words.
+
+    >>> counted(1200, "training case"), counted(1, "tree")
+    ('1,200 training cases', '1 tree')
+    """
+    ending = "" if round(amount) == 1 else "s"
+    if term := _COUNTED_TERM.search(noun):
+        words = noun[: term.start()] + vocabulary()[term[1].replace("-", "_") + ending]
+    else:
+        words = noun + ending
+    return f"{number(amount, 'count')} {words}"
+
+
+def join_words(words: Sequence[str], most: int = 8) -> str:
+    """Words joined as in a sentence: "a, b and c"."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def upper_first(text: str) -> str:
+    """Return the text with a capital first letter, and the rest unchanged."""
+    return text[:1].upper() + text[1:]
