@@ -62,7 +62,7 @@ def test_mistakes_exit_with_2(arguments):
 
 
 def test_a_crash_exits_with_3(monkeypatch):
-    monkeypatch.setattr(engine, "run", lambda plan, progress: 1 / 0)
+    monkeypatch.setattr(engine, "_run", lambda plan, progress: 1 / 0)
     assert run("build", write_spec()).exit_code == 3
 
 
