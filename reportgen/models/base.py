@@ -69,6 +69,8 @@ class Model(Options):
     takes_counts: ClassVar[bool] = True
     takes_censored: ClassVar[bool] = False  # it learns from follow-up times, and not through censoring weights
     cacheable: ClassVar[bool] = True  # its options and its package's source determine all that it does
+    has_likelihood: ClassVar[bool] = False  # its predictor is a `HasLikelihood`, so nested models can be tested
+    trained_here: ClassVar[bool] = False  # it is fitted to the training rows, and is not an existing model
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that its section publishes
 
     title: str | None = None
@@ -88,6 +90,11 @@ class Model(Options):
     def learns(self) -> bool:
         """Whether it needs training rows, and is in-sample on them."""
         return self.recalibrate is not None
+
+    @property
+    def runs_in_workers(self) -> bool:
+        """Whether its predictor can be sent to other processes."""
+        return True
 
     @property
     def shrunk_by(self) -> str:
@@ -138,6 +145,8 @@ class Model(Options):
 
 class FittedModel(Model):
     """A model that learns from the training rows, and predicts probabilities."""
+
+    trained_here = True
 
     cutoff: Probability | None = None
     """Its decision threshold: a case is flagged when its probability is above it."""

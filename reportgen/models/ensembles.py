@@ -44,6 +44,7 @@ class Forest(Challenger, CalibratedModel):
     """A random forest. A case's probability is the mean event rate of its leaves, calibrated out of bag."""
 
     family = "A random forest"
+    tree_scale = "probability"
     caution = 0.01
     method = (
         "Random forests",
@@ -129,6 +130,7 @@ class Boosting(Challenger, CalibratedModel):
     """Gradient-boosted trees on histograms of the features."""
 
     family = "Gradient boosting"
+    tree_scale = "logit"
     method = (
         "Gradient boosting",
         "scikit-learn's histogram gradient boosting. Small trees are added one at a time, each fitted to the gradient "

@@ -13,6 +13,7 @@ from reportgen.draft import Draft
 from reportgen.exhibits import Facts
 from reportgen.features.matrices import Matrix, Scaled
 from reportgen.models.base import FitContext, FittedModel
+from reportgen.models.common.capabilities import TreeEnsemble, TreeScale
 from reportgen.models.common.linear.coefficients import note_encoding
 from reportgen.models.common.linear.design import check_size
 from reportgen.stats.estimates import Floats
@@ -24,6 +25,7 @@ BLOCK = 100_000  # rows that are predicted together
 class Challenger(FittedModel):
     family: ClassVar[str]  # opens its section: "A random forest"
     method: ClassVar[tuple[str, str]]  # its heading and paragraph in the appendix
+    tree_scale: ClassVar[TreeScale | None] = None
     caution: ClassVar[float] = 0  # the share of the way to the training event rate that its probabilities are moved
 
     def matrix(self, rows: Rows, features: list[str]) -> Matrix:
@@ -77,6 +79,11 @@ class FittedChallenger:
     def cautious(self, risk: Floats) -> Floats:
         """Move the estimator's probabilities a little towards the event rate, if the kind asks for that."""
         return np.asarray(risk + self.options.caution * (self.event_rate - risk))
+
+    def tree_ensemble(self) -> TreeEnsemble | None:
+        if self.estimator is None or self.options.tree_scale is None:
+            return None
+        return TreeEnsemble(self.estimator, self.matrix, self.options.tree_scale)
 
     def final_inputs(self, frame: pd.DataFrame) -> Floats:
         return self.matrix(frame)

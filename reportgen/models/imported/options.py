@@ -72,6 +72,10 @@ class Imported(Model):
     def own_features(self) -> list[str]:
         return list(self._names)
 
+    @property
+    def runs_in_workers(self) -> bool:
+        return self.path is not None
+
     def uses(self, key: str) -> list[ColumnUse]:
         return uses_of(f"{key}.features", self.own_features)
 

@@ -10,10 +10,12 @@ from reportgen.data.labels import spelling
 from reportgen.draft import Draft
 from reportgen.exhibits import Facts
 from reportgen.models.base import FitContext
+from reportgen.models.common.capabilities import TreeEnsemble
 from reportgen.models.imported.calling import Caller
 from reportgen.models.imported.handover import Handover
 from reportgen.models.imported.levels import direct_encoders
 from reportgen.models.imported.loading import Loaded
+from reportgen.models.imported.trees import tree_scale
 from reportgen.stats.estimates import Floats
 from reportgen.wording import counted, join_words
 
@@ -38,13 +40,18 @@ class ImportedPredictor:
     def estimator(self) -> Any:
         return self.loaded.steps[-1]
 
-    def final_inputs(self, frame: pd.DataFrame) -> Any:
+    def tree_ensemble(self) -> TreeEnsemble | None:
+        estimator = self.loaded.steps[-1]
+        scale = tree_scale(estimator)
+        return None if scale is None else TreeEnsemble(estimator, self.final_inputs, scale)
+
+    def final_inputs(self, frame: pd.DataFrame) -> Floats:
         """Return what the last step of a pipeline is given."""
         inputs: Any = self.caller.with_categories(self._handed(frame))
         with self.caller.running():
             for step in self.loaded.steps[:-1]:
                 inputs = step.transform(inputs) if hasattr(step, "transform") else inputs
-        return inputs.toarray() if hasattr(inputs, "toarray") else inputs
+        return np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs, dtype=float)
 
     def _handed(self, frame: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame({each.name: each.restore(frame) for each in self.inputs}, copy=False)

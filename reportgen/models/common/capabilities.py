@@ -1,0 +1,80 @@
+"""What a fitted model may offer to evaluations beyond `predict` and `describe`.
+
+Each capability is optional. A predictor has one by defining its members, and an evaluation asks with `isinstance`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, runtime_checkable
+
+import pandas as pd
+
+from reportgen.models.common.linear.binomial import BinomialFit
+from reportgen.models.common.linear.design import Basis
+from reportgen.stats.estimates import Floats
+from reportgen.stats.links import Link
+
+TreeScale = Literal["probability", "logit"]
+
+
+@dataclass(frozen=True)
+class TreeEnsemble:
+    """Fitted trees that the shap package's interventional tree explainer can read.
+
+    Attributes:
+        estimator: The scikit-learn, XGBoost, LightGBM or CatBoost model.
+        inputs: Turns a frame that `predict` takes into the matrix that the trees take.
+        scale: The scale on which the trees add up: "probability" for a forest, and "logit" for boosting.
+    """
+
+    estimator: Any
+    inputs: Callable[[pd.DataFrame], Floats]
+    scale: TreeScale
+
+
+@runtime_checkable
+class HasTrees(Protocol):
+    """A predictor that may be made of trees. SHAP values are then exact and quick, and are not sampled."""
+
+    def tree_ensemble(self) -> TreeEnsemble | None:
+        """Return the trees, or None if this fit has none that the shap package can read."""
+
+
+@runtime_checkable
+class SelectsTerms(Protocol):
+    """A predictor whose terms may differ from its features. Resampling reports how often each term is kept.
+
+    >>> class Stepwise:
+    ...     def kept_terms(self):
+    ...         return ["age", "age × income"]
+    >>> isinstance(Stepwise(), SelectsTerms)
+    True
+    """
+
+    def kept_terms(self) -> list[str]:
+        """Return the names of the terms in this fit. An interaction joins its features' names with " × "."""
+
+
+@dataclass(frozen=True)
+class LikelihoodFit:
+    """An unpenalised binomial regression with an intercept, as a likelihood-ratio test needs it.
+
+    Attributes:
+        link: The link function.
+        basis: Makes the columns of the design matrix, apart from the intercept.
+        fit: The estimates, which say which columns are aliased.
+        selected: Whether the terms were chosen on the training rows, which makes a test only a rough guide.
+    """
+
+    link: Link
+    basis: Basis
+    fit: BinomialFit
+    selected: bool
+
+
+@runtime_checkable
+class HasLikelihood(Protocol):
+    """A predictor that can be tested against a model nested in it. Its kind sets `Model.has_likelihood`."""
+
+    def likelihood_fit(self) -> LikelihoodFit:
+        """Return the regression behind the predictions."""
