@@ -1,4 +1,4 @@
-"""How the prediction moves with one feature."""
+"""The `dependence` kind: partial dependence curves, which show how the prediction moves with one feature."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,22 +13,22 @@ from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, input_error, quote
-from reportgen.evaluations.common.background import BackgroundCases
+from reportgen.evaluations.common.background import WeightedCases
 from reportgen.evaluations.common.model_view import (
     Explanation,
     Feature,
     ModelView,
     OutputScale,
-    changed,
     check_features,
+    with_columns,
 )
-from reportgen.evaluations.common.value_grids import POINTS, ValueGrid, commonest, in_words
+from reportgen.evaluations.common.value_grids import POINTS, ValueGrid, commonest, value_in_words
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import Axis, Chart, Layer, Panel, Where
 from reportgen.features.encoding import Numeric
 from reportgen.options import NonEmptyList
 from reportgen.stats.estimates import Floats, Ints
-from reportgen.wording import counted, number
+from reportgen.wording import NumberFormat, counted, number, say
 
 MOST_FEATURES = 9  # unless the spec lists them
 SCREENED = 300  # cases that choose those features
@@ -42,11 +42,12 @@ class Dependence(Explanation):
     heading = "Partial dependence"
     needs_outcomes = False
     method = (
-        "One feature is set to the same value for every case, and the predictions are averaged on the scale shown. "
-        "The variant at the median predicts one case, whose other features are at their median or commonest level. "
-        "Numbers run over round values from about the 1st to the 99th percentile of the training sample, and the bars "
-        "beneath show the share of cases nearest each. The curves describe the model, not causes, and where features "
-        "are correlated they include combinations that do not occur."
+        "One feature is set to the same value for every {case}, and the predictions are averaged on the scale "
+        "shown. The variant at the median predicts one {case}, whose other features are at their median or "
+        "commonest level. Numbers run over round values from about the 1st to the 99th percentile of the "
+        "training sample, and the bars beneath show the share of {cases} nearest each. The curves describe "
+        "the model, not causes, and where features are correlated they include combinations that do not "
+        "occur."
     )
 
     features: NonEmptyList[str] | None = Field(default=None, max_length=60)
@@ -69,17 +70,20 @@ class Dependence(Explanation):
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         views, seed = self.views(evidence), evidence.seed
-        subjects = {each.model: ModelView.of(each) for view in views for each in view.scored}
-        if not subjects:
+        model_views = {each.model: ModelView.of(each) for view in views for each in view.scored}
+        if not model_views:
             draft.lead = "No model kept a feature, so there is nothing to show."
             return
-        visible = {model: [each for each in subject.features if not each.hidden] for model, subject in subjects.items()}
+        visible = {
+            model: [each for each in model_view.features if not each.hidden]
+            for model, model_view in model_views.items()
+        }
         features = {feature.key: feature for own in visible.values() for feature in own}
         grids = {
             model: {each.key: self._grid(draft.id, each, evidence.dataset.reference.rows) for each in own}
             for model, own in visible.items()
         }
-        shown = self._chosen(views[0], subjects, grids, seed, list(features))
+        shown = self._chosen(views[0], model_views, grids, seed, list(features))
         curves: list[Row] = []
         shares: list[Row] = []
         # An imported model may take as levels what another takes as numbers. Then each has a panel.
@@ -89,10 +93,10 @@ class Dependence(Explanation):
             shares += [row for grid in axes for row in _distribution(grid, view)]
             for each in view.scored:
                 wanted = [grids[each.model][key] for key in shown if key in grids[each.model]]
-                for row in self._curves(each, subjects[each.model], wanted, seed):
+                for row in self._curves(each, model_views[each.model], wanted, seed):
                     curves.append(row | {"feature": features[name_key(row["feature"])].name})
         draft.table("curves", "Partial dependence", curves)
-        draft.table("distribution", "Share of cases at each value", shares)
+        draft.table("distribution", say("Share of {cases} at each value"), shares)
         for view in views:
             self._show(draft, view, axes, curves, len(features))
 
@@ -106,52 +110,56 @@ class Dependence(Explanation):
     def _chosen(
         self,
         view: View,
-        subjects: dict[str, ModelView],
+        model_views: dict[str, ModelView],
         grids: dict[str, dict[str, ValueGrid]],
         seed: int,
         keys: list[str],
     ) -> list[str]:
-        """Strongest first: by the variance of the curve over the cases, summed over the models."""
+        """Return the features to show. By default they are those whose curves vary most, summed over the models."""
         if self.features:
             return [key for key in dict.fromkeys(map(name_key, [*self.features, *self.grid])) if key in keys]
         rows, strength = view.sample.rows, dict.fromkeys(keys, 0.0)
-        for model, subject in subjects.items():
-            cases, share = BackgroundCases.of(subject, rows, SCREENED, seed)
+        for model, model_view in model_views.items():
+            cases, share = WeightedCases.of(model_view, rows, SCREENED, seed)
             for key, grid in grids[model].items():
-                places, mass = np.unique(grid.places(rows.frame), return_inverse=True)
-                known = places != grid.size
+                indices, codes = np.unique(grid.indices(rows.frame), return_inverse=True)
+                known = indices != grid.size
                 if known.any():
-                    mass = np.bincount(mass, rows.mass)[known]
-                    curve = self._average(subject, grid, places[known], cases, share)
+                    mass = np.bincount(codes, rows.mass)[known]
+                    curve = self._average(model_view, grid, indices[known], cases, share)
                     variance = np.average((curve - np.average(curve, weights=mass)) ** 2, weights=mass)
                     strength[key] += round(float(variance), 12)
         strongest = sorted(keys, key=lambda key: -strength[key])[:MOST_FEATURES]
         return list(dict.fromkeys([*strongest, *(key for key in map(name_key, self.grid) if key in keys)]))
 
-    def _average(self, subject: ModelView, grid: ValueGrid, places: Ints, cases: pd.DataFrame, share: Floats) -> Floats:
+    def _average(
+        self, model_view: ModelView, grid: ValueGrid, indices: Ints, cases: pd.DataFrame, share: Floats
+    ) -> Floats:
+        """Return the mean output over the cases, with the feature set to each of these grid values in turn."""
         means = [np.empty(0)]
-        for start in range(0, len(places), together := max(BLOCK // len(cases), 1)):
-            some = places[start : start + together]
+        for start in range(0, len(indices), together := max(BLOCK // len(cases), 1)):
+            some = indices[start : start + together]
             copies = cases.take(np.tile(np.arange(len(cases)), len(some)))
             values = {slot: grid.frame[slot].array.take(some.repeat(len(cases))) for slot in grid.frame}
-            means.append(subject.output(changed(copies, values), self.scale).reshape(len(some), -1) @ share)
+            means.append(model_view.output(with_columns(copies, values), self.scale).reshape(len(some), -1) @ share)
         return np.concatenate(means)
 
-    def _curves(self, scored: Scored, subject: ModelView, grids: list[ValueGrid], seed: int) -> Iterator[Row]:
+    def _curves(self, scored: Scored, model_view: ModelView, grids: list[ValueGrid], seed: int) -> Iterator[Row]:
+        """Yield the table's rows for one model: each grid value's mean output, and that of a median case."""
         rows = scored.sample.rows
-        (cases, share), median = BackgroundCases.of(subject, rows, self.max_rows, seed), _median_case(subject, rows)
-        places = [_tried(grid, rows) for grid in grids]
+        (cases, share), median = WeightedCases.of(model_view, rows, self.max_rows, seed), _median_case(model_view, rows)
+        indices = [_grid_points(grid, rows) for grid in grids]
 
         def curves(job: tuple[ValueGrid, Ints]) -> tuple[Floats, Floats]:
-            return self._average(subject, *job, cases, share), self._average(subject, *job, median, np.ones(1))
+            return self._average(model_view, *job, cases, share), self._average(model_view, *job, median, np.ones(1))
 
         compute = partial(
-            subject.spread, curves, zip(grids, places, strict=True), f"Partial dependence of {scored.model}"
+            model_view.parallel_map, curves, zip(grids, indices, strict=True), f"Partial dependence of {scored.model}"
         )
         found = self.remembered(scored, seed, compute, [grid.frame for grid in grids])
-        for grid, tried, both in zip(grids, places, found, strict=True):
-            for place, average, at_median in zip(tried, *both, strict=True):
-                yield scored.key | grid.cells(place) | {"scale": self.scale, "average": average, "at_median": at_median}
+        for grid, tried, both in zip(grids, indices, found, strict=True):
+            for index, average, at_median in zip(tried, *both, strict=True):
+                yield scored.key | grid.cells(index) | {"scale": self.scale, "average": average, "at_median": at_median}
 
     def _show(self, draft: Draft, view: View, grids: list[ValueGrid], curves: list[Row], features: int) -> None:
         columns = {"average": ["average"], "median": ["at_median"], "both": ["average", "at_median"]}[self.others]
@@ -163,26 +171,28 @@ class Dependence(Explanation):
         margin = 0.04 * np.ptp(values) or 0.01
         low, high = min(values) - margin, max(values) + margin
         if self.scale == "logit":
-            y = Axis(label="Log-odds of the event", format="points", low=low, high=high)
+            y = Axis(label=say("Log-odds of the {event}"), format="points", low=low, high=high)
         else:
             y = Axis(label="Predicted risk", low=max(low, 0), high=min(high, 1))
         draft.lead = draft.lead or self._lead(view, grids, drawn, columns[0])
-        remarks = [f"The {len(grids)} most influential of {features} features are shown."] * (
-            self.features is None and len(grids) < features
-        )
+        remarks = []
+        if self.features is None and len(grids) < features:
+            remarks.append(f"The {len(grids)} most influential of {features} features are shown.")
         if view.sample.rows.cases > self.max_rows and self.others != "median":
             remarks.append(f"The mean is over at most {counted(self.max_rows, 'case')}, drawn at random.")
         panels = [
             self._panel(draft.id, view, grid, y, columns) for grid, rows in zip(grids, drawn, strict=True) if rows
         ]
-        held = ", with the others at their median" * (self.others == "median")
+        held = ", with the others at their median" if self.others == "median" else ""
         for start in range(0, len(panels), MOST_FEATURES):
             draft.show(
                 Chart(
-                    caption=f"Prediction as each feature changes{held}{', continued' * bool(start)}",
+                    caption=f"Prediction as each feature changes{held}{', continued' if start else ''}",
                     basis=view.basis,
                     panels=panels[start : start + MOST_FEATURES],
-                    footnote=" ".join(["The panels share one scale. Grey bars show where the cases are.", *remarks]),
+                    footnote=" ".join(
+                        [say("The panels share one scale. Grey bars show where the {cases} are."), *remarks]
+                    ),
                 )
             )
 
@@ -204,38 +214,43 @@ class Dependence(Explanation):
             if (own := [row for row in rows if row["model"] == each.model])
         )
         extremes = [end(rows, key=lambda row: round(row[column], 12)) for end in (min, max)]
+        style: NumberFormat = "ratio" if self.scale == "logit" else "percent"
         ends = [
-            f"{number(row[column], 'ratio' if self.scale == 'logit' else 'percent')} at {in_words(row[grid.column])}"
+            f"{number(row[column], style)} at {value_in_words(row[grid.column])}"
             for row in (extremes if grid.levels else sorted(extremes, key=lambda row: row["value"]))
         ]
         if np.ptp([row[column] for row in rows]) < 1e-12:
             return f"On {view.phrase}, the predictions of {scored.title} do not move with {grid.feature.label}."
         what = "log-odds" if self.scale == "logit" else "risk"
-        whose = "for a median case" if column == "at_median" else "on average"
+        whose = say("for a median {case}") if column == "at_median" else "on average"
         return (
             f"On {view.phrase}, as {grid.feature.label} changes, the {what} that {scored.title} predicts {whose} "
             f"{'run' if self.scale == 'logit' else 'runs'} from {ends[0]} to {ends[1]}."
         )
 
 
-def _tried(grid: ValueGrid, rows: Rows) -> Ints:
+def _grid_points(grid: ValueGrid, rows: Rows) -> Ints:
+    """Return the grid indices to predict at. The missing value is among them if enough cases have it."""
     missing = rows.cases_where(rows.frame[grid.feature.slots[0]].isna())
-    return np.array([*range(grid.size), *[grid.missing] * (missing >= FEW_CASES)], dtype=int)
+    indices = np.arange(grid.size)
+    return np.append(indices, grid.missing) if missing >= FEW_CASES else indices
 
 
 def _distribution(grid: ValueGrid, view: View) -> Iterator[Row]:
+    """Yield the share of the sample's cases that is nearest to each grid value."""
     rows = view.sample.rows
-    share = np.bincount(grid.places(rows.frame), rows.mass, grid.size + 2) / rows.mass.sum()
-    return ({**view.where, **grid.cells(place), "share": share[place]} for place in _tried(grid, rows))
+    share = np.bincount(grid.indices(rows.frame), rows.mass, grid.size + 2) / rows.mass.sum()
+    return ({**view.where, **grid.cells(index), "share": share[index]} for index in _grid_points(grid, rows))
 
 
-def _median_case(subject: ModelView, rows: Rows) -> pd.DataFrame:
+def _median_case(model_view: ModelView, rows: Rows) -> pd.DataFrame:
+    """Return one made-up case with every number at its median and every category at its commonest level."""
     columns: dict[str, object] = {}
-    for feature in subject.features:
+    for feature in model_view.features:
         values = rows.frame[feature.slots[0]]
         if values.dtype.kind == "f":
             median = Numeric.learn(feature.slots[0], rows).median if values.notna().any() else np.nan
-            if subject.fitted.model.own_features and (values.dropna() % 1 == 0).all() and values.notna().any():
+            if model_view.fitted.model.own_features and (values.dropna() % 1 == 0).all() and values.notna().any():
                 median = values.iloc[np.nanargmin(np.abs(values - median))]  # whole numbers may be codes to it
             columns |= dict.fromkeys(feature.slots, np.array([median], dtype=float))
         else:

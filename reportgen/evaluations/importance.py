@@ -1,4 +1,4 @@
-"""How much performance is lost without each feature."""
+"""The `importance` kind: how much performance a model loses when a feature is shuffled or left out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row
 from reportgen.errors import InputError
 from reportgen.evaluations.common.catalogue import with_interval
-from reportgen.evaluations.common.model_view import Explanation, Feature, ModelView, changed
+from reportgen.evaluations.common.model_view import Explanation, Feature, ModelView, with_columns
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, Where
 from reportgen.models.base import FittedModel
@@ -32,11 +32,12 @@ class Importance(Explanation):
 
     heading = "Feature importance"
     method = (
-        "Permutation importance is how much worse the model does when one column's values are shuffled among the "
-        "cases, averaged over several shuffles; it shows what this model relies on. A refit repeats the model's whole "
-        "procedure without the column, keeping the options that tuning chose; it shows what the other features cannot "
-        "replace. Intervals come from each case's paired contribution to the difference, DeLong's for the AUC, with a "
-        "group's cases taken together. They cover the sampling of the cases judged, but not that of the training rows."
+        "Permutation importance is how much worse the model does when one column's values are shuffled among "
+        "the {cases}, averaged over several shuffles; it shows what this model relies on. A refit repeats the "
+        "model's whole procedure without the column, keeping the options that tuning chose; it shows what "
+        "the other features cannot replace. Intervals come from each {case}'s paired contribution to the "
+        "difference, DeLong's for the AUC, with a group's {cases} taken together. They cover the sampling of "
+        "the {cases} judged, but not that of the training rows."
     )
     measures = {
         "permutation_importance": Measure(label="Permutation importance", format="fine"),
@@ -75,30 +76,32 @@ class Importance(Explanation):
         draft.lead = draft.lead or "No model kept a feature, so there is nothing to show."
 
     def _rows(self, scored: Sequence[Scored], evidence: Evidence, draft: Draft) -> list[Row]:
-        """For one model, on each of its samples."""
-        subject, seed, pipeline = ModelView.of(scored[0]), evidence.seed, scored[0].pipeline
+        """Compute and publish one model's importances on each of its samples, and return the table's rows."""
+        model_view, seed, pipeline = ModelView.of(scored[0]), evidence.seed, scored[0].pipeline
         training = pipeline.narrowed(evidence.dataset.reference.rows)
-        samples = [_cases(subject, pipeline.narrowed(each.sample.rows), self.max_rows, seed) for each in scored]
-        before = [self._loss(subject.output(cases.frame), cases) for cases in samples]
-        refitting = self.refit and isinstance(subject.fitted.model, FittedModel)
+        samples = [_cases(model_view, pipeline.narrowed(each.sample.rows), self.max_rows, seed) for each in scored]
+        before = [self._loss(model_view.output(cases.frame), cases) for cases in samples]
+        refitting = self.refit and isinstance(model_view.fitted.model, FittedModel)
 
         def shuffled(feature: Feature) -> list[dict[str, Estimate]]:
             pairs = zip(samples, before, strict=True)
             rises = (
-                rise_in_loss(loss, self._shuffled(subject, feature, each, seed), each.group) for each, loss in pairs
+                rise_in_loss(loss, self._shuffled(model_view, feature, each, seed), each.group) for each, loss in pairs
             )
             return [{"permutation_importance": rise} for rise in rises]
 
         def compute() -> list[list[dict[str, Estimate]]]:
-            features, doing = subject.features, f"Importance in {scored[0].model}"
-            found = subject.spread(shuffled, features, doing)
+            features, doing = model_view.features, f"Importance in {scored[0].model}"
+            found = model_view.parallel_map(shuffled, features, doing)
             sizes = np.nan_to_num([each[0]["permutation_importance"].value for each in found]).round(12)
-            chosen = np.argsort(-sizes, kind="stable")[: self.max_refits * refitting].tolist()
-            refit = partial(self._refitted, subject, training=training, samples=samples, before=before, seed=seed)
-            refits = dict(zip(chosen, subject.spread(refit, [features[place] for place in chosen], doing), strict=True))
+            chosen = np.argsort(-sizes, kind="stable")[: self.max_refits].tolist() if refitting else []
+            refit = partial(self._refitted, model_view, training=training, samples=samples, before=before, seed=seed)
+            refits = dict(
+                zip(chosen, model_view.parallel_map(refit, [features[index] for index in chosen], doing), strict=True)
+            )
             beyond = [undefined(f"only the {self.max_refits:,} most important features are refitted")] * len(samples)
-            for place, by_sample in enumerate(found if refitting else []):
-                for estimates, estimate in zip(by_sample, refits.get(place, beyond), strict=True):
+            for index, by_sample in enumerate(found if refitting else []):
+                for estimates, estimate in zip(by_sample, refits.get(index, beyond), strict=True):
                     estimates["refit_importance"] = estimate
             return found
 
@@ -107,29 +110,37 @@ class Importance(Explanation):
             each.publish(draft, estimates, feature=feature.name)
             | {"feature": feature.name, "label": feature.label, "metric": self.metric}
             | ({} if refitting or not self.refit else undefined("").columns("refit_importance"))
-            for feature, by_sample in zip(subject.features, found, strict=True)
+            for feature, by_sample in zip(model_view.features, found, strict=True)
             for each, estimates in zip(scored, by_sample, strict=True)
         ]
 
     def _loss(self, probability: Floats, cases: Rows) -> Loss:
         return loss_of(self.metric, probability, cases.outcome, cases.weight)
 
-    def _shuffled(self, subject: ModelView, feature: Feature, cases: Rows, seed: int) -> list[Loss]:
-        random, frame, losses = np.random.default_rng([seed, 7]), subject.read(cases.frame), []
+    def _shuffled(self, model_view: ModelView, feature: Feature, cases: Rows, seed: int) -> list[Loss]:
+        """Return the loss after each shuffle of the feature's values among the cases."""
+        random, frame, losses = np.random.default_rng([seed, 7]), model_view.read(cases.frame), []
         for _ in range(self.repeats):
             donors = random.permutation(systematic_sample(cases.weight, len(frame), random))
-            shuffled = changed(frame, {slot: frame[slot].array.take(donors) for slot in feature.slots})
-            losses.append(self._loss(subject.output(shuffled), cases))
+            shuffled = with_columns(frame, {slot: frame[slot].array.take(donors) for slot in feature.slots})
+            losses.append(self._loss(model_view.output(shuffled), cases))
         return losses
 
     def _refitted(
-        self, subject: ModelView, feature: Feature, training: Rows, samples: list[Rows], before: list[Loss], seed: int
+        self,
+        model_view: ModelView,
+        feature: Feature,
+        training: Rows,
+        samples: list[Rows],
+        before: list[Loss],
+        seed: int,
     ) -> list[Estimate]:
-        pipeline = subject.fitted.pipeline
+        """Return the rise in loss on each sample when the model is fitted again without the feature."""
+        pipeline = model_view.fitted.pipeline
         rest = [name for name in pipeline.features if name not in feature.terms]
         try:
             refit = replace(
-                subject, fitted=replace(pipeline, model=subject.fitted.model, features=rest).fit(training, seed)
+                model_view, fitted=replace(pipeline, model=model_view.fitted.model, features=rest).fit(training, seed)
             )
         except InputError as error:
             return [undefined(f"without it, {error.problems[0].marked.rstrip('.')}")] * len(samples)
@@ -160,9 +171,12 @@ class Importance(Explanation):
             if any(np.isfinite(row.get(key, np.nan)) for row in rows)
         ]
         remarks = ["Whiskers are 95% intervals."]
-        remarks += [f"The first {self.top} of {len(features):,} features are shown."] * (len(features) > self.top)
-        remarks += [f"{counted(self.max_rows, 'case')} were drawn."] * (view.sample.rows.cases > self.max_rows)
-        remarks += ["Correlated features stand in for each other in a refit."] * (len(panels) > 1)
+        if len(features) > self.top:
+            remarks.append(f"The first {self.top} of {len(features):,} features are shown.")
+        if view.sample.rows.cases > self.max_rows:
+            remarks.append(f"{counted(self.max_rows, 'case')} were drawn.")
+        if len(panels) > 1:
+            remarks.append("Correlated features stand in for each other in a refit.")
         caption = f"Performance lost {'without each feature' if len(panels) > 1 else 'when each feature is shuffled'}"
         draft.show(Chart(caption=caption, basis=view.basis, panels=panels, footnote=" ".join(remarks)))
 
@@ -189,12 +203,13 @@ def _bounds(key: str) -> tuple[str, str]:
 
 
 def _largest(rows: list[Row]) -> dict[str, float]:
+    """Return each feature's mean permutation importance, by which the table is ordered."""
     sizes = pd.Series([row["permutation_importance"] for row in rows], [row["feature"] for row in rows], dtype=float)
     return {str(name): size for name, size in sizes.fillna(0).groupby(level=0).mean().round(12).items()}
 
 
-def _cases(subject: ModelView, rows: Rows, most: int, seed: int) -> Rows:
-    """Single cases, in an order that owes nothing to the file's, nor to the unit of the weights."""
+def _cases(model_view: ModelView, rows: Rows, most: int, seed: int) -> Rows:
+    """Return at most this many single cases, in an order that depends on neither the file's order nor weights' unit."""
     relative = (rows.weight / rows.weight.max()).astype(np.float32)
-    rows = rows.take(np.argsort(row_hashes(subject.read(rows.frame), rows.outcome, relative)))
+    rows = rows.take(np.argsort(row_hashes(model_view.read(rows.frame), rows.outcome, relative)))
     return expand_counts(subsample(rows, most, seed), most)

@@ -17,7 +17,7 @@ from reportgen.models.glm import FittedGlm, Glm
 from reportgen.models.glm.nested import ratio_test, refit_without
 from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate
-from reportgen.wording import counted, number
+from reportgen.wording import counted, number, say
 
 
 class Nested(Evaluation):
@@ -29,7 +29,7 @@ class Nested(Evaluation):
         "all of its own, as a spline does a straight line. The fall in deviance is referred to the chi-square "
         "distribution on the number of added coefficients. Unequal weights get Rao and Scott's first-order correction."
     )
-    measures = {"nested_p": Measure(label="Likelihood-ratio p-value", format="p_value")}
+    measures = {"nested_p": Measure(label="Likelihood-ratio p-value", format="p_value", range=(0, 1))}
 
     def unsuited(self, pairing: Pairing) -> str:
         return "" if isinstance(pairing.pipeline.model, Glm) else "it is not a GLM"
@@ -61,7 +61,10 @@ class Nested(Evaluation):
                 "nested_p", *p_value, model=row["model"], sample=row["sample"], at={"baseline": row["baseline"]}
             )
         draft.lead = _lead(rows, {each.model: each.title for each in by_size})
-        selected = any(_glm(each).selection for each in by_size)
+        footnote = "A small p-value means that the added terms are needed."
+        if any(_glm(each).selection for each in by_size):
+            footnote += say(" Where backward elimination chose the terms on these {cases}, it is only a rough guide.")
+        remarks = [column("remark", "", blank=True)] if any(row["remark"] for row in rows) else []
         draft.show(
             TableView(
                 caption="What the larger model of each pair adds",
@@ -73,10 +76,9 @@ class Nested(Evaluation):
                     column("chi_square", "Chi-square", "ratio"),
                     column("p_value", "p-value", "p_value", blank=True),
                     column("aic_change", "Change in AIC", "tenths"),
-                    *[column("remark", "", blank=True)] * any(row["remark"] for row in rows),
+                    *remarks,
                 ],
-                footnote="A small p-value means that the added terms are needed."
-                + " Where backward elimination chose the terms on these cases, it is only a rough guide." * selected,
+                footnote=footnote,
             )
         )
 
@@ -87,24 +89,28 @@ def _glm(scored: Scored) -> FittedGlm:
 
 
 def _tested(smaller: Scored, larger: Scored) -> list[Row]:
-    """The pair's row, if it is nested."""
-    few, many, rows = _glm(smaller), _glm(larger), larger.fitted.rows
-    rank = (~many.fit.aliased).sum()
-    same = few.options.link == many.options.link and few.options.balance == many.options.balance
-    if not same or (~few.fit.aliased).sum() == rank:
+    """Return the pair's table row in a list, or an empty list if the models are not nested."""
+    small, large, rows = _glm(smaller), _glm(larger), larger.fitted.rows
+    rank = (~large.fit.aliased).sum()
+    same = small.options.link == large.options.link and small.options.balance == large.options.balance
+    if not same or (~small.fit.aliased).sum() == rank:
         return []
-    width = len(few.formula.owners)
-    check_size(len(rows.count), width + len(many.formula.terms))
+    width = len(small.formula.owners)
+    check_size(len(rows.count), width + len(large.formula.terms))
     # With the smaller model's columns first, those of the larger that survive aliasing are what it adds.
-    designs = design_matrix(few.formula, smaller.fitted.rows.frame), design_matrix(many.formula, rows.frame, False)
-    regression = Regression.of(np.hstack(designs), rows, many.options.link)
+    designs = design_matrix(small.formula, smaller.fitted.rows.frame), design_matrix(large.formula, rows.frame, False)
+    regression = Regression.of(np.hstack(designs), rows, large.options.link)
     columns = np.arange(len(regression.values))
     if len(regression.estimable(columns)) != rank:
         return []
     full = regression.fit(columns)
     reduced = refit_without(full, columns >= width)
     found, fit = ratio_test(full, reduced), full.summary()
-    remark = "Non-convergence" if not fit.converged else "Separation" * bool(fit.diverging[width:].any())
+    remark = ""
+    if not fit.converged:
+        remark = "Non-convergence"
+    elif fit.diverging[width:].any():
+        remark = "Separation"
     row = larger.key | {"baseline": smaller.model, "df": found.df, "chi_square": found.chi_square}
     change = full.deviance - reduced.deviance + 2 * (full.parameters - reduced.parameters)
     return [row | {"p_value": np.nan if remark else found.p_value, "aic_change": change, "remark": remark}]

@@ -1,4 +1,4 @@
-"""Ranks the features, one at a time, in four ways."""
+"""The `ranking` kind, which ranks the features one at a time by four measures."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,14 +13,13 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems
 from reportgen.evaluations.common.feature_review import FeatureReview
 from reportgen.evaluations.evidence import Evidence, Pairing
-from reportgen.evaluations.roc import DIAGONAL
-from reportgen.exhibits import Axis, Cell, Chart, Layer, Panel, TableView, column
+from reportgen.exhibits import Axis, Cell, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.features.strength import Univariate, stacked
 from reportgen.models.common.top_features import Merit
 from reportgen.pipeline.selection import WORDS, best_first, merits
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
-from reportgen.wording import join_words, number, upper_first
+from reportgen.wording import join_words, number, say, upper_first
 
 MOST_CURVES = 6
 MOST_TILES = 15
@@ -32,18 +31,19 @@ class Ranking(FeatureReview):
 
     heading = "Feature ranking"
     method = (
-        "Features are ranked on the training rows. A number's AUC is that of its raw values, and is never flipped: "
-        "under 0.5, lower values are riskier. Missing values are left out of it, and count as ties when features are "
-        "ranked by their distance from 0.5. A category's levels stand for their training event rates. Mutual "
-        "information (MI) is in nats, over levels or 20 bands of equal size, with missing values as one more. IV is "
-        "that of up to 8 optimal bins, as a scorecard would have by default. Tree importance is a "
-        "feature's share of the entropy removed by one tree of depth 5, so it alone allows for the other features."
+        "Features are ranked on the training rows. A number's AUC is that of its raw values, and is never "
+        "flipped: under 0.5, lower values are riskier. Missing values are left out of it, and count as ties "
+        "when features are ranked by their distance from 0.5. A category's levels stand for their training "
+        "{event} rates. Mutual information (MI) is in nats, over levels or 20 bands of equal size, with "
+        "missing values as one more. IV is that of up to 8 optimal bins, as a scorecard would have by "
+        "default. Tree importance is a feature's share of the entropy removed by one tree of depth 5, so it "
+        "alone allows for the other features."
     )
     measures = {
-        "univariate_auc": Measure(label="Univariate AUC", format="index"),
-        "mutual_information": Measure(label="Mutual information", format="significant"),
-        "iv": Measure(label="Information value", format="index"),
-        "tree_importance": Measure(label="Tree importance", format="percent"),
+        "univariate_auc": Measure(label="Univariate AUC", format="index", range=(0, 1)),
+        "mutual_information": Measure(label="Mutual information", format="significant", range=(0, None)),
+        "iv": Measure(label="Information value", format="index", better="higher", range=(0, None)),
+        "tree_importance": Measure(label="Tree importance", format="percent", range=(0, 1)),
     }
 
     top: int = Field(default=20, ge=1, le=200)
@@ -57,24 +57,27 @@ class Ranking(FeatureReview):
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         dataset, training = evidence.dataset, evidence.dataset.reference
         if not 0 < training.rows.events < training.rows.cases:
-            draft.lead = f"This is not evaluable, because the cases of {training.phrase} all have the same outcome."
+            draft.lead = say(
+                "This is not evaluable, because the {cases} of {phrase} all have the same outcome.",
+                phrase=training.phrase,
+            )
             return
         features = [Univariate(name, training.rows) for name in self.reviewed(dataset)]
         merit = {by: merits(features, by, evidence.seed) for by in WORDS}
         order = best_first(merit["auc"])
-        features, merit = [features[place] for place in order], {by: each[order] for by, each in merit.items()}
+        features, merit = [features[index] for index in order], {by: each[order] for by, each in merit.items()}
         ranks = pd.DataFrame(merit).round(12).rank(ascending=False, method="min").astype(int)
         others = [sample for sample in self.chosen_samples(evidence) if sample is not training]
         by_sample = _publish_aucs(draft, features, training, others)
         rows = []
-        for place, each in enumerate(features):
+        for index, each in enumerate(features):
             row: Row = {"feature": each.name, "label": dataset.labels(each.name), "direction": _direction(each)}
-            row |= each.auc.columns("auc") | {"strength": merit["auc"][place]}
+            row |= each.auc.columns("auc") | {"strength": merit["auc"][index]}
             row |= {"validation_auc": by_sample[each.name, others[0].name]} if others else {}
             for by in list(WORDS)[1:]:
-                row[by] = merit[by][place]
-                draft.metric(by, merit[by][place], sample=training.name, at={"feature": each.name})
-            rows.append(row | {f"{by}_rank": ranks[by][place] for by in WORDS})
+                row[by] = merit[by][index]
+                draft.metric(by, merit[by][index], sample=training.name, at={"feature": each.name})
+            rows.append(row | {f"{by}_rank": ranks[by][index] for by in WORDS})
         draft.show(self._table(draft, rows, training, others))
         agreement = _agreement(draft, merit)
         draft.lead = _lead(rows, agreement, training)
@@ -103,6 +106,7 @@ class Ranking(FeatureReview):
 
 
 def _direction(feature: Univariate) -> str:
+    """Return which of the feature's values are riskier."""
     if not feature.auc.defined or round(feature.auc.value, 12) == 0.5:
         return "Neither"
     return ("Higher" if feature.auc.value > 0.5 else "Lower") if feature.numeric else "Some levels"
@@ -111,6 +115,7 @@ def _direction(feature: Univariate) -> str:
 def _publish_aucs(
     draft: Draft, features: list[Univariate], training: Sample, others: list[Sample]
 ) -> dict[tuple[str, str], float]:
+    """Publish each feature's AUC in each sample, and return them by feature and sample."""
     samples = {sample.name: sample.rows for sample in [training, *others]}
     if others and "all" not in samples:
         samples["all"] = stacked(list(samples.values()), [each.name for each in features])
@@ -125,7 +130,7 @@ def _publish_aucs(
 
 
 def _agreement(draft: Draft, merit: dict[Merit, Floats]) -> list[Row]:
-    """Spearman's correlation of each pair of rankings."""
+    """Store Spearman's correlation of each pair of rankings, and return those that are defined."""
     matrix = pd.DataFrame(merit).round(12).rank().corr()
     rows = [{"first": a, "second": b, "rank_correlation": matrix[a][b]} for a, b in combinations(WORDS, 2)]
     draft.table("agreement", "Rank correlations of the four rankings", rows)
@@ -156,10 +161,11 @@ def _lead(rows: list[Row], agreement: list[Row], training: Sample) -> str:
 
 
 def _curve(feature: Univariate, label: str) -> Iterator[Row]:
+    """Return the points of a feature's ROC curve, taken from whichever end is riskier."""
     table, falling = feature.table, feature.auc.value < 0.5
     cuts = table.drawing_cuts(60)
     fpr, tpr = (table.accepted[:, cuts] if falling else table.flagged[:, cuts[::-1]]) / table.totals[:, None]
-    return rows_of(feature=feature.name, label=label + ", lowest first" * falling, fpr=fpr, tpr=tpr)
+    return rows_of(feature=feature.name, label=f"{label}, lowest first" if falling else label, fpr=fpr, tpr=tpr)
 
 
 def _roc_chart(draft: Draft, features: list[Univariate], dataset: Dataset) -> Chart:
@@ -167,22 +173,22 @@ def _roc_chart(draft: Draft, features: list[Univariate], dataset: Dataset) -> Ch
     curves = draft.table("curves", "ROC curves of single features", points)
     drawn: list[Cell] = [each.name for each in features[:MOST_CURVES]]
     panel = Panel(
-        x=Axis(label="Non-events flagged", low=0, high=1),
-        y=Axis(label="Events flagged", low=0, high=1),
+        x=Axis(label=say("{Non_events} flagged"), low=0, high=1),
+        y=Axis(label=say("{Events} flagged"), low=0, high=1),
         layers=[Layer(mark="line", table=curves, where={"feature": drawn}, x="fpr", y="tpr", by="label")],
-        guides=[DIAGONAL],
+        guides=[Guide(label="No model", points=[(0, 0), (1, 1)])],
     )
     return Chart(caption="ROC curves of the strongest features", basis=dataset.reference.basis, panels=[panel])
 
 
 def _agreement_chart(draft: Draft, rows: list[Row], training: Sample) -> Chart:
     leading = sorted(rows, key=lambda row: min(row[f"{by}_rank"] for by in WORDS))[:MOST_TILES]
-    places = [
+    cells = [
         {"feature": row["feature"], "label": row["label"], "measure": upper_first(words), "rank": row[f"{by}_rank"]}
         for row in sorted(leading, key=lambda row: row["auc_rank"])
         for by, words in WORDS.items()
     ]
-    table, names = draft.table("ranks", "Ranks of the leading features", places), Axis(label="", names=True)
+    table, names = draft.table("ranks", "Ranks of the leading features", cells), Axis(label="", names=True)
     return Chart(
         caption="How the rankings agree: each feature's rank by each measure",
         basis=training.basis,

@@ -38,6 +38,8 @@ def columns_read(fitted: Fitted) -> list[str]:
 
 
 class FeatureReview(Evaluation):
+    """An evaluation of the features themselves."""
+
     features: NonEmptyList[str] | None = None
     """The columns to look at. Without it: the default features, and any others that a model reads."""
     ignore: Distinct[str] = []
@@ -55,12 +57,13 @@ class FeatureReview(Evaluation):
                     problems.add(f"{key}.{option}", not_among(name, known, "the features are"))
 
     def reviewed(self, dataset: Dataset) -> list[str]:
+        """Return the features to look at, in the data's order."""
         wanted = set(map(name_key, self.features or dataset.features)) - set(map(name_key, self.ignore))
         return [name for name in dataset.features if name_key(name) in wanted]
 
     @staticmethod
     def chosen_samples(evidence: Evidence) -> list[Sample]:
-        """Each case once, although a score may be reported on the split's samples and on all of them together."""
+        """Return the samples to look at, so that each case counts once even if a score is also pooled."""
         dataset, names = evidence.dataset, {each.sample.name for each in evidence.scored}
         if dataset.pooled and dataset.pooled.name in names:
             names |= {"train", "test"}

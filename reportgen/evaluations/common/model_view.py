@@ -24,7 +24,7 @@ NEARLY_NEVER = 1e-6
 
 @dataclass(frozen=True)
 class Feature:
-    """A column, with all that the model makes of it."""
+    """One column of the data, with every feature that the model makes from it."""
 
     name: str
     label: str
@@ -39,9 +39,11 @@ class Feature:
 
 @dataclass(frozen=True)
 class ModelView:
+    """A fitted model as a function from the data's columns to the output that the pack judges."""
+
     fitted: Fitted
     features: list[Feature]
-    ends: tuple[float, float]  # stand for probabilities of 0 and 1, which have no log-odds
+    ends: tuple[float, float]  # the values that stand in for probabilities of 0 and 1, which have no log-odds
 
     @classmethod
     def of(cls, scored: Scored) -> "ModelView":
@@ -59,29 +61,30 @@ class ModelView:
         return cls(fitted, list(features.values()), ends)
 
     def read(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return the frame's columns that the model reads."""
         return frame[[slot for feature in self.features for slot in feature.slots]]
 
-    def spread(self, task: Callable[[Item], Result], items: Iterable[Item], doing: str) -> list[Result]:
-        """A live object from Python may not survive the journey to a worker."""
+    def parallel_map(self, task: Callable[[Item], Result], items: Iterable[Item], doing: str) -> list[Result]:
+        """Run the task on each item, on workers unless the model is an object that may not survive pickling."""
         live = getattr(self.fitted.predictor, "live", False)
         with working(jobs=1, cache=False) if live else nullcontext():
             return spread(task, items, doing)
 
     def output(self, frame: pd.DataFrame, scale: OutputScale = "probability") -> Floats:
-        """What the pack judges: after any correction and recalibration."""
+        """Return the prediction on this scale, after any correction and recalibration."""
         probability = np.asarray(self.fitted.probability(self.fitted.predict(frame)))
         if scale == "probability":
             return probability
         return logit(np.where(probability == 0, self.ends[0], np.where(probability == 1, self.ends[1], probability)))
 
 
-def changed(frame: pd.DataFrame, columns: Mapping[Any, Any]) -> pd.DataFrame:
-    """With these arrays in place of its own."""
+def with_columns(frame: pd.DataFrame, columns: Mapping[Any, Any]) -> pd.DataFrame:
+    """Return the frame with these arrays in place of its own columns, without copying the others."""
     return pd.DataFrame({slot: columns.get(slot, values.array) for slot, values in frame.items()}, copy=False)
 
 
 class Explanation(Evaluation):
-    """These are costly, so each model is explained on one sample unless more are named."""
+    """The base of evaluations that explain a model. They are costly, so each uses one sample by default."""
 
     samples: NonEmptyList[str] | None = None
     """The samples to explain. The default is each model's first validation sample."""
@@ -94,15 +97,18 @@ class Explanation(Evaluation):
         return "it has no features"
 
     def views(self, evidence: Evidence) -> list[View]:
+        """Return the samples to explain, each with its models."""
         views, seen = [], set[str]()
         for view in evidence.views:
             scored = [each for each in view.scored if each.fitted.features and each.model not in seen]
             seen.update(each.model for each in scored if self.samples is None)
-            views += [View(view.sample, scored)] * bool(scored)
+            if scored:
+                views.append(View(view.sample, scored))
         return views
 
 
 def check_features(key: str, names: list[str], pairings: list[Pairing], problems: Problems) -> None:
+    """Refuse any of these names that no model reads, or whose values must not be printed."""
     pipelines = [each.pipeline for each in pairings]
     read = dict.fromkeys(
         each.binners[name].use.name if name in each.binners else name for each in pipelines for name in each.features

@@ -1,4 +1,4 @@
-"""The stand-in for a validation sample that resampling makes of the training rows."""
+"""The sample "resampled", under which figures that are corrected for optimism are published."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ RESAMPLED = "resampled"
 
 @dataclass(frozen=True)
 class Resampled(Sample):
+    """The training rows, standing in for a validation sample."""
+
     @property
     def short(self) -> str:
         return "corrected by resampling"
@@ -23,12 +25,13 @@ class Resampled(Sample):
 
 
 def resampled(training: Pairing) -> Pairing:
+    """Return the pairing under which a model's corrected figures are published."""
     sample = Resampled(RESAMPLED, RESAMPLED, training.sample.rows)
     return Pairing(training.pipeline, sample, training=False, validation=True, dataset=training.dataset)
 
 
 def corrected_rows(metrics: Iterable[Metric]) -> dict[str, Row]:
-    """Each model's row for the table of headline metrics, from the first evaluation that resamples it."""
+    """Return each model's row of headline metrics, from the first evaluation that resamples it."""
     rows: dict[str, Row] = {}
     for each in metrics:
         if each.sample == RESAMPLED and each.model:

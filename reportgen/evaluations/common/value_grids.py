@@ -24,17 +24,18 @@ TAIL = 0.01  # the share of cases that lies beyond each end of a grid
 
 @dataclass(frozen=True)
 class ValueGrid:
-    """Its places are those of its values, then one for all other levels, then one for missing values."""
+    """The values at which one feature is shown. The last two indices are for other and missing values."""
 
     feature: Feature
     numbers: Floats | None
     levels: Levels | None
-    frame: pd.DataFrame  # the feature's slots at each place
+    frame: pd.DataFrame  # the feature's slots at each index
 
     @classmethod
     def learn(
         cls, feature: Feature, rows: Rows, points: int = POINTS, given: Sequence[float] | None = None
     ) -> "ValueGrid":
+        """Choose round numbers across the feature's range, or its commonest levels, unless numbers are `given`."""
         values = rows.frame[feature.slots[0]]
         if feature.hidden:  # a made-up case still needs some value that the model takes
             example = commonest(values, rows)
@@ -47,7 +48,7 @@ class ValueGrid:
         # Ordered levels would all be named, however rare.
         levels = common_levels([(values.cat.as_unordered(), rows)], MOST_LEVELS)
         codes = levels.codes(values)
-        examples = [*(np.argmax(codes == place) for place in range(len(levels.levels))), -1, -1]
+        examples = [*(np.argmax(codes == index) for index in range(len(levels.levels))), -1, -1]
         slots = {slot: rows.frame[slot].array.take(examples, allow_fill=True) for slot in feature.slots}
         return cls(feature, None, levels, pd.DataFrame(slots))
 
@@ -64,8 +65,8 @@ class ValueGrid:
     def axis(self) -> Axis:
         return Axis(label="", format="points", names=self.numbers is None)
 
-    def places(self, frame: pd.DataFrame) -> Ints:
-        """A number goes to the nearest value."""
+    def indices(self, frame: pd.DataFrame) -> Ints:
+        """Return each row's index on the grid. A number goes to the nearest grid value."""
         values = frame[self.feature.slots[0]]
         if self.levels is not None:
             return self.levels.codes(values).astype(int)
@@ -73,15 +74,15 @@ class ValueGrid:
         nearest = np.searchsorted(self.numbers[:-1] + np.diff(self.numbers) / 2, values)
         return np.where(values.isna(), self.missing, nearest)
 
-    def cells(self, place: int) -> dict[str, str | float | None]:
-        """For a table's row: a number is a value, and all else is a level."""
-        if self.numbers is not None and place < self.size:
-            return {"feature": self.feature.name, "value": float(self.numbers[place]), "level": None}
-        level = self.levels.names[place] if self.levels else MISSING if place == self.missing else OTHER
+    def cells(self, index: int) -> dict[str, str | float | None]:
+        """Return the table cells that name this grid index: a `value` for a number, and otherwise a `level`."""
+        if self.numbers is not None and index < self.size:
+            return {"feature": self.feature.name, "value": float(self.numbers[index]), "level": None}
+        level = self.levels.names[index] if self.levels else MISSING if index == self.missing else OTHER
         return {"feature": self.feature.name, "value": None, "level": level}
 
     def drawn(self) -> dict[str, str | None]:
-        """Selects the rows of a table that fit on its axis."""
+        """Return the filter that selects the table rows which fit on this feature's axis."""
         return {"feature": self.feature.name} | ({"value": None} if self.numbers is None else {"level": None})
 
     @property
@@ -89,8 +90,8 @@ class ValueGrid:
         return "level" if self.numbers is None else "value"
 
     def typical(self, rows: Rows) -> int:
-        """The place of the median, or of the commonest level."""
-        mass = np.bincount(self.places(rows.frame), rows.mass, self.size + 2) * (1 + 1e-12 * np.arange(self.size + 2))
+        """Return the grid index of these rows' median, or of their commonest level."""
+        mass = np.bincount(self.indices(rows.frame), rows.mass, self.size + 2) * (1 + 1e-12 * np.arange(self.size + 2))
         known = mass[: self.size]
         if not known.any() or mass[self.missing] > (known.max() if self.levels else known.sum()):
             return self.missing
@@ -103,16 +104,18 @@ def commonest(values: pd.Series, rows: Rows) -> int:
     return int(np.argmax(codes == np.bincount(codes, rows.mass).round(9).argmax()))
 
 
-def in_words(value: object) -> str:
+def value_in_words(value: object) -> str:
+    """Return a feature's value as a sentence or label prints it."""
     if isinstance(value, str):
         return value
     return "missing" if pd.isna(value) else number(value, "points")  # type: ignore[arg-type]
 
 
 def _round_values(values: Floats, rows: Rows, points: int) -> Floats:
+    """Return the common values if there are few, and otherwise round ones from the 1st to the 99th percentile."""
     known = ~np.isnan(values)
-    distinct, place = np.unique(values[known], return_inverse=True)
-    cases, mass = np.bincount(place, rows.count[known]), np.bincount(place, rows.mass[known]).astype(float)
+    distinct, index = np.unique(values[known], return_inverse=True)
+    cases, mass = np.bincount(index, rows.count[known]), np.bincount(index, rows.mass[known]).astype(float)
     common = cases >= FEW_CASES
     if len(distinct) <= points and cases[~common].sum() <= TAIL * cases.sum():
         return np.asarray(distinct[common])

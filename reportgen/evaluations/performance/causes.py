@@ -8,16 +8,23 @@ import numpy as np
 from reportgen.data.cases import row_hashes
 from reportgen.disclosure import FEW_CASES
 from reportgen.errors import InputError
+from reportgen.evaluations.common.feature_summary import FeatureSummary
+from reportgen.evaluations.common.leakage import (
+    DETERMINES,
+    SETTLED_CASES,
+    SETTLED_RATE,
+    SETTLED_SHARE,
+    SURE_Z,
+    find_leak,
+)
 from reportgen.evaluations.evidence import Scored
-from reportgen.evaluations.profile.feature_summary import FeatureSummary
-from reportgen.evaluations.profile.findings import DETERMINES, SETTLED_CASES, SETTLED_RATE, SETTLED_SHARE, SURE_Z, leak
 from reportgen.features.strength import Univariate
 from reportgen.models.base import FittedModel
 from reportgen.stats import calibration, discrimination, influential
 from reportgen.stats.estimates import Bools, Estimate
 from reportgen.stats.recalibration import recalibrate
 from reportgen.stats.scores import ScoreTable
-from reportgen.wording import counted, join_words, number
+from reportgen.wording import counted, join_words, number, say
 
 # Overfitting is named when the held-out Gini is this much lower, as a share, and the AUC this much lower.
 OVERFIT_GINI_FALL, OVERFIT_AUC_GAP = 0.4, 0.1
@@ -68,12 +75,13 @@ def _columns(scored: Scored) -> dict[str, str]:
 
 
 def _too_good(scored: Scored, said: Sequence[str]) -> str:
+    """Name the leaking features behind a nearly perfect ranking, or else doubt the ranking itself."""
     table, auc = scored.table, scored.estimate(discrimination.auc).value
     perfect = auc >= DETERMINES and auc - 0.5 > SURE_Z * _null_std(table)
     if not (perfect or _settles_many_cases(table)):
         return ""
     rows = scored.dataset.reference.rows if scored.pipeline.model.learns else scored.sample.rows
-    leaks = [leak(FeatureSummary(slot, rows, label=label), DETERMINES) for slot, label in _columns(scored).items()]
+    leaks = [find_leak(FeatureSummary(slot, rows, label=label), DETERMINES) for slot, label in _columns(scored).items()]
     named = [each.text for each in leaks if each]
     if not perfect:
         named = [text for text in named if not any(text in other for other in said)]
@@ -85,14 +93,18 @@ def _too_good(scored: Scored, said: Sequence[str]) -> str:
     if not perfect or not scored.validation:  # in-sample figures have a warning of their own
         return ""
     if scored.pipeline.model.learns:
-        advice = "Check that its features are known before the outcome, and that no case is also in the training rows."
+        advice = say(
+            "Check that its features are known before the outcome, and that no {case} is also in the training rows."
+        )
     else:
-        advice = "Check that the model was not fitted on these cases, and reads nothing known only after the outcome."
+        advice = say(
+            "Check that the model was not fitted on these {cases}, and reads nothing known only after the outcome."
+        )
     return f"an AUC of {_auc(scored)} is rarely real. {advice}"
 
 
 def _settles_many_cases(table: ScoreTable) -> bool:
-    """Whether one end of the scores holds a large part of the rarer outcome, and hardly any other case."""
+    """Return whether one end of the scores holds much of the rarer outcome, and hardly any other case."""
     events_rarer = table.count[1].sum() <= table.count[0].sum()
     scarce, common = np.cumsum(table.count[::-1, ::-1] if events_rarer else table.count, axis=1)
     enough = scarce >= max(SETTLED_CASES, SETTLED_SHARE * scarce[-1])
@@ -116,13 +128,17 @@ def _copies_of_training_rows(scored: Scored, training: Scored | None) -> str:
         return ""
     remedy = "" if scored.dataset.options.group else ": set data.group"
     share = np.average(copied, weights=rows.count[rows.outcome == rarer])
-    return (
-        f"{number(share, 'percent')} of the {'events' if rarer else 'non-events'} equal a training row in every "
-        f"feature and in the outcome. If they are the same cases, the figures flatter the model{remedy}."
+    return say(
+        "{share} of the {outcome} equal a training row in every feature and in the outcome. "
+        "If they are the same {cases}, the figures flatter the model{remedy}.",
+        share=number(share, "percent"),
+        outcome=say("{events}" if rarer else "{non_events}"),
+        remedy=remedy,
     )
 
 
 def _level_far_off(scored: Scored) -> str:
+    """Suggest why the mean prediction is several times too high or too low."""
     if scored.table.probability is None:
         return ""
     ratio = scored.estimate(calibration.observed_expected)
@@ -132,17 +148,23 @@ def _level_far_off(scored: Scored) -> str:
     if isinstance(model, FittedModel) and model.balance and not (model.correct_probabilities or model.recalibrate):
         return ""  # its own section warns of this
     if model.learns:
-        advice = "Check that these cases were sampled, and their outcome defined, as the training rows were."
+        advice = say("Check that these {cases} were sampled, and their outcome defined, as the training rows were.")
     else:
-        advice = (
-            "Check the scale and horizon of the score, whether the model was fitted on balanced classes, and whether "
-            "these cases were sampled by outcome (data.population_event_rate)."
+        advice = say(
+            "Check the scale and horizon of the score, whether the model was fitted on balanced classes, and "
+            "whether these {cases} were sampled by outcome (data.population_event_rate)."
         )
     predicted, observed = calibration.mean_prediction(scored.table), scored.table.event_rate().value
-    return f"it predicts {number(predicted, 'rate')} where {number(observed, 'rate')} are events. {advice}"
+    return say(
+        "it predicts {predicted} where {observed} are {events}. {advice}",
+        predicted=number(predicted, "rate"),
+        observed=number(observed, "rate"),
+        advice=advice,
+    )
 
 
 def _certain_and_wrong(scored: Scored) -> str:
+    """Name the wrong predictions of exactly 0 or 1, if they inflate the log-loss."""
     table = scored.table
     if table.probability is None or not (wrong := np.stack([table.p == 1, table.p == 0]) & (table.count > 0)).any():
         return ""
@@ -159,19 +181,23 @@ def _certain_and_wrong(scored: Scored) -> str:
 
 
 def _worse_than_guessing(scored: Scored) -> str:
+    """Say so if the AUC is below one half, with the likely cause."""
     auc = scored.estimate(discrimination.auc).value
     if auc >= 0.5 - discrimination.TIE:
         return ""
     if 0.5 - auc < min(2 * _null_std(scored.table), NEARLY_GUESSING):
         return f"the AUC is {_auc(scored)}, no better than guessing."
     if scored.fitted.features and scored.pipeline.model.learns:
-        advice = "What it learned from the training rows is reversed in these cases." if scored.validation else ""
+        advice = (
+            say("What it learned from the training rows is reversed in these {cases}.") if scored.validation else ""
+        )
     else:
-        advice = "Check the declared event and the direction of the score."
+        advice = say("Check the declared {event} and the direction of the score.")
     return f"the AUC is {_auc(scored)}, worse than guessing. {advice}".strip()
 
 
 def _overfitting(scored: Scored, training: Scored | None) -> str:
+    """Name a large and significant fall in AUC from the training rows."""
     if training is None or training is scored or training.table.one_class or not scored.pipeline.model.learns:
         return ""
     fitted, held_out = training.estimate(discrimination.auc).value, scored.estimate(discrimination.auc).value
@@ -181,7 +207,9 @@ def _overfitting(scored: Scored, training: Scored | None) -> str:
     if not fitted - held_out > ONE_PERCENT_Z * math.sqrt(variance):
         return ""
     at_random = scored.dataset.split.kind == "random" and scored.sample.name == "test"
-    cause = "it is overfitted" if at_random else "it is overfitted, or these cases differ from those it learned from"
+    cause = (
+        "it is overfitted" if at_random else say("it is overfitted, or these {cases} differ from those it learned from")
+    )
     return f"{cause}. Its AUC falls from {_auc(training)} in training to {_auc(scored)}."
 
 
@@ -207,7 +235,7 @@ def _outliers(scored: Scored) -> str:
 
 
 def _mended_without(scored: Scored, outlying: Bools) -> bool:
-    """Whether the model ranks clearly better when it is fitted without these training rows."""
+    """Return whether the model ranks clearly better when it is fitted without these training rows."""
     training, rows = scored.dataset.reference.rows, scored.sample.rows
     try:
         refitted = scored.pipeline.fit(training.take(np.flatnonzero(~outlying)), seed=0)
@@ -230,6 +258,7 @@ def slope_without_extremes(scored: Scored) -> tuple[Bools, Estimate] | None:
 
 
 def _few_cases_set_the_slope(scored: Scored) -> str:
+    """Name the few extreme predictions that move the calibration slope, and what sets them apart."""
     if (found := slope_without_extremes(scored)) is None:
         return ""
     rows, without = found
@@ -253,6 +282,7 @@ def _oddity(scored: Scored, slot: str, label: str, chosen: Bools) -> str:
 
 
 def _few_cases_hold_the_weight(scored: Scored) -> str:
+    """Name the few large weights that move the AUC or observed / expected."""
     rows = scored.sample.rows
     if not rows.weighted or not (heavy := influential.heavy_rows(rows.count, rows.weight, rows.outcome)).any():
         return ""

@@ -1,4 +1,4 @@
-"""The profile's options, and its section."""
+"""The `profile` kind: its options, and the section that reviews the data."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -11,31 +11,39 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.common.feature_review import FeatureReview, columns_read, describable
+from reportgen.evaluations.common.feature_summary import FeatureSummary
+from reportgen.evaluations.common.leakage import ENOUGH_CASES, can_show_leakage
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.evaluations.profile import findings
-from reportgen.evaluations.profile.feature_summary import FeatureSummary
 from reportgen.evaluations.profile.findings import DataFinding, FindingKind
+from reportgen.evaluations.profile.outliers import find_outliers
 from reportgen.evaluations.profile.pairs import Associations, crosstabs, scatter_matrix
 from reportgen.exhibits import Spark, TableView, column
 from reportgen.features.strength import stacked
 from reportgen.options import Distinct, NonEmptyList
 from reportgen.pipeline.fitting import Fitted
 from reportgen.results import Measure
-from reportgen.wording import counted, join_words, upper_first
+from reportgen.wording import counted, join_words, say, upper_first
 
 MOST_NAMED = 8
 BRIEF_ROWS = 12
 # What the opening calls each kind of finding, and the note that lists them.
 WORDING: dict[FindingKind, tuple[str, str]] = {
-    "leakage": ("likely leak", "Likely leakage, where a feature all but determines the outcome: {}."),
-    "strong": ("suspiciously strong feature", "Suspiciously strong, so check that it is known before the outcome: {}."),
-    "duplicate_ids": ("duplicate ids", "Duplicate ids: {}."),
-    "shared_ids": ("the same ids in two samples", "The same id is in two samples: {}. Held-out figures may flatter."),
-    "few_events": ("too few events", "Too few events, at under 10 a term, so overfitting is likely: {}."),
-    "redundant": ("redundant pair", "Redundant pairs, where one adds little to the other: {}."),
-    "identifier": ("identifier-like column", "These look like identifiers or row numbers, and not features: {}."),
-    "constant": ("constant", "Constant, and so of no use: {}."),
-    "outlier": ("outliers", "Outliers: {}."),
+    "leakage": ("likely leak", "Likely leakage, where a feature all but determines the outcome: {found}."),
+    "strong": (
+        "suspiciously strong feature",
+        "Suspiciously strong, so check that it is known before the outcome: {found}.",
+    ),
+    "duplicate_ids": ("duplicate ids", "Duplicate ids: {found}."),
+    "shared_ids": (
+        "the same ids in two samples",
+        "The same id is in two samples: {found}. Held-out figures may flatter.",
+    ),
+    "few_events": ("too few {events}", "Too few {events}, at under 10 a term, so overfitting is likely: {found}."),
+    "redundant": ("redundant pair", "Redundant pairs, where one adds little to the other: {found}."),
+    "identifier": ("identifier-like column", "These look like identifiers or row numbers, and not features: {found}."),
+    "constant": ("constant", "Constant, and so of no use: {found}."),
+    "outlier": ("outliers", "Outliers: {found}."),
 }
 COUNTED: dict[str, tuple[FindingKind, ...]] = {"leaks": ("leakage", "strong"), "redundant_pairs": ("redundant",)}
 
@@ -46,17 +54,20 @@ class Profile(FeatureReview):
     heading = "Data review"
     standard_order = 90
     method = (
-        "The review pools the samples that have outcomes, and no model learns from it. A feature's AUC is never "
-        "flipped; a category's levels stand for their event rates. An AUC of 0.98 in either direction is called "
-        "leakage. Outliers lie beyond a gap half as wide as the range of the other values, or twice as wide if they "
-        "are over 0.1% of the cases. Percentiles are rounded and stay five cases from each end, and outliers have "
-        "three figures. Rare levels, small cells and text that may name people are withheld."
+        "The review pools the samples that have outcomes, and no model learns from it. A feature's AUC is "
+        "never flipped; a category's levels stand for their {event} rates. An AUC of 0.98 in either direction "
+        "is called leakage. Outliers lie beyond a gap half as wide as the range of the other values, or "
+        "twice as wide if they are over 0.1% of the {cases}. Percentiles are rounded and stay five {cases} "
+        "from each end, and outliers have three figures. Rare levels, small cells and text that may name "
+        "people are withheld."
     )
     measures = {
-        "leaks": Measure(label="Leaking or suspiciously strong features", format="count"),
-        "redundant_pairs": Measure(label="Redundant pairs", format="count"),
-        "duplicate_ids": Measure(label="Duplicate ids", format="count"),
-        "shared_ids": Measure(label="Ids in two samples", format="count"),
+        "leaks": Measure(
+            label="Leaking or suspiciously strong features", format="count", better="lower", range=(0, None)
+        ),
+        "redundant_pairs": Measure(label="Redundant pairs", format="count", better="lower", range=(0, None)),
+        "duplicate_ids": Measure(label="Duplicate ids", format="count", better="lower", range=(0, None)),
+        "shared_ids": Measure(label="Ids in two samples", format="count", better="lower", range=(0, None)),
     }
 
     top: int = Field(default=40, ge=1, le=500)
@@ -94,12 +105,10 @@ class Profile(FeatureReview):
         names = self.reviewed(dataset)
         tabulated = [name for pair in self._pairs for name in pair]
         rows = stacked([each.rows for each in samples], names + tabulated)
-        basis = (
-            upper_first(f"{join_words([each.title for each in samples])} samples together") if len(samples) > 1 else ""
-        )
-        basis = (
-            f"{basis}: {counted(rows.cases, 'case')}, {counted(rows.events, 'event')}" if basis else samples[0].basis
-        )
+        basis = samples[0].basis
+        if len(samples) > 1:
+            titles = upper_first(join_words([sample.title for sample in samples]))
+            basis = f"{titles} samples together: {counted(rows.cases, 'case')}, {counted(rows.events, 'event')}"
         numeric = set(map(name_key, dataset.options.numeric))
         shown = describable(evidence, names, [*(self.features or []), *tabulated])
         features = [
@@ -113,12 +122,12 @@ class Profile(FeatureReview):
         associations = Associations.of(varied, rows)
         models = {each.model: each.fitted for each in evidence.scored}
         found = [
-            *filter(None, (findings.leak(each, self.strong_auc) for each in features)),
+            *findings.leaks(features, self.strong_auc),
             *findings.repeated_ids(dataset),
             *findings.few_events(models, {each.name: each for each in features}, dataset),
-            *(findings.redundant(associations, self.redundant_from) if rows.cases >= findings.ENOUGH_CASES else []),
+            *(findings.redundant(associations, self.redundant_from) if rows.cases >= ENOUGH_CASES else []),
             *findings.idle_columns(features, dataset),
-            *(outlier for each in varied for outlier in findings.outliers(each)),
+            *(outlier for each in varied for outlier in find_outliers(each)),
         ]
         _report(draft, found, models, dataset.options)
         if withheld := [each.label for each in features if each.withheld and each.distinct]:
@@ -150,8 +159,10 @@ class Profile(FeatureReview):
                 column("feature", "By outcome").but(spark=spark),
                 column("auc", "AUC", "index"),
             ],
-            footnote="Bars show the distribution of non-events in grey and of events in colour, from low values to "
-            "high. An AUC under 0.5 means that lower values are riskier.",
+            footnote=say(
+                "Bars show the distribution of {non_events} in grey and of {events} in colour, from low "
+                "values to high. An AUC under 0.5 means that lower values are riskier."
+            ),
             most_rows=BRIEF_ROWS if self._standard else self.top,
         )
 
@@ -172,7 +183,7 @@ class Profile(FeatureReview):
 
 
 def _users(models: dict[str, Fitted], name: str | None) -> list[str]:
-    """The models that read this column, binned or not."""
+    """Return the titles of the models that read this column, binned or not."""
     return [
         fitted.pipeline.title
         for fitted in models.values()
@@ -181,6 +192,7 @@ def _users(models: dict[str, Fitted], name: str | None) -> list[str]:
 
 
 def _report(draft: Draft, found: list[DataFinding], models: dict[str, Fitted], options: DataOptions) -> None:
+    """Publish the findings as a table, metrics and notes. A leak that a model uses is a warning."""
     draft.table("findings", "Findings", (each._asdict() for each in found))
     for name, kinds in COUNTED.items():
         draft.metric(name, sum(each.kind in kinds for each in found))
@@ -193,12 +205,12 @@ def _report(draft: Draft, found: list[DataFinding], models: dict[str, Fitted], o
         ]
         if used:
             users = list(dict.fromkeys(title for each in used for title in _users(models, each.feature)))
-            text = wording.format(join_words([each.text for each in used], 4))
+            text = say(wording, found=join_words([each.text for each in used], 4))
             draft.note(f"{text} Used by {join_words(users, 4)}.", "warning")
         if texts := [each.text for each in of_kind if each not in used]:
             if len(texts) > MOST_NAMED:
                 texts[MOST_NAMED:] = [f"and {len(texts) - MOST_NAMED:,} more in tables/{draft.id}.findings.csv"]
-            text = wording.format("; ".join(texts))
+            text = say(wording, found="; ".join(texts))
             if kind == "duplicate_ids" and not options.group:
                 text += " Remove the copies, or if they are one subject's, set data.group."
             draft.note(text, "warning" if kind.endswith("_ids") else "note")
@@ -209,15 +221,19 @@ def _lead(features: list[FeatureSummary], found: list[DataFinding], rows: Rows) 
     for kind, (noun, _) in WORDING.items():
         if of_kind := [each for each in found if each.kind == kind]:
             names = list(dict.fromkeys(each.subject for each in of_kind if each.subject))
-            which = f" ({'; '.join(names[:2])}{' and more' * (len(names) > 2)})" * bool(names)
-            words.append((noun if noun.endswith("s") else counted(len(of_kind), noun)) + which)
+            phrase = say(noun) if noun.endswith(("s", "s}")) else counted(len(of_kind), noun)
+            if names:
+                phrase += f" ({'; '.join(names[:2])}{' and more' if len(names) > 2 else ''})"
+            words.append(phrase)
     verdict = f"found {join_words(words, 9)}" if words else "found no sign of leakage, redundancy or outliers"
-    if not words and not findings.can_show_leakage(rows):
-        verdict = "had too few events or non-events to rule out leakage"
+    if not words and not can_show_leakage(rows):
+        verdict = say("had too few {events} or {non_events} to rule out leakage")
     if not features:
-        return f"There are no features to review.{f' The review {verdict}.' * bool(words)}"
+        return "There are no features to review." + (f" The review {verdict}." if words else "")
     gappy = sum(each.missing_share > 0 for each in features)
     gaps = (
-        f"Values are missing in {counted(gappy, 'feature')}." if gappy else "No feature is missing in the cases used."
+        f"Values are missing in {counted(gappy, 'feature')}."
+        if gappy
+        else say("No feature is missing in the {cases} used.")
     )
     return f"A review of {counted(len(features), 'feature')} {verdict}. {gaps}"

@@ -1,4 +1,4 @@
-"""Features two at a time: their association, cross-tabs and a binned scatter matrix."""
+"""Describes features two at a time: their association, cross-tabs and a binned scatter matrix."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -9,13 +9,14 @@ import numpy as np
 from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations.profile.feature_summary import FeatureSummary
+from reportgen.evaluations.common.feature_summary import FeatureSummary
 from reportgen.exhibits import Axis, Chart, Layer, Panel, TableView, column
 from reportgen.features.bands import Intervals, learn_bands
 from reportgen.stats.association import correlation_ratio, correlations, cramers_v
 from reportgen.stats.edges import even_edges
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.tally import by_class
+from reportgen.wording import say
 
 # Features that repeat each other are about equally strong, so a category need only meet its neighbours in rank.
 NEIGHBOURS = 20
@@ -25,20 +26,22 @@ CROSSTAB_BANDS = 5
 
 
 class Associations(NamedTuple):
+    """The association between pairs of features."""
+
     features: list[FeatureSummary]  # strongest first
     matrix: Floats  # NaN where undefined or not worked out
 
     @classmethod
     def of(cls, features: list[FeatureSummary], rows: Rows) -> "Associations":
         matrix = np.full((len(features), len(features)), np.nan)
-        if numbers := [place for place, each in enumerate(features) if each.numeric]:
+        if numbers := [index for index, each in enumerate(features) if each.numeric]:
             columns, centres = zip(
                 *((features[at].values.to_numpy(), features[at].mean) for at in numbers), strict=True
             )
             matrix[np.ix_(numbers, numbers)] = correlations(list(columns), np.array(centres), rows.mass)
-        for place, feature in enumerate(features):
-            near = range(max(place - NEIGHBOURS, 0), min(place + NEIGHBOURS + 1, len(features)))
-            others = [at for at in near if not features[at].numeric and (feature.numeric or at >= place)]
+        for index, feature in enumerate(features):
+            near = range(max(index - NEIGHBOURS, 0), min(index + NEIGHBOURS + 1, len(features)))
+            others = [at for at in near if not features[at].numeric and (feature.numeric or at >= index)]
             if others and feature.numeric:
                 centred = feature.values.to_numpy() - feature.mean
                 known = ~np.isnan(centred)
@@ -46,12 +49,15 @@ class Associations(NamedTuple):
                 found = [correlation_ratio(features[at].level_codes, centred, mass) for at in others]
             else:
                 found = [cramers_v(feature.level_codes, features[at].level_codes, rows.mass) for at in others]
-            matrix[place, others] = matrix[others, place] = found
+            matrix[index, others] = matrix[others, index] = found
         return cls(features, matrix)
 
     def measure(self, first: int, second: int) -> str:
-        numbers = self.features[first].numeric + self.features[second].numeric
-        return ["Cramér's V", "correlation ratio", "correlation"][numbers]
+        """Return the name of the measure that suits this pair."""
+        numeric = self.features[first].numeric, self.features[second].numeric
+        if all(numeric):
+            return "correlation"
+        return "correlation ratio" if any(numeric) else "Cramér's V"
 
     def chart(self, draft: Draft, basis: str) -> Chart:
         shown = list(enumerate(self.features[:MOST_TILES]))
@@ -66,18 +72,24 @@ class Associations(NamedTuple):
             Axis(label="", names=True),
         )
         tiles = Layer(mark="tiles", table=table, x="second_label", y="first_label", shade="association")
+        which = "leading features" if len(self.features) > MOST_TILES else "features"
+        footnote = ""
+        if any(not feature.numeric for _, feature in shown):
+            footnote = (
+                "Two numbers have Pearson's correlation. With a category there is no sign: the figure is "
+                "Cramér's V, or with a number the correlation ratio."
+            )
         return Chart(
-            caption=f"How closely the {'leading ' * (len(self.features) > MOST_TILES)}features go together",
+            caption=f"How closely the {which} go together",
             basis=basis,
             panels=[Panel(x=names, y=names, layers=[tiles])],
             shades=Axis(label="Association", format="ratio", low=-1, high=1),
-            footnote="Two numbers have Pearson's correlation. With a category there is no sign: the figure is "
-            "Cramér's V, or with a number the correlation ratio." * any(not each.numeric for _, each in shown),
+            footnote=footnote,
         )
 
 
-def _cells(first: Ints, second: Ints, shape: tuple[int, int], rows: Rows) -> tuple[Floats, Floats, Floats]:
-    """Each cell's cases, events and event rate."""
+def _cell_totals(first: Ints, second: Ints, shape: tuple[int, int], rows: Rows) -> tuple[Floats, Floats, Floats]:
+    """Return the cases, events and event rate in each cell of a two-way table."""
     cell, size = first.astype(np.intp) * shape[1] + second, shape[0] * shape[1]
     count = by_class(cell, size, rows.outcome, rows.count)
     mass = by_class(cell, size, rows.outcome, rows.mass) if rows.rescaled else count
@@ -85,6 +97,7 @@ def _cells(first: Ints, second: Ints, shape: tuple[int, int], rows: Rows) -> tup
 
 
 def scatter_matrix(draft: Draft, features: list[FeatureSummary], rows: Rows, basis: str) -> Chart | None:
+    """Return a chart of binned counts for each pair of numeric features, or None if no cell may be shown."""
     grids = {}
     for each in features:
         edges = even_edges(each.percentiles["p1"], each.percentiles["p99"], SCATTER_CELLS)
@@ -95,7 +108,7 @@ def scatter_matrix(draft: Draft, features: list[FeatureSummary], rows: Rows, bas
     panels = []
     for x, y in combinations([each for each in features if each.name in grids], 2):
         (across, x_codes), (up, y_codes) = grids[x.name], grids[y.name]
-        cases, _, rate = _cells(x_codes, y_codes, (len(across) + 1, len(up) + 1), rows)
+        cases, _, rate = _cell_totals(x_codes, y_codes, (len(across) + 1, len(up) + 1), rows)
         i, j = np.nonzero(cases[:-1, :-1] >= FEW_CASES)
         if len(i):
             pair = {"x_feature": x.name, "y_feature": y.name}
@@ -113,27 +126,34 @@ def scatter_matrix(draft: Draft, features: list[FeatureSummary], rows: Rows, bas
         caption="The leading numbers, two at a time",
         basis=basis,
         panels=panels,
-        shades=Axis(label="Event rate", format="percent", low=0, high=float(top) or None),
-        footnote=f"A dot's size shows its cases. Cells of under {FEW_CASES} are left out, and end cells are open.",
+        shades=Axis(label=say("{Event} rate"), format="percent", low=0, high=float(top) or None),
+        footnote=say(
+            "A dot's size shows its {cases}. Cells of under {few_cases} are left out, and end cells are open.",
+            few_cases=FEW_CASES,
+        ),
     )
 
 
 def crosstabs(
     draft: Draft, pairs: list[list[str]], rows: Rows, labels: ColumnLabels, basis: str
 ) -> Iterator[TableView]:
+    """Yield a table of cases and event rates for each column or pair of columns."""
     cells = [cell for pair in pairs for cell in _crosstab(pair, rows)]
     table = draft.table("crosstabs", "Cross-tabs", cells) if cells else ""
     for first, *second in pairs:
-        counts = [column("rows", "Cases", "count", blank=True), column("events", "Events", "count", blank=True)]
+        counts = [
+            column("rows", say("{Cases}"), "count", blank=True),
+            column("events", say("{Events}"), "count", blank=True),
+        ]
         yield TableView(
-            caption=f"Cases and event rate by {' and '.join(map(labels, [first, *second]))}",
+            caption=say("{Cases} and {event} rate by {columns}", columns=" and ".join(map(labels, [first, *second]))),
             basis=basis,
             table=table,
             where={"first": first, "second": second[0] if second else None},
             index=[column("first_level", labels(first))],
             across=column("second_level", labels(second[0])) if second else None,
             columns=[*counts[: 1 if second else 2], column("event_rate", "Rate", "percent", blank=True)],
-            footnote=f"Cells of under {FEW_CASES} cases are left blank.",
+            footnote=say("Cells of under {few_cases} {cases} are left blank.", few_cases=FEW_CASES),
             most_rows=25,
         )
 
@@ -143,7 +163,7 @@ def _crosstab(pair: list[str], rows: Rows) -> Iterator[Row]:
     codes = [each.codes(rows.frame[name]) for each, name in zip(bands, pair, strict=True)]
     across: list[str | None] = [*bands[1].names] if len(pair) > 1 else [None]
     second = codes[1] if len(pair) > 1 else np.zeros(len(rows.count), np.intp)
-    cases, events, rate = _cells(codes[0], second, (len(bands[0].names), len(across)), rows)
+    cases, events, rate = _cell_totals(codes[0], second, (len(bands[0].names), len(across)), rows)
     for i in np.flatnonzero(cases.any(axis=1)):
         for j in np.flatnonzero(cases.any(axis=0)):
             figures = {"rows": int(cases[i, j]), "events": int(events[i, j]), "event_rate": rate[i, j]}

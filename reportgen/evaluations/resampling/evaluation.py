@@ -1,4 +1,4 @@
-"""The options of resampling, and which of its figures stand for a model."""
+"""The `resampling` kind: its options, and which methods it runs for each model."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -28,19 +28,20 @@ class Resampling(Evaluation):
     draws_rows = True
     measures = MEASURES
     method = (
-        "Each resample repeats everything that was learned from the training rows: filling in, binning, balancing, "
-        "selection, tuning and recalibration. The bootstrap draws cases, or whole groups, with replacement. The "
-        "optimism is a resample's model's figure on that resample less its figure on the original cases, averaged; it "
-        "is taken off the apparent figure and its interval, which therefore leaves out the uncertainty of the "
-        "correction. The indexes are Harrell's: Dxy equals Gini; intercept and slope come from one logistic fit on the "
-        "log-odds; Emax is the most that this fit would move a probability; R², D, g and gp measure discrimination "
-        "after it; U is the unreliability that it removes, and Q is D less U. Cross-validation deals the cases into "
-        "folds, stratified by outcome, and predicts each from the others; a column may give the folds instead. Its "
-        "AUC compares cases within a fold, its other figures pool the folds, and all are averaged over repeats."
+        "Each resample repeats everything that was learned from the training rows: filling in, binning, "
+        "balancing, selection, tuning and recalibration. The bootstrap draws {cases}, or whole groups, with "
+        "replacement. The optimism is a resample's model's figure on that resample less its figure on the "
+        "original {cases}, averaged; it is taken off the apparent figure and its interval, which therefore "
+        "leaves out the uncertainty of the correction. The indexes are Harrell's: Dxy equals Gini; intercept "
+        "and slope come from one logistic fit on the log-odds; Emax is the most that this fit would move a "
+        "probability; R², D, g and gp measure discrimination after it; U is the unreliability that it "
+        "removes, and Q is D less U. Cross-validation deals the {cases} into folds, stratified by outcome, "
+        "and predicts each from the others; a column may give the folds instead. Its AUC compares {cases} "
+        "within a fold, its other figures pool the folds, and all are averaged over repeats."
     )
 
     by: Literal["bootstrap", "cross_validation", "both"] = Field(default="bootstrap", alias="method")
-    """Without it, setting folds or repeats means "both". A model that learns its cases by heart defeats the
+    """Without it, setting folds or repeats means "both". A model that memorises its training cases defeats the
     bootstrap, and is cross-validated in any case."""
     resamples: int = Field(default=200, ge=2, le=10_000)
     """Of the bootstrap."""
@@ -79,20 +80,21 @@ class Resampling(Evaluation):
             problems.add(key, "the training rows form one group, so no resample can differ. Check data.group.")
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
-        describe_resampling([self._outcome(each, evidence.seed) for each in evidence.scored], draft)
+        describe_resampling([self._resample(each, evidence.seed) for each in evidence.scored], draft)
 
-    def _outcome(self, scored: Scored, seed: int) -> ResamplingResult:
+    def _resample(self, scored: Scored, seed: int) -> ResamplingResult:
+        """Run the bootstrap, and cross-validation if it is asked for or the bootstrap is in doubt."""
         pipeline, apparent = scored.pipeline, indexes(scored.table)
         rows = pipeline.narrowed(scored.sample.rows)
-        outcome = ResamplingResult(scored, apparent)
+        result = ResamplingResult(scored, apparent)
         if self.by != "cross_validation":
             drawn = partial(bootstrap, pipeline, rows, apparent, self.resamples, seed)
-            outcome = outcome._replace(bootstrap=self.remembered(scored, seed, drawn, "bootstrap"))
-        if self._cross_validates or outcome.doubtful:
+            result = result._replace(bootstrap=self.remembered(scored, seed, drawn, "bootstrap"))
+        if self._cross_validates or result.doubtful:
             named = scored.dataset.split.folds
             column = named if isinstance(named, str) and not self.given("folds") else None
             folds = None if column else self.folds
-            dealt = partial(cross_validate, pipeline, rows, list(apparent), folds, self.repeats, seed)
-            found = self.remembered(scored, seed, dealt, "cross-validation")
-            outcome = outcome._replace(cross_validation=found, fold_column=column)
-        return outcome
+            validated = partial(cross_validate, pipeline, rows, list(apparent), folds, self.repeats, seed)
+            found = self.remembered(scored, seed, validated, "cross-validation")
+            result = result._replace(cross_validation=found, fold_column=column)
+        return result

@@ -17,13 +17,14 @@ from reportgen.stats import discrimination
 from reportgen.stats.estimates import Estimate, Floats, undefined
 from reportgen.stats.optimism import Correction, indexes, moved, widest_gap
 from reportgen.stats.scores import ScoreTable
+from reportgen.wording import say
 from reportgen.workers import spread
 
 TOO_FEW = "the model cannot be fitted to most resamples"
 
 
 class BootstrapFit(NamedTuple):
-    """One bootstrap resample's model."""
+    """The figures of a model that was fitted to one bootstrap resample."""
 
     training: dict[str, Estimate]  # on the resample
     test: dict[str, Estimate]  # on the original cases
@@ -33,17 +34,19 @@ class BootstrapFit(NamedTuple):
 
 @dataclass(frozen=True)
 class Bootstrap:
+    """The corrections for optimism from all the resamples."""
+
     corrections: dict[str, Correction]
     unseen_auc: float
     kept: list[list[str]]  # of each resample that could be fitted
     failures: int
 
     @classmethod
-    def of(cls, apparent: dict[str, Estimate], trials: Sequence[BootstrapFit | None]) -> "Bootstrap":
-        done = [trial for trial in trials if trial]
+    def of(cls, apparent: dict[str, Estimate], fits: Sequence[BootstrapFit | None]) -> "Bootstrap":
+        done = [fit_resample for fit_resample in fits if fit_resample]
         corrections = {}
         for name, estimate in apparent.items():
-            pairs = [(each.training[name].value, each.test[name].value) if each else (math.nan,) * 2 for each in trials]
+            pairs = [(each.training[name].value, each.test[name].value) if each else (math.nan,) * 2 for each in fits]
             corrections[name] = Correction.of(name, estimate, *np.array(pairs).T)
         line = corrections["recalibration_intercept"], corrections["calibration_slope"]
         before, after = (
@@ -52,30 +55,30 @@ class Bootstrap:
         )
         emax = Estimate(after, reason=line[1].corrected.reason)
         corrections["emax"] = Correction(before, math.nan, math.nan, emax, line[1].resamples)
-        areas = [trial.unseen_auc for trial in done if math.isfinite(trial.unseen_auc)]
+        areas = [fit_resample.unseen_auc for fit_resample in done if math.isfinite(fit_resample.unseen_auc)]
         return cls(
             corrections,
             float(np.mean(areas)) if areas else math.nan,
             [each.kept for each in done],
-            len(trials) - len(done),
+            len(fits) - len(done),
         )
 
 
 def bootstrap(pipeline: Pipeline, rows: Rows, apparent: dict[str, Estimate], resamples: int, seed: int) -> Bootstrap:
-    """Every model gets the same resamples."""
+    """Refit the model to bootstrap resamples, which are the same for every model."""
     rows = with_folds(rows, seed)  # first, so that the copies of a case share a fold
     if rows.group is not None:
         rows = replace(rows, group=np.unique(rows.group, return_inverse=True)[1])
 
-    def drawn_trial(number: int) -> BootstrapFit | None:
+    def resample_fit(number: int) -> BootstrapFit | None:
         random = np.random.default_rng([seed, 3, number])
-        return trial(pipeline, rows, _drawn(rows, random), int(random.integers(2**31)))
+        return fit_resample(pipeline, rows, _draw_counts(rows, random), int(random.integers(2**31)))
 
-    return Bootstrap.of(apparent, spread(drawn_trial, range(resamples), f"Bootstrapping model {pipeline.name}"))
+    return Bootstrap.of(apparent, spread(resample_fit, range(resamples), f"Bootstrapping model {pipeline.name}"))
 
 
-def _drawn(rows: Rows, random: np.random.Generator) -> Floats:
-    """How many cases each row gives to a resample: whole groups if there are any, and otherwise single cases."""
+def _draw_counts(rows: Rows, random: np.random.Generator) -> Floats:
+    """Draw how many cases each row gives to a resample: whole groups if there are any, and otherwise single cases."""
     if rows.group is not None:
         groups = int(rows.group.max()) + 1
         return rows.count * np.bincount(random.integers(groups, size=groups), minlength=groups)[rows.group]
@@ -84,13 +87,13 @@ def _drawn(rows: Rows, random: np.random.Generator) -> Floats:
     return random.multinomial(rows.cases, rows.count / rows.count.sum()).astype(float)
 
 
-def trial(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> BootstrapFit | None:
-    """None if the model cannot be fitted to this resample."""
-    places = np.flatnonzero(counts)
+def fit_resample(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> BootstrapFit | None:
+    """Fit the model to one resample and judge it. Return None if it cannot be fitted."""
+    indices = np.flatnonzero(counts)
     if pipeline.model.takes_counts:
-        resample = rows.take(places, counts[places])
+        resample = rows.take(indices, counts[indices])
     else:
-        resample = rows.take(np.repeat(places, counts[places].astype(int)))
+        resample = rows.take(np.repeat(indices, counts[indices].astype(int)))
     if (fitted := _refitted(pipeline, resample, seed)) is None:
         return None
     risk = _probabilities(fitted, rows)
@@ -106,6 +109,7 @@ def trial(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> Bootstra
 
 
 def kept_terms(fitted: Fitted) -> list[str]:
+    """Return the names of the terms that the fit kept."""
     if isinstance(fitted.predictor, FittedGlm):
         return [effect.name for effect in fitted.predictor.formula.effects]
     return fitted.features
@@ -124,8 +128,10 @@ def _probabilities(fitted: Fitted, rows: Rows) -> Floats:
 
 @dataclass(frozen=True)
 class CrossValidation:
+    """The figures from repeated cross-validation."""
+
     estimates: dict[str, Estimate]  # the means over repeats, and of their intervals
-    spreads: dict[str, float]  # standard deviations between repeats
+    stds: dict[str, float]  # standard deviations between repeats
     repeats: int  # in which every fold could be fitted
     folds: int
 
@@ -133,7 +139,7 @@ class CrossValidation:
 def cross_validate(
     pipeline: Pipeline, rows: Rows, names: Sequence[str], folds: int | None, repeats: int, seed: int
 ) -> CrossValidation:
-    """Every model gets the same folds. Without a number of `folds`, they are the rows' own, and are used once."""
+    """Cross-validate on folds that are the same for every model. Without `folds`, the rows' own are used once."""
     repeats = repeats if folds else 1
 
     def split(repeat: int) -> Rows:
@@ -158,18 +164,21 @@ def cross_validate(
         risks = [risk for risk in islice(results, size) if risk is not None]
         if len(risks) == size:
             found.append(_pooled(split(repeat), risks))
-    estimates, spreads = {}, {}
+    estimates, stds = {}, {}
     for name in names:
         known = np.array([each[name][:3] for each in found if each[name].defined])
         enough = 2 * len(known) >= repeats
         reason = next((each[name].reason for each in found if not each[name].defined), TOO_FEW)
         estimates[name] = Estimate(*known.mean(axis=0).tolist()) if enough else undefined(reason)
-        spreads[name] = float(known[:, 0].std(ddof=1)) if enough and len(known) > 1 else math.nan
-    return CrossValidation(estimates, spreads, len(found), max(sizes))
+        stds[name] = float(known[:, 0].std(ddof=1)) if enough and len(known) > 1 else math.nan
+    return CrossValidation(estimates, stds, len(found), max(sizes))
 
 
 def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
-    """The AUC compares cases within a fold: across folds, differences between the fits would count against it."""
+    """Return the figures of one repeat's out-of-fold predictions.
+
+    The AUC compares cases within a fold, since differences between the folds' fits would otherwise count against it.
+    """
     pooled, areas, sizes = np.empty(len(rows.count)), [], []
     for (_, held), risk in zip(fold_indices(rows), risks, strict=True):
         pooled[held] = risk
@@ -179,7 +188,7 @@ def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
             sizes.append(table.totals.prod())
     found = indexes(ScoreTable.of(pooled, rows.outcome, rows.count, rows.weight))
     if areas and not any(np.ptp(risk) for risk in risks):  # the pooled ranking is then that of the folds alone
-        lacking = undefined("every case has the same prediction")
+        lacking = undefined(say("every {case} has the same prediction"))
         found |= dict.fromkeys(
             ["calibration_slope", "recalibration_intercept", "r2", "d", "u", "q", "g", "gp"], lacking
         )

@@ -1,4 +1,4 @@
-"""The section on resampling."""
+"""Writes the section on resampling, and decides which method's figures stand for a model."""
 
 import math
 from collections import Counter
@@ -15,7 +15,7 @@ from reportgen.exhibits import MODEL, TableView, column
 from reportgen.models.glm.formula import TIMES
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.optimism import RANGES
-from reportgen.wording import counted, number, number_range
+from reportgen.wording import counted, fill_terms, number, number_range, say
 
 MOST_DISAGREEMENT = 0.02  # between the corrected AUC and one on cases that were never learned
 OVERFITTED_SLOPE = 0.9
@@ -36,7 +36,7 @@ INDEXES = {
     "g": "Log-odds spread (g)",
     "gp": "Risk spread (gp)",
 }
-LABELS = {name: measure.in_words_of_field().label for name, measure in catalogue.MEASURES.items()} | INDEXES
+LABELS = {name: measure.label for name, measure in catalogue.MEASURES.items()} | INDEXES
 MEASURES = {
     name: catalogue.MEASURES[name]
     for name in ["rows", "events", "event_rate", *RANGES, "calibration_intercept", "calibration_slope"]
@@ -45,6 +45,8 @@ METHODS = {"bootstrap": "Bootstrap", "cross_validation": "Cross-validation"}
 
 
 class ResamplingResult(NamedTuple):
+    """One model's in-sample figures, with what the bootstrap and cross-validation made of them."""
+
     scored: Scored
     apparent: dict[str, Estimate]
     bootstrap: Bootstrap | None = None
@@ -56,12 +58,12 @@ class ResamplingResult(NamedTuple):
 
     @property
     def doubtful(self) -> bool:
-        """The bootstrap tests on cases of which most were also learned, and so misjudges a model that recalls them."""
+        """Whether the cases left out of each resample contradict the bootstrap, as when a model memorises."""
         return bool(self.bootstrap and self._disagrees_with(self.bootstrap.unseen_auc))
 
     @property
     def memorises(self) -> bool:
-        """Whether cross-validation confirms the doubt."""
+        """Whether cross-validation also contradicts the bootstrap."""
         found = self.cross_validation
         return bool(self.doubtful and found and self._disagrees_with(found.estimates["auc"].value))
 
@@ -76,7 +78,7 @@ class ResamplingResult(NamedTuple):
 
     @property
     def method(self) -> str:
-        """That whose figures stand for the model."""
+        """The method whose figures stand for the model."""
         return "bootstrap" if self.bootstrap and not self.memorises else "cross_validation"
 
     @property
@@ -84,6 +86,7 @@ class ResamplingResult(NamedTuple):
         return self.by_method[self.method]
 
     def effort(self, method: str) -> str:
+        """Return the number of resamples or folds of a method, in words."""
         if method == "bootstrap" and self.bootstrap:
             return counted(len(self.bootstrap.kept), "resample")
         assert self.cross_validation
@@ -92,18 +95,19 @@ class ResamplingResult(NamedTuple):
         return f"{self.cross_validation.repeats} × {self.cross_validation.folds} folds"
 
 
-def describe_resampling(outcomes: list[ResamplingResult], draft: Draft) -> None:
-    basis = outcomes[0].scored.sample.basis
-    for each in outcomes:
+def describe_resampling(results: list[ResamplingResult], draft: Draft) -> None:
+    """Publish the corrected figures, and write the section."""
+    basis = results[0].scored.sample.basis
+    for each in results:
         figures = catalogue.estimates(each.scored) | each.corrected
         for name in MEASURES:
             draft.metric(name, *figures[name], model=each.scored.model, sample=RESAMPLED)
-    draft.lead = _lead(outcomes)
-    rows = [row for each in outcomes for row in _summary_rows(each)]
+    draft.lead = _lead(results)
+    rows = [row for each in results for row in _summary_rows(each)]
     summary = draft.table("summary", "Figures corrected by resampling", rows)
     draft.show(
         TableView(
-            caption="Figures to expect on new cases like these",
+            caption=say("Figures to expect on new {cases} like these"),
             basis=basis,
             table=summary,
             index=[MODEL, column("how", "Method")],
@@ -117,51 +121,55 @@ def describe_resampling(outcomes: list[ResamplingResult], draft: Draft) -> None:
             "95% intervals are in brackets.",
         )
     )
-    if bootstrapped := [each for each in outcomes if each.bootstrap]:
+    if bootstrapped := [each for each in results if each.bootstrap]:
         _show_optimism(bootstrapped, summary, draft, basis)
         _show_choices(bootstrapped, draft, basis)
     folded = [
         {
             "model": each.scored.model,
             "index": name,
-            "label": LABELS.get(name, name),
+            "label": fill_terms(LABELS.get(name, name)),
             "apparent": each.apparent[name].value,
         }
         | estimate.columns("cross_validated")
-        | {"std": found.spreads[name], "repeats": found.repeats}
-        for each in outcomes
+        | {"std": found.stds[name], "repeats": found.repeats}
+        for each in results
         if (found := each.cross_validation)
         for name, estimate in found.estimates.items()
     ]
     if folded:
         draft.table("cross_validation", "Cross-validated figures", folded)
-    for each in outcomes:
+    for each in results:
         _remarks(each, draft)
 
 
-def _summary_rows(outcome: ResamplingResult) -> Iterator[Row]:
-    for method, found in outcome.by_method.items():
-        row: Row = {"model": outcome.scored.model, "method": method, "used": method == outcome.method}
-        row |= {"how": f"{METHODS[method]}, {outcome.effort(method)}", "apparent_auc": outcome.apparent["auc"].value}
-        if method == "bootstrap" and outcome.memorises:
+def _summary_rows(result: ResamplingResult) -> Iterator[Row]:
+    for method, found in result.by_method.items():
+        row: Row = {"model": result.scored.model, "method": method, "used": method == result.method}
+        row |= {"how": f"{METHODS[method]}, {result.effort(method)}", "apparent_auc": result.apparent["auc"].value}
+        if method == "bootstrap" and result.memorises:
             row["how"] += " (not used)"
         for name in INDEXES:
             row |= found.get(name, Estimate(math.nan)).columns(name)
         yield row
 
 
-def _lead(outcomes: list[ResamplingResult]) -> str:
-    known = [each for each in outcomes if each.corrected["auc"].defined]
+def _lead(results: list[ResamplingResult]) -> str:
+    known = [each for each in results if each.corrected["auc"].defined]
     if not known:
-        return f"This is not evaluable, because {outcomes[0].corrected['auc'].reason}."
+        return f"This is not evaluable, because {results[0].corrected['auc'].reason}."
     if len(known) > 1:
         corrected = number_range([each.corrected["auc"].value for each in known], "index")
         in_sample = number_range([each.apparent["auc"].value for each in known], "index")
-        return f"On new cases, the models can be expected to have AUCs of {corrected}, against {in_sample} in-sample."
+        return say(
+            "On new {cases}, the models can be expected to have AUCs of {corrected}, against {in_sample} in-sample.",
+            corrected=corrected,
+            in_sample=in_sample,
+        )
     [only] = known
     auc, slope = only.corrected["auc"], only.corrected["calibration_slope"]
     apparent = number(only.apparent["auc"].value, "index")
-    lead = f"On new cases, {only.scored.title} can be expected to have an AUC of "
+    lead = say("On new {cases}, {title} can be expected to have an AUC of ", title=only.scored.title)
     lead += f"{catalogue.with_interval(auc, 'index')}, against {apparent} in-sample."
     if slope.defined:
         verdict = ", so its predictions are too extreme" if 0 < slope.value < OVERFITTED_SLOPE else ""
@@ -169,19 +177,19 @@ def _lead(outcomes: list[ResamplingResult]) -> str:
     return lead
 
 
-def _show_optimism(outcomes: list[ResamplingResult], summary: str, draft: Draft, basis: str) -> None:
+def _show_optimism(results: list[ResamplingResult], summary: str, draft: Draft, basis: str) -> None:
     rows = [
-        {"model": each.scored.model, "index": name, "label": LABELS[name], "apparent": found.apparent}
+        {"model": each.scored.model, "index": name, "label": fill_terms(LABELS[name]), "apparent": found.apparent}
         | {"training": found.training, "test": found.test, "optimism": found.apparent - found.corrected.value}
         | found.corrected.columns("corrected")
         | {"resamples": found.resamples}
-        for each in outcomes
+        for each in results
         if each.bootstrap
         for name in dict.fromkeys([*INDEXES, *each.apparent])
         for found in [each.bootstrap.corrections[name]]
     ]
     table = draft.table("bootstrap", "Bootstrap correction for optimism", rows)
-    if sum(not each.memorises for each in outcomes) > MOST_FULL_TABLES:
+    if sum(not each.memorises for each in results) > MOST_FULL_TABLES:
         draft.show(
             TableView(
                 caption="Indexes corrected for optimism by the bootstrap",
@@ -194,10 +202,10 @@ def _show_optimism(outcomes: list[ResamplingResult], summary: str, draft: Draft,
             )
         )
         return
-    for each in sorted(outcomes, key=lambda each: each.memorises)[:MOST_FULL_TABLES]:
+    for each in sorted(results, key=lambda each: each.memorises)[:MOST_FULL_TABLES]:
         draft.show(
             TableView(
-                caption=f"Optimism of {each.scored.title}" + ", which is not used" * each.memorises,
+                caption=f"Optimism of {each.scored.title}{', which is not used' if each.memorises else ''}",
                 basis=f"{basis}; {each.effort('bootstrap')}",
                 table=table,
                 where={"index": [*INDEXES], "model": each.scored.model},
@@ -209,16 +217,18 @@ def _show_optimism(outcomes: list[ResamplingResult], summary: str, draft: Draft,
                     column("optimism", "Optimism", "fine"),
                     column("corrected", "Corrected", "fine"),
                 ],
-                footnote="Each resample's model is judged on its resample and on the original cases. The mean "
-                "difference is the optimism.",
+                footnote=say(
+                    "Each resample's model is judged on its resample and on the original {cases}. The "
+                    "mean difference is the optimism."
+                ),
             )
         )
 
 
-def _show_choices(outcomes: list[ResamplingResult], draft: Draft, basis: str) -> None:
-    """How often each term was chosen, for the models whose terms vary."""
+def _show_choices(results: list[ResamplingResult], draft: Draft, basis: str) -> None:
+    """Show how often each term was chosen, for the models whose terms vary between resamples."""
     rows = []
-    for each in outcomes:
+    for each in results:
         kept = each.bootstrap.kept if each.bootstrap else []
         titles = {name: binner.title for name, binner in each.scored.pipeline.binners.items() if binner.title}
         labels = ColumnLabels(titles | each.scored.dataset.labels.words)
@@ -239,44 +249,53 @@ def _show_choices(outcomes: list[ResamplingResult], draft: Draft, basis: str) ->
                 caption="How often each term was chosen in the resamples",
                 basis=basis,
                 table=draft.table("choices", "Terms chosen in the resamples", rows),
-                index=[*[MODEL] * (len(outcomes) > 1), column("label", "Term")],
+                index=[MODEL, column("label", "Term")] if len(results) > 1 else [column("label", "Term")],
                 columns=[column("share", "Resamples", "percent"), column("final", "In the model")],
                 most_rows=30,
             )
         )
 
 
-def _warn_of_overfitting(outcome: ResamplingResult, draft: Draft) -> None:
+def _warn_of_overfitting(result: ResamplingResult, draft: Draft) -> None:
     falls = []
-    before, after = (figures["calibration_slope"].value for figures in (outcome.apparent, outcome.corrected))
+    before, after = (figures["calibration_slope"].value for figures in (result.apparent, result.corrected))
     # A model that separates its training cases has no apparent slope.
     if after < ALARMING_SLOPE and not before - after < ALARMING_SLOPE_FALL:
         falls.append(f"its calibration slope is {number(after, 'ratio')}, where 1 is right")
-    before, after = (figures["auc"].value for figures in (outcome.apparent, outcome.corrected))
+    before, after = (figures["auc"].value for figures in (result.apparent, result.corrected))
     # An AUC below a half is noise, and no loss of what the model had learned.
     if before - max(after, 0.5) >= ALARMING_AUC_FALL:
         falls.append(f"its AUC falls from {number(before, 'index')} in-sample to {number(after, 'index')}")
     if not falls:
         return
-    fault = "overfits its training cases"
-    if outcome.method == "cross_validation" and outcome.fold_column:
-        fault += f", or its effects differ by {outcome.scored.dataset.labels(outcome.fold_column)}"
+    problem = say("overfits its training {cases}")
+    if result.method == "cross_validation" and result.fold_column:
+        problem += f", or its effects differ by {result.scored.dataset.labels(result.fold_column)}"
     draft.note(
-        f"{outcome.scored.title} {fault}: corrected by resampling, {', and '.join(falls)}. "
-        "Judge it by the corrected figures. Fewer terms, a penalty or more events would lessen the overfitting.",
+        say(
+            "{title} {problem}: corrected by resampling, {falls}. Judge it by the corrected figures. Fewer terms, "
+            "a penalty or more {events} would lessen the overfitting.",
+            title=result.scored.title,
+            problem=problem,
+            falls=", and ".join(falls),
+        ),
         "warning",
     )
 
 
-def _remarks(outcome: ResamplingResult, draft: Draft) -> None:
-    _warn_of_overfitting(outcome, draft)
-    title, found = outcome.scored.title, outcome.bootstrap
-    if found and outcome.memorises:
+def _remarks(result: ResamplingResult, draft: Draft) -> None:
+    _warn_of_overfitting(result, draft)
+    title, found = result.scored.title, result.bootstrap
+    if found and result.memorises:
         draft.note(
-            f"The cross-validated figures are used for {title}. The bootstrap gives it an AUC of "
-            f"{number(found.corrections['auc'].corrected.value, 'index')}, but the cases that each resample left out "
-            f"give {number(found.unseen_auc, 'index')}. That happens when a model partly learns its cases by heart, "
-            "or the sample is small."
+            say(
+                "The cross-validated figures are used for {title}. The bootstrap gives it an AUC of {corrected}, "
+                "but the {cases} that each resample left out give {unseen_auc}. That happens when a model partly "
+                "learns its {cases} by heart, or the sample is small.",
+                title=title,
+                corrected=number(found.corrections["auc"].corrected.value, "index"),
+                unseen_auc=number(found.unseen_auc, "index"),
+            )
         )
     if found and found.failures:
         total = counted(found.failures + len(found.kept), "resample")

@@ -1,4 +1,4 @@
-"""How much each feature adds to each prediction."""
+"""The `shap` kind: its options, and the choice of cases, background and explainer for each model."""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -11,16 +11,17 @@ from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.data.rows import Dataset
 from reportgen.draft import Draft
 from reportgen.errors import Problems, quote
-from reportgen.evaluations.common.background import BackgroundCases, Miniatures
+from reportgen.evaluations.common.background import BalancedSampler, WeightedCases
 from reportgen.evaluations.common.model_view import Explanation, ModelView, OutputScale, check_features
 from reportgen.evaluations.common.value_grids import ValueGrid
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.evaluations.shap.example_cases import ExampleCase, find_case, typical_cases
 from reportgen.evaluations.shap.section import Explained, ShapLayout, describe_shap
-from reportgen.evaluations.shap.shap_values import AVERAGED_TREES, Explainer, Values, tree_model
+from reportgen.evaluations.shap.shap_values import AVERAGED_TREES, Explainer, ShapValues, tree_model
 from reportgen.options import Distinct, NonEmptyList
 from reportgen.results import Measure
 from reportgen.stats.estimates import Ints
+from reportgen.wording import say
 
 USUAL_ROWS = 500
 # An additive model costs a prediction of all its features, for each feature and case.
@@ -28,7 +29,7 @@ ADDITIVE_CELLS, ADDITIVE_ROWS = 30_000_000, (2000, 50_000)
 PREDICTIONS_PER_CASE, BACKGROUND = 10_000, (50, 400)
 CANDIDATES = 3000  # for the background
 CANDIDATES_PER_CASE, MOST_CANDIDATES = 16, 100_000  # for the cases to explain
-ENUMERATED, PORTRAIT_COALITIONS = 8, 2**10
+ENUMERATED, EXAMPLE_COALITIONS = 8, 2**10
 
 
 class Shap(Explanation):
@@ -37,18 +38,19 @@ class Shap(Explanation):
     heading = "What drives the predictions (SHAP)"
     needs_outcomes = False
     method = (
-        "A feature's SHAP value is its average effect on a case's prediction as the features become known in every "
-        "possible order, with unknown ones taken from a background of training cases (the interventional form). The "
-        "values and the background's mean add up to the prediction that this pack judges, which is checked for every "
-        "case. A column has one value, however it is encoded or binned. They come from the shap package: its linear "
-        "explainer where the model is a sum of one term for each column, with the whole training sample as background; "
-        "its tree explainer for ensembles that it can read; and otherwise its kernel explainer. For the last two, the "
-        "cases explained and the background agree with their samples on each feature's effect. A typical case is "
-        "made up of the rounded medians and commonest levels in the lowest, middle or highest tenth of risk, and is "
-        "never a profile that only a few real cases have. Charts draw the most extreme 0.5% of values at their ends. "
-        "SHAP values describe the model, not causes."
+        "A feature's SHAP value is its average effect on {a_case}'s prediction as the features become known "
+        "in every possible order, with unknown ones taken from a background of training {cases} (the "
+        "interventional form). The values and the background's mean add up to the prediction that this pack "
+        "judges, which is checked for every {case}. A column has one value, however it is encoded or binned. "
+        "They come from the shap package: its linear explainer where the model is a sum of one term for each "
+        "column, with the whole training sample as background; its tree explainer for ensembles that it can "
+        "read; and otherwise its kernel explainer. For the last two, the {cases} explained and the background "
+        "agree with their samples on each feature's effect. A typical {case} is made up of the rounded "
+        "medians and commonest levels in the lowest, middle or highest tenth of risk, and is never a profile "
+        "that only a few real {cases} have. Charts draw the most extreme 0.5% of values at their ends. SHAP "
+        "values describe the model, not causes."
     )
-    measures = {"mean_abs_shap": Measure(label="Mean absolute SHAP value", format="fine")}
+    measures = {"mean_abs_shap": Measure(label="Mean absolute SHAP value", format="fine", range=(0, None))}
 
     scale: OutputScale | None = None
     """The default is "logit", but "probability" for a forest, and for a model that gives some case no risk at all."""
@@ -61,7 +63,7 @@ class Shap(Explanation):
     ids: NonEmptyList[str | int] | None = Field(default=None, max_length=20)
     """Real cases to explain in place of typical ones, by `data.id`. Their ids and features are printed."""
     rows: NonEmptyList[int] | None = Field(default=None, max_length=20)
-    """The same, by their place among the data's rows, counted from 1."""
+    """The same, by their position among the data's rows, counted from 1."""
     max_rows: int | None = Field(default=None, ge=10, le=100_000)
     """The most cases to explain. The default is 500, and up to 50,000 for an additive model."""
     background: int | None = Field(default=None, ge=1, le=1000)
@@ -82,15 +84,20 @@ class Shap(Explanation):
         if self.ids and not dataset.options.id:
             problems.add(f"{key}.ids", "this needs data.id. Without one, name cases by their numbers in rows.")
             return
-        for option, wanted, portrait in self._named(dataset):
-            if (found := len(portrait.frame)) != 1:
+        for option, wanted, example in self._named(dataset):
+            if (found := len(example.frame)) != 1:
                 reason = f"{found:,} rows have" if found else "is not in the data, or was excluded"
                 problems.add(f"{key}.{option}", f"found {quote(wanted)}, which {reason}.")
 
     def _named(self, dataset: Dataset) -> Iterator[tuple[str, str | int, ExampleCase]]:
+        """Yield the real cases that the spec asks for, each with the option and the value that name it."""
         for use in self.uses("", dataset.options):
             for wanted in self.ids or []:
-                yield "ids", wanted, ExampleCase(f"Case {wanted}", find_case(dataset, use.slot, wanted))
+                yield (
+                    "ids",
+                    wanted,
+                    ExampleCase(say("{Case} {wanted}", wanted=wanted), find_case(dataset, use.slot, wanted)),
+                )
         for row in self.rows or []:
             yield "rows", row, ExampleCase(f"Row {row}", find_case(dataset, None, row))
 
@@ -102,54 +109,54 @@ class Shap(Explanation):
                 explained.append(self._explained(each, View(view.sample, [each]), evidence.seed, first))
         describe_shap(draft, explained, ShapLayout(self.top, self.features, self.reasons, not (self.ids or self.rows)))
 
-    def _explained(self, scored: Scored, view: View, seed: int, portrayed: bool) -> Explained:
-        subject, rows, training = ModelView.of(scored), scored.sample.rows, scored.dataset.reference.rows
-        grids = [ValueGrid.learn(feature, training) for feature in subject.features]
-        portraits = []
-        if portrayed:
-            portraits = [named for *_, named in self._named(scored.dataset)] or list(
-                typical_cases(scored, subject, grids)
-            )
-        singled = [pd.concat([subject.read(each.frame) for each in portraits])] if portraits else []
-        explainer = Explainer(subject, self.scale or _natural_scale(subject, scored), seed)
+    def _explained(self, scored: Scored, view: View, seed: int, with_examples: bool) -> Explained:
+        """Compute one model's SHAP values on one sample, and those of its example cases if they are wanted."""
+        model_view, rows, training = ModelView.of(scored), scored.sample.rows, scored.dataset.reference.rows
+        grids = [ValueGrid.learn(feature, training) for feature in model_view.features]
+        examples = []
+        if with_examples:
+            examples = [example for *_, example in self._named(scored.dataset)]
+            examples = examples or list(typical_cases(scored, model_view, grids))
+        example_frames = [pd.concat([model_view.read(each.frame) for each in examples])] if examples else []
+        explainer = Explainer(model_view, self.scale or _natural_scale(model_view, scored), seed)
 
-        many = int(np.clip(ADDITIVE_CELLS // len(subject.features) ** 2, *ADDITIVE_ROWS))
+        many = int(np.clip(ADDITIVE_CELLS // len(model_view.features) ** 2, *ADDITIVE_ROWS))
         few = self.max_rows or USUAL_ROWS
 
-        def drawn(additive: bool) -> BackgroundCases:
+        def drawn(additive: bool) -> WeightedCases:
             most = self.max_rows or many if additive else min(CANDIDATES_PER_CASE * few, MOST_CANDIDATES)
-            return BackgroundCases.of(subject, rows, most, seed)
+            return WeightedCases.of(model_view, rows, most, seed)
 
-        def computed() -> tuple[Ints | None, list[Values]]:
-            places = Miniatures(subject, pool := drawn(False), explainer.scale, seed, sizes=True).places(few)
-            backgrounds = Miniatures(
-                subject, BackgroundCases.of(subject, training, CANDIDATES, seed), explainer.scale, seed
+        def computed() -> tuple[Ints | None, list[ShapValues]]:
+            indices = BalancedSampler(model_view, pool := drawn(False), explainer.scale, seed, sizes=True).indices(few)
+            backgrounds = BalancedSampler(
+                model_view, WeightedCases.of(model_view, training, CANDIDATES, seed), explainer.scale, seed
             )
-            return places, self._from_background(explainer, backgrounds, [pool.picked(places).frame, *singled])
+            return indices, self._from_background(explainer, backgrounds, [pool.picked(indices).frame, *example_frames])
 
-        everyone, places, found = BackgroundCases.of(subject, training, many, seed), None, None
+        everyone, indices, found = WeightedCases.of(model_view, training, many, seed), None, None
         if self.explainer == "auto" and explainer.is_additive(everyone):
             # These stay out of the cache, since a case's features could be read back from them.
-            found = explainer.linear([drawn(True).frame, *singled], everyone)
+            found = explainer.linear([drawn(True).frame, *example_frames], everyone)
         if found is None:
-            places, found = self.remembered(scored, seed, computed, singled)
-        cases = drawn(found[0].explainer == "linear").picked(places)
-        pairs = zip(found, [cases.frame, *singled], strict=True)
+            indices, found = self.remembered(scored, seed, computed, example_frames)
+        cases = drawn(found[0].explainer == "linear").picked(indices)
+        pairs = zip(found, [cases.frame, *example_frames], strict=True)
         error = max(explainer.error(each.base + each.values.sum(axis=1), frame) for each, frame in pairs)
-        risks = [float(risk) for frame in singled for risk in subject.output(frame)]
-        return Explained(scored, view, explainer.scale, grids, cases, portraits, risks, found[0], found[-1], error)
+        risks = [float(risk) for frame in example_frames for risk in model_view.output(frame)]
+        return Explained(scored, view, explainer.scale, grids, cases, examples, risks, found[0], found[-1], error)
 
     def _from_background(
-        self, explainer: Explainer, backgrounds: Miniatures, parts: list[pd.DataFrame]
-    ) -> list[Values]:
-        """For the sample, and then for the cases shown one by one, which are few and get more care."""
-        size, found = len(explainer.subject.features), list[Values]()
+        self, explainer: Explainer, backgrounds: BalancedSampler, parts: list[pd.DataFrame]
+    ) -> list[ShapValues]:
+        """Explain the sample's cases, and then the example cases, which are few and get a larger background."""
+        size, found = len(explainer.model_view.features), list[ShapValues]()
         usual = max(self.coalitions or (2**size if size <= ENUMERATED else 130 + 4 * size), 3 * size)
         least, most = (self.background,) * 2 if self.background else BACKGROUND
-        by_trees = self.explainer == "auto" and tree_model(explainer.subject) is not None
+        by_trees = self.explainer == "auto" and tree_model(explainer.model_view) is not None
         efforts = [
             (usual, least, min(max(PREDICTIONS_PER_CASE // usual, least), most)),
-            (max(usual, PORTRAIT_COALITIONS), most, most),
+            (max(usual, EXAMPLE_COALITIONS), most, most),
         ]
         for cases, (coalitions, for_trees, for_kernel) in zip(parts, efforts, strict=False):
             values = explainer.trees(cases, backgrounds.of_size(for_trees)) if by_trees else None
@@ -157,8 +164,8 @@ class Shap(Explanation):
         return found
 
 
-def _natural_scale(subject: ModelView, scored: Scored) -> OutputScale:
-    """A forest averages probabilities, so only on that scale is its explainer exact."""
-    kind = type(tree_model(subject)).__name__
+def _natural_scale(model_view: ModelView, scored: Scored) -> OutputScale:
+    """Return the scale to explain on. A forest averages probabilities, so its explainer is exact only on those."""
+    kind = type(tree_model(model_view)).__name__
     averaged = kind.startswith(AVERAGED_TREES)
     return "probability" if averaged or scored.table.p.min() == 0 else "logit"

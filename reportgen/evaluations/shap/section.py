@@ -11,15 +11,15 @@ import pandas as pd
 from reportgen.data.labels import name_key
 from reportgen.disclosure import WITHHELD
 from reportgen.draft import Draft, Row
-from reportgen.evaluations.common.background import BackgroundCases
+from reportgen.evaluations.common.background import WeightedCases
 from reportgen.evaluations.common.model_view import SCALE_WORDS, OutputScale
-from reportgen.evaluations.common.value_grids import ValueGrid, in_words
+from reportgen.evaluations.common.value_grids import ValueGrid, value_in_words
 from reportgen.evaluations.evidence import Scored, View
 from reportgen.evaluations.shap.example_cases import BANDS, ExampleCase
-from reportgen.evaluations.shap.shap_values import TOLERANCE, Values
+from reportgen.evaluations.shap.shap_values import TOLERANCE, ShapValues
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, Where, column
 from reportgen.stats.estimates import Floats
-from reportgen.wording import counted, join_words, number
+from reportgen.wording import counted, join_words, number, say
 
 SWARM_BINS, CLOUD_BINS, SHADES = 70, 30, 5
 TAIL = 0.005
@@ -31,6 +31,8 @@ ZERO = Guide(label="", x=0)
 
 
 class ShapLayout(NamedTuple):
+    """The options that decide what the section shows."""
+
     top: int
     plotted: list[str] | None
     reasons: int
@@ -39,15 +41,17 @@ class ShapLayout(NamedTuple):
 
 @dataclass(frozen=True)
 class Explained:
+    """One model's SHAP values on one sample, with those of its example cases."""
+
     scored: Scored
     view: View
     scale: OutputScale
     grids: list[ValueGrid]  # one for each feature
-    cases: BackgroundCases
-    portraits: list[ExampleCase]
-    risks: list[float]  # of the portraits
-    found: Values  # for the cases
-    portrayed: Values  # for the portraits, if there are any
+    cases: WeightedCases
+    examples: list[ExampleCase]
+    risks: list[float]  # of the example cases
+    found: ShapValues  # for the cases
+    example_values: ShapValues  # for the example cases, if there are any
     error: float
 
     @property
@@ -56,11 +60,12 @@ class Explained:
 
     @property
     def distinct(self) -> int:
-        """A heavy case may be chosen twice."""
+        """The number of different cases, since one with a large weight may be chosen twice."""
         return len(self.cases.frame.drop_duplicates())
 
     @cached_property
     def sizes(self) -> Floats:
+        """Each feature's mean absolute SHAP value."""
         return np.asarray(self.cases.share @ np.abs(self.values))
 
     @property
@@ -72,29 +77,31 @@ class Explained:
         return list(np.argsort(-self.sizes.round(12), kind="stable"))
 
     def axis(self, label: str, shared: Sequence[float] = ()) -> Axis:
-        """It reaches past the `shared` values, so that several panels can have it."""
+        """Return an axis on the values' scale. Given `shared` values, it covers them, so that panels can share it."""
         axis = Axis(label=f"{label} ({SCALE_WORDS[self.scale]})", format="points" if self.scale == "logit" else "step")
         margin = 0.05 * np.ptp(shared or [0])
         return axis.but(low=float(min(shared) - margin), high=float(max(shared) + margin)) if margin else axis
 
     def plotted(self, layout: ShapLayout) -> list[int]:
+        """Return the indices of the features that get a dependence plot."""
         if layout.plotted is None:
-            shown = [place for place in self.order if not self.grids[place].feature.hidden]
-            return [place for place in shown if self.sizes[place] > NEGLIGIBLE][:USUAL_PLOTS]
-        places = {grid.feature.key: place for place, grid in enumerate(self.grids)}
-        return [places[name_key(name)] for name in layout.plotted if name_key(name) in places]
+            shown = [index for index in self.order if not self.grids[index].feature.hidden]
+            return [index for index in shown if self.sizes[index] > NEGLIGIBLE][:USUAL_PLOTS]
+        indices = {grid.feature.key: index for index, grid in enumerate(self.grids)}
+        return [indices[name_key(name)] for name in layout.plotted if name_key(name) in indices]
 
 
 def describe_shap(draft: Draft, explained: Sequence[Explained], layout: ShapLayout) -> None:
+    """Write the section's tables, metrics and charts."""
     if not explained:
         draft.lead = "No model kept a feature, so there is nothing to show."
         return
     tables = {
         "importance": ("Mean absolute SHAP values", _importance),
-        "beeswarm": ("Shares of cases by SHAP value and feature value", _swarm),
-        "dependence": ("Shares of cases by feature value and SHAP value", _clouds),
+        "beeswarm": (say("Shares of {cases} by SHAP value and feature value"), _swarm),
+        "dependence": (say("Shares of {cases} by feature value and SHAP value"), _clouds),
         "waterfall": ("Steps of the waterfalls", _steps),
-        "cases": ("SHAP values of single cases", _contributions),
+        "cases": (say("SHAP values of single {cases}"), _contributions),
         "reasons": ("Adverse reasons", _reasons),
         "explainers": ("How the values were computed", _explainer),
     }
@@ -109,20 +116,23 @@ def describe_shap(draft: Draft, explained: Sequence[Explained], layout: ShapLayo
             draft.metric("mean_abs_shap", size, **each.scored.key, at={"feature": grid.feature.name})
         if each.moves:
             _show_overview(draft, each, layout)
-            _show_portraits(draft, each, layout)
+            _show_examples(draft, each, layout)
         if each.error > TOLERANCE:
             gap = number(each.error, "significant")
-            text = f"its SHAP values miss its predictions by up to {gap}. Its output for a case may not be repeatable"
+            text = say(
+                "its SHAP values miss its predictions by up to {gap}. Its output for {a_case} may not be repeatable",
+                gap=gap,
+            )
             draft.note(f"{each.scored.title}: {text}.", "warning")
-    portrayed = {each.scored.model: each for each in reversed(explained)}.values()
-    if layout.made_up and any(len(each.portraits) < len(BANDS) for each in portrayed):
-        draft.note("Some typical cases are left out, because each would match a few real cases.")
+    firsts = {each.scored.model: each for each in reversed(explained)}.values()
+    if layout.made_up and any(len(each.examples) < len(BANDS) for each in firsts):
+        draft.note(say("Some typical {cases} are left out, because each would match a few real {cases}."))
 
 
 def _lead(explained: Sequence[Explained]) -> str:
     first = explained[0]
-    strongest = [place for place in first.order[:3] if first.sizes[place] > NEGLIGIBLE]
-    names = [first.grids[place].feature.label for place in strongest]
+    strongest = [index for index in first.order[:3] if first.sizes[index] > NEGLIGIBLE]
+    names = [first.grids[index].feature.label for index in strongest]
     lead = f"On {first.view.phrase}, the predictions of {first.scored.title} are moved most by {join_words(names)}"
     if np.count_nonzero(first.sizes > NEGLIGIBLE) > len(strongest):
         share = first.sizes[strongest].sum() / first.sizes.sum()
@@ -131,13 +141,13 @@ def _lead(explained: Sequence[Explained]) -> str:
     tops = {title: each.grids[each.order[0]].feature.label for title, each in reversed(others.items())}
     if differing := [f"{top} in {title}" for title, top in tops.items() if top != names[0]]:
         return f"{lead}. The strongest feature is {join_words(differing, most=4)}."
-    return f"{lead}." + " The first of those leads in every model." * bool(tops)
+    return f"{lead}. The first of those leads in every model." if tops else f"{lead}."
 
 
 def _importance(each: Explained, layout: ShapLayout) -> Iterator[Row]:
-    for rank, place in enumerate(each.order, start=1):
-        feature = each.grids[place].feature
-        row = {"feature": feature.name, "mean_abs_shap": each.sizes[place], "scale": each.scale}
+    for rank, index in enumerate(each.order, start=1):
+        feature = each.grids[index].feature
+        row = {"feature": feature.name, "mean_abs_shap": each.sizes[index], "scale": each.scale}
         yield row | {"rank": rank, "label": feature.label}
 
 
@@ -148,26 +158,27 @@ def _explainer(each: Explained, layout: ShapLayout) -> Iterator[Row]:
 
 
 def _binned(values: Floats, bins: int) -> Floats:
-    """The middles of bins of a round width."""
+    """Round each value to the middle of its bin. The bins have a round width."""
     width = float(f"{max(float(np.ptp(values)), 1e-6) / bins:.1g}")
     return np.asarray((np.round(values / width + 1e-7) * width).round(12) + 0.0)
 
 
 def _shares(each: Explained, **keys: object) -> list[Row]:
+    """Return the share of the cases with each combination of these keys."""
     frame = pd.DataFrame(keys | {"share": each.cases.share})
     return frame.groupby(list(keys), dropna=False).sum().reset_index().to_dict("records")  # type: ignore[return-value]
 
 
 def _trimmed(values: Floats) -> Floats:
-    """A few wild cases must not flatten the rest, so they are drawn at the ends."""
+    """Clip the most extreme values, so that they do not flatten the rest of a chart."""
     low, high = np.quantile(values, [TAIL, 1 - TAIL], axis=0)
     return values.clip(low.min(), high.max())
 
 
 def _swarm(each: Explained, layout: ShapLayout) -> Iterator[Row]:
-    places = each.order[: layout.top]
-    for place, shap in zip(places, _binned(_trimmed(each.values[:, places]), SWARM_BINS).T, strict=True):
-        feature, shade = each.grids[place].feature, np.full(len(each.values), np.nan)
+    indices = each.order[: layout.top]
+    for index, shap in zip(indices, _binned(_trimmed(each.values[:, indices]), SWARM_BINS).T, strict=True):
+        feature, shade = each.grids[index].feature, np.full(len(each.values), np.nan)
         if (values := each.cases.frame[feature.slots[0]]).dtype.kind == "f":
             ranks = values.rank() - values.rank().min()
             shade = (ranks / (ranks.max() or 1) * (SHADES - 1)).round().to_numpy() / (SHADES - 1)
@@ -176,52 +187,50 @@ def _swarm(each: Explained, layout: ShapLayout) -> Iterator[Row]:
 
 
 def _clouds(each: Explained, layout: ShapLayout) -> Iterator[Row]:
-    if not (places := each.plotted(layout)):
+    if not (indices := each.plotted(layout)):
         return
-    for place, shap in zip(places, _binned(_trimmed(each.values[:, places]), CLOUD_BINS).T, strict=True):
-        grid = each.grids[place]
-        for row in _shares(each, place=grid.places(each.cases.frame), shap=shap):
-            yield grid.cells(row.pop("place")) | row
+    for index, shap in zip(indices, _binned(_trimmed(each.values[:, indices]), CLOUD_BINS).T, strict=True):
+        grid = each.grids[index]
+        for row in _shares(each, index=grid.indices(each.cases.frame), shap=shap):
+            yield grid.cells(row.pop("index")) | row
 
 
 def _parts(each: Explained) -> Iterator[tuple[ExampleCase, float, list[Row]]]:
-    """Each portrait's features, largest effect first."""
-    for portrait, risk, values in zip(each.portraits, each.risks, each.portrayed.values, strict=False):
+    """Yield each example case with its risk and a row for each feature, largest effect first."""
+    for example, risk, values in zip(each.examples, each.risks, each.example_values.values, strict=False):
         rows = []
-        for place in np.argsort(-np.abs(values).round(12), kind="stable"):
-            feature = each.grids[place].feature
-            value = WITHHELD if feature.hidden else in_words(portrait.frame[feature.slots[0]].iloc[0])
+        for index in np.argsort(-np.abs(values).round(12), kind="stable"):
+            feature = each.grids[index].feature
+            value = WITHHELD if feature.hidden else value_in_words(example.frame[feature.slots[0]].iloc[0])
             rows.append({"feature": feature.name, "value": value, "label": f"{feature.label}: {value}"})
-            rows[-1]["shap"] = values[place]
-        yield portrait, risk, rows
+            rows[-1]["shap"] = values[index]
+        yield example, risk, rows
 
 
 def _contributions(each: Explained, layout: ShapLayout) -> Iterator[Row]:
-    for portrait, risk, rows in _parts(each):
-        yield from ({"case": portrait.name, "risk": risk, "base_value": each.portrayed.base} | row for row in rows)
+    for example, risk, rows in _parts(each):
+        yield from ({"case": example.name, "risk": risk, "base_value": each.example_values.base} | row for row in rows)
 
 
 def _steps(each: Explained, layout: ShapLayout) -> Iterator[Row]:
-    for portrait, _, rows in _parts(each):
+    for example, _, rows in _parts(each):
         steps = [(row["label"], row["shap"]) for row in rows if abs(row["shap"]) > NEGLIGIBLE]
         if len(rest := steps[WATERFALL_STEPS:]) > 1:
             steps[WATERFALL_STEPS:] = [(f"{len(rest):,} other features", sum(shap for _, shap in rest))]
-        start = each.portrayed.base
+        start = each.example_values.base
         for label, shap in steps:
             size = number(shap, "ratio" if each.scale == "logit" else "percent")
-            step = {"case": portrait.name, "label": f"{label} ({'+' if shap > 0 else ''}{size})", "shap": shap}
+            step = {"case": example.name, "label": f"{label} ({'+' if shap > 0 else ''}{size})", "shap": shap}
             yield step | {"start": start, "end": start + shap, "raises": int(shap > 0)}
             start += shap
 
 
 def _reasons(each: Explained, layout: ShapLayout) -> Iterator[Row]:
-    for portrait, risk, rows in _parts(each):
+    for example, risk, rows in _parts(each):
         least = max(LEAST_REASON * sum(abs(row["shap"]) for row in rows), NEGLIGIBLE)
         adverse = [row["label"] for row in rows if row["shap"] > least] or ["none"]
-        reasons = {
-            f"reason_{place + 1}": [*adverse, *[None] * layout.reasons][place] for place in range(layout.reasons)
-        }
-        yield {"case": portrait.name, "risk": risk} | reasons
+        reasons = {f"reason_{n + 1}": adverse[n] if n < len(adverse) else None for n in range(layout.reasons)}
+        yield {"case": example.name, "risk": risk} | reasons
 
 
 def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
@@ -244,7 +253,8 @@ def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
     elif not found.exact:
         how += ", estimated by sampling" if found.explainer == "kernel" else ", summed over each feature's inputs"
     remarks = [f"{how}, for {counted(each.distinct, 'distinct case')}. Categories and missing values are grey."]
-    remarks += [f"The first {layout.top} of {features:,} features are shown."] * (features > layout.top)
+    if features > layout.top:
+        remarks.append(f"The first {layout.top} of {features:,} features are shown.")
     draft.show(
         Chart(
             caption=f"Effect of each feature in {each.scored.title}",
@@ -256,7 +266,9 @@ def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
                     y=NAMES,
                     layers=[bars.but(label="Average size")],
                 ),
-                Panel(title="Spread over cases", x=each.axis("SHAP value"), y=NAMES, layers=[swarm], guides=[ZERO]),
+                Panel(
+                    title=say("Spread over {cases}"), x=each.axis("SHAP value"), y=NAMES, layers=[swarm], guides=[ZERO]
+                ),
             ],
             shades=Axis(label="Feature's value", low=0, high=1),
             shade_ends=("low", "high"),
@@ -273,18 +285,20 @@ def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
             layers=[cloud.but(where=where | grid.drawn(), x=grid.column, label=grid.feature.label)],
             guides=[Guide(label="", y=0)],
         )
-        for grid in (each.grids[place] for place in each.plotted(layout))
+        for grid in (each.grids[index] for index in each.plotted(layout))
         if grid.size
     ]
     if panels:
-        footnote = "Larger dots hold more cases. A vertical spread shows that the effect depends on other features."
-        footnote = "Larger dots hold more cases." if found.explainer == "linear" else footnote
+        footnote = say(
+            "Larger dots hold more {cases}. A vertical spread shows that the effect depends on other features."
+        )
+        footnote = say("Larger dots hold more {cases}.") if found.explainer == "linear" else footnote
         caption = f"Effect by value of the feature in {each.scored.title}"
         draft.show(Chart(caption=caption, basis=each.view.basis, panels=panels, footnote=footnote))
 
 
-def _show_portraits(draft: Draft, each: Explained, layout: ShapLayout) -> None:
-    if not each.portraits:
+def _show_examples(draft: Draft, each: Explained, layout: ShapLayout) -> None:
+    if not each.examples:
         return
     steps = Layer(
         mark="spans", table=f"{draft.id}.waterfall", x="end", y="label", interval=("start", "end"), shade="raises"
@@ -292,19 +306,19 @@ def _show_portraits(draft: Draft, each: Explained, layout: ShapLayout) -> None:
     x = each.axis("Prediction", [row[end] for row in _steps(each, layout) for end in ("start", "end")])
     panels = [
         Panel(
-            title=f"{portrait.name}: {number(risk, 'percent')}",
+            title=f"{example.name}: {number(risk, 'percent')}",
             x=x,
             y=NAMES,
-            layers=[steps.but(where=each.scored.key | {"case": portrait.name})],
-            guides=[Guide(label="Average case", x=each.portrayed.base)],
+            layers=[steps.but(where=each.scored.key | {"case": example.name})],
+            guides=[Guide(label=say("Average {case}"), x=each.example_values.base)],
         )
-        for portrait, risk in zip(each.portraits, each.risks, strict=True)
+        for example, risk in zip(each.examples, each.risks, strict=True)
     ]
-    basis = "Made-up cases, not real people" if layout.made_up else "Real cases, named in the spec"
+    basis = say("Made-up {cases}, not real people") if layout.made_up else say("Real {cases}, named in the spec")
     for start in range(0, len(panels), 6):
         draft.show(
             Chart(
-                caption=f"From the average to one prediction of {each.scored.title}{', continued' * bool(start)}",
+                caption=f"From the average to one prediction of {each.scored.title}{', continued' if start else ''}",
                 basis=basis,
                 panels=panels[start : start + 6],
                 per_row=1 if len(panels) <= len(BANDS) else 2,
@@ -318,11 +332,11 @@ def _show_portraits(draft: Draft, each: Explained, layout: ShapLayout) -> None:
             basis=basis,
             table=f"{draft.id}.reasons",
             where=each.scored.key,
-            index=[column("case", "Case")],
+            index=[column("case", say("{Case}"))],
             columns=[
                 column("risk", "Risk", "percent"),
                 *(column(f"reason_{n}", f"Reason {n}", blank=True) for n in range(1, layout.reasons + 1)),
             ],
-            footnote="The features that raise the case's risk most above the average case's, largest first.",
+            footnote=say("The features that raise the {case}'s risk most above the average {case}'s, largest first."),
         )
     )

@@ -12,8 +12,8 @@ import pandas as pd
 
 from reportgen.disclosure import private
 from reportgen.errors import input_error
-from reportgen.evaluations.common.background import BackgroundCases
-from reportgen.evaluations.common.model_view import ModelView, OutputScale, changed
+from reportgen.evaluations.common.background import WeightedCases
+from reportgen.evaluations.common.model_view import ModelView, OutputScale, with_columns
 from reportgen.pipeline.selection import with_bins
 from reportgen.stats.estimates import Bools, Floats, logistic
 
@@ -28,7 +28,9 @@ SMALL_STEP = 1e-7
 _GLOBAL_GENERATOR = threading.Lock()
 
 
-class Values(NamedTuple):
+class ShapValues(NamedTuple):
+    """The SHAP values of some cases, and how they were computed."""
+
     values: Floats  # by case and feature
     base: float
     explainer: str
@@ -39,63 +41,69 @@ class Values(NamedTuple):
 
 @dataclass(frozen=True)
 class Explainer:
-    subject: ModelView
+    """Computes one model's SHAP values with the linear, tree or kernel explainer."""
+
+    model_view: ModelView
     scale: OutputScale
     seed: int
 
     def output(self, frame: pd.DataFrame) -> Floats:
-        return self.subject.output(frame, self.scale)
+        return self.model_view.output(frame, self.scale)
 
-    def is_additive(self, training: BackgroundCases) -> bool:
-        """Tried on cases whose features are each taken from a different one."""
+    def is_additive(self, training: WeightedCases) -> bool:
+        """Return whether the model is a sum of one term for each column, judging by cases with mixed features."""
         random = np.random.default_rng([self.seed, 8])
-        donors = {feature.key: random.integers(len(training.frame), size=PROBES) for feature in self.subject.features}
+        donors = {
+            feature.key: random.integers(len(training.frame), size=PROBES) for feature in self.model_view.features
+        }
         mixed = pd.DataFrame(
-            {slot: training.frame[slot].array.take(donors[f.key]) for f in self.subject.features for slot in f.slots}
+            {slot: training.frame[slot].array.take(donors[f.key]) for f in self.model_view.features for slot in f.slots}
         )
-        return self._terms(mixed, self._anchor(training)) is not None
+        return self._terms(mixed, self._reference_case(training)) is not None
 
-    def linear(self, parts: list[pd.DataFrame], training: BackgroundCases) -> list[Values] | None:
-        """For a model that is a sum of one term for each column, however curved or binned that term is."""
+    def linear(self, parts: list[pd.DataFrame], training: WeightedCases) -> list[ShapValues] | None:
+        """Explain each frame exactly, or return None if the model is not a sum of one term for each column."""
         from shap import LinearExplainer, maskers
 
-        anchor, frames = self._anchor(training), [training.frame, *parts]
-        found = [terms for frame in frames if (terms := self._terms(frame, anchor)) is not None]
+        reference, frames = self._reference_case(training), [training.frame, *parts]
+        found = [terms for frame in frames if (terms := self._terms(frame, reference)) is not None]
         if len(found) < len(frames):
             return None
-        model = (np.ones(len(self.subject.features)), self.output(anchor)[0])
+        model = (np.ones(len(self.model_view.features)), self.output(reference)[0])
         explainer = LinearExplainer(model, maskers.Independent((training.share @ found[0])[None]))
         base = float(explainer.expected_value)
-        return [Values(explainer.shap_values(terms), base, "linear", True, len(found[0])) for terms in found[1:]]
+        return [ShapValues(explainer.shap_values(terms), base, "linear", True, len(found[0])) for terms in found[1:]]
 
-    def _anchor(self, training: BackgroundCases) -> pd.DataFrame:
-        """A safe case, since a probability holds its log-odds precisely near 0 but not near 1."""
+    def _reference_case(self, training: WeightedCases) -> pd.DataFrame:
+        """Return a low-risk case, since a probability holds its log-odds precisely near 0 but not near 1."""
         some = training.frame.iloc[:PROBES]
         return some.iloc[[np.argsort(self.output(some).round(10), kind="stable")[len(some) // 10]]]
 
-    def _terms(self, cases: pd.DataFrame, anchor: pd.DataFrame) -> Floats | None:
-        """What each feature's value adds to the anchor's output, if those parts make up every case's output."""
-        start = self.output(anchor)[0]
-        terms = np.column_stack([self.output(frame) - start for frame in self._swapped(cases, anchor)])
+    def _terms(self, cases: pd.DataFrame, reference: pd.DataFrame) -> Floats | None:
+        """Return what each feature adds to the reference case's output, or None if those parts do not add up."""
+        start = self.output(reference)[0]
+        terms = np.column_stack([self.output(frame) - start for frame in self._swapped(cases, reference)])
         return terms if self._adds_up(start + terms.sum(axis=1), cases) else None
 
-    def _swapped(self, cases: pd.DataFrame, anchor: pd.DataFrame) -> Iterator[pd.DataFrame]:
-        """For each feature, copies of the anchor with the cases' values of that one."""
-        copies = anchor.take(np.zeros(len(cases), int))
-        return (changed(copies, {slot: cases[slot].array for slot in each.slots}) for each in self.subject.features)
+    def _swapped(self, cases: pd.DataFrame, reference: pd.DataFrame) -> Iterator[pd.DataFrame]:
+        """Yield, for each feature, copies of the reference case with the cases' values of that feature."""
+        copies = reference.take(np.zeros(len(cases), int))
+        return (
+            with_columns(copies, {slot: cases[slot].array for slot in each.slots}) for each in self.model_view.features
+        )
 
     def _adds_up(self, sums: Floats, cases: pd.DataFrame) -> bool:
         return self.error(sums, cases) <= TOLERANCE * (1 if self.scale == "logit" else float(np.abs(sums).max()))
 
     def error(self, sums: Floats, cases: pd.DataFrame) -> float:
-        """The largest gap between these and the outputs. Log-odds beyond what a probability can hold are excused."""
+        """Return the largest gap between these sums and the outputs, ignoring log-odds too large for a probability."""
         output = self.output(cases)
         gaps = np.abs(sums - output)
         if self.scale == "logit" and np.abs(output).max() > 13:
-            gaps[(np.abs(output) > 13) & (np.abs(logistic(sums) - self.subject.output(cases)) < 1e-12)] = 0
+            gaps[(np.abs(output) > 13) & (np.abs(logistic(sums) - self.model_view.output(cases)) < 1e-12)] = 0
         return float(gaps.max())
 
-    def trees(self, cases: pd.DataFrame, background: BackgroundCases) -> Values | None:
+    def trees(self, cases: pd.DataFrame, background: WeightedCases) -> ShapValues | None:
         """Explain an ensemble that the package can read. Return None unless the output is linear in the trees' own."""
         from shap import TreeExplainer, maskers
 
@@ -104,10 +112,10 @@ class Explainer:
         owned = self._owned_inputs(pd.concat([cases, background.frame]))
         if owned.sum(axis=1).max() > 1:  # an input that is made of several features has no one owner
             return None
-        inputs, others = (_single(self._tree_inputs(each)) for each in (cases, background.frame))
-        with _reporting_failure(self.subject), warnings.catch_warnings(action="ignore"):
+        inputs, others = (_single_precision(self._tree_inputs(each)) for each in (cases, background.frame))
+        with _reporting_failure(self.model_view), warnings.catch_warnings(action="ignore"):
             masker = maskers.Independent(others, max_samples=len(others))
-            explainer = TreeExplainer(tree_model(self.subject), masker, feature_perturbation="interventional")
+            explainer = TreeExplainer(tree_model(self.model_view), masker, feature_perturbation="interventional")
             if explainer.model.children_left.shape[1] > MOST_NODES:
                 return None
             # It would round thresholds to single precision, and so send a value just above one the wrong way.
@@ -117,16 +125,16 @@ class Explainer:
             parts = np.array_split(inputs, -(-len(inputs) // BATCH))
             values = np.concatenate([explainer.shap_values(part, check_additivity=False) for part in parts])
         values = (values[..., -1] if values.ndim == 3 else values) @ owned
-        if self.scale == "probability" and self.subject.fitted.calibration:
+        if self.scale == "probability" and self.model_view.fitted.calibration:
             return self._stretched(values, cases, background)
         base, sums = float(background.share @ self.output(background.frame)), values.sum(axis=1)
         slope = sums @ (self.output(cases) - base) / (sums @ sums or 1)
-        found = Values(slope * values, base, "tree", bool(owned.sum(axis=0).max() <= 1), len(others))
+        found = ShapValues(slope * values, base, "tree", bool(owned.sum(axis=0).max() <= 1), len(others))
         return found if self._adds_up(base + slope * sums, cases) else None
 
-    def _stretched(self, values: Floats, cases: pd.DataFrame, background: BackgroundCases) -> Values | None:
+    def _stretched(self, values: Floats, cases: pd.DataFrame, background: WeightedCases) -> ShapValues | None:
         """Carry the trees' values through a calibration curve, by its slope between each case and the average."""
-        fitted, sums = self.subject.fitted, values.sum(axis=1)
+        fitted, sums = self.model_view.fitted, values.sum(axis=1)
         own, theirs = (fitted.predictor.predict(with_bins(each, fitted.bins)) for each in (cases, background.frame))
         average = float(background.share @ theirs)
         slope = sums @ (own - average) / (sums @ sums or 1)
@@ -136,64 +144,71 @@ class Explainer:
         steps = np.where(np.abs(slope * sums) < SMALL_STEP, SMALL_STEP, slope * sums)
         base = float(fitted.adjust(np.array([average]))[0])
         stretch = slope * (fitted.adjust((average + steps).clip(0, 1)) - base) / steps
-        return Values(stretch[:, None] * values, base, "tree", False, len(background.frame), stretched=True)
+        return ShapValues(stretch[:, None] * values, base, "tree", False, len(background.frame), stretched=True)
 
     def _tree_inputs(self, frame: pd.DataFrame) -> Floats:
-        fitted: Any = self.subject.fitted
+        fitted: Any = self.model_view.fitted
         return np.asarray(fitted.predictor.final_inputs(with_bins(frame, fitted.bins)), dtype=float)
 
     def _owned_inputs(self, cases: pd.DataFrame) -> Bools:
-        """For each input of the trees, the features that change it: a category may have many indicators."""
+        """Return which features change each input of the trees. A category may have many indicators."""
         inputs = (np.nan_to_num(self._tree_inputs(each), nan=np.pi) for each in self._swapped(cases, cases.iloc[:1]))
         return np.column_stack([(each != each[0]).any(axis=0) for each in inputs])
 
-    def kernel(self, cases: pd.DataFrame, background: BackgroundCases, coalitions: int) -> Values:
-        """For any model. The package sees only which features are known, so text and large numbers are safe from it."""
+    def kernel(self, cases: pd.DataFrame, background: WeightedCases, coalitions: int) -> ShapValues:
+        """Explain any model by sampling coalitions of features.
+
+        The package sees only which features are known, so it cannot mishandle text or large numbers.
+        """
         from shap import KernelExplainer
 
-        played = self._influential(cases, background)
-        base, size = float(background.share @ self.output(background.frame)), int(played.sum())
+        used = self._influential(cases, background)
+        base, size = float(background.share @ self.output(background.frame)), int(used.sum())
 
         def batch(start: int) -> Floats:
             some = cases.iloc[start : start + BATCH]
 
-            def worth(known: Floats) -> Floats:
-                everything = np.zeros((len(known), len(played)), bool)
-                everything[:, played] = known
-                return self._worth(some, background, everything)
+            def coalition_values(known: Floats) -> Floats:
+                everything = np.zeros((len(known), len(used)), bool)
+                everything[:, used] = known
+                return self._coalition_values(some, background, everything)
 
             with _seeded([self.seed % 2**32, start]):
-                explainer = KernelExplainer(worth, np.zeros((1, size)))
+                explainer = KernelExplainer(coalition_values, np.zeros((1, size)))
                 found = explainer.shap_values(np.ones((1, size)), nsamples=coalitions, l1_reg=0, silent=True)
             return np.reshape(found, (size, len(some))).T
 
-        values = np.zeros((len(cases), len(played)))
+        values = np.zeros((len(cases), len(used)))
         if size:
-            values[:, played] = np.concatenate(self.subject.spread(batch, range(0, len(cases), BATCH), "SHAP values"))
-        return Values(values, base, "kernel", 2**size - 2 <= coalitions, len(background.frame))
+            values[:, used] = np.concatenate(
+                self.model_view.parallel_map(batch, range(0, len(cases), BATCH), "SHAP values")
+            )
+        return ShapValues(values, base, "kernel", 2**size - 2 <= coalitions, len(background.frame))
 
-    def _influential(self, cases: pd.DataFrame, background: BackgroundCases) -> Bools:
-        """Sampling would give small, false values to the features that a tree or a selection never uses."""
-        alone = np.eye(len(self.subject.features), dtype=bool)
+    def _influential(self, cases: pd.DataFrame, background: WeightedCases) -> Bools:
+        """Return which features the model uses. Sampling would give small, false values to the others."""
+        alone = np.eye(len(self.model_view.features), dtype=bool)
         idle = np.ones(len(alone), bool)
         for some in (cases.iloc[:2], cases):  # the first few settle it for most features, cheaply
             if idle.any():
                 ends = np.array([[False], [True]]).repeat(len(alone), axis=1)
-                worth = self._worth(some, background, np.vstack([ends, alone[idle], ~alone[idle]]))
-                gaps = np.abs(worth[2:].reshape(2, -1, len(some)) - worth[:2, None])
+                coalition_values = self._coalition_values(
+                    some, background, np.vstack([ends, alone[idle], ~alone[idle]])
+                )
+                gaps = np.abs(coalition_values[2:].reshape(2, -1, len(some)) - coalition_values[:2, None])
                 idle[idle] = gaps.max(axis=(0, 2)) < 1e-12
-        if idle.any() and self.error(self._worth(cases, background, ~idle[None])[0], cases) > 1e-9:
+        if idle.any() and self.error(self._coalition_values(cases, background, ~idle[None])[0], cases) > 1e-9:
             return np.ones(len(alone), bool)  # they matter together
         return ~idle
 
-    def _worth(self, cases: pd.DataFrame, background: BackgroundCases, known: Bools) -> Floats:
-        """For each coalition and case, the mean output when the other features are those of the background."""
+    def _coalition_values(self, cases: pd.DataFrame, background: WeightedCases, known: Bools) -> Floats:
+        """Return, for each coalition and case, the mean output with the other features from the background."""
         pairs, others = len(cases) * len(background.frame), len(background.frame)
-        own, theirs = _plain(cases), _plain(background.frame)
+        own, theirs = _as_arrays(cases), _as_arrays(background.frame)
         found, types = [], cases.dtypes.to_dict()
         for start in range(0, len(known), together := max(BLOCK // pairs, 1)):
             some, columns = known[start : start + together], {}
-            for feature, kept in zip(self.subject.features, some.T, strict=True):
+            for feature, kept in zip(self.model_view.features, some.T, strict=True):
                 for slot in feature.slots:
                     mixed = np.empty((len(some), len(cases), others), own[slot].dtype)
                     mixed[kept], mixed[~kept] = own[slot][:, None], theirs[slot]
@@ -203,11 +218,11 @@ class Explainer:
         return np.concatenate(found)
 
 
-def _single(values: Floats) -> Floats:
+def _single_precision(values: Floats) -> Floats:
     return values.astype(np.float32).astype(float)
 
 
-def _plain(frame: pd.DataFrame) -> dict[Any, np.ndarray]:
+def _as_arrays(frame: pd.DataFrame) -> dict[Any, np.ndarray]:
     return {slot: (each if each.dtype.kind == "f" else each.cat.codes).to_numpy() for slot, each in frame.items()}
 
 
@@ -215,9 +230,9 @@ def _typed(plain: np.ndarray, dtype: Any) -> Any:
     return plain if dtype.kind == "f" else pd.Categorical.from_codes(plain, dtype=dtype, validate=False)
 
 
-def tree_model(subject: ModelView) -> Any:
+def tree_model(model_view: ModelView) -> Any:
     """Return the trees behind the model, if the package can read them. Its predictor then has `final_inputs`."""
-    model = getattr(subject.fitted.predictor, "estimator", None)
+    model = getattr(model_view.fitted.predictor, "estimator", None)
     return model if type(model).__module__.startswith(TREE_LIBRARIES) and _readable(model) else None
 
 
@@ -242,14 +257,15 @@ def _readable(model: Any) -> bool:
 
 
 @contextmanager
-def _reporting_failure(subject: ModelView) -> Iterator[None]:
+def _reporting_failure(model_view: ModelView) -> Iterator[None]:
+    """Turn a failure of the tree explainer into an error that names the model and the remedy."""
     try:
         yield
     except MemoryError:
         raise
     except Exception as error:  # the package raises errors of many kinds
         raise input_error(
-            f"models.{subject.fitted.pipeline.name}",
+            f"models.{model_view.fitted.pipeline.name}",
             f"the shap package's tree explainer failed on it: {private(error)}. "
             'To explain it from its predictions alone, give the shap evaluation explainer = "kernel".',
         ) from error
@@ -257,7 +273,7 @@ def _reporting_failure(subject: ModelView) -> Iterator[None]:
 
 @contextmanager
 def _seeded(seed: list[int]) -> Iterator[None]:
-    """The package draws from NumPy's global generator, which the caller owns and a Dask worker's threads share."""
+    """Seed NumPy's global generator, which the package draws from, and restore it for the caller afterwards."""
     with _GLOBAL_GENERATOR:
         state = np.random.get_state()  # noqa: NPY002
         np.random.seed(seed)  # noqa: NPY002

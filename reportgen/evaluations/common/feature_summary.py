@@ -1,4 +1,4 @@
-"""What may be said of one feature. No figure here is one case's own value."""
+"""Summarises one feature for a report, without giving away any one case's value."""
 
 import math
 from collections.abc import Iterator
@@ -26,13 +26,15 @@ SHARES = {"p1": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
 
 @dataclass(frozen=True)
 class FeatureSummary(Univariate):
+    """A feature's distribution and its relation to the outcome. Each figure is computed when first needed."""
+
     label: str = ""
     declared: bool = False  # in data.numeric, which overrules a likeness to identifiers
     withheld: bool = False  # text that may be names, so that none of its levels is written
 
     @cached_property
     def cases(self) -> Floats:
-        """At each of a number's values."""
+        """The number of cases at each distinct value of a numeric feature."""
         return np.asarray(self.table.count[0] + self.table.count[1])
 
     @cached_property
@@ -53,7 +55,7 @@ class FeatureSummary(Univariate):
 
     @property
     def constant(self) -> bool:
-        """A flag that is either set or missing is not."""
+        """Whether the feature never varies. A flag that is either set or missing does vary."""
         return self.distinct + bool(self.missing_share) <= 1
 
     @cached_property
@@ -67,7 +69,7 @@ class FeatureSummary(Univariate):
 
     @cached_property
     def percentiles(self) -> dict[str, float]:
-        """Kept a few cases in from each end, and rounded unless several cases share the value."""
+        """The percentiles, kept a few cases in from each end, and rounded unless several cases share them."""
         table = self.table
         if not self.numeric or self.identifier or self.holders.sum() < 2 * FEW_CASES:
             return {}
@@ -100,6 +102,7 @@ class FeatureSummary(Univariate):
         return ("Flag" if self.distinct == 2 else "Number") if self.numeric else "Category"
 
     def summary(self) -> Row:
+        """Return the feature's row in the table of features."""
         row: Row = {"feature": self.name, "label": self.label, "type": self.kind, "distinct": self.distinct}
         row |= {"missing": int(self.groups[0][:, -1].sum()), "missing_share": self.missing_share}
         row |= dict.fromkeys(["mean", "sd", *SHARES]) | self.percentiles
@@ -110,18 +113,18 @@ class FeatureSummary(Univariate):
         return row | {"auc": self.auc.value, "summary": self._words()}
 
     def _words(self) -> str:
+        """Return the distribution in a few words, such as a median with its range."""
         if not self.distinct:
             return "No values"
         if self.withheld:
             return f"{counted(self.distinct, 'level')}, not shown"
         if not self.numeric:
             mass = self._level_totals[1].sum(axis=0)
-            words, commonest = (
-                counted(self.distinct, "level"),
-                int(mass[:-2].round(9).argmax()) if len(mass) > 2 else -1,
-            )
-            share = number(mass[commonest] / mass.sum(), "percent")
-            return words + f"; {self.levels.names[commonest]} {share}" * (commonest >= 0)
+            levels, named = counted(self.distinct, "level"), mass[:-2]  # the last two are other and missing values
+            if not len(named):
+                return levels
+            commonest = int(named.round(9).argmax())
+            return f"{levels}; {self.levels.names[commonest]} {number(mass[commonest] / mass.sum(), 'percent')}"
         if not self.percentiles:
             return counted(self.distinct, "value")
         low, middle, high = (number(self.percentiles[key], "points") for key in ("p1", "median", "p99"))
@@ -131,7 +134,7 @@ class FeatureSummary(Univariate):
         return f"{middle} ({low} to {high})"
 
     def distribution(self) -> Iterator[Row]:
-        """A number's histogram has open ends. Only a category's commonest levels are drawn."""
+        """Return the rows of a histogram by outcome. A number's end bins are open."""
         if self.withheld or (self.numeric and not self.percentiles):
             return iter([])
         names, count, mass = self._histogram() if self.numeric else (self.levels.names[:-1], *self._level_totals)

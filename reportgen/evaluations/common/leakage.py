@@ -1,0 +1,75 @@
+"""Finds features that give the outcome away."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from reportgen.data.rows import Rows
+from reportgen.evaluations.common.feature_summary import FeatureSummary
+from reportgen.stats.estimates import chi_square_p
+from reportgen.stats.woe import mutual_information
+from reportgen.wording import number, say
+
+DETERMINES = 0.98  # an AUC
+SURE_Z = 3.5  # so that a small sample's luck is not taken for a leak
+# Values settle the outcome when this many cases have them, nearly all of the rarer outcome, and this share of it.
+SETTLED_CASES, SETTLED_RATE, SETTLED_SHARE = 30, 0.99, 0.25
+ENOUGH_CASES = 30
+
+
+class Leak(NamedTuple):
+    """A feature that predicts the outcome suspiciously well."""
+
+    kind: Literal["leakage", "strong"]
+    text: str
+    value: float  # its AUC, or the share of the rarer outcome that it marks
+
+
+def _chance_margin(events: float, non_events: float) -> float:
+    """Return how far from 0.5 luck may take a feature's AUC."""
+    return SURE_Z * math.sqrt((events + non_events + 1) / (12 * events * non_events))
+
+
+def can_show_leakage(rows: Rows) -> bool:
+    """Return whether a feature that determines the outcome would be told from luck."""
+    events, non_events = rows.events, rows.cases - rows.events
+    return (
+        rows.cases >= ENOUGH_CASES
+        and min(events, non_events) > 0
+        and _chance_margin(events, non_events) < DETERMINES - 0.5
+    )
+
+
+def find_leak(feature: FeatureSummary, strong_auc: float) -> Leak | None:
+    """Return how the feature gives the outcome away, by its values or by being missing, or None if it does not."""
+    count, mass = feature.groups
+    if not count.any(axis=1).all() or feature.constant:
+        return None
+    margin = _chance_margin(*count.sum(axis=1))
+    missing = 0.5 + abs(np.diff(mass[:, -1] / mass.sum(axis=1))[0]) / 2
+    own = feature.strength if feature.numeric else 0.5
+    scarce = int(count[1].sum() <= count[0].sum())
+    settled = (count.sum(axis=0) >= SETTLED_CASES) & (count[scarce] >= SETTLED_RATE * count.sum(axis=0))
+    share = mass[scarce, settled].sum() / mass[scarce].sum()
+    # Putting groups in order of event rate flatters them, so they must first be shown to differ.
+    grouped = feature.grouped_auc if not feature.numeric or feature.grouped_auc >= DETERMINES else 0.5
+    if grouped >= min(strong_auc, DETERMINES):
+        degrees = int(count.any(axis=0).sum()) - 1
+        grouped = grouped if chi_square_p(2 * count.sum() * mutual_information(count), degrees) < 1e-4 else 0.5
+    best = max(own, missing, grouped)
+    if best >= min(strong_auc, DETERMINES) and best - 0.5 > margin:
+        how = " by band" if feature.numeric and best > own + 0.01 else ""
+        how = " for being missing" if missing >= best - 1e-9 and best > own + 1e-9 else how
+        auc = best if how or not feature.numeric else feature.auc.value
+        kind: Literal["leakage", "strong"] = "leakage" if best >= DETERMINES else "strong"
+        return Leak(kind, f"{feature.label} (AUC {number(auc, 'index')}{how})", auc)
+    if share >= SETTLED_SHARE:
+        text = say(
+            "{feature} (some values mark {share} of {outcome} and hardly any other {case})",
+            feature=feature.label,
+            share=number(share, "percent"),
+            outcome=say("{events}" if scarce else "{non_events}"),
+        )
+        return Leak("strong", text, share)
+    return None
