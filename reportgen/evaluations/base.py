@@ -1,14 +1,37 @@
-"""What every kind of evaluation provides."""
+"""The base class of every kind of evaluation, and the hooks that a kind can override.
 
-from collections.abc import Callable, Mapping, Sequence
+A kind is a subclass of `Evaluation`. Its fields are the keys of its table in the spec, and their docstrings and its own
+make the reference page.
+
+It sets `heading` and `method`, declares its metrics in `measures`, and implements `evaluate`. The other hooks
+are optional, and a build calls them in this order:
+
+1. Before the data are read: `uses`, `later_columns` and `reads_features`.
+2. Before anything is fitted: `check`, which calls `select`, `unsuited` and `lacks`; then `further_pairings` and
+   `places`, to validate the spec's checks.
+3. With the models fitted and the samples scored: `run`, which calls `evaluate`; then `corrected_rows`.
+
+>>> from reportgen.stats.estimates import Estimate
+>>> class TopRisk(Evaluation):
+...     heading = "Highest risk"
+...     method = "The highest risk is that of the riskiest {case}."
+...     measures = {"top_risk": Measure(label="Highest risk", format="rate")}
+...
+...     def evaluate(self, evidence, draft):
+...         for scored in evidence.scored:
+...             scored.publish(draft, {"top_risk": Estimate(scored.risk.max())})
+>>> TopRisk(models=["champion"]).models
+['champion']
+"""
+
+from collections.abc import Callable, Sequence
 from typing import ClassVar, Self, TypeVar
 
 from reportgen.data.labels import name_key
 from reportgen.data.options import ColumnUse, DataOptions
-from reportgen.draft import Draft
+from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, not_among, quote
-from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
-from reportgen.features.bins import Binner
+from reportgen.evaluations.evidence import Binnings, Evidence, Pairing, Scored, can_learn
 from reportgen.options import NonEmptyList, Options
 from reportgen.options.report import Prose
 from reportgen.results import Measure, OutcomeType
@@ -25,11 +48,13 @@ class Evaluation(Options):
     heading: ClassVar[str]
     method: ClassVar[str]  # its paragraph in the appendix
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that it publishes
-    # Its place in the standard pack, or None to appear only when a spec asks for it.
+    # Its position in the standard pack, or None to appear only when a spec asks for it.
     standard_order: ClassVar[int | None] = None
+    # The keys of `at` that mark a figure as belonging to a part of a sample, such as one period.
+    slice_keys: ClassVar[tuple[str, ...]] = ()
     outcome_types: ClassVar[tuple[OutcomeType, ...]] = ("binary",)
-    needs_outcomes: ClassVar[bool] = True
-    draws_rows: ClassVar[bool] = False  # at random, so that their order matters as the seed does
+    needs_outcomes: ClassVar[bool] = True  # if false, it also gets the samples whose outcomes are not yet known
+    draws_rows: ClassVar[bool] = False  # true if it samples rows at random, so that their order matters
 
     models: NonEmptyList[str] | None = None
     """The models to evaluate. The default is all that it applies to."""
@@ -40,103 +65,198 @@ class Evaluation(Options):
     comment: Prose = ""
     """The author's remarks, printed under the heading."""
 
-    _standard: bool = False
+    _standard: bool = False  # not a field, because no spec may set it
 
     @classmethod
     def as_standard(cls) -> Self:
-        """As part of the standard pack, it leaves out the models that lack what it needs, without an error."""
+        """Create the evaluation that the standard pack runs: it has default options, and is `in_standard_pack`."""
         evaluation = cls()
         evaluation._standard = True
         return evaluation
 
+    @property
+    def in_standard_pack(self) -> bool:
+        """Return whether the evaluation runs by default, because the spec lists none. It is fixed at creation.
+
+        Nobody asked for such an evaluation, so it must not fail a build: it leaves out the models that lack what it
+        needs, and is dropped if it selects nothing. A kind may also show less.
+
+        >>> Evaluation().in_standard_pack, Evaluation.as_standard().in_standard_pack
+        (False, True)
+        """
+        return self._standard
+
     def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
-        """The further columns that it reads. Each is in every sample's frame, under its `slot`."""
+        """Return the further columns that the evaluation reads. Each is then in every sample's frame, under its `slot`.
+
+        Args:
+            key: The evaluation's table in the spec, such as "evaluations.regions". An error about a column names it.
+            data: The spec's [data] table.
+
+        >>> class ByRegion(Evaluation):
+        ...     column: str = "region"
+        ...
+        ...     def uses(self, key, data):
+        ...         return [ColumnUse(f"{key}.column", self.column, "text")]
+        >>> [use.name for use in ByRegion().uses("evaluations.regions", DataOptions(target="bad"))]
+        ['region']
+        """
         return []
 
     def later_columns(self) -> list[str]:
         """Return those of its columns that are known only after the outcome. No model may take them as features."""
         return []
 
-    def take_binnings(self, tables: Mapping[str, Mapping[str, Binner]]) -> None:
-        """Offers it the spec's [binning] tables, which a key `by` may name in place of columns."""
+    def take_binnings(self, tables: Binnings) -> None:
+        """Do nothing. The binnings are on each pairing."""
 
     def reads_features(self, several_samples: bool) -> bool:
-        """Whether it needs `Dataset.features`, even if no model reads them."""
+        """Return whether the evaluation needs `Dataset.features` to be read, even if no model reads them.
+
+        Args:
+            several_samples: Whether the spec divides the data into more than one sample.
+        """
         return False
 
     def places(self, metric: str) -> dict[str, list[float]] | None:
-        """The keys of this metric's `at` with their values, if they are known before it runs."""
+        """Return the keys of a metric's `at` with the values that they will take, such as {"top": [0.5, 1.0]}.
+
+        A check on any other value is then refused before anything is fitted. None means that the values are not
+        known until the evaluation has run.
+        """
         return None
 
     def unsuited(self, pairing: Pairing) -> str:
-        """Why it does not apply to this model. Such a model is left out, unless `models` names it."""
+        """Return why the evaluation does not apply to this model, or "" if it does.
+
+        The reason is a clause without a full stop, such as "it gives no probabilities". The model is left out with a
+        note. It is an error only if `models` names the model, or if no other model is left.
+        """
         return ""
 
     def lacks(self, pairing: Pairing, has_training: bool) -> str:
-        """What the spec must add before it can evaluate this model."""
+        """Return what the spec must add before this model can be evaluated, or "" if nothing is missing.
+
+        Unlike `unsuited`, this is a mistake in the spec, and is an error except in the standard pack.
+
+        Args:
+            pairing: The model and sample.
+            has_training: Whether there is a training sample with both outcomes.
+        """
         return ""
 
     def further_pairings(self, pairings: Sequence[Pairing]) -> list[Pairing]:
-        """The samples of its own making that it publishes metrics for."""
+        """Return the validation samples that the evaluation makes from training rows, each paired with its model.
+
+        A spec's checks can name these samples like any other.
+        """
         return []
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        """Compute the evaluation's figures and write its section. Every kind implements this.
+
+        Args:
+            evidence: The selected models with their scored samples, and the views of them to show.
+            draft: The section, which receives the metrics, tables, exhibits, notes and lead.
+
+        Raises:
+            InputError: If the results reveal a mistake in the spec that `check` could not find.
+        """
         raise NotImplementedError
 
     def remembered(self, scored: Scored, seed: int, compute: Callable[[], Result], *more: object) -> Result:
-        """Slow work on one model and sample, from the cache if it is there.
+        """Return the result of slow work on one model and sample, from the cache if an earlier build stored it.
 
-        The result may depend on these options, the model, its columns in this and the training sample, and `more`.
-        It must hold no titles or labels, since an edit to those repeats no work.
+        The result may depend on these options, the model, its columns in this and the training sample, the seed and
+        `more`. It must survive pickling, and hold no titles or labels, since an edit to those repeats no work.
+
+        Args:
+            scored: The model and sample.
+            seed: The seed of the work's random numbers, usually `evidence.seed`.
+            compute: Does the work. It is called only if the cache has no result.
+            *more: Anything else that the result depends on.
         """
         pipeline, samples = scored.pipeline, (scored.sample, scored.dataset.reference)
         if not pipeline.model.cacheable:
             return compute()
-        rows = [pipeline.narrowed(each.rows) for each in samples]
+        rows = [pipeline.narrowed(sample.rows) for sample in samples]
         return cached((self, pipeline, rows, seed, more), compute)
 
     def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
+        """Return the pairings of model and sample to evaluate. An override narrows the result of `super().select`."""
         samples = None if self.samples is None else set(map(name_key, self.samples))
         has_training = can_learn(pairings)
         return [
-            each
-            for each in pairings
-            if (each.sample.outcomes or not self.needs_outcomes)
-            and (self.models is None or each.model in self.models)
-            and (samples is None or name_key(each.sample.name) in samples)
-            and not self.unsuited(each)
-            and not (self._standard and self.lacks(each, has_training))
+            pairing
+            for pairing in pairings
+            if (pairing.sample.outcomes or not self.needs_outcomes)
+            and (self.models is None or pairing.model in self.models)
+            and (samples is None or name_key(pairing.sample.name) in samples)
+            and not self.unsuited(pairing)
+            and not (self.in_standard_pack and self.lacks(pairing, has_training))
         ]
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
-        """Finds, before anything is fitted, what would keep it from running."""
-        before = len(problems)
-        judged = {each.sample.name: None for each in pairings if each.sample.outcomes or not self.needs_outcomes}
+        """Record, before anything is fitted, each mistake in the spec that would keep the evaluation from running.
+
+        An override calls `super().check`, and adds to `problems` without raising, so that all are reported together.
+
+        Args:
+            key: The evaluation's table in the spec, such as "evaluations.lift".
+            pairings: Every model with every sample, whether selected or not.
+            problems: The mistakes found so far.
+        """
+        problems_before = len(problems)
+        usable = {each.sample.name: None for each in pairings if each.sample.outcomes or not self.needs_outcomes}
+        allowed = "the samples with outcomes are" if self.needs_outcomes else "the samples are"
         for name in self.samples or []:
-            if name_key(name) not in map(name_key, judged):
-                problems.add(
-                    f"{key}.samples",
-                    not_among(name, judged, f"the samples {'with outcomes ' * self.needs_outcomes}are"),
-                )
-        chosen = self.select(pairings)
-        for each in pairings:
-            asked_for = each.model in self.models if self.models else not chosen
-            if asked_for and (reason := self.unsuited(each)):
-                problems.add(key, f"it cannot evaluate {quote(each.model)}: {reason}.")
-        for each in chosen:
-            if lack := self.lacks(each, can_learn(pairings)):
-                problems.add(key, f"for the model {quote(each.model)}, {lack}.")
-        if not chosen and len(problems) == before:
+            if name_key(name) not in map(name_key, usable):
+                problems.add(f"{key}.samples", not_among(name, usable, allowed))
+        selected = self.select(pairings)
+        for pairing in pairings:
+            asked_for = pairing.model in self.models if self.models else not selected
+            if asked_for and (reason := self.unsuited(pairing)):
+                problems.add(key, f"it cannot evaluate {quote(pairing.model)}: {reason}.")
+        for pairing in selected:
+            if missing := self.lacks(pairing, can_learn(pairings)):
+                problems.add(key, f"for the model {quote(pairing.model)}, {missing}.")
+        if not selected and len(problems) == problems_before:
             problems.add(key, "none of these models is scored on these samples.")
 
     def run(self, name: str, kind: str, scored: list[Scored], seed: int) -> Draft:
-        usual = fill_terms(self.heading)
-        heading = self.title or usual + ("" if name == kind else f": {name}")
+        """Start the section, let `evaluate` fill it, and note the models that are left out.
+
+        Args:
+            name: The evaluation's name in the spec.
+            kind: The name that its kind is registered under.
+            scored: Every model on every sample.
+            seed: The report's seed.
+        """
+        usual_heading = fill_terms(self.heading)
+        heading = self.title or (usual_heading if name == kind else f"{usual_heading}: {name}")
         draft = Draft(f"evaluations.{name}", heading, comment=self.comment, evaluation=name)
-        draft.methods[usual] = fill_terms(self.method)
+        draft.methods[usual_heading] = fill_terms(self.method)
         self.evaluate(Evidence.of(self.select(scored), scored, seed, show_all=self.samples is not None), draft)
-        for each in scored:
-            reason = self.unsuited(each) or self.lacks(each, can_learn(scored))
+        for pairing in scored:
+            reason = self.unsuited(pairing) or self.lacks(pairing, can_learn(scored))
             if reason and self.models is None:
-                draft.note(f"{each.title} is left out here: {reason}.")
+                draft.note(f"{pairing.title} is left out here: {reason}.")
         return draft
+
+    def corrected_rows(self, draft: Draft) -> dict[str, Row]:
+        """Return, by model, a row of headline figures that are corrected for optimism.
+
+        The row joins the headline table, and page one shows it in place of the model's in-sample figures. Its
+        "sample" must be one of `further_pairings`.
+
+        Args:
+            draft: The section that `evaluate` wrote.
+        """
+        return {}
+
+
+def needs_probabilities(pairing: Pairing) -> str:
+    """Return the reason that `unsuited` gives for a model without probabilities, or "" if the model has them."""
+    if pairing.scale.gives_probabilities:
+        return ""
+    return "its points become probabilities only with base_points, base_odds and pdo"

@@ -22,8 +22,8 @@ from reportgen.evaluations.common.advice import (
     misprediction,
     rates,
 )
+from reportgen.evaluations.common.extremes import slope_without_extremes
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
-from reportgen.evaluations.performance.causes import slope_without_extremes
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.results import Measure
 from reportgen.stats import calibration

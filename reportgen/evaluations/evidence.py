@@ -1,7 +1,7 @@
-"""Scored samples, as evaluations receive them."""
+"""The types in which an evaluation receives the models and their scored samples."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from reportgen.data.rows import Dataset, Sample
 from reportgen.draft import Draft
 from reportgen.exhibits import MODEL, SAMPLE, Cell, Column, Where
+from reportgen.features.bins import Binner
 from reportgen.models.common.scale import Scale
 from reportgen.pipeline.fitting import Fitted, Pipeline
 from reportgen.stats.estimates import Estimate, Floats
@@ -16,91 +17,134 @@ from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import join_words, upper_first
 
+Binnings = Mapping[str, Mapping[str, Binner]]  # the binners of each [binning] table, by their names
+
 
 @dataclass(frozen=True)
 class Pairing:
-    """A model and a sample that it is reported on. Known before anything is fitted."""
+    """A model and a sample that it is reported on. Pairings are known before anything is fitted.
+
+    Attributes:
+        pipeline: The model's options, with its features and binners.
+        sample: The sample, whose `rows` hold the outcomes, weights and columns.
+        training: Whether this is the training sample, on which cut-offs may be learned.
+        validation: Whether the figures are out of sample for this model. Both flags are true for an existing score
+            on the training rows of a split that it was not developed on.
+        dataset: All the samples, with the spec's [data] options and the columns' labels.
+        binnings: The spec's [binning] tables, which a key `by` may name in place of columns.
+    """
 
     pipeline: Pipeline
     sample: Sample
-    training: bool  # cut-offs may be learned here
+    training: bool
     validation: bool
     dataset: Dataset
+    binnings: Binnings = field(default_factory=dict, kw_only=True)
 
     @property
     def model(self) -> str:
+        """Return the model's name in the spec."""
         return self.pipeline.name
 
     @property
     def title(self) -> str:
+        """Return the model's name as the report prints it."""
         return self.pipeline.title
 
     @property
     def subject(self) -> str:
-        """How a finding opens: "Champion, test sample"."""
+        """Return the words that open a finding, such as "Champion, test sample"."""
         return f"{self.title}, {self.sample.short}"
 
     @property
     def scale(self) -> Scale:
+        """Return the scale of the model's scores: probabilities or points."""
         return self.pipeline.scale
 
     @property
     def key(self) -> dict[str, Any]:
-        """The columns that tell its table rows apart."""
+        """Return the cells that identify this model and sample in a table's row."""
         return {"model": self.model, "sample": self.sample.name}
 
 
 def can_learn(paired: Iterable[Pairing]) -> bool:
-    """Whether there is a training sample with both outcomes."""
+    """Return whether there is a training sample with both outcomes."""
     return any(each.training and 0 < each.sample.rows.events < each.sample.rows.cases for each in paired)
 
 
-def pairings(pipelines: Iterable[Pipeline], dataset: Dataset) -> Iterator[Pairing]:
+def pairings(pipelines: Iterable[Pipeline], dataset: Dataset, binnings: Binnings | None = None) -> Iterator[Pairing]:
+    """Pair each model with every sample. A model that is not fitted here is also paired with the pooled sample."""
+    binnings = binnings or {}
     for pipeline in pipelines:
         fitted = pipeline.model.learns
         for sample in dataset.samples.values():
             training = sample.name == dataset.training
             # A score was not developed on the training rows of a split that its spec never asked for.
             in_sample = training and (fitted or (dataset.pooled is None and sample.name != "all"))
-            yield Pairing(pipeline, sample, training, not in_sample, dataset)
+            yield Pairing(pipeline, sample, training, not in_sample, dataset, binnings=binnings)
         if dataset.pooled and not fitted:
-            yield Pairing(pipeline, dataset.pooled, training=False, validation=True, dataset=dataset)
+            yield Pairing(pipeline, dataset.pooled, training=False, validation=True, dataset=dataset, binnings=binnings)
 
 
 @dataclass(frozen=True)
 class Scored(Pairing):
+    """A pairing whose model has been fitted and has scored the sample.
+
+    Attributes:
+        fitted: The fitted model, which can predict other rows.
+        table: The sample's events and non-events at each distinct score. Most statistics need nothing else.
+    """
+
     fitted: Fitted
     table: ScoreTable
 
     @classmethod
     def of(cls, pairing: Pairing, fitted: Fitted) -> "Scored":
+        """Score the pairing's sample with the fitted model."""
         rows = pairing.sample.rows
         table = rows.target.summarise(fitted.predict(rows.frame), rows.count, rows.weight, fitted.probability)
         return cls(
-            pairing.pipeline, pairing.sample, pairing.training, pairing.validation, pairing.dataset, fitted, table
+            pairing.pipeline,
+            pairing.sample,
+            pairing.training,
+            pairing.validation,
+            pairing.dataset,
+            fitted,
+            table,
+            binnings=pairing.binnings,
         )
 
     @property
     def risk(self) -> Floats:
-        """Of each row."""
+        """Return each row's score, oriented so that higher is riskier."""
         return self.table.risk[self.table.place]
 
     @cached_property
     def recalibration(self) -> Recalibration:
+        """Return the calibration intercept and slope. The model must give probabilities."""
         return recalibrate(self.table)
 
     @cached_property
-    def _remembered(self) -> dict[Callable[[ScoreTable], Estimate], Estimate]:
+    def _estimates(self) -> dict[Callable[[ScoreTable], Estimate], Estimate]:
         return {}
 
     def estimate(self, statistic: Callable[[ScoreTable], Estimate]) -> Estimate:
-        """Computed once, however many sections quote it."""
-        if statistic not in self._remembered:
-            self._remembered[statistic] = statistic(self.table)
-        return self._remembered[statistic]
+        """Return a statistic of the score table. It is computed once, however many sections ask for it."""
+        if statistic not in self._estimates:
+            self._estimates[statistic] = statistic(self.table)
+        return self._estimates[statistic]
 
     def publish(self, draft: Draft, estimates: Mapping[str, Estimate], **at: Cell) -> dict[str, Any]:
-        """Records the estimates as metrics, and returns them as a table row."""
+        """Record estimates as metrics of this model and sample, which checks can then name.
+
+        Args:
+            draft: The section that publishes them.
+            estimates: The estimates, by names that the evaluation's `measures` declare.
+            **at: What tells several values of one metric apart, such as `cutoff=0.2`.
+
+        Returns:
+            A table row with the model, the sample, and each estimate as `name`, `name_low` and `name_high`.
+        """
         row = self.key
         for name, estimate in estimates.items():
             draft.metric(name, *estimate, model=self.model, sample=self.sample.name, at=at)
@@ -110,56 +154,76 @@ class Scored(Pairing):
 
 @dataclass(frozen=True)
 class View:
-    """One sample, with the models that an exhibit shows on it."""
+    """One sample, with the models that an exhibit shows on it.
+
+    Attributes:
+        sample: The sample.
+        scored: The models on that sample, in the spec's order. There is at least one.
+    """
 
     sample: Sample
     scored: list[Scored]
 
     @property
     def where(self) -> Where:
+        """Return the filter that picks this sample's rows from a table."""
         return {"sample": self.sample.name}
 
     @property
     def in_sample(self) -> str:
-        held_out = {each.validation for each in self.scored}
-        return "" if all(held_out) else " (in-sample for fitted models)" if any(held_out) else " (in-sample)"
+        """Return the remark that follows the sample's name if some of its figures are in-sample."""
+        held_out = [scored.validation for scored in self.scored]
+        if all(held_out):
+            return ""
+        return " (in-sample for fitted models)" if any(held_out) else " (in-sample)"
 
     @property
     def phrase(self) -> str:
+        """Return the sample's name for the middle of a sentence, such as "the test sample"."""
         return self.sample.phrase + self.in_sample
 
     @property
     def heading(self) -> str:
+        """Return the sample's name as a title, such as "Test sample"."""
         return upper_first(self.sample.short + self.in_sample)
 
     @property
     def basis(self) -> str:
+        """Return the line under a caption that names the sample and gives its size."""
         return f"{self.heading}: {self.sample.size}"
 
     def ranked(self, merit: Callable[[Scored], float]) -> list[Scored]:
-        """Best first, and equals in the spec's order."""
+        """Return the models with the highest merit first. Ties keep the spec's order."""
         return sorted(self.scored, key=lambda each: -round(merit(each), 12))
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What one evaluation judges. All of it goes into its tables; the report shows `views`."""
+    """The scored samples that one evaluation receives.
+
+    Attributes:
+        scored: The models and samples that the evaluation selected. All of them belong in its tables and metrics.
+        views: The samples that its exhibits should show, those with the most models first.
+        training: Each model on its training sample, by the model's name, even if that sample is not selected.
+        everything: Every model on every sample, whatever the evaluation's `models` and `samples` are.
+        seed: The report's seed, for any random numbers.
+    """
 
     scored: list[Scored]
     views: list[View]
-    training: dict[str, Scored]  # by model
-    everything: list[Scored]  # whatever the evaluation's `models` and `samples` are
+    training: dict[str, Scored]
+    everything: list[Scored]
     seed: int
 
     @classmethod
     def of(cls, chosen: list[Scored], everything: list[Scored], seed: int, show_all: bool = False) -> "Evidence":
-        """Unless all are wanted, a model's training sample is shown only if it has no other."""
+        """Gather the evidence. Unless `show_all` is set, a model's training sample is shown only if it has no other."""
         preferred = [each.validation and (not each.training or each.sample.name == "all") for each in chosen]
-        served = {each.model for each in compress(chosen, preferred)}
+        validated = {each.model for each in compress(chosen, preferred)}
         shown = [
             each
             for each, wanted in zip(chosen, preferred, strict=True)
-            if show_all or wanted or each.model not in served
+            if show_all or wanted or each.model not in validated
         ]
         samples = {each.sample.name: each.sample for each in shown}
         views = [View(sample, [each for each in shown if each.sample is sample]) for sample in samples.values()]
@@ -168,32 +232,42 @@ class Evidence:
 
     @property
     def dataset(self) -> Dataset:
+        """Return the dataset that the samples belong to."""
         return self.everything[0].dataset
 
     @property
     def drawable(self) -> list[View]:
-        """The views that hold both outcomes."""
+        """Return the views that hold both outcomes, without which no curve can be drawn."""
         return [view for view in self.views if not view.scored[0].table.one_class]
 
     @property
     def index(self) -> list[Column]:
-        """The columns that tell the shown rows of a table apart."""
+        """Return the columns that tell the shown rows of a table apart."""
         return [MODEL, SAMPLE] if len(self.views) > 1 else [MODEL]
 
     @property
     def where(self) -> Where:
+        """Return the filter that picks the shown samples' rows from a table."""
         return {"sample": [view.sample.name for view in self.views]}
 
     @property
     def basis(self) -> str:
+        """Return the line under a caption that names each shown sample and gives its size."""
         return ". ".join(view.basis for view in self.views)
 
     def lead(self, sentence: Callable[[View], str]) -> str:
-        """A sentence for each of two views, or for the first of more."""
-        sentences, told = [], 2 if len(self.views) == 2 else 1
-        for view in self.views[:told]:
-            obstacle = view.scored[0].table.one_class
-            text = f"this is not evaluable, because {obstacle}." if obstacle else sentence(view)
+        """Return a section's opening: a sentence on each of two views, or on the first of more.
+
+        Args:
+            sentence: Returns the words that follow "On the test sample, ", with their full stop. It is called only
+                for a view that holds both outcomes.
+        """
+        described = 2 if len(self.views) == 2 else 1
+        sentences = []
+        for view in self.views[:described]:
+            reason = view.scored[0].table.one_class
+            text = f"this is not evaluable, because {reason}." if reason else sentence(view)
             sentences.append(f"On {view.phrase}, {text}")
-        others = [view.sample.title for view in self.views[told:]]
-        return " ".join(sentences + [f"Also shown: {join_words(others)}."] * bool(others))
+        if others := [view.sample.title for view in self.views[described:]]:
+            sentences.append(f"Also shown: {join_words(others)}.")
+        return " ".join(sentences)

@@ -43,6 +43,7 @@ class Fairness(SegmentEvaluation, AtCutoffs):
     heading = "Fairness"
     standard_order = 85
     needs_outcomes = False
+    slice_keys = ("attribute",)
     default_limits = (IMPACT, RELATIVE_LEVEL)
     measures = slices.MEASURES | {
         "impact_ratio": Measure(label="Impact ratio", format="ratio"),

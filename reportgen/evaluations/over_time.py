@@ -61,6 +61,7 @@ class OverTime(AdvisingEvaluation):
     heading = "Over time"
     standard_order = 70
     needs_outcomes = False
+    slice_keys = ("period",)
     default_limits = (LEVEL, PSI)
     measures = slices.MEASURES | {"psi": Stability.measures["psi"]}
     method = (

@@ -65,7 +65,7 @@ class SegmentEvaluation(AdvisingEvaluation):
 
     def dividers(self, pairing: Pairing) -> dict[str, Binner | None]:
         """Each with its binner, if it has one. The standard pack does without the columns that some file lacks."""
-        named = expand([use.name for use in self.uses("", pairing.dataset.options)], self._binnings)
+        named = expand([use.name for use in self.uses("", pairing.dataset.options)], pairing.binnings or self._binnings)
         return {name: binner for name, binner in named if binner or name in pairing.sample.rows.frame}
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:

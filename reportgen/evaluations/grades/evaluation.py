@@ -40,6 +40,7 @@ class Grades(RatingScale):
 
     heading = "Rating grades"
     needs_outcomes = False
+    slice_keys = ("grade",)
     default_limits = (EXCESS, REVERSAL, CONCENTRATION)
     measures = section.MEASURES
     method = (
