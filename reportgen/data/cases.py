@@ -1,11 +1,13 @@
 """Rows as single cases, and draws of them that depend on neither their order nor how they are counted."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 
 from reportgen.data.rows import Rows
+from reportgen.data.samples.strata import each_stratum
 from reportgen.stats.estimates import Floats, Ints
 
 MOST_CASES = 1_000_000
@@ -38,8 +40,11 @@ def subsample(rows: Rows, most: int, seed: int) -> Rows:
     if rows.cases <= most:
         return rows
     random, count, weight = np.random.default_rng([seed, 6]), np.zeros(len(rows.count)), rows.weight.copy()
-    for stratum, other in [(rows.outcome, rows.cases - rows.events), (~rows.outcome, rows.events)]:
-        if size := min(cases := rows.cases - other, max(most // 2, most - other)):
+    strata = list(each_stratum(rows.target.strata()))
+    # Counts may be fractions. Differences of the running totals are whole numbers that add up to `rows.cases`.
+    running_totals = [rows.cases_where(so_far) for so_far in accumulate(strata, np.logical_or)]
+    for stratum, cases in zip(strata, np.diff([0, *running_totals]).tolist(), strict=True):
+        if size := min(cases, max(most // len(strata), most - (rows.cases - cases))):
             count[stratum] = np.bincount(systematic_sample(rows.count[stratum], size, random), minlength=stratum.sum())
             weight[stratum] *= cases / size
     return replace(rows, weight=weight).take(np.flatnonzero(count), count[count > 0])

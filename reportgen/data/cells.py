@@ -11,7 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.data import numbers
-from reportgen.data.dates import (
+from reportgen.data.labels import MISSING_NUMBERS, TRUTH, label_keys, name_key, spelling
+from reportgen.data.numbers import DecimalMark
+from reportgen.data.options import ColumnKind, DataOptions
+from reportgen.data.parsing.dates import (
     AmbiguousCentury,
     AmbiguousDate,
     AmbiguousOrder,
@@ -20,9 +23,6 @@ from reportgen.data.dates import (
     months_as_days,
     read_dates,
 )
-from reportgen.data.labels import MISSING_NUMBERS, TRUTH, label_keys, name_key, spelling
-from reportgen.data.numbers import DecimalMark
-from reportgen.data.options import ColumnKind, DataOptions
 from reportgen.data.raw_column import RawColumn, narrow
 from reportgen.data.sheet import Sheet
 from reportgen.disclosure import quote_cell

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.follow_up import FollowUp
-from reportgen.data.rows import Dataset, Rows, Sample
+from reportgen.data.rows import Dataset, FollowUp, Rows, Sample
 from reportgen.errors import input_error
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.survival import censoring_weights
@@ -76,7 +75,7 @@ def known_outcomes(everyone: Rows) -> Rows:
     follow_up = everyone.follow_up
     assert follow_up is not None
     factor = censoring_weights(follow_up.time, follow_up.ended, everyone.mass, follow_up.horizon)
-    follow_up = replace(follow_up, everyone=everyone, place=np.arange(len(factor)))
+    follow_up = replace(follow_up, everyone=everyone, index=np.arange(len(factor)))
     return replace(everyone, weight=everyone.weight * factor, follow_up=follow_up).take(np.flatnonzero(factor))
 
 
@@ -84,7 +83,7 @@ def heaviest_factor(rows: Rows) -> float:
     """The censoring weight of a case followed to the horizon."""
     if rows.follow_up is None or rows.follow_up.everyone is None:
         return 1
-    return float((rows.weight / rows.follow_up.everyone.weight[rows.follow_up.place]).max())
+    return float((rows.weight / rows.follow_up.everyone.weight[rows.follow_up.index]).max())
 
 
 def with_censored(rows: Rows) -> Rows:
@@ -95,9 +94,9 @@ def with_censored(rows: Rows) -> Rows:
     """
     if rows.follow_up is None or (everyone := rows.follow_up.everyone) is None:
         return rows
-    assert everyone.follow_up is not None and rows.follow_up.place is not None
+    assert everyone.follow_up is not None and rows.follow_up.index is not None
     censored = everyone.follow_up.censored
-    taken = np.bincount(rows.follow_up.place, rows.count, len(censored)).astype(float)
+    taken = np.bincount(rows.follow_up.index, rows.count, len(censored)).astype(float)
     known = everyone.count * ~censored
     share = np.full(len(known), taken.sum() / known.sum())
     for labels in (everyone.fold, everyone.group):

@@ -3,22 +3,22 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 
 from reportgen.data.cells import Cells
-from reportgen.data.expressions import ExpressionEvaluator
-from reportgen.data.labels import as_in_data, categories, matched_across_files, name_key, spelling, value_key
-from reportgen.data.limits import MOST_LEVELS
+from reportgen.data.expressions.evaluator import ExpressionEvaluator
+from reportgen.data.labels import as_in_data, categories, name_key, spelling
 from reportgen.data.options import ColumnKind, ColumnUse, DataOptions, uses_of
+from reportgen.data.parsing.typos import describe_near_miss, near_miss
 from reportgen.data.raw_column import RawColumn, from_series
+from reportgen.data.readers.limits import MOST_LEVELS
 from reportgen.data.sheet import Sheet
 from reportgen.data.syntax import parse
-from reportgen.data.typos import describe_near_miss, near_miss
-from reportgen.data.units import in_one_unit, within_bounds
+from reportgen.data.typed.across_files import align_identifiers, align_value_labels, concatenate_files
+from reportgen.data.typed.units import in_one_unit, within_bounds
 from reportgen.errors import InputError, Problems, input_error, not_among, quote
 from reportgen.options import Label, key_path
 from reportgen.wording import counted
@@ -145,21 +145,21 @@ class Columns:
         if kind in ("number", *_TOPS):
             return self._numbers(name, parts, kind)
         if kind == "date":
-            return _end_to_end([part.dates() for part in parts])
+            return concatenate_files([part.dates() for part in parts])
         texts = [part.text() for part in parts]
         if kind != "code":
-            return self._categories(name, _labelled_alike(parts, texts), parts[0].found)
+            return self._categories(name, align_value_labels(parts, texts), parts[0].found)
         if name in (self.find(self.options.id or ""), self.find(self.options.group or "")):
-            texts = _identifiers_alike(texts)
-        return _end_to_end([text.spread(text.values) for text in texts])
+            texts = align_identifiers(texts)
+        return concatenate_files([text.spread(text.values) for text in texts])
 
     def _numbers(self, name: str, parts: list[Cells], kind: ColumnKind) -> pd.Series:
         files = [part.numbers(kind == "probability") for part in parts]
         if len(parts) > 1 and kind != "probability":
             files = in_one_unit(parts, files, percent=kind == "percent")
         if kind not in _TOPS:
-            return _end_to_end(files)
-        values, moved = within_bounds(_end_to_end(files), _TOPS[kind])
+            return concatenate_files(files)
+        values, moved = within_bounds(concatenate_files(files), _TOPS[kind])
         if moved:
             self.notes[name] = (
                 f"In {name}, {counted(moved, 'value')} lay outside 0 to {_TOPS[kind]} by round-off alone, "
@@ -230,44 +230,3 @@ class Columns:
         part = bisect_right(self.starts, row) - 1
         within = faulty.iloc[self.starts[part] : self.starts[part + 1]]
         return self._parts(name)[part].refuse(within, problem)
-
-
-def _labelled_alike(parts: list[Cells], texts: list[RawColumn]) -> list[RawColumn]:
-    """Where one file has labels for its codes and another only the codes, spell both as the main file does."""
-    labelled = [part.found for part in parts if part.found.labelled]
-    if not labelled or len(labelled) == len(parts):
-        return texts
-    codes = {
-        label: spelling(code)
-        for found in labelled
-        for label, code in zip(found.values, np.asarray(found.numbers), strict=True)
-        if label
-    }
-    main_has_labels = bool(texts[0].values.isin(codes).any())
-    respelled = {value_key(code): label for label, code in reversed(codes.items())} if main_has_labels else codes
-    key = value_key if main_has_labels else str
-
-    def respell(text: RawColumn) -> RawColumn:
-        cells = text.values.map(lambda cell: respelled.get(key(cell), cell), na_action="ignore")
-        return replace(text, values=cells.astype("str"))
-
-    pairs = zip(parts, texts, strict=True)
-    return [text if part.found.labelled == main_has_labels else respell(text) for part, text in pairs]
-
-
-def _identifiers_alike(texts: list[RawColumn]) -> list[RawColumn]:
-    """Spell 1001.0 as 1001, and give a file that has lost its leading zeros those of the others."""
-    if len(texts) == 1 and not texts[0].values.str.endswith((".0", ".00")).any():
-        return texts
-    cells = _end_to_end([text.values for text in texts]).str.replace(r"^([0-9]+)\.0{1,2}$", r"\1", regex=True)
-    sizes = [len(text.values) for text in texts]
-    cells = matched_across_files(cells, np.repeat(np.arange(len(texts)), sizes), case_sensitive=True)
-    starts = list(accumulate(sizes, initial=0))
-    return [
-        replace(text, values=cells.iloc[start:stop].reset_index(drop=True))
-        for text, start, stop in zip(texts, starts, starts[1:], strict=False)
-    ]
-
-
-def _end_to_end(parts: list[pd.Series]) -> pd.Series:
-    return parts[0].rename(None) if len(parts) == 1 else pd.concat(parts, ignore_index=True)

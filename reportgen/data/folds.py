@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.data.rows import Rows
+from reportgen.data.samples.strata import each_stratum, group_strata
 from reportgen.stats.estimates import Ints
 
 
@@ -24,14 +25,15 @@ def with_folds(rows: Rows, seed: int) -> Rows:
 
 def with_new_folds(rows: Rows, folds: int, random: np.random.Generator, whole_rows: bool = False) -> Rows:
     """New folds, stratified by outcome. A group stays whole. A row of many cases becomes a row in each fold."""
+    strata = rows.target.strata()
     if rows.group is not None:
         _, group = np.unique(rows.group, return_inverse=True)
-        return replace(rows, fold=_in_turn(np.bincount(group, rows.outcome) > 0, folds, random)[group])
+        return replace(rows, fold=_in_turn(group_strata(strata, group), folds, random)[group])
     if whole_rows or (rows.count == 1).all():
-        return replace(rows, fold=_in_turn(rows.outcome, folds, random))
+        return replace(rows, fold=_in_turn(strata, folds, random))
     # Within an outcome every case is equally likely to land anywhere, as if the rows had been written out.
     shares = np.zeros((folds, len(rows.count)), dtype=np.int64)
-    for stratum in (rows.outcome, ~rows.outcome):
+    for stratum in each_stratum(strata):
         shares[:, stratum] = random.multinomial(rows.count[stratum].astype(np.int64), np.full(folds, 1 / folds)).T
     fold, place = np.nonzero(shares)
     return replace(rows.take(place, shares[fold, place].astype(float)), fold=np.unique(fold, return_inverse=True)[1])

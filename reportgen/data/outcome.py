@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import MISSING_NUMBERS, as_in_data, label_key, spelling, value_key
-from reportgen.data.typos import near_miss
+from reportgen.data.parsing.typos import near_miss
 from reportgen.disclosure import list_cells, not_among_cells
 from reportgen.errors import input_error, listing
 from reportgen.options import Label

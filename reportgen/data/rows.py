@@ -8,13 +8,33 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from reportgen.data.follow_up import FollowUp
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.data.targets import BinaryTarget, Target
 from reportgen.disclosure import holders
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.wording import counted, upper_first
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Holds how long each row was followed, when `data.time` is given."""
+
+    time: Floats
+    ended: Bools  # by the event, even after the horizon
+    horizon: float
+    # Once the censored cases are set aside: the sample that had them, and the index of each of these rows in it.
+    everyone: "Rows | None" = None
+    index: Ints | None = None
+
+    def take(self, indices: Ints) -> "FollowUp":
+        index = None if self.index is None else self.index[indices]
+        return replace(self, time=self.time[indices], ended=self.ended[indices], index=index)
+
+    @property
+    def censored(self) -> Bools:
+        """Return which rows were last seen before the horizon, without the event."""
+        return ~self.ended & (self.time < self.horizon)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from reportgen.data.columns import Columns
 from reportgen.data.labels import find_label, spelling
 from reportgen.data.options import SplitOptions
 from reportgen.data.rows import Rows
+from reportgen.data.samples.strata import each_stratum, group_strata
 from reportgen.disclosure import are_categories, not_among_cells, printable, quote_cell
 from reportgen.errors import input_error, quote
 from reportgen.stats.estimates import Floats
@@ -47,7 +48,9 @@ def divide(
 
 
 def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -> tuple[dict[str, Rows], str | None]:
-    values = list(key.cat.remove_unused_categories().cat.categories)
+    codes = key.cat.codes.to_numpy()
+    used = np.bincount(codes, minlength=len(key.cat.categories)) > 0
+    values = list(key.cat.categories[used])
     if len(values) > MOST_SAMPLES:
         raise input_error(
             "split.column",
@@ -58,7 +61,7 @@ def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -
     train = None if index is None else values[index]
     if train is None and (fitting or split.train is not None):
         raise input_error("split.train", not_among_cells(wanted, values, f"the values of {quote(split.column)} are"))
-    held_by = rows.holders(key.cat.remove_unused_categories().cat.codes.to_numpy(), len(values))
+    held_by = rows.holders(codes, len(used))[used]
     for value, common in zip(values, printable(values, held_by), strict=True):
         # A sample's name is printed throughout the pack, so a stray cell must not become one.
         if not (common or value == train or are_categories("", [value])):
@@ -83,7 +86,7 @@ def _at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
             "split.kind", f"a random split takes fewer than {MOST_CASES:,} cases; split by column or time."
         )
     held_out = np.zeros(len(rows.count))
-    for stratum in (rows.outcome, ~rows.outcome):
+    for stratum in each_stratum(rows.target.strata()):
         counts = rows.count[stratum].astype(np.int64)
         held_out[stratum] = random.multivariate_hypergeometric(counts, round(share * counts.sum()))
     return held_out
@@ -92,9 +95,9 @@ def _at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
 def _groups_at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
     """Groups with an event and groups without are drawn separately, until each has given its share of cases."""
     _, group = np.unique(np.asarray(rows.group), return_inverse=True)
-    sizes, has_event = np.bincount(group, rows.count), np.bincount(group, rows.outcome) > 0
+    sizes = np.bincount(group, rows.count)
     chosen = np.zeros(len(sizes), dtype=bool)
-    for stratum in (has_event, ~has_event):
+    for stratum in each_stratum(group_strata(rows.target.strata(), group)):
         order = random.permutation(np.flatnonzero(stratum))
         chosen[order] = np.cumsum(sizes[order]) - sizes[order] / 2 < share * sizes[order].sum()
     return np.asarray(rows.count * chosen[group])

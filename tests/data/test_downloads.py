@@ -14,7 +14,7 @@ from sources import FORMATS, assert_holds_the_loans, loans_spec, opened, serving
 import reportgen
 from reportgen.api.build import plan_job
 from reportgen.cli.init import write_starter
-from reportgen.data import limits
+from reportgen.data.readers import limits
 from reportgen.data.source_options import is_address
 from reportgen.errors import ReportgenError
 

@@ -1,5 +1,6 @@
 """Input beyond a stated limit is refused, with the limit."""
 
+import csv
 import gzip
 import zipfile
 
@@ -9,7 +10,8 @@ import pytest
 from helpers import ROOT, problem, spec
 from sources import opened
 
-from reportgen.data import limits, syntax
+from reportgen.data import syntax
+from reportgen.data.readers import limits
 from reportgen.errors import InputError
 
 
@@ -37,6 +39,16 @@ def test_too_many_levels():
 def test_too_long_a_row(tmp_path, start):
     (tmp_path / "a.csv").write_text(start + "x" * 3 * limits.LONGEST_ROW)
     assert "a line of more than 4 MB" in problem(spec(), tmp_path / "a.csv")
+
+
+def test_a_long_field_is_read_and_the_csv_module_keeps_its_own_limit(tmp_path):
+    note = "x" * 200_000
+    # The space before a quote sends the file to the csv module.
+    (tmp_path / "a.csv").write_text(f'y,p,note\n0,0.1, "{note}"\n1,0.9,short\n')
+    columns = opened(tmp_path / "a.csv")
+    assert columns.get("note", "code").tolist() == [note, "short"]
+    assert columns.sheets[0].locate(1) == "a.csv, line 3"
+    assert csv.field_size_limit() == 131_072
 
 
 def test_a_small_file_that_unpacks_to_a_vast_one(tmp_path, monkeypatch):

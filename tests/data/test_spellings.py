@@ -16,8 +16,8 @@ from statsmodels.duration.hazard_regression import PHReg
 import reportgen
 from reportgen.cli.init import write_starter
 from reportgen.data.options import DataOptions, SampleOptions
+from reportgen.data.parsing.typos import near_miss
 from reportgen.data.sources import open_columns
-from reportgen.data.typos import near_miss
 from reportgen.errors import InputError
 
 BOOK = cases(600)

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from reportgen.data import numbers
@@ -110,7 +112,7 @@ def worth_searching(sheet: Sheet) -> bool:
     first = [name for name in sheet.names if name_key(name) not in request.unused][:LABEL_COLUMNS]
     columns = [cells.sample(rows) for cells in _load(sheet, [*first, *used[:LABEL_COLUMNS]])]
     words = [cells.text for cells in columns if cells.is_text]
-    if words and pd.concat(words).str.contains(f"{TOTAL}|{STATISTIC}").any():
+    if words and _any_match(words, f"{TOTAL}|{STATISTIC}"):
         return True
     if any(cells.repeats_heading.any() for cells in columns):
         return True
@@ -120,6 +122,12 @@ def worth_searching(sheet: Sheet) -> bool:
         gap = _missing(cells)
         gaps += gap if gap.sum() <= LAST_ROWS else 0
     return bool(gaps[[0, -1]].any() or (gaps[np.isin(rows, odd)] > 1).any())
+
+
+def _any_match(columns: list[pd.Series], pattern: str) -> bool:
+    """Return whether any text matches. They go in one array, since Arrow compiles the pattern anew for each chunk."""
+    texts = pa.array([text for column in columns for text in column.tolist()], pa.string())
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
 
 
 def _ends(sheet: Sheet) -> Ints:

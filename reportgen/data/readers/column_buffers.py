@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.data.labels import MISSING_NUMBERS
-from reportgen.data.limits import check_shape
 from reportgen.data.numbers import DecimalMark, cast_numbers
 from reportgen.data.raw_column import Codes, RawColumn, distinct_objects, from_objects, from_text, narrow
+from reportgen.data.readers.limits import check_shape
 from reportgen.stats.estimates import Floats
 
 CELLS_AT_ONCE = 200_000

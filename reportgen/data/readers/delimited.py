@@ -14,16 +14,17 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from reportgen.data.labels import name_key
-from reportgen.data.limits import LONGEST_ROW, check_shape
 from reportgen.data.numbers import DecimalMark, evident_mark
 from reportgen.data.raw_column import RawColumn
 from reportgen.data.readers.column_buffers import NumberBuffer, TextBuffer, worth_parsing
-from reportgen.data.readers.dialect import Dialect, too_long
+from reportgen.data.readers.dialect import Dialect, allowing_long_fields, too_long
+from reportgen.data.readers.limits import LONGEST_ROW, check_shape
 from reportgen.data.readers.stored import StoredFile
 from reportgen.data.sheet import ReadRequest, Sheet
 from reportgen.errors import InputError, input_error
 
 SLAB = 6 << 20  # characters
+PIECE = 1 << 16  # characters that are decoded at once
 MOST_RAGGED = 5000  # rows; more than this are not notes
 
 
@@ -115,31 +116,46 @@ def _usual_mark(slab: pa.Table, separator: str) -> DecimalMark | None:
 def _slabs(dialect: Dialect) -> Iterator[tuple[pa.Table, dict[int, str]]]:
     """Yield the rows that are not blank, as text, with a column for each heading, and the faults of ragged ones."""
     with dialect.body() as text:
-        while lines := text.read(SLAB):
-            if len(rest := text.readline(LONGEST_ROW)) == LONGEST_ROW:
-                raise too_long(dialect.file.name)
-            lines += rest
-            if "\0" in lines:
+        while lines := _next_lines(text, dialect.file.name):
+            if b"\0" in lines:
                 raise input_error(
                     dialect.file.key, f"{dialect.file.name} holds zero bytes, so it is damaged or not text."
                 )
             faults: dict[int, str] = {}
             slab = _regular(lines, dialect)
             if slab is None:
-                slab, faults = _irregular(lines, text, dialect)
+                slab, faults = _irregular(lines.decode(), text, dialect)
             del lines
             if len(slab):
                 yield slab, faults
             del slab
 
 
-def _regular(lines: str, dialect: Dialect) -> pa.Table | None:
+def _next_lines(text: IO[str], file_name: str) -> bytearray:
+    """Return about SLAB characters of whole lines, in UTF-8.
+
+    Decoding them all at once would make several large copies, whose memory the system must supply anew for each slab.
+    """
+    lines, wanted = bytearray(), SLAB
+    while piece := text.read(min(PIECE, wanted)):
+        lines += piece.encode()
+        wanted -= len(piece)
+    if len(rest := text.readline(LONGEST_ROW)) == LONGEST_ROW:
+        raise too_long(file_name)
+    lines += rest.encode()
+    return lines
+
+
+def _regular(lines: bytearray, dialect: Dialect) -> pa.Table | None:
     """The quick way, for rows that all have as many fields as the first and are quoted by the book."""
-    content, quoted = pa.py_buffer(lines.encode()), '"' in lines
+    content, quoted = pa.py_buffer(lines), b'"' in lines
     # Rows and header may differ in their trailing separators.
-    first = io.StringIO(lines[: 1 << 18].lstrip("\r\n"), newline="").readline().rstrip("\r\n")
-    trailing = len(first) - len(first.rstrip(dialect.separator))
-    exact = None if quoted else first.count(dialect.separator) + 1
+    first, separator = (
+        lines[: 1 << 18].lstrip(b"\r\n").partition(b"\n")[0].partition(b"\r")[0],
+        dialect.separator.encode(),
+    )
+    trailing = len(first) - len(first.rstrip(separator))
+    exact = None if quoted else first.count(separator) + 1
     width = max(exact or (len(dialect.headings) if trailing else 0), dialect.named)
     names = [str(place) for place in range(min(width, len(dialect.headings) + trailing))]
     try:
@@ -153,7 +169,7 @@ def _regular(lines: str, dialect: Dialect) -> pa.Table | None:
         return None
     spare = slab.columns[dialect.named :] if slab.num_columns > len(dialect.headings) else []
     overfull = any(not pc.all(_blank(cells)).as_py() for cells in spare)
-    if overfull or (quoted and _oddly_quoted(slab, lines.count("\n") + (lines[-1] != "\n"))):
+    if overfull or (quoted and _oddly_quoted(slab, lines.count(b"\n") + (0 if lines.endswith(b"\n") else 1))):
         return None
     blank = _blank(slab[0])
     for cells in slab.columns[1:]:
@@ -176,6 +192,7 @@ def _oddly_quoted(slab: pa.Table, lines: int) -> bool:
     return bool(swallowed or any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in slab.columns))
 
 
+@allowing_long_fields()
 def _irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Table, dict[int, str]]:
     """Goes on into the rest of the text if the slab ends within quotes."""
     own, named = io.StringIO(lines, newline="").readlines(), dialect.named

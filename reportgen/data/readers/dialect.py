@@ -13,8 +13,8 @@ from itertools import pairwise
 from typing import IO
 
 from reportgen.data.footers.words import NOTE
-from reportgen.data.limits import LONGEST_ROW
 from reportgen.data.readers.header import Header, TextRow, check_width, find_header, is_number, no_header
+from reportgen.data.readers.limits import LONGEST_ROW
 from reportgen.data.readers.stored import CHUNK, StoredFile
 from reportgen.data.readers.unread import FORMATS
 from reportgen.data.sheet import HEADER_WITHIN, ReadRequest
@@ -27,7 +27,15 @@ _FIELDS_TO_LINES = bytes.maketrans(b',;\t"', b"\n\n\n\n")
 # Units, amounts and accented capitals look garbled even when they are not.
 _WORD = re.compile(rb"(?<![A-Za-z\x80-\xff])[\x80-\xff]{2}|[a-z][\x80-\xff][a-z]|[\x80-\xff][a-z]{2}")
 
-csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+
+@contextmanager
+def allowing_long_fields() -> Iterator[None]:
+    """Let the csv module read a field as long as our longest row. Its limit is global, so it is put back afterwards."""
+    previous = csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+    try:
+        yield
+    finally:
+        csv.field_size_limit(previous)
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,7 @@ class Dialect:
                 f"{self.file.name}, line {first}", f"a quoted field does not close properly ({error})."
             ) from None
 
+    @allowing_long_fields()
     def line_of(self, row: int) -> int:
         """The slow way through the file, which knows line numbers. It raises any fault on the way."""
         with self.body() as text:
@@ -141,6 +150,7 @@ def _first_lines(text: IO[str]) -> list[str]:
     return lines
 
 
+@allowing_long_fields()
 def _records(lines: list[str], separator: str) -> tuple[list[TextRow], list[int]]:
     """Return the trimmed fields of each record, and its last line."""
     rows, ends = [], [0]

@@ -7,7 +7,7 @@ from time import monotonic
 from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from reportgen.data import limits
+from reportgen.data.readers import limits
 from reportgen.data.readers.stored import CHUNK, StoredFile, checksum
 from reportgen.data.sheet import ReadRequest
 from reportgen.data.source_options import public_address

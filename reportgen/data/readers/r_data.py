@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.date_formats import formatted_dates
+from reportgen.data.parsing.date_formats import formatted_dates
 from reportgen.data.raw_column import RawColumn, from_series, with_labels
 from reportgen.data.readers.choice import choose
 from reportgen.data.readers.stored import StoredFile, reading

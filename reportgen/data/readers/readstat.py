@@ -7,9 +7,9 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from reportgen.data.date_formats import formatted_dates
-from reportgen.data.limits import check_shape
+from reportgen.data.parsing.date_formats import formatted_dates
 from reportgen.data.raw_column import RawColumn, from_series, with_labels
+from reportgen.data.readers.limits import check_shape
 from reportgen.data.readers.stored import StoredFile, reading
 from reportgen.data.sheet import ReadRequest, Sheet
 from reportgen.errors import input_error, needing_extra

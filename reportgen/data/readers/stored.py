@@ -18,7 +18,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from reportgen.data.limits import check_unpacked
+from reportgen.data.readers.limits import check_unpacked
 from reportgen.disclosure import private
 from reportgen.errors import ReportgenError, input_error
 

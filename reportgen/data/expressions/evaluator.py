@@ -15,14 +15,13 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from reportgen.data.expressions.round_off import MOST_ROUND_OFF, ROUND_OFF, may_have_round_off
 from reportgen.data.labels import as_in_data, label_keys, value_key
 from reportgen.data.options import ColumnKind
+from reportgen.data.parsing.typos import describe_near_miss, near_miss
 from reportgen.data.syntax import parse
-from reportgen.data.typos import describe_near_miss, near_miss
 from reportgen.errors import InputError, input_error, quote
 
-# A computed number equals another if they differ by less than this share of it, and by less than this amount.
-ROUND_OFF, MOST_ROUND_OFF = 1e-11, 1e-3
 _DAY = re.compile(r"\d{4}-\d\d?-\d\d?")
 _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -43,12 +42,6 @@ _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 
 def type_of(values: pd.Series) -> ColumnKind:
     return "number" if values.dtype.kind == "f" else "date" if values.dtype.kind == "M" else "text"
-
-
-def may_have_round_off(nodes: list[ast.expr], derived: Callable[[str], bool]) -> bool:
-    """Return whether any of these operands is computed, as `age_out - age_in` is, and not read or typed."""
-    parts = [part for node in nodes for part in ast.walk(node)]
-    return any(isinstance(part, ast.BinOp) or (isinstance(part, ast.Name) and derived(part.id)) for part in parts)
 
 
 def _all(conditions: list[pd.Series]) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.data.columns import Columns
 from reportgen.data.labels import is_numeral, label_key, value_key
 from reportgen.data.options import ColumnUse
-from reportgen.data.units import typical_size
+from reportgen.data.typed.units import typical_size
 from reportgen.disclosure import list_cells, quote_cell
 from reportgen.errors import Problem, Problems, quote
 from reportgen.stats.estimates import Bools, Floats

@@ -138,8 +138,10 @@ def _year_may_lead(texts: list[str], year_last: pd.DatetimeIndex, year_first: pd
 
 def _only_reading(texts: list[str], latest_year: int) -> tuple[Order, pd.DatetimeIndex]:
     """Return the order that reads most of the texts, unless another reads them all differently."""
-    dotted = all(match[2] == "." for match in map(_TRIPLE.fullmatch, texts) if match)
-    orders: list[Order] = ["dmy"] if dotted else ["dmy", "mdy"]  # nobody writes the month first with dots
+    triples = [match for match in map(_TRIPLE.fullmatch, texts) if match]
+    # Nobody writes the month first with dots, and a date that begins with a full year has only one reading.
+    settled = all(match[2] == "." for match in triples) or all(len(match[1]) == 4 for match in triples)
+    orders: list[Order] = ["dmy"] if settled else ["dmy", "mdy"]
     readings = [(order, _reading(texts, order, latest_year)) for order in orders]
     readings.sort(key=lambda reading: _share_unread(reading[1]))
     (order, best), *others = readings

@@ -1,0 +1,1 @@
+"""Understands values as people write them: numbers, dates and mistyped labels."""

@@ -1,0 +1,1 @@
+"""Holds the steps that turn typed columns into rows: the outcome, the exclusions, the weights and their checks."""

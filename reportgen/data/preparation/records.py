@@ -1,0 +1,77 @@
+"""Reads what the files say about every row, before any is excluded."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.censoring import read_follow_up
+from reportgen.data.columns import Columns
+from reportgen.data.options import ColumnUse, SampleOptions
+from reportgen.data.outcome import OutcomeLabels
+from reportgen.data.rows import FollowUp
+from reportgen.data.weights import counts
+from reportgen.errors import Problems
+from reportgen.stats.estimates import Bools, Ints
+
+MAIN = -1  # the sample index of the rows that no [samples] table takes
+
+
+@dataclass(frozen=True)
+class Records:
+    """Holds every row of every file. Each array has one entry for each row."""
+
+    columns: Columns
+    frame: pd.DataFrame  # the columns that models and evaluations read
+    outcome: OutcomeLabels
+    sample_index: Ints  # the position of the [samples] table that takes the row, or MAIN
+    has_outcome: pd.Series  # false in a sample whose outcomes are not known yet
+    is_event: pd.Series  # by the horizon, if there is one
+    follow_up: FollowUp | None
+    count: pd.Series
+
+    @property
+    def in_main(self) -> Bools:
+        """Return which rows are left for the split to divide."""
+        return np.asarray(self.sample_index == MAIN)
+
+
+def read_records(columns: Columns, samples: Mapping[str, SampleOptions], inputs: list[ColumnUse]) -> Records:
+    """Read each row's inputs, outcome, sample, follow-up and count."""
+    frame = _read_inputs(columns, inputs)
+    outcome = OutcomeLabels.read(columns)
+    sample_index = _sample_indices(columns, samples)
+    # MAIN indexes the last entry.
+    has_outcome = pd.Series(np.array([*(sample.outcomes for sample in samples.values()), True])[sample_index])
+    is_event = outcome.is_event & has_outcome
+    if follow_up := read_follow_up(columns, is_event):
+        is_event = is_event & ~(follow_up.time > follow_up.horizon)
+    return Records(columns, frame, outcome, sample_index, has_outcome, is_event, follow_up, counts(columns))
+
+
+def _read_inputs(columns: Columns, inputs: list[ColumnUse]) -> pd.DataFrame:
+    """Type the inputs and every derived column, and report all their problems together."""
+    problems, typed = Problems(), {}
+    for use in inputs:
+        with problems.gathering():
+            columns.require(use.name)
+            typed[use.slot] = columns.get(use.name, use.kind)
+    for name in columns.options.derived:
+        with problems.gathering():
+            columns.get(name)
+    problems.raise_any()
+    return pd.DataFrame(typed, index=columns.index, copy=False)
+
+
+def _sample_indices(columns: Columns, samples: Mapping[str, SampleOptions]) -> Ints:
+    """Return, for each row, the position in `samples` of the sample that takes it, or MAIN."""
+    indices, sheet = np.full(len(columns.index), MAIN), 1
+    for index, (name, sample) in enumerate(samples.items()):
+        if sample.where is None:
+            indices[columns.starts[sheet] : columns.starts[sheet + 1]] = index
+            sheet += 1
+        else:
+            matches = columns.formula(f"samples.{name}.where", sample.where).matches().to_numpy()
+            indices[matches & (indices == MAIN) & (columns.index < columns.starts[1])] = index
+    return indices

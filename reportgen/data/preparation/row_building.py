@@ -1,0 +1,72 @@
+"""Builds `Rows` from the records, with their groups, dates, exposures, folds and persons."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.columns import Columns
+from reportgen.data.labels import MISSING_NUMBERS
+from reportgen.data.options import ColumnKind, SplitOptions
+from reportgen.data.preparation.records import Records
+from reportgen.data.rows import Rows
+from reportgen.data.targets import BinaryTarget
+from reportgen.disclosure import persons
+from reportgen.errors import InputError
+from reportgen.stats.estimates import Ints
+
+
+def build_rows(records: Records, weight: pd.Series, split: SplitOptions) -> Rows:
+    """Return all the records as `Rows`. Each sample then takes those that it keeps."""
+    columns, options = records.columns, records.columns.options
+    group = _codes(columns.get(options.group, "code")) if options.group else None
+    rows = Rows(
+        records.frame,
+        BinaryTarget(records.is_event.to_numpy()),
+        records.count.to_numpy(),
+        weight.to_numpy(),
+        group,
+        columns.get(options.date, "date") if options.date else None,
+        columns.get(options.exposure, "number").to_numpy() if options.exposure else None,
+        follow_up=records.follow_up,
+        person=persons(group, _id_codes(columns)),
+    )
+    if isinstance(split.folds, int):
+        return replace(rows, folds=split.folds)
+    return replace(rows, fold=columns.get(split.folds, "text").cat.codes.to_numpy(np.int64))
+
+
+def _id_codes(columns: Columns) -> Ints | None:
+    """Return a code for each row's id, or None if there are no ids or it is quick to see that none repeats."""
+    name = columns.options.id
+    if name is None or columns.is_distinct(name):
+        return None
+    kind: ColumnKind = "number" if _exact_numbers(columns, name) else "code"
+    if not columns.readable(name, kind):  # a sample's file may lack the ids
+        return None
+    ids = columns.get(name, kind)
+    if kind == "number" and not _has_repeats(ids):
+        return None
+    return _codes(ids)
+
+
+def _has_repeats(numbers: pd.Series) -> bool:
+    """Return whether any number occurs twice. Sorting numbers is several times quicker than hashing them."""
+    ascending = np.sort(numbers.to_numpy())
+    return bool((ascending[1:] == ascending[:-1]).any())
+
+
+def _exact_numbers(columns: Columns, name: str) -> bool:
+    """Return whether a column of ids can be read as numbers, which is quicker than text, without losing digits."""
+    try:
+        return columns.kind(name) == "number" and bool(columns.get(name, "number").abs().max() < 2**53)
+    except InputError:
+        return False
+
+
+def _codes(names: pd.Series) -> Ints:
+    """Return a code for each row's name. A row without a name gets a code of its own."""
+    if names.dtype == "str":
+        names = names.mask(names.str.lower().isin(MISSING_NUMBERS))
+    codes, _ = pd.factorize(names)
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)

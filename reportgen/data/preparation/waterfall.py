@@ -1,0 +1,118 @@
+"""Leaves out the rows that cannot be used, and counts the cases and events that each step removes."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.censoring import untimed
+from reportgen.data.lost_cases import Gap, describe_gap
+from reportgen.data.needs import Needs, ScoreColumn
+from reportgen.data.options import ColumnUse, SplitOptions
+from reportgen.data.preparation.records import Records
+from reportgen.data.rows import ColumnLabels, WaterfallStep
+from reportgen.errors import input_error
+from reportgen.options import key_path
+from reportgen.stats.estimates import Bools
+from reportgen.wording import say
+
+
+class Waterfall:
+    """Tracks which rows are still kept, with a line for each step that removed some."""
+
+    def __init__(self, records: Records) -> None:
+        self._records, self._labels = records, ColumnLabels(records.columns.options.labels)
+        self._events = records.count * records.is_event
+        self._gaps: list[Gap] = []
+        self.kept = records.count > 0
+        cases, events = self._totals(self.kept)
+        # The readers have already removed these rows.
+        footer_rows = sum(sheet.footer_rows for sheet in records.columns.sheets)
+        self.steps = [WaterfallStep(say("{Cases} read"), None, None, cases + footer_rows, events)]
+        if footer_rows:
+            self.steps.append(WaterfallStep("Totals and notes", footer_rows, 0, cases, events))
+
+    def _totals(self, rows: pd.Series) -> tuple[int, int]:
+        return round(self._records.count[rows].sum()), round(self._events[rows].sum())
+
+    def drop(self, reason: str, rows: pd.Series, always_shown: bool = False) -> None:
+        """Remove these rows. The step gets a line only if it removes any, or is `always_shown`."""
+        removed = self.kept & rows
+        if always_shown or removed.any():
+            self.kept = self.kept & ~rows
+            self.steps.append(WaterfallStep(reason, *self._totals(removed), *self._totals(self.kept)))
+
+    def _drop_lacking(self, lacking: str, rows: pd.Series, has_outcomes: bool = True) -> None:
+        """Remove the rows that lack a value, and remember them for a comparison with the rest."""
+        if (removed := self.kept & rows).any():
+            self._gaps.append(Gap(lacking, removed.to_numpy(), has_outcomes))
+            self.drop(f"No {lacking}", rows)
+
+    def drop_exclusions(self) -> None:
+        """Apply the spec's [[data.exclude]] tables, in order."""
+        columns = self._records.columns
+        for index, exclusion in enumerate(columns.options.exclude):
+            matches = columns.formula(key_path("data", "exclude", index, "where"), exclusion.where).matches()
+            self.drop(exclusion.reason, matches, always_shown=True)
+
+    def drop_missing_outcomes(self) -> None:
+        """Remove the rows without an outcome or a follow-up time, and check the outcome labels of the rest."""
+        records = self._records
+        self._drop_lacking("outcome", records.has_outcome & records.outcome.labels.isna(), has_outcomes=False)
+        if records.follow_up:
+            no_time = untimed(records.follow_up, records.columns, self.kept & records.has_outcome)
+            self._drop_lacking("follow-up time", no_time)
+        if self.kept.any():
+            records.outcome.check(self.kept & records.has_outcome)
+
+    def drop_missing_scores(self, scores: list[ScoreColumn]) -> None:
+        """Remove the rows without a score, and refuse a score that is out of its range."""
+        records = self._records
+        for score in scores:
+            values = records.frame[score.use.slot]
+            if (outside := self.kept & ((values < score.least) | (values > score.most))).any():
+                raise records.columns.refuse(score.use.name, outside, score.advice)
+            self._drop_lacking(f"score ({self._labels(score.use.name)})", values.isna())
+
+    def drop_unassigned(self, split: SplitOptions, split_values: pd.Series | None) -> None:
+        """Remove the rows that lack the date or label by which the split assigns them."""
+        records = self._records
+        if split_values is not None and split.kind == "time":
+            self._drop_lacking("date", split_values.isna() & records.in_main)
+        elif split_values is not None:
+            self.drop("In no sample", split_values.isna() & records.in_main)
+
+    def drop_incomplete(self, features: list[ColumnUse]) -> None:
+        """Remove the rows that lack a feature, if the spec asks for complete cases."""
+        if self._records.columns.options.complete_cases:
+            incomplete = self._records.frame[[use.slot for use in features]].isna().any(axis=1)
+            self.drop("A feature is missing", incomplete, always_shown=True)
+
+    def check_rows_remain(self) -> None:
+        """Refuse the data if no row is left for the split."""
+        if not (self.kept.to_numpy() & self._records.in_main).any():
+            steps = "; ".join(f"{step.step}: {step.removed:,}" for step in self.steps[1:] if step.removed)
+            raise input_error(
+                "data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples]."
+            )
+
+    @property
+    def has_gaps(self) -> bool:
+        """Return whether any row was removed because it lacks a value."""
+        return bool(self._gaps)
+
+    @property
+    def lost_scores(self) -> bool:
+        """Return whether any row was removed because it lacks a score."""
+        return any(gap.lacking.startswith("score") for gap in self._gaps)
+
+    def describe_gaps(self, needs: Needs, sample_rows: dict[str, Bools]) -> list[str]:
+        """Return a warning for each step that lost a material share of the cases to a missing value."""
+        records, kept = self._records, self.kept.to_numpy()
+        compared = [*needs.described, *(use.name for use in needs.features if use.slot == use.name)]
+        features = pd.DataFrame({self._labels(name): records.frame[name] for name in compared}, copy=False)
+        arrays = records.count.to_numpy(), records.is_event.to_numpy(), records.has_outcome.to_numpy()
+        eligible = np.any([kept, *(gap.rows for gap in self._gaps)], axis=0)
+        warnings: list[str] = []
+        for gap in self._gaps:
+            if warning := describe_gap(gap, kept, eligible, *arrays, sample_rows, features, further=bool(warnings)):
+                warnings.append(warning)
+        return warnings

@@ -1,0 +1,90 @@
+"""Makes the named samples: those of the split, and one for each [samples] table."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.data.censoring import weighted_for_censoring
+from reportgen.data.labels import name_key
+from reportgen.data.options import MOST_FOLDS, SampleOptions, SplitOptions
+from reportgen.data.preparation.records import Records
+from reportgen.data.rows import Rows, Sample
+from reportgen.data.splits import divide
+from reportgen.errors import input_error, quote
+from reportgen.stats.estimates import Bools
+from reportgen.wording import counted
+
+
+class Samples(NamedTuple):
+    """Holds the samples, with the same meanings as the fields of `Dataset`."""
+
+    by_name: dict[str, Sample]
+    training: str | None
+    pooled: Sample | None
+
+
+class SamplePlan(NamedTuple):
+    """Says how the rows are to be divided into samples."""
+
+    split: SplitOptions
+    split_values: pd.Series | None  # each row's date or label, if a column decides the split
+    further: Mapping[str, SampleOptions]  # the [samples] tables
+    fitting: bool
+    pooling: bool  # the spec asked for no split, so existing models are judged on the split's samples together
+
+    def assemble(self, rows: Rows, records: Records, kept: Bools, jointly_scored: bool, seed: int) -> Samples:
+        """Divide the kept rows into samples, each weighted for its own censoring."""
+        main = np.flatnonzero(kept & records.in_main)
+        main_rows = rows.take(main)
+        values = None if self.split_values is None else self.split_values.iloc[main]
+        parts, training = divide(main_rows, values, self.split, self.fitting, seed)
+        if training and isinstance(self.split.folds, str):
+            _check_folds(parts[training], self.split.folds)
+        titles = {"train": "training", "all": "all other" if self.further else "all"}
+        if jointly_scored:
+            titles["all"] = "jointly scored"
+        samples = {name: Sample(name, titles.get(name, name), part) for name, part in parts.items()}
+        for index, (name, options) in enumerate(self.further.items()):
+            self._check_name_is_free(name, list(samples))
+            if not (members := kept & (records.sample_index == index)).any():
+                raise input_error(f"samples.{name}", "the sample is empty: no row matches it, or all were excluded.")
+            samples[name] = Sample(name, options.title or name, rows.take(np.flatnonzero(members)), options.outcomes)
+        samples = {name: weighted_for_censoring(sample) for name, sample in samples.items()}
+        pooled = weighted_for_censoring(Sample("all", titles["all"], main_rows)) if self.pooling else None
+        return Samples(samples, training, pooled)
+
+    def _check_name_is_free(self, name: str, taken: list[str]) -> None:
+        if name_key(name) in map(name_key, taken) or (self.pooling and name_key(name) == "all"):
+            raise input_error(
+                f"samples.{name}", f"the split already makes a sample called {quote(name)}; choose another name."
+            )
+
+    def rows_before_exclusions(self, records: Records) -> dict[str, Bools]:
+        """Return the rows that each sample would hold if none were dropped, as far as the spec decides that."""
+        values, in_main = self.split_values, records.in_main
+        rows = {
+            f"the {options.title or name} sample": records.sample_index == index
+            for index, (name, options) in enumerate(self.further.items())
+        }
+        if values is not None and self.split.kind == "time":
+            later = (values >= pd.Timestamp(str(self.split.test_from))).to_numpy()
+            rows |= {"the training sample": in_main & ~later, "the test sample": in_main & later}
+        elif values is not None:
+            labels = values.cat.remove_unused_categories().cat.categories
+            rows |= {f"the {label} sample": in_main & (values == label).to_numpy() for label in labels}
+        return rows
+
+
+def _check_folds(training: Rows, name: str) -> None:
+    """Refuse a column of folds that is empty for a training row, or has too few or too many labels."""
+    labels = np.unique(np.asarray(training.fold))
+    if labels[0] < 0:
+        blank = counted(training.cases_where(training.fold == -1), "training case")
+        raise input_error("split.folds", f"the column {quote(name)} is empty for {blank}; each needs a fold.")
+    if not 2 <= len(labels) <= MOST_FOLDS:
+        found = counted(len(labels), "label")
+        raise input_error(
+            "split.folds", f"the column {quote(name)} has {found} in training rows; allowed: 2 to {MOST_FOLDS:,}."
+        )

@@ -1,0 +1,1 @@
+"""Gives a column its type, and makes it consistent across files."""
