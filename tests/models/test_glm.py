@@ -16,7 +16,7 @@ from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
 from reportgen.models.common.linear.binomial import Regression
 from reportgen.models.glm import diagnostics
-from reportgen.models.glm.nested import least_rises, rough_refits
+from reportgen.models.glm.shortcuts import least_rises, rough_refits
 from reportgen.stats import newton
 from reportgen.stats.splines import curved_columns
 

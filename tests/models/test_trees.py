@@ -17,6 +17,7 @@ from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
 from reportgen.exhibits import TreeDiagram
 from reportgen.models.c45 import C45
+from reportgen.models.common.trees.importance import tree_importance
 from reportgen.models.tree.model import Cart
 from reportgen.render.charts.tree_diagram import WIDTH, draw_tree
 from reportgen.stats.trees.c45 import pessimistic_errors
@@ -55,6 +56,15 @@ def test_the_root_takes_the_best_of_all_splits(split, seed):
     frame = pd.DataFrame({"x": x, "level": pd.Categorical(level)})
     model = Cart(split=split, max_depth=1, min_leaf=1, surrogates=0, prune="none", cp=0)
     assert model.fit(as_rows(frame, y, weight), list(frame), 1).tree.importance().sum() == approx(best)
+
+
+@pytest.mark.parametrize("features", [["x", "kind"], []])
+def test_features_are_ranked_by_the_importance_in_an_unpruned_tree(features):
+    frame = cases(600).astype({"kind": "category"})
+    training = as_rows(frame, frame.y, 1.0 + np.arange(600) % 3)
+    model = Cart(max_depth=5, cp=0.0, prune="none", split="entropy", surrogates=0)
+    importance = model.fit(training, features, 1).tree.importance()
+    assert tree_importance(training, features, 5) == approx(importance / importance.sum())
 
 
 def test_cross_validated_deviance_is_that_of_refitting_by_hand():

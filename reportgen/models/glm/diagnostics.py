@@ -11,8 +11,8 @@ from reportgen.draft import Row
 from reportgen.features.encoding import Numeric
 from reportgen.models.common.linear.binomial import BinomialFit, Regression, Solution
 from reportgen.models.common.linear.design import design_matrix
+from reportgen.models.common.linear.nested import RatioTest, ratio_test, refit_without
 from reportgen.models.glm.formula import EncodedFeature, Formula, Spline
-from reportgen.models.glm.nested import RatioTest, ratio_test, refit_without
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.links import Link
 from reportgen.stats.newton import inverse

@@ -12,13 +12,12 @@ import pandas as pd
 from reportgen.data.labels import find_label, name_key
 from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.features.encoding import Categorical, Encoding, Numeric, Term
-from reportgen.models.common.linear.design import check_size
+from reportgen.models.common.linear.design import TIMES, check_size
 from reportgen.options import Label
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.splines import curved_columns, place_knots
 
 EncodedFeature = Numeric | Categorical
-TIMES = " × "
 
 
 @dataclass(frozen=True)

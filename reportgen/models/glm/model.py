@@ -13,6 +13,7 @@ from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among, quote
 from reportgen.features.encoding import Categorical
 from reportgen.models.base import FitContext, FittedModel
+from reportgen.models.common.capabilities import LikelihoodFit
 from reportgen.models.common.folds import in_several_folds
 from reportgen.models.common.linear.binomial import BinomialFit, Regression
 from reportgen.models.common.linear.design import design_matrix, linear_predictor
@@ -48,6 +49,7 @@ class Glm(FittedModel):
     """A generalised linear model of the probability of the event."""
 
     measures = MEASURES
+    has_likelihood = True
 
     link: Link = "logit"
     """The link function. "logit" is logistic regression."""
@@ -128,6 +130,14 @@ class FittedGlm:
     def predict(self, frame: pd.DataFrame) -> Floats:
         coefficients = self.fit.coefficients
         return probability(self.options.link, linear_predictor(self.formula, frame, coefficients[1:], coefficients[0]))
+
+    def kept_terms(self) -> list[str]:
+        """Return the names of the effects that backward elimination kept."""
+        return [effect.name for effect in self.formula.effects]
+
+    def likelihood_fit(self) -> LikelihoodFit:
+        """Return what a likelihood-ratio test against another model needs."""
+        return LikelihoodFit(self.options.link, self.formula, self.fit, self.selection is not None)
 
     def describe(self, draft: Draft, setting: FitContext) -> None:
         describe_glm(self, draft, setting)

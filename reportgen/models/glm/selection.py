@@ -12,8 +12,9 @@ from reportgen.data.rows import Rows
 from reportgen.models.base import CannotFit
 from reportgen.models.common.linear.binomial import Solution
 from reportgen.models.common.linear.design import linear_predictors
+from reportgen.models.common.linear.nested import design_effect, refit_without
 from reportgen.models.glm.formula import Effect, Formula
-from reportgen.models.glm.nested import design_effect, least_rises, refit_without, rough_refits
+from reportgen.models.glm.shortcuts import least_rises, rough_refits
 from reportgen.stats import discrimination
 from reportgen.stats.areas import areas
 from reportgen.stats.estimates import Bools, Floats, Ints

@@ -13,6 +13,7 @@ from reportgen.stats.estimates import Floats
 MOST_TERMS = 2000
 MOST_CELLS = 500_000_000
 INTERCEPT = Term("(Intercept)")
+TIMES = " × "  # joins the factors of an interaction in its name
 
 
 class Basis(Protocol):

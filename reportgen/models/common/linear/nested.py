@@ -1,0 +1,53 @@
+"""Refits a binomial GLM without some of its columns, and tests the smaller fit against the larger."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.models.common.linear.binomial import Solution
+from reportgen.stats.estimates import Bools, chi_square_p
+from reportgen.stats.newton import inverse
+
+
+class RatioTest(NamedTuple):
+    """A chi-square statistic with its degrees of freedom."""
+
+    df: int
+    chi_square: float
+
+    @property
+    def p_value(self) -> float:
+        return chi_square_p(self.chi_square, self.df)
+
+
+def refit_without(larger: Solution, dropped: Bools, rough: bool = False) -> Solution:
+    """Fit the regression again without the columns that `dropped` flags.
+
+    Newton's method starts where it would end if the log-likelihood were quadratic.
+    """
+    guess, removed = None, dropped[larger.kept]
+    if larger.maximum.converged:
+        guess, naive = larger.coefficients, larger.uncertainty.naive
+        if removed.any():
+            guess[larger.kept] -= naive[:, removed] @ inverse(naive[removed][:, removed]) @ guess[larger.kept[removed]]
+    return larger.regression.fit(larger.columns[~dropped[larger.columns]], guess, rough)
+
+
+def design_effect(larger: Solution, tested: Bools) -> float:
+    """Return the mean factor by which unequal weights inflate a chi-square (Rao and Scott).
+
+    `tested` flags the columns under test, among those that are not aliased.
+    """
+    if larger.regression.count is None or not tested.any():
+        return 1
+    naive, covariance = larger.uncertainty.naive, larger.uncertainty.covariance
+    return float(np.trace(inverse(naive[tested][:, tested]) @ covariance[tested][:, tested]) / tested.sum())
+
+
+def ratio_test(larger: Solution, smaller: Solution) -> RatioTest:
+    """Return the likelihood-ratio test of the smaller fit. The statistic is NaN unless both fits converged."""
+    df, removed = len(larger.kept) - len(smaller.kept), ~np.isin(larger.kept, smaller.kept)
+    if df == 0 or not (larger.maximum.converged and smaller.maximum.converged):
+        return RatioTest(df, math.nan)
+    return RatioTest(df, max(smaller.deviance - larger.deviance, 0) / design_effect(larger, removed))
