@@ -16,7 +16,6 @@ from reportgen.evaluations.common.catalogue import with_interval
 from reportgen.evaluations.common.model_view import Explanation, Feature, ModelView, with_columns
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, Where
-from reportgen.models.base import FittedModel
 from reportgen.models.common.fit_options import TuneBy
 from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate, Floats, undefined
@@ -81,7 +80,7 @@ class Importance(Explanation):
         training = pipeline.narrowed(evidence.dataset.reference.rows)
         samples = [_cases(model_view, pipeline.narrowed(each.sample.rows), self.max_rows, seed) for each in scored]
         before = [self._loss(model_view.output(cases.frame), cases) for cases in samples]
-        refitting = self.refit and isinstance(model_view.fitted.model, FittedModel)
+        refitting = self.refit and model_view.fitted.model.trained_here
 
         def shuffled(feature: Feature) -> list[dict[str, Estimate]]:
             pairs = zip(samples, before, strict=True)

@@ -11,10 +11,10 @@ from reportgen.evaluations.base import Evaluation, PairingT
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.exhibits import MODEL, TableView, column
 from reportgen.models.base import CannotFit
+from reportgen.models.common.capabilities import HasLikelihood, LikelihoodFit
 from reportgen.models.common.linear.binomial import Regression
 from reportgen.models.common.linear.design import check_size, design_matrix
-from reportgen.models.glm import FittedGlm, Glm
-from reportgen.models.glm.nested import ratio_test, refit_without
+from reportgen.models.common.linear.nested import ratio_test, refit_without
 from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate
 from reportgen.wording import counted, number, say
@@ -32,7 +32,7 @@ class Nested(Evaluation):
     measures = {"nested_p": Measure(label="Likelihood-ratio p-value", format="p_value", range=(0, 1))}
 
     def unsuited(self, pairing: Pairing) -> str:
-        return "" if isinstance(pairing.pipeline.model, Glm) else "it is not a GLM"
+        return "" if pairing.pipeline.model.has_likelihood else "it is not a GLM"
 
     def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
         return [each for each in super().select(pairings) if each.training]
@@ -62,7 +62,7 @@ class Nested(Evaluation):
             )
         draft.lead = _lead(rows, {each.model: each.title for each in by_size})
         footnote = "A small p-value means that the added terms are needed."
-        if any(_glm(each).selection for each in by_size):
+        if any(_glm(each).selected for each in by_size):
             footnote += say(" Where backward elimination chose the terms on these {cases}, it is only a rough guide.")
         remarks = [column("remark", "", blank=True)] if any(row["remark"] for row in rows) else []
         draft.show(
@@ -83,23 +83,25 @@ class Nested(Evaluation):
         )
 
 
-def _glm(scored: Scored) -> FittedGlm:
-    assert isinstance(scored.fitted.predictor, FittedGlm)
-    return scored.fitted.predictor
+def _glm(scored: Scored) -> LikelihoodFit:
+    assert isinstance(scored.fitted.predictor, HasLikelihood)
+    return scored.fitted.predictor.likelihood_fit()
 
 
 def _tested(smaller: Scored, larger: Scored) -> list[Row]:
     """Return the pair's table row in a list, or an empty list if the models are not nested."""
     small, large, rows = _glm(smaller), _glm(larger), larger.fitted.rows
     rank = (~large.fit.aliased).sum()
-    same = small.options.link == large.options.link and small.options.balance == large.options.balance
+    # Balancing changes the rows that a model learns from, or their weights.
+    theirs = smaller.fitted.rows
+    same = small.link == large.link and theirs.frame.index.equals(rows.frame.index) and (theirs.mass == rows.mass).all()
     if not same or (~small.fit.aliased).sum() == rank:
         return []
-    width = len(small.formula.owners)
-    check_size(len(rows.count), width + len(large.formula.terms))
+    width = 1 + len(small.basis.terms)
+    check_size(len(rows.count), width + len(large.basis.terms))
     # With the smaller model's columns first, those of the larger that survive aliasing are what it adds.
-    designs = design_matrix(small.formula, smaller.fitted.rows.frame), design_matrix(large.formula, rows.frame, False)
-    regression = Regression.of(np.hstack(designs), rows, large.options.link)
+    designs = design_matrix(small.basis, smaller.fitted.rows.frame), design_matrix(large.basis, rows.frame, False)
+    regression = Regression.of(np.hstack(designs), rows, large.link)
     columns = np.arange(len(regression.values))
     if len(regression.estimable(columns)) != rank:
         return []

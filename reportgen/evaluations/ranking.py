@@ -11,9 +11,10 @@ from pydantic import Field
 from reportgen.data.rows import Dataset, Sample
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems
+from reportgen.evaluations.common.chart_parts import DIAGONAL
 from reportgen.evaluations.common.feature_review import FeatureReview
 from reportgen.evaluations.evidence import Evidence, Pairing
-from reportgen.exhibits import Axis, Cell, Chart, Guide, Layer, Panel, TableView, column
+from reportgen.exhibits import Axis, Cell, Chart, Layer, Panel, TableView, column
 from reportgen.features.strength import Univariate, stacked
 from reportgen.models.common.top_features import Merit
 from reportgen.pipeline.selection import WORDS, best_first, merits
@@ -176,7 +177,7 @@ def _roc_chart(draft: Draft, features: list[Univariate], dataset: Dataset) -> Ch
         x=Axis(label=say("{Non_events} flagged"), low=0, high=1),
         y=Axis(label=say("{Events} flagged"), low=0, high=1),
         layers=[Layer(mark="line", table=curves, where={"feature": drawn}, x="fpr", y="tpr", by="label")],
-        guides=[Guide(label="No model", points=[(0, 0), (1, 1)])],
+        guides=[DIAGONAL],
     )
     return Chart(caption="ROC curves of the strongest features", basis=dataset.reference.basis, panels=[panel])
 

@@ -12,6 +12,7 @@ from reportgen.data.labels import name_key
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
+from reportgen.models.common.capabilities import HasTrees, TreeEnsemble
 from reportgen.options import NonEmptyList
 from reportgen.pipeline.fitting import Fitted
 from reportgen.stats.estimates import Floats, logit
@@ -60,14 +61,19 @@ class ModelView:
         ends = (inside.min(initial=NEARLY_NEVER), inside.max(initial=1 - NEARLY_NEVER))
         return cls(fitted, list(features.values()), ends)
 
+    @property
+    def tree_ensemble(self) -> TreeEnsemble | None:
+        """The trees behind the model, if the shap package can read them."""
+        predictor = self.fitted.predictor
+        return predictor.tree_ensemble() if isinstance(predictor, HasTrees) else None
+
     def read(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the frame's columns that the model reads."""
         return frame[[slot for feature in self.features for slot in feature.slots]]
 
     def parallel_map(self, task: Callable[[Item], Result], items: Iterable[Item], doing: str) -> list[Result]:
         """Run the task on each item, on workers unless the model is an object that may not survive pickling."""
-        live = getattr(self.fitted.predictor, "live", False)
-        with working(jobs=1, cache=False) if live else nullcontext():
+        with nullcontext() if self.fitted.model.runs_in_workers else working(jobs=1, cache=False):
             return spread(task, items, doing)
 
     def output(self, frame: pd.DataFrame, scale: OutputScale = "probability") -> Floats:

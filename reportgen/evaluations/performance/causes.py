@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.data.cases import row_hashes
 from reportgen.disclosure import FEW_CASES
 from reportgen.errors import InputError
+from reportgen.evaluations.common.extremes import slope_without_extremes
 from reportgen.evaluations.common.feature_summary import FeatureSummary
 from reportgen.evaluations.common.leakage import (
     DETERMINES,
@@ -21,8 +22,7 @@ from reportgen.evaluations.evidence import Scored
 from reportgen.features.strength import Univariate
 from reportgen.models.base import FittedModel
 from reportgen.stats import calibration, discrimination, influential
-from reportgen.stats.estimates import Bools, Estimate
-from reportgen.stats.recalibration import recalibrate
+from reportgen.stats.estimates import Bools
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, join_words, number, say
 
@@ -30,7 +30,7 @@ from reportgen.wording import counted, join_words, number, say
 OVERFIT_GINI_FALL, OVERFIT_AUC_GAP = 0.4, 0.1
 ONE_PERCENT_Z = 2.326
 # The changes that a few cases must make before they are named.
-SLOPE_CHANGE, AUC_CHANGE, LOG_RATIO_CHANGE = 0.2, 0.03, 0.2
+AUC_CHANGE, LOG_RATIO_CHANGE = 0.03, 0.2
 NEARLY_GUESSING = 0.15  # how far below one half an AUC may lie by chance alone
 MOST_NAMED = 3
 FAR_OFF = 3  # the factor by which the whole interval of observed / expected must miss 1
@@ -243,18 +243,6 @@ def _mended_without(scored: Scored, outlying: Bools) -> bool:
         return False
     table = ScoreTable.of(refitted.predict(rows.frame), rows.outcome, rows.count, rows.weight)
     return discrimination.auc(table).value - scored.estimate(discrimination.auc).value > AUC_CHANGE
-
-
-def slope_without_extremes(scored: Scored) -> tuple[Bools, Estimate] | None:
-    """Return the few rows with extreme predictions and the slope without them, if they cause its departure from 1."""
-    if scored.table.probability is None or not abs((slope := scored.recalibration.slope.value) - 1) > SLOPE_CHANGE:
-        return None
-    extreme = influential.extreme_predictions(scored.table)
-    if not extreme.any():
-        return None
-    without = recalibrate(influential.without_scores(scored.table, extreme)).slope
-    mended = abs(without.value - 1) < abs(slope - 1) / 2 and abs(without.value - slope) > SLOPE_CHANGE
-    return (extreme[scored.table.place], without) if mended else None
 
 
 def _few_cases_set_the_slope(scored: Scored) -> str:

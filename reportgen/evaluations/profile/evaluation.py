@@ -138,7 +138,7 @@ class Profile(FeatureReview):
         draft.lead = _lead(features, found, rows)
         if features:
             draft.show(self._table(draft, features, basis))
-        if not self._standard:
+        if not self.in_standard_pack:
             self._show_pairs(draft, associations, rows, evidence, basis)
 
     def _table(self, draft: Draft, features: list[FeatureSummary], basis: str) -> TableView:
@@ -163,7 +163,7 @@ class Profile(FeatureReview):
                 "Bars show the distribution of {non_events} in grey and of {events} in colour, from low "
                 "values to high. An AUC under 0.5 means that lower values are riskier."
             ),
-            most_rows=BRIEF_ROWS if self._standard else self.top,
+            most_rows=BRIEF_ROWS if self.in_standard_pack else self.top,
         )
 
     def _show_pairs(self, draft: Draft, associations: Associations, rows: Rows, evidence: Evidence, basis: str) -> None:

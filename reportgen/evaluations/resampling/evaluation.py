@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from reportgen.data.labels import name_key
-from reportgen.draft import Draft
+from reportgen.draft import Draft, Row
 from reportgen.errors import Problems
 from reportgen.evaluations.base import Evaluation, PairingT
-from reportgen.evaluations.common.resampled import RESAMPLED, resampled
+from reportgen.evaluations.common.resampled import RESAMPLED, corrected_rows, resampled
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.evaluations.resampling.refits import bootstrap, cross_validate
 from reportgen.evaluations.resampling.section import MEASURES, ResamplingResult, describe_resampling
@@ -81,6 +81,10 @@ class Resampling(Evaluation):
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         describe_resampling([self._resample(each, evidence.seed) for each in evidence.scored], draft)
+
+    def corrected_rows(self, draft: Draft) -> dict[str, Row]:
+        """Return each model's corrected headline figures."""
+        return corrected_rows(draft.metrics)
 
     def _resample(self, scored: Scored, seed: int) -> ResamplingResult:
         """Run the bootstrap, and cross-validation if it is asked for or the bootstrap is in doubt."""

@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.data.folds import fold_indices, with_folds, with_new_folds
 from reportgen.data.rows import Rows
 from reportgen.errors import InputError
-from reportgen.models.glm import FittedGlm
+from reportgen.models.common.capabilities import SelectsTerms
 from reportgen.pipeline.fitting import Fitted, Pipeline
 from reportgen.stats import discrimination
 from reportgen.stats.estimates import Estimate, Floats, undefined
@@ -110,9 +110,7 @@ def fit_resample(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> B
 
 def kept_terms(fitted: Fitted) -> list[str]:
     """Return the names of the terms that the fit kept."""
-    if isinstance(fitted.predictor, FittedGlm):
-        return [effect.name for effect in fitted.predictor.formula.effects]
-    return fitted.features
+    return fitted.predictor.kept_terms() if isinstance(fitted.predictor, SelectsTerms) else fitted.features
 
 
 def _refitted(pipeline: Pipeline, rows: Rows, seed: int) -> Fitted | None:

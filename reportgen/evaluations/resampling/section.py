@@ -12,7 +12,7 @@ from reportgen.evaluations.common.resampled import RESAMPLED
 from reportgen.evaluations.evidence import Scored
 from reportgen.evaluations.resampling.refits import Bootstrap, CrossValidation, kept_terms
 from reportgen.exhibits import MODEL, TableView, column
-from reportgen.models.glm.formula import TIMES
+from reportgen.models.common.linear.design import TIMES
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.optimism import RANGES
 from reportgen.wording import counted, fill_terms, number, number_range, say

@@ -17,7 +17,7 @@ from reportgen.evaluations.common.value_grids import ValueGrid
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.evaluations.shap.example_cases import ExampleCase, find_case, typical_cases
 from reportgen.evaluations.shap.section import Explained, ShapLayout, describe_shap
-from reportgen.evaluations.shap.shap_values import AVERAGED_TREES, Explainer, ShapValues, tree_model
+from reportgen.evaluations.shap.shap_values import Explainer, ShapValues
 from reportgen.options import Distinct, NonEmptyList
 from reportgen.results import Measure
 from reportgen.stats.estimates import Ints
@@ -153,19 +153,19 @@ class Shap(Explanation):
         size, found = len(explainer.model_view.features), list[ShapValues]()
         usual = max(self.coalitions or (2**size if size <= ENUMERATED else 130 + 4 * size), 3 * size)
         least, most = (self.background,) * 2 if self.background else BACKGROUND
-        by_trees = self.explainer == "auto" and tree_model(explainer.model_view) is not None
+        ensemble = explainer.model_view.tree_ensemble if self.explainer == "auto" else None
         efforts = [
             (usual, least, min(max(PREDICTIONS_PER_CASE // usual, least), most)),
             (max(usual, EXAMPLE_COALITIONS), most, most),
         ]
         for cases, (coalitions, for_trees, for_kernel) in zip(parts, efforts, strict=False):
-            values = explainer.trees(cases, backgrounds.of_size(for_trees)) if by_trees else None
+            values = explainer.trees(ensemble, cases, backgrounds.of_size(for_trees)) if ensemble else None
             found.append(values or explainer.kernel(cases, backgrounds.of_size(for_kernel), coalitions))
         return found
 
 
 def _natural_scale(model_view: ModelView, scored: Scored) -> OutputScale:
     """Return the scale to explain on. A forest averages probabilities, so its explainer is exact only on those."""
-    kind = type(tree_model(model_view)).__name__
-    averaged = kind.startswith(AVERAGED_TREES)
+    ensemble = model_view.tree_ensemble
+    averaged = ensemble is not None and ensemble.scale == "probability"
     return "probability" if averaged or scored.table.p.min() == 0 else "logit"

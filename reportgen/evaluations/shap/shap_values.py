@@ -14,14 +14,13 @@ from reportgen.disclosure import private
 from reportgen.errors import input_error
 from reportgen.evaluations.common.background import WeightedCases
 from reportgen.evaluations.common.model_view import ModelView, OutputScale, with_columns
+from reportgen.models.common.capabilities import TreeEnsemble
 from reportgen.pipeline.selection import with_bins
 from reportgen.stats.estimates import Bools, Floats, logistic
 
 BLOCK = 25_000  # rows that are predicted together
 BATCH = 25  # cases that share a draw of coalitions
 PROBES = 300
-TREE_LIBRARIES = ("sklearn.ensemble", "sklearn.tree", "xgboost", "lightgbm", "catboost")
-AVERAGED_TREES = ("RandomForest", "ExtraTree", "DecisionTree")
 MOST_NODES = 2**15 - 1  # shap's interventional algorithm numbers a tree's nodes with 16 bits
 TOLERANCE = 1e-4  # trees are explained in single precision, and imported models often predict in it
 SMALL_STEP = 1e-7
@@ -103,19 +102,19 @@ class Explainer:
             gaps[(np.abs(output) > 13) & (np.abs(logistic(sums) - self.model_view.output(cases)) < 1e-12)] = 0
         return float(gaps.max())
 
-    def trees(self, cases: pd.DataFrame, background: WeightedCases) -> ShapValues | None:
+    def trees(self, ensemble: TreeEnsemble, cases: pd.DataFrame, background: WeightedCases) -> ShapValues | None:
         """Explain an ensemble that the package can read. Return None unless the output is linear in the trees' own."""
         from shap import TreeExplainer, maskers
 
         if np.ptp(background.share):  # it cannot weight them
             return None
-        owned = self._owned_inputs(pd.concat([cases, background.frame]))
+        owned = self._owned_inputs(ensemble, pd.concat([cases, background.frame]))
         if owned.sum(axis=1).max() > 1:  # an input that is made of several features has no one owner
             return None
-        inputs, others = (_single_precision(self._tree_inputs(each)) for each in (cases, background.frame))
+        inputs, others = (_single_precision(self._tree_inputs(ensemble, each)) for each in (cases, background.frame))
         with _reporting_failure(self.model_view), warnings.catch_warnings(action="ignore"):
             masker = maskers.Independent(others, max_samples=len(others))
-            explainer = TreeExplainer(tree_model(self.model_view), masker, feature_perturbation="interventional")
+            explainer = TreeExplainer(ensemble.estimator, masker, feature_perturbation="interventional")
             if explainer.model.children_left.shape[1] > MOST_NODES:
                 return None
             # It would round thresholds to single precision, and so send a value just above one the wrong way.
@@ -146,13 +145,14 @@ class Explainer:
         stretch = slope * (fitted.adjust((average + steps).clip(0, 1)) - base) / steps
         return ShapValues(stretch[:, None] * values, base, "tree", False, len(background.frame), stretched=True)
 
-    def _tree_inputs(self, frame: pd.DataFrame) -> Floats:
-        fitted: Any = self.model_view.fitted
-        return np.asarray(fitted.predictor.final_inputs(with_bins(frame, fitted.bins)), dtype=float)
+    def _tree_inputs(self, ensemble: TreeEnsemble, frame: pd.DataFrame) -> Floats:
+        return ensemble.inputs(with_bins(frame, self.model_view.fitted.bins))
 
-    def _owned_inputs(self, cases: pd.DataFrame) -> Bools:
+    def _owned_inputs(self, ensemble: TreeEnsemble, cases: pd.DataFrame) -> Bools:
         """Return which features change each input of the trees. A category may have many indicators."""
-        inputs = (np.nan_to_num(self._tree_inputs(each), nan=np.pi) for each in self._swapped(cases, cases.iloc[:1]))
+        inputs = (
+            np.nan_to_num(self._tree_inputs(ensemble, each), nan=np.pi) for each in self._swapped(cases, cases.iloc[:1])
+        )
         return np.column_stack([(each != each[0]).any(axis=0) for each in inputs])
 
     def kernel(self, cases: pd.DataFrame, background: WeightedCases, coalitions: int) -> ShapValues:
@@ -228,32 +228,6 @@ def _as_arrays(frame: pd.DataFrame) -> dict[Any, np.ndarray]:
 
 def _typed(plain: np.ndarray, dtype: Any) -> Any:
     return plain if dtype.kind == "f" else pd.Categorical.from_codes(plain, dtype=dtype, validate=False)
-
-
-def tree_model(model_view: ModelView) -> Any:
-    """Return the trees behind the model, if the package can read them. Its predictor then has `final_inputs`."""
-    model = getattr(model_view.fitted.predictor, "estimator", None)
-    return model if type(model).__module__.startswith(TREE_LIBRARIES) and _readable(model) else None
-
-
-def _readable(model: Any) -> bool:
-    """Return whether the interventional algorithm takes this model. It cannot follow splits on native categories."""
-    kind = type(model).__name__
-    if kind.startswith(AVERAGED_TREES):
-        return True
-    if len(getattr(model, "classes_", ())) > 2:
-        return False
-    if kind.startswith("GradientBoosting"):
-        return model.init is None
-    if kind.startswith("HistGradientBoosting"):
-        return model.is_categorical_ is None
-    if kind == "XGBClassifier":
-        return model.booster in (None, "gbtree") and "c" not in (model.get_booster().feature_types or [])
-    if kind == "LGBMClassifier":
-        return not model.booster_.pandas_categorical and not model.booster_.params.get("categorical_column")
-    if kind == "CatBoostClassifier":
-        return not model.get_cat_feature_indices() and model.get_all_params()["grow_policy"] == "SymmetricTree"
-    return False
 
 
 @contextmanager
