@@ -1,7 +1,7 @@
-"""What every kind of model provides."""
+"""The contract between a kind of model and the pipeline that fits it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar, Literal, Protocol, Self
@@ -10,12 +10,13 @@ import pandas as pd
 from pydantic import model_validator
 
 from reportgen.data.columns import Columns
+from reportgen.data.needs import ScoreColumn
 from reportgen.data.options import ColumnUse
-from reportgen.data.prepare import ScoreColumn
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among
-from reportgen.models.common.fit_options import Balancing, Recalibrate, TuneBy
+from reportgen.features.bins import Binner, Bins
+from reportgen.models.common.fit_options import Balance, Balancing, Recalibrate, TuneBy
 from reportgen.models.common.scale import Scale
 from reportgen.models.common.top_features import Top
 from reportgen.options import Distinct, NonEmptyList, Options, Probability, Thresholds, validate
@@ -23,45 +24,136 @@ from reportgen.options.report import Prose
 from reportgen.results import Measure, OutcomeType
 from reportgen.stats.estimates import Floats, Ints
 
-MOST_TRIALS = 200
+MOST_COMBINATIONS = 200  # that tuning may try
 
 
 class CannotFit(Exception):
-    """Says why, in the user's terms. The pipeline adds the model's key."""
+    """A model cannot be fitted to these rows. The message says why, and the pipeline adds the model's key."""
+
+
+class Features(list[str]):
+    """The list of feature names that `Model.fit` is given, which also knows the bins of the binned ones.
+
+    The bins were learned before any balancing. Most kinds need only the names, since the frame is already binned.
+
+    >>> features = Features(["age", "income"], bins={})
+    >>> features, features.bins
+    (['age', 'income'], {})
+    """
+
+    def __init__(self, names: Iterable[str], bins: Mapping[str, Bins]) -> None:
+        super().__init__(names)
+        self.bins = bins
+
+
+@dataclass(frozen=True)
+class FitSteps:
+    """The steps that the pipeline carries out around a model's own fit. The defaults mean that there are none.
+
+    Attributes:
+        listed: The columns and binnings that the spec lists for the model, or None for the default features.
+        ignore: The features to leave out.
+        top: The ranking that keeps only the best of those features.
+        balance: How the training rows are resampled.
+        correct_probabilities: Whether probabilities that balancing or averaging distort are corrected.
+        tune_by: The measure that chooses among `Model.candidates`, or None if nothing is tuned.
+    """
+
+    listed: list[str] | None = None
+    ignore: Sequence[str] = ()
+    top: Top | None = None
+    balance: Balance | None = None
+    correct_probabilities: bool = False
+    tune_by: TuneBy | None = None
 
 
 @dataclass(frozen=True)
 class FitContext:
-    """What a fitted model may need to know in order to describe itself."""
+    """What `Predictor.describe` is told about the fit that it describes.
+
+    Attributes:
+        name: The model's name in the spec, which its metrics carry.
+        title: The words to print for the model.
+        dataset: All the samples. Their frames hold the model's binned features too.
+        rows: The rows that the model learned from. Balancing makes them differ from the training sample's.
+        basis: A description of those rows, for an exhibit's `basis`.
+        adjust: Turns the predictor's own output into the risk that the pack judges, corrected and recalibrated.
+
+    A predictor uses it like this:
+
+    >>> from reportgen.wording import counted, say
+    >>> def describe(self, draft, context):
+    ...     size = counted(context.rows.cases, "case")
+    ...     draft.lead = say("{title} learned from {size}.", title=context.title, size=size)
+    """
 
     name: str
     title: str
-    dataset: Dataset  # its frames hold the model's binned features too
-    rows: Rows  # that it learned from, which balancing makes differ from the training sample's
-    basis: str  # of those rows, for captions
-    adjust: Callable[[Floats], Floats]  # from its own output to the pack's: corrected and recalibrated
+    dataset: Dataset
+    rows: Rows
+    basis: str
+    adjust: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
 class OwnData:
-    """The data as they were read, for an existing model that takes its own features from them."""
+    """The data as they were read, for an existing model that takes its own features from them.
+
+    Attributes:
+        columns: The columns of every source.
+        rows: The positions of the rows that are in some sample.
+        private: Those of the model's features that hold ids, names or dates.
+        barred: Those of its features that no model may use, each with the reason.
+    """
 
     columns: Columns
-    rows: Ints  # those that are in some sample
-    private: frozenset[str]  # its features that hold ids, names or dates
-    barred: dict[str, str]  # its features that no model may use, each with the reason
+    rows: Ints
+    private: frozenset[str]
+    barred: dict[str, str]
 
 
 class Predictor(Protocol):
-    def predict(self, frame: pd.DataFrame) -> Floats:
-        """Each row's risk on the model's `Scale`: higher is riskier."""
+    """The result of `Model.fit`. Any object with these two methods will do.
 
-    def describe(self, draft: Draft, setting: FitContext) -> None:
-        """Writes the model's own section."""
+    It is cached and sent to workers, so it must survive pickling, and should keep neither training rows nor the
+    model's title. `reportgen.models.common.capabilities` lists what else it may offer.
+
+    >>> import numpy as np
+    >>> from reportgen.wording import say
+    >>> class Constant:
+    ...     def predict(self, frame):
+    ...         return np.full(len(frame), 0.25)
+    ...
+    ...     def describe(self, draft, context):
+    ...         draft.lead = say("Every {case} gets the same probability.")
+    >>> Constant().predict(pd.DataFrame({"age": [30.0, 45.0]}))
+    array([0.25, 0.25])
+    """
+
+    def predict(self, frame: pd.DataFrame, /) -> Floats:
+        """Return each row's risk on the model's `Scale`, where higher is riskier.
+
+        The frame holds each feature as floats or as a pandas categorical. It may have missing values, and levels
+        that the training rows lacked.
+        """
+
+    def describe(self, draft: Draft, context: FitContext, /) -> None:
+        """Write the model's own section into the draft: its lead, exhibits, metrics and notes."""
 
 
 class Model(Options):
-    """A kind of model: its fields are its options in the spec."""
+    """The base of every kind of model. A kind's fields are its options in the spec, and its instances are frozen.
+
+    Extend this for an existing model, and `FittedModel` for one that learns from the training rows. Only `fit` must
+    be defined; every other hook has a default. The class variables declare what the kind can take and what it gives.
+
+    >>> class Rule(Model):
+    ...     takes_counts = False
+    ...     oldest: float = 65
+    >>> rule = Rule(oldest=70, title="Age rule")
+    >>> rule.oldest, rule.learns
+    (70.0, False)
+    """
 
     cache_ignores = ("title", "comment", "documented", "limits")
     outcome_types: ClassVar[tuple[OutcomeType, ...]] = ("binary",)
@@ -71,6 +163,7 @@ class Model(Options):
     cacheable: ClassVar[bool] = True  # its options and its package's source determine all that it does
     has_likelihood: ClassVar[bool] = False  # its predictor is a `HasLikelihood`, so nested models can be tested
     trained_here: ClassVar[bool] = False  # it is fitted to the training rows, and is not an existing model
+    bins_every_feature: ClassVar[bool] = False  # even a column for which the spec has no binning
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that its section publishes
 
     title: str | None = None
@@ -86,40 +179,165 @@ class Model(Options):
     recalibrate: Recalibrate | None = None
     """Refits its probabilities to the training rows' outcomes, out of fold if the model is fitted there too."""
 
-    @property
-    def learns(self) -> bool:
-        """Whether it needs training rows, and is in-sample on them."""
-        return self.recalibrate is not None
+    def fit(self, rows: Rows, features: Features, seed: int, /) -> Predictor:
+        """Learn from the rows, and return the predictor. Every kind defines this.
 
-    @property
-    def runs_in_workers(self) -> bool:
-        """Whether its predictor can be sent to other processes."""
-        return True
+        `FittedModel` has an example. It is called again for each fold and resample, and must give the same result for
+        the same arguments.
 
-    @property
-    def shrunk_by(self) -> str:
-        """The option, if any, that keeps its probabilities close to the average on purpose, and the way out."""
-        return ""
+        Args:
+            rows: The training rows, already binned and balanced. They hold both outcomes if the model `learns`.
+            features: The names of the columns of `rows.frame` to learn from. The list may be empty.
+            seed: The only source of randomness that the fit may use.
+
+        Raises:
+            CannotFit: If the model cannot be fitted to these rows.
+        """
+        raise NotImplementedError
 
     def risk_scale(self) -> Scale:
+        """Return the scale of its predictions. The default is the probability of the event.
+
+        >>> Model().risk_scale().gives_probabilities
+        True
+        """
         return Scale()
 
     def uses(self, key: str) -> list[ColumnUse]:
-        """The columns that it names. `key` is its table in the spec."""
+        """Return the columns that its options name, so that a misspelled one is reported before any is read.
+
+        `key` is the model's table in the spec, here and in the other hooks.
+
+        >>> [(use.key, use.name) for use in FittedModel(features=["age"]).uses("models.logit")]
+        [('models.logit.features', 'age')]
+        """
         return [score.use for score in self.score_columns(key)]
 
+    def check_features(self, key: str, rows: Rows, features: list[str], problems: Problems) -> None:
+        """Add to `problems` each option that disagrees with the training rows. Nothing has been fitted yet.
+
+        Binned features are in `features`, but not yet in `rows.frame`.
+
+        >>> class Pairwise(FittedModel):
+        ...     def check_features(self, key, rows, features, problems):
+        ...         if len(features) < 2:
+        ...             problems.add(f"{key}.features", "it needs two features.")
+        >>> problems = Problems()
+        >>> Pairwise().check_features("models.pairs", rows=None, features=["age"], problems=problems)
+        >>> problems[0].key
+        'models.pairs.features'
+        """
+
+    @classmethod
+    def describe_together(cls, draft: Draft, predictors: dict[str, Predictor], titles: dict[str, str]) -> None:
+        """Add what compares all the models of this kind to the opening of the models' section.
+
+        Both dictionaries are keyed by the models' names. The default adds nothing.
+        """
+
+    @property
+    def learns(self) -> bool:
+        """True if it needs training rows, and so is in-sample on them. A recalibrated score does.
+
+        >>> Model().learns, Model(recalibrate="logistic").learns, FittedModel().learns
+        (False, True, True)
+        """
+        return self.trained_here or self.recalibrate is not None
+
+    @property
+    def shrunk_by(self) -> str:
+        """The option, if any, that keeps its probabilities near the average on purpose, and how to relax it.
+
+        The calibration section quotes this when it finds the probabilities too cautious.
+        """
+        return ""
+
+    @property
+    def runs_in_workers(self) -> bool:
+        """True if its predictor can be sent to other processes. Otherwise explanations run in this one."""
+        return True
+
+    def keeps_cases(self, rows: Rows) -> bool:
+        """Return whether a fit to these rows would hold any of them, as support vectors do. It is then not cached."""
+        return False
+
+    # The steps around a fit. `FittedModel` derives the first four from its options.
+
+    @property
+    def fit_steps(self) -> FitSteps:
+        """The choice of features, balancing and tuning that the pipeline carries out for it.
+
+        >>> FittedModel(balance="undersample").fit_steps.balance
+        Balance(method='undersample', event_share=0.5)
+        """
+        return FitSteps()
+
+    @property
+    def cross_validated(self) -> bool:
+        """True if the pipeline needs its out-of-fold predictions, to tune or to recalibrate it."""
+        return False
+
+    def grid(self) -> list[dict[str, Any]]:
+        """Return each combination of options that tuning tries.
+
+        >>> FittedModel(tune={"balance": [None, "oversample"]}).grid()
+        [{'balance': None}, {'balance': 'oversample'}]
+        """
+        return [{}]
+
+    def candidates(self) -> list[Self]:
+        """Return a copy of the model for each combination in its `grid`."""
+        return [self]
+
+    def adapt_binner(self, planned: Binner) -> Binner:
+        """Return the binner to learn a feature's bins with, given the one that the spec plans for it."""
+        return planned
+
+    @property
+    def needs_calibration(self) -> bool:
+        """True if its probabilities are biased even after Bayes' rule has undone any balancing.
+
+        The pipeline then fits a logistic curve to predictions for training rows that the model did not learn from.
+        """
+        return False
+
+    def held_out(self, predictor: Predictor, rows: Rows, seed: int) -> tuple[Floats, Rows] | None:
+        """Return predictions for that curve that need no refit, such as out-of-bag ones, and their rows.
+
+        `predictor` is the result of fitting to `rows` with `seed`. Given None, the pipeline cross-validates.
+        """
+        return None
+
+    def calibration_proxy(self) -> Self:
+        """Return the model to cross-validate for that curve. It may be a quicker one that has the same bias."""
+        return self
+
+    # Hooks for existing models, which read a column of scores or bring their own features.
+
     def score_columns(self, key: str) -> list[ScoreColumn]:
+        """Return the columns that hold its output, each with the range that its values must lie in."""
         return []
+
+    def with_files_loaded(self, key: str, trust_model_code: bool) -> "Model":
+        """Return the model to use once the files that its options name are open. No data have been read yet.
+
+        Raises:
+            InputError: If a file cannot be loaded, or could run code while `trust_model_code` is false.
+        """
+        return self
 
     @property
     def own_features(self) -> list[str]:
-        """The columns that an existing model reads."""
+        """The columns that an existing model reads. They are not screened, and `matched` is called if there are any."""
         return []
 
-    def matched(self, key: str, data: OwnData) -> tuple[Self, dict[str, pd.Series]]:
-        """Return the model, ready for these data, and the slots that it adds to every frame.
+    def matched(self, key: str, data: OwnData) -> tuple["Model", dict[str, pd.Series]]:
+        """Return the model to use on these data, and the columns that it adds to every frame, by slot.
 
-        Each slot holds floats or categories, indexed by `data.rows`. Raises InputError if the data do not suit it.
+        Each column holds floats or categories, and is indexed by `data.rows`.
+
+        Raises:
+            InputError: If the data do not suit the model.
         """
         return self, {}
 
@@ -131,20 +349,32 @@ class Model(Options):
         """Return whether the feature's values must never be printed."""
         return False
 
-    @classmethod
-    def describe_together(cls, draft: Draft, predictors: dict[str, Predictor], titles: dict[str, str]) -> None:
-        """Adds what compares all the models of this kind to the opening of the models' section."""
-
-    def check_features(self, key: str, rows: Rows, features: list[str], problems: Problems) -> None:
-        """Finds the options that disagree with the training rows, whose frame lacks the binned features."""
-
-    def fit(self, rows: Rows, features: list[str], seed: int) -> Predictor:
-        """Raises CannotFit if these rows are beyond it."""
-        raise NotImplementedError
-
 
 class FittedModel(Model):
-    """A model that learns from the training rows, and predicts probabilities."""
+    """The base of kinds that learn from the training rows, and predict probabilities.
+
+    A kind defines `fit`. The pipeline adds binning, the choice of features, balancing, tuning and recalibration
+    around it, from the options below.
+
+    >>> import numpy as np
+    >>> from reportgen.data.targets import BinaryTarget
+    >>> @dataclass(frozen=True)
+    ... class Constant:
+    ...     risk: float
+    ...
+    ...     def predict(self, frame):
+    ...         return np.full(len(frame), self.risk)
+    ...
+    ...     def describe(self, draft, context):
+    ...         draft.lead = "A benchmark without features."
+    >>> class Flat(FittedModel):
+    ...     def fit(self, rows, features, seed):
+    ...         return Constant(rows.event_rate)
+    >>> frame = pd.DataFrame({"age": [25.0, 40.0, 55.0, 70.0]})
+    >>> rows = Rows(frame, BinaryTarget(frame.age.to_numpy() > 60), count=np.ones(4), weight=np.ones(4))
+    >>> Flat().fit(rows, ["age"], seed=1).predict(frame)
+    array([0.25, 0.25, 0.25, 0.25])
+    """
 
     trained_here = True
 
@@ -171,37 +401,38 @@ class FittedModel(Model):
         for key in self.tune:
             if key not in allowed:
                 raise ValueError(f"in tune, {not_among(key, allowed)}")
-        if (trials := math.prod(map(len, self.tune.values()))) > MOST_TRIALS:
-            raise ValueError(f"tune lists {trials:,} combinations; allowed: {MOST_TRIALS}.")
-        self.candidates()
+        if (combinations := math.prod(map(len, self.tune.values()))) > MOST_COMBINATIONS:
+            raise ValueError(f"tune lists {combinations:,} combinations; allowed: {MOST_COMBINATIONS}.")
+        self.candidates()  # this validates every combination
         return self
 
     @property
-    def learns(self) -> bool:
-        return True
+    def fit_steps(self) -> FitSteps:
+        return FitSteps(
+            listed=self.features.among if isinstance(self.features, Top) else self.features,
+            ignore=self.ignore,
+            top=self.features if isinstance(self.features, Top) else None,
+            balance=self.balance,
+            correct_probabilities=self.correct_probabilities,
+            tune_by=self.tune_by if self.tune else None,
+        )
 
     @property
     def cross_validated(self) -> bool:
         return bool(self.tune or self.recalibrate)
 
-    def keeps_cases(self, rows: Rows) -> bool:
-        """Return whether a fit to these rows would hold any of them, as support vectors do. It is then not cached."""
-        return False
-
     def grid(self) -> list[dict[str, Any]]:
         return [dict(zip(self.tune, values, strict=True)) for values in product(*self.tune.values())]
 
     def candidates(self) -> list[Self]:
-        """This model with each setting of its grid."""
         if not self.tune:
             return [self]
-        given, problems = {key: getattr(self, key) for key in self.model_fields_set - {"tune"}}, Problems()
-        found = [validate(type(self), given | setting, ["tune"], problems) for setting in self.grid()]
+        given, problems = {key: value for key, value in self if key in self.model_fields_set - {"tune"}}, Problems()
+        models = [validate(type(self), given | combination, ["tune"], problems) for combination in self.grid()]
         if problems:
             raise ValueError(f"in {problems[0].key}: {problems[0].marked}")
-        return [each for each in found if each]
+        return [model for model in models if model]
 
     def uses(self, key: str) -> list[ColumnUse]:
-        features = self.features.among if isinstance(self.features, Top) else self.features
-        named = {"features": features or [], "ignore": self.ignore}
+        named = {"features": self.fit_steps.listed or [], "ignore": self.ignore}
         return [ColumnUse(f"{key}.{option}", name) for option, names in named.items() for name in names]

@@ -88,7 +88,7 @@ class Forest(Challenger, CalibratedModel):
         """scikit-learn's forest keeps the weight of every row."""
         return rows.weighted
 
-    def quicker(self) -> Self:
+    def calibration_proxy(self) -> Self:
         """About a third of the trees judge a case out of bag, too."""
         return self.model_copy(update={"trees": max(self.trees // 3, min(self.trees, 20))})
 

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
+from reportgen.data.needs import ScoreColumn
 from reportgen.data.options import ColumnUse
-from reportgen.data.prepare import ScoreColumn
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.models.base import FitContext, Model
 from reportgen.models.common.scale import Scale
 from reportgen.options import Positive
 from reportgen.stats.estimates import Floats
-from reportgen.wording import plain
+from reportgen.wording import plain, say
 
-_TOP = {"probability": 1, "percent": 100}
+_HIGHEST = {"probability": 1, "percent": 100}
 
 
 class Score(Model):
@@ -45,10 +45,12 @@ class Score(Model):
                 raise ValueError('points need higher = "safer" or "riskier"; the direction is never guessed.')
             if 0 < len(anchors) < 3:
                 raise ValueError(f"found only {' and '.join(anchors)}; give base_points, base_odds and pdo together.")
-        elif misplaced := anchors + ["higher"] * (self.higher == "safer"):
-            raise ValueError(f'found {misplaced[0]} with scale = "{self.scale}"; it goes with scale = "points".')
-        elif self.cutoff is not None and not 0 <= self.cutoff <= _TOP[self.scale]:
-            raise ValueError(f"found cutoff = {plain(self.cutoff)}; allowed: 0 to {_TOP[self.scale]} on this scale.")
+        elif anchors or self.higher == "safer":
+            misplaced = anchors[0] if anchors else "higher"
+            raise ValueError(f'found {misplaced} with scale = "{self.scale}"; it goes with scale = "points".')
+        elif self.cutoff is not None and not 0 <= self.cutoff <= _HIGHEST[self.scale]:
+            highest = _HIGHEST[self.scale]
+            raise ValueError(f"found cutoff = {plain(self.cutoff)}; allowed: 0 to {highest} on this scale.")
         return self
 
     def risk_scale(self) -> Scale:
@@ -64,10 +66,10 @@ class Score(Model):
         if self.scale == "points":
             return [ScoreColumn(use, -math.inf, math.inf, "")]
         advice = (
-            f"but a {self.scale} lies between 0 and {_TOP[self.scale]}. "
+            f"but a {self.scale} lies between 0 and {_HIGHEST[self.scale]}. "
             f"If the column holds something else, set {key}.scale"
         )
-        return [ScoreColumn(use, 0, _TOP[self.scale], advice)]
+        return [ScoreColumn(use, 0, _HIGHEST[self.scale], advice)]
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "ScorePredictor":
         return ScorePredictor(self)
@@ -75,32 +77,35 @@ class Score(Model):
 
 @dataclass(frozen=True)
 class ScorePredictor:
+    """Predicts by reading the score's column."""
+
     options: Score
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return np.asarray(self.options.risk_scale().risk(frame[self.options.use().slot].to_numpy()))
 
-    def describe(self, draft: Draft, setting: FitContext) -> None:
+    def describe(self, draft: Draft, context: FitContext) -> None:
         options = self.options
         held = {"probability": "probabilities", "percent": "percentages"}.get(options.scale)
         output = held or f"points, where higher is {options.higher}"
         sentences = [f'An existing model. The column "{options.column}" holds its {output}.']
         if anchor := options.risk_scale().anchor:
             points, odds, pdo = map(plain, anchor)
-            sentences.append(
-                f"{points} points mean odds of {odds} to 1 against the event, and {pdo} points double them."
-            )
+            template = "{points} points mean odds of {odds} to 1 against the {event}, and {pdo} points double them."
+            sentences.append(say(template, points=points, odds=odds, pdo=pdo))
         elif not held:
             sentences.append("It gives no probabilities, so only its ranking is judged.")
         if options.cutoff is not None:
             flagged = "below" if options.higher == "safer" else "above"
             unit = {"percent": "%", "points": " points"}.get(options.scale, "")
-            sentences.append(f"It flags cases {flagged} {plain(options.cutoff)}{unit}.")
+            sentences.append(
+                say("It flags {cases} {side} {cutoff}.", side=flagged, cutoff=plain(options.cutoff) + unit)
+            )
         draft.lead = " ".join(sentences)
-        outputs = [sample.rows.frame[options.use().slot] for sample in setting.dataset.samples.values()]
+        outputs = [sample.rows.frame[options.use().slot] for sample in context.dataset.samples.values()]
         if all(values.isin([0, 1]).all() for values in outputs):
             draft.note(
-                f"{setting.title}: the column holds only 0 and 1, so it looks like decisions and not scores. "
+                f"{context.title}: the column holds only 0 and 1, so it looks like decisions and not scores. "
                 "Its ranking and calibration will look worse than the model's own.",
                 "warning",
             )

@@ -1,29 +1,49 @@
-"""Decides how each binned column is read, and which binning serves each of a model's features."""
+"""Decides how binner binned column is read, and which binning serves binner of a model's features."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from reportgen.data.columns import Columns
 from reportgen.data.options import ColumnUse
 from reportgen.data.syntax import parse
-from reportgen.errors import input_error, quote
+from reportgen.errors import Problems, input_error, quote
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner, DerivedInput, is_flag
+from reportgen.pipeline.screening import why_refused
 from reportgen.wording import join_words
+
+BinningTables = Mapping[str, Mapping[str, Binner]]  # by [binning] table, and then by feature
+
+
+def plan_binnings(
+    columns: Columns, binnings: Mapping[str, Binning], defaults: Sequence[str]
+) -> dict[str, dict[str, Binner]]:
+    """Return the binners of every [binning] table. Raises InputError with all the tables' mistakes."""
+    tables, problems = {}, Problems()
+    for name, binning in binnings.items():
+        with problems.gathering():
+            tables[name] = table_binners(columns, name, binning, defaults)
+            for binner in tables[name].values():
+                # Learned bins print what is in the data, even if no model uses them.
+                column = binner.use.name
+                if binner.options.learned and (reason := why_refused(columns, column, False, ("id", "group"))):
+                    raise input_error(binner.use.key, f"found {quote(column)}, {reason}.")
+    problems.raise_any()
+    return tables
 
 
 def binner_of(columns: Columns, options: Binning, column: str, table: str | None = None) -> Binner:
-    """Its column has a slot of its own, so that the binned feature can take the column's name."""
+    """Return the column's binner. The column gets a slot of its own, so that the binned feature can take its name."""
     key = "data.features" if table is None else f"binning.{table}.{'column' if options.column else 'columns'}"
     kind = "number" if options.edges else columns.kind(column)
-    found = columns.find(column) or column
+    heading = columns.find(column) or column
     spellings: list[str] = []
     if kind == "text":
         columns.get(column, kind)  # reading it finds out whether spellings are merged
-        spellings = columns.get(column, "code").dropna().unique().tolist() if found in columns.merged else []
+        spellings = columns.get(column, "code").dropna().unique().tolist() if heading in columns.merged else []
         options = _with_levels_as_in_data(columns, options, column, key if table is None else f"binning.{table}")
-    sources = tuple(_sources(columns, found))
+    sources = tuple(_sources(columns, heading))
     return Binner(
-        options, ColumnUse(key, found, kind), table, columns.options.case_sensitive, tuple(spellings), sources
+        options, ColumnUse(key, heading, kind), table, columns.options.case_sensitive, tuple(spellings), sources
     )
 
 
@@ -34,18 +54,19 @@ def _with_levels_as_in_data(columns: Columns, options: Binning, column: str, key
     listed = [*(level for levels in groups.values() for level in levels), *codes]
     if not listed:
         return options
-    found = columns.match_labels(key, column, listed)
+    in_data = columns.match_labels(key, column, listed)
     respelled: dict[str, object] = {}
     if groups:
-        respelled["groups"] = {name: [found[level] for level in levels] for name, levels in groups.items()}
+        respelled["groups"] = {name: [in_data[level] for level in levels] for name, levels in groups.items()}
     if isinstance(special, dict):
-        respelled["special"] = {name: found[code] for name, code in special.items()}
+        respelled["special"] = {name: in_data[code] for name, code in special.items()}
     elif special:
-        respelled["special"] = [found[code] for code in special]
+        respelled["special"] = [in_data[code] for code in special]
     return options.model_copy(update=respelled)
 
 
 def _sources(columns: Columns, column: str) -> Iterator[DerivedInput]:
+    """Yield the columns that a derived column's formula reads, directly or through other derived columns."""
     formulas = columns.options.derived
     for derived in sorted(columns.with_sources([column]) & set(formulas)):
         for written in parse(formulas[derived]).columns:
@@ -54,7 +75,7 @@ def _sources(columns: Columns, column: str) -> Iterator[DerivedInput]:
 
 
 def table_binners(columns: Columns, name: str, options: Binning, defaults: Sequence[str]) -> dict[str, Binner]:
-    """By the name of the feature that each makes."""
+    """Return one [binning] table's binners, by the name of the feature that binner makes."""
     if options.column is not None:
         return {name: binner_of(columns, options, options.column, name)}
     listed = options.columns if isinstance(options.columns, list) else defaults
@@ -62,19 +83,22 @@ def table_binners(columns: Columns, name: str, options: Binning, defaults: Seque
     return {binner.use.name: binner for binner in binners}
 
 
-def expand(listed: Sequence[str], tables: Mapping[str, Mapping[str, Binner]]) -> Iterator[tuple[str, Binner | None]]:
-    """The features that these names stand for."""
+def expand(listed: Sequence[str], tables: BinningTables) -> Iterator[tuple[str, Binner | None]]:
+    """Yield the features that these names of columns and binnings stand for, binner with its binner if it has one."""
     for name in listed:
         yield from tables[name].items() if name in tables else [(name, None)]
 
 
-def binner_for(columns: Columns, key: str, column: str, tables: Mapping[str, Mapping[str, Binner]]) -> Binner:
-    """For a model that bins every feature. A table for the column alone comes before a list, and a list before all."""
-    found = columns.find(column)
-    declared = [each for table in tables.values() for each in table.values() if each.use.name == found]
-    alone = [each for each in declared if each.options.column]
-    declared = alone or [each for each in declared if each.options.columns != "all"] or declared
+def binner_for(columns: Columns, key: str, column: str, tables: BinningTables) -> Binner:
+    """Return the column's binner in a model that bins every feature.
+
+    A table for the column alone comes before one that lists it, and that before one for all columns.
+    """
+    heading = columns.find(column)
+    declared = [binner for table in tables.values() for binner in table.values() if binner.use.name == heading]
+    alone = [binner for binner in declared if binner.options.column]
+    declared = alone or [binner for binner in declared if binner.options.columns != "all"] or declared
     if len(declared) > 1:
-        names = join_words([quote(each.table) for each in declared])
+        names = join_words([quote(binner.table) for binner in declared])
         raise input_error(key, f"the binnings {names} all bin {quote(column)}; list the one to use in features.")
     return declared[0] if declared else binner_of(columns, Binning(column=column), column)

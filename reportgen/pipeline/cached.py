@@ -1,56 +1,60 @@
-"""A model's fit and its section, from the cache when nothing that they depend on has changed."""
+"""Takes a model's fit and its section from the cache, when nothing that they depend on has changed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple
 
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
-from reportgen.models.base import FittedModel
-from reportgen.pipeline.fitting import Fitted, Pipeline
+from reportgen.pipeline.fitting import Fitted, Learned, Pipeline
 from reportgen.pipeline.section import describe_model
 from reportgen.runtime.cache import UNCACHED, cached, cached_each
 from reportgen.workers import spread, workplace
 
-FitJob = tuple[Pipeline, Rows, int]
+
+class FitJob(NamedTuple):
+    """All that a fit depends on, and so also its key in the cache."""
+
+    pipeline: Pipeline
+    rows: Rows
+    seed: int
+
+    @property
+    def keeps_cases(self) -> bool:
+        return any(model.keeps_cases(self.rows) for model in self.pipeline.model.candidates())
 
 
 def fit_with_cache(pipelines: Sequence[Pipeline], rows: Rows, seed: int) -> dict[str, Fitted]:
-    jobs = [(each, each.narrowed(rows), seed) for each in pipelines if isinstance(each.model, FittedModel)]
-    keys = [UNCACHED if _keeps_cases(job) else job for job in jobs]
-    found = cached_each(keys, lambda missing: _fit_all([jobs[place] for place in missing]))
+    """Return every pipeline fitted to the rows, by name. Existing models are quick, and are not cached."""
+    jobs = [FitJob(pipeline, pipeline.narrowed(rows), seed) for pipeline in pipelines if pipeline.model.trained_here]
+    keys = [UNCACHED if job.keeps_cases else job for job in jobs]
+    results = cached_each(keys, lambda missing: _fit_all([jobs[index] for index in missing]))
     fitted = {
-        pipeline.name: replace(bare, pipeline=pipeline, rows=pipeline.rows_behind(bare, own, seed))
-        for (pipeline, own, _), bare in zip(jobs, found, strict=True)
+        job.pipeline.name: job.pipeline.restore(learned, job.rows, seed)
+        for job, learned in zip(jobs, results, strict=True)
     }
-    return {each.name: fitted.get(each.name) or each.fit(rows, seed) for each in pipelines}
+    return {pipeline.name: fitted.get(pipeline.name) or pipeline.fit(rows, seed) for pipeline in pipelines}
 
 
-def _keeps_cases(job: FitJob) -> bool:
-    pipeline, rows, _ = job
-    return any(each.keeps_cases(rows) for each in cast(FittedModel, pipeline.model).candidates())
+def _fit_all(jobs: list[FitJob]) -> list[Learned]:
+    """Fit the models in parallel. A cross-validated one stays here, since its own folds can keep more workers busy."""
+    parallel = [job for job in jobs if not job.pipeline.model.cross_validated]
+    results = spread(_fit, parallel, "Fitting models")
+    done = {job.pipeline.name: learned for job, learned in zip(parallel, results, strict=True)}
+    return [done.get(job.pipeline.name) or _fit(job) for job in jobs]
 
 
-def _fit_all(jobs: list[FitJob]) -> list[Fitted]:
-    """A model that is cross-validated stays here, since its own folds can keep more workers busy."""
-    single = [job for job in jobs if not cast(FittedModel, job[0].model).cross_validated]
-    fitted = {job[0].name: each for job, each in zip(single, spread(_fit, single, "Fitting models"), strict=True)}
-    return [fitted.get(job[0].name) or _fit(job) for job in jobs]
-
-
-def _fit(job: FitJob) -> Fitted:
-    """Fit, then drop the training rows and the pipeline's spellings of levels, so that the cache stores neither."""
-    pipeline, rows, seed = job
-    workplace().progress(f"Fitting model {pipeline.name}")
-    return replace(pipeline.fit(rows, seed), rows=cast(Rows, None), pipeline=cast(Pipeline, None))
+def _fit(job: FitJob) -> Learned:
+    workplace().progress(f"Fitting model {job.pipeline.name}")
+    return job.pipeline.fit(job.rows, job.seed).learned()
 
 
 def describe_with_cache(fitted: Fitted, dataset: Dataset, seed: int) -> Draft:
-    """Some kinds fit again in order to describe themselves."""
+    """Return the model's section. It is worth caching because some kinds fit again in order to describe themselves."""
     pipeline = fitted.pipeline
-    if not isinstance(pipeline.model, FittedModel):
+    if not pipeline.model.trained_here:
         return describe_model(fitted, dataset)
-    samples = {name: replace(each, rows=pipeline.narrowed(each.rows)) for name, each in dataset.samples.items()}
-    seen = replace(dataset, samples=samples, pooled=None, features=[])
-    draft = cached(("section", pipeline, pipeline.title, seen, seed), lambda: describe_model(fitted, seen))
+    samples = {name: replace(sample, rows=pipeline.narrowed(sample.rows)) for name, sample in dataset.samples.items()}
+    narrowed = replace(dataset, samples=samples, pooled=None, features=[])
+    draft = cached(("section", pipeline, pipeline.title, narrowed, seed), lambda: describe_model(fitted, narrowed))
     return replace(draft, comment=pipeline.model.comment)

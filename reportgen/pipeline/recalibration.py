@@ -1,4 +1,4 @@
-"""Rising maps from a model's output to better probabilities."""
+"""Learns monotone maps from a model's output to calibrated probabilities."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from reportgen.models.common.scale import Scale
 from reportgen.stats.estimates import Z95, Floats, logistic, logit
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
-from reportgen.wording import counted, number
+from reportgen.wording import counted, number, say
 
 SLOPE_PRIOR_STD = 0.5
 LEAST_SLOPE, MOST_SLOPE = 0.1, 3  # beyond these, rounding could tie cases that the model ranks
@@ -19,7 +19,7 @@ LEAST_SLOPE, MOST_SLOPE = 0.1, 3  # beyond these, rounding could tie cases that 
 
 @dataclass(frozen=True)
 class OddsShift:
-    """Bayes' rule for a change of base rate."""
+    """Multiplies the odds by a factor, which is Bayes' rule for a change of base rate."""
 
     factor: float
 
@@ -29,21 +29,23 @@ class OddsShift:
 
 @dataclass(frozen=True)
 class LogOdds:
-    """A model's output on a scale where a logistic fit makes sense."""
+    """Puts a model's output on the scale of a logistic fit: its log-odds, or else its standardised risk score."""
 
     scale: Scale
     least: float  # a probability of 0 or 1 has no log-odds, and is moved in by half a case
     centre: float
-    spread: float
+    std: float
 
     def __call__(self, risk: Floats) -> Floats:
         if (probability := self.scale.probability(risk)) is None:
-            return np.clip((risk - self.centre) / self.spread, -30, 30)
+            return np.clip((risk - self.centre) / self.std, -30, 30)
         return logit(np.where(probability == 0, self.least, np.where(probability == 1, 1 - self.least, probability)))
 
 
 @dataclass(frozen=True)
 class LogisticMap:
+    """Calibrates by an intercept and a slope on the log-odds (Platt scaling)."""
+
     log_odds: LogOdds
     intercept: float
     slope: float
@@ -61,6 +63,8 @@ class LogisticMap:
 
 @dataclass(frozen=True)
 class IsotonicMap:
+    """Calibrates by a rising step function (isotonic regression)."""
+
     risks: Floats  # the first and last of each step
     rates: Floats
 
@@ -70,40 +74,41 @@ class IsotonicMap:
     @property
     def summary(self) -> str:
         steps = counted(len(np.unique(self.rates)), "step")
-        return f"the new probability rises in {steps}, and cases on one step share a probability"
+        return say("the new probability rises in {steps}, and {cases} on one step share a probability", steps=steps)
 
 
 def learn_recalibration(method: Recalibrate, risk: Floats, rows: Rows, scale: Scale) -> LogisticMap | IsotonicMap:
+    """Fit the recalibration that the spec asks for to these rows' risks."""
     return _logistic(risk, rows, scale) if method == "logistic" else _isotonic(risk, rows)
 
 
 def learn_calibration(held_out: Floats, rows: Rows) -> LogisticMap:
     """Fit a logistic curve to held-out probabilities. With few events its slope is shrunk towards 1."""
     log_odds = _log_odds(held_out, rows, Scale())
-    found, slope = _regressed(log_odds(held_out), rows).slope, 1.0
-    if found.defined:
-        variance = ((found.high - found.low) / (2 * Z95)) ** 2
+    estimate, slope = _regress(log_odds(held_out), rows).slope, 1.0
+    if estimate.defined:
+        variance = ((estimate.high - estimate.low) / (2 * Z95)) ** 2
         trust = SLOPE_PRIOR_STD**2 / (SLOPE_PRIOR_STD**2 + variance)
-        slope = float(np.clip(1 + trust * (found.value - 1), LEAST_SLOPE, MOST_SLOPE))
-    level = _regressed(slope * log_odds(held_out), rows).intercept
-    return LogisticMap(log_odds, level.value if level.defined else 0, slope, found.defined)
+        slope = float(np.clip(1 + trust * (estimate.value - 1), LEAST_SLOPE, MOST_SLOPE))
+    level = _regress(slope * log_odds(held_out), rows).intercept
+    return LogisticMap(log_odds, level.value if level.defined else 0, slope, estimate.defined)
 
 
-def _regressed(log_odds: Floats, rows: Rows) -> Recalibration:
+def _regress(log_odds: Floats, rows: Rows) -> Recalibration:
     return recalibrate(ScoreTable.of(logistic(log_odds), rows.outcome, rows.count, rows.weight))
 
 
 def _log_odds(risk: Floats, rows: Rows, scale: Scale) -> LogOdds:
     centre = float(np.average(risk, weights=rows.mass))
-    spread = math.sqrt(np.average((risk - centre) ** 2, weights=rows.mass)) or 1
+    std = math.sqrt(np.average((risk - centre) ** 2, weights=rows.mass)) or 1
     inside = np.empty(0) if (p := scale.probability(risk)) is None else p[(p > 0) & (p < 1)]
     least = max(np.minimum(inside, 1 - inside).min(initial=0.5 / rows.cases), 1e-15)
-    return LogOdds(scale, least, centre, spread)
+    return LogOdds(scale, least, centre, std)
 
 
 def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
     log_odds = _log_odds(risk, rows, scale)
-    fit = _regressed(log_odds(risk), rows)
+    fit = _regress(log_odds(risk), rows)
     if fit.free is not None and fit.slope.value > 0:
         return LogisticMap(log_odds, float(fit.free.coefficients[0]), fit.slope.value, True)
     return LogisticMap(log_odds, fit.intercept.value if fit.intercept.defined else 0, 1, False)

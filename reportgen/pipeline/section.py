@@ -1,46 +1,47 @@
-"""A model's section: its own account, then that of the steps around its fit."""
+"""Writes a model's section: its own account, and then that of the steps around its fit."""
 
 from dataclasses import replace
 
 from reportgen.data.censoring import whole_sample
 from reportgen.data.rows import Dataset, Rows
 from reportgen.draft import Draft
-from reportgen.models.base import FitContext, FittedModel
+from reportgen.models.base import FitContext
 from reportgen.models.common.fit_options import Balance
 from reportgen.pipeline.fitting import Fitted
 from reportgen.pipeline.selection import with_bins
-from reportgen.wording import counted, number
+from reportgen.wording import counted, number, say
 
 BALANCING = (
-    "Only training rows are resampled, after their folds are drawn, so copies of a case share a fold. Undersampling "
-    "draws without replacement. Oversampling repeats every scarce case equally, and draws the remainder; copies act "
+    "Only training rows are resampled, after their folds are drawn, so copies of {a_case} share a fold. Undersampling "
+    "draws without replacement. Oversampling repeats every scarce {case} equally, and draws the remainder; copies act "
     "as weights, and add no evidence. The predicted odds are then multiplied by the training odds over the "
     "resampled odds, which undoes the change in base rate and leaves the ranking as it is."
 )
 CALIBRATION = (
     "A forest's probabilities lie too near the average, and some kinds stay biased after balancing is undone. They are "
-    "calibrated by a logistic curve, which leaves the ranking as it is. It is fitted to predictions for training cases "
-    "that were held out: a forest's out-of-bag ones where they can be trusted, and otherwise cross-validated ones. "
-    "Its slope is shrunk towards 1 by a normal prior with a standard deviation of 0.5."
+    "calibrated by a logistic curve, which leaves the ranking as it is. It is fitted to predictions for training "
+    "{cases} that were held out: a forest's out-of-bag ones where they can be trusted, and otherwise "
+    "cross-validated ones. Its slope is shrunk towards 1 by a normal prior with a standard deviation of 0.5."
 )
 RECALIBRATION = (
     "A fitted model is recalibrated on its out-of-fold predictions for the training rows, and an existing score on "
     "the training sample; no validation sample is used. Logistic recalibration fits an intercept and a slope to the "
     "log-odds. Isotonic recalibration fits the closest rising step function, and an end step with one outcome gets "
-    "half a case of the other."
+    "half {a_case} of the other."
 )
 
 
 def describe_kinds(draft: Draft, models: list[Fitted]) -> Draft:
-    """Adds what each kind has to show of its models together."""
-    titles = {each.pipeline.name: each.pipeline.title for each in models}
-    for kind in dict.fromkeys(type(each.model) for each in models):
-        predictors = {each.pipeline.name: each.predictor for each in models if type(each.model) is kind}
+    """Add what fitted kind has to show of its models together, and return the draft."""
+    titles = {fitted.pipeline.name: fitted.pipeline.title for fitted in models}
+    for kind in dict.fromkeys(type(fitted.model) for fitted in models):
+        predictors = {fitted.pipeline.name: fitted.predictor for fitted in models if type(fitted.model) is kind}
         kind.describe_together(draft, predictors, titles)
     return draft
 
 
 def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
+    """Return the fitted model's section."""
     pipeline, model = fitted.pipeline, fitted.model
     draft = Draft(f"models.{pipeline.name}", pipeline.title, level=2, comment=model.comment)
     samples = dataset.samples
@@ -53,37 +54,41 @@ def describe_model(fitted: Fitted, dataset: Dataset) -> Draft:
     titles = {name: bins.binner.title for name, bins in fitted.bins.items() if bins.binner.title}
     binned = replace(dataset, samples=samples, labels=replace(dataset.labels, words=titles | dataset.labels.words))
     training = dataset.reference
-    balance = model.balance if isinstance(model, FittedModel) else None
+    balance = model.fit_steps.balance
     basis = training.basis
     if balance:
-        basis = f"{basis}; {balance.method}d to {number(fitted.rows.event_rate, 'percent')} events"
+        share = number(fitted.rows.event_rate, "percent")
+        basis = say("{basis}; {method}d to {share} {events}", basis=basis, method=balance.method, share=share)
     fitted.predictor.describe(
         draft, FitContext(pipeline.name, pipeline.title, binned, fitted.rows, basis, fitted.adjust)
     )
-    if fitted.choice:
-        fitted.choice.describe(draft, binned.labels)
-    if fitted.trials:
-        fitted.trials.describe(draft, pipeline.title, training.basis)
+    if fitted.selection:
+        fitted.selection.describe(draft, binned.labels)
+    if fitted.tuning:
+        fitted.tuning.describe(draft, pipeline.title, training.basis)
     if balance:
         _describe_balancing(draft, fitted, balance, training.rows)
     if fitted.calibration:
-        draft.methods["Calibration of flexible models"] = CALIBRATION
-        draft.lead += f" It is calibrated on held-out training cases: {fitted.calibration.summary}."
+        draft.methods["Calibration of flexible models"] = say(CALIBRATION)
+        draft.lead += say(" It is calibrated on held-out training {cases}: {how}.", how=fitted.calibration.summary)
     if fitted.recalibration:
-        draft.methods["Recalibration"] = RECALIBRATION
-        source = "out-of-fold predictions" if isinstance(model, FittedModel) else training.phrase
+        draft.methods["Recalibration"] = say(RECALIBRATION)
+        source = "out-of-fold predictions" if model.trained_here else training.phrase
         draft.lead += f" It is recalibrated on {source}: {fitted.recalibration.summary}."
     return draft
 
 
 def _describe_balancing(draft: Draft, fitted: Fitted, balance: Balance, training: Rows) -> None:
-    draft.methods["Balancing"] = BALANCING
+    draft.methods["Balancing"] = say(BALANCING)
     before, after = training.event_rate, fitted.rows.event_rate
     row = {"method": balance.method, "training_event_rate": before, "event_share": after}
     row |= {"rows": fitted.rows.cases, "events": fitted.rows.events}
     draft.table("balance", "Balancing", [row | {"odds_factor": fitted.correction and fitted.correction.factor}])
-    kept = f" ({counted(fitted.rows.cases, 'case')})" * (balance.method == "undersample")
-    text = f"The training rows are {balance.method}d to {number(after, 'percent')} events{kept}"
+    share, kept = number(after, "percent"), counted(fitted.rows.cases, "case")
+    if balance.method == "undersample":
+        text = say("The training rows are undersampled to {share} {events} ({kept})", share=share, kept=kept)
+    else:
+        text = say("The training rows are oversampled to {share} {events}", share=share)
     if fitted.correction:
         draft.lead += f" {text}, and its probabilities are corrected back to their {number(before, 'percent')}."
     elif fitted.recalibration:

@@ -1,4 +1,4 @@
-"""The first steps of a fit: learning bins, and picking the top features."""
+"""Carries out the first steps of a fit: learning bins, and picking the top features."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ from reportgen.draft import Draft, rows_of
 from reportgen.features.bins import Binner, Bins
 from reportgen.features.learning import learn_bins
 from reportgen.features.strength import Univariate
-from reportgen.models.base import FittedModel, Model
-from reportgen.models.common.binned import BinnedModel
+from reportgen.models.base import Model
 from reportgen.models.common.top_features import Merit, Top
 from reportgen.models.tree.model import Cart
 from reportgen.stats.estimates import Floats, Ints
@@ -28,17 +27,20 @@ TREE_DEPTH = 5
 
 
 def with_bins(frame: pd.DataFrame, bins: Mapping[str, Bins]) -> pd.DataFrame:
+    """Return the frame with a categorical column for each binned feature."""
     if not bins:
         return frame
-    binned = {name: each.assign(frame) for name, each in bins.items()}
+    binned = {name: feature_bins.assign(frame) for name, feature_bins in bins.items()}
     return pd.DataFrame(dict(frame.items()) | binned, copy=False)
 
 
 def merits(features: Sequence[Univariate], by: Merit, seed: int) -> Floats:
-    """Higher is stronger."""
+    """Return each feature's value of the ranking measure, where higher is stronger."""
     if by == "tree_importance":
-        return _tree_importance([each.name for each in features], features[0].rows, seed)
-    return np.array([each.strength if by == "auc" else getattr(each, by) for each in features])
+        return _tree_importance([feature.name for feature in features], features[0].rows, seed)
+    if by == "auc":
+        return np.array([feature.strength for feature in features])
+    return np.array([feature.iv if by == "iv" else feature.mutual_information for feature in features])
 
 
 def _tree_importance(names: list[str], rows: Rows, seed: int) -> Floats:
@@ -48,7 +50,7 @@ def _tree_importance(names: list[str], rows: Rows, seed: int) -> Floats:
 
 
 def best_first(merit: Floats) -> Ints:
-    """Equals keep their order."""
+    """Return the indices that sort the features from strongest to weakest. Equal ones keep their order."""
     return np.argsort(-merit.round(12), kind="stable")
 
 
@@ -74,17 +76,14 @@ class FeatureSelection:
 def select_features(
     model: Model, features: list[str], binners: Mapping[str, Binner], rows: Rows, seed: int
 ) -> tuple[list[str], dict[str, Bins], FeatureSelection | None]:
-    """The model's features in their own order, and the bins of those that have any."""
-    planned = {name: binners[name] for name in features if name in binners}
-    if isinstance(model, BinnedModel):
-        planned = {name: model.binner(each) for name, each in planned.items()}
-    bins = {name: learn_bins(each, rows) for name, each in planned.items()}
-    top = model.features if isinstance(model, FittedModel) else None
-    if not isinstance(top, Top) or not features:
+    """Return the features that the model keeps, in their own order, their bins, and the ranking that picked them."""
+    bins = {name: learn_bins(model.adapt_binner(binners[name]), rows) for name in features if name in binners}
+    top = model.fit_steps.top
+    if top is None or not features:
         return features, bins, None
     binned = rows.with_frame(with_bins(rows.frame, bins))
     merit = merits([Univariate(name, binned, bins.get(name)) for name in features], top.by, seed)
     order = best_first(merit)
-    kept = [features[place] for place in sorted(order[: top.top])]
-    choice = FeatureSelection(top, [features[place] for place in order], merit[order])
-    return kept, {name: bins[name] for name in kept if name in bins}, choice
+    kept = [features[index] for index in sorted(order[: top.top])]
+    selection = FeatureSelection(top, [features[index] for index in order], merit[order])
+    return kept, {name: bins[name] for name in kept if name in bins}, selection

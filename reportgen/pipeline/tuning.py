@@ -15,7 +15,8 @@ from reportgen.exhibits import Column, TableView, column
 from reportgen.models.base import CannotFit
 from reportgen.models.common.fit_options import TuneBy
 from reportgen.stats import calibration, discrimination
-from reportgen.stats.estimates import Floats, divide
+from reportgen.stats.estimates import Floats
+from reportgen.stats.fold_means import mean_over_folds
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, join_words, upper_first
 
@@ -33,29 +34,29 @@ METHOD = (
 
 @dataclass(frozen=True)
 class TuningResults:
+    """The cross-validated figures of each setting, which is one combination of the tuned options."""
+
     settings: list[dict[str, Any]]
     by: TuneBy
     means: dict[TuneBy, Floats]  # for each setting
-    errors: Floats  # of the deciding measure
+    errors: Floats  # the standard errors of the deciding measure
     folds: int
 
     @classmethod
     def of(
         cls, settings: list[dict[str, Any]], by: TuneBy, predictions: Sequence[Floats], rows: Rows
     ) -> "TuningResults":
-        """From each setting's out-of-fold predictions."""
-        held = [places for _, places in fold_indices(rows)]
+        """Measure each setting's out-of-fold predictions. Raises CannotFit if the deciding measure is undefined."""
+        held = [indices for _, indices in fold_indices(rows)]
 
         def measured(risk: Floats) -> list[list[float]]:
-            tables = [ScoreTable.of(risk[at], rows.outcome[at], rows.count[at], rows.weight[at]) for at in held]
+            tables = [
+                ScoreTable.of(risk[fold], rows.outcome[fold], rows.count[fold], rows.weight[fold]) for fold in held
+            ]
             return [[statistic(table).value for table in tables] for _, statistic in MEASURES.values()]
 
         values = np.array([measured(risk) for risk in predictions])  # setting, measure, fold
-        size = np.isfinite(values) * np.array([rows.mass[at].sum() for at in held])
-        share = divide(size, size.sum(axis=2, keepdims=True))
-        means = (share * np.nan_to_num(values)).sum(axis=2)
-        spread = (share * np.nan_to_num(values - means[..., None]) ** 2).sum(axis=2)
-        errors = np.sqrt(divide(spread, np.count_nonzero(size, axis=2) - 1))
+        means, errors = mean_over_folds(values, np.array([rows.mass[fold].sum() for fold in held]))
         deciding = list(MEASURES).index(by)
         if np.isnan(means[:, deciding]).all():
             raise CannotFit('no fold holds both outcomes, so the AUC cannot choose. Set tune_by = "log_loss".')
@@ -63,6 +64,7 @@ class TuningResults:
 
     @property
     def best(self) -> int:
+        """The index of the best setting, or of the first of equals."""
         return discrimination.first_best(self.means[self.by] * (1 if self.by == "auc" else -1))
 
     def describe(self, draft: Draft, title: str, basis: str) -> None:
@@ -71,11 +73,12 @@ class TuningResults:
         chosen = join_words([f"{key} = {quote(value)}" for key, value in self.settings[self.best].items()])
         tried = counted(len(self.settings), "setting")
         draft.lead += f" Of {tried} tried, {chosen} had the best cross-validated {label}."
+        remarks = {self.best: "Chosen"}
         rows = [
             {key: value if isinstance(value, int | float | str) else quote(value) for key, value in setting.items()}
-            | {f"cv_{name}": means[place] for name, means in self.means.items()}
-            | {"cv_std": self.errors[place], "chosen": place == self.best, "remark": "Chosen" * (place == self.best)}
-            for place, setting in enumerate(self.settings)
+            | {f"cv_{name}": means[index] for name, means in self.means.items()}
+            | {"cv_std": self.errors[index], "chosen": index == self.best, "remark": remarks.get(index, "")}
+            for index, setting in enumerate(self.settings)
         ]
         sign = -1 if self.by == "auc" else 1
         rows.sort(key=lambda row: (not row["chosen"], np.nan_to_num(sign * row[f"cv_{self.by}"], nan=math.inf)))

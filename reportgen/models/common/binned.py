@@ -1,23 +1,22 @@
 """The base of models that read every feature through bins."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
-from reportgen.data.rows import Rows
 from reportgen.features.binning import BinLimits
-from reportgen.features.bins import Binner, Bins
-from reportgen.models.base import FittedModel, Predictor
+from reportgen.features.bins import Binner
+from reportgen.models.base import FittedModel
 
 
 class BinnedModel(BinLimits, FittedModel):
-    """A column gets the spec's binning for it, or else optimal bins within the model's own limits."""
+    """A model that bins each column by the spec's binning for it, or else optimally within its own limits.
 
-    def binner(self, planned: Binner) -> Binner:
+    Its `fit` finds the bins in `features.bins`.
+    """
+
+    bins_every_feature = True
+
+    def adapt_binner(self, planned: Binner) -> Binner:
         if planned.table is not None:
             return planned
-        limits = {key: getattr(self, key) for key in BinLimits.model_fields}
+        limits = {key: value for key, value in self if key in BinLimits.model_fields}
         return replace(planned, options=planned.options.model_copy(update=limits))
-
-    def fit_bins(self, rows: Rows, bins: Mapping[str, Bins]) -> Predictor:
-        """Takes the place of `fit`. The bins were learned before any balancing of these rows."""
-        raise NotImplementedError

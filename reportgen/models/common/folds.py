@@ -1,4 +1,4 @@
-"""Folds for a fit that cannot do without cross-validation."""
+"""Provides folds for a fit that cannot do without cross-validation."""
 
 import numpy as np
 
@@ -8,7 +8,10 @@ from reportgen.models.base import CannotFit
 
 
 def in_several_folds(rows: Rows, seed: int, remedy: str) -> Rows:
-    """`remedy` says how to do without them, as in 'set prune = "none"'."""
+    """Return the rows with folds, or raise CannotFit if they form only one.
+
+    `remedy` tells the user how to do without cross-validation, as in 'set prune = "none"'.
+    """
     rows = with_folds(rows, seed)
     if not np.any(rows.fold):
         raise CannotFit(

@@ -1,4 +1,4 @@
-"""The share of the training rows that a model sets aside, to watch its own training."""
+"""Sets aside a share of the training rows, on which a model can stop its training early."""
 
 from contextlib import suppress
 
@@ -9,7 +9,7 @@ from reportgen.errors import InputError
 
 
 def set_aside(rows: Rows, share: float, seed: int) -> list[Rows]:
-    """The rows to learn from, and then those to watch, if enough can be spared. A group stays whole."""
+    """Return the rows to learn from, and then the held-out rows if enough can be spared. A group stays whole."""
     if share:
         with suppress(InputError):
             parts = list(divide(rows, None, SplitOptions(test=share), True, seed)[0].values())

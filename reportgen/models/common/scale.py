@@ -1,4 +1,4 @@
-"""How a model's own units map to risk, where higher is always riskier, and to probabilities."""
+"""Maps a model's own units to risk, where higher is always riskier, and to probabilities."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,12 @@ Unit = Literal["probability", "points"]
 
 @dataclass(frozen=True)
 class Scale:
-    """Risk is the probability itself, or the points, negated if higher is safer."""
+    """The units of a model's output. Its risk is the probability itself, or its points, negated if higher is safer.
+
+    >>> card = Scale("points", safer_up=True, anchor=(600, 49, 20))
+    >>> card.risk(600), card.probability(np.array([-600.0]))
+    (-600.0, array([0.02]))
+    """
 
     units: Literal["probability", "percent", "points"] = "probability"
     safer_up: bool = False
@@ -31,12 +36,15 @@ class Scale:
         return self.units != "points" or self.anchor is not None or self.recalibrated
 
     def risk(self, own: Any) -> Any:
+        """Turn a number or array in the model's own units into risk."""
         return percent_to_fraction(own) if self.units == "percent" else self.printed(own)
 
     def printed(self, risk: Any) -> Any:
+        """Turn risk into the `unit` that the pack prints."""
         return 0.0 - risk if self.safer_up else risk
 
     def probability(self, risk: Floats) -> Floats | None:
+        """Return the probability of the event at each risk, or None for points that are tied to no odds."""
         if self.units != "points":
             return risk
         if self.anchor is None:

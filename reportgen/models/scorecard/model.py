@@ -1,7 +1,6 @@
 """The scorecard's options."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
@@ -14,8 +13,7 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.errors import Problems, not_among
 from reportgen.features.binning import BinLimits
-from reportgen.features.bins import Bins
-from reportgen.models.base import FitContext
+from reportgen.models.base import Features, FitContext
 from reportgen.models.common.binned import BinnedModel
 from reportgen.models.common.scale import Scale
 from reportgen.models.scorecard.card import Card, PointsScale
@@ -89,9 +87,10 @@ class Scorecard(BinnedModel):
             if name_key(name) not in map(name_key, features):
                 problems.add(f"{key}.reason_codes", not_among(name, features, "its features are"))
 
-    def fit_bins(self, rows: Rows, bins: Mapping[str, Bins]) -> "FittedScorecard":
-        shift = 0.0
+    def fit(self, rows: Rows, features: Features, seed: int) -> "FittedScorecard":
+        bins, shift = features.bins, 0.0
         if self.balance and self.correct_probabilities:
+            # The bins still hold the training odds, since they were learned before balancing.
             non_events, events = next(iter(bins.values())).mass.sum(axis=1)
             shift = math.log(events / non_events / rows.odds)
         return FittedScorecard(self, Card.learn(bins, rows, self.scaling, shift, self.wrong_signs == "drop"))
