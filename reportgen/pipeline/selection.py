@@ -13,7 +13,7 @@ from reportgen.features.learning import learn_bins
 from reportgen.features.strength import Univariate
 from reportgen.models.base import Model
 from reportgen.models.common.top_features import Merit, Top
-from reportgen.models.tree.model import Cart
+from reportgen.models.common.trees.importance import tree_importance
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.wording import counted, join_words
 
@@ -37,16 +37,10 @@ def with_bins(frame: pd.DataFrame, bins: Mapping[str, Bins]) -> pd.DataFrame:
 def merits(features: Sequence[Univariate], by: Merit, seed: int) -> Floats:
     """Return each feature's value of the ranking measure, where higher is stronger."""
     if by == "tree_importance":
-        return _tree_importance([feature.name for feature in features], features[0].rows, seed)
+        return tree_importance(features[0].rows, [feature.name for feature in features], TREE_DEPTH)
     if by == "auc":
         return np.array([feature.strength for feature in features])
     return np.array([feature.iv if by == "iv" else feature.mutual_information for feature in features])
-
-
-def _tree_importance(names: list[str], rows: Rows, seed: int) -> Floats:
-    tree = Cart(max_depth=TREE_DEPTH, cp=0.0, prune="none", split="entropy", surrogates=0).fit(rows, names, seed).tree
-    importance = tree.importance()
-    return importance / (importance.sum() or 1)
 
 
 def best_first(merit: Floats) -> Ints:

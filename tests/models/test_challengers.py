@@ -5,13 +5,18 @@ import pandas as pd
 import pytest
 from helpers import BY_COLUMN, cases, problem, rows, spec, value
 from pytest import approx
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 import reportgen
 from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
-from reportgen.models.ensembles import Boosting
-from reportgen.models.separators import Lda, Svm
+from reportgen.models.boosting import Boosting
+from reportgen.models.lda import Lda
+from reportgen.models.svm import Svm
 
 QUICK = {"forest": {"trees": 20}, "boosting": {"trees": 60, "learning_rate": 0.2}, "lda": {}, "svm": {"landmarks": 40}}
 
@@ -59,31 +64,43 @@ def test_trees_tell_apart_numbers_that_single_precision_cannot(kind):
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_lda_is_the_closed_form(weighted):
-    found = normal_rows(weighted=weighted)
-    x, y, w = found.frame.to_numpy(), found.outcome, found.weight
+    training = normal_rows(weighted=weighted)
+    x, y, w = training.frame.to_numpy(), training.outcome, training.weight
     means = np.array([np.average(x[side], axis=0, weights=w[side]) for side in (~y, y)])
     residuals = x - means[y.astype(int)]
     slopes = np.linalg.solve(residuals.T * w @ residuals / w.sum(), means[1] - means[0])
     log_odds = (x - means.mean(axis=0)) @ slopes + np.log(w[y].sum() / w[~y].sum())
-    by_bayes = Lda(calibrate=False).fit(found, ["a", "b"], 1).predict(found.frame)
+    by_bayes = Lda(calibrate=False).fit(training, ["a", "b"], 1).predict(training.frame)
     assert by_bayes == approx(1 / (1 + np.exp(-log_odds)), abs=1e-7)
     curve = LogisticRegression(C=1e12, tol=1e-10).fit(log_odds[:, None], y, w).predict_proba(log_odds[:, None])[:, 1]
-    assert Lda().fit(found, ["a", "b"], 1).predict(found.frame) == approx(curve, abs=1e-6)
+    assert Lda().fit(training, ["a", "b"], 1).predict(training.frame) == approx(curve, abs=1e-6)
 
 
 def test_boosting_does_not_stop_on_rows_whose_group_it_learned_from():
     noise = normal_rows(200).frame.sample(frac=1, random_state=0).assign(g=range(200), y=normal_rows(200).outcome)
     frame, ones = pd.concat([noise] * 5, ignore_index=True), np.ones(1000)
-    found = Rows(frame, BinaryTarget(frame.y.to_numpy()), ones, ones, group=frame.g.to_numpy())
-    assert Boosting(trees=100).fit(found, ["a", "b"], 1).estimator.n_iter_ < 50
+    training = Rows(frame, BinaryTarget(frame.y.to_numpy()), ones, ones, group=frame.g.to_numpy())
+    assert Boosting(trees=100).fit(training, ["a", "b"], 1).estimator.n_iter_ < 50
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_the_machines_shortcut_gives_the_librarys_probabilities(kernel):
-    found = normal_rows()
-    fitted = Svm(kernel=kernel, landmarks=20).fit(found, ["a", "b"], 1)
-    expected = fitted.estimator.predict_proba(fitted.matrix(found.frame))[:, 1]
-    assert fitted.predict(found.frame) == approx(expected, abs=1e-8)
+def test_the_machine_is_scikit_learns(kernel):
+    training = normal_rows()
+    fitted = Svm(kernel=kernel, landmarks=10, gamma=1).fit(training, ["a", "b"], 1)
+    folds = fitted.estimator["machine"].cv
+    machine = CalibratedClassifierCV(LinearSVC(C=0.3, dual=False, tol=1e-12), cv=folds, ensemble=False)
+    inputs = StandardScaler().fit_transform(training.frame)
+    if kernel == "rbf":
+        inputs = Nystroem(gamma=1, n_components=10, random_state=1).fit_transform(inputs)
+    expected = machine.fit(inputs, training.outcome).predict_proba(inputs)[:, 1]
+    assert fitted.predict(training.frame) == approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("model", [Lda(), Svm(), Svm(kernel="linear")], ids=["lda", "rbf", "linear"])
+def test_equal_cases_tie_wherever_they_stand(model):
+    training = normal_rows()
+    risk = model.fit(training, ["a", "b"], 1).predict(pd.concat([training.frame[:37]] * 150))
+    assert len(np.unique(risk)) == 37
 
 
 def test_a_machine_on_a_draw_of_the_cases_keeps_the_event_rate():
@@ -93,11 +110,11 @@ def test_a_machine_on_a_draw_of_the_cases_keeps_the_event_rate():
 
 
 def test_a_monotone_constraint_holds_against_the_data():
-    found = normal_rows(1000)
-    found.frame["a"] = np.sin(found.frame.a)
+    training = normal_rows(1000)
+    training.frame["a"] = np.sin(training.frame.a)
     line = pd.DataFrame({"a": np.linspace(-1, 1, 50), "b": 1.0})
     for direction, sign in {"increasing": 1, "decreasing": -1}.items():
-        steps = np.diff(Boosting(trees=30, monotone={"A": direction}).fit(found, ["a", "b"], 1).predict(line))
+        steps = np.diff(Boosting(trees=30, monotone={"A": direction}).fit(training, ["a", "b"], 1).predict(line))
         assert (sign * steps >= 0).all()
         assert sign < 0 or steps.sum() > 0.1
 

@@ -11,9 +11,9 @@ from sklearn.svm import LinearSVC
 import reportgen
 from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
-from reportgen.models.ensembles import Forest
-from reportgen.models.exact_svm import ExactLinearSVC
-from reportgen.models.separators import Svm
+from reportgen.models.forest import Forest
+from reportgen.models.svm import Svm
+from reportgen.models.svm.estimators import ExactLinearSVC
 from reportgen.pipeline.fitting import Pipeline
 
 FEATURES = [f"f{index}" for index in range(8)]
@@ -84,14 +84,16 @@ def test_out_of_bag_predictions_are_scikit_learns():
     fitted = model.fit(training, FEATURES, 1)
     library = model.estimator(training, fitted.matrix, 1).set_params(oob_score=True)
     library.fit(fitted.matrix(training.frame), training.outcome)
-    assert model.held_out(fitted, training, 1)[0] == approx(fitted.cautious(library.oob_decision_function_[:, 1]))
+    assert model.held_out(fitted, training, 1)[0] == approx(
+        fitted.pulled_to_average(library.oob_decision_function_[:, 1])
+    )
 
 
 def test_the_exact_machine_has_liblinears_optimum():
     frame = book(500, 0)
     inputs, weight = frame[FEATURES].to_numpy(), np.linspace(0.2, 3, 500)
     expected = LinearSVC(C=0.3, dual=False, tol=1e-12).fit(inputs, frame.y, weight)
-    found = ExactLinearSVC(C=0.3, dual=False, tol=0.01).fit(inputs, frame.y.to_numpy(), weight)
+    found = ExactLinearSVC(cost=0.3).fit(inputs, frame.y.to_numpy(), weight)
     assert found.decision_function(inputs) == approx(expected.decision_function(inputs), abs=1e-5)
 
 
