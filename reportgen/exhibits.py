@@ -1,4 +1,4 @@
-"""Descriptions of what the report shows. Each points at a table, and holds no numbers of its own."""
+"""Defines the exhibits: descriptions of the report's tables and charts, which refer to the tables of the results."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
@@ -15,9 +15,12 @@ CellFormat = NumberFormat | Literal["text", "model", "sample", "status", "cutoff
 
 
 class Frozen(BaseModel):
+    """The base of every immutable record that is saved in results.json."""
+
     model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy with the given fields changed."""
         return self.model_copy(update=changes)
 
 
@@ -30,10 +33,12 @@ class Spark(Frozen):
 
 
 class Column(Frozen):
+    """A column of a printed table: the key that it reads from each row, its heading and its format."""
+
     key: str
     label: str
     format: CellFormat = "text"
-    interval: tuple[str, str] | None = None
+    interval: tuple[str, str] | None = None  # the keys of its lower and upper bounds
     blank: bool = False  # an empty cell means "does not apply", not "not evaluable"
     spark: Spark | None = None  # drawn in place of a value
 
@@ -46,7 +51,21 @@ def column(
     interval: bool | tuple[str, str] = False,
     blank: bool = False,
 ) -> Column:
-    """With `interval=True`, the bounds are the table's `<key>_low` and `<key>_high`."""
+    """Describe a column of a `TableView`.
+
+    Args:
+        key: The key of the column's value in each row of the table.
+        label: The heading that is printed.
+        format: How the value is written: as text, or in a number format such as "percent".
+        interval: The keys of the bounds that are printed after the value. True means `<key>_low` and `<key>_high`.
+        blank: If true, a missing value means "does not apply" and is left empty. Otherwise it is printed as n/e.
+
+    Returns:
+        The column.
+
+    >>> column("auc", "AUC", "index", interval=True).interval
+    ('auc_low', 'auc_high')
+    """
     bounds = (f"{key}_low", f"{key}_high") if interval is True else interval or None
     return Column(key=key, label=label, format=format, interval=bounds, blank=blank)
 
@@ -56,13 +75,22 @@ SAMPLE = column("sample", "Sample", "sample")
 
 
 class Exhibit(Frozen):
+    """The base of every numbered table and figure."""
+
     caption: str
     basis: str = ""  # the sample and its size
     footnote: str = ""
 
 
 class TableView(Exhibit):
-    """Some rows and columns of a table."""
+    """A printed table, which shows some rows and columns of a table of the results.
+
+    `table` is that table's id, and `where` selects its rows. The `index` columns come first and identify a row.
+
+    >>> view = TableView(caption="AUC", table="auc", index=[MODEL], columns=[column("auc", "AUC", "index")])
+    >>> list(columns_shown(view))
+    [('auc', 'model'), ('auc', 'auc')]
+    """
 
     type: Literal["table"] = "table"
     table: str
@@ -91,13 +119,15 @@ class TreeDiagram(Exhibit):
 
 
 class Axis(Frozen):
+    """An axis of a chart, or its colour scale. A limit that is not given follows the data."""
+
     label: str
     format: NumberFormat = "step"
     low: float | None = None
     high: float | None = None
     log: bool = False
-    # Its values are names, placed as they first appear: from the left, or from the top. A plot grows to fit the
-    # names on its y axis. Series that share a name stand side by side, and bars and intervals lie along the other axis.
+    # If true, the axis is categorical, in order of first appearance from the left or the top. A plot grows to fit the
+    # names on its y axis. Series that share a name are side by side, and bars and intervals lie along the other axis.
     names: bool = False
 
 
@@ -119,7 +149,7 @@ Mark = Literal[
 
 
 class Layer(Frozen):
-    """A series for each model in the rows, and for each value of `by`."""
+    """One type of mark in a panel, drawn from a table. It has a series for each model, and for each value of `by`."""
 
     mark: Mark
     table: str
@@ -131,8 +161,8 @@ class Layer(Frozen):
     # "model" takes the colour of the rows' model; a number picks a colour that no model has.
     colour: Literal["model"] | int = "model"
     by: str | None = None  # each of its values gets a colour of its own, and is its series' label
-    amount: str | None = None
-    shade: str | None = None  # on the chart's `shades`
+    amount: str | None = None  # the column that sizes each mark
+    shade: str | None = None  # the column that colours each mark, on the chart's `shades`
 
 
 class Guide(Frozen):
@@ -145,6 +175,8 @@ class Guide(Frozen):
 
 
 class Panel(Frozen):
+    """One plot of a chart: a pair of axes, with the layers and reference lines drawn on them."""
+
     title: str = ""
     x: Axis
     y: Axis
@@ -153,6 +185,8 @@ class Panel(Frozen):
 
 
 class Chart(Exhibit):
+    """A figure of one or more panels, which share a legend."""
+
     type: Literal["chart"] = "chart"
     panels: list[Panel]
     per_row: Literal[1, 2, 3, 4] | None = None  # 1 spans the page; by default it suits the number of panels
@@ -176,7 +210,7 @@ def columns_shown(block: Block) -> Iterator[tuple[str, str]]:
         columns = list(block.index)
         if isinstance(block, TableView):
             columns += [*block.columns, *filter(None, [block.across])]
-        keys = [key for each in columns for key in (each.key, *(each.interval or ()))]
+        keys = [key for shown in columns for key in (shown.key, *(shown.interval or ()))]
         yield from ((block.table, key) for key in [*keys, *block.where])
     if isinstance(block, Chart):
         for layer in (layer for panel in block.panels for layer in panel.layers):

@@ -1,4 +1,7 @@
-"""The house font, and the characters that no font on this computer can draw."""
+"""Finds, measures and embeds the house font, and reports the characters that no font on this computer can draw.
+
+Matplotlib opens the fonts. It is imported late, because a pack in the default font and in Latin-1 needs none opened.
+"""
 
 import logging
 import unicodedata
@@ -7,10 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any
-
-from matplotlib.font_manager import findSystemFonts
-from matplotlib.ft2font import FT2Font
+from typing import TYPE_CHECKING, Any
 
 from reportgen.errors import input_error, not_among
 from reportgen.render.theme import FONT_FILES
@@ -18,13 +18,20 @@ from reportgen.results import Note, Results
 from reportgen.runtime.files import read_bytes
 from reportgen.wording import join_words
 
+if TYPE_CHECKING:
+    from matplotlib.ft2font import FT2Font
+
 MOST_NAMED = 20
 # What the templates and number formats add to the text of the results.
 _OWN_CHARACTERS = "".join(map(chr, range(32, 127))) + "\xa0−–…×·•✓▲■◆"
-_INVISIBLE = ("Cc", "Cf", "Zs", "Zl", "Zp")
+_SAMPLE_TEXT = "Observed rate in the test sample 0.123 (45,678)"
+_INVISIBLE_CATEGORIES = ("Cc", "Cf", "Zs", "Zl", "Zp")
 
 
-def open_font(path: Path, key: str) -> FT2Font:
+def open_font(path: Path, key: str) -> "FT2Font":
+    """Open a font file, or raise `InputError` for the spec's `key` if it cannot be embedded."""
+    from matplotlib.ft2font import FT2Font
+
     content = read_bytes(path, key)
     try:
         _subset(path, "0")
@@ -33,12 +40,15 @@ def open_font(path: Path, key: str) -> FT2Font:
         raise input_error(key, f"{path.name} is not a TrueType or OpenType font.") from error
 
 
-def find_font(family: str, key: str) -> FT2Font:
-    """The family's plainest face. In a collection, the first face stands for all."""
+def find_font(family: str, key: str) -> "FT2Font":
+    """Return the regular face of an installed family, or raise `InputError` for the spec's `key`.
+
+    For a family in a font collection (.ttc), the result is the collection's first face.
+    """
     from fontTools.ttLib import TTCollection
 
     faces: dict[str, FT2Font] = {}
-    for path, face in sorted(_installed(), key=lambda found: (found[1].style_flags.value, len(found[1].style_name))):
+    for path, face in sorted(_installed(), key=lambda entry: (entry[1].style_flags.value, len(entry[1].style_name))):
         faces.setdefault(face.family_name, face)
         if path.lower().endswith(".ttc"):
             with TTCollection(path, lazy=True) as collection:
@@ -50,25 +60,30 @@ def find_font(family: str, key: str) -> FT2Font:
     raise input_error(key, not_among(family, sorted(faces), "give a .ttf or .otf file, or an installed font"))
 
 
-def scale_to_fit(face: FT2Font) -> float:
-    """Tables and charts are laid out for the default font, so a wider one is set smaller."""
+def scale_to_fit(face: "FT2Font") -> float:
+    """Return the factor, from 0.7 to 1, that makes a font no wider than the default, which the layout assumes."""
+    from matplotlib.ft2font import FT2Font
 
     def width(font: FT2Font) -> int:
         font.set_size(100, 72)
-        glyphs = [font.get_char_index(ord(each)) for each in "Observed rate in the test sample 0.123 (45,678)"]
+        glyphs = [font.get_char_index(ord(character)) for character in _SAMPLE_TEXT]
         return sum(font.load_glyph(glyph).linearHoriAdvance for glyph in glyphs)
 
     return round(min(max(width(FT2Font(str(FONT_FILES[400]))) / (width(face) or 1), 0.7), 1), 2)
 
 
-def _installed() -> Iterator[tuple[str, FT2Font]]:
+def _installed() -> Iterator[tuple[str, "FT2Font"]]:
+    """Yield the path and the face of the default font, and of each installed font that can be opened."""
+    from matplotlib.font_manager import findSystemFonts
+    from matplotlib.ft2font import FT2Font
+
     for path in [str(FONT_FILES[400]), *sorted(findSystemFonts())]:
         with suppress(OSError, RuntimeError):
             yield path, FT2Font(path)
 
 
 def _subset(path: Path, characters: str) -> bytes:
-    """A font for every script can be 20 MB, and a pack needs a few hundred of its glyphs."""
+    """Return a font cut down to the given characters. A font for every script can be 20 MB."""
     from fontTools import subset
     from fontTools.ttLib import TTFont
 
@@ -84,28 +99,35 @@ def _subset(path: Path, characters: str) -> bytes:
 
 
 def with_fonts(results: Results, files: Mapping[int, Path]) -> Results:
-    """Embeds the house font's files, and warns on page one of any character that will not print."""
+    """Return the results with the house font's files embedded, and a warning of any character that will not print."""
     characters = set(results.model_dump_json())
     used = "".join(sorted(characters)) + _OWN_CHARACTERS
     faces = {
         weight: f"data:font/otf;base64,{b64encode(_subset(path, used)).decode()}" for weight, path in files.items()
     }
     results = results.but(style=results.style.but(font_faces=faces))
-    if not (missing := _uncovered(characters, files)):
+    if not (missing := _characters_without_font(characters, files)):
         return results
     named = join_words([f"{character} (U+{ord(character):04X})" for character in missing], MOST_NAMED)
     text = f"No font on the computer that built this pack has {named}, so the PDF cannot show them. Set report.font."
     return results.but(notes=[*results.notes, Note(level="warning", section="report", text=text)])
 
 
-def _uncovered(characters: set[str], files: Mapping[int, Path]) -> list[str]:
+def _characters_without_font(characters: set[str], files: Mapping[int, Path]) -> list[str]:
+    """Return the visible characters that are in neither the default font, the house font nor any installed font."""
+    missing = {character for character in characters if unicodedata.category(character) not in _INVISIBLE_CATEGORIES}
+    missing -= {chr(variation_selector) for variation_selector in range(0xFE00, 0xFE10)}
+    missing -= {*_OWN_CHARACTERS, *map(chr, range(256))}  # the default font has these, so no font need be opened
+    if not missing:
+        return []
+    from matplotlib.ft2font import FT2Font
+
     def lacking(face: FT2Font) -> set[str]:
         return {character for character in missing if not face.get_char_index(ord(character))}
 
-    missing = {each for each in characters if unicodedata.category(each) not in _INVISIBLE}
-    missing -= {chr(selector) for selector in range(0xFE00, 0xFE10)}
     for path in [FONT_FILES[400], *files.values()]:
         missing = lacking(FT2Font(str(path)))
-    for _, face in _installed() if missing else ():
-        missing = lacking(face)
+    if missing:
+        for _, face in _installed():
+            missing = lacking(face)
     return sorted(missing)

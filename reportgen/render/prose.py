@@ -1,4 +1,4 @@
-"""The author's Markdown. HTML and images in it stay text, so it can neither run nor fetch anything."""
+"""Converts the author's Markdown to HTML. HTML and images in it stay text, so it can neither run nor fetch anything."""
 
 from functools import cache
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ def _parser() -> "MarkdownIt":
 
 
 def markdown(text: str) -> Markup:
+    """Return Markdown as HTML that is safe to put in the page."""
     if not text:
         return Markup()
     parser = _parser()

@@ -1,4 +1,4 @@
-"""Lays a table's view out as a grid of formatted cells."""
+"""Lays out a view of a table as grids of formatted cells."""
 
 import math
 import re
@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from reportgen.exhibits import Column, Spark, TableView
-from reportgen.render.charts.sparklines import spark_bars
-from reportgen.render.theme import accent, model_pens
+from reportgen.render.theme import model_pens
 from reportgen.results import Results
 from reportgen.wording import number, upper_first
 
@@ -19,18 +18,25 @@ MOST_COLUMNS = 12  # an interval counts as two
 MOST_TRANSPOSED = 6
 _LONG_RUN = re.compile(r"\S{17,}")
 _BREAKS = re.compile(r"[^-_./]{16}|[-_./]")
-WORDS = ("text", "model", "sample", "status")
+TEXT_FORMATS = ("text", "model", "sample", "status")
 
 
 @dataclass(frozen=True)
 class Cell:
+    """The formatted content of one cell of a table."""
+
     text: str
     numeric: bool = False
     interval: str | None = None  # None if the column has no intervals
     colour: str = ""  # of the model that it names
-    status: str = ""
-    span: int = 1
-    drawing: str = ""  # an SVG in place of the text
+    status: str = ""  # the status that it names, which sets its colour and symbol
+    span: int = 1  # the number of columns that it covers
+    bars: tuple[tuple[float, ...], ...] = ()  # the heights in each series of a small bar chart that replaces the text
+
+    @property
+    def symbol(self) -> str:
+        """The shape that goes with the status, so that colour is never its only sign."""
+        return {"green": "✓", "amber": "▲", "red": "■"}.get(self.status, "◆")
 
     @property
     def pieces(self) -> list[str]:
@@ -42,6 +48,8 @@ class Cell:
 
 @dataclass(frozen=True)
 class Grid:
+    """The header and the rows of a table that fits the width of a page."""
+
     groups: list[Cell]  # a header row above the column names, if there is one
     header: list[Cell]
     rows: list[list[Cell]]
@@ -49,17 +57,21 @@ class Grid:
 
 @dataclass(frozen=True)
 class Layout:
+    """A table as it is printed."""
+
     grids: list[Grid]  # a wide table is continued in further grids
-    omitted: int
+    omitted: int  # the number of rows that are left out
 
     @property
     def long(self) -> bool:
-        """Whether keeping it on one page could leave much of the page before it empty."""
+        """A table is long if keeping it on one page could leave much of the previous page empty."""
         lines = sum(1 + max(len(cell.text) for cell in row) // 40 for grid in self.grids for row in grid.rows)
         return lines > 12
 
 
 class Tabulator:
+    """Formats the tables of one set of results, which supply the titles and colours of models and samples."""
+
     def __init__(self, results: Results) -> None:
         self.results = results
         self.pens = model_pens(results)
@@ -67,21 +79,22 @@ class Tabulator:
         self.in_sample = {(row["model"], row["sample"]) for row in performance if row["in_sample"]}
 
     def cell(self, row: Row, column: Column) -> Cell:
+        """Return a row's value in a column, in that column's format."""
         value, style = row.get(column.key), column.format
         if column.spark:
-            return Cell("", drawing=self._spark(row, column.spark))
+            return Cell("", bars=self._bar_heights(row, column.spark))
         no_interval = "" if column.interval else None
-        if value is None and (column.blank or style in WORDS):
-            return Cell("", style not in WORDS, no_interval)
+        if value is None and (column.blank or style in TEXT_FORMATS):
+            return Cell("", style not in TEXT_FORMATS, no_interval)
         if style == "text":
             return Cell(str(value))
         if style == "status":
-            return Cell(upper_first(str(value)), status=str(value))
+            return status_cell(str(value))
         if style == "model":
             return Cell(self.results.models[str(value)].title, colour=self.pens[str(value)].colour)
         if style == "sample":
-            marked = (row.get("model"), value) in self.in_sample
-            return Cell(upper_first(self.results.samples[str(value)].title) + " (in-sample)" * marked)
+            title = upper_first(self.results.samples[str(value)].title)
+            return Cell(f"{title} (in-sample)" if (row.get("model"), value) in self.in_sample else title)
         if style == "cutoff":
             in_points = row["unit"] == "points" and value is not None
             return Cell(f"{number(value, 'points')} pts" if in_points else number(value, "rate"), True)
@@ -93,11 +106,12 @@ class Tabulator:
             return Cell(number(value, style), True, f"({number(ends[0], style)}, {number(ends[1], style)})")
         return Cell(number(value, style), True, no_interval)
 
-    def _spark(self, row: Row, spark: Spark) -> str:
+    def _bar_heights(self, row: Row, spark: Spark) -> tuple[tuple[float, ...], ...]:
         rows: list[Row] = self.results.table_map[spark.table].select({key: row[key] for key in spark.match})
-        return spark_bars([[each[key] or 0 for each in rows] for key in spark.heights], accent(self.results))
+        return tuple(tuple(bar[key] or 0 for bar in rows) for key in spark.heights)
 
     def lay_out(self, view: TableView) -> Layout:
+        """Return the view as one grid or, if it is too wide for a page, as several."""
         rows: list[Row] = self.results.table_map[view.table].select(view.where)
         if view.transpose and rows:
             return Layout([self._transposed(view, part) for part in _even_parts(rows, MOST_TRANSPOSED)], 0)
@@ -111,14 +125,15 @@ class Tabulator:
         columns = view.index + view.columns
         body = [[self.cell(row, column) for column in columns] for row in rows[: view.most_rows]]
         if columns[0].format == "model":  # name each model once
-            firsts = [None, *(cells[0] for cells in body)]
+            models_above = [None, *(cells[0] for cells in body)]
             body = [
                 [Cell("") if cells[0] == above else cells[0], *cells[1:]]
-                for cells, above in zip(body, firsts, strict=False)
+                for cells, above in zip(body, models_above, strict=False)
             ]
-        return Layout([Grid([], [*map(_heading, columns)], body)], max(len(rows) - view.most_rows, 0))
+        return Layout([Grid([], [*map(column_heading, columns)], body)], max(len(rows) - view.most_rows, 0))
 
     def _pivoted(self, view: TableView, across: str, rows: list[Row], heads: dict[Any, Cell]) -> Grid:
+        """Return a grid that repeats the view's columns for each value of `across`. `heads` has their headings."""
         lines: dict[tuple[Any, ...], dict[Any, Row]] = {}
         for row in rows:
             if row[across] in heads:
@@ -133,14 +148,14 @@ class Tabulator:
             for line in lines.values()
         ]
         if [column.label for column in view.columns] == [""]:  # one figure, which the caption names
-            return Grid([], [*map(_heading, view.index), *heads.values()], body)
-        headings = [*map(_heading, view.columns)]
-        span = sum(1 + (heading.interval is not None) for heading in headings)
+            return Grid([], [*map(column_heading, view.index), *heads.values()], body)
+        headings = [*map(column_heading, view.columns)]
+        span = sum(1 if heading.interval is None else 2 for heading in headings)
         groups = [Cell("", span=len(view.index)), *(replace(head, span=span) for head in heads.values())]
-        return Grid(groups, [*map(_heading, view.index), *headings * len(heads)], body)
+        return Grid(groups, [*map(column_heading, view.index), *headings * len(heads)], body)
 
     def _transposed(self, view: TableView, rows: Sequence[Row]) -> Grid:
-        """Each row's index becomes the heading of a column, with the model on top."""
+        """Return a grid with a column for each row, headed by that row's index, with the model on top."""
         paired = "" if any(column.interval for column in view.columns) else None
         *above, header = (
             [replace(self.cell(row, column), numeric=True, interval=paired) for row in rows] for column in view.index
@@ -152,10 +167,17 @@ class Tabulator:
         return Grid(groups, [Cell("Statistic"), *header], body)
 
 
-def _heading(column: Column) -> Cell:
-    return Cell(column.label, column.format not in WORDS, "" if column.interval else None)
+def status_cell(status: str) -> Cell:
+    """Return the cell that names a status, such as "amber"."""
+    return Cell(upper_first(status), status=status)
+
+
+def column_heading(column: Column) -> Cell:
+    """Return the cell that heads a column."""
+    return Cell(column.label, column.format not in TEXT_FORMATS, "" if column.interval else None)
 
 
 def _even_parts(items: Sequence[Item], most: int) -> Iterator[Sequence[Item]]:
+    """Split the items into the fewest runs of at most `most`, of about equal length."""
     size = math.ceil(len(items) / math.ceil(len(items) / most))
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,4 +1,4 @@
-"""The Jinja environment, in which a user's templates can read the results and reach nothing else."""
+"""Sets up Jinja's sandbox, in which house templates can read the results and reach nothing else."""
 
 import traceback
 from base64 import b64encode
@@ -13,29 +13,35 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from reportgen.errors import input_error, not_among
+from reportgen.render.charts.sparklines import spark_bars
 from reportgen.render.prose import markdown
+from reportgen.render.tables import status_cell
 from reportgen.runtime.clock import in_words
 from reportgen.runtime.files import shipped
 from reportgen.wording import number
 
 PAGE = "report.html"
 USER_FILES = (PAGE, "style.css")
+# The templates that every page uses, whatever its medium.
+PAGE_FILES = (PAGE, "exhibits.html", "summary.html", "review.html", "appendix.html", "report.css", "print.css")
 _EXTENDS = '{% extends "reportgen/report.html" %}'
 _KEY = "report.templates"
-_PLAIN = ("builtins", "collections", "datetime", "jinja2", "markupsafe", "reportgen")
+_SAFE_PACKAGES = ("builtins", "collections", "datetime", "jinja2", "markupsafe", "reportgen")
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    _verdicts: dict[tuple[type, str], bool] = {}  # a page asks the same few questions for every cell
+    """Allows only the attributes of plain data and of reportgen's own objects, without pydantic's methods."""
+
+    _is_safe_cache: dict[tuple[type, str], bool] = {}  # a page reads the same few attributes of every cell
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        if (key := (type(obj), attr)) not in self._verdicts:
-            self._verdicts[key] = self._is_safe(obj, attr, value)
-        return self._verdicts[key]
+        if (key := (type(obj), attr)) not in self._is_safe_cache:
+            self._is_safe_cache[key] = self._is_safe(obj, attr, value)
+        return self._is_safe_cache[key]
 
     def _is_safe(self, obj: Any, attr: str, value: Any) -> bool:
         # Jinja's own rule allows any public method, and those of DataFrames, arrays and models reach the disk.
-        plain = type(obj).__module__.partition(".")[0] in _PLAIN and not isinstance(obj, type)
+        plain = type(obj).__module__.partition(".")[0] in _SAFE_PACKAGES and not isinstance(obj, type)
         of_pydantic = isinstance(obj, BaseModel) and (ismethod(value) or hasattr(BaseModel, attr))
         return plain and not of_pydantic and super().is_safe_attribute(obj, attr, value)
 
@@ -44,44 +50,49 @@ def _base64(content: str | bytes) -> Markup:
     return Markup(b64encode(content.encode() if isinstance(content, str) else content).decode())
 
 
-def environment(user: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
-    """The built-in templates also go by "reportgen/NAME", so that the user's can extend them."""
+def environment(house_templates: Mapping[str, str]) -> ImmutableSandboxedEnvironment:
+    """Return an environment in which the house templates, given as texts by file name, replace the built-in ones.
+
+    The built-in templates are also available as "reportgen/NAME", so that house templates can extend them.
+    """
     built_in = FileSystemLoader(shipped("templates"))
-    # A page that extends nothing is taken as blocks to override.
-    own = {name: _EXTENDS * (name == PAGE and "extends" not in text) + text for name, text in user.items()}
+    texts = dict(house_templates)
+    if PAGE in texts and "extends" not in texts[PAGE]:  # a page that extends nothing is taken as blocks to override
+        texts[PAGE] = _EXTENDS + texts[PAGE]
     templates = _Sandbox(
-        loader=ChoiceLoader([DictLoader(own), PrefixLoader({"reportgen": built_in}), built_in]),
+        loader=ChoiceLoader([DictLoader(texts), PrefixLoader({"reportgen": built_in}), built_in]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=number, markdown=markdown, day=in_words, base64=_base64)
+    templates.filters.update(number=number, markdown=markdown, day=in_words)  # the documented filters
+    templates.filters.update(base64=_base64, sparkline=spark_bars, status_cell=status_cell)
     return templates
 
 
-def check_templates(user: Mapping[str, str]) -> None:
-    """A block with a misspelt name would otherwise be dropped without a word."""
-    templates = environment(user)
-    for name in user:
+def check_templates(house_templates: Mapping[str, str]) -> None:
+    """Raise `InputError` for a syntax error, or for a block with an unknown name, which Jinja would silently ignore."""
+    templates = environment(house_templates)
+    for name in house_templates:
         try:
             templates.get_template(name)
         except TemplateSyntaxError as error:
             raise input_error(_KEY, f"{name}, line {error.lineno}: {error.message}") from error
     known = templates.get_template(f"reportgen/{PAGE}").blocks
-    for block in templates.parse(user.get(PAGE, "")).body:
+    for block in templates.parse(house_templates.get(PAGE, "")).body:
         if isinstance(block, nodes.Block) and block.name not in known:
             raise input_error(_KEY, f"{PAGE}, line {block.lineno}: {not_among(block.name, known, 'the blocks are')}")
 
 
 @contextmanager
-def blaming(user: Mapping[str, str]) -> Iterator[None]:
-    """Whatever goes wrong in a user's template is a mistake in their input."""
+def template_errors_as_input_errors(house_templates: Mapping[str, str]) -> Iterator[None]:
+    """Report any exception that arises within a house template as a mistake in the user's input."""
     try:
         yield
     except Exception as error:
         # Jinja gives templates their own frames, and those without a file are the user's.
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == "<template>"]
-        if not (user and lines):
+        if not (house_templates and lines):
             raise
         raise input_error(_KEY, f"line {lines[-1]} of a template failed: {type(error).__name__}: {error}") from error

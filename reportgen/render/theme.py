@@ -1,4 +1,4 @@
-"""The typeface, colours and line styles that charts, legends and tables share."""
+"""Defines the typeface, colours and line styles that charts, legends and tables share."""
 
 import math
 from pathlib import Path
@@ -30,21 +30,25 @@ GUIDE_DASHES: list[tuple[float, ...]] = [(4, 3), (1, 2), (6, 2, 1, 2)]
 
 
 class Pen(NamedTuple):
+    """The colour, dash pattern and width of a line."""
+
     colour: str
     dashes: tuple[float, ...] = ()
     width: float = 1.3
 
 
 def accent(results: Results) -> str:
+    """Return the house style's accent colour, or else the default."""
     return results.style.accent or ACCENT
 
 
 def font_families(style: Style) -> str:
-    """As CSS lists them. The default font supplies what the house font lacks."""
+    """Return the font families as a CSS list. The default font supplies what the house font lacks."""
     return ", ".join(f"'{family}'" for family in (style.font, FONT) if family)
 
 
 def for_templates(style: Style | None = None) -> dict[str, Any]:
+    """Return the variables that the style sheets read."""
     style = style or Style()
     names = {"FONT": FONT, "FAMILIES": Markup(font_families(style)), "ACCENT": style.accent or ACCENT}
     return {
@@ -55,11 +59,11 @@ def for_templates(style: Style | None = None) -> dict[str, Any]:
 
 
 def model_pens(results: Results) -> dict[str, Pen]:
-    """The first model has the accent, which displaces the colour most like it."""
+    """Return each model's pen. The first has the accent colour, and the colour closest to that is left unused."""
     first = accent(results)
-    alike = min(MODEL_COLOURS, key=lambda colour: math.dist(bytes.fromhex(colour[1:]), bytes.fromhex(first[1:])))
-    colours = [first, *(colour for colour in MODEL_COLOURS if colour != alike)]
+    closest = min(MODEL_COLOURS, key=lambda colour: math.dist(bytes.fromhex(colour[1:]), bytes.fromhex(first[1:])))
+    colours = [first, *(colour for colour in MODEL_COLOURS if colour != closest)]
     return {
-        name: Pen(colours[place % len(colours)], MODEL_DASHES[place % len(MODEL_DASHES)])
-        for place, name in enumerate(results.models)
+        name: Pen(colours[index % len(colours)], MODEL_DASHES[index % len(MODEL_DASHES)])
+        for index, name in enumerate(results.models)
     }

@@ -1,4 +1,4 @@
-"""Names, sizes and figures that other tools' reports get wrong."""
+"""Checks the names, sizes and figures that other tools' reports get wrong."""
 
 import html
 import io

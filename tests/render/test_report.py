@@ -1,4 +1,4 @@
-"""The documents, in a real browser and a real PDF reader."""
+"""Checks the documents in a real browser and a real PDF reader."""
 
 import re
 import shutil
@@ -11,8 +11,8 @@ from helpers import BY_COLUMN, ROOT, SCORE, cases, spec
 from playwright.sync_api import sync_playwright
 
 import reportgen
-from reportgen.render.document import Document
-from reportgen.render.pdf import to_pdf
+from reportgen.render.compose import compose
+from reportgen.render.formats import RENDERERS
 from reportgen.wording import number
 
 MARKUP = "<script>alert(1)</script> {{ 7*7 }} $a_b$ &amp;"
@@ -21,15 +21,15 @@ MARGIN = 20 / 25.4 * 72  # points
 
 
 def crowded():
-    """Eight models, three held-out samples, long names, and text that looks like markup."""
+    """Return a spec and data with eight models, three held-out samples, long names, and text that looks like markup."""
     random, frame = np.random.default_rng(0), cases(3000)
     frame["part"] = random.choice(["train", "train", "test", "out_of_time", "external"], len(frame))
     frame["kind"] = frame.kind.map({"a": "$$", "b": MARKUP, "c": "=1+1"})
-    frame[LONG] = random.choice([f"level {place}" for place in range(70)], len(frame))
+    frame[LONG] = random.choice([f"level {index}" for index in range(70)], len(frame))
     frame["amount"] = random.lognormal(16, 1, len(frame))
-    models = {f"score_{place}": SCORE | {"column": f"p{place}"} for place in range(5)}
-    for place in range(5):
-        frame[f"p{place}"] = (frame.p * random.lognormal(0.1 * place, 0.2 * place, len(frame))).clip(0.001, 0.999)
+    models = {f"score_{index}": SCORE | {"column": f"p{index}"} for index in range(5)}
+    for index in range(5):
+        frame[f"p{index}"] = (frame.p * random.lognormal(0.1 * index, 0.2 * index, len(frame))).clip(0.001, 0.999)
     models |= {
         LONG: {"kind": "glm", "features": ["x", "band", "amount", LONG]},
         "marked": {"kind": "glm", "features": ["x", "kind", "amount"], "link": "probit", "title": MARKUP},
@@ -129,7 +129,7 @@ def test_no_page_is_mostly_empty_or_ends_in_a_heading(pdf):
 
 def test_page_numbers_contents_and_bookmarks_agree(pack, pdf):
     texts = [page.extract_text() for page in pdf.pages]
-    assert all(f"Page {place} of {len(texts)}" in text for place, text in enumerate(texts, start=1))
+    assert all(f"Page {index} of {len(texts)}" in text for index, text in enumerate(texts, start=1))
     listed = int(re.search(r"Lift and gains[ .]+(\d+)", "\n".join(texts[:2]))[1])
     assert re.search(r"^\d+ Lift and gains$", body(pdf.pages[listed - 1]).extract_text(), re.MULTILINE)
     bookmarks = " ".join(entry[1] for entry in pdf.doc.get_outlines())
@@ -152,9 +152,9 @@ def test_page_one_answers_the_question(pack, pdf):
 @pytest.mark.parametrize("name", ["m", LONG[:70]])
 def test_page_one_stays_one_page(pango, name):
     report = {"paper": "Letter", "opinion": "An opinion. " * 99, "findings": [{"title": "x", "severity": "low"}]}
-    models, checks = {f"{name}{place}": SCORE for place in range(20)}, {"c": {"metric": "auc", "red_below": 1}}
+    models, checks = {f"{name}{index}": SCORE for index in range(20)}, {"c": {"metric": "auc", "red_below": 1}}
     results = reportgen.build(spec(None, models, report=report, checks=checks, evaluations={}), cases())
-    with pdfplumber.open(BytesIO(to_pdf(Document(results.but(sections=results.sections[:1])).html("print")))) as pdf:
+    with pdfplumber.open(BytesIO(RENDERERS["pdf"].render(compose(results.but(sections=results.sections[:1]))))) as pdf:
         text = " ".join(pdf.pages[0].extract_text().split())
     assert text.count("below the red") >= 3
     assert "more rows" in text
@@ -171,7 +171,7 @@ def test_users_text_stays_text(browser, crowded_pack):
 
 
 def test_stored_results_render_the_same_page(pack):
-    assert Document(reportgen.Results.load(pack)).html("screen") == (pack / "report.html").read_text(encoding="utf-8")
+    assert RENDERERS["html"].render(compose(reportgen.Results.load(pack))) == (pack / "report.html").read_bytes()
 
 
 def test_the_pack_holds_no_rows_and_does_not_grow_with_them(tmp_path):

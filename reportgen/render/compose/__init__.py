@@ -1,0 +1,43 @@
+"""Composes the outline from the results. The words that the results do not hold are written in this package."""
+
+import hashlib
+
+from reportgen.exhibits import TableView
+from reportgen.render.compose.appendices import appendices
+from reportgen.render.compose.page_one import page_one
+from reportgen.render.compose.sections import SectionComposer
+from reportgen.render.drawings import Drawings
+from reportgen.render.outline import DataTable, Outline
+from reportgen.render.tables import Tabulator
+from reportgen.results import Results
+
+
+def compose(results: Results) -> Outline:
+    """Return the whole document as an outline, with its sections, tables and figures numbered.
+
+    The outline depends on the results alone, so a stored pack gives the same one again. No figure is drawn until a
+    renderer asks for it.
+    """
+    results_sha256 = hashlib.sha256(results.model_dump_json().encode()).hexdigest()
+    tabulator = Tabulator(results)
+    composer = SectionComposer(results, tabulator, results_sha256)
+    parts = composer.parts()
+    return Outline(
+        results=results,
+        results_sha256=results_sha256,
+        page_one=page_one(results, tabulator, parts),
+        parts=parts,
+        appendices=appendices(results, results_sha256),
+        drawings=Drawings(composer.figures, results),
+        data_tables=_data_tables(results),
+        status_line=f"Status: {results.status or 'no limits set'}",
+    )
+
+
+def _data_tables(results: Results) -> list[DataTable]:
+    """Return every table of the results, with the formats in which the report prints its columns."""
+    tables = {name: DataTable(name, table.title, table.rows) for name, table in results.table_map.items()}
+    for view in (block for section in results.sections for block in section.blocks if isinstance(block, TableView)):
+        for column in view.index + view.columns:
+            tables[view.table].formats |= dict.fromkeys((column.key, *(column.interval or ())), column.format)
+    return list(tables.values())

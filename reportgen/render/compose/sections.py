@@ -1,0 +1,92 @@
+"""Numbers the sections, tables and figures of the results, and turns each into nodes of the outline."""
+
+from typing import Any
+
+from reportgen.exhibits import Block, Chart, Facts, Matrices, TableView, TreeDiagram
+from reportgen.render.compose.authored import FINDINGS, authored_nodes
+from reportgen.render.outline import (
+    ChartFigure,
+    ConfusionMatrices,
+    FactLine,
+    Heading,
+    Matrix,
+    MatrixCell,
+    Node,
+    Paragraph,
+    Part,
+    Prose,
+    Remark,
+    Table,
+    TreeFigure,
+)
+from reportgen.render.tables import Tabulator
+from reportgen.results import Results, Section
+from reportgen.wording import number, say
+
+
+class SectionComposer:
+    """Composes the sections in order, and counts the tables and figures as it meets them."""
+
+    def __init__(self, results: Results, tabulator: Tabulator, results_sha256: str) -> None:
+        self.results, self.tabulator, self.results_sha256 = results, tabulator, results_sha256
+        self.figures: dict[str, Chart | TreeDiagram] = {}  # by label
+        self.table_count = 0
+
+    def parts(self) -> list[Part]:
+        parts, major, minor = [], 0, 0
+        for section in self.results.sections:
+            major, minor = (major + 1, 0) if section.level == 1 else (major, minor + 1)
+            label = f"{major}.{minor}" if minor else str(major)
+            parts.append(self._part(section, Heading(label, section.title, f"section-{major}-{minor}", section.level)))
+        return parts
+
+    def _part(self, section: Section, heading: Heading) -> Part:
+        opening: list[Node] = []
+        if section.lead:
+            introduces = section.blocks or section.id in ("models", FINDINGS)
+            opening.append(Paragraph([section.lead], "lead" if introduces else "lone lead"))
+        if section.comment:
+            opening.append(Prose(section.comment, is_comment=True))
+        authored = authored_nodes(section.id, self.results.review, self.results_sha256)
+        notes = [
+            Remark(note.level, note.section, f"{note.level.capitalize()}.", note.text)
+            for note in self.results.notes
+            if note.section == section.id
+        ]
+        return Part(section, heading, opening, authored, [self._exhibit(block) for block in section.blocks], notes)
+
+    def _exhibit(self, block: Block) -> Node:
+        if isinstance(block, Facts):
+            return FactLine(block.items)
+        footnotes = [block.footnote] if block.footnote else []
+        if isinstance(block, Chart | TreeDiagram):
+            label = f"Figure {len(self.figures) + 1}"
+            self.figures[label] = block
+            if isinstance(block, TreeDiagram):
+                return TreeFigure(label, block.caption, block.basis, footnotes)
+            lone_panel = len(block.panels) == 1 and block.per_row in (None, 1)
+            titles = ["" if lone_panel else panel.title for panel in block.panels]
+            descriptions = [f"{panel.y.label} against {panel.x.label.lower()}" for panel in block.panels]
+            return ChartFigure(label, block.caption, block.basis, footnotes, titles, descriptions)
+        self.table_count += 1
+        label = f"Table {self.table_count}"
+        if isinstance(block, TableView):
+            layout = self.tabulator.lay_out(block)
+            if layout.omitted:
+                footnotes.insert(
+                    0, f"A further {number(layout.omitted, 'count')} rows are in tables/{block.table}.csv."
+                )
+            return Table(label, block.caption, block.basis, footnotes, layout.grids, layout.long)
+        matrices = [self._matrix(block, row) for row in self.results.table_map[block.table].select(block.where)]
+        return ConfusionMatrices(label, block.caption, block.basis, footnotes, matrices)
+
+    def _matrix(self, block: Matrices, row: dict[str, Any]) -> Matrix:
+        def cell(key: str, name: str) -> MatrixCell:
+            return MatrixCell(number(row[key], "count"), name, correct=key in ("tp", "tn"))
+
+        model, cutoff, source = (self.tabulator.cell(row, column) for column in block.index)
+        rows = [
+            (say("{Event}"), [cell("tp", "true positives"), cell("fn", "false negatives")]),
+            (say("{Non_event}"), [cell("fp", "false positives"), cell("tn", "true negatives")]),
+        ]
+        return Matrix(model, f"cut-off {cutoff.text}", source.text, ["Flagged", say("{Accepted}")], rows)

@@ -1,0 +1,55 @@
+"""Formats the outline as one self-contained HTML page, for the screen or for print."""
+
+from typing import Literal
+
+from reportgen.render import theme
+from reportgen.render.drawings import without_controls
+from reportgen.render.outline import Outline
+from reportgen.render.software import versions
+
+
+class HtmlRenderer:
+    """Writes the page for the screen."""
+
+    filename = "report.html"
+    activity = "Drawing charts"
+    uses_fonts = True
+
+    def unavailable(self) -> str:
+        return ""
+
+    def software(self) -> str:
+        return versions("matplotlib")
+
+    def render(self, outline: Outline) -> bytes:
+        return html_page(outline, "screen").encode()
+
+
+def html_page(outline: Outline, medium: Literal["screen", "print"]) -> str:
+    """Fill the templates with the outline. A failure in a house template raises `InputError`."""
+    from reportgen.render.templates import PAGE, PAGE_FILES, environment, template_errors_as_input_errors
+
+    results, style = outline.results, outline.results.style
+    templates = environment(style.templates)
+
+    def compile_templates() -> None:
+        for name in PAGE_FILES:
+            templates.get_template(name)
+
+    # The figures are drawn here, so that a failure to draw is never blamed on a house template.
+    svgs = outline.drawings.svgs(meanwhile=compile_templates)
+    drawings = {"charts": outline.drawings.charts, "trees": outline.drawings.trees, "svgs": svgs}
+    # docs/signed-pack.md promises these to house templates.
+    documented = {
+        "medium": medium,
+        "results": results,
+        "cover": results.cover,
+        "review": results.review,
+        "parts": outline.parts,
+        "findings": outline.page_one.findings,
+        "more_findings": outline.page_one.more_findings,
+        "results_sha256": outline.results_sha256,
+        **theme.for_templates(style),
+    }
+    with template_errors_as_input_errors(style.templates):
+        return without_controls(templates.get_template(PAGE).render(outline=outline, **drawings, **documented))
