@@ -24,7 +24,7 @@ def loans_spec(**data):
 
 
 def opened(source, **options):
-    """The columns of a file or DataFrame whose target is y."""
+    """Return the columns of a file or DataFrame whose target is y."""
     data = DataOptions(target="y", **options)
     return open_columns(data, {}, [*data.uses(), ColumnUse("models.m.column", "p")], Path(), source)
 

@@ -44,7 +44,7 @@ TIMED = "import sys, time, pandas as pd, reportgen.api; path = sys.argv[1]; star
 
 
 def spec_for(bench: Bench, source: str) -> Path:
-    """The baselines' spec, which reads every column but the identifier."""
+    """Write the baselines' spec, which reads every column but the identifier, for this source."""
     spec = bench.scratch / "reader.toml"
     spec.write_text((bench.shared / "baselines" / "scored.toml").read_text().replace('path = "scored.csv"', source))
     return spec

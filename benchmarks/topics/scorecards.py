@@ -58,7 +58,7 @@ print(json.dumps(found), time.perf_counter() - start, sep="\\n")
 
 
 def _least_share(peer: Path, arguments: list[object]) -> float:
-    """Of optbinning's IV, over the features."""
+    """Return the least ratio, over the features, of our IV to optbinning's."""
     ours, theirs = (
         json.loads(subprocess.check_output([*map(str, [python, "-c", code, *arguments])]).splitlines()[-2])
         for python, code in ((sys.executable, OURS), (peer, THEIRS))

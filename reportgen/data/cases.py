@@ -1,4 +1,4 @@
-"""Rows as single cases, and draws of them that depend on neither their order nor how they are counted."""
+"""Expands counted rows to single cases, and draws subsamples whatever the rows' order or counts."""
 
 from dataclasses import replace
 from itertools import accumulate
@@ -14,29 +14,35 @@ MOST_CASES = 1_000_000
 
 
 def expand_counts(rows: Rows, most: int = MOST_CASES) -> Rows:
-    """A row for each case. Past `most` cases the copies are fewer and heavier. The weights average 1."""
+    """Return one row for each case, with weights that average 1.
+
+    With more than `most` cases, each row gets fewer copies with greater weights.
+    """
     copies = np.ceil(rows.count * min(most / rows.cases, 1)).astype(int)
     weight = rows.mass / copies
     if (copies > 1).any():
-        places = np.repeat(np.arange(len(copies)), copies)
-        rows, weight = rows.take(places), weight[places]
+        indices = np.repeat(np.arange(len(copies)), copies)
+        rows, weight = rows.take(indices), weight[indices]
     return replace(rows, count=np.ones(len(weight)), weight=weight / weight.mean())
 
 
 def row_hashes(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
-    """Equal for equal rows, and otherwise as good as random."""
+    """Return a hash for each row of the frame and the further arrays. Equal rows have equal hashes."""
     columns = [*(frame[name].array for name in frame), *more] or [np.zeros(len(frame))]
     return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns)), copy=False), index=False).to_numpy()
 
 
 def systematic_sample(mass: Floats, size: int, random: np.random.Generator) -> Ints:
-    """A systematic sample of places: each comes up in proportion to its mass, give or take one."""
+    """Return `size` indices. Each is drawn in proportion to its mass, give or take one draw."""
     ends = np.cumsum(mass)
     return np.asarray(np.searchsorted(ends[:-1], (np.arange(size) + random.random()) * (ends[-1] / size)))
 
 
 def subsample(rows: Rows, most: int, seed: int) -> Rows:
-    """At most this many cases, with as many as half of the rarer outcome. Each outcome keeps its weight."""
+    """Return at most this many cases, shared equally among the strata as far as each has enough.
+
+    The weights are raised so that each stratum keeps its total weight.
+    """
     if rows.cases <= most:
         return rows
     random, count, weight = np.random.default_rng([seed, 6]), np.zeros(len(rows.count)), rows.weight.copy()
@@ -51,10 +57,10 @@ def subsample(rows: Rows, most: int, seed: int) -> Rows:
 
 
 def representatives(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
-    """The places of the distinct rows, or of a draw of `most` of them, with the share of the mass that each has."""
-    _, places, same = np.unique(row_hashes(frame), return_index=True, return_inverse=True)
-    mass = np.bincount(same, mass).astype(float)
-    if len(places) > most:
+    """Return the indices of the distinct rows, or of a draw of `most` of them, and each one's share of the mass."""
+    _, indices, distinct_index = np.unique(row_hashes(frame), return_index=True, return_inverse=True)
+    mass = np.bincount(distinct_index, mass).astype(float)
+    if len(indices) > most:
         drawn, times = np.unique(systematic_sample(mass, most, np.random.default_rng(seed)), return_counts=True)
-        places, mass = places[drawn], times.astype(float)
-    return places, mass / mass.sum()
+        indices, mass = indices[drawn], times.astype(float)
+    return indices, mass / mass.sum()

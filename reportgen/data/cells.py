@@ -1,6 +1,6 @@
 """Gives one column of one sheet its type, or names the line and value that prevent it.
 
-The work is done on the column's distinct values, and only the result is spread over its rows.
+The work is done on the column's distinct values, and only the result is expanded to its rows.
 """
 
 from dataclasses import dataclass, replace
@@ -34,6 +34,8 @@ MANY_NUMBERS = 20
 
 @dataclass
 class Cells:
+    """Reads one sheet's raw column as text, numbers or dates."""
+
     name: str
     found: RawColumn
     sheet: Sheet
@@ -55,17 +57,17 @@ class Cells:
 
     @cached_property
     def _present(self) -> pd.Series:
-        """Floats or dates if they already are, and otherwise trimmed text. Missing cells are NaN."""
-        found, tokens = self.found.values, [spelling(token).strip() for token in self.options.missing]
-        if found.dtype.kind == "M":
-            times = pd.DatetimeIndex(found).tz_localize(None).to_numpy()
+        """Return the values as floats or dates if they already are, and otherwise as trimmed text, or NaN."""
+        values, tokens = self.found.values, [spelling(token).strip() for token in self.options.missing]
+        if values.dtype.kind == "M":
+            times = pd.DatetimeIndex(values).tz_localize(None).to_numpy()
             return self._without_missing_days(pd.Series(times.astype("datetime64[D]").astype("datetime64[s]")))
-        if found.dtype.kind == "f" and found.dtype.itemsize == 4:  # type: ignore[union-attr]
+        if values.dtype.kind == "f" and values.dtype.itemsize == 4:  # type: ignore[union-attr]
             # Through text, a float32 keeps the digits that its owner sees.
-            found = pa.array(found).cast(pa.string()).cast(pa.float64()).to_pandas()
-        if found.dtype.kind in "iufb":
-            return self._without_codes(found.astype(float))
-        text = found.str.strip()
+            values = pa.array(values).cast(pa.string()).cast(pa.float64()).to_pandas()
+        if values.dtype.kind in "iufb":
+            return self._without_codes(values.astype(float))
+        text = values.str.strip()
         absent = text.str.lower().isin(["", *map(str.lower, tokens)]) if tokens else text == ""
         if self._missing_codes:
             absent |= text.str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", r"\1", regex=True).isin(tokens)
@@ -74,8 +76,8 @@ class Cells:
         return text.mask(absent) if absent.any() else text
 
     @cached_property
-    def _valued(self) -> pd.Series:
-        """The text, less the words that mean a missing number or date."""
+    def _content(self) -> pd.Series:
+        """Return the text, with NaN for the words that mean a missing number or date."""
         return self._present.mask(self._present.str.lower().isin(MISSING_NUMBERS))
 
     @property
@@ -88,30 +90,31 @@ class Cells:
 
     @cached_property
     def _usual_mark(self) -> DecimalMark | None:
-        """What settles a cell, such as 1.234, that could be read either way."""
-        if not self._mark and self.sheet.separator is None and self._valued.str.contains(r"[.,][0-9]{3}\b").any():
+        """Return the decimal mark that settles a cell, such as 1.234, that could be read either way."""
+        if not self._mark and self.sheet.separator is None and self._content.str.contains(r"[.,][0-9]{3}\b").any():
             return self.sheet.mark_in_text or self.sheet.usual_mark
         return self._mark or self.sheet.usual_mark
 
     @cached_property
     def _plain(self) -> pd.Series | None:
-        """The numbers, if they are written as a program would write them."""
-        return numbers.plain_numbers(self._valued, self._usual_mark or ".")
+        """Return the numbers, or None unless all are written as a program would write them."""
+        return numbers.plain_numbers(self._content, self._usual_mark or ".")
 
     @cached_property
     def likely_kind(self) -> ColumnKind:
+        """Infer whether the column holds numbers, dates or text."""
         if not self._is_text:
             return "date" if self._present.dtype.kind == "M" else "number"
-        if self.found.categorical or (self._present.notna().any() and self._valued.isna().all()):
+        if self.found.categorical or (self._present.notna().any() and self._content.isna().all()):
             return "text"
         if self._plain is None:
-            filled = self._valued.notna()
-            places = self.found.spread(pd.Series(filled.index))[self.found.spread(filled)]
-            common = self._valued.take(_some(places).to_numpy())
+            filled, codes = self._content.notna().to_numpy(), self.found.codes
+            filled_codes = np.flatnonzero(filled) if codes is None else codes[filled[codes]]
+            common = self._content.take(_even_sample(pd.Series(filled_codes, copy=False)).to_numpy())
             if look_like_dates(common):
                 return "date"
             # Numbers may be the minority of the rows, as when most say "none given", and still be most of the values.
-            distinct = _some(self._valued.dropna())
+            distinct = _even_sample(self._content.dropna())
             numeric = _share_of_numbers(common) > 0.5 or (
                 len(distinct) > MANY_NUMBERS and _share_of_numbers(distinct) > 0.9
             )
@@ -122,6 +125,7 @@ class Cells:
         return "text" if zero_led.str.fullmatch("0[0-9]+").any() else "number"
 
     def text(self) -> RawColumn:
+        """Return the column as trimmed text, with NaN for missing cells."""
         if self._is_text:
             self._count_missing(self._present)
             return RawColumn(self._present, self.found.codes)
@@ -129,21 +133,22 @@ class Cells:
             return replace(self, found=self.found.written()).text()
         self._count_missing(self._present)
         # From the cells as found, since a float cannot hold a long account number.
-        found = self.found.values if self.found.values.dtype.kind in "iub" else self._present
-        codes, distinct = pd.factorize(found)
+        values = self.found.values if self.found.values.dtype.kind in "iub" else self._present
+        codes, distinct = pd.factorize(values)
         distinct = distinct.strftime("%Y-%m-%d") if isinstance(distinct, pd.DatetimeIndex) else distinct
         text = pd.Series([*map(spelling, distinct.tolist()), None], dtype="str")
         column = RawColumn(text, narrow(np.where(self._present.notna(), codes, len(distinct)), len(text)))
         return column if self.found.codes is None else column.taking(self.found.codes)
 
     def dates(self) -> pd.Series:
+        """Return each row's date. Raises InputError for a cell that is no date or has two readings."""
         if self._present.dtype.kind == "M":
             if (far := (self._present.dt.year < 1) | (self._present.dt.year > 9999)).any():
                 raise self._refuse(far, "which is outside the years 1 to 9999")
             return self.found.spread(self._present)
         if not self._is_text:
             return replace(self, found=self.text()).dates()
-        text, order = self._valued, self.sheet.request.source.date_order or self.options.date_order
+        text, order = self._content, self.sheet.request.source.date_order or self.options.date_order
         try:
             days = read_dates(text, order, self._latest_year)
         except AmbiguousDate as error:
@@ -170,6 +175,7 @@ class Cells:
         return next((year for name, year in years.items() if name_key(name) == name_key(self.name)), None)
 
     def _remedy(self, error: AmbiguousDate) -> str:
+        """Return the end of the message about an ambiguous date, which says how to settle it."""
         if isinstance(error, AmbiguousOrder):
             key = self._key("date_order")
             return f'which could have the day, month or year first. Set {key} = "dmy", "mdy" or "ymd"'
@@ -186,20 +192,21 @@ class Cells:
 
     @cached_property
     def unit(self) -> str:
-        """The currency or percent sign that the cells carry, if any."""
+        """Return the currency or percent sign that the cells carry, or an empty string."""
         if not self._is_text or self.found.labelled:
             return ""
-        marked = self._valued[self._valued.str.contains(numbers.UNIT)]
+        marked = self._content[self._content.str.contains(numbers.UNIT)]
         return numbers.unit_of(marked.iloc[0]) if len(marked) else ""
 
     def numbers(self, percent_as_fraction: bool = False) -> pd.Series:
+        """Return each row's number. With `percent_as_fraction`, 7% is 0.07. Raises InputError for any other cell."""
         if self._present.dtype.kind == "M":
             raise self._refuse(self._present.notna(), "which is a date where a number is needed")
         values = self._present
-        if (own := self.found.numbers) is not None:
+        if (stored := self.found.numbers) is not None:
             # What the source holds as a number owes nothing to a decimal mark.
-            written = replace(self, found=RawColumn(self._present.mask(own.notna()), self.found.codes))
-            values = own.where(self._present.notna()).fillna(written._written_numbers(percent_as_fraction))
+            written = replace(self, found=RawColumn(self._present.mask(stored.notna()), self.found.codes))
+            values = stored.where(self._present.notna()).fillna(written._written_numbers(percent_as_fraction))
             self._check_one_unit(values)
         elif self._is_text:
             values = self._written_numbers(percent_as_fraction)
@@ -209,12 +216,13 @@ class Cells:
         return self.found.spread(values)
 
     def _written_numbers(self, percent_as_fraction: bool) -> pd.Series:
+        """Parse the distinct texts as numbers, with the decimal mark that reads the most rows."""
         usual = self._usual_mark
         if self._plain is not None and (usual or self.sheet.separator != ";"):
             self._remark_on_commas(usual)
             return self._plain
-        filled = self._valued.notna()
-        text = numbers.undecorated(self._valued)
+        filled = self._content.notna()
+        text = numbers.undecorated(self._content)
         if (truths := text.str.lower().isin(TRUTH)).any() and label_keys(text[filled]).isin(["0", "1"]).all():
             text = text.mask(truths, label_keys(text))
         readings = {mark: numbers.read_with(text, mark) for mark in ([self._mark] if self._mark else numbers.MARKS)}
@@ -236,22 +244,23 @@ class Cells:
         return values
 
     def _remark_on_commas(self, mark: DecimalMark | None) -> None:
-        if mark == "," and self._valued.str.contains(",", regex=False).any():
+        if mark == "," and self._content.str.contains(",", regex=False).any():
             self.sheet.remark("decimal commas")
 
     def _check_one_unit(self, values: pd.Series) -> None:
         if not self.unit:
             return
         # A bare amount among dollars is dollars. A bare 0.2 among percentages could be either.
-        bound = values.fillna(0) != 0 if self.unit == "%" else self._valued.str.contains(numbers.UNIT)
-        if (odd := bound & ~self._valued.str.contains(self.unit, regex=False)).any():
+        bound = values.fillna(0) != 0 if self.unit == "%" else self._content.str.contains(numbers.UNIT)
+        if (odd := bound & ~self._content.str.contains(self.unit, regex=False)).any():
             raise self._refuse(odd, f"but other values are in {self.unit}. Write the whole column in one unit")
 
     def _count_missing(self, typed: pd.Series) -> None:
-        voided = typed.isna() & self.found.values.notna()
+        """Tell the sheet how many filled cells were read as missing."""
+        spelled_missing = typed.isna() & self.found.values.notna()
         if self._is_text:
-            voided &= self.found.values.str.strip() != ""
-        cells = int(self.found.spread(voided).sum()) if voided.any() else 0
+            spelled_missing &= self.found.values.str.strip() != ""
+        cells = int(self.found.spread(spelled_missing).sum()) if spelled_missing.any() else 0
         self.sheet.count_missing(self.name, cells + self.found.voided)
 
     def _key(self, name: str) -> str:
@@ -261,13 +270,15 @@ class Cells:
         return self.refuse(self.found.spread(faulty_values), problem)
 
     def refuse(self, faulty_rows: pd.Series, problem: str) -> InputError:
+        """Return an error that names the first of the faulty rows and its cell."""
         row, count = int(faulty_rows.argmax()), faulty_rows.sum()
         others = f" It is one of {count:,} such cells." if count > 1 else ""
-        found = quote_cell(spelling(self.found.at(row)))
-        return input_error(f"{self.sheet.locate(row)}, column {quote(self.name)}", f"found {found}, {problem}.{others}")
+        cell = quote_cell(spelling(self.found.at(row)))
+        return input_error(f"{self.sheet.locate(row)}, column {quote(self.name)}", f"found {cell}, {problem}.{others}")
 
 
-def _some(values: pd.Series) -> pd.Series:
+def _even_sample(values: pd.Series) -> pd.Series:
+    """Return about SAMPLED evenly spaced values."""
     return values.iloc[:: max(len(values) // SAMPLED, 1)]
 
 

@@ -1,4 +1,4 @@
-"""Outcomes at a horizon, when some cases were not followed that long.
+"""Defines outcomes at a horizon when some cases were not followed that long.
 
 A sample's `rows` are its cases with a known outcome, weighted to stand for the censored ones too, so models and
 evaluations need know nothing of censoring. `with_censored` brings the others back for those that can use them.
@@ -21,6 +21,7 @@ SINGLE_ROUND_OFF = (1e-5, 1e-6)  # as wide as the errors in a difference of floa
 
 
 def read_follow_up(columns: Columns, ended: pd.Series) -> FollowUp | None:
+    """Return each row's follow-up, or None if the spec names no time."""
     name, horizon = columns.options.time, columns.options.horizon
     if name is None or horizon is None:
         return None
@@ -32,7 +33,7 @@ def _tied(time: Floats, horizon: float) -> Floats:
     distinct, index = np.unique(np.append(time, [0, horizon]), return_inverse=True)
     scale = min(horizon, np.nanmax(np.append(time, 0)))
     gaps = np.diff(distinct) / np.maximum(distinct[1:], scale)
-    tolerance = next((each for each in SINGLE_ROUND_OFF if _fall_in_clusters(gaps, each)), ROUND_OFF)
+    tolerance = next((width for width in SINGLE_ROUND_OFF if _fall_in_clusters(gaps, width)), ROUND_OFF)
     apart = ~(gaps <= tolerance)
     run = np.append(0, np.cumsum(apart))
     tied = distinct[np.append(True, apart)]
@@ -49,13 +50,14 @@ def _fall_in_clusters(gaps: Floats, tolerance: float) -> bool:
 
 
 def untimed(follow_up: FollowUp, columns: Columns, kept: pd.Series) -> pd.Series:
-    """Those of these rows that have no time. Negative times are refused."""
+    """Return which of the kept rows have no time. Raises InputError for a negative time."""
     if (negative := kept & (follow_up.time < 0)).any():
         raise columns.refuse(columns.options.time or "", negative, "but a follow-up time is 0 or more")
     return kept & np.isnan(follow_up.time)
 
 
 def weighted_for_censoring(sample: Sample) -> Sample:
+    """Return the sample without its censored cases, and with the others weighted to stand for them."""
     everyone, follow_up = sample.rows, sample.rows.follow_up
     if follow_up is None or not sample.outcomes:
         return replace(sample, rows=replace(everyone, follow_up=None)) if follow_up else sample
@@ -71,7 +73,7 @@ def weighted_for_censoring(sample: Sample) -> Sample:
 
 
 def known_outcomes(everyone: Rows) -> Rows:
-    """The rows that are not censored, with censoring weights learned from all of these."""
+    """Return the rows that are not censored, with censoring weights learned from all the rows."""
     follow_up = everyone.follow_up
     assert follow_up is not None
     factor = censoring_weights(follow_up.time, follow_up.ended, everyone.mass, follow_up.horizon)
@@ -80,17 +82,17 @@ def known_outcomes(everyone: Rows) -> Rows:
 
 
 def heaviest_factor(rows: Rows) -> float:
-    """The censoring weight of a case followed to the horizon."""
+    """Return the censoring weight of a case that was followed to the horizon."""
     if rows.follow_up is None or rows.follow_up.everyone is None:
         return 1
     return float((rows.weight / rows.follow_up.everyone.weight[rows.follow_up.index]).max())
 
 
 def with_censored(rows: Rows) -> Rows:
-    """These rows and the censored cases that go with them, under the sampling weights alone.
+    """Return these rows and the censored cases that go with them, under the sampling weights alone.
 
-    A fold or resample is drawn from the known outcomes. It gets the censored cases in proportion: as it holds
-    their group's or fold's other cases, or else as it holds the sample's.
+    A fold or resample is drawn from the known outcomes. It gets the censored cases in proportion: as it holds their
+    group's or fold's other cases, or else as it holds the sample's.
     """
     if rows.follow_up is None or (everyone := rows.follow_up.everyone) is None:
         return rows
@@ -101,23 +103,24 @@ def with_censored(rows: Rows) -> Rows:
     share = np.full(len(known), taken.sum() / known.sum())
     for labels in (everyone.fold, everyone.group):
         if labels is not None:
-            own = _shares(labels, taken, known)
-            share = np.where(np.isnan(own), share, own)
+            label_share = _shares(labels, taken, known)
+            share = np.where(np.isnan(label_share), share, label_share)
     count = np.where(censored, everyone.count * share, taken)
     return everyone.take(np.flatnonzero(count), count[count > 0])
 
 
 def _shares(labels: Ints, part: Floats, whole: Floats) -> Floats:
-    _, place = np.unique(labels, return_inverse=True)
-    return np.asarray(divide(np.bincount(place, part), np.bincount(place, whole))[place])
+    """Return, for each row, the total of `part` over the total of `whole` among the rows with its label."""
+    _, code = np.unique(labels, return_inverse=True)
+    return np.asarray(divide(np.bincount(code, part), np.bincount(code, whole))[code])
 
 
 def by_horizon(dataset: Dataset) -> str:
-    """Words that end a definition of the event."""
+    """Return the words that add the horizon to a definition of the event, or an empty string."""
     name, horizon = dataset.options.time, dataset.options.horizon
     return "" if name is None or horizon is None else f", with {dataset.labels(name)} at most {plain(horizon)}"
 
 
 def whole_sample(sample: Sample) -> Sample:
-    """For what needs no outcomes. Its censored cases look like non-events, and must not be judged as such."""
+    """Return the sample with its censored cases. They look like non-events, so its outcomes must not be used."""
     return replace(sample, rows=with_censored(sample.rows), censored=0) if sample.censored else sample

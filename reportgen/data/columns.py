@@ -1,4 +1,4 @@
-"""The columns of all the spec's files, end to end. Each is typed only when something asks for it."""
+"""Holds the columns of all the spec's files, end to end. Each is typed only when something asks for it."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
@@ -23,10 +23,12 @@ from reportgen.errors import InputError, Problems, input_error, not_among, quote
 from reportgen.options import Label, key_path
 from reportgen.wording import counted
 
-_TOPS = {"probability": 1, "percent": 100}
+_UPPER_BOUNDS = {"probability": 1, "percent": 100}
 
 
 class Columns:
+    """Finds, types and caches the columns that the spec names, including the derived ones."""
+
     def __init__(
         self, options: DataOptions, sheets: list[Sheet], excused: list[list[str]], uses: Iterable[ColumnUse] = ()
     ) -> None:
@@ -45,26 +47,27 @@ class Columns:
             **dict.fromkeys(map(self.find, [options.target, *options.categorical]), "text"),
             **dict.fromkeys(map(self.find, options.numeric), "number"),
             # So that 7% means the same to an expression as to the model.
-            **{self.find(use.name): use.kind for use in uses if use.kind in _TOPS},
+            **{self.find(use.name): use.kind for use in uses if use.kind in _UPPER_BOUNDS},
             self.find(options.date or ""): "date",
         }
 
     def find(self, name: str) -> str | None:
-        """The column that the spec means by this name."""
+        """Return the name of the column that the spec means by this name, or None."""
         if name in self.options.derived:
             return name
         derived = (other for other in self.options.derived if name_key(other) == name_key(name))
         return self.sheets[0].find(name) or next(derived, None)
 
     def with_sources(self, names: Iterable[str]) -> set[str]:
-        """These columns, and every column that they are derived from."""
-        found = set(filter(None, map(self.find, names)))
+        """Return these columns, and every column that they are derived from."""
+        sources = set(filter(None, map(self.find, names)))
         for name, text in reversed(self.options.derived.items()):
-            if name in found:
-                found.update(filter(None, map(self.find, parse(text).columns)))
-        return found
+            if name in sources:
+                sources.update(filter(None, map(self.find, parse(text).columns)))
+        return sources
 
     def check_names(self, uses: Iterable[ColumnUse], binnings: Collection[str], problems: Problems) -> None:
+        """Add a problem for each name that is no column, that is already taken, or that is used too early."""
         for use in [
             *uses,
             *uses_of("data.labels", [name for name in self.options.labels if name not in binnings]),
@@ -88,6 +91,7 @@ class Columns:
             waiting.remove(name)
 
     def formula(self, key: str, text: str) -> ExpressionEvaluator:
+        """Return an evaluator for the expression `text`. Its errors name the spec's `key`."""
         return ExpressionEvaluator(
             key, text, self.get, self.labelled, self.is_derived, self.index, self.options.case_sensitive
         )
@@ -96,10 +100,11 @@ class Columns:
         return self.find(name) in self.options.derived
 
     def kind(self, name: str) -> ColumnKind:
+        """Return the column's type as the spec declares it, or else as the main file's cells suggest."""
         return self._declared.get(self.find(name)) or self._parts(name)[0].likely_kind
 
     def labelled(self, name: str) -> bool:
-        """Whether the column's categories are labels for numbers, which it gives when asked for numbers."""
+        """Return whether the column's categories are labels for numbers, which it gives when asked for numbers."""
         return self._parts(name)[0].found.labelled
 
     def match_labels(self, key: str, name: str, labels: Sequence[Label]) -> dict[Label, Label]:
@@ -115,25 +120,29 @@ class Columns:
         return [part.unit for part in self._parts(name)]
 
     def spellings(self, name: str) -> int:
-        """How many different cells a column of text has in the main sheet. Quick even if they are millions."""
+        """Return how many different cells a column of text has in the main sheet, without sorting them."""
         return len(self._parts(name)[0].text().values)
 
     def is_distinct(self, name: str) -> bool:
-        """Return whether there is one file, and it is known at a glance to have another text in each row."""
+        """Return whether there is one file, and its reader has already seen that no cell of the column repeats."""
         if len(self.sheets) > 1 or self.is_derived(name):
             return False
         with suppress(InputError):
-            found = self._parts(name)[0].found
-            return found.codes is not None and len(found.values) == len(found.codes) and not found.categorical
+            raw = self._parts(name)[0].found
+            return raw.codes is not None and len(raw.values) == len(raw.codes) and not raw.categorical
         return False
 
     def forget(self) -> None:
-        """Frees the columns that have been typed. Any that is asked for later is read again."""
+        """Free the columns that have been typed. Any that is asked for later is read again."""
         self._cells.clear()
         self._typed.clear()
 
     def get(self, name: str, kind: ColumnKind = "auto") -> pd.Series:
-        if kind == "number" and (declared := self._declared.get(self.find(name), kind)) in _TOPS:
+        """Return the column over all files, as floats, dates, categories or, for the kind "code", strings.
+
+        Raises InputError, with the file, line and cell, if a value is not of that kind.
+        """
+        if kind == "number" and (declared := self._declared.get(self.find(name), kind)) in _UPPER_BOUNDS:
             kind = declared
         key = (self.find(name) or name, kind)
         if key not in self._typed:
@@ -142,7 +151,7 @@ class Columns:
 
     def _read(self, name: str, kind: ColumnKind) -> pd.Series:
         parts = self._parts(name)
-        if kind in ("number", *_TOPS):
+        if kind in ("number", *_UPPER_BOUNDS):
             return self._numbers(name, parts, kind)
         if kind == "date":
             return concatenate_files([part.dates() for part in parts])
@@ -157,43 +166,50 @@ class Columns:
         files = [part.numbers(kind == "probability") for part in parts]
         if len(parts) > 1 and kind != "probability":
             files = in_one_unit(parts, files, percent=kind == "percent")
-        if kind not in _TOPS:
+        if kind not in _UPPER_BOUNDS:
             return concatenate_files(files)
-        values, moved = within_bounds(concatenate_files(files), _TOPS[kind])
+        values, moved = within_bounds(concatenate_files(files), _UPPER_BOUNDS[kind])
         if moved:
             self.notes[name] = (
-                f"In {name}, {counted(moved, 'value')} lay outside 0 to {_TOPS[kind]} by round-off alone, "
+                f"In {name}, {counted(moved, 'value')} lay outside 0 to {_UPPER_BOUNDS[kind]} by round-off alone, "
                 f"and {'is' if moved == 1 else 'are'} taken as the bound."
             )
         return values
 
     def _categories(self, name: str, texts: list[RawColumn], main: RawColumn) -> pd.Series:
+        """Return the texts as categories, with the spellings of one level merged."""
         codes = [np.arange(len(text.values)) if text.codes is None else text.codes for text in texts]
-        rows = [np.bincount(own, minlength=len(text.values)) for own, text in zip(codes, texts, strict=True)]
+        rows = [
+            np.bincount(file_codes, minlength=len(text.values)) for file_codes, text in zip(codes, texts, strict=True)
+        ]
         cells = [text.values.where(times > 0) for text, times in zip(texts, rows, strict=True)]
         levels, merged = categories(cells, rows, self.options.case_sensitive)
         if len(levels.categories) > MOST_LEVELS and name in map(self.find, self.options.categorical):
-            found = f"{quote(name)} with {len(levels.categories):,} levels"
-            raise input_error("data.categorical", f"found {found}; allowed: {MOST_LEVELS:,}. Group them first.")
+            shown = f"{quote(name)} with {len(levels.categories):,} levels"
+            raise input_error("data.categorical", f"found {shown}; allowed: {MOST_LEVELS:,}. Group them first.")
         if merged:
             self.merged[name] = merged
         if main.ordered:
-            places = {spelling(level).strip(): place for place, level in enumerate(main.values)}
+            positions = {spelling(level).strip(): position for position, level in enumerate(main.values)}
             levels = levels.reorder_categories(
-                sorted(levels.categories, key=lambda each: places.get(each, len(places)))
+                sorted(levels.categories, key=lambda level: positions.get(level, len(positions)))
             )
         starts = accumulate(map(len, rows), initial=0)
-        recoded = np.concatenate([levels.codes[start:][own] for start, own in zip(starts, codes, strict=False)])
+        recoded = np.concatenate(
+            [levels.codes[start:][file_codes] for start, file_codes in zip(starts, codes, strict=False)]
+        )
         return pd.Series(pd.Categorical.from_codes(recoded, dtype=levels.dtype, validate=False), copy=False)
 
     def _parts(self, name: str) -> list[Cells]:
+        """Return the column's cells in each sheet."""
         name = self.find(name) or name
         if name not in self._cells:
-            pairs = zip(self.sheets, self._found(name), strict=True)
-            self._cells[name] = [Cells(name, found, sheet, self.options) for sheet, found in pairs]
+            pairs = zip(self.sheets, self._raw_parts(name), strict=True)
+            self._cells[name] = [Cells(name, raw, sheet, self.options) for sheet, raw in pairs]
         return self._cells[name]
 
-    def _found(self, name: str) -> Iterable[RawColumn]:
+    def _raw_parts(self, name: str) -> Iterable[RawColumn]:
+        """Yield the raw column of each sheet. It is all missing in a sheet that is allowed to lack it."""
         if name in self.options.derived:
             values = self.formula(key_path("data", "derived", name), self.options.derived[name]).values()
             if values.dtype == "str":
@@ -207,7 +223,7 @@ class Columns:
             yield sheet.column(column) if column else RawColumn(pd.Series([np.nan]), np.zeros(sheet.rows, np.int8))
 
     def require(self, name: str, excusing: bool = False) -> None:
-        """Refuses a sample's file that lacks this column, or one that it is derived from."""
+        """Refuse a sample's file that lacks this column, or one that it is derived from."""
         for source in sorted(self.with_sources([name]) - set(self.options.derived)):
             for sheet, excused in zip(self.sheets, self._excused, strict=True):
                 if sheet.find(source) is None and not (excusing and source in excused):
@@ -216,7 +232,7 @@ class Columns:
                     )
 
     def readable(self, name: str, kind: ColumnKind = "auto") -> bool:
-        """Whether every file has the column, without a fault."""
+        """Return whether every file has the column, and all its cells can be read as this kind."""
         try:
             self.require(name)
             self.get(name, kind)
@@ -225,7 +241,7 @@ class Columns:
         return True
 
     def refuse(self, name: str, faulty: pd.Series, problem: str) -> InputError:
-        """An error that points at the first faulty row."""
+        """Return an error that points at the first faulty row."""
         row = int(faulty.argmax())
         part = bisect_right(self.starts, row) - 1
         within = faulty.iloc[self.starts[part] : self.starts[part + 1]]

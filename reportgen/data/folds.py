@@ -1,4 +1,4 @@
-"""Folds for cross-validation inside the training rows."""
+"""Assigns the training rows to folds for cross-validation."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,7 +11,7 @@ from reportgen.stats.estimates import Ints
 
 
 def with_folds(rows: Rows, seed: int) -> Rows:
-    """The rows with a `fold` each, numbered from 0 without gaps. Those that have folds already keep them.
+    """Return the rows with a `fold` each, numbered from 0 without gaps. Rows that have folds keep them.
 
     So every model sees the same folds, and copies of a row that are made afterwards share one.
     """
@@ -24,7 +24,10 @@ def with_folds(rows: Rows, seed: int) -> Rows:
 
 
 def with_new_folds(rows: Rows, folds: int, random: np.random.Generator, whole_rows: bool = False) -> Rows:
-    """New folds, stratified by outcome. A group stays whole. A row of many cases becomes a row in each fold."""
+    """Return the rows with new stratified folds.
+
+    A group stays whole. Unless `whole_rows` is set, a row of many cases becomes a row in each fold.
+    """
     strata = rows.target.strata()
     if rows.group is not None:
         _, group = np.unique(rows.group, return_inverse=True)
@@ -35,11 +38,12 @@ def with_new_folds(rows: Rows, folds: int, random: np.random.Generator, whole_ro
     shares = np.zeros((folds, len(rows.count)), dtype=np.int64)
     for stratum in each_stratum(strata):
         shares[:, stratum] = random.multinomial(rows.count[stratum].astype(np.int64), np.full(folds, 1 / folds)).T
-    fold, place = np.nonzero(shares)
-    return replace(rows.take(place, shares[fold, place].astype(float)), fold=np.unique(fold, return_inverse=True)[1])
+    fold, index = np.nonzero(shares)
+    return replace(rows.take(index, shares[fold, index].astype(float)), fold=np.unique(fold, return_inverse=True)[1])
 
 
 def _in_turn(stratum: np.ndarray, folds: int, random: np.random.Generator) -> Ints:
+    """Shuffle each stratum, and deal its members to the folds in turn."""
     order = random.permutation(len(stratum))
     order = order[np.argsort(stratum[order], kind="stable")]
     fold = np.empty(len(order), dtype=np.int64)
@@ -48,7 +52,7 @@ def _in_turn(stratum: np.ndarray, folds: int, random: np.random.Generator) -> In
 
 
 def fold_indices(rows: Rows) -> Iterator[tuple[Ints, Ints]]:
-    """For each fold of `folded` rows, the places of the rows to learn from and of those held out."""
+    """Yield, for each fold, the indices of the rows to learn from and of those held out."""
     assert rows.fold is not None
     for fold in range(int(rows.fold.max()) + 1):
         yield np.flatnonzero(rows.fold != fold), np.flatnonzero(rows.fold == fold)

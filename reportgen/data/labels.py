@@ -1,4 +1,4 @@
-"""Text cells as categories, and how a label in the spec is matched with one in the data."""
+"""Turns text cells into categories, and matches a name or label in the spec with one in the data."""
 
 import re
 import unicodedata
@@ -25,18 +25,27 @@ TRUTH = {"true": "1", "false": "0"}
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in letter case, spacing, or _ - . in place of a space."""
+    """Return a key that is equal for names that differ only in letter case, spacing, or _ - . for a space.
+
+    >>> name_key("Loan_Amount") == name_key("loan amount")
+    True
+    """
     return " ".join(unicodedata.normalize("NFC", name).casefold().translate(_AS_SPACES).split()) or name.strip()
 
 
 def spelling(value: object) -> str:
+    """Return a value as text, with 1.0 as "1" and True as "true"."""
     if isinstance(value, float | np.floating):
         return f"{value:.0f}" if float(value).is_integer() else str(value)
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
 def label_key(label: Label, case_sensitive: bool = False) -> str:
-    """Equal for "Bad" and " bad.", and for 1, "1.0" and true."""
+    """Return a key that is equal for the spellings of one label.
+
+    >>> label_key("Bad") == label_key(" bad."), label_key(1) == label_key("1.0") == label_key(True)
+    (True, True)
+    """
     text = " ".join(unicodedata.normalize("NFC", spelling(label)).translate(_FULL_WIDTH).split())
     text = _FULL_STOP.sub(r"\1", text)
     return TRUTH.get(text.lower()) or _WHOLE.sub(r"\1", text if case_sensitive else text.casefold())
@@ -78,8 +87,10 @@ def find_label(wanted: Label, levels: Iterable[str], case_sensitive: bool = Fals
     """Return the index of the level that a label in the spec means. The closest spelling comes first."""
     levels = list(levels)
     for key, exact in [(label_key, True), (label_key, case_sensitive), (value_key, case_sensitive)]:
-        own = key(wanted, exact)
-        if (index := next((index for index, level in enumerate(levels) if key(level, exact) == own), None)) is not None:
+        wanted_key = key(wanted, exact)
+        if (
+            index := next((index for index, level in enumerate(levels) if key(level, exact) == wanted_key), None)
+        ) is not None:
             return index
     return None
 
@@ -108,7 +119,7 @@ def matched_across_files(keys: pd.Series, files: Ints, case_sensitive: bool) -> 
 
 
 def in_order(levels: Iterable[str]) -> list[str]:
-    """As R sorts a factor in the C locale: numbers by size, and text by its characters' codes."""
+    """Sort levels as R sorts a factor in the C locale: numbers by size, and text by its characters' codes."""
     ordered = sorted(levels)
     try:
         return sorted(ordered, key=float)

@@ -1,4 +1,4 @@
-"""Cases that drop out because a value is missing, and how they differ from the cases that are used."""
+"""Describes the cases that drop out because a value is missing, and how they differ from those that are used."""
 
 import math
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.disclosure import FEW_CASES
 from reportgen.stats.estimates import Bools, Floats, chi_square_p
-from reportgen.wording import counted, join_words, number
+from reportgen.wording import counted, join_words, number, say
 
 MATERIAL_SHARE = 0.05
 # A difference is reported when it is both this large and this unlikely by chance.
@@ -19,7 +19,7 @@ MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class Gap:
-    """The rows that one step of the waterfall removes for want of a value."""
+    """Holds the rows that one step of the waterfall removes because they lack a value."""
 
     lacking: str  # ends the sentence "These cases have no ..."
     rows: Bools
@@ -61,7 +61,13 @@ def describe_gap(
         sentences.append(f"They are {number(by_sample[worst], 'percent')} of {worst}.")
     if gap.has_outcomes and count @ (gap.rows & judged) >= FEW_CASES and (used & judged).any():
         lost, kept = (np.average(is_event[rows & judged], weights=count[rows & judged]) for rows in (gap.rows, used))
-        sentences.append(f"Of them {number(lost, 'rate')} are events, against {number(kept, 'rate')} of those used.")
+        sentences.append(
+            say(
+                "Of them {lost} are {events}, against {kept} of those used.",
+                lost=number(lost, "rate"),
+                kept=number(kept, "rate"),
+            )
+        )
     differences = [_difference(values, gap.rows, used, count) for _, values in frame.items()]
     if named := [text for size, text in sorted(differences, reverse=True) if size >= 1]:
         sentences.append(f"They differ in {join_words(named, MOST_NAMED)}.")
@@ -79,8 +85,8 @@ def _difference(values: pd.Series, lost: Bools, used: Bools, count: Floats) -> t
     sizes = [weights.sum() for _, weights in sides]
     if min(sizes) < FEW_CASES:
         return missing
-    means = [np.average(each, weights=weights) for each, weights in sides]
-    squares = sum(weights @ (each - mean) ** 2 for (each, weights), mean in zip(sides, means, strict=True))
+    means = [np.average(side, weights=weights) for side, weights in sides]
+    squares = sum(weights @ (side - mean) ** 2 for (side, weights), mean in zip(sides, means, strict=True))
     std = math.sqrt(squares / sum(sizes))
     standardised = (means[0] - means[1]) / (std or abs(means[0] - means[1]) or 1)
     if chi_square_p(standardised**2 / (1 / sizes[0] + 1 / sizes[1]), 1) > CHANCE:

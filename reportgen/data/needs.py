@@ -8,7 +8,7 @@ from reportgen.data.options import ColumnUse
 
 
 class ScoreColumn(NamedTuple):
-    """A column that every case needs a value in, between two bounds."""
+    """Names a column that every case needs a value in, between two bounds. `advice` is for a value outside them."""
 
     use: ColumnUse
     least: float
@@ -18,7 +18,7 @@ class ScoreColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class Needs:
-    """What the models ask of the data."""
+    """Lists the columns that the models and evaluations read, and says whether a model is fitted."""
 
     inputs: list[ColumnUse]
     features: list[ColumnUse]  # those that `complete_cases` looks at

@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, thousands separators, currency and percent signs."""
+"""Parses numbers as people write them: with decimal commas, thousands separators, currency and percent signs."""
 
 import re
 from typing import Any, Literal
@@ -39,7 +39,7 @@ _PATTERNS = {
 
 
 def cast_numbers(cells: pa.Array | pa.ChunkedArray, mark: DecimalMark) -> Floats | None:
-    """The quick way, for a column written as a program would write it."""
+    """Parse the cells quickly with Arrow. Return None unless all are written as a program would write them."""
     if mark == ",":
         if pc.any(pc.match_substring(cells, ".")).as_py():
             return None
@@ -52,12 +52,13 @@ def cast_numbers(cells: pa.Array | pa.ChunkedArray, mark: DecimalMark) -> Floats
 
 
 def plain_numbers(cells: pd.Series, mark: DecimalMark = ".") -> pd.Series | None:
+    """Parse a Series of text quickly. Return None unless all of it is written as a program would write it."""
     values = cast_numbers(pa.array(cells), mark)
     return None if values is None else pd.Series(values, index=cells.index)
 
 
 def undecorated(cells: pd.Series) -> pd.Series:
-    """Without a currency or percent sign, and with any kind of minus as a leading hyphen."""
+    """Return the cells without a currency or percent sign, and with any kind of minus as a leading hyphen."""
     gap = f"[{_SPACES}]*"
     text = half_width(cells).str.replace("[−–]", "-", regex=True)
     # The accounting format shows zero as a dash beside the sign.
@@ -68,14 +69,14 @@ def undecorated(cells: pd.Series) -> pd.Series:
 
 
 def read_with(text: pd.Series, mark: DecimalMark) -> pd.Series:
-    """Missing wherever the text is no number under this decimal mark."""
+    """Parse the text with this decimal mark. The result is NaN wherever the text is then no number."""
     digits = text.where(text.str.fullmatch(_PATTERNS[mark])).str.replace(_GROUPERS[mark], "", regex=True)
     values = plain_numbers(digits.str.replace(",", "."))
     return values if values is not None else pd.Series(np.nan, index=text.index)
 
 
 def evident_mark(cells: list[str] | pa.Array) -> DecimalMark | None:
-    """The decimal mark, if cells that can be read only one way mostly agree on it."""
+    """Return the decimal mark, if the cells that can be read only one way mostly agree on it."""
     text = undecorated(pd.Series(cells, dtype="str").str.strip())
     point, comma = (text.str.fullmatch(_PATTERNS[mark]) for mark in MARKS)
     lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
@@ -83,6 +84,7 @@ def evident_mark(cells: list[str] | pa.Array) -> DecimalMark | None:
 
 
 def unit_of(cell: str) -> str:
+    """Return the cell's currency or percent sign, or an empty string."""
     return match[0] if (match := re.search(UNIT, cell)) else ""
 
 
@@ -92,5 +94,5 @@ def same_currency(first: str, second: str) -> bool:
 
 
 def percent_to_fraction(values: Any) -> Any:
-    """Rounded so that 7.3% equals a cut-off typed as 0.073, which plain division does not always give."""
+    """Divide by 100, and round so that 7.3% equals a cut-off typed as 0.073, which division alone may miss."""
     return np.round(values / 100, 14)

@@ -1,4 +1,4 @@
-"""The spec's [data], [split] and [samples] tables."""
+"""Declares the spec's [data], [split] and [samples] tables."""
 
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -17,7 +17,7 @@ Year = Annotated[int, Field(ge=1900, le=2200)]
 
 
 class ColumnUse(NamedTuple):
-    """A column that the spec names, the key that names it, and how it is to be read."""
+    """Records a column that the spec names, the key that names it, and how it is to be read."""
 
     key: str
     name: str
@@ -25,11 +25,12 @@ class ColumnUse(NamedTuple):
 
     @property
     def slot(self) -> str:
-        """Its name in a prepared frame. One column may be there as a category and as a number."""
+        """Return its name in a prepared frame. One column may be there both as a category and as a number."""
         return self.name if self.kind == "auto" else f"{self.name}\0{self.kind}"
 
 
 def uses_of(key: str, names: list[str] | None) -> list[ColumnUse]:
+    """Return a use for each of the columns that this key names."""
     return [ColumnUse(key, name) for name in names or []]
 
 
@@ -115,11 +116,12 @@ class DataOptions(Source):
         return self
 
     def roles(self) -> list[ColumnUse]:
-        """The columns whose part keeps them out of the default features."""
+        """Return the columns whose role keeps them out of the default features."""
         keys = ("target", "id", "group", "date", "weight", "count", "time")
         return [ColumnUse(f"data.{key}", name) for key in keys if (name := getattr(self, key)) is not None]
 
     def uses(self) -> list[ColumnUse]:
+        """Return every column that the table names, also within its expressions."""
         uses = self.roles() + uses_of("data.exposure", [self.exposure] if self.exposure else [])
         for key in ("protected", "features", "ignore", "categorical", "numeric"):
             uses += uses_of(f"data.{key}", getattr(self, key))
@@ -127,8 +129,8 @@ class DataOptions(Source):
             uses += uses_of("data.latest_year", list(self.latest_year))
         for name, text in self.derived.items():
             uses += uses_of(key_path("data", "derived", name), parse(text).columns)
-        for place, exclusion in enumerate(self.exclude):
-            uses += uses_of(key_path("data", "exclude", place, "where"), parse(exclusion.where).columns)
+        for index, exclusion in enumerate(self.exclude):
+            uses += uses_of(key_path("data", "exclude", index, "where"), parse(exclusion.where).columns)
         return uses
 
 

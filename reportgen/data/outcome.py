@@ -21,6 +21,8 @@ def _as_list(labels: Label | list[Label] | None) -> list[Label]:
 
 @dataclass(frozen=True)
 class OutcomeLabels:
+    """Holds each row's outcome label, and the labels that mean the event and no event."""
+
     labels: pd.Series  # missing where the outcome is unknown
     events: list[Label]
     non_events: list[Label]
@@ -28,11 +30,12 @@ class OutcomeLabels:
 
     @classmethod
     def read(cls, columns: Columns) -> "OutcomeLabels":
+        """Read the target column, and match the spec's labels with its spellings."""
         options = columns.options
         events, non_events = _as_list(options.event), _as_list(options.non_event)
         labels = columns.get(options.target, "text")
         named = set(map(label_key, labels.cat.categories)) & set(map(label_key, events))
-        if columns.labelled(options.target) and not named and all(label_key(each).isdigit() for each in events):
+        if columns.labelled(options.target) and not named and all(label_key(event).isdigit() for event in events):
             # The spec goes by the codes behind a Stata or SPSS file's labels.
             codes = columns.get(options.target, "number")
             if events or codes.dropna().isin([0, 1]).all():
@@ -62,33 +65,34 @@ class OutcomeLabels:
 
     @property
     def description(self) -> str:
-        found = self._keys(list(self.labels.cat.categories))
-        events = [event for event, key in zip(self.events, self._keys(self.events), strict=True) if key in found]
+        """Return the labels that mean the event, as the report prints them."""
+        present = self._keys(list(self.labels.cat.categories))
+        events = [event for event, key in zip(self.events, self._keys(self.events), strict=True) if key in present]
         return " or ".join(map(spelling, events or self.events))
 
     def check(self, kept: pd.Series) -> None:
-        """After exclusions, since that is how a spec sets aside indeterminate outcomes."""
+        """Refuse labels that the spec does not explain. Only kept rows count, since exclusions may remove them."""
         options = self.columns.options
         frequency = self.labels[kept].value_counts()
-        found: list[Label] = [str(label) for label in frequency.index[frequency > 0]]
-        if len(found) > MOST_LABELS:
+        present: list[Label] = [str(label) for label in frequency.index[frequency > 0]]
+        if len(present) > MOST_LABELS:
             raise input_error(
-                "data.target", f"the column has {len(found):,} different values; an outcome has few labels."
+                "data.target", f"the column has {len(present):,} different values; an outcome has few labels."
             )
-        keys = self._keys(found)
-        if options.event is None and not set(map(value_key, found[:2])) <= {"0", "1"}:
+        keys = self._keys(present)
+        if options.event is None and not set(map(value_key, present[:2])) <= {"0", "1"}:
             raise input_error(
-                "data.event", f"say which outcome is the event; the labels are {list_cells(sorted(found, key=str))}."
+                "data.event", f"say which outcome is the event; the labels are {list_cells(sorted(present, key=str))}."
             )
         if set(self._keys(self.events)) & set(self._keys(self.non_events)):
             raise input_error("data.non_event", "a label cannot mean both the event and no event.")
         if options.event is not None and not set(self._keys(self.events)) & set(keys):
-            raise input_error("data.event", not_among_cells(self.events[0], found, "the outcome's labels are"))
+            raise input_error("data.event", not_among_cells(self.events[0], present, "the outcome's labels are"))
         for event in self.events:
-            if near_miss(event, [*map(str, found)], self.events + self.non_events):
-                raise input_error("data.event", not_among_cells(event, found, "the outcome's labels are"))
-        others = [label for label, key in zip(found, keys, strict=True) if key not in self._keys(self.events)]
-        non_events = self.non_events or ([as_in_data(0, map(str, found))] if options.event is None else others[:1])
+            if near_miss(event, [*map(str, present)], self.events + self.non_events):
+                raise input_error("data.event", not_among_cells(event, present, "the outcome's labels are"))
+        others = [label for label, key in zip(present, keys, strict=True) if key not in self._keys(self.events)]
+        non_events = self.non_events or ([as_in_data(0, map(str, present))] if options.event is None else others[:1])
         if (unknown := kept & self.labels.notna() & ~self._among(self.events + non_events)).any():
             raise self.columns.refuse(
                 options.target,

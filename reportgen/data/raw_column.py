@@ -1,4 +1,4 @@
-"""One column's cells as they were found. Text is held once for each distinct value, and typed that way too."""
+"""Holds one column's cells as the reader found them, before they have a type."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -20,8 +20,10 @@ Codes = NDArray[np.integer[Any]]
 
 @dataclass(frozen=True)
 class RawColumn:
+    """Holds a column's values and each row's code. Text is stored, and later typed, once for each distinct value."""
+
     values: pd.Series  # numbers, dates or text
-    codes: Codes | None = None  # each row's place in `values`, unless there is a value for each row
+    codes: Codes | None = None  # each row's index in `values`, unless there is a value for each row
     numbers: pd.Series | None = None  # beside text: the number that the source itself holds for a value, if any
     categorical: bool = False  # the source says so
     ordered: bool = False  # and that the order of `values` has a meaning
@@ -31,19 +33,25 @@ class RawColumn:
 
     @property
     def labelled(self) -> bool:
-        """Whether it holds codes with a label for each, as Stata and SPSS files do."""
+        """Return whether it holds codes with a label for each, as Stata and SPSS files do."""
         return self.categorical and self.numbers is not None
 
     def spread(self, per_value: pd.Series) -> pd.Series:
-        """One for each row."""
-        return per_value if self.codes is None else pd.Series(per_value.array.take(self.codes), copy=False)
+        """Expand a Series with an entry for each of `values` to one with an entry for each row."""
+        if self.codes is None:
+            return per_value
+        if per_value.dtype in (float, bool):  # NumPy's indexing, unlike `take`, makes no wider copy of the codes
+            return pd.Series(per_value.to_numpy()[self.codes], copy=False)
+        return pd.Series(per_value.array.take(self.codes), copy=False)
 
     def at(self, row: int) -> object:
+        """Return a row's cell as the source wrote it."""
         if self.written:
             return self.written().at(row)
         return self.values.iloc[row if self.codes is None else int(self.codes[row])]
 
     def fingerprint(self) -> bytes:
+        """Return a hash of the cells."""
         if self.values.dtype == "str":
             digest = hashlib.sha256("\0".join(self.values.fillna("").tolist()).encode())
         else:
@@ -52,7 +60,7 @@ class RawColumn:
         return digest.digest()
 
     def taking(self, codes: Codes) -> "RawColumn":
-        """The column whose rows are these rows of this one."""
+        """Return the column whose rows are these rows of this one."""
         return replace(self, codes=narrow(codes if self.codes is None else self.codes[codes], len(self.values)))
 
     def only_rows(self, rows: Codes) -> "RawColumn":
@@ -75,10 +83,12 @@ class RawColumn:
 
 
 def narrow(codes: NDArray[Any], size: int) -> Codes:
+    """Return the codes in the smallest signed integer type that holds `size` values."""
     return codes.astype(np.min_scalar_type(-size - 1), copy=False)
 
 
 def from_text(cells: pa.Array | pa.ChunkedArray) -> RawColumn:
+    """Make a column from Arrow strings."""
     cells = pc.fill_null(cells.cast(pa.large_string()), "")
     encoded = pc.dictionary_encode(cells)
     if isinstance(encoded, pa.ChunkedArray):
@@ -88,32 +98,34 @@ def from_text(cells: pa.Array | pa.ChunkedArray) -> RawColumn:
     )
 
 
-def from_series(found: pd.Series) -> RawColumn:
-    found = found.reset_index(drop=True)
-    if found.dtype == np.longdouble:
-        found = found.astype(float)
-    if isinstance(found.dtype, pd.SparseDtype):
-        found = pd.Series(found.to_numpy())
-    if isinstance(found.dtype, pd.ArrowDtype) and pa.types.is_dictionary(found.dtype.pyarrow_dtype):
-        found = pa.array(found).to_pandas()
-    if isinstance(found.dtype, pd.CategoricalDtype):
-        found = found.cat.remove_unused_categories()
-        levels = from_objects(np.array([*map(spelling, found.cat.categories), None], object))
-        codes = found.cat.codes.to_numpy(np.int32) % len(levels.values)
+def from_series(series: pd.Series) -> RawColumn:
+    """Make a column from a Series of any type."""
+    series = series.reset_index(drop=True)
+    if series.dtype == np.longdouble:
+        series = series.astype(float)
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = pd.Series(series.to_numpy())
+    if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_dictionary(series.dtype.pyarrow_dtype):
+        series = pa.array(series).to_pandas()
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        series = series.cat.remove_unused_categories()
+        levels = from_objects(np.array([*map(spelling, series.cat.categories), None], object))
+        codes = series.cat.codes.to_numpy(np.int32) % len(levels.values)
         return replace(
-            levels.taking(codes), categorical=True, ordered=bool(found.cat.ordered), numbers=None, cells=None
+            levels.taking(codes), categorical=True, ordered=bool(series.cat.ordered), numbers=None, cells=None
         )
-    if found.dtype.kind in "iufbM":
-        return RawColumn(found)
-    if found.dtype.kind == "m":
-        return RawColumn(found.astype("timedelta64[s]").dt.total_seconds() / 86400)
-    if found.dtype != object and is_string_dtype(found.dtype) and found.dtype.kind in "OU":
-        return from_text(pa.array(found.astype("str")))
-    codes, distinct = distinct_objects(np.asarray(found.to_numpy(object), object))
+    if series.dtype.kind in "iufbM":
+        return RawColumn(series)
+    if series.dtype.kind == "m":
+        return RawColumn(series.astype("timedelta64[s]").dt.total_seconds() / 86400)
+    if series.dtype != object and is_string_dtype(series.dtype) and series.dtype.kind in "OU":
+        return from_text(pa.array(series.astype("str")))
+    codes, distinct = distinct_objects(np.asarray(series.to_numpy(object), object))
     return from_objects(distinct).taking(codes)
 
 
 def distinct_objects(cells: NDArray[np.object_]) -> tuple[Codes, NDArray[np.object_]]:
+    """Return each cell's code, and the distinct cells."""
     try:
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     except TypeError:  # lists and the like, which are text for want of anything better
@@ -122,7 +134,7 @@ def distinct_objects(cells: NDArray[np.object_]) -> tuple[Codes, NDArray[np.obje
 
 
 def from_objects(cells: NDArray[np.object_]) -> RawColumn:
-    """Cells that each have their own type, as a spreadsheet's do."""
+    """Make a column from cells that each have their own type, as a spreadsheet's do."""
     absent = pd.isna(cells)
     if infer_dtype(cells[~absent]) in ("floating", "empty"):
         return RawColumn(pd.Series(np.where(absent, np.nan, cells), dtype=float))
@@ -147,7 +159,7 @@ def _spelled(cell: object) -> str:
 
 
 def with_labels(column: RawColumn, labels: Mapping[Any, str]) -> RawColumn:
-    """The labels as categories, if every value has one. Otherwise they only annotate a few numbers."""
+    """Return the labels as categories if every value has one. Otherwise they only annotate a few numbers."""
     if column.values.dtype.kind not in "iuf" or not labels:
         return column
     codes, numbers = pd.factorize(column.spread(column.values).astype(float), sort=True, use_na_sentinel=False)
@@ -155,5 +167,7 @@ def with_labels(column: RawColumn, labels: Mapping[Any, str]) -> RawColumn:
     known = pd.Series(numbers).notna()
     if not known.any() or (names[known] == "").any():
         return column
-    names = names.mask(names.str.lower().duplicated(keep=False), names + [f" ({spelling(each)})" for each in numbers])
+    names = names.mask(
+        names.str.lower().duplicated(keep=False), names + [f" ({spelling(number)})" for number in numbers]
+    )
     return RawColumn(names, narrow(codes, len(names)), pd.Series(numbers), categorical=True)

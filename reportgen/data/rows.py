@@ -1,4 +1,4 @@
-"""Prepared cases, and the samples that they form."""
+"""Defines the prepared rows, and the samples and dataset that they form."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.data.targets import BinaryTarget, Target
 from reportgen.disclosure import holders
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.wording import counted, upper_first
+from reportgen.wording import counted, say, upper_first
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class FollowUp:
 
 @dataclass(frozen=True)
 class Rows:
+    """Holds prepared rows. Each stands for `count` identical cases, each of which has the sampling `weight`."""
+
     frame: pd.DataFrame  # the columns that models and binnings read: floats and categories
     target: Target
     count: Floats
@@ -46,32 +48,32 @@ class Rows:
     group: Ints | None = None
     date: pd.Series | None = None
     exposure: Floats | None = None
-    fold: Ints | None = None  # from the spec's column, or from `folds.folded`
+    fold: Ints | None = None  # from the spec's column, or from `folds.with_folds`
     folds: int = 10  # how many to draw, when they are needed
     follow_up: FollowUp | None = None
     person: Ints | None = None  # which rows are one person's, from data.group or a repeated data.id
 
-    def take(self, places: Ints, count: Floats | None = None) -> "Rows":
-        """These rows, if need be with other counts."""
+    def take(self, indices: Ints, count: Floats | None = None) -> "Rows":
+        """Return the rows at these indices, with other counts if `count` is given."""
         # A run of rows, such as all of them, needs no copy of the features.
-        run = len(places) and places[0] >= 0 and (np.diff(places) == 1).all()
+        consecutive = len(indices) and indices[0] >= 0 and (np.diff(indices) == 1).all()
         return Rows(
-            self.frame.iloc[places[0] : places[-1] + 1] if run else self.frame.iloc[places],
-            self.target.take(places),
-            self.count[places] if count is None else count,
-            self.weight[places],
-            None if self.group is None else self.group[places],
-            None if self.date is None else self.date.iloc[places],
-            None if self.exposure is None else self.exposure[places],
-            None if self.fold is None else self.fold[places],
+            self.frame.iloc[indices[0] : indices[-1] + 1] if consecutive else self.frame.iloc[indices],
+            self.target.take(indices),
+            self.count[indices] if count is None else count,
+            self.weight[indices],
+            None if self.group is None else self.group[indices],
+            None if self.date is None else self.date.iloc[indices],
+            None if self.exposure is None else self.exposure[indices],
+            None if self.fold is None else self.fold[indices],
             self.folds,
-            None if self.follow_up is None else self.follow_up.take(places),
-            None if self.person is None else self.person[places],
+            None if self.follow_up is None else self.follow_up.take(indices),
+            None if self.person is None else self.person[indices],
         )
 
     @property
     def outcome(self) -> Bools:
-        """Whether each row is an event. Only kinds that take a binary outcome may ask."""
+        """Return whether each row is an event. Only kinds that take a binary outcome may ask."""
         if not isinstance(self.target, BinaryTarget):
             raise TypeError(f"a {self.target.outcome_type} outcome has no events")
         return self.target.is_event
@@ -80,6 +82,7 @@ class Rows:
         return replace(self, frame=frame)
 
     def cases_where(self, chosen: ArrayLike) -> int:
+        """Return the number of cases in the chosen rows."""
         return int(self.count[np.asarray(chosen)].sum())
 
     def holders(self, codes: Ints, size: int) -> Floats:
@@ -88,6 +91,7 @@ class Rows:
 
     @cached_property
     def mass(self) -> Floats:
+        """Return each row's total weight, which is its count times its sampling weight."""
         return self.count * self.weight
 
     @cached_property
@@ -104,22 +108,24 @@ class Rows:
 
     @property
     def odds(self) -> float:
-        """Of the event, by weight."""
+        """Return the weighted odds of the event."""
         return float(self.mass[self.outcome].sum() / self.mass[~self.outcome].sum())
 
     @cached_property
     def weighted(self) -> bool:
-        """Equal weights change nothing, so they count as none."""
+        """Return whether the weights differ from each other. Equal weights change no estimate."""
         return bool((self.weight != self.weight[:1]).any())
 
     @property
     def rescaled(self) -> bool:
-        """Whether sums of weights differ from numbers of cases, as they do even for equal weights."""
+        """Return whether sums of weights differ from numbers of cases, as they do even for equal weights."""
         return bool((self.weight != 1).any())
 
 
 @dataclass(frozen=True)
 class Sample:
+    """Holds a named set of rows, such as the test sample. `outcomes` is false if they are not known yet."""
+
     name: str
     title: str
     rows: Rows
@@ -132,27 +138,30 @@ class Sample:
 
     @property
     def short(self) -> str:
-        return f"{self.title} {'cases' if self.name == 'all' else 'sample'}"
+        """Return a name such as "test sample" or "all cases", for a label."""
+        return say("{title} {cases}", title=self.title) if self.name == "all" else f"{self.title} sample"
 
     @property
     def phrase(self) -> str:
-        """For the middle of a sentence."""
+        """Return a name such as "the test sample", for the middle of a sentence."""
         return self.short if self.name == "all" else f"the {self.short}"
 
     @property
     def basis(self) -> str:
+        """Return the line under an exhibit's caption, with the sample's name and size."""
         return f"{upper_first(self.short)}: {self.size}"
 
     @property
     def size(self) -> str:
+        """Return the numbers of cases and events, in words."""
         events = counted(self.rows.events, "event") if self.outcomes else "no outcomes yet"
-        censored = f" ({self.censored:,} censored)" * bool(self.censored)
+        censored = f" ({self.censored:,} censored)" if self.censored else ""
         return f"{counted(self.cases, 'case')}{censored}, {events}"
 
 
 @dataclass(frozen=True)
 class WaterfallStep:
-    """A line of the waterfall."""
+    """Holds one line of the waterfall: the cases and events that a step removed, and those left."""
 
     step: str
     removed: int | None
@@ -163,7 +172,7 @@ class WaterfallStep:
 
 @dataclass(frozen=True)
 class ColumnLabels:
-    """The words that the report uses for columns."""
+    """Gives the words that the report uses for a column."""
 
     words: dict[str, str] = field(default_factory=dict)
 
@@ -174,6 +183,8 @@ class ColumnLabels:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Holds the samples, and what the report says about how they were made."""
+
     samples: dict[str, Sample]
     split: SplitOptions  # the default, if the spec has none
     training: str | None  # the sample that fitted models learn from
@@ -188,5 +199,5 @@ class Dataset:
 
     @property
     def reference(self) -> Sample:
-        """The training sample, or else the first."""
+        """Return the training sample, or else the first."""
         return self.samples[self.training or next(iter(self.samples))]

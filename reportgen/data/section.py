@@ -1,4 +1,4 @@
-"""The report's section on the data: the waterfall, the samples, and how the files were read."""
+"""Writes the report's section on the data: the waterfall, the samples, and notes on how they were made."""
 
 from dataclasses import asdict
 from itertools import combinations
@@ -12,60 +12,68 @@ from reportgen.data.columns import Columns
 from reportgen.data.rows import Dataset, Rows, Sample
 from reportgen.draft import Draft
 from reportgen.exhibits import SAMPLE, TableView, column
-from reportgen.wording import counted, join_words, number, upper_first
+from reportgen.wording import counted, join_words, number, say, upper_first
 
 FEW_EVENTS = 100
 HEAVY_CENSORING = 10  # the cases that one followed to the horizon stands for
 
 WEIGHTS_METHOD = (
-    "Numbers of cases and events are unweighted unless marked; rates, curves and fitted models use the "
-    "weights. Intervals come from the sum of squared weights (linearisation), so multiplying all weights by "
-    "a constant changes none of them. Quantiles are type 7 with weights scaled to add up to the number of "
-    "cases. Likelihood-ratio statistics carry Rao and Scott's first-order correction."
+    "Numbers of {cases} and {events} are unweighted unless marked; rates, curves and fitted models use the weights. "
+    "Intervals come from the sum of squared weights (linearisation), so multiplying all weights by a constant changes "
+    "none of them. Quantiles are type 7 with weights scaled to add up to the number of {cases}. Likelihood-ratio "
+    "statistics carry Rao and Scott's first-order correction."
 )
 CENSORING_METHOD = (
-    "The outcome is the event by the horizon; a later event is a non-event. A case last seen before the horizon "
-    "without the event is censored, and passes its weight to the cases of its sample that were followed for longer "
-    "(inverse probability of censoring weights, by Kaplan-Meier). The weighted event rate is then the Kaplan-Meier "
-    "estimate. This assumes that censored cases are no more or less at risk than those that stay. Intervals treat the "
-    "weights as known, which makes them a little wide. Segments and periods have weights of their own. Their "
-    "counts include censored cases, as do those of samples, Cox models and stability; other unweighted counts do not."
+    "The outcome is the {event} by the horizon; a later {event} is {a_non_event}. {A_case} last seen before the "
+    "horizon without the {event} is censored, and passes its weight to the {cases} of its sample that were followed "
+    "for longer (inverse probability of censoring weights, by Kaplan-Meier). The weighted {event} rate is then the "
+    "Kaplan-Meier estimate. This assumes that censored {cases} are no more or less at risk than those that stay. "
+    "Intervals treat the weights as known, which makes them a little wide. Segments and periods have weights of their "
+    "own. Their counts include censored {cases}, as do those of samples, Cox models and stability; other unweighted "
+    "counts do not."
 )
 
 
 def period(samples: list[Sample]) -> str:
+    """Return the first and last dates of the samples in words, or an empty string if they have none."""
     dated = [with_censored(sample.rows).date for sample in samples if sample.rows.date is not None]
     ends = pd.Series([end for dates in dated if dates is not None for end in (dates.min(), dates.max())]).dropna()
     return " to ".join(f"{day.day} {day:%b %Y}" for day in (ends.min(), ends.max())) if len(ends) else ""
 
 
 def describe_data(dataset: Dataset, columns: Columns) -> Draft:
+    """Return the draft of the data section."""
     draft = Draft("data", "Data")
     first, last = dataset.waterfall[0], dataset.waterfall[-1]
     used = f"All {counted(first.rows, 'case')} are used."
     if last.rows < first.rows:
         used = f"Of {counted(first.rows, 'case')} read, {number(last.rows, 'count')} are used."
-    draft.lead = f"{used} {_division(dataset, columns)}{_censoring(dataset)}"
+    draft.lead = f"{used} {_describe_split(dataset, columns)}{_describe_censoring(dataset)}"
+    footnote = ""
+    if dataset.options.time:
+        footnote = say("{Events} are those by the horizon. Censored {cases} are not removed.")
     draft.show(
         TableView(
-            caption="From the file to the cases used",
+            caption=say("From the file to the {cases} used"),
             table=draft.table("waterfall", "Data waterfall", map(asdict, dataset.waterfall)),
             index=[column("step", "Step")],
             columns=[
-                column("removed", "Cases removed", "count", blank=True),
-                column("events_removed", "Events removed", "count", blank=True),
-                column("rows", "Cases left", "count"),
-                column("events", "Events left", "count"),
+                column("removed", say("{Cases} removed"), "count", blank=True),
+                column("events_removed", say("{Events} removed"), "count", blank=True),
+                column("rows", say("{Cases} left"), "count"),
+                column("events", say("{Events} left"), "count"),
             ],
-            footnote="Events are those by the horizon. Censored cases are not removed." * bool(dataset.options.time),
+            footnote=footnote,
         )
     )
     _show_samples(draft, dataset, columns)
-    _remarks(draft, dataset, columns)
+    _note_preparation(draft, dataset, columns)
+    for sample in dataset.samples.values():
+        _note_sample(draft, sample)
     return draft
 
 
-def _division(dataset: Dataset, columns: Columns) -> str:
+def _describe_split(dataset: Dataset, columns: Columns) -> str:
     split = dataset.split
     if split.kind == "random":
         train, test = (dataset.samples[name].cases for name in ("train", "test"))
@@ -73,7 +81,7 @@ def _division(dataset: Dataset, columns: Columns) -> str:
         share = number(round(test / (train + test), 2), "step")
         return f"A random {share}, stratified by outcome, is held out for testing{whole}."
     if split.test_from is not None:
-        return f"Cases from {split.test_from.day} {split.test_from:%B %Y} are held out for testing."
+        return say("{Cases} from {day} are held out for testing.", day=f"{split.test_from.day} {split.test_from:%B %Y}")
     if split.column is not None:
         return f"The column {dataset.labels(split.column)} assigns them to samples."
     if others := [sample.phrase for sample in dataset.samples.values() if sample.name != "all"]:
@@ -81,15 +89,16 @@ def _division(dataset: Dataset, columns: Columns) -> str:
     return "They are not split into training and test samples."
 
 
-def _censoring(dataset: Dataset) -> str:
+def _describe_censoring(dataset: Dataset) -> str:
     if dataset.options.time is None:
         return ""
     censored = sum(sample.censored for sample in dataset.samples.values())
     if not censored:
-        return " No case is censored before the horizon."
-    return (
-        f" Before the horizon, {counted(censored, 'case')} left observation without the event; "
-        "those followed for longer are weighted to stand for them."
+        return say(" No {case} is censored before the horizon.")
+    return say(
+        " Before the horizon, {count} left observation without the {event}; "
+        "those followed for longer are weighted to stand for them.",
+        count=counted(censored, "case"),
     )
 
 
@@ -111,29 +120,33 @@ def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     options, samples = columns.options, list(dataset.samples.values())
     weighted = any(sample.rows.rescaled for sample in samples)
     timed, censored = options.time is not None, any(sample.censored for sample in samples)
-    rate = "Event rate (Kaplan-Meier)" if censored else "Weighted event rate" if weighted else "Event rate"
-    shown = [
-        column("rows", "Cases", "count"),
-        column("events", "Events", "count", blank=True),
-        *[column("censored", "Censored", "count", blank=True)] * timed,
-        *[column("weight", "Total weight", "count")] * any(with_censored(each.rows).rescaled for each in samples),
-        column("event_rate", rate, "rate", blank=True),
-        *[column("exposure", "Exposure", "count")] * bool(options.exposure),
-    ]
+    rate = "{Event} rate (Kaplan-Meier)" if censored else "Weighted {event} rate" if weighted else "{Event} rate"
+    shown = [column("rows", say("{Cases}"), "count"), column("events", say("{Events}"), "count", blank=True)]
+    if timed:
+        shown.append(column("censored", "Censored", "count", blank=True))
+    if any(with_censored(sample.rows).rescaled for sample in samples):
+        shown.append(column("weight", "Total weight", "count"))
+    shown.append(column("event_rate", say(rate), "rate", blank=True))
+    if options.exposure:
+        shown.append(column("exposure", "Exposure", "count"))
     draft.show(
         TableView(
             caption="Samples",
             table=draft.table("samples", "Samples", (_sample_row(sample, timed) for sample in samples)),
-            index=[SAMPLE, *[column("period", "Period", blank=True)] * bool(options.date)],
+            index=[SAMPLE, column("period", "Period", blank=True)] if options.date else [SAMPLE],
             columns=shown,
-            footnote=f"An event is a case where {dataset.labels(options.target)} is {dataset.event}"
-            f"{by_horizon(dataset)}.",
+            footnote=say(
+                "{An_event} is {a_case} where {target} is {label}{horizon}.",
+                target=dataset.labels(options.target),
+                label=dataset.event,
+                horizon=by_horizon(dataset),
+            ),
         )
     )
     if weighted:
-        draft.methods["Weights"] = WEIGHTS_METHOD
+        draft.methods["Weights"] = say(WEIGHTS_METHOD)
     if timed:
-        draft.methods["Censoring"] = CENSORING_METHOD
+        draft.methods["Censoring"] = say(CENSORING_METHOD)
 
 
 def _shared_groups(first: Rows, second: Rows) -> int:
@@ -141,13 +154,18 @@ def _shared_groups(first: Rows, second: Rows) -> int:
     return 0 if first.group is None or second.group is None else len(np.intersect1d(first.group, second.group))
 
 
-def _remarks(draft: Draft, dataset: Dataset, columns: Columns) -> None:
+def _note_preparation(draft: Draft, dataset: Dataset, columns: Columns) -> None:
+    """Note lost cases, reweighting, merged categories, changed values, and groups that samples share."""
     options = columns.options
     for warning in dataset.lost:
         draft.note(warning, "warning")
     if options.population_event_rate:
         rate = number(options.population_event_rate, "step")
-        draft.note(f"The file was sampled by outcome, and is weighted back to a declared event rate of {rate}.")
+        draft.note(
+            say(
+                "The file was sampled by outcome, and is weighted back to a declared {event} rate of {rate}.", rate=rate
+            )
+        )
     if columns.merged:
         names = join_words([dataset.labels(name) for name in columns.merged])
         differences = "letter case, spacing or notation (such as 1 and 1.0)"
@@ -160,22 +178,30 @@ def _remarks(draft: Draft, dataset: Dataset, columns: Columns) -> None:
                 f"{upper_first(first.phrase)} and {second.phrase} share {counted(shared, 'value')} of "
                 f"{dataset.labels(options.group or '')}, because the spec assigns their rows one by one."
             )
-    for sample in dataset.samples.values():
-        rows = sample.rows
-        fewer = min(rows.events, rows.cases - rows.events)
-        if sample.outcomes and fewer < FEW_EVENTS:
-            scarce = counted(fewer, "event" if fewer == rows.events else "non-event")
-            draft.note(
-                f"{upper_first(sample.phrase)} {'have' if sample.name == 'all' else 'has'} "
-                f"{'only ' * bool(fewer)}{scarce}. Figures from fewer than {FEW_EVENTS} are imprecise.",
-                "warning",
-            )
-        if sample.censored and (factor := heaviest_factor(rows)) > HEAVY_CENSORING:
-            draft.note(
-                f"In {sample.phrase}, each case followed to the horizon stands for {number(factor, 'count')}, "
-                "so the figures rest on few of them. A shorter horizon would be more precise.",
-                "warning",
-            )
-        everyone = with_censored(rows)
-        if everyone.exposure is not None and (blank := everyone.cases_where(np.isnan(everyone.exposure))):
-            draft.note(f"The exposure of {sample.phrase} leaves out {counted(blank, 'case')} without one.")
+
+
+def _note_sample(draft: Draft, sample: Sample) -> None:
+    """Note a sample's shortage of events or non-events, heavy censoring, and missing exposures."""
+    rows = sample.rows
+    fewer = min(rows.events, rows.cases - rows.events)
+    if sample.outcomes and fewer < FEW_EVENTS:
+        scarce = counted(fewer, "event" if fewer == rows.events else "non-event")
+        warning = say(
+            "{sample} {has} {count}. Figures from fewer than {enough} are imprecise.",
+            sample=upper_first(sample.phrase),
+            has="have" if sample.name == "all" else "has",
+            count=f"only {scarce}" if fewer else scarce,
+            enough=FEW_EVENTS,
+        )
+        draft.note(warning, "warning")
+    if sample.censored and (factor := heaviest_factor(rows)) > HEAVY_CENSORING:
+        warning = say(
+            "In {sample}, each {case} followed to the horizon stands for {factor}, "
+            "so the figures rest on few of them. A shorter horizon would be more precise.",
+            sample=sample.phrase,
+            factor=number(factor, "count"),
+        )
+        draft.note(warning, "warning")
+    everyone = with_censored(rows)
+    if everyone.exposure is not None and (blank := everyone.cases_where(np.isnan(everyone.exposure))):
+        draft.note(f"The exposure of {sample.phrase} leaves out {counted(blank, 'case')} without one.")

@@ -1,4 +1,4 @@
-"""A table of cells as they were found, before any column has a type."""
+"""Holds a table of cells as a reader found them, before any column has a type."""
 
 import hashlib
 import json
@@ -21,12 +21,12 @@ from reportgen.stats.estimates import Ints
 from reportgen.wording import counted
 
 HEADER_WITHIN = 50  # lines
-_VOIDED = "read as missing"
+_READ_AS_MISSING = "read as missing"
 
 
 @dataclass(frozen=True)
 class ReadRequest:
-    """What a reader is told. Columns are given by their `name_key`."""
+    """Tells a reader which source to read and what the spec wants of it. Columns are given by their `name_key`."""
 
     table: str = "data"  # the spec's table that names the source
     source: Source = field(default_factory=Source)
@@ -40,6 +40,7 @@ class ReadRequest:
 
     @property
     def key(self) -> str:
+        """Return the spec's key that an error about the source names."""
         return f"{self.table}.{'path' if self.source.query is None else 'query'}"
 
     @cached_property
@@ -47,31 +48,33 @@ class ReadRequest:
         return {name_key(old): new for old, new in self.source.rename.items()}
 
     def name(self, heading: str) -> str:
-        """What the spec calls the column under this heading."""
+        """Return what the spec calls the column under this heading."""
         return self._renamed.get(name_key(heading)) or " ".join(heading.replace("\ufeff", "").split())
 
     @cached_property
     def _key_of(self) -> Callable[[str], str]:
         return cache(lambda heading: name_key(self.name(heading)))
 
-    def merit(self, headings: Sequence[str]) -> tuple[int, int]:
-        """How much a row looks like the header: the spec's columns in it, and then its words."""
+    def header_score(self, headings: Sequence[str]) -> tuple[int, int]:
+        """Score a row as a header: by the number of the spec's columns in it, and then by its number of words."""
         words = [heading for heading in headings if any(map(str.isalpha, heading))]
         return len(self.mentioned.intersection(map(self._key_of, headings))), len(words)
 
-    def places(self, headings: Sequence[str], source: str) -> dict[str, int]:
-        """Return where each named column is. A repeated name has the place of its last column."""
+    def column_positions(self, headings: Sequence[str], source: str) -> dict[str, int]:
+        """Return the position of each named column. A repeated name has that of its last column."""
         check_shape(0, sum(map(bool, headings)), source)
-        return {name: place for place, name in enumerate(map(self.name, headings)) if name}
+        return {name: index for index, name in enumerate(map(self.name, headings)) if name}
 
 
 @dataclass
 class Sheet:
+    """Holds one source's headings, loads its columns on demand, and collects remarks on how it was read."""
+
     name: str
     request: ReadRequest
     headings: Sequence[str]
     rows: int
-    load: Callable[[int], RawColumn]  # the cells under the heading at this place
+    load: Callable[[int], RawColumn]  # the cells under the heading at this position
     reading: list[str] = field(default_factory=list)  # how it was read, for the pack
     position: Callable[[int], str] = lambda row: f"row {row + 1}"  # as its owner would look for it
     usual_mark: DecimalMark | None = None  # the decimal mark that a text file as a whole shows
@@ -82,10 +85,10 @@ class Sheet:
     footer_rows: int = 0  # totals, subtotals and notes that were removed; they are not among `rows`
 
     def __post_init__(self) -> None:
-        self._places = self.request.places(self.headings, self.name)
-        self.names = list(self._places)
-        self._voided: dict[str, int] = {}
-        self._times = Counter(map(self.request.name, self.headings))
+        self._positions = self.request.column_positions(self.headings, self.name)
+        self.names = list(self._positions)
+        self._spelled_missing: dict[str, int] = {}
+        self._name_counts = Counter(map(self.request.name, self.headings))
         self._previews: dict[str, tuple[RawColumn, list[str]]] = {}
         self._kept: Ints | None = None  # the source's rows that are cases, unless all are
         check_shape(self.rows, len(self.names), self.name)
@@ -93,14 +96,17 @@ class Sheet:
             raise input_error(
                 self.request.key, f"{self.name} has {'a header but no rows' if self.names else 'no columns'}."
             )
-        if unnamed := max(self._places.values()) + 1 - sum(self._times[name] for name in self.names):
+        if unnamed := max(self._positions.values()) + 1 - sum(self._name_counts[name] for name in self.names):
             self.remark(f"{counted(unnamed, 'unnamed column')} skipped")
-        for name, place in self._places.items():
-            if name_key(name) != name_key(self.headings[place].replace("\ufeff", "")):
-                self.remark(f"{self.headings[place].strip()} renamed {name}")
+        for name, index in self._positions.items():
+            if name_key(name) != name_key(self.headings[index].replace("\ufeff", "")):
+                self.remark(f"{self.headings[index].strip()} renamed {name}")
 
     def column(self, name: str) -> RawColumn:
-        column, remarks = self._previews.pop(name) if name in self._previews else (self.load(self._place(name)), [])
+        """Load a column, without the rows of totals and notes."""
+        column, remarks = (
+            self._previews.pop(name) if name in self._previews else (self.load(self._position_of(name)), [])
+        )
         for remark in remarks:
             self.remark(remark)
         return column if self._kept is None else column.only_rows(self._kept)
@@ -109,7 +115,7 @@ class Sheet:
         """Return all the source's rows of a column. The pack says how it was read only if it comes to be used."""
         if name not in self._previews:
             known = len(self.reading)
-            self._previews[name] = self.load(self._place(name)), self.reading[known:]
+            self._previews[name] = self.load(self._position_of(name)), self.reading[known:]
             del self.reading[known:]
         return self._previews[name][0]
 
@@ -117,14 +123,14 @@ class Sheet:
         """Return the column as pandas reads it, if the format stores types."""
         if self.with_pandas is None:
             return None
-        series = self.with_pandas(self._place(name))
+        series = self.with_pandas(self._position_of(name))
         return (series if self._kept is None else series.iloc[self._kept].infer_objects()).reset_index(drop=True)
 
-    def _place(self, name: str) -> int:
-        if self._times[name] > 1:
+    def _position_of(self, name: str) -> int:
+        if self._name_counts[name] > 1:
             advice = "Give each its own name or, if no model needs them, list the name in data.ignore"
             raise input_error(self.name, f"more than one column is called {quote(name)}. {advice}.")
-        return self._places[name]
+        return self._positions[name]
 
     def remove_rows(self, footers: Sequence[int]) -> None:
         """Leave out these rows of totals and notes, and count them."""
@@ -134,42 +140,44 @@ class Sheet:
 
     @cached_property
     def sha256(self) -> str:
-        """The file's checksum or, for a DataFrame or a query, one of its names and cells."""
+        """Return the file's checksum or, for a DataFrame or a query, a checksum of its names and cells."""
         if self.file_sha256:
             return self.file_sha256
         digest = hashlib.sha256(json.dumps(self.names).encode())
-        for place in self._places.values():
-            digest.update(self.load(place).fingerprint())
+        for index in self._positions.values():
+            digest.update(self.load(index).fingerprint())
         return digest.hexdigest()
 
     @cached_property
     def mark_in_text(self) -> DecimalMark | None:
-        """For a source with typed cells: the decimal mark of the numbers that it holds as text."""
+        """Return the decimal mark of the numbers that a source with typed cells holds as text."""
         cells: list[str] = []
         for name in self.names:
-            with suppress(InputError):  # the fault matters only if the column is used
+            with suppress(InputError):  # the problem matters only if the column is used
                 if (column := self.column(name)).values.dtype == "str":
                     text = column.values if column.numbers is None else column.values[column.numbers.isna()]
                     cells += text.dropna().head(200).tolist()
         return evident_mark(cells)
 
     def locate(self, row: int) -> str:
+        """Return where a row is in the source, for an error message."""
         return f"{self.name}, {self.position(row if self._kept is None else int(self._kept[row]))}"
 
     def remark(self, text: str) -> None:
+        """Add to what the pack says about how the source was read."""
         if text not in self.reading:
             self.reading.append(text)
 
     def count_missing(self, name: str, cells: int) -> None:
-        """Records how many of a column's cells were not empty, but spelled "missing"."""
+        """Record how many of a column's cells were not empty, but spelled "missing"."""
         if cells:
-            self._voided[name] = cells
-            self.reading[:] = [each for each in self.reading if not each.endswith(_VOIDED)]
-            self.remark(f"{counted(sum(self._voided.values()), 'filled cell')} {_VOIDED}")
+            self._spelled_missing[name] = cells
+            self.reading[:] = [remark for remark in self.reading if not remark.endswith(_READ_AS_MISSING)]
+            self.remark(f"{counted(sum(self._spelled_missing.values()), 'filled cell')} {_READ_AS_MISSING}")
 
     def find(self, name: str) -> str | None:
-        """The column of this name, or else the only one that differs just in case or spacing."""
-        if name in self._places:
+        """Return the column of this name, or else the only one that differs just in case or spacing."""
+        if name in self._positions:
             return name
         similar = self._by_key.get(name_key(name), [])
         return similar[0] if len(similar) == 1 else None
@@ -183,6 +191,7 @@ class Sheet:
 
 
 def from_frame(frame: pd.DataFrame, request: ReadRequest | None = None) -> Sheet:
+    """Make a sheet from the caller's DataFrame."""
     if frame.empty:
         raise input_error("data", "the DataFrame is empty.")
     return Sheet(
@@ -190,8 +199,8 @@ def from_frame(frame: pd.DataFrame, request: ReadRequest | None = None) -> Sheet
         request or ReadRequest(),
         [str(name) for name in frame.columns],
         len(frame),
-        lambda place: from_series(frame.iloc[:, place]),
+        lambda index: from_series(frame.iloc[:, index]),
         position=lambda row: f"row {frame.index[row]}",
         usual_mark=".",
-        with_pandas=lambda place: frame.iloc[:, place],
+        with_pandas=lambda index: frame.iloc[:, index],
     )

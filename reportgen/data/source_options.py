@@ -1,4 +1,4 @@
-"""The keys that say where a table comes from and how it is written. [data] and each [samples] table have them."""
+"""Declares the keys that say where a table comes from and how it is written, for [data] and [samples] tables."""
 
 import codecs
 import re
@@ -30,9 +30,9 @@ def public_address(address: str) -> str:
 
 
 def replace_source(table: dict[str, Any], path: str | None, settings: Sequence[str] = ()) -> None:
-    """Points a [data] table at the file given with --data, or at none if a DataFrame takes its place."""
+    """Point a [data] table at the file given with --data, or at none if a DataFrame takes its place."""
     old = table.pop("path", None)
-    if is_address(old) and old != path and not any(each.lstrip().startswith("data.sha256") for each in settings):
+    if is_address(old) and old != path and not any(setting.lstrip().startswith("data.sha256") for setting in settings):
         table.pop("sha256", None)  # it pins the download, and a local copy is often in another format
     table.pop("query", None)
     if path is not None:
@@ -108,9 +108,12 @@ class Source(Options):
 
     @property
     def source_keys(self) -> list[str]:
-        """Those of this class's keys that the spec set."""
+        """Return those of this class's keys that the spec set."""
         return self.given(*Source.model_fields)
 
     def inheriting(self, main: "Source") -> Self:
-        own = self.source_keys + ["decimal", "thousands"] * (self.decimal_mark is not None)
+        """Return a sample's source, with the main source's values for the reading keys that it does not set."""
+        own = self.source_keys
+        if self.decimal_mark is not None:  # either key settles the mark, so neither is inherited
+            own = [*own, "decimal", "thousands"]
         return self.model_copy(update={key: getattr(main, key) for key in _INHERITED if key not in own})

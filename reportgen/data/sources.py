@@ -41,11 +41,15 @@ def open_columns(
     folder: Path,
     given: pd.DataFrame | Path | str | None,
 ) -> Columns:
-    """`given` takes the place of `data.path`."""
+    """Read the main source and each sample's own, and return their columns, not yet typed.
+
+    `uses` lists the columns that the spec names, and `folder` is where its paths start. `given` takes the place of
+    `data.path`. Raises InputError if a source cannot be read.
+    """
     request = _request(data, uses)
     if isinstance(given, pd.DataFrame):
         main = from_frame(given, request)
-        _check_sum(request, main)
+        _verify_checksum(request, main)
     elif given is None:
         main = _read(request, folder)
     else:
@@ -55,15 +59,19 @@ def open_columns(
     dividers = [use.name for use in uses if use.key.startswith(("split.", "samples.", "data.group"))]
     for name, sample in samples.items():
         if sample.where is None:
-            own = replace(request, table=f"samples.{name}", source=sample.inheriting(data), main_columns=data.columns)
-            sheets.append(_read(own, folder))
-            excused.append(dividers + [data.target, data.time or ""] * (not sample.outcomes))
+            sample_request = replace(
+                request, table=f"samples.{name}", source=sample.inheriting(data), main_columns=data.columns
+            )
+            sheets.append(_read(sample_request, folder))
+            excused.append(dividers if sample.outcomes else [*dividers, data.target, data.time or ""])
     for sheet in sheets:
         remove_footers(sheet)
     return Columns(data, sheets, excused, uses)
 
 
 def _request(data: DataOptions, uses: list[ColumnUse]) -> ReadRequest:
+    """Work out what the readers need to know about the spec."""
+
     def keys(chosen: Iterable[ColumnUse]) -> frozenset[str]:
         return frozenset(name_key(use.name) for use in chosen)
 
@@ -79,7 +87,7 @@ def _request(data: DataOptions, uses: list[ColumnUse]) -> ReadRequest:
 
 
 def _read(request: ReadRequest, folder: Path | None) -> Sheet:
-    """Without a folder, the path is the caller's and not the spec's."""
+    """Read one source with the reader for its format. Without a folder, the path is the caller's, not the spec's."""
     source = request.source
     if source.query is not None:
         return sql.read(source.query, request)
@@ -93,10 +101,10 @@ def _read(request: ReadRequest, folder: Path | None) -> Sheet:
         path = folder / source.path.replace("\\", "/") if folder else Path(source.path)
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
             sheet = parquet.read_folder(path, request)
-            _check_sum(request, sheet)
+            _verify_checksum(request, sheet)
             return sheet
         packed = local(path, request.key)
-    _check_sum(request, packed)
+    _verify_checksum(request, packed)
     file = unpacked(packed)
     reader = next((reader for start, reader in READERS.items() if re.match(start, file.start)), delimited.read)
     if reader is delimited.read:
@@ -111,6 +119,8 @@ def _read(request: ReadRequest, folder: Path | None) -> Sheet:
     return sheet
 
 
-def _check_sum(request: ReadRequest, found: StoredFile | Sheet) -> None:
-    if (pinned := request.source.sha256) and pinned != found.sha256:
-        raise input_error(f"{request.table}.sha256", f"found {quote(pinned)}; that of {found.name} is {found.sha256}.")
+def _verify_checksum(request: ReadRequest, source: StoredFile | Sheet) -> None:
+    if (pinned := request.source.sha256) and pinned != source.sha256:
+        raise input_error(
+            f"{request.table}.sha256", f"found {quote(pinned)}; that of {source.name} is {source.sha256}."
+        )

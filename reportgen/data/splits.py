@@ -1,4 +1,4 @@
-"""Divides the rows that no [samples] table took."""
+"""Splits the rows that no [samples] table took into training and test samples."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ MOST_CASES = 10**9  # the limit of NumPy's hypergeometric draws
 
 
 def split_key(columns: Columns, split: SplitOptions) -> pd.Series | None:
-    """The column that decides each row's sample, if one does."""
+    """Return the column that decides each row's sample, or None if none does."""
     if split.column is not None:
         return columns.get(split.column, "text")
     return columns.get(columns.options.date or "", "date") if split.kind == "time" else None
@@ -26,7 +26,7 @@ def split_key(columns: Columns, split: SplitOptions) -> pd.Series | None:
 def divide(
     rows: Rows, key: pd.Series | None, split: SplitOptions, fitting: bool, seed: int
 ) -> tuple[dict[str, Rows], str | None]:
-    """The samples, and the name of the training sample among them."""
+    """Return the samples by name, and the name of the training sample. `key` is the column that decides, if any."""
     if split.kind == "none":
         return {"all": rows}, "all" if fitting else None
     if split.kind == "column" and key is not None:
@@ -48,6 +48,7 @@ def divide(
 
 
 def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -> tuple[dict[str, Rows], str | None]:
+    """Make a sample for each value of the column, which must have no missing values."""
     codes = key.cat.codes.to_numpy()
     used = np.bincount(codes, minlength=len(key.cat.categories)) > 0
     values = list(key.cat.categories[used])
@@ -78,7 +79,7 @@ def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -
 
 
 def _at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
-    """How many of each row's cases are held out, drawn separately for events and non-events."""
+    """Return how many of each row's cases are held out. They are drawn separately in each stratum."""
     if rows.group is not None:
         return _groups_at_random(rows, share, random)
     if rows.cases >= MOST_CASES:
@@ -93,7 +94,7 @@ def _at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
 
 
 def _groups_at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
-    """Groups with an event and groups without are drawn separately, until each has given its share of cases."""
+    """Hold out whole groups, drawn separately in each stratum until it has given its share of cases."""
     _, group = np.unique(np.asarray(rows.group), return_inverse=True)
     sizes = np.bincount(group, rows.count)
     chosen = np.zeros(len(sizes), dtype=bool)

@@ -1,4 +1,4 @@
-"""The grammar of expressions. They are parsed with Python's parser, and never compiled or run as Python."""
+"""Parses expressions and restricts them to our grammar. They are never compiled or run as Python."""
 
 import ast
 import re
@@ -32,13 +32,19 @@ _ALLOWED = (
 
 @dataclass(frozen=True)
 class Parsed:
+    """Holds an expression's syntax tree, and the columns that it names."""
+
     tree: ast.expr  # a column is a Name whose id is the column's name
     columns: list[str]
 
 
 @lru_cache(maxsize=256)
 def parse(text: str) -> Parsed:
-    """Raises ValueError, in the user's terms, for anything outside the grammar."""
+    """Parse an expression. Raises ValueError, in the user's terms, for anything outside the grammar.
+
+    >>> parse("`loan amount` / income > 0.4").columns
+    ['loan amount', 'income']
+    """
     if len(text) > LONGEST:
         raise ValueError(f"the expression has {len(text):,} characters; allowed: {LONGEST:,}.")
     columns: dict[str, str] = {}
@@ -65,6 +71,7 @@ def parse(text: str) -> Parsed:
 
 
 def _restrict(node: ast.expr, text: str, names: dict[str, str], depth: int) -> None:
+    """Refuse any node outside the grammar, and put the columns' names back for their placeholders."""
     if depth > DEEPEST:
         raise ValueError(f"the expression nests more than {DEEPEST} operations deep; split it into derived columns.")
     children: list[ast.expr]

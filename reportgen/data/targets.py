@@ -1,4 +1,4 @@
-"""The outcomes of a set of rows. Each type of outcome is one class here."""
+"""Defines the outcomes of a set of rows. Each type of outcome is one class here."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,10 +9,11 @@ import numpy as np
 from reportgen.results import OutcomeType
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.scores import ScoreTable
+from reportgen.wording import say
 
 
 class Target(Protocol):
-    """What splits, folds, fits and scoring need to know about outcomes, whatever their type."""
+    """Gives splits, folds, fits and scoring what they need to know about outcomes, whatever their type."""
 
     outcome_type: ClassVar[OutcomeType]
 
@@ -37,7 +38,7 @@ class Target(Protocol):
 
 @dataclass(frozen=True)
 class BinaryTarget:
-    """Outcomes that are each an event or a non-event."""
+    """Holds outcomes that are each an event or a non-event."""
 
     outcome_type: ClassVar[OutcomeType] = "binary"
 
@@ -55,8 +56,8 @@ class BinaryTarget:
 
     def cannot_fit(self) -> str:
         if not self.is_event.any():
-            return "the training rows hold no events"
-        return "the training rows hold no non-events" if self.is_event.all() else ""
+            return say("the training rows hold no {events}")
+        return say("the training rows hold no {non_events}") if self.is_event.all() else ""
 
     def summarise(
         self, prediction: Floats, count: Floats, weight: Floats, to_probability: Callable[[Floats], Floats | None]

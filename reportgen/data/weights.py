@@ -1,4 +1,4 @@
-"""Counts, sampling weights, and the weights that undo sampling by outcome."""
+"""Reads counts and sampling weights, and computes the weights that undo sampling by outcome."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ WEIGHTS = (1e-30, 1e30)  # so that sums of squared weights, and their products, 
 
 
 def counts(columns: Columns) -> pd.Series:
-    """Checked on every row, since the waterfall counts the cases that it removes."""
+    """Return each row's number of cases. Every row is checked, since the waterfall counts the cases it removes."""
     name = columns.options.count
     if name is None:
         return pd.Series(1.0, index=columns.index)
@@ -25,6 +25,7 @@ def counts(columns: Columns) -> pd.Series:
 
 
 def sampling_weights(columns: Columns, kept: pd.Series) -> pd.Series:
+    """Return each row's sampling weight. Only the kept rows are checked."""
     name = columns.options.weight
     if name is None:
         return pd.Series(1.0, index=columns.index)
@@ -39,7 +40,7 @@ def sampling_weights(columns: Columns, kept: pd.Series) -> pd.Series:
 def outcome_weights(
     columns: Columns, samples: Mapping[str, SampleOptions], mass: pd.Series, is_event: pd.Series
 ) -> pd.Series:
-    """Factors that give each file its declared event rate and keep its total weight.
+    """Return the factors that give each file its declared event rate and keep its total weight.
 
     One pair of factors serves a whole file, so that real differences between its samples remain.
     """

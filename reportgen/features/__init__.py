@@ -1,1 +1,1 @@
-"""Binning and encoding, learned on training rows only."""
+"""Bins and encodes features, learning from the training rows only."""

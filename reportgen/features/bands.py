@@ -1,4 +1,4 @@
-"""Bands of a number, or levels of a category, for describing cases. They ignore the outcome, and name nobody."""
+"""Groups a column into bands or levels for describing cases. They ignore the outcome, and identify nobody."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ MOST_LEVELS = 50
 
 @dataclass(frozen=True)
 class Intervals:
-    """A value on an edge falls in the band below it."""
+    """Divides a number into bands. A value on an edge falls in the band below it."""
 
     edges: list[float]
     rounded: list[float] | None = None  # the edges as they are printed, if that is not exactly
@@ -32,29 +32,33 @@ class Intervals:
 
     @cached_property
     def names(self) -> list[str]:
-        """The last is for missing values."""
+        """Return the bands' names. The last is for missing values."""
         return [*interval_names(self.printed, "right"), MISSING]
 
     def codes(self, values: pd.Series) -> Ints:
+        """Return each value's index in `names`."""
         return interval_places(values.to_numpy(), self.edges, len(self.names) - 1)
 
 
 @dataclass(frozen=True)
 class Levels:
+    """Divides a category into the listed levels, all other levels, and missing values."""
+
     levels: list[str]
 
     @cached_property
     def names(self) -> list[str]:
-        """The last two are for all other levels and for missing values. A real level keeps a name of its own."""
+        """Return the levels' names, then those for other levels and missing values. A clashing level is quoted."""
         return [*(f'"{level}"' if level in (OTHER, MISSING) else level for level in self.levels), OTHER, MISSING]
 
     def codes(self, values: pd.Series) -> Ints:
-        places, found = _factorized(values)
-        exact = {level: place for place, level in enumerate(self.levels)}
-        alike = {value_key(level): place for level, place in exact.items()}
+        """Return each value's index in `names`."""
+        codes, present = _factorized(values)
+        exact = {level: index for index, level in enumerate(self.levels)}
+        alike = {value_key(level): index for level, index in exact.items()}
         other = len(self.levels)
-        homes = [exact.get(level, alike.get(value_key(level), other)) for level in found]
-        return np.array([*homes, other + 1], np.uint8)[places]
+        indices = [exact.get(level, alike.get(value_key(level), other)) for level in present]
+        return np.array([*indices, other + 1], np.uint8)[codes]
 
 
 Bands = Intervals | Levels
@@ -63,16 +67,16 @@ Bands = Intervals | Levels
 def _factorized(values: pd.Series) -> tuple[Ints, list[str]]:
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.codes.to_numpy(), list(values.cat.categories)
-    places, found = pd.factorize(values)
-    return places, [*map(spelling, found)]
+    codes, levels = pd.factorize(values)
+    return codes, [*map(spelling, levels)]
 
 
 def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LEVELS) -> Levels:
-    """The levels that are safe to print, over all these samples: a rare one may be a person's name."""
+    """Return the levels that are safe to print, over all these samples. A rare one may be a person's name."""
     counted = []
     for values, rows in columns:
-        places, found = _factorized(values)
-        counted.append(pd.Series(rows.holders(places, len(found)), found))
+        codes, levels = _factorized(values)
+        counted.append(pd.Series(rows.holders(codes, len(levels)), levels))
     by_level = pd.concat(counted).groupby(level=0, sort=False)
     # In a panel, the same person may be in every sample.
     cases = by_level.sum() if all(rows.person is None for _, rows in columns) else by_level.max()
@@ -80,7 +84,7 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
     categorical = isinstance(values.dtype, pd.CategoricalDtype)
     if categorical and values.cat.ordered and len(cases) <= 250:  # bins, which the spec named
         return Levels([level for level in cases.index if level != MISSING])
-    least = max(FEW_CASES, 0.01 * cases.sum() * (np.count_nonzero(cases) > MOST_LEVELS))
+    least = max(FEW_CASES, 0.01 * cases.sum()) if np.count_nonzero(cases) > MOST_LEVELS else FEW_CASES
     common = cases[cases >= least]
     if len(common) > most:
         common = common[common > common.nlargest(most + 1).iloc[-1]]
@@ -88,7 +92,7 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
 
 
 def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: float = 0.02, few: int = 0) -> Bands:
-    """Numbers are cut near quantiles of the first sample, unless they take only a few round values there.
+    """Cut numbers near quantiles of the first sample, or return levels if they take only a few round values.
 
     Rounding may move an edge by `slack` of a band's weight. Values are few up to `bins` or `few`.
     """
@@ -101,7 +105,10 @@ def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: flo
 
 
 def quantile_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int) -> Bands:
-    """As `learn_bands`, but cut exactly at the quantiles (type 7). Only the names of the bands are rounded."""
+    """Cut numbers exactly at the first sample's quantiles (type 7), and round only the names of the bands.
+
+    A category, or a number with no more than `bins` round values, gives levels instead.
+    """
     if levels := _as_levels(columns, bins):
         return levels
     ascending, mass, cases = _distinct(*columns[0])
@@ -119,18 +126,18 @@ def quantile_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int) -> Band
 
 
 def _rounded(edges: Floats, low: float, high: float) -> list[float]:
-    """Each edge with the fewest digits that move it by no more than a fiftieth of a neighbouring band."""
+    """Round each edge to the fewest digits that move it by no more than a fiftieth of a neighbouring band."""
     widths = np.diff(np.r_[low, edges, high])
     widths[widths == 0] = np.inf
     rounded = []
     for edge, width in zip(edges.tolist(), np.minimum(widths[:-1], widths[1:]), strict=True):
         tried = (float(f"{edge:.{digits}g}") for digits in range(1, DIGITS + 1))
-        rounded.append(next((each for each in tried if abs(each - edge) <= width / 50), edge))
+        rounded.append(next((candidate for candidate in tried if abs(candidate - edge) <= width / 50), edge))
     return rounded
 
 
 def _as_levels(columns: Sequence[tuple[pd.Series, Rows]], few: int) -> Levels | None:
-    """The levels of a category, or of a number that takes up to `few` round values in the first sample."""
+    """Return the levels of a category, or of a number that takes up to `few` round values in the first sample."""
     values = columns[0][0]
     if values.dtype.kind != "f":
         return common_levels(columns)
@@ -138,11 +145,11 @@ def _as_levels(columns: Sequence[tuple[pd.Series, Rows]], few: int) -> Levels | 
     # The first few cases usually show that there are many values, and spare a pass over them all.
     if len(_finite_values(numbers[:1000])) > few or len(distinct := _finite_values(numbers)) > few:
         return None
-    own = common_levels(columns[:1]).levels
-    if 0 < len(own) == len(distinct) and (distinct.round(4) == distinct).all():
+    first_levels = common_levels(columns[:1]).levels
+    if 0 < len(first_levels) == len(distinct) and (distinct.round(4) == distinct).all():
         wider = common_levels(columns).levels
-        return Levels(wider if len(wider) <= 2 * few and set(own) <= set(wider) else own)
-    return Levels(own) if len(own) == len(distinct) == 1 else None
+        return Levels(wider if len(wider) <= 2 * few and set(first_levels) <= set(wider) else first_levels)
+    return Levels(first_levels) if len(first_levels) == len(distinct) == 1 else None
 
 
 def _finite_values(numbers: Floats) -> Floats:
@@ -150,18 +157,18 @@ def _finite_values(numbers: Floats) -> Floats:
 
 
 def _safe_bins(bins: int, cases: int) -> int:
-    """No band may be so narrow that its edges give one case's value away."""
+    """Limit the number of bands, so that none is narrow enough for its edges to give one case's value away."""
     return min(bins, cases // FEW_CASES)
 
 
 def _distinct(values: pd.Series, rows: Rows) -> tuple[Floats, Floats, int]:
-    """The distinct numbers in ascending order, the weight at each, and the cases that have a number."""
+    """Return the distinct numbers in ascending order, the weight at each, and the cases that have a number."""
     numbers: Floats = values.to_numpy()
     known = np.isfinite(numbers)
     chosen = slice(None) if known.all() else known
     if np.ptp(rows.count) or rows.weighted:
-        ascending, place = np.unique(numbers[chosen], return_inverse=True)
-        mass = np.bincount(place, rows.mass[chosen])
+        ascending, code = np.unique(numbers[chosen], return_inverse=True)
+        mass = np.bincount(code, rows.mass[chosen])
     else:  # sorting the values is several times quicker than finding their order
         ascending, mass = np.unique(numbers[chosen], return_counts=True)
     return ascending, mass.astype(float), rows.cases_where(known)

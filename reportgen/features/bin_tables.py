@@ -1,4 +1,4 @@
-"""Tables, charts and remarks about bins, for a binning's section and a scorecard's alike."""
+"""Makes the tables, charts and notes about bins, for a binning's section and a scorecard's alike."""
 
 from collections.abc import Iterator, Mapping
 
@@ -12,29 +12,29 @@ from reportgen.features.bins import Bins
 from reportgen.results import Measure
 from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.woe import weight_of_evidence
-from reportgen.wording import counted, join_words, upper_first
+from reportgen.wording import counted, join_words, say, upper_first
 
-MEASURES = {"iv": Measure(label="Information value", format="index")}
+MEASURES = {"iv": Measure(label="Information value", format="index", better="higher", range=(0, None))}
 NUMBERED = [column("number", "No."), column("bin", "Bin")]
 MOST_PANELS = 12
 MOST_REMARKS = 6
 WOE_METHOD = (
-    "A bin's weight of evidence (WoE) is ln(its share of non-events / its share of events), so safer bins are "
-    "positive. Information value (IV) adds up, over bins, the difference of those shares times the WoE. A bin "
-    "that holds one outcome only has half a case added to both, to keep its WoE finite, and one without training "
-    "cases has a WoE of zero."
+    "A bin's weight of evidence (WoE) is ln(its share of {non_events} / its share of {events}), so safer bins are "
+    "positive. Information value (IV) adds up, over bins, the difference of those shares times the WoE. A bin that "
+    "holds one outcome only has half {a_case} added to both, to keep its WoE finite, and one without training {cases} "
+    "has a WoE of zero."
 )
 LEARNING_METHOD = (
     "Bins are learned from training rows, and again in every fold and resample. Missing values and each special code "
     "have their own. Optimal bins have the greatest IV that the limits allow, found exactly over about 200 pre-bins; "
-    "edges are then rounded, at a cost of at most 0.5% of it. The limits count cases, not weights. "
-    "Categories are put in order of event rate and joined in the same way, "
-    "with rare levels pooled first. The printed edges are the ones used."
+    "edges are then rounded, at a cost of at most 0.5% of it. The limits count {cases}, not weights. Categories are "
+    "put in order of {event} rate and joined in the same way, with rare levels pooled first. The printed edges are the "
+    "ones used."
 )
 
 
 class BinTables:
-    """Some features' bins, with their totals in every sample."""
+    """Holds some features' bins, with their totals in every sample."""
 
     def __init__(self, features: Mapping[str, Bins], dataset: Dataset) -> None:
         self.features, self.dataset, self.training = features, dataset, dataset.reference
@@ -54,16 +54,17 @@ class BinTables:
 
     @property
     def test(self) -> Sample | None:
+        """Return the first held-out sample that has outcomes, or None."""
         return next((sample for sample in self.others if sample.outcomes), None)
 
     def used(self, name: str) -> np.ndarray:
-        """The bins that the spec or the learning made, and the others if some sample has a case in them."""
+        """Return which bins to show: the ordinary ones, and any other that some sample has a case in."""
         bins = self.features[name]
         anywhere = np.any([count.any(axis=0) for count, _ in self.totals[name].values()], axis=0)
         return np.asarray((np.arange(len(bins.names)) < bins.ordinary) | anywhere)
 
     def rows(self, name: str, **more: Floats) -> list[Row]:
-        """One for every bin, used or not."""
+        """Return a table row for each of a feature's bins, used or not, with `more` as further columns."""
         bins = self.features[name]
         cases = bins.count.sum(axis=0)
         return [
@@ -78,30 +79,38 @@ class BinTables:
                 **more,
                 case_share=cases / cases.sum(),
                 smoothed=bins.filled & ~bins.count.all(axis=0),
-                levels=["; ".join(bins.levels.get(place, [])) or None for place in range(len(cases))],
+                levels=["; ".join(bins.levels.get(index, [])) or None for index in range(len(cases))],
                 feature=name,
                 label=self.label(name),
             )
         ]
 
     def used_rows(self, name: str, **more: Floats) -> list[Row]:
-        """Numbered as the chart numbers them. Only the first has a `heading`, so that a table names a feature once."""
+        """Return the rows of the used bins, numbered as in the chart. Only the first has a `heading`."""
         rows = [row for row, used in zip(self.rows(name, **more), self.used(name), strict=True) if used]
-        return [row | {"number": at, "heading": row["label"] * (at == 1)} for at, row in enumerate(rows, start=1)]
+        return [
+            row | {"number": number, "heading": row["label"] if number == 1 else ""}
+            for number, row in enumerate(rows, start=1)
+        ]
 
     @property
     def columns(self) -> list[Column]:
-        weighted = self.training.rows.weighted
+        shares = [column("share", "Share", "percent")]
+        if self.training.rows.weighted:
+            shares = [
+                column("case_share", say("Share of {cases}"), "percent"),
+                column("share", "Weighted share", "percent"),
+            ]
         return [
-            column("rows", "Cases", "count"),
-            *[column("case_share", "Share of cases", "percent")] * weighted,
-            column("share", "Weighted share" if weighted else "Share", "percent"),
-            column("events", "Events", "count"),
-            column("event_rate", "Event rate", "rate"),
+            column("rows", say("{Cases}"), "count"),
+            *shares,
+            column("events", say("{Events}"), "count"),
+            column("event_rate", say("{Event} rate"), "rate"),
             column("woe", "WoE", "index"),
         ]
 
     def summary(self, name: str) -> Row:
+        """Return a feature's row in the table of information values."""
         bins, row = self.features[name], {"feature": name, "label": self.label(name)}
         figures: Row = {"bins": int(bins.filled.sum()), "trend": upper_first(bins.trend), "iv": bins.iv.sum()}
         if test := self.test:
@@ -111,13 +120,18 @@ class BinTables:
     @property
     def summary_columns(self) -> list[Column]:
         tested = [column("test_iv", f"IV, {self.test.title}", "index")] if self.test else []
-        return [column("bins", "Bins", "count"), column("trend", "Event rate"), column("iv", "IV", "index"), *tested]
+        return [
+            column("bins", "Bins", "count"),
+            column("trend", say("{Event} rate")),
+            column("iv", "IV", "index"),
+            *tested,
+        ]
 
     def _sample_rows(self) -> Iterator[Row]:
         for name, bins in self.features.items():
             used = self.used(name)
             for sample in [self.training, *self.others]:
-                count, mass = (each[:, used] for each in self.totals[name][sample.name])
+                count, mass = (totals[:, used] for totals in self.totals[name][sample.name])
                 yield from rows_of(
                     feature=name,
                     bin=np.array(bins.names)[used],
@@ -131,6 +145,7 @@ class BinTables:
                 )
 
     def chart(self, draft: Draft) -> Chart:
+        """Return the chart of event rates by bin in each sample, and store its table in the draft."""
         table = draft.table("bin_samples", "Bins in each sample", self._sample_rows())
         names = self.strongest_first[:MOST_PANELS]
         rates = Layer(mark="bars", table=table, x="number", y="event_rate", by="title")
@@ -139,9 +154,12 @@ class BinTables:
             bins, across = Axis(label="", names=True), Axis(label="", low=0)
             shares = rates.but(x="share", y="bin")
             panels = [
-                Panel(title="Share of cases", x=across, y=bins, layers=[shares]),
+                Panel(title=say("Share of {cases}"), x=across, y=bins, layers=[shares]),
                 Panel(
-                    title="Event rate", x=across, y=bins, layers=[shares.but(x="event_rate", where={"sample": judged})]
+                    title=say("{Event} rate"),
+                    x=across,
+                    y=bins,
+                    layers=[shares.but(x="event_rate", where={"sample": judged})],
                 ),
             ]
             return Chart(caption=f"{upper_first(self.label(names[0]))}: bins in each sample", panels=panels)
@@ -154,21 +172,23 @@ class BinTables:
             )
             for name in names
         ]
+        footnote = "Bins are numbered as in the table."
+        if len(self.features) > MOST_PANELS:
+            footnote += f" The {MOST_PANELS} strongest are drawn; tables/{table}.csv has all."
         return Chart(
-            caption="Event rate by bin in each sample",
+            caption=say("{Event} rate by bin in each sample"),
             panels=panels,
             per_row=4 if len(panels) in (4, 7, 8) or len(panels) > 9 else None,
-            footnote="Bins are numbered as in the table."
-            + f" The {MOST_PANELS} strongest are drawn; tables/{table}.csv has all."
-            * (len(self.features) > MOST_PANELS),
+            footnote=footnote,
         )
 
     def remark(self, draft: Draft) -> None:
-        draft.methods["Weight of evidence"] = WOE_METHOD
+        """Add the methods, and notes on smoothed bins and on values that the training rows lack."""
+        draft.methods["Weight of evidence"] = say(WOE_METHOD)
         if any(bins.options.learned for bins in self.features.values()):
-            draft.methods["Automatic binning"] = LEARNING_METHOD
+            draft.methods["Automatic binning"] = say(LEARNING_METHOD)
         pure = [
-            row["bin"] + f" ({row['label']})" * (len(self.features) > 1)
+            f"{row['bin']} ({row['label']})" if len(self.features) > 1 else row["bin"]
             for name in self.features
             for row in self.rows(name)
             if row["smoothed"]
@@ -176,21 +196,30 @@ class BinTables:
         if pure:
             draft.note(f"One outcome only, so the WoE is smoothed, in: {join_words(pure)}.")
         for sample in self.others:
-            if remarks := [text for name in self.features for text in self._novelties(name, sample)]:
-                more = f"; and {len(remarks) - MOST_REMARKS} more such" * (len(remarks) > MOST_REMARKS)
+            if remarks := [text for name in self.features for text in self._unseen_values(name, sample)]:
+                more = f"; and {len(remarks) - MOST_REMARKS} more such" if len(remarks) > MOST_REMARKS else ""
                 draft.note(f"In {sample.phrase}, {'; '.join(remarks[:MOST_REMARKS])}{more}.")
 
-    def _novelties(self, name: str, sample: Sample) -> Iterator[str]:
+    def _unseen_values(self, name: str, sample: Sample) -> Iterator[str]:
+        """Yield a remark for each kind of value that the sample has and the training rows lack."""
         bins, label = self.features[name], self.label(name)
         cases = self.totals[name][sample.name][0].sum(axis=0)
         if cases[bins.fallback] and (unseen := bins.unseen(sample.rows)):
             cases[bins.fallback] -= unseen
-            home = f'go to the bin "{bins.names[bins.fallback]}"' if bins.filled[bins.fallback] else "get a WoE of zero"
-            yield f"{label} has a level unseen in training in {counted(unseen, 'case')}, which {home}"
-        for place in np.flatnonzero((cases > 0) & ~bins.filled):
-            what = "is missing" if bins.names[place] == MISSING else f'is in the bin "{bins.names[place]}"'
-            yield f"{label} {what} in {counted(cases[place], 'case')}, as in no training case, so their WoE is zero"
+            treatment = (
+                f'go to the bin "{bins.names[bins.fallback]}"' if bins.filled[bins.fallback] else "get a WoE of zero"
+            )
+            yield f"{label} has a level unseen in training in {counted(unseen, 'case')}, which {treatment}"
+        for index in np.flatnonzero((cases > 0) & ~bins.filled):
+            what = "is missing" if bins.names[index] == MISSING else f'is in the bin "{bins.names[index]}"'
+            yield say(
+                "{feature} {what} in {count}, as in no training {case}, so their WoE is zero",
+                feature=label,
+                what=what,
+                count=counted(cases[index], "case"),
+            )
 
 
 def feature_label(name: str, bins: Bins, labels: ColumnLabels) -> str:
+    """Return the words that the report uses for a binned feature."""
     return labels.words.get(name) or bins.binner.title or labels(bins.column)

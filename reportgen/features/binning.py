@@ -1,4 +1,4 @@
-"""The spec's [binning] tables."""
+"""Declares the spec's [binning] tables."""
 
 from itertools import pairwise
 from typing import Annotated, Literal, Self
@@ -88,7 +88,7 @@ class Binning(BinLimits):
         if MISSING in [*(self.groups or []), self.other, *self.special_bins]:
             raise ValueError(f'the bin "{MISSING}" is kept for missing values; choose another name.')
         named = interval_names(self.edges, self.closed) if self.edges else [*(self.groups or []), self.other]
-        if len(set(named[: -1 if self.groups else None])) < len(named) - bool(self.groups):
+        if self.edges and len(set(named)) < len(named):
             raise ValueError("found edges that agree in their first 15 digits; keep one of them.")
         if taken := [name for name in self.special_bins if name in named]:
             raise ValueError(f"found {quote(taken[0])} as the name of two bins; choose another for one.")
@@ -102,7 +102,7 @@ class Binning(BinLimits):
 
     @property
     def special_bins(self) -> dict[str, Label]:
-        """Each bin's name, and its code."""
+        """Return the special codes by the names of their bins."""
         if isinstance(self.special, dict):
             return self.special
         return {f"Special: {code if isinstance(code, str) else label_key(code)}": code for code in self.special}
@@ -113,19 +113,24 @@ class Binning(BinLimits):
         return uses_of(f"binning.{name}.columns", self.columns if isinstance(self.columns, list) else [])
 
     def homes(self, case_sensitive: bool) -> dict[str, int]:
-        """The place of the group that lists each level, by its key. Raises ValueError if one is in two groups."""
-        homes: dict[str, int] = {}
-        for place, levels in enumerate((self.groups or {}).values()):
+        """Return the index of the group that lists each level, by its key. Raises ValueError if one is in two."""
+        group_of_level: dict[str, int] = {}
+        for index, levels in enumerate((self.groups or {}).values()):
             for level in levels:
-                if homes.setdefault(label_key(level, case_sensitive), place) != place:
+                if group_of_level.setdefault(label_key(level, case_sensitive), index) != index:
                     raise ValueError(f"found {quote(level)} in two groups; a level belongs to one.")
         for code in self.special_bins.values():
-            if label_key(code, case_sensitive) in homes:
+            if label_key(code, case_sensitive) in group_of_level:
                 raise ValueError(f"found {quote(code)} in a group and in special; a level belongs to one.")
-        return homes
+        return group_of_level
 
 
 def interval_names(edges: list[float], closed: str) -> list[str]:
+    """Return the names of the bins between these edges.
+
+    >>> interval_names([10, 20], "right")
+    ['up to 10', 'over 10 to 20', 'over 20']
+    """
     if not edges:
         return ["Any value"]
     ends = [plain(edge) for edge in edges]

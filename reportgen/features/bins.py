@@ -1,4 +1,4 @@
-"""Learned bins. One object makes the printed table, the feature, the points and the SQL."""
+"""Defines learned bins. One object makes the printed table, the feature, the points and the SQL."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -21,7 +21,7 @@ from reportgen.stats.woe import weight_of_evidence
 
 
 class DerivedInput(NamedTuple):
-    """A column that a derived one is worked out from."""
+    """Names a column that a derived column is computed from."""
 
     written: str  # as the formula spells it
     name: str  # as the data does
@@ -30,7 +30,7 @@ class DerivedInput(NamedTuple):
 
 @dataclass(frozen=True)
 class Binner:
-    """One column, and the options to bin it by."""
+    """Names one column, and the options to bin it by."""
 
     options: Binning
     use: ColumnUse
@@ -49,7 +49,7 @@ class Binner:
 
 @dataclass(frozen=True)
 class Bins:
-    """A value is matched with missing first, then with the special codes, then with the edges or the levels."""
+    """Assigns values to bins: missing values first, then the special codes, then by the edges or the levels."""
 
     binner: Binner
     names: list[str]  # the ordinary bins, then any others, and last the one for missing values
@@ -58,11 +58,10 @@ class Bins:
     codes: dict[float, int] = field(default_factory=dict)  # a special number -> its bin
     homes: dict[str, int] = field(default_factory=dict)  # a listed level's key -> its bin
     fallback: int = 0  # the bin of every other level
-    seen: frozenset[bytes] = (
-        frozenset()
-    )  # the digests of the keys of the levels that training rows have or the spec lists
+    # The digests of the keys of the levels that training rows have or the spec lists.
+    seen: frozenset[bytes] = frozenset()
     levels: dict[int, list[str]] = field(default_factory=dict)  # of each learned group, as they may be printed
-    # Of the training rows' non-events (row 0) and events (row 1) in each bin.
+    # The totals of the training rows' non-events (row 0) and events (row 1) in each bin.
     count: Floats = field(default_factory=lambda: np.empty((2, 0)))
     mass: Floats = field(default_factory=lambda: np.empty((2, 0)))
 
@@ -76,29 +75,30 @@ class Bins:
 
     @property
     def slot(self) -> str:
-        """Where a frame holds the values that it bins."""
+        """Return the name of the frame's column that holds the values to bin."""
         return self.binner.use.slot
 
     @property
     def listed(self) -> dict[str, int]:
-        """The levels that are matched by name, with their bins, as the spec or the data spells them."""
+        """Return the levels that are matched by name, with their bins, as the spec or the data spells them."""
         named: list[Iterable[Label]] = [*(self.options.groups or {}).values(), *self.levels.values()]
         named.append(self.options.special_bins.values())
         return {spelling(level): self.homes[self.binner.key(level)] for levels in named for level in levels}
 
     def places(self, frame: pd.DataFrame) -> Ints:
-        """Each row's bin."""
+        """Return the index of each row's bin."""
         missing = len(self.names) - 1
         if self.edges is None:
-            found, keys = level_keys(frame[self.slot], self.binner)
-            return np.array([*(self.homes.get(key, self.fallback) for key in keys), missing], np.int8)[found]
+            level_codes, keys = level_keys(frame[self.slot], self.binner)
+            return np.array([*(self.homes.get(key, self.fallback) for key in keys), missing], np.int8)[level_codes]
         values = frame[self.slot].to_numpy()
-        places = interval_places(values, self.edges, missing, self.options.closed == "right").view(np.int8)
-        for code, place in self.codes.items():
-            places[values == code] = place
-        return places
+        indices = interval_places(values, self.edges, missing, self.options.closed == "right").view(np.int8)
+        for code, index in self.codes.items():
+            indices[values == code] = index
+        return indices
 
     def assign(self, frame: pd.DataFrame) -> pd.Series:
+        """Return each row's bin as an ordered category."""
         return pd.Series(pd.Categorical.from_codes(self.places(frame), dtype=self._dtype), index=frame.index)
 
     @cached_property
@@ -106,33 +106,36 @@ class Bins:
         return pd.CategoricalDtype(pd.Index(self.names), ordered=True)
 
     def totals(self, rows: Rows) -> tuple[Floats, Floats]:
-        """The cases and the weight of non-events and events in each bin."""
-        places = self.places(rows.frame).astype(np.intp)
-        count = by_class(places, len(self.names), rows.outcome, rows.count)
-        return count, by_class(places, len(self.names), rows.outcome, rows.mass) if rows.rescaled else count
+        """Return the cases and the weight of non-events and events in each bin."""
+        indices = self.places(rows.frame).astype(np.intp)
+        count = by_class(indices, len(self.names), rows.outcome, rows.count)
+        return count, by_class(indices, len(self.names), rows.outcome, rows.mass) if rows.rescaled else count
 
     def counting(self, rows: Rows) -> Self:
+        """Return the bins with these rows' totals as their training totals."""
         count, mass = self.totals(rows)
         return replace(self, count=count, mass=mass)
 
     def unseen(self, rows: Rows) -> int:
-        """The cases whose level is new."""
+        """Return the number of cases whose level the training rows and the spec lack."""
         if self.edges is not None:
             return 0
-        found, keys = level_keys(rows.frame[self.slot], self.binner)
-        return rows.cases_where(np.array([*(digest(key) not in self.seen for key in keys), False])[found])
+        level_codes, keys = level_keys(rows.frame[self.slot], self.binner)
+        return rows.cases_where(np.array([*(digest(key) not in self.seen for key in keys), False])[level_codes])
 
     @cached_property
     def filled(self) -> np.ndarray:
+        """Return which bins hold training cases."""
         return np.asarray(self.count.any(axis=0))
 
     @cached_property
     def woe(self) -> Floats:
-        """Zero, which is neutral, for a bin without training cases."""
+        """Return each bin's weight of evidence. It is zero, which is neutral, for a bin without training cases."""
         return np.where(self.filled, weight_of_evidence(self.mass, self.count.sum())[0], 0)
 
     @cached_property
     def iv(self) -> Floats:
+        """Return each bin's contribution to the information value."""
         return weight_of_evidence(self.mass, self.count.sum())[1]
 
     @property
@@ -141,7 +144,7 @@ class Bins:
 
     @property
     def trend(self) -> Literal["rising", "falling", "mixed", "flat", "grouped"]:
-        """Of the event rate over the ordinary bins."""
+        """Return how the event rate moves over the ordinary bins."""
         steps = np.diff(self.event_rate[: self.ordinary][self.filled[: self.ordinary]]).round(12)
         if not steps.any():
             return "flat"
@@ -151,12 +154,13 @@ class Bins:
 
 
 def is_flag(values: pd.Series) -> bool:
+    """Return whether the values are all 0, 1 or missing."""
     return values.dtype.kind == "f" and bool(((values == 0) | (values == 1) | values.isna()).all())
 
 
 def level_keys(values: pd.Series, binner: Binner) -> tuple[Ints, list[str]]:
-    """Each row's place among the levels, or -1 if it is missing, and the levels' keys."""
+    """Return each row's index among the levels, or -1 if it is missing, and the levels' keys."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.codes.to_numpy(), [*map(binner.key, values.cat.categories.tolist())]
-    found, levels = pd.factorize(values)
-    return found, [*map(binner.key, levels)]
+    codes, levels = pd.factorize(values)
+    return codes, [*map(binner.key, levels)]

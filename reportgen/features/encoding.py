@@ -1,4 +1,4 @@
-"""Features as numeric columns, for models that cannot take categories or missing values."""
+"""Encodes features as numeric columns, for models that cannot take categories or missing values."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ CHANCE = 0.01
 
 
 class Term(NamedTuple):
-    """One column of the design matrix."""
+    """Names one column of the design matrix."""
 
     feature: str
     level: str | None = None
@@ -34,7 +34,7 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Numeric:
-    """A missing value becomes the training median, and sets an indicator if training rows had enough."""
+    """Encodes a number. A missing value becomes the training median, and may also set an indicator."""
 
     name: str
     median: float
@@ -46,13 +46,13 @@ class Numeric:
         known = ~np.isnan(values)
         if not known.any():
             return cls(name, 0.0, indicator=False)
-        at = slice(None) if known.all() else known
-        median = unsorted_quantile(values[at], rows.mass[at], rows.count[at].sum(), 0.5)
+        chosen = slice(None) if known.all() else known
+        median = unsorted_quantile(values[chosen], rows.mass[chosen], rows.count[chosen].sum(), 0.5)
         return cls(name, median, indicator=not (known.all() or _alike_by_chance(~known, rows)))
 
     @property
     def terms(self) -> list[Term]:
-        return [Term(self.name), *[Term(self.name, MISSING)] * self.indicator]
+        return [Term(self.name), Term(self.name, MISSING)] if self.indicator else [Term(self.name)]
 
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
         values = frame[self.name].to_numpy()
@@ -62,14 +62,17 @@ class Numeric:
             yield missing.astype(float)
 
     def remark(self, rows: Rows, label: str) -> str:
+        """Return what was filled in for these rows, or an empty string."""
         missing = rows.cases_where(rows.frame[self.name].isna())
-        how = f"the training median, {number(self.median, 'points')}{', and an indicator' * self.indicator}"
+        how = f"the training median, {number(self.median, 'points')}"
+        if self.indicator:
+            how += ", and an indicator"
         return f"{label} is missing in {counted(missing, 'case')}, which get {how}" if missing else ""
 
 
 @dataclass(frozen=True)
 class Categorical:
-    """An indicator for each level but the first. A level unseen in training gets the average effect."""
+    """Encodes a category as an indicator for each level but the first. An unseen level gets the average effect."""
 
     name: str
     levels: list[str]
@@ -80,31 +83,32 @@ class Categorical:
 
     @classmethod
     def learn(cls, name: str, rows: Rows, asked_for: Label | None = None) -> "Categorical":
-        """`asked_for` is a level that the spec names, which is therefore never pooled."""
+        """Learn the levels and pool the rare ones. `asked_for` is a level that the spec names, and is never pooled."""
         values = rows.frame[name]
         coded = cast("pd.Categorical", values.array)
-        found: list[str | None] = [*coded.categories.tolist(), None]
-        codes = coded.codes.astype(int) % len(found)
-        cases = np.bincount(codes, rows.count, len(found)).astype(float)
+        present: list[str | None] = [*coded.categories.tolist(), None]
+        codes = coded.codes.astype(int) % len(present)
+        cases = np.bincount(codes, rows.count, len(present)).astype(float)
         rare: set[int] = set()
         if not coded.ordered:  # only bins are ordered, and their names are safe to print
-            private = ~printable(found[:-1], rows.holders(coded.codes, len(found) - 1))
+            private = ~printable(present[:-1], rows.holders(coded.codes, len(present) - 1))
             rare = set(np.flatnonzero((cases[:-1] > 0) & (private | sparse_levels(cases[:-1]))).tolist())
             if asked_for is not None:
                 rare -= {find_label(asked_for, coded.categories.tolist())}
         filled = bool(cases[-1] and cases[:-1].any()) and _alike_by_chance(coded.codes < 0, rows)
-        cases[-1] *= not filled
+        if filled:
+            cases[-1] = 0
         named = {
-            found[code]: RARE if code in rare else found[code] or MISSING
+            present[code]: RARE if code in rare else present[code] or MISSING
             for code in sorted(np.flatnonzero(cases), key=lambda code: code in rare)
         }
         levels = list(dict.fromkeys(named.values()))
-        places = {value: levels.index(level) for value, level in named.items()}
+        code_of_value = {value: levels.index(level) for value, level in named.items()}
         if filled:
-            places[None] = places[found[cases.argmax()]]
-        hidden = {str(found[code]) for code in rare}
-        places = {value: place for value, place in places.items() if value not in hidden}
-        feature = cls(name, levels, places, np.empty(0), filled, frozenset(map(digest, hidden)))
+            code_of_value[None] = code_of_value[present[cases.argmax()]]
+        hidden = {str(present[code]) for code in rare}
+        code_of_value = {value: index for value, index in code_of_value.items() if value not in hidden}
+        feature = cls(name, levels, code_of_value, np.empty(0), filled, frozenset(map(digest, hidden)))
         mass = np.bincount(feature.codes(rows.frame), rows.mass, len(levels))
         return replace(feature, shares=mass / mass.sum())
 
@@ -113,23 +117,23 @@ class Categorical:
         return [Term(self.name, level) for level in self.levels[1:]]
 
     def codes(self, frame: pd.DataFrame) -> Ints:
-        """Each row's place among the levels, or UNSEEN."""
+        """Return each row's index among the levels, or UNSEEN."""
         coded = cast("pd.Categorical", frame[self.name].array)  # several times quicker than the `cat` accessor
-        codes: Ints = np.array([self._place(value) for value in [*coded.categories.tolist(), None]])[coded.codes]
+        codes: Ints = np.array([self._code(value) for value in [*coded.categories.tolist(), None]])[coded.codes]
         return codes
 
-    def _place(self, value: str | None) -> int:
+    def _code(self, value: str | None) -> int:
         if value in self.places:
             return self.places[value]
         return self.levels.index(RARE) if self.pooled and value is not None and digest(value) in self.pooled else UNSEEN
 
     def compared_with(self, first: int | None) -> "Categorical":
         """Return the feature with this level as its reference. With None it stays as it is."""
-        order = sorted(range(len(self.levels)), key=lambda place: place != first)
+        order = sorted(range(len(self.levels)), key=lambda index: index != first)
         return replace(
             self,
-            levels=[self.levels[place] for place in order],
-            places={value: order.index(place) for value, place in self.places.items()},
+            levels=[self.levels[index] for index in order],
+            places={value: order.index(index) for value, index in self.places.items()},
             shares=self.shares[order],
         )
 
@@ -147,20 +151,21 @@ class Categorical:
 
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
         codes = self.codes(frame)
-        for place in range(1, len(self.levels)):
-            yield np.where(codes == UNSEEN, self.shares[place], codes == place)
+        for index in range(1, len(self.levels)):
+            yield np.where(codes == UNSEEN, self.shares[index], codes == index)
 
     def remark(self, rows: Rows, label: str) -> str:
+        """Return what was filled in for these rows, or an empty string."""
         unseen = rows.cases_where(self.codes(rows.frame) == UNSEEN)
         how = "which get the average effect of its training levels"
-        remarks = [f"{label} has a level unseen in training in {counted(unseen, 'case')}, {how}"] * bool(unseen)
+        remarks = [f"{label} has a level unseen in training in {counted(unseen, 'case')}, {how}"] if unseen else []
         if self.filled and (missing := rows.cases_where(rows.frame[self.name].isna())):
             remarks.append(f"{label} is missing in {counted(missing, 'case')}, which get its commonest level")
         return "; ".join(remarks)
 
 
 def _alike_by_chance(missing: Bools, rows: Rows) -> bool:
-    """Whether these cases share an outcome, and are so few that luck explains it.
+    """Return whether these cases share an outcome, and are so few that luck explains it.
 
     A term for them would have no finite estimate, and would predict every later such case with certainty.
     """
@@ -175,18 +180,20 @@ def digest(level: str) -> bytes:
 
 
 def sparse_levels(cases: Floats) -> Bools:
-    """The more levels a feature has, the more cases a level needs to stand alone."""
+    """Return which levels are too rare to stand alone. The more levels there are, the more cases each needs."""
     levels = np.count_nonzero(cases)
     return np.asarray(((levels > 10) & (cases < FEW_CASES)) | ((levels > 50) & (cases <= 0.01 * cases.sum())))
 
 
 @dataclass(frozen=True)
 class Encoding:
+    """Encodes several features as the columns of a design matrix."""
+
     features: list[Numeric | Categorical]
 
     @classmethod
     def learn(cls, names: Sequence[str], rows: Rows, asked_for: Mapping[str, Label] | None = None) -> "Encoding":
-        """`asked_for` holds the levels that the spec names, by the key of their feature's name."""
+        """Learn each feature's encoding. `asked_for` holds the levels that the spec names, by `name_key` of feature."""
         return cls(
             [
                 Numeric.learn(name, rows)
@@ -201,10 +208,10 @@ class Encoding:
         return [term for feature in self.features for term in feature.terms]
 
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
-        """One for each term, made as it is asked for."""
+        """Yield the column of each term, making each only when it is asked for."""
         for feature in self.features:
             yield from feature.columns(frame)
 
     def remarks(self, rows: Rows, labels: ColumnLabels) -> list[str]:
-        """What had to be filled in for these rows."""
+        """Return remarks on what had to be filled in for these rows."""
         return [text for feature in self.features if (text := feature.remark(rows, labels(feature.name)))]

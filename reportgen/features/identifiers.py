@@ -25,15 +25,17 @@ def _words(name: str) -> str:
 
 
 def named_as_key(name: str) -> bool:
+    """Return whether the column's name ends in a word such as "id" or "key"."""
     return bool(_KEY.search(_words(name)))
 
 
 def whole(values: Floats) -> bool:
+    """Return whether all the values are whole numbers, 0 or more."""
     return bool(((values >= 0) & (values == values.round())).all())
 
 
 def are_codes(name: str, ascending: Floats, cases: float) -> bool:
-    """Whether distinct whole numbers seldom repeat, and are named as codes or all have the same many digits."""
+    """Return whether distinct whole numbers seldom repeat, and are named as codes or are all equally long."""
     if len(ascending) < FEW_CASES or not whole(ascending):
         return False
     words = _words(name)
@@ -45,6 +47,6 @@ def are_codes(name: str, ascending: Floats, cases: float) -> bool:
 
 
 def count_rows(ascending: Floats, cases: float) -> bool:
-    """Whether distinct whole numbers run on with few gaps and hardly a repeat."""
+    """Return whether distinct whole numbers run on with few gaps and hardly a repeat, as row numbers do."""
     dense = len(ascending) >= FEWEST_VALUES and ascending[-1] - ascending[0] < 2 * len(ascending)
     return bool(dense and len(ascending) >= NEARLY_ALL * cases and whole(ascending))

@@ -29,17 +29,20 @@ ENOUGH_CASES = 100
 
 
 def pooled_levels(cases: Floats) -> Bools:
-    """The rare levels. Grouping copes with many, so one with plenty of cases stands alone however many there are."""
+    """Return which levels are pooled as rare. One with plenty of cases stands alone however many there are."""
     return sparse_levels(cases) & (cases < ENOUGH_CASES)
 
 
 def default_binner(column: str, **options: object) -> Binner:
-    """For a frame that holds the column under its own name."""
+    """Return a binner with these options, for a frame that holds the column under its own name."""
     return Binner(Binning.model_validate({"column": column} | options), ColumnUse("", column), case_sensitive=True)
 
 
 def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> Bins:
-    """`values` is the column's tally, if the caller has it and there are no special codes."""
+    """Learn a column's bins from the training rows, and count those rows in them.
+
+    `values` is the column's tally, which saves a sort if the caller has it and there are no special codes.
+    """
     if binner.options.groups:
         bins = _listed_groups(binner, rows)
     elif rows.frame[binner.use.slot].dtype.kind == "f":
@@ -52,16 +55,17 @@ def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> 
 
 
 def _problem(rows: Rows, options: Binning, trend: Trend, count: Floats) -> BinningProblem:
-    """`count` is of each value or level."""
+    """Return the limits of the search for optimal bins. `count` has the cases of each class by value or level."""
     least = math.ceil((USUAL_SHARE if options.min_share is None else options.min_share) * rows.cases - 1e-9)
     if options.min_share is None and (others := count.sum() - (count[0] + count[1]).max()) < least:
         least = min(least, max(math.ceil(others / 4), SPARSE_CASES))
     events = float(rows.mass @ rows.outcome)
-    totals = np.array([rows.mass.sum() - events, events]) * (0 < rows.events < rows.cases)
+    totals = np.array([rows.mass.sum() - events, events]) if 0 < rows.events < rows.cases else np.zeros(2)
     return BinningProblem(rows.cases, totals, options.max_bins, least, options.min_events, trend)
 
 
 def _intervals(binner: Binner, rows: Rows, table: ScoreTable | None) -> Bins:
+    """Return the bins of a number, with the spec's edges or learned ones."""
     options = binner.options
     codes = pd.to_numeric([binner.key(code) for code in options.special_bins.values()], errors="coerce").astype(float)
     edges = options.edges
@@ -70,8 +74,8 @@ def _intervals(binner: Binner, rows: Rows, table: ScoreTable | None) -> Bins:
         values = np.where(np.isin(values, codes), np.nan, values) if len(codes) else values
         edges = _learned_edges(table or tally(values, rows.outcome, rows.count, rows.weight), rows, options).tolist()
     names = interval_names(edges, options.closed)
-    special = {float(code): len(names) + place for place, code in enumerate(codes) if not np.isnan(code)}
-    return Bins(binner, _distinct([*names, *options.special_bins, MISSING]), len(names), edges, special)
+    special = {float(code): len(names) + index for index, code in enumerate(codes) if not np.isnan(code)}
+    return Bins(binner, _unique_names([*names, *options.special_bins, MISSING]), len(names), edges, special)
 
 
 def _learned_edges(table: ScoreTable, rows: Rows, options: Binning) -> Floats:
@@ -86,70 +90,77 @@ def _learned_edges(table: ScoreTable, rows: Rows, options: Binning) -> Floats:
 
 
 def _listed_groups(binner: Binner, rows: Rows) -> Bins:
+    """Return the bins of a category whose groups the spec lists."""
     options = binner.options
     names = list(dict.fromkeys([*(options.groups or []), options.other]))
-    homes = options.homes(binner.case_sensitive) | _special_homes(binner, len(names))
-    found, keys = level_keys(rows.frame[binner.use.slot], binner)
-    seen = {keys[place] for place in np.flatnonzero(np.bincount(found.astype(np.intp) + 1)[1:])} | set(homes)
+    bin_of_level = options.homes(binner.case_sensitive) | _special_bins(binner, len(names))
+    codes, keys = level_keys(rows.frame[binner.use.slot], binner)
+    seen = {keys[index] for index in np.flatnonzero(np.bincount(codes.astype(np.intp) + 1)[1:])} | set(bin_of_level)
     return Bins(
         binner,
         [*names, *options.special_bins, MISSING],
         len(options.groups or []),
-        homes=homes,
+        homes=bin_of_level,
         fallback=names.index(options.other),
         seen=frozenset(map(digest, seen)),
     )
 
 
-def _special_homes(binner: Binner, first: int) -> dict[str, int]:
-    return {binner.key(code): first + place for place, code in enumerate(binner.options.special_bins.values())}
+def _special_bins(binner: Binner, first: int) -> dict[str, int]:
+    """Return the bin of each special code by its key, numbered from `first`."""
+    return {binner.key(code): first + index for index, code in enumerate(binner.options.special_bins.values())}
 
 
 def _learned_groups(binner: Binner, rows: Rows) -> Bins:
-    """A rare level may be someone's name, so it is never listed, and shares the bin of unseen levels."""
+    """Group levels by event rate. A rare one may be a name, so it is not listed and goes with unseen levels."""
     options = binner.options
     keys, spelled, count, mass, held_by = _level_totals(binner, rows)
     rare = pooled_levels(count.sum(axis=0)) | ~printable(spelled, held_by)
     named = np.flatnonzero(~rare)
     pooling = bool(rare.any()) and options.unseen == "neutral"
-    count, mass = (
-        np.c_[each[:, named], each[:, rare].sum(axis=1)][:, : len(named) + pooling] for each in (count, mass)
-    )
+    if pooling:  # the rare levels together are one more level, the last
+        count, mass = (np.c_[totals[:, named], totals[:, rare].sum(axis=1)] for totals in (count, mass))
+    else:
+        count, mass = count[:, named], mass[:, named]
     group = _by_event_rate(count, mass, rows, options)
     size = int(group.max(initial=-1)) + 1
-    levels = {place: [spelled[level] for level in named[group[: len(named)] == place]] for place in range(size)}
+    levels = {index: [spelled[level] for level in named[group[: len(named)] == index]] for index in range(size)}
     if pooling:
         fallback = int(group[-1])
     elif options.unseen == "riskiest" and size:
         fallback = size - 1
     else:
         fallback = size + len(options.special)  # the next after the special codes
-    names = [_group_name(levels[place], bool(rare.any()) and place == fallback) for place in range(size)]
-    apart = [f"{RARE} or unseen" if rare.any() else UNSEEN] * (fallback >= size and options.unseen != "missing")
-    homes = {keys[level]: int(place) for level, place in zip(named, group, strict=False)} | _special_homes(binner, size)
-    bins = Bins(binner, _distinct([*names, *options.special_bins, *apart, MISSING]), size, levels=levels)
-    return replace(bins, homes=homes, fallback=fallback, seen=frozenset(map(digest, [*keys, *homes])))
+    names = [_group_name(levels[index], bool(rare.any()) and index == fallback) for index in range(size)]
+    apart = []
+    if fallback >= size and options.unseen != "missing":
+        apart = [f"{RARE} or unseen" if rare.any() else UNSEEN]
+    bin_of_level = {keys[level]: int(index) for level, index in zip(named, group, strict=False)} | _special_bins(
+        binner, size
+    )
+    bins = Bins(binner, _unique_names([*names, *options.special_bins, *apart, MISSING]), size, levels=levels)
+    return replace(bins, homes=bin_of_level, fallback=fallback, seen=frozenset(map(digest, [*keys, *bin_of_level])))
 
 
 def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Floats, Floats, Floats]:
-    """The keys, spellings, cases, weights and holders of the levels that these rows have, apart from special codes."""
+    """Return the keys, spellings, cases, weights and holders of these rows' levels, apart from special codes."""
     values = rows.frame[binner.use.slot]
-    found, keys = level_keys(values, binner)
-    special = _special_homes(binner, 0)
+    codes, keys = level_keys(values, binner)
+    special = _special_bins(binner, 0)
     firsts: dict[str, int] = {}
-    first = np.array([*(firsts.setdefault(key, place) for place, key in enumerate(keys)), len(keys)])[found]
-    count, mass = (by_class(first, len(keys) + 1, rows.outcome, each) for each in (rows.count, rows.mass))
-    kept = [int(place) for place in np.flatnonzero(count[:, :-1].any(axis=0)) if keys[place] not in special]
+    first = np.array([*(firsts.setdefault(key, index) for index, key in enumerate(keys)), len(keys)])[codes]
+    count, mass = (by_class(first, len(keys) + 1, rows.outcome, amounts) for amounts in (rows.count, rows.mass))
+    kept = [int(index) for index in np.flatnonzero(count[:, :-1].any(axis=0)) if keys[index] not in special]
     spelled, held_by = values.cat.categories[kept].tolist(), rows.holders(first, len(keys) + 1)[kept]
-    return [keys[place] for place in kept], spelled, count[:, kept], mass[:, kept], held_by
+    return [keys[index] for index in kept], spelled, count[:, kept], mass[:, kept], held_by
 
 
 def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) -> Ints:
-    """Each level's group, numbered from the safest."""
+    """Return each level's group, numbered from the lowest event rate."""
     if not count.size:
         return np.empty(0, int)
-    rates, place = np.unique(divide(mass[1], mass.sum(axis=0)).round(12), return_inverse=True)
-    fine = np.searchsorted(fine_edges(rates, pooled(place, count).sum(axis=0), PRE_BINS), rates)[place]
+    rates, index = np.unique(divide(mass[1], mass.sum(axis=0)).round(12), return_inverse=True)
+    fine = np.searchsorted(fine_edges(rates, pooled(index, count).sum(axis=0), PRE_BINS), rates)[index]
     cuts = _problem(rows, options, "none", count).best_cuts(pooled(fine, count), pooled(fine, mass))
     return np.searchsorted(cuts, fine, side="right")
 
@@ -157,10 +168,13 @@ def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) ->
 def _group_name(levels: list[str], with_rare: bool) -> str:
     words = [quote(level) if "," in level or level in (MISSING, UNSEEN, RARE) else level for level in levels]
     if len(words) > MOST_NAMED:
-        return join_words(words, MOST_NAMED) + ", with rare levels" * with_rare
-    return ", ".join([*words, *["rare levels" if words else RARE] * with_rare])
+        name = join_words(words, MOST_NAMED)
+        return f"{name}, with rare levels" if with_rare else name
+    if with_rare:
+        words.append("rare levels" if words else RARE)
+    return ", ".join(words)
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """A name that the spec or the data repeats gets its place after it."""
-    return [f"{name} ({place + 1})" if name in names[place + 1 :] else name for place, name in enumerate(names)]
+def _unique_names(names: list[str]) -> list[str]:
+    """Return the names, with its position added to any that a later one repeats."""
+    return [f"{name} ({index + 1})" if name in names[index + 1 :] else name for index, name in enumerate(names)]

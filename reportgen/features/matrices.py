@@ -1,4 +1,4 @@
-"""Features as the matrices that networks and scikit-learn's models take."""
+"""Turns features into the matrices that networks and scikit-learn's models take."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -17,12 +17,14 @@ PRIOR_CASES = 20  # that pull a small level's event rate towards the overall one
 
 
 class Matrix(Protocol):
+    """Turns a frame into a matrix with a row for each of its rows and `width` columns."""
+
     @property
     def encoding(self) -> Encoding: ...
 
     @property
     def filled(self) -> Encoding:
-        """The features whose missing or unseen values it replaces."""
+        """Return the features whose missing or unseen values it replaces."""
 
     @property
     def width(self) -> int: ...
@@ -32,7 +34,7 @@ class Matrix(Protocol):
 
 @dataclass(frozen=True)
 class Scaled:
-    """Numbers on a common scale, and an indicator for every level. An unseen level gets the training shares."""
+    """Puts numbers on a common scale, and gives every level an indicator. An unseen one gets the training shares."""
 
     encoding: Encoding
     scales: dict[str, tuple[float, float]]  # a number's origin and unit
@@ -77,49 +79,49 @@ class Scaled:
 
 @dataclass(frozen=True)
 class Ranked:
-    """One column for each feature, for trees: the rank of a number, or of a level's training event rate.
+    """Gives trees one column for each feature: the rank of a number, or of a level's training event rate.
 
     Trees work in single precision, which holds ranks exactly but cannot tell 20240100 from 20240101.
     """
 
     encoding: Encoding
-    ladders: dict[str, Floats]  # a number's midpoints between training values; each level's rank, then an unseen one's
+    lookups: dict[str, Floats]  # a number's midpoints between training values; each level's rank, then an unseen one's
 
     @classmethod
     def learn(cls, names: list[str], rows: Rows) -> "Ranked":
-        encoding, ladders = Encoding.learn(names, rows), {}
+        encoding, lookups = Encoding.learn(names, rows), {}
         overall = rows.event_rate
         mass = rows.mass * (rows.cases / rows.mass.sum())
         for feature in encoding.features:
             if isinstance(feature, Numeric):
                 values = np.unique(rows.frame[feature.name].dropna())
-                ladders[feature.name] = values[:-1] + np.diff(values) / 2
+                lookups[feature.name] = values[:-1] + np.diff(values) / 2
             else:
                 codes = feature.codes(rows.frame)
                 events, cases = np.bincount(codes, mass * rows.outcome), np.bincount(codes, mass)
                 rates = np.append((events + PRIOR_CASES * overall) / (cases + PRIOR_CASES), overall)
-                ladders[feature.name] = np.argsort(np.argsort(rates, kind="stable")).astype(float)
-        return cls(encoding, ladders)
+                lookups[feature.name] = np.argsort(np.argsort(rates, kind="stable")).astype(float)
+        return cls(encoding, lookups)
 
     @property
     def filled(self) -> Encoding:
         return Encoding(
-            [each for each in self.encoding.features if isinstance(each, Categorical) or not each.indicator]
+            [feature for feature in self.encoding.features if isinstance(feature, Categorical) or not feature.indicator]
         )
 
     @property
     def width(self) -> int:
-        return len(self.ladders)
+        return len(self.lookups)
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
         matrix = np.empty((len(frame), self.width), np.float32)
-        for place, feature in enumerate(self.encoding.features):
-            ladder = self.ladders[feature.name]
+        for index, feature in enumerate(self.encoding.features):
+            lookup = self.lookups[feature.name]
             if isinstance(feature, Categorical):
-                matrix[:, place] = ladder[feature.codes(frame)]
+                matrix[:, index] = lookup[feature.codes(frame)]
             else:
                 values, *indicators = feature.columns(frame)
-                matrix[:, place] = np.searchsorted(ladder, values)
+                matrix[:, index] = np.searchsorted(lookup, values)
                 for indicator in indicators:
-                    matrix[indicator == 1, place] = np.nan
+                    matrix[indicator == 1, index] = np.nan
         return matrix

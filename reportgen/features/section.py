@@ -1,4 +1,4 @@
-"""The report's section for each [binning] table."""
+"""Writes the report's section for each [binning] table."""
 
 from collections.abc import Mapping
 
@@ -13,17 +13,18 @@ from reportgen.features.bin_tables import NUMBERED, BinTables
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner, Bins, level_keys
 from reportgen.features.learning import USUAL_SHARE, learn_bins
-from reportgen.wording import counted, number, plain, upper_first
+from reportgen.wording import counted, number, plain, say, upper_first
 
 ONE_OUTCOME = "the sample has one outcome only"
 
 
 def describe_binnings(tables: Mapping[str, Mapping[str, Binner]], dataset: Dataset) -> list[Draft]:
+    """Learn the bins of each [binning] table, and return the drafts of their sections."""
     return [_describe(name, binners, dataset) for name, binners in tables.items() if binners]
 
 
 def _describe(name: str, binners: Mapping[str, Binner], dataset: Dataset) -> Draft:
-    tables = BinTables({key: learn_bins(each, dataset.reference.rows) for key, each in binners.items()}, dataset)
+    tables = BinTables({key: learn_bins(binner, dataset.reference.rows) for key, binner in binners.items()}, dataset)
     options = next(iter(binners.values())).options
     subject = dataset.labels(options.column) if options.column else counted(len(binners), "column")
     draft = Draft(
@@ -33,36 +34,40 @@ def _describe(name: str, binners: Mapping[str, Binner], dataset: Dataset) -> Dra
         at = {"feature": feature} | ({} if options.column else {"binning": name})
         draft.metric("iv", bins.iv.sum(), reason=ONE_OUTCOME, sample=tables.training.name, at=at)
     stored = draft.table(
-        "bins", draft.title, (row for each in tables.strongest_first for row in tables.used_rows(each))
+        "bins", draft.title, (row for feature in tables.strongest_first for row in tables.used_rows(feature))
     )
     view = TableView(
-        caption=f"{upper_first(subject)}: cases and events by bin",
+        caption=say("{subject}: {cases} and {events} by bin", subject=upper_first(subject)),
         basis=tables.training.basis,
         table=stored,
         index=[column("bin", "Bin")],
         columns=[*tables.columns, column("iv", "IV", "fine")],
-        footnote=_how(options, list(tables.features.values())),
+        footnote=_describe_method(options, list(tables.features.values())),
     )
     if options.column:
-        draft.lead = _range(tables.features[name])
+        draft.lead = _describe_rates(tables.features[name])
         draft.show(view)
     else:
         _show_summary(draft, tables)
         draft.show(view.but(index=[column("heading", "Column"), *NUMBERED], most_rows=100))
     draft.show(tables.chart(draft))
     tables.remark(draft)
-    _note_slips(draft, name, options, tables)
+    _note_absent_levels(draft, name, options, tables)
     return draft
 
 
-def _range(bins: Bins) -> str:
+def _describe_rates(bins: Bins) -> str:
     rate, names = bins.event_rate.round(12), bins.names
     low, high = np.nanargmin(rate), np.nanargmax(rate)
     if bins.filled.sum() == 1:
-        return f"Every case falls in one bin ({names[low]}), so it carries no information."
-    return (
-        f"The event rate runs from {number(rate[low], 'percent')} ({names[low]}) to {number(rate[high], 'percent')} "
-        f"({names[high]}). The information value is {number(bins.iv.sum(), 'index')}."
+        return say("Every {case} falls in one bin ({bin}), so it carries no information.", bin=names[low])
+    return say(
+        "The {event} rate runs from {low} ({low_bin}) to {high} ({high_bin}). The information value is {iv}.",
+        low=number(rate[low], "percent"),
+        low_bin=names[low],
+        high=number(rate[high], "percent"),
+        high_bin=names[high],
+        iv=number(bins.iv.sum(), "index"),
     )
 
 
@@ -81,36 +86,51 @@ def _show_summary(draft: Draft, tables: BinTables) -> None:
     )
 
 
-def _how(options: Binning, features: list[Bins]) -> str:
+def _describe_method(options: Binning, features: list[Bins]) -> str:
+    """Return the footnote on how the bins were learned, or an empty string if the spec lists them."""
     if not options.learned:
         return ""
     share = number(USUAL_SHARE if options.min_share is None else options.min_share, "step")
-    limits = f"at most {options.max_bins}, each with at least {share} of the cases"
+    limits = say("at most {bins}, each with at least {share} of the {cases}", bins=options.max_bins, share=share)
     sizes = [bins.count[:, : bins.ordinary].sum(axis=0) / bins.count.sum() for bins in features if bins.ordinary > 1]
-    if options.min_share is None and any((each < USUAL_SHARE).any() for each in sizes):
+    if options.min_share is None and any((shares < USUAL_SHARE).any() for shares in sizes):
         limits += " (fewer where nearly all have one value)"
-    limits += f" and {plain(options.min_events)} of each outcome" * bool(options.min_events)
-    trend = {"auto": ", with an event rate that moves one way", "none": ""}
-    numbers = {
-        "optimal": f"Optimal bins: {limits}{trend.get(options.trend, f', with a {options.trend} event rate')}.",
-        "quantile": "Bins of about equal size.",
-        "width": "Bins of equal width; an empty one joins the next.",
-    }[options.method]
-    kinds = {bins.edges is None for bins in features}
-    return " ".join([numbers] * (False in kinds) + [f"Levels are grouped by event rate: {limits}."] * (True in kinds))
+    if options.min_events:
+        limits += f" and {plain(options.min_events)} of each outcome"
+    sentences = []
+    if any(bins.edges is not None for bins in features):
+        sentences.append(_describe_numeric_method(options, limits))
+    if any(bins.edges is None for bins in features):
+        sentences.append(say("Levels are grouped by {event} rate: {limits}.", limits=limits))
+    return " ".join(sentences)
 
 
-def _note_slips(draft: Draft, name: str, options: Binning, tables: BinTables) -> None:
-    """Levels and codes that the spec lists and the data never holds are probably slips of the pen."""
+def _describe_numeric_method(options: Binning, limits: str) -> str:
+    if options.method == "quantile":
+        return "Bins of about equal size."
+    if options.method == "width":
+        return "Bins of equal width; an empty one joins the next."
+    if options.trend == "auto":
+        return say("Optimal bins: {limits}, with {an_event} rate that moves one way.", limits=limits)
+    if options.trend == "none":
+        return f"Optimal bins: {limits}."
+    return say("Optimal bins: {limits}, with a {trend} {event} rate.", limits=limits, trend=options.trend)
+
+
+def _note_absent_levels(draft: Draft, name: str, options: Binning, tables: BinTables) -> None:
+    """Note the levels and codes that the spec lists and no case has, since they are probably typos."""
     grouped = [level for levels in (options.groups or {}).values() for level in levels]
-    found: set[str] = set()
+    present: set[str] = set()
     binner = next(iter(tables.features.values())).binner
     for bins in tables.features.values() if grouped else []:
         for sample in tables.dataset.samples.values():
-            places, keys = level_keys(sample.rows.frame[bins.slot], binner)
-            found.update(keys[place] for place in np.unique(places[places >= 0]))
-    if absent := [level for level in grouped if binner.key(level) not in found]:
-        draft.note(f"The groups of {name} list {listing(absent)}, which no case has. Check the spelling.", "warning")
+            codes, keys = level_keys(sample.rows.frame[bins.slot], binner)
+            present.update(keys[code] for code in np.unique(codes[codes >= 0]))
+    if absent := [level for level in grouped if binner.key(level) not in present]:
+        warning = "The groups of {name} list {levels}, which no {case} has. Check the spelling."
+        draft.note(say(warning, name=name, levels=listing(absent)), "warning")
     used = {row["bin"] for feature in tables.features for row in tables.used_rows(feature)}
     if absent := [code for title, code in options.special_bins.items() if title not in used]:
-        draft.note(f"The special codes of {name} include {listing(absent)}, which no case has.")
+        draft.note(
+            say("The special codes of {name} include {codes}, which no {case} has.", name=name, codes=listing(absent))
+        )

@@ -1,4 +1,4 @@
-"""How strongly one feature, by itself, goes with the outcome."""
+"""Measures how strongly one feature, by itself, is associated with the outcome."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,13 +16,14 @@ from reportgen.stats.estimates import Estimate, Floats, Ints, divide, undefined
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.tally import between, by_class, pooled, tally
 from reportgen.stats.woe import mutual_information
+from reportgen.wording import say
 
 BANDS = 20
 
 
 @dataclass(frozen=True)
 class Univariate:
-    """A column of some rows. Each statistic is worked out when it is first asked for."""
+    """Gives the statistics of one column against the outcome. Each is computed when it is first asked for."""
 
     name: str
     rows: Rows
@@ -37,22 +38,24 @@ class Univariate:
         return self.values.dtype.kind == "f"
 
     @cached_property
-    def _level_places(self) -> Ints:
-        """The group of each level, and last of missing values. Rare levels share one."""
+    def _level_groups(self) -> Ints:
+        """Return the group of each level, and last that of missing values. Rare levels share one."""
         values, size = self.values.cat, len(self.values.cat.categories)
         cases = np.bincount(values.codes.to_numpy(np.intp) + 1, self.rows.count, size + 1)[1:].astype(float)
         return np.append(np.where(pooled_levels(cases) & (not values.ordered), size, np.arange(size)), size + 1)
 
     @cached_property
     def groups(self) -> tuple[Floats, Floats]:
-        """The cases and weights of each class, by level or by band of equal size. The last is for missing values."""
+        """Return the cases and weights of each class by level or quantile band, and last for missing values."""
         rows = self.rows
         if not self.numeric:
-            places, size = self._level_places[self.values.cat.codes.to_numpy()], self._level_places[-1] + 1
-            count = by_class(places, size, rows.outcome, rows.count)
-            return count, by_class(places, size, rows.outcome, rows.mass) if rows.rescaled else count
+            codes, size = self._level_groups[self.values.cat.codes.to_numpy()], self._level_groups[-1] + 1
+            count = by_class(codes, size, rows.outcome, rows.count)
+            return count, by_class(codes, size, rows.outcome, rows.mass) if rows.rescaled else count
         table, missing = self.table, np.flatnonzero(np.isnan(self.values.to_numpy()))
-        absent = (np.bincount(rows.outcome[missing], each[missing], 2)[:, None] for each in (rows.count, rows.mass))
+        absent = (
+            np.bincount(rows.outcome[missing], amounts[missing], 2)[:, None] for amounts in (rows.count, rows.mass)
+        )
         if len(table.risk) <= BANDS:
             return np.c_[table.count, next(absent)], np.c_[table.mass, next(absent)]
         cuts = cuts_of(table.risk, round_edges(table.risk, table.pooled, BANDS))
@@ -60,12 +63,12 @@ class Univariate:
 
     @cached_property
     def table(self) -> ScoreTable:
-        """A number as it is, without its missing values. A level stands for its event rate."""
+        """Return the column as a score: a number without its missing values, or each level's event rate."""
         return self._tally(self.rows) if self.numeric else _by_rate(self._rates, *self.groups)
 
     def _tally(self, rows: Rows) -> ScoreTable:
         values = rows.frame[self.name]
-        scores = values.to_numpy() if self.numeric else self._rates[self._level_places][values.cat.codes.to_numpy()]
+        scores = values.to_numpy() if self.numeric else self._rates[self._level_groups][values.cat.codes.to_numpy()]
         return tally(scores, rows.outcome, rows.count, rows.weight)
 
     @cached_property
@@ -78,19 +81,19 @@ class Univariate:
         return _auc(self.table if self.numeric or not self.rows.weighted else self._tally(self.rows))
 
     def auc_on(self, rows: Rows) -> Estimate:
-        """Levels keep the order that this column's own rows gave them."""
+        """Return the AUC on other rows. Levels keep the order that this column's own rows gave them."""
         return self.auc if rows is self.rows else _auc(self._tally(rows))
 
     @property
     def strength(self) -> float:
-        """The AUC in the better direction, where a pair of cases with a missing value is a tie."""
+        """Return the AUC in the better direction, where a pair of cases with a missing value is a tie."""
         if not self.auc.defined:
             return 0.5
         return float(0.5 + abs(self.auc.value - 0.5) * (self.table.totals / self.groups[1].sum(axis=1)).prod())
 
     @property
     def grouped_auc(self) -> float:
-        """With its groups in order of event rate, so that a curve or a missing value counts too."""
+        """Return the AUC of the groups in order of event rate, so that a curve or a missing value counts too."""
         return discrimination.auc(_by_rate(self._rates, *self.groups)).value
 
     @cached_property
@@ -104,22 +107,26 @@ class Univariate:
 
 
 def _by_rate(rates: Floats, count: Floats, mass: Floats) -> ScoreTable:
-    """Its squared weights are right only if the weights are equal."""
+    """Return the groups as a score table in order of event rate. Its squared weights assume equal weights."""
     filled = count.any(axis=0)
-    distinct, place = np.unique(rates[filled], return_inverse=True)
-    count, mass = pooled(place, count[:, filled]), pooled(place, mass[:, filled])
-    return ScoreTable(distinct, None, count, mass, mass * (mass.sum() / count.sum()), place, False)
+    distinct, code = np.unique(rates[filled], return_inverse=True)
+    count, mass = pooled(code, count[:, filled]), pooled(code, mass[:, filled])
+    return ScoreTable(distinct, None, count, mass, mass * (mass.sum() / count.sum()), code, False)
 
 
 def _auc(table: ScoreTable) -> Estimate:
     if not len(table.risk):
         return undefined("every value is missing")
-    found = discrimination.auc(table)
-    return found if found.defined else found._replace(reason="the cases with a value all have the same outcome")
+    estimate = discrimination.auc(table)
+    return (
+        estimate
+        if estimate.defined
+        else estimate._replace(reason=say("the {cases} with a value all have the same outcome"))
+    )
 
 
 def stacked(parts: Sequence[Rows], columns: Sequence[str]) -> Rows:
-    """Several samples' outcomes and these columns, end to end."""
+    """Concatenate several samples' outcomes, weights and these columns."""
     if len(parts) == 1:
         return parts[0]
     frame = pd.concat([part.frame[list(dict.fromkeys(columns))] for part in parts], ignore_index=True)

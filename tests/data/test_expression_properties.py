@@ -21,7 +21,7 @@ CALLS = {"abs": abs, "floor": math.floor, "ceil": math.ceil, "sqrt": math.sqrt, 
 
 
 def strictly(function, *parts):
-    """Missing if an argument is, or if there is no answer."""
+    """Wrap a function so that its result is missing if an argument is, or if there is no answer."""
 
     def evaluate(row):
         arguments = [part(row) for part in parts]
@@ -32,7 +32,7 @@ def strictly(function, *parts):
 
 
 def a_number(chooser, depth):
-    """Its text, and its value for a row."""
+    """Return a random numeric expression, and a function that gives its value for a row."""
     if depth == 0:
         leaf = chooser.choice(["a", "b b", 0, 2, 0.25])
         return (f"`{leaf}`", lambda row: row[leaf]) if isinstance(leaf, str) else (str(leaf), lambda row: leaf)
@@ -51,7 +51,8 @@ def a_number(chooser, depth):
 
 
 def a_condition(chooser, depth):
-    word = chooser.choice([*COMPARISONS, "is_missing", "in", *["and", "or", "not"] * 2 * bool(depth)])
+    connectives = ["and", "or", "not"] * 2 if depth else []
+    word = chooser.choice([*COMPARISONS, "is_missing", "in", *connectives])
     if word in ("and", "or", "not"):
         (left, first), (right, second) = (a_condition(chooser, depth - 1) for _ in range(2))
         if word == "not":

@@ -33,12 +33,12 @@ def workbook(path, hidden=(), **sheets):
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
         for name, table in sheets.items():
             tab = book.add_worksheet(name)
-            for place, row in enumerate(table):
+            for index, row in enumerate(table):
                 for column, cell in enumerate(row):
                     if isinstance(cell, str) and cell.startswith("#"):
-                        tab.write_formula(place, column, "=1/0", None, cell)
+                        tab.write_formula(index, column, "=1/0", None, cell)
                     else:
-                        tab.write(place, column, cell)
+                        tab.write(index, column, cell)
             if name in hidden:
                 tab.hide()
     return path

@@ -16,7 +16,7 @@ from reportgen.errors import InputError
 
 
 def test_too_many_columns(tmp_path):
-    names = ["y", "p", *(f"x{place}" for place in range(limits.MOST_COLUMNS))]
+    names = ["y", "p", *(f"x{index}" for index in range(limits.MOST_COLUMNS))]
     frame = pd.DataFrame(np.zeros((1, len(names))), columns=names)
     frame.to_csv(tmp_path / "a.csv", index=False)
     for source in (frame, tmp_path / "a.csv"):

@@ -21,7 +21,7 @@ DATE_STYLES = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d%b%Y", "%b %d,
 
 
 def a_table(chooser):
-    """The first row settles what could be ambiguous."""
+    """Return a random table whose first row settles what could be ambiguous."""
     rows = [{"y": "0", "p": 0.25, "amount": 1234.5, "code": "007", "word": "x", "day": datetime.date(2024, 1, 31)}]
     rows += [
         {
@@ -112,8 +112,8 @@ def test_a_mangled_file_never_ends_in_a_traceback(tmp_path, monkeypatch):
     for seed in range(80 * ROUNDS):
         chooser, content = random.Random(seed), bytearray(whole)
         for _ in range(chooser.randint(1, 3)):
-            place = chooser.randrange(chooser.choice([70, len(content)]))
-            content[place : place + chooser.choice([0, 1, 5])] = chooser.choice(splinters)
+            index = chooser.randrange(chooser.choice([70, len(content)]))
+            content[index : index + chooser.choice([0, 1, 5])] = chooser.choice(splinters)
         (tmp_path / "a.csv").write_bytes(content)
         monkeypatch.setattr(delimited, "SLAB", chooser.choice([500, 10**6]))
         with suppress(InputError):
@@ -160,9 +160,9 @@ ODD_COLUMNS = [
 ]
 
 
-@pytest.mark.parametrize("place", range(len(ODD_COLUMNS)))
-def test_any_column_of_a_dataframe_is_typed_or_refused(place):
-    frame = pd.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.9, 0.2, 0.8], "x": ODD_COLUMNS[place]})
+@pytest.mark.parametrize("index", range(len(ODD_COLUMNS)))
+def test_any_column_of_a_dataframe_is_typed_or_refused(index):
+    frame = pd.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.9, 0.2, 0.8], "x": ODD_COLUMNS[index]})
     columns = opened(frame, missing=["?", -9])
     for kind, types in {"auto": "fMO", "number": "f", "text": "O", "code": "O", "date": "M"}.items():
         with suppress(InputError):

@@ -130,7 +130,7 @@ def test_no_part_of_the_address_reaches_the_pack(database, tmp_path):
 
 
 def whole_failure(document):
-    """With everything that a notebook would print."""
+    """Return the error's text, with everything that a notebook would print."""
     with pytest.raises(ReportgenError) as caught:
         reportgen.build(document)
     return "".join(traceback.format_exception(caught.value))

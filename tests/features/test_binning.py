@@ -37,7 +37,7 @@ def table(results):
 
 
 def information(bins, y, weight):
-    """Written out from the definition."""
+    """Compute the information value from its definition."""
     good, bad = weight[~y].sum(), weight[y].sum()
     total = 0
     for each in np.unique(bins):
@@ -60,7 +60,7 @@ def test_optimal_bins_equal_the_best_of_every_partition(seed, trend):
     best = 0
     for edges in (edges for size in range(most) for edges in combinations(range(8), size)):
         bins = np.where(np.isnan(x), -1, np.searchsorted(edges, x))
-        members = [bins == place for place in range(len(edges) + 1)]
+        members = [bins == index for index in range(len(edges) + 1)]
         steps = np.diff([np.average(y[each], weights=weight[each]) for each in members])
         ordered = {"rising": all(steps > 0), "falling": all(steps < 0), "none": True}
         large = all(each.sum() >= share * 300 and min(y[each].sum(), (~y)[each].sum()) >= events for each in members)

@@ -41,20 +41,24 @@ _OPERATORS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 
 
 def type_of(values: pd.Series) -> ColumnKind:
+    """Return whether the values are numbers, dates or text."""
     return "number" if values.dtype.kind == "f" else "date" if values.dtype.kind == "M" else "text"
 
 
 def _all(conditions: list[pd.Series]) -> pd.Series:
-    """False if any is false, even where others are unknown."""
+    """Combine conditions with "and". The result is false if any is false, even where others are unknown."""
     return reduce(lambda a, b: (a * b).mask((a == 0) | (b == 0), 0.0), conditions)
 
 
 def _any(conditions: list[pd.Series]) -> pd.Series:
+    """Combine conditions with "or". The result is true if any is true, even where others are unknown."""
     return 1 - _all([1 - condition for condition in conditions])
 
 
 @dataclass(frozen=True)
 class ExpressionEvaluator:
+    """Evaluates the expression `text` over the columns that `fetch` returns. Its errors name the spec's `key`."""
+
     key: str
     text: str
     fetch: Callable[[str, ColumnKind], pd.Series]
@@ -64,12 +68,14 @@ class ExpressionEvaluator:
     case_sensitive: bool
 
     def values(self) -> pd.Series:
+        """Return the expression's value in each row."""
         return self._value(parse(self.text).tree)
 
     def matches(self) -> pd.Series:
+        """Return the rows in which the condition is true. An unknown result does not match."""
         return self._condition(parse(self.text).tree) == 1
 
-    def _wrong(self, problem: str) -> InputError:
+    def _error(self, problem: str) -> InputError:
         return input_error(self.key, f"in {quote(self.text)}, {problem}.")
 
     def _value(self, node: ast.expr) -> pd.Series:
@@ -88,7 +94,7 @@ class ExpressionEvaluator:
                     return pd.Series(" ".join(normalize("NFC", text).split()), index=self.index, dtype="str")
                 day = pd.to_datetime(text, format="%Y-%m-%d", errors="coerce")
                 if pd.isna(day):
-                    raise self._wrong(f"'{text}' is not a day of the calendar")
+                    raise self._error(f"'{text}' is not a day of the calendar")
                 return pd.Series(day, index=self.index)
             case ast.Constant(value=int() | float() as value):
                 return pd.Series(float(value), index=self.index)
@@ -116,8 +122,10 @@ class ExpressionEvaluator:
         raise AssertionError(f"the grammar lets through {ast.dump(node)}")
 
     def _settled_by_level(self, node: ast.Compare, name: str) -> bool:
-        """Whether categories are compared with words, which need only be done once for each level."""
-        items = [item for other in node.comparators for item in getattr(other, "elts", [other])]
+        """Return whether categories are compared with words, which need only be done once for each level."""
+        items: list[ast.expr] = []
+        for other in node.comparators:
+            items += other.elts if isinstance(other, ast.List | ast.Tuple) else [other]
         words = [item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)]
         plain = len(words) == len(items) and not any(map(_DAY.fullmatch, words))
         return plain and isinstance(self.fetch(name, "auto").dtype, pd.CategoricalDtype)
@@ -126,13 +134,13 @@ class ExpressionEvaluator:
         values = self.fetch(node.id, kind) if isinstance(node, ast.Name) else self._value(node)
         if type_of(values) != kind:
             wanted = "a date, written as '2024-01-31'," if kind == "date" else "a number"
-            raise self._wrong(f"{wanted} is needed in place of {ast.unparse(node)}")
+            raise self._error(f"{wanted} is needed in place of {ast.unparse(node)}")
         return values
 
     def _condition(self, node: ast.expr) -> pd.Series:
         values = self._typed(node, "number")
         if not values.dropna().isin([0, 1]).all():
-            raise self._wrong(f"{ast.unparse(node)} is not true or false; compare it with something")
+            raise self._error(f"{ast.unparse(node)} is not true or false; compare it with something")
         return values
 
     def _compare(self, first: ast.expr, comparison: ast.cmpop, second: ast.expr) -> pd.Series:
@@ -159,9 +167,9 @@ class ExpressionEvaluator:
         if not isinstance(node, ast.Constant) or not len(values):
             return label_keys(values, self.case_sensitive)
         label, levels = values.iloc[0], others.dropna().unique().tolist()
-        named = [each.value for each in ast.walk(parse(self.text).tree) if isinstance(each, ast.Constant)]
-        if nearest := near_miss(label, levels, [each for each in named if isinstance(each, str)]):
-            raise self._wrong(f"{describe_near_miss(label, nearest)} If they are different, name both here")
+        named = [part.value for part in ast.walk(parse(self.text).tree) if isinstance(part, ast.Constant)]
+        if nearest := near_miss(label, levels, [part for part in named if isinstance(part, str)]):
+            raise self._error(f"{describe_near_miss(label, nearest)} If they are different, name both here")
         if label[-1:].isdigit() or label.endswith("%"):  # only numbers and dates are padded
             label = as_in_data(label, levels, self.case_sensitive)
         key = label_keys(pd.Series([label], dtype="str"), self.case_sensitive).iloc[0]
@@ -178,16 +186,17 @@ class ExpressionEvaluator:
         return any(isinstance(node, ast.Name) and self.labelled(node.id) for node in nodes)
 
     def _alike(self, nodes: list[ast.expr]) -> list[pd.Series]:
+        """Evaluate alternatives, and refuse them unless all have the same type."""
         choices = [self._value(node) for node in nodes]
         if len({type_of(values) for values in choices}) > 1:
-            raise self._wrong("the alternatives must be all numbers, all text or all dates")
+            raise self._error("the alternatives must be all numbers, all text or all dates")
         return choices
 
     def _call(self, function: str, arguments: list[ast.expr]) -> pd.Series:
         if function == "is_missing":
             return self._value(arguments[0]).isna().astype(float)
         if function == "coalesce":
-            return reduce(lambda found, other: found.fillna(other), self._alike(arguments))
+            return reduce(lambda so_far, other: so_far.fillna(other), self._alike(arguments))
         if function == "if_else":
             condition, (yes, no) = self._condition(arguments[0]), self._alike(arguments[1:])
             return yes.where(condition == 1, no).mask(condition.isna())

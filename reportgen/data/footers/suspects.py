@@ -23,23 +23,24 @@ from reportgen.stats.estimates import Bools, Floats, Ints
 SAMPLED_ROWS, ODD_ROWS = 2000, 200  # that are looked at for a hint of totals or notes
 LABEL_COLUMNS = 3  # a label stands in one of the first columns
 FIRST_ROWS, LAST_ROWS = 2, 40
-MOST_SUSPECTS = 5000  # of each sort
+MOST_SUSPECTS = 5000  # of each kind
 FEW_VALUES = 10
 USUALLY = 0.6
 
 
-class _Cells:
-    """One column, read leniently. Its arrays have an entry for each distinct value, as `Column.values` has."""
+class _LenientColumn:
+    """Reads a column without refusing any cell. Its arrays have an entry for each distinct value."""
 
     def __init__(self, name: str, column: RawColumn, sheet: Sheet) -> None:
         self.name, self._column, self._sheet = name, column, sheet
         self.is_text = column.values.dtype == "str"
         self.is_outcome = name_key(name) in sheet.request.outcome
 
-    def sample(self, rows: Ints) -> "_Cells":
-        return _Cells(self.name, self._column.only_rows(rows), self._sheet)
+    def sample(self, rows: Ints) -> "_LenientColumn":
+        return _LenientColumn(self.name, self._column.only_rows(rows), self._sheet)
 
     def at(self, per_value: NDArray[Any], rows: Ints | slice = slice(None)) -> NDArray[Any]:
+        """Expand an array with an entry for each distinct value to these rows."""
         return per_value[rows if self._column.codes is None else self._column.codes[rows]]
 
     @cached_property
@@ -62,8 +63,8 @@ class _Cells:
             plain = numbers.plain_numbers(text, mark)
             values = numbers.read_with(numbers.undecorated(text), mark) if plain is None else plain
             values = values if self._column.numbers is None else self._column.numbers.fillna(values)
-        found = values.to_numpy(float, na_value=np.nan)
-        return np.where(np.abs(found) < 1e100, found, np.nan)
+        floats = values.to_numpy(float, na_value=np.nan)
+        return np.where(np.abs(floats) < 1e100, floats, np.nan)
 
     @cached_property
     def repeats_heading(self) -> Bools:
@@ -84,11 +85,11 @@ class _Cells:
         return np.asarray(np.bincount(codes[among], minlength=int(codes.max()) + 1)[codes[rows]] > among[rows])
 
 
-def _load(sheet: Sheet, names: Iterable[str]) -> list[_Cells]:
+def _load(sheet: Sheet, names: Iterable[str]) -> list[_LenientColumn]:
     columns = []
     for name in dict.fromkeys(names):
         with suppress(InputError):  # it is raised again if the spec uses the column
-            columns.append(_Cells(name, sheet.preview(name), sheet))
+            columns.append(_LenientColumn(name, sheet.preview(name), sheet))
     return columns
 
 
@@ -134,14 +135,14 @@ def _ends(sheet: Sheet) -> Ints:
     return np.union1d(np.arange(min(FIRST_ROWS, sheet.rows)), np.arange(max(sheet.rows - LAST_ROWS, 0), sheet.rows))
 
 
-def _oddest_rows(cells: _Cells) -> Ints:
+def _oddest_rows(cells: _LenientColumn) -> Ints:
     """Return some rows that are blank, some with a word among numbers, and some with the largest number."""
     size = np.abs(cells.number)
-    sorts = cells.blank, np.isnan(size) & ~cells.blank, size == np.nanmax(size, initial=0)
-    return np.concatenate([np.flatnonzero(cells.at(sort))[:ODD_ROWS] for sort in sorts])
+    kinds = cells.blank, np.isnan(size) & ~cells.blank, size == np.nanmax(size, initial=0)
+    return np.concatenate([np.flatnonzero(cells.at(kind))[:ODD_ROWS] for kind in kinds])
 
 
-def _has_odd_end(cells: _Cells) -> bool:
+def _has_odd_end(cells: _LenientColumn) -> bool:
     """Return whether the first or last row has a value unlike those between."""
     values = cells.at(cells.number)
     rows = np.arange(len(values))
@@ -155,7 +156,7 @@ def _has_odd_end(cells: _Cells) -> bool:
 
 @dataclass(frozen=True)
 class Suspects:
-    """The rows to judge, in order. Each two-dimensional array has a row for each, and a column for each column."""
+    """Holds the rows to judge, in order. A two-dimensional array has one entry for each of their cells."""
 
     rows: Ints
     headings: list[str]
@@ -174,6 +175,7 @@ class Suspects:
 
     @classmethod
     def of(cls, sheet: Sheet) -> "Suspects":
+        """Pick the sheet's first and last rows, its labelled ones and those with gaps, and compare them."""
         columns = _load(sheet, sheet.names)
         labelled, gaps = np.zeros(sheet.rows, bool), np.zeros(sheet.rows, np.int16)
         for cells in columns:
@@ -188,28 +190,29 @@ class Suspects:
             ordinary = ~labelled & (gaps <= np.median(gaps))
             ordinary[[0, -1]] = False
         compared = [_compare(cells, rows, ordinary) for cells in columns]
-        arrays = {key: np.stack([each[key] for each in compared], axis=-1) for key in compared[0]}
+        arrays = {key: np.stack([comparison[key] for comparison in compared], axis=-1) for key in compared[0]}
         is_outcome = np.array([cells.is_outcome for cells in columns])
         return cls(rows, [cells.name.lower() for cells in columns], is_outcome, labelled[rows], **arrays)
 
 
 def _most_gaps(chosen: Bools, gaps: NDArray[Any]) -> Ints:
+    """Return up to MOST_SUSPECTS of the chosen rows, those with the most gaps first."""
     rows = np.flatnonzero(chosen)
     return rows[np.argsort(-gaps[rows], kind="stable")[:MOST_SUSPECTS]]
 
 
-def _missing(cells: _Cells) -> Bools:
+def _missing(cells: _LenientColumn) -> Bools:
     """Return the rows that are blank, if the column is usually filled."""
     blank = cells.at(cells.blank)
     return blank if 1 - blank.mean() >= USUALLY else np.zeros_like(blank)
 
 
-def _holds(cells: _Cells, sort: Bools) -> bool:
-    """Return whether the column's filled cells are usually of this sort."""
-    return bool(cells.at(sort).sum() >= max(USUALLY * cells.at(~cells.blank).sum(), 1))
+def _holds(cells: _LenientColumn, kind: Bools) -> bool:
+    """Return whether the column's filled cells are usually of this kind."""
+    return bool(cells.at(kind).sum() >= max(USUALLY * cells.at(~cells.blank).sum(), 1))
 
 
-def _stray(cells: _Cells) -> Bools:
+def _stray(cells: _LenientColumn) -> Bools:
     """Return the rows that have a word, if the column holds numbers, or else dates or codes with digits."""
     usual = ~np.isnan(cells.number)
     if not _holds(cells, usual):
@@ -217,28 +220,29 @@ def _stray(cells: _Cells) -> Bools:
     return cells.at(~usual & ~cells.blank & _holds(cells, usual))
 
 
-def _compare(cells: _Cells, rows: Ints, ordinary: Bools) -> dict[str, NDArray[Any]]:
+def _compare(cells: _LenientColumn, rows: Ints, ordinary: Bools) -> dict[str, NDArray[Any]]:
+    """Compare the suspects' cells in one column with the ordinary rows'. The keys are fields of `Suspects`."""
     filled, stray = ~cells.at(cells.blank, rows), _stray(cells)[rows]
     values = cells.at(cells.number) if _holds(cells, ~np.isnan(cells.number)) else np.full(len(ordinary), np.nan)
-    own, usual = values[rows], values[ordinary & ~np.isnan(values)]
+    suspected, usual = values[rows], values[ordinary & ~np.isnan(values)]
     misfits, exceeds = _missing(cells)[rows] | stray, np.zeros(len(rows), bool)
     if len(usual):
-        fits = (own >= usual.min()) & (own <= usual.max())
-        exceeds = np.abs(own) > np.abs(usual).max()
+        fits = (suspected >= usual.min()) & (suspected <= usual.max())
+        exceeds = np.abs(suspected) > np.abs(usual).max()
         distinct = pd.unique(usual)
         if len(distinct) <= min(FEW_VALUES, len(usual) / 3):
-            fits = np.isin(own, distinct)
+            fits = np.isin(suspected, distinct)
             misfits |= filled & ~fits
     else:
         fits = filled & ~stray & cells.recurs(rows, ordinary)
     if cells.is_outcome:  # even if few of the cases show it
-        fits |= np.isin(own, (0, 1))
+        fits |= np.isin(suspected, (0, 1))
         misfits &= ~fits
     parts = np.nan_to_num(values), ~np.isnan(values), np.nan_to_num(values) != 0
     return {
         "text": np.array(cells.texts(rows), object),
         "filled": filled,
-        "number": own,
+        "number": suspected,
         "fits": fits,
         "misfits": misfits,
         "stray": stray,

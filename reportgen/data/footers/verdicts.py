@@ -71,6 +71,7 @@ def _has_outcome(suspects: Suspects, index: int) -> bool:
 
 
 def _is_note(suspects: Suspects, index: int, at_end: bool) -> bool:
+    """Return whether the row is a note or a repeated header. Less evidence is needed at the end of the table."""
     filled, stray, fits = suspects.filled[index], suspects.stray[index], suspects.fits[index].sum()
     text = suspects.text[index][filled]
     if len(text) > 1 and (text == np.array(suspects.headings, object)[filled]).mean() > 0.5 and not fits:
@@ -101,7 +102,7 @@ def _is_statistic(suspects: Suspects, index: int) -> bool:
     if suspects.misfits[index].any() and not _has_outcome(suspects, index):
         return not (suspects.fits[index] & np.isnan(suspects.number[index])).any()
     # A minimum or maximum has the values of a case, so it is known by the total or mean shortly above it.
-    column = next(place for place, cell in enumerate(suspects.text[index]) if re.search(STATISTIC, cell))
+    column = next(position for position, cell in enumerate(suspects.text[index]) if re.search(STATISTIC, cell))
     for above in range(index - 1, -1, -1):
         if not re.search(f"{STATISTIC}|{TOTAL}", suspects.text[above, column]):
             break
@@ -114,9 +115,9 @@ def _find_totals(suspects: Suspects, notes: Bools, end: int, subtotals: bool) ->
     """Go down the rows, and compare each with the cases since each earlier total."""
     known = ~np.isnan(suspects.number)
     numbers = np.nan_to_num(suspects.number)
-    own = np.stack([numbers, known, numbers != 0], axis=1)
+    row_figures = np.stack([numbers, known, numbers != 0], axis=1)
     # For totals that stand above their rows, every later labelled row is taken to be a total too.
-    skipped = own * (suspects.labelled | notes)[:, None, None]
+    skipped = row_figures * (suspects.labelled | notes)[:, None, None]
     unlabelled_above = suspects.above - np.cumsum(skipped, axis=0) + skipped
     unlabelled_overall = suspects.overall - skipped.sum(axis=0)
     labelled = np.flatnonzero(suspects.labelled)
@@ -129,7 +130,7 @@ def _find_totals(suspects: Suspects, notes: Bools, end: int, subtotals: bool) ->
             blocks = [above - start for start in [starts[0], *starts[-RECENT_TOTALS:]]]
             if suspects.labelled[index] or row == 0:
                 following = unlabelled_above[labelled[np.searchsorted(labelled, index, "right") :][:1]]
-                first = unlabelled_above[index] + own[index] - skipped[index]
+                first = unlabelled_above[index] + row_figures[index] - skipped[index]
                 blocks += [stop - first for stop in [*following, unlabelled_overall]]
             match = _Match.of(suspects, index, np.array(blocks))
             if _is_total(suspects, index, match, is_end) or (
@@ -138,12 +139,12 @@ def _find_totals(suspects: Suspects, notes: Bools, end: int, subtotals: bool) ->
                 totals[index] = True
                 starts.append(above)
         if notes[index] or totals[index]:
-            removed = removed + own[index]
+            removed = removed + row_figures[index]
     return totals
 
 
 class _Match(NamedTuple):
-    """How a row's numbers agree with each group of cases that it could summarise. There is an entry for each group."""
+    """Says how a row's numbers agree with each group of cases that it could summarise, with an entry for each."""
 
     cases: Floats
     sums: Ints  # cells that are the sum of several non-zero values
@@ -152,7 +153,7 @@ class _Match(NamedTuple):
 
     @classmethod
     def of(cls, suspects: Suspects, index: int, groups: Floats) -> "_Match":
-        """`groups` has the running figures of each group, as `Suspects.overall` has them for the whole sheet."""
+        """Compare a row with `groups`, which has each group's running figures in the form of `Suspects.overall`."""
         value = suspects.number[index]
         sums, counts, non_zero = groups[:, 0], groups[:, 1], groups[:, 2]
         cases, means = counts.max(axis=1), sums / np.maximum(counts, 1)

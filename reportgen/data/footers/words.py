@@ -1,4 +1,4 @@
-"""The words that mark a total or a note. Each pattern is for lower-case text, in Python's syntax and in Arrow's."""
+"""Lists the words that mark a total or a note. Each pattern is for lower-case text, in Python and in Arrow."""
 
 # ruff: noqa: RUF001
 

@@ -1,4 +1,4 @@
-"""The display formats by which SAS, Stata and SPSS mark a number as a date, and what that number counts."""
+"""Converts the numbers that SAS, Stata and SPSS mark as dates by their display format."""
 
 import re
 
@@ -69,6 +69,7 @@ def formatted_dates(values: pd.Series, program: str, display_format: str) -> pd.
 
 
 def _days(numbers: Floats, unit: str, origin: np.datetime64) -> np.ndarray:
+    """Return the day on which each count of this unit since the origin falls."""
     if unit == "milliseconds with leap seconds":
         midnights = (np.array(_AFTER_LEAP_SECONDS, "datetime64[s]") - origin).astype(float)
         leaps = np.searchsorted(midnights + np.arange(len(midnights)), numbers / 1000, side="right")

@@ -1,4 +1,4 @@
-"""Dates in their usual spellings. The time of day and any time zone are dropped."""
+"""Parses dates in their usual spellings. The time of day and any time zone are dropped."""
 
 import re
 from typing import Literal
@@ -59,10 +59,10 @@ class HalfSwapped(AmbiguousDate):
 
 def months_as_days(days: pd.Series) -> bool:
     """Return whether the dates are what Excel makes of the first of each month, read in the wrong order."""
-    found = pd.DatetimeIndex(days.dropna().unique())
-    if not ((found.month == 1) & (found.day <= 12)).all():
+    distinct = pd.DatetimeIndex(days.dropna().unique())
+    if not ((distinct.month == 1) & (distinct.day <= 12)).all():
         return False
-    return found.day.nunique() == 12 or (found.day.nunique() > 2 and found.year.nunique() > 1)
+    return distinct.day.nunique() == 12 or (distinct.day.nunique() > 2 and distinct.year.nunique() > 1)
 
 
 def day_part(cells: pd.Series) -> pd.Series:
@@ -88,6 +88,7 @@ def _parts(text: str, order: Order, declared: bool = True) -> tuple[str, str | N
 
 
 def _iso(text: str, order: Order, latest_year: int) -> str:
+    """Return the date as year-month-day, or an empty string if the text is no date in this order."""
     if not (parts := _parts(text, order)):
         return ""
     year, month, day = parts
@@ -98,12 +99,13 @@ def _iso(text: str, order: Order, latest_year: int) -> str:
 
 
 def _reading(texts: list[str], order: Order, latest_year: int) -> pd.DatetimeIndex:
+    """Return the dates that the texts stand for in this order, with NaT where they stand for none."""
     days = pd.to_datetime([_iso(text, order, latest_year) for text in texts], format="%Y-%m-%d", errors="coerce")
     return days.as_unit("s")
 
 
 def look_like_dates(cells: pd.Series) -> bool:
-    """Judged on the first few."""
+    """Return whether most of the first few cells are written as dates."""
     texts = day_part(cells.dropna().head(50))
     dated = [bool(_parts(text, "dmy", declared=False)) for text in texts]
     return sum(dated) > 0.8 * len(dated)
@@ -114,6 +116,7 @@ def _share_unread(days: pd.DatetimeIndex) -> float:
 
 
 def _monthly(days: pd.DatetimeIndex) -> bool:
+    """Return whether the dates are all first days, or all last days, of months."""
     days = days.dropna()
     return len(days) > 0 and bool(days.is_month_start.all() or days.is_month_end.all())
 
@@ -169,15 +172,15 @@ def _check_not_half_swapped(texts: list[str], days: pd.DatetimeIndex) -> None:
 
 def read_dates(cells: pd.Series, order: Order | None, latest_year: int | None = None) -> pd.Series:
     """Return the dates, missing wherever the text is no date. Raises AmbiguousDate if one has two readings."""
-    codes, found = pd.factorize(day_part(cells))
-    texts = found.tolist()
+    codes, distinct = pd.factorize(day_part(cells))
+    texts = distinct.tolist()
     if order:
         days = _reading(texts, order, latest_year or _LATEST_YEAR)
     else:
         order, days = _only_reading(texts, latest_year or _LATEST_YEAR)
     _check_not_half_swapped(texts, days)
     if latest_year is None:
-        for text in found[days.year.isin(_DOUBTFUL_YEARS)]:
+        for text in distinct[days.year.isin(_DOUBTFUL_YEARS)]:
             if (parts := _parts(text, order)) and len(parts[0]) == 2:
                 raise AmbiguousCentury(text)
     return pd.Series(days.array.take(codes, allow_fill=True), index=cells.index)

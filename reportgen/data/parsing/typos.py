@@ -41,7 +41,9 @@ def describe_near_miss(wanted: Label, level: str) -> str:
 
 
 def _words(label: str) -> list[str]:
-    unaccented = "".join(each for each in unicodedata.normalize("NFKD", label) if not unicodedata.combining(each))
+    unaccented = "".join(
+        character for character in unicodedata.normalize("NFKD", label) if not unicodedata.combining(character)
+    )
     return [word.casefold() for word in _WORD.findall(unaccented)]
 
 
@@ -50,6 +52,7 @@ def _letters(label: str) -> str:
 
 
 def _alike(first: str, second: str) -> bool:
+    """Return whether two labels differ only by punctuation, by two swapped letters, or by one wrong or extra letter."""
     if _MARKS.findall(first.strip()) != _MARKS.findall(second.strip()):
         return False
     first, second = sorted([first, second], key=lambda label: len(_letters(label)))

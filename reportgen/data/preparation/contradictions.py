@@ -49,6 +49,7 @@ def refuse_contradictions(
 
 
 def _files(columns: Columns) -> list[slice]:
+    """Return the rows of each file, as slices."""
     return [*map(slice, columns.starts, columns.starts[1:])]
 
 
@@ -62,10 +63,10 @@ def _cases_that_differ(columns: Columns, name: str, is_event: Bools, count: Floa
         by_spelling = by_cell.groupby(lambda cell: label_key(cell, case_sensitive=True)).sum()
         by_spelling = by_spelling.loc[by_spelling.sum(axis=1).sort_values(ascending=False, kind="stable").index]
         commonest: dict[str, tuple[str, Floats]] = {}
-        for spelled, own in zip(by_spelling.index, by_spelling.to_numpy(), strict=True):
-            usual, theirs = commonest.setdefault(label_key(spelled), (spelled, own))
+        for spelled, counts in zip(by_spelling.index, by_spelling.to_numpy(), strict=True):
+            usual, usual_counts = commonest.setdefault(label_key(spelled), (spelled, counts))
             if usual != spelled:
-                pairs.append((usual, spelled, np.array([theirs, own])))
+                pairs.append((usual, spelled, np.array([usual_counts, counts])))
     for usual, spelled, table in pairs:
         if _clearly_differ(table, LEVEL / len(pairs)):
             first, second = (number(rate, "percent") for rate in table[:, 0] / table.sum(axis=1))
@@ -96,10 +97,10 @@ def _fractions_for_percentages(
     for sheet, unit, file in zip(columns.sheets, columns.units(use.name), _files(columns), strict=True):
         cases = np.where(np.isnan(scores[file]), 0, count[file])
         mass = np.where(cases > 0, cases * weight[file], 0)
-        own, events = np.nan_to_num(scores[file]), is_event[file]
-        if unit == "%" or cases[events].sum() < FEWEST_EVENTS or not 0 < own[cases > 0].max() <= 1:
+        file_scores, events = np.nan_to_num(scores[file]), is_event[file]
+        if unit == "%" or cases[events].sum() < FEWEST_EVENTS or not 0 < file_scores[cases > 0].max() <= 1:
             continue
-        if (ratio := mass[events].sum() / (mass @ own / 100)) > TIMES_EXPECTED:
+        if (ratio := mass[events].sum() / (mass @ file_scores / 100)) > TIMES_EXPECTED:
             yield Problem(
                 f"{use.key.removesuffix('.column')}.scale",
                 f'found "percent", but in {sheet.name} no value of {quote(use.name)} is above 1, and there are '
@@ -110,6 +111,7 @@ def _fractions_for_percentages(
 
 
 def _files_that_differ(columns: Columns, use: ColumnUse) -> Iterator[Problem]:
+    """Yield a problem for each file that has the column in another unit or coding than the main file."""
     values = columns.get(use.name, use.kind)
     main, *others = (values.iloc[file].dropna() for file in _files(columns))
     for sheet, other in zip(columns.sheets[1:], others, strict=True):
@@ -143,7 +145,7 @@ def _coded_differently(ours: list[str], theirs: list[str]) -> bool:
     if min(len(first), len(second)) < 2 or first & second:
         return False
     for codes, words in ((ours, theirs), (theirs, ours)):
-        if all(map(is_numeral, codes)) and not any(each.isdigit() for word in words for each in word):
+        if all(map(is_numeral, codes)) and not any(character.isdigit() for word in words for character in word):
             return True
         initials = tuple(code.casefold() for code in codes)
         if all(map(str.isalpha, initials)) and all(word.casefold().startswith(initials) for word in words):

@@ -1,1 +1,1 @@
-"""One module for each kind of source. Each makes a `Sheet`, and leaves the typing of its columns to `Cells`."""
+"""Reads each kind of source into a `Sheet`, and leaves the typing of its columns to `Cells`."""

@@ -1,4 +1,4 @@
-"""Which of a file's several tables is meant."""
+"""Chooses among the several tables of one file."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,7 @@ from reportgen.errors import input_error, listing, not_among
 def choose(
     names: list[str], headings: Callable[[str], Sequence[str]], request: ReadRequest, file: str, what: str
 ) -> str:
-    """The one that the spec names, or else the only one with most of the spec's columns."""
+    """Return the table that the spec names, or else the only one with most of the spec's columns."""
     wanted, key = request.source.sheet, f"{request.table}.sheet"
     if not names:
         raise input_error(request.key, f"{file} holds no {what}.")
@@ -21,8 +21,8 @@ def choose(
         if not named:
             raise input_error(key, not_among(wanted, names, f"the {what} of {file} are"))
         names = named
-    merits = {name: request.merit(headings(name))[0] for name in names}
-    best = [name for name in names if merits[name] == max(merits.values())]
+    scores = {name: request.header_score(headings(name))[0] for name in names}
+    best = [name for name in names if scores[name] == max(scores.values())]
     if len(best) > 1:
         raise input_error(key, f"say which of the {what} of {file} to read: {listing(best)}.")
     return best[0]

@@ -1,4 +1,4 @@
-"""Columns that arrive a slab at a time."""
+"""Collects columns that are read one slab of rows at a time."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -21,15 +21,19 @@ _ABSENT = ["", *{spell(word) for word in MISSING_NUMBERS for spell in (str.lower
 
 
 def _joined(parts: list[tuple[Codes, Any]], distinct: RawColumn) -> RawColumn:
-    """`distinct` has a row for each value of each part."""
-    places = np.arange(len(distinct.values)) if distinct.codes is None else distinct.codes
-    places = narrow(places, len(distinct.values))
+    """Join the slabs' codes into one column. `distinct` has a row for each value of each slab."""
+    value_codes = np.arange(len(distinct.values)) if distinct.codes is None else distinct.codes
+    value_codes = narrow(value_codes, len(distinct.values))
     starts = np.cumsum([0, *(len(values) for _, values in parts)])
-    codes = np.concatenate([places[start:][own] for start, (own, _) in zip(starts, parts, strict=False)])
+    codes = np.concatenate(
+        [value_codes[start:][part_codes] for start, (part_codes, _) in zip(starts, parts, strict=False)]
+    )
     return replace(distinct, codes=codes)
 
 
 class TextBuffer:
+    """Collects a column of text, as each slab's distinct values and codes."""
+
     def __init__(self) -> None:
         self._parts: list[tuple[Codes, pa.Array]] = []
 
@@ -51,24 +55,25 @@ class TextBuffer:
 
 
 def worth_parsing(cells: pa.ChunkedArray) -> bool:
-    """Whether values repeat so seldom that, if they are numbers, it is leaner to keep only the numbers."""
+    """Return whether values repeat so seldom that, if they are numbers, keeping only the numbers saves memory."""
     some = cells.slice(0, 20_000)
     return len(some.unique()) > len(some) / 4
 
 
 class NumberBuffer:
-    """For as long as every cell is a number that `Cells` would read in just the same way."""
+    """Collects a column as floats, for as long as every cell is a number that `Cells` would read the same way."""
 
     def __init__(self, mark: DecimalMark, missing: Iterable[str]) -> None:
         self._mark, self._absent = mark, pa.array([*_ABSENT, *missing])
         self._parts: list[Floats] = []
-        self._voided = 0
+        self._spelled_missing = 0
         self.saw_comma = False
 
     def add(self, cells: pa.ChunkedArray) -> bool:
+        """Add a slab's cells, and return False if they cannot be kept as numbers."""
         text = pc.ascii_trim_whitespace(cells)
         if pc.any(absent := pc.is_in(text, self._absent)).as_py():
-            self._voided += pc.sum(pc.not_equal(text.filter(absent), "")).as_py()
+            self._spelled_missing += pc.sum(pc.not_equal(text.filter(absent), "")).as_py()
             text = pc.if_else(absent, None, text)
         values = cast_numbers(text, self._mark)
         if values is None or (not self._parts and np.isnan(values).all()):
@@ -81,21 +86,23 @@ class NumberBuffer:
         return True
 
     def column(self, written: Callable[[], RawColumn]) -> RawColumn:
-        return RawColumn(pd.Series(np.concatenate(self._parts), copy=False), written=written, voided=self._voided)
+        return RawColumn(
+            pd.Series(np.concatenate(self._parts), copy=False), written=written, voided=self._spelled_missing
+        )
 
 
 def gather(rows: Iterable[Sequence[Any]], width: int, name: str) -> tuple[int, Callable[[int], RawColumn]]:
-    """The number of rows of Python objects, and what gives each of their columns."""
-    piles: list[list[tuple[Codes, Any]]] = [[] for _ in range(width)]
+    """Collect rows of Python objects. Return their number, and a function that loads the column at an index."""
+    buffers: list[list[tuple[Codes, Any]]] = [[] for _ in range(width)]
     rows, count = iter(rows), 0
     while slab := list(islice(rows, max(CELLS_AT_ONCE // max(width, 1), 100))):
         count += len(slab)
         check_shape(count, width, name)
-        for pile, cells in zip(piles, zip(*slab, strict=True), strict=False):
-            pile.append(distinct_objects(np.fromiter(cells, object, len(cells))))
+        for buffer, cells in zip(buffers, zip(*slab, strict=True), strict=False):
+            buffer.append(distinct_objects(np.fromiter(cells, object, len(cells))))
 
-    def load(place: int) -> RawColumn:
-        codes, distinct = distinct_objects(np.concatenate([values for _, values in piles[place]]))
-        return _joined(piles[place], from_objects(distinct).taking(codes))
+    def load(index: int) -> RawColumn:
+        codes, distinct = distinct_objects(np.concatenate([values for _, values in buffers[index]]))
+        return _joined(buffers[index], from_objects(distinct).taking(codes))
 
     return count, load

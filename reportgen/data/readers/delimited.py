@@ -1,4 +1,4 @@
-"""Reads delimited text a slab at a time, and keeps each column in the least space that loses nothing."""
+"""Reads delimited text one slab of rows at a time, and keeps each column in the least space that loses nothing."""
 
 import io
 import re
@@ -29,40 +29,43 @@ MOST_RAGGED = 5000  # rows; more than this are not notes
 
 
 def read(file: StoredFile, request: ReadRequest) -> Sheet:
+    """Read a CSV or other delimited file."""
     dialect = Dialect.of(file, request)
-    keys = {place: name_key(name) for name, place in request.places(dialect.headings, file.name).items()}
-    piles: dict[int, TextBuffer | NumberBuffer] = {}
+    keys = {index: name_key(name) for name, index in request.column_positions(dialect.headings, file.name).items()}
+    buffers: dict[int, TextBuffer | NumberBuffer] = {}
     malformed: dict[int, str] = {}
     rows, mark = 0, None
-    for slab, faults in _slabs(dialect):
-        malformed |= {rows + row: fault for row, fault in faults.items()}
+    for slab, problems in _slabs(dialect):
+        malformed |= {rows + row: problem for row, problem in problems.items()}
         if len(malformed) > MOST_RAGGED:
             raise input_error(f"{file.name}, line {dialect.line_of(min(malformed))}", malformed[min(malformed)])
         if not rows:
             mark = request.source.decimal_mark or _usual_mark(slab, dialect.separator)
-            piles = _piles(slab, keys, request, mark, dialect)
+            buffers = _new_buffers(slab, keys, request, mark, dialect)
         rows += len(slab)
         check_shape(rows, len(keys), file.name)
-        for place, added in _added(piles, slab).items():
+        for index, added in _append_slab(buffers, slab).items():
             if not added:
-                del piles[place]
+                del buffers[index]
                 if rows == len(slab):  # nothing is lost yet
-                    piles.setdefault(place, TextBuffer()).add(slab[place])
+                    buffers.setdefault(index, TextBuffer()).add(slab[index])
         del slab
     pa.default_memory_pool().release_unused()
-    skipped = {place for place in keys if place not in piles}
+    skipped = {index for index in keys if index not in buffers}
 
-    def load(place: int) -> RawColumn:
-        """Hands the column over, so that it is held in one place only."""
-        if place not in piles:  # and so that there is just one more pass, the others that proved to be text
-            piles.update(_read_again(dialect, {place} | {each for each in skipped if keys[each] not in request.unused}))
-            skipped.difference_update(piles)
-        pile = piles.pop(place)
-        if isinstance(pile, TextBuffer):
-            return pile.column()
-        if pile.saw_comma:
+    def load(index: int) -> RawColumn:
+        """Hand a column over and free its buffer, so that it is held only once."""
+        if index not in buffers:  # and so that there is just one more pass, the others that proved to be text
+            buffers.update(
+                _read_again(dialect, {index} | {other for other in skipped if keys[other] not in request.unused})
+            )
+            skipped.difference_update(buffers)
+        buffer = buffers.pop(index)
+        if isinstance(buffer, TextBuffer):
+            return buffer.column()
+        if buffer.saw_comma:
             sheet.remark("decimal commas")
-        return pile.column(written=cache(partial(_written, dialect, place)))
+        return buffer.column(written=cache(partial(_written, dialect, index)))
 
     def position(row: int) -> str:
         return f"line {dialect.line_of(row)}"
@@ -72,62 +75,64 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
     return sheet
 
 
-def _added(piles: Mapping[int, TextBuffer | NumberBuffer], slab: pa.Table) -> dict[int, bool]:
-    """Arrow releases the interpreter's lock, so the columns can be piled side by side."""
+def _append_slab(buffers: Mapping[int, TextBuffer | NumberBuffer], slab: pa.Table) -> dict[int, bool]:
+    """Add each column to its buffer, and return which succeeded. Arrow releases the GIL, so threads help."""
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        return dict(zip(piles, threads.map(lambda place: piles[place].add(slab[place]), piles), strict=True))
+        return dict(zip(buffers, threads.map(lambda index: buffers[index].add(slab[index]), buffers), strict=True))
 
 
-def _piles(
+def _new_buffers(
     first: pa.Table, keys: dict[int, str], request: ReadRequest, mark: DecimalMark | None, dialect: Dialect
 ) -> dict[int, TextBuffer | NumberBuffer]:
-    """A small file is simply kept as text."""
+    """Choose a buffer for each column from the first slab. A small file is simply kept as text."""
     if dialect.file.size <= SLAB:
-        return {place: TextBuffer() for place in keys}
+        return {index: TextBuffer() for index in keys}
     settled = mark or (None if dialect.separator == ";" else ".")
     return {
-        place: NumberBuffer(settled, request.missing)
-        if settled and key not in request.as_text and worth_parsing(first[place])
+        index: NumberBuffer(settled, request.missing)
+        if settled and key not in request.as_text and worth_parsing(first[index])
         else TextBuffer()
-        for place, key in keys.items()
+        for index, key in keys.items()
         if key not in request.unused
     }
 
 
-def _read_again(dialect: Dialect, places: set[int]) -> dict[int, TextBuffer]:
-    piles = {place: TextBuffer() for place in places}
+def _read_again(dialect: Dialect, indices: set[int]) -> dict[int, TextBuffer]:
+    """Go through the file once more, and collect these columns as text."""
+    buffers = {index: TextBuffer() for index in indices}
     for slab, _ in _slabs(dialect):
-        _added(piles, slab)
-    return piles
+        _append_slab(buffers, slab)
+    return buffers
 
 
-def _written(dialect: Dialect, place: int) -> RawColumn:
-    return _read_again(dialect, {place})[place].column()
+def _written(dialect: Dialect, index: int) -> RawColumn:
+    return _read_again(dialect, {index})[index].column()
 
 
 def _usual_mark(slab: pa.Table, separator: str) -> DecimalMark | None:
-    spread = slab.take(np.arange(0, len(slab), max(len(slab) // 500, len(slab) * slab.num_columns // 20_000, 1)))
-    cells = pa.chunked_array([chunk for column in spread.columns for chunk in column.chunks])
+    """Return the decimal mark that an even sample of the slab's cells shows, if any."""
+    sample = slab.take(np.arange(0, len(slab), max(len(slab) // 500, len(slab) * slab.num_columns // 20_000, 1)))
+    cells = pa.chunked_array([chunk for column in sample.columns for chunk in column.chunks])
     if separator != ",":
         return evident_mark(cells.unique())
     return (pc.any(pc.match_substring(cells, ",")).as_py() and evident_mark(cells.unique())) or "."
 
 
 def _slabs(dialect: Dialect) -> Iterator[tuple[pa.Table, dict[int, str]]]:
-    """Yield the rows that are not blank, as text, with a column for each heading, and the faults of ragged ones."""
+    """Yield the rows that are not blank, as text with a column for each heading, and the problems of ragged ones."""
     with dialect.body() as text:
         while lines := _next_lines(text, dialect.file.name):
             if b"\0" in lines:
                 raise input_error(
                     dialect.file.key, f"{dialect.file.name} holds zero bytes, so it is damaged or not text."
                 )
-            faults: dict[int, str] = {}
-            slab = _regular(lines, dialect)
+            problems: dict[int, str] = {}
+            slab = _parse_regular(lines, dialect)
             if slab is None:
-                slab, faults = _irregular(lines.decode(), text, dialect)
+                slab, problems = _parse_irregular(lines.decode(), text, dialect)
             del lines
             if len(slab):
-                yield slab, faults
+                yield slab, problems
             del slab
 
 
@@ -146,8 +151,8 @@ def _next_lines(text: IO[str], file_name: str) -> bytearray:
     return lines
 
 
-def _regular(lines: bytearray, dialect: Dialect) -> pa.Table | None:
-    """The quick way, for rows that all have as many fields as the first and are quoted by the book."""
+def _parse_regular(lines: bytearray, dialect: Dialect) -> pa.Table | None:
+    """Parse quickly with Arrow. Return None unless all rows have the same fields and standard quoting."""
     content, quoted = pa.py_buffer(lines), b'"' in lines
     # Rows and header may differ in their trailing separators.
     first, separator = (
@@ -157,7 +162,7 @@ def _regular(lines: bytearray, dialect: Dialect) -> pa.Table | None:
     trailing = len(first) - len(first.rstrip(separator))
     exact = None if quoted else first.count(separator) + 1
     width = max(exact or (len(dialect.headings) if trailing else 0), dialect.named)
-    names = [str(place) for place in range(min(width, len(dialect.headings) + trailing))]
+    names = [str(index) for index in range(min(width, len(dialect.headings) + trailing))]
     try:
         slab = pyarrow.csv.read_csv(
             content,
@@ -186,31 +191,33 @@ def _blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _oddly_quoted(slab: pa.Table, lines: int) -> bool:
-    """Arrow lets a quote that is left open swallow the next lines, and keeps a quote that follows a space."""
+    """Return whether Arrow may have let an open quote swallow the next lines, or kept a quote after a space."""
     suspects = slab.columns[-1:] if len(slab) == lines else slab.columns
     swallowed = any(pc.any(pc.match_substring_regex(cells, "[\r\n]")).as_py() for cells in suspects)
     return bool(swallowed or any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in slab.columns))
 
 
 @allowing_long_fields()
-def _irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Table, dict[int, str]]:
-    """Goes on into the rest of the text if the slab ends within quotes."""
-    own, named = io.StringIO(lines, newline="").readlines(), dialect.named
+def _parse_irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Table, dict[int, str]]:
+    """Parse slowly with the csv module. If the lines end within quotes, go on into the rest of the text."""
+    slab_lines, named = io.StringIO(lines, newline="").readlines(), dialect.named
     rows: list[list[str]] = []
-    faults: dict[int, str] = {}
+    problems: dict[int, str] = {}
     # A cell keeps its leading spaces, as in pandas, unless they separate fields or come before a quote.
     skip_spaces = dialect.separator == " " or bool(re.search(f'(?m)(^|{re.escape(dialect.separator)}) +"', lines))
     try:
-        for _, last, fields in dialect.parse(chain(own, iter(partial(text.readline, LONGEST_ROW), "")), skip_spaces):
-            if fields and len(fields) != named and (fault := dialect.fault(fields)):
-                faults[len(rows)] = fault
+        for _, last, fields in dialect.parse(
+            chain(slab_lines, iter(partial(text.readline, LONGEST_ROW), "")), skip_spaces
+        ):
+            if fields and len(fields) != named and (problem := dialect.width_problem(fields)):
+                problems[len(rows)] = problem
                 rows.append(dialect.as_row(fields))
             elif fields:
                 rows.append(fields[:named])
-            if last - dialect.lines >= len(own):
+            if last - dialect.lines >= len(slab_lines):
                 break
     except InputError:
-        dialect.line_of(-1)  # meets the same fault, with its line counted from the top
+        dialect.line_of(-1)  # meets the same problem, with its line counted from the top
         raise
     columns = zip(*rows, strict=True) if rows else [()] * named
-    return pa.table({str(place): pa.array(cells, pa.string()) for place, cells in enumerate(columns)}), faults
+    return pa.table({str(index): pa.array(cells, pa.string()) for index, cells in enumerate(columns)}), problems

@@ -1,4 +1,4 @@
-"""How a text file is written: its encoding, its separator, and where its header is."""
+"""Works out how a text file is written: its encoding, its separator, and where its header is."""
 
 import codecs
 import csv
@@ -40,6 +40,8 @@ def allowing_long_fields() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Dialect:
+    """Describes how one text file is written, and parses its records accordingly."""
+
     file: StoredFile
     encoding: str
     separator: str
@@ -49,6 +51,7 @@ class Dialect:
 
     @classmethod
     def of(cls, file: StoredFile, request: ReadRequest) -> "Dialect":
+        """Work out the dialect from the file's first lines, where the spec does not state it."""
         encoding = request.source.encoding or _encoding(file, request.table)
         with _text(file, encoding) as text:
             lines = _first_lines(text)
@@ -75,6 +78,7 @@ class Dialect:
 
     @property
     def reading(self) -> list[str]:
+        """Return the pack's remarks on how the file was read."""
         return [
             ENCODINGS.get(self.encoding, self.encoding),
             f"separated by {SEPARATORS.get(self.separator) or repr(self.separator)}",
@@ -83,11 +87,12 @@ class Dialect:
 
     @cached_property
     def named(self) -> int:
-        """The number of fields up to the last that has a heading."""
-        return max(place + 1 for place, heading in enumerate(self.headings) if heading)
+        """Return the number of fields up to the last that has a heading."""
+        return max(index + 1 for index, heading in enumerate(self.headings) if heading)
 
     @contextmanager
     def body(self) -> Iterator[IO[str]]:
+        """Open the file as text, just below its header."""
         with _text(self.file, self.encoding) as text:
             for _ in range(self.lines):
                 text.readline()
@@ -101,8 +106,8 @@ class Dialect:
             for fields in reader:
                 if not "".join(fields).strip(" \t\r\n\u00a0\x1a"):
                     fields = []
-                elif (fault := self.fault(fields)) and not self._may_be_note(fields):
-                    raise input_error(f"{self.file.name}, line {first}", fault)
+                elif (problem := self.width_problem(fields)) and not self._may_be_note(fields):
+                    raise input_error(f"{self.file.name}, line {first}", problem)
                 yield first, self.lines + reader.line_num, fields
                 first = self.lines + reader.line_num + 1
         except csv.Error as error:
@@ -112,12 +117,12 @@ class Dialect:
 
     @allowing_long_fields()
     def line_of(self, row: int) -> int:
-        """The slow way through the file, which knows line numbers. It raises any fault on the way."""
+        """Return a row's line number by parsing the file from the top. Any malformed line on the way is raised."""
         with self.body() as text:
             starts = (first for first, _, fields in self.parse(text) if fields)
-            return next((first for place, first in enumerate(starts) if place == row), 0)
+            return next((first for index, first in enumerate(starts) if index == row), 0)
 
-    def fault(self, fields: list[str]) -> str:
+    def width_problem(self, fields: list[str]) -> str:
         """Return what is wrong with a row's number of fields. Rows may differ only in empty trailing fields."""
         found, expected = len(fields), len(self.headings)
         if found >= self.named and (found <= expected or not "".join(fields[self.named :]).strip()):
@@ -183,19 +188,19 @@ def _without_titles(rows: list[TextRow]) -> list[TextRow]:
 def _separator(lines: list[str], request: ReadRequest) -> str:
     """Return the separator that gives the best header or, where there is none, the most even rows."""
 
-    def merit(separator: str) -> tuple[int, ...]:
+    def score(separator: str) -> tuple[int, ...]:
         rows, _ = _records(lines, separator)
         width = _usual_width(rows)
         even = width > 1
         rows = _without_titles(rows) if separator == " " else rows
         if separator == " " and not even:
             return ()
-        named, words = max(map(request.merit, rows[:HEADER_WITHIN]), default=(0, 0))
+        named, words = max(map(request.header_score, rows[:HEADER_WITHIN]), default=(0, 0))
         if names := request.source.columns or (None if named else request.main_columns):
             return even and width - len(names) in (0, 1), named, even, separator != " "
         return False, named, even, separator != " ", words
 
-    return max(SEPARATORS, key=merit)
+    return max(SEPARATORS, key=score)
 
 
 def _has_row_names(headings: TextRow, rows: list[TextRow], lines: list[str], separator: str) -> bool:
@@ -219,7 +224,7 @@ def too_long(name: str) -> InputError:
 
 
 def _encoding(file: StoredFile, table: str) -> str:
-    """Judged on the first stretch that is not plain ASCII, which may be far into the file."""
+    """Return the encoding of the first stretch that is not plain ASCII, which may be far into the file."""
     with file.open() as handle:
         chunks = iter(partial(handle.read, CHUNK), b"")
         sample = bytearray(next((chunk for chunk in chunks if not chunk.isascii()), b""))

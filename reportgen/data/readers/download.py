@@ -23,7 +23,7 @@ class _Failed(Exception):
 
 
 def download(address: str, request: ReadRequest) -> StoredFile:
-    """With a checksum, a cached copy that has it is used. Without one, the server is always asked."""
+    """Return the downloaded file. A cached copy with the spec's checksum is used without asking the server."""
     try:
         parts = urlsplit(public_address(address))
         host = (parts.hostname or "").encode("idna").decode() + (f":{parts.port}" if parts.port else "")
@@ -57,7 +57,7 @@ def download(address: str, request: ReadRequest) -> StoredFile:
 
 
 def _fetch(address: str, folder: Path, held: str | None, timeout: float) -> str:
-    """Brings the cached copy up to date, and returns its checksum."""
+    """Bring the cached copy up to date, and return its checksum. `held` is the checksum that it has now."""
     import requests
     import urllib3
 
@@ -84,6 +84,7 @@ def _fetch(address: str, folder: Path, held: str | None, timeout: float) -> str:
 
 
 def _keep(response: "Response", folder: Path, timeout: float) -> str:
+    """Store the response in place of any older copy, and return its checksum."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         with Path(scratch, "partial").open("w+b") as partial:
             _copy(response, partial, timeout)
@@ -98,6 +99,7 @@ def _keep(response: "Response", folder: Path, timeout: float) -> str:
 
 
 def _copy(response: "Response", file: IO[bytes], timeout: float) -> None:
+    """Write the response to the file, within the limits on size and speed."""
     too_large = _Failed(f"it is larger than {limits.LARGEST_DOWNLOAD / 1e6:,.0f} MB, the limit for a download")
     if (response.raw.length_remaining or 0) > limits.LARGEST_DOWNLOAD:
         raise too_large

@@ -1,4 +1,4 @@
-"""Workbooks: .xlsx, .xlsm, .xlsb, .xls and .ods. The columns that the spec names show which sheet is meant."""
+"""Reads .xlsx, .xlsm, .xlsb, .xls and .ods workbooks. The columns that the spec names show which sheet is meant."""
 
 import zipfile
 from array import array
@@ -44,7 +44,7 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
 
 
 def _rows(tab: "CalamineSheet") -> Iterator[list[Any]]:
-    """From the sheet's first row. An error, such as #DIV/0!, is its text, as it would be in a CSV file."""
+    """Yield all the sheet's rows. An error, such as #DIV/0!, is its text, as it would be in a CSV file."""
     from python_calamine import CellError
 
     for row in tab.iter_rows(preserve_errors=True, empty_as_none=True) if tab.height else []:
@@ -65,17 +65,17 @@ def _sheet(file: StoredFile, request: ReadRequest, tab: "CalamineSheet", header:
         raise no_header(f"{file.name}, {title}", "row", request)
     if not header.height:
         check_width(header, _first_rows(tab), file.name, request)
-    places = request.places(header.headings, file.name).values()
+    indices = request.column_positions(header.headings, file.name).values()
     # Text that is joined into one cell is a CSV file that was opened with the wrong separator.
-    if len(places) == 1 and name_key(header.headings[min(places)]) not in request.mentioned:
+    if len(indices) == 1 and name_key(header.headings[min(indices)]) not in request.mentioned:
         raise input_error(f"{file.name}, {title}", "found just one column. Use Text to Columns, or give the CSV file.")
 
-    def filled() -> Iterator[list[Any]]:
+    def filled_rows() -> Iterator[list[Any]]:
         for number, row in islice(enumerate(_rows(tab), 1), header.end, None):
-            if any(row[place] is not None and str(row[place]).strip() for place in places):
+            if any(row[index] is not None and str(row[index]).strip() for index in indices):
                 numbers.append(number)
                 yield row
 
-    rows, load = gather(filled(), max(places) + 1, file.name)
+    rows, load = gather(filled_rows(), max(indices) + 1, file.name)
     remarks = [f"workbook, {title}", *header.remarks("row")]
     return Sheet(file.name, request, header.headings, rows, load, remarks, lambda row: f"{title}, row {numbers[row]}")

@@ -16,6 +16,8 @@ _NUMBER = re.compile(r"[-+−(]?[$€£]? ?[.,]?[0-9][0-9.,' \u00a0]*(?:[eE][-+]
 
 
 class Header(NamedTuple):
+    """Holds the column headings, and says which rows they take up."""
+
     headings: TextRow
     above: int  # the rows before it
     height: int  # none if the spec gives the names
@@ -37,9 +39,9 @@ def is_number(cell: str) -> bool:
 
 def find_header(rows: Sequence[TextRow], request: ReadRequest) -> Header | None:
     """Return the header, or the names in the key `columns`, or None if there is neither."""
-    merits = [request.merit(row) for row in rows[:HEADER_WITHIN]]
+    scores = [request.header_score(row) for row in rows[:HEADER_WITHIN]]
     header = None
-    if any(map(any, merits)) and not _is_data(rows[(best := merits.index(max(merits)))], rows[best + 1 :], request):
+    if any(map(any, scores)) and not _is_data(rows[(best := scores.index(max(scores)))], rows[best + 1 :], request):
         header = _with_neighbours(Header(rows[best], best, 1), rows, request)
     names = request.source.columns or (None if header else request.main_columns)
     # A copy of the file that does have these names in a header may have them in another order.
@@ -59,7 +61,7 @@ def check_width(header: Header, rows: Sequence[TextRow], file: str, request: Rea
     if header.height or not widths:
         return
     width = widths.most_common(1)[0][0]
-    filled = max(place + 1 for row in rows if len(row) == width for place, cell in enumerate(row) if cell)
+    filled = max(index + 1 for row in rows if len(row) == width for index, cell in enumerate(row) if cell)
     if not filled <= len(header.headings) <= width:
         found = counted(len(header.headings), "name")
         raise input_error(f"{request.table}.columns", f"found {found}, and {file} has {counted(filled, 'column')}.")
@@ -73,20 +75,21 @@ def _is_word(cell: str) -> bool:
     return any(map(str.isalpha, cell)) and not is_number(cell) and cell.lower() not in MISSING_NUMBERS
 
 
-def _below(rows: Sequence[TextRow], place: int) -> TextRow:
-    return [row[place] for row in rows if place < len(row) and row[place]]
+def _below(rows: Sequence[TextRow], index: int) -> TextRow:
+    """Return the filled cells of one column."""
+    return [row[index] for row in rows if index < len(row) and row[index]]
 
 
 def _heads_numbers(row: TextRow, rest: Sequence[TextRow]) -> bool:
     """Return whether a word of the row stands above a column of numbers."""
-    columns = (_below(rest, place) for place, cell in enumerate(row) if _is_word(cell))
+    columns = (_below(rest, index) for index, cell in enumerate(row) if _is_word(cell))
     return any(sum(map(is_number, cells)) > len(cells) / 2 for cells in columns)
 
 
 def _is_data(row: TextRow, rest: Sequence[TextRow], request: ReadRequest) -> bool:
     """Return whether the likeliest header is in fact like the rows below it."""
     rest = [other for other in rest if other != row]
-    cells = {place: cell for place, cell in enumerate(row) if cell}
+    cells = {index: cell for index, cell in enumerate(row) if cell}
     # pandas numbers the columns of an array.
     counting = [list(map(str, range(start, start + len(cells)))) for start in (0, 1)]
     if list(cells.values()) in counting and len(cells) > 2:
@@ -94,11 +97,11 @@ def _is_data(row: TextRow, rest: Sequence[TextRow], request: ReadRequest) -> boo
     numbers = sum(map(is_number, cells.values()))
     if numbers == len(cells):
         return True
-    recurring = {place for place, cell in cells.items() if _is_word(cell) and cell in _below(rest, place)}
-    others = ["" if place in recurring else cell for place, cell in enumerate(row)]
+    recurring = {index for index, cell in cells.items() if _is_word(cell) and cell in _below(rest, index)}
+    others = ["" if index in recurring else cell for index, cell in enumerate(row)]
     if _heads_numbers(others, rest):
         return False
-    named = request.merit([cell for cell in others if _is_word(cell)])[0]
+    named = request.header_score([cell for cell in others if _is_word(cell)])[0]
     return not named and (numbers > 0 or len(recurring) > len(cells) / 2)
 
 
@@ -113,35 +116,40 @@ def _with_neighbours(header: Header, rows: Sequence[TextRow], request: ReadReque
 
 
 def _is_lower_row(upper: TextRow, lower: TextRow, rest: Sequence[TextRow], request: ReadRequest) -> bool:
+    """Return whether the row `lower` continues the header above it."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    first = next(place for place, cell in enumerate(upper) if cell)
+    first = next(index for index, cell in enumerate(upper) if cell)
     # A merged cell is saved as its text and then blanks, or as its text several times.
     spanned = [
-        place
-        for place, (top, bottom) in enumerate(pairs)
-        if place > first and bottom and top in ("", pairs[place - 1][0]) and _below(rest, place)
+        index
+        for index, (top, bottom) in enumerate(pairs)
+        if index > first and bottom and top in ("", pairs[index - 1][0]) and _below(rest, index)
     ]
     if not spanned:
         return False
     if not any(map(is_number, lower)) and not _is_data(lower, rest, request):
-        return _heads_numbers(lower, rest) or request.merit(lower)[0] > 0
+        return _heads_numbers(lower, rest) or request.header_score(lower)[0] > 0
     # Headings such as years: every heading that spans no others must then be merged downwards.
-    alone = [pair for place, pair in enumerate(pairs) if pair[0] and not {place, place + 1}.intersection(spanned)]
-    return bool(alone) and not any(bottom for _, bottom in alone) and all(lower[place - 1] for place in spanned)
+    alone = [pair for index, pair in enumerate(pairs) if pair[0] and not {index, index + 1}.intersection(spanned)]
+    return bool(alone) and not any(bottom for _, bottom in alone) and all(lower[index - 1] for index in spanned)
 
 
 def _is_upper_row(upper: TextRow, lower: TextRow, rest: Sequence[TextRow], request: ReadRequest) -> bool:
+    """Return whether the row `upper` belongs to the header below it, and is not a title."""
     filled = [cell for cell in upper if cell]
     if not filled or filled[0].endswith(":") or filled[0].startswith("#"):
         return False
     pairs = enumerate(zip_longest(upper, lower, fillvalue=""))
-    unnamed = [top for place, (top, bottom) in pairs if top and not bottom and _below(rest, place)]
+    unnamed = [top for index, (top, bottom) in pairs if top and not bottom and _below(rest, index)]
     if len(filled) == 1:  # a title, unless it stands beside the first column
         return not upper[0] and bool(unnamed or _repeated(lower))
     if unnamed and len(upper) >= len(lower):
         return True
     joined = _joined(upper, lower, request)
-    return len(_repeated(joined)) < len(_repeated(lower)) or request.merit(joined)[0] > request.merit(lower)[0]
+    return (
+        len(_repeated(joined)) < len(_repeated(lower))
+        or request.header_score(joined)[0] > request.header_score(lower)[0]
+    )
 
 
 def _repeated(headings: TextRow) -> set[str]:
@@ -158,5 +166,5 @@ def _joined(upper: TextRow, lower: TextRow, request: ReadRequest) -> TextRow:
         usual = full if bottom in repeated or is_number(bottom) else bottom
         # The spec may have chosen another of the column's names.
         choices = [usual, full, top] if bottom else [top]
-        names.append(next((name for name in choices if request.merit([name])[0]), choices[0]))
+        names.append(next((name for name in choices if request.header_score([name])[0]), choices[0]))
     return names

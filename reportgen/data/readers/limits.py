@@ -1,4 +1,4 @@
-"""How much is read. Each limit is well above real use, and docs/data.md states it."""
+"""Limits how much is read. Each limit is well above real use, and docs/data.md states it."""
 
 from reportgen.errors import input_error
 
@@ -14,6 +14,7 @@ MOST_LEVELS = 100_000
 
 
 def check_shape(rows: int, columns: int, name: str) -> None:
+    """Refuse a table with too many columns or cells."""
     if columns > MOST_COLUMNS:
         raise input_error(
             name, f"found {columns:,} columns; allowed: {MOST_COLUMNS:,}. Keep those that the spec needs."
@@ -23,6 +24,7 @@ def check_shape(rows: int, columns: int, name: str) -> None:
 
 
 def check_unpacked(size: int, packed: int, name: str, key: str) -> None:
+    """Refuse a file that unpacks to too many bytes, in all or for its `packed` size."""
     if size > (allowed := min(LARGEST_UNPACKED, max(LARGEST_ANY_RATIO, HIGHEST_RATIO * packed))):
         raise input_error(
             key, f"{name} unpacks to more than {allowed / 1e6:,.0f} MB, the limit for its size. Unpack it yourself."

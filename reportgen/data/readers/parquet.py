@@ -1,4 +1,4 @@
-"""Parquet files, and folders of parts. A column is read only when something asks for it."""
+"""Reads Parquet files, and folders of parts. A column is read only when something asks for it."""
 
 import hashlib
 import json
@@ -24,6 +24,8 @@ _MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 @dataclass(frozen=True)
 class _Part:
+    """Describes one Parquet file of a table."""
+
     file: StoredFile
     metadata: Any  # a pyarrow.parquet.FileMetaData
     stored: list[str]  # the columns in the file itself
@@ -112,12 +114,12 @@ def _sheet(name: str, parts: list[_Part], request: ReadRequest, remark: str) -> 
             raise input_error(name, f"the column {listing([column])} is in some parts, but not in {lacking[0]}.")
         return pa.concat_tables([part.table(column) for part in parts], promote_options="permissive")
 
-    def load(place: int) -> RawColumn:
+    def load(index: int) -> RawColumn:
         with reading(name, request.key):
-            return _column(table(names[place])[0])
+            return _column(table(names[index])[0])
 
-    def with_pandas(place: int) -> pd.Series:
-        column = names[place]
+    def with_pandas(index: int) -> pd.Series:
+        column = names[index]
         with reading(name, request.key):
             if column in parts[0].partition:  # pandas infers its type from all the folders' names
                 text = table(column)[0].to_pandas()

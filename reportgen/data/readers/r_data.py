@@ -1,4 +1,4 @@
-"""R's .rds and .rda files. The library parses them; its own conversion would drop dates and merge repeated names."""
+"""Reads R's .rds and .rda files. The library only parses them: its conversion drops dates and merges names."""
 
 import warnings
 from collections.abc import Iterator
@@ -44,28 +44,33 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
         # The usual row names are stored as an NA and their number.
         rows = abs(int(numbers[1])) if len(numbers) == 2 and numbers[0] is np.ma.masked else len(numbers)
         kept = [
-            place for place, each in enumerate(vectors) if each.info.type.name in _PLAIN and len(each.value) == rows
+            index
+            for index, vector in enumerate(vectors)
+            if vector.info.type.name in _PLAIN and len(vector.value) == rows
         ]
 
-    def load(place: int) -> RawColumn:
+    def load(index: int) -> RawColumn:
         with reading(file.name, file.key):
-            return r.column(vectors[kept[place]])
+            return r.column(vectors[kept[index]])
 
-    def with_pandas(place: int) -> pd.Series:
+    def with_pandas(index: int) -> pd.Series:
         with reading(file.name, file.key):
-            return r.series(vectors[kept[place]])
+            return r.series(vectors[kept[index]])
 
-    remarks = [f"{heading} skipped as a list or matrix" for place, heading in enumerate(headings) if place not in kept]
-    names = [heading for place, heading in enumerate(headings) if place in kept]
+    remarks = [f"{heading} skipped as a list or matrix" for index, heading in enumerate(headings) if index not in kept]
+    names = [heading for index, heading in enumerate(headings) if index in kept]
     remarks.insert(0, f"R data frame {name}".strip())
     return Sheet(file.name, request, names, rows, load, remarks, with_pandas=with_pandas)
 
 
 @dataclass(frozen=True)
 class _Objects:
+    """Converts parsed R objects to strings, Series and raw columns."""
+
     encoding: str  # of strings that are not marked
 
     def pairs(self, node: RObject) -> Iterator[tuple[str, RObject]]:
+        """Yield the names and values of an R pairlist."""
         while node is not None and node.info.type.name == "LIST":
             symbol = node.tag.referenced_object or node.tag
             yield self.string(symbol.value), node.value[0]
@@ -75,8 +80,8 @@ class _Objects:
         return dict(self.pairs(node.attributes))
 
     def attribute(self, node: RObject, name: str) -> list[str]:
-        found = self.attributes(node).get(name)
-        return [] if found is None else self.strings(found)
+        value = self.attributes(node).get(name)
+        return [] if value is None else self.strings(value)
 
     def string(self, node: RObject) -> str:
         encoding = "utf-8" if node.info.gp & _UTF8 else "cp1252" if node.info.gp & _LATIN1 else self.encoding
@@ -94,7 +99,7 @@ class _Objects:
         """Return the vector in the pandas type that matches its R type."""
         kind, classes = vector.info.type.name, self.attribute(vector, "class")
         if kind == "STR":
-            return pd.Series([None if each.value is None else self.string(each) for each in vector.value], dtype="str")
+            return pd.Series([None if node.value is None else self.string(node) for node in vector.value], dtype="str")
         if "factor" in classes:
             return self._factor(vector)
         if {"Date", "POSIXct", "integer64"}.intersection(classes):
@@ -114,8 +119,8 @@ class _Objects:
         return None
 
     def _factor(self, vector: RObject) -> pd.Series:
-        places, names = pd.factorize(np.array(self.attribute(vector, "levels"), object))
-        codes = np.append(-1, places)[np.nan_to_num(_floats(vector)).astype(int)]
+        level_codes, names = pd.factorize(np.array(self.attribute(vector, "levels"), object))
+        codes = np.append(-1, level_codes)[np.nan_to_num(_floats(vector)).astype(int)]
         ordered = "ordered" in self.attribute(vector, "class")
         return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names), ordered))
 

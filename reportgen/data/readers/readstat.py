@@ -1,4 +1,4 @@
-"""SAS, Stata and SPSS files, through ReadStat."""
+"""Reads SAS, Stata and SPSS files through ReadStat."""
 
 import re
 import warnings
@@ -38,15 +38,15 @@ def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
     else:
         headings = list(frame.columns)
 
-    def dates(place: int) -> pd.Series | None:
-        name = frame.columns[place]
+    def dates(index: int) -> pd.Series | None:
+        name = frame.columns[index]
         if described.readstat_variable_types[name] == "string":
             return None
-        return formatted_dates(frame.iloc[:, place], kind.split()[0], described.original_variable_types[name] or "")
+        return formatted_dates(frame.iloc[:, index], kind.split()[0], described.original_variable_types[name] or "")
 
-    def load(place: int) -> RawColumn:
-        name, cells = frame.columns[place], frame.iloc[:, place]
-        if (days := dates(place)) is not None:
+    def load(index: int) -> RawColumn:
+        name, cells = frame.columns[index], frame.iloc[:, index]
+        if (days := dates(index)) is not None:
             return from_series(days)
         if (described.original_variable_types[name] or "").startswith(("%tb", "%-tb")):
             sheet.remark(f"{name} read as a count of business days, since its calendar is not in the file")
@@ -64,12 +64,12 @@ def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
         with reading(file.name, file.key), file.open() as handle:
             return pd.read_stata(handle)
 
-    def with_pandas(place: int) -> pd.Series:
+    def with_pandas(index: int) -> pd.Series:
         if kind == "Stata":
-            return stata_frame().iloc[:, place]
-        if (days := dates(place)) is not None:
+            return stata_frame().iloc[:, index]
+        if (days := dates(index)) is not None:
             return days
-        cells = frame.iloc[:, [place]]
+        cells = frame.iloc[:, [index]]
         if kind == "SPSS":  # as pandas.read_spss does
             return pd.Series(pyreadstat.set_value_labels(cells, described, formats_as_category=True).iloc[:, 0])
         return pd.Series(cells.iloc[:, 0].replace("", np.nan))
@@ -79,7 +79,7 @@ def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
 
 
 def _check_transport(file: StoredFile) -> None:
-    """The format does not state its number of rows, so ReadStat reads whatever follows the first header."""
+    """Refuse a SAS transport file that is cut short or has several data sets, which ReadStat would misread."""
     if file.size % _RECORD:
         raise input_error(file.key, f"{file.name} is incomplete: it ends within a record.")
     with file.open() as handle:

@@ -1,4 +1,4 @@
-"""A SQL query, through SQLAlchemy. Nothing is ever committed, and no part of the address reaches a message."""
+"""Runs a SQL query through SQLAlchemy. Nothing is ever committed, and no part of the address reaches a message."""
 
 import os
 import re
@@ -39,7 +39,7 @@ def read(query: str, request: ReadRequest) -> Sheet:
             streaming = connection.execution_options(no_parameters=True, stream_results=True)
             result = streaming.exec_driver_sql(query.strip().rstrip(";"))
             headings = list(result.keys())
-            request.places(headings, name)
+            request.column_positions(headings, name)
             rows, load = gather(
                 (row for part in result.partitions(_FETCHED_AT_ONCE) for row in part), len(headings), name
             )
@@ -57,6 +57,7 @@ def read(query: str, request: ReadRequest) -> Sheet:
 
 
 def _address(request: ReadRequest) -> "URL":
+    """Return the database's address from the environment variable that the spec names."""
     import sqlalchemy
 
     variable, key = request.source.database_env, f"{request.table}.database_env"
@@ -81,6 +82,7 @@ def _address(request: ReadRequest) -> "URL":
 
 
 def _without_secrets(error: BaseException, url: "URL", connecting: bool) -> str:
+    """Return the driver's message with the password and other parts of the address masked."""
     detail = error.args[0] if error.args else ""
     text = str(detail.get("M", "") if isinstance(detail, dict) else error)  # pg8000 gives the server's fields
     options = [value for values in url.normalized_query.values() for value in values]
@@ -88,6 +90,6 @@ def _without_secrets(error: BaseException, url: "URL", connecting: bool) -> str:
     # In an error about the query, a user called loans must not hide a table called loans.
     secrets = [*secrets, url.username or "", url.host or "", url.database or ""] if connecting else secrets[:1]
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        edge = r"\b" * (len(secret) < 4 and secret.isalnum())
+        edge = r"\b" if len(secret) < 4 and secret.isalnum() else ""
         text = re.sub(edge + re.escape(secret) + edge, "***", text)
     return " ".join(text.split()).rstrip(".")[:300] or type(error).__name__

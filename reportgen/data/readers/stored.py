@@ -1,4 +1,4 @@
-"""A file's bytes, unpacked if need be, which a reader can go back to without holding them in memory."""
+"""Gives readers a file's bytes, unpacked if need be, which they can go back to without holding them in memory."""
 
 import bz2
 import gzip
@@ -29,7 +29,7 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "xl/workbook.bin", 
 
 @contextmanager
 def reading(name: str, key: str, verb: str = "read") -> Iterator[None]:
-    """Surrounds a library's work on a file. For a damaged one, they raise errors of every kind."""
+    """Turn any error that a library raises for a damaged file into an InputError."""
     try:
         yield
     except (ReportgenError, MemoryError):
@@ -49,6 +49,8 @@ def checksum(handle: Any) -> str:
 
 @dataclass
 class StoredFile:
+    """Stands for a file that can be opened many times, and refuses it if it changes in between."""
+
     name: str
     key: str
     content: Path | IO[bytes]  # or a temporary file, which has no name and so cannot be left behind
@@ -59,15 +61,15 @@ class StoredFile:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         if not isinstance(self.content, Path):
-            # Handles on one descriptor share their place, so an inner one puts it back for an outer one.
+            # Handles on one descriptor share their offset, so an inner one puts it back for an outer one.
             descriptor = self.content.fileno()
-            place = os.lseek(descriptor, 0, os.SEEK_CUR)
+            offset = os.lseek(descriptor, 0, os.SEEK_CUR)
             os.lseek(descriptor, 0, os.SEEK_SET)
             try:
                 with open(descriptor, "rb", closefd=False) as handle:
                     yield handle
             finally:
-                os.lseek(descriptor, place, os.SEEK_SET)
+                os.lseek(descriptor, offset, os.SEEK_SET)
             return
         with reading(str(self.content), self.key):
             handle = self.content.open("rb")
@@ -98,6 +100,7 @@ class StoredFile:
             return checksum(handle)
 
     def spooled(self, stream: IO[bytes], remarks: list[str], check: Callable[[int], None]) -> "StoredFile":
+        """Return a temporary copy of a stream. `check` is called with the number of bytes written so far."""
         spool = tempfile.TemporaryFile()  # noqa: SIM115
         copy = StoredFile(self.name, self.key, spool, self.reading + remarks)
         weakref.finalize(copy, spool.close)
@@ -109,6 +112,7 @@ class StoredFile:
 
 
 def local(path: Path, key: str) -> StoredFile:
+    """Return the file at this path. A pipe is copied first."""
     file = StoredFile(path.name, key, path)
     with reading(str(path), key):
         if path.is_char_device() or path.is_block_device():
@@ -120,6 +124,7 @@ def local(path: Path, key: str) -> StoredFile:
 
 
 def _unzip(handle: IO[bytes]) -> IO[bytes] | None:
+    """Open the only file in a zip archive, or return None if the archive is a workbook."""
     archive = zipfile.ZipFile(handle)
     names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
     if _WORKBOOK_PARTS.intersection(names):
@@ -140,6 +145,7 @@ _PACKINGS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
 
 
 def unpacked(packed: StoredFile) -> StoredFile:
+    """Return the file without its compression, if it has any."""
     file, size, name, key = packed, packed.size, packed.name, packed.key
     for packing, (signature, unpack) in _PACKINGS.items():
         if re.match(signature, file.start):

@@ -1,4 +1,4 @@
-"""Formats that are not read, known by their first bytes, so that a refusal can name them."""
+"""Recognises unsupported formats by their first bytes, so that a refusal can name them."""
 
 import re
 

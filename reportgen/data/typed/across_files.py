@@ -18,8 +18,8 @@ def align_value_labels(parts: list[Cells], texts: list[RawColumn]) -> list[RawCo
         return texts
     codes = {
         label: spelling(code)
-        for found in labelled
-        for label, code in zip(found.values, np.asarray(found.numbers), strict=True)
+        for raw in labelled
+        for label, code in zip(raw.values, np.asarray(raw.numbers), strict=True)
         if label
     }
     main_has_labels = bool(texts[0].values.isin(codes).any())
@@ -49,4 +49,5 @@ def align_identifiers(texts: list[RawColumn]) -> list[RawColumn]:
 
 
 def concatenate_files(parts: list[pd.Series]) -> pd.Series:
+    """Return the files' parts of a column, end to end."""
     return parts[0].rename(None) if len(parts) == 1 else pd.concat(parts, ignore_index=True)

@@ -36,17 +36,20 @@ def in_one_unit(parts: Sequence[Cells], values: Sequence[pd.Series], percent: bo
             raise input_error(_where(other), f"{problem}. Write the column in one unit in every file.")
     if first.unit != "%":
         return list(values)
-    fractions = [_are_fractions(part, own, first, size) for part, own in zip(parts, values, strict=True)]
+    fractions = [
+        _are_fractions(part, file_values, first, size) for part, file_values in zip(parts, values, strict=True)
+    ]
     to_fractions, converted = fractions[0] and not percent, []
-    for part, own, is_fraction in zip(parts, values, fractions, strict=True):
+    for part, file_values, is_fraction in zip(parts, values, fractions, strict=True):
         if is_fraction != to_fractions:
-            own = percent_to_fraction(own) if to_fractions else (own * 100).round(12)
+            file_values = percent_to_fraction(file_values) if to_fractions else (file_values * 100).round(12)
             part.sheet.remark(f"{part.name} {'divided' if to_fractions else 'multiplied'} by 100 to match another file")
-        converted.append(own)
+        converted.append(file_values)
     return converted
 
 
 def _are_fractions(part: Cells, values: pd.Series, percentages: Cells, size: float) -> bool:
+    """Return whether a file's values are fractions, judged by the typical `size` of another file's percentages."""
     ratio = typical_size(values) / size
     if part.unit or np.isnan(ratio) or 1 / ALIKE <= ratio <= ALIKE:
         return False
