@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from reportgen.data.columns import Columns
-from reportgen.data.needs import Needs, ScoreColumn
+from reportgen.data.needs import Needs
 from reportgen.data.options import SampleOptions, SplitOptions
 from reportgen.data.preparation.contradictions import refuse_contradictions
 from reportgen.data.preparation.records import Records, read_records
@@ -16,7 +16,7 @@ from reportgen.data.samples.assembly import SamplePlan
 from reportgen.data.splits import split_key
 from reportgen.data.weights import outcome_weights, sampling_weights
 
-__all__ = ["Needs", "ScoreColumn", "prepare"]
+__all__ = ["Needs", "prepare"]
 
 
 def prepare(
