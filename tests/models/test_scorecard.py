@@ -19,13 +19,13 @@ LEVELS = ["O'Brien", 'say "hi"', "a, b", "École", "100%; DROP TABLE cases; --",
 
 @pytest.fixture
 def scores(monkeypatch):
-    """The points that the last build's card gave each row, in the file's order."""
+    """Collect the points that the last build's card gave each row, in the file's order."""
     kept, real = {}, FittedScorecard.describe
 
-    def watched(fitted, draft, setting):
-        frames = [sample.rows.frame for sample in setting.dataset.samples.values()]
+    def watched(fitted, draft, context):
+        frames = [sample.rows.frame for sample in context.dataset.samples.values()]
         kept["points"] = pd.concat(pd.Series(-fitted.predict(frame), frame.index) for frame in frames).sort_index()
-        real(fitted, draft, setting)
+        real(fitted, draft, context)
 
     monkeypatch.setattr(FittedScorecard, "describe", watched)
     return lambda: kept["points"].to_numpy()
@@ -38,7 +38,7 @@ def card(frame, data=None, split=BY_COLUMN, binning=None, evaluations=None, **op
 
 
 def in_sqlite(results, table):
-    """A frame keeps its types. A CSV file is all text, as SQLite's own import leaves it."""
+    """Run the card's SQL. A frame keeps its types, and a CSV file is all text, as SQLite's import leaves it."""
     database = sqlite3.connect(":memory:")
     table = table if isinstance(table, pd.DataFrame) else pd.read_csv(table, dtype=str, keep_default_na=False)
     table.to_sql("cases", database, index=False)
@@ -131,9 +131,9 @@ def test_points_are_a_linear_function_of_the_log_odds_of_a_logistic_regression(s
     bins = {"b": {"column": "x", "edges": [-1, 0, 1]}}
     results = card(frame, split={"kind": "none"}, binning=bins, decimals=6, base_points=500, base_odds=20, pdo=40)
     design = np.ones((1000, 3))
-    for place, group in enumerate([pd.cut(frame.x, [-9, -1, 0, 1, 9]).cat.codes, frame.kind], start=1):
+    for index, group in enumerate([pd.cut(frame.x, [-9, -1, 0, 1, 9]).cat.codes, frame.kind], start=1):
         shares = pd.crosstab(group, frame.y, normalize="columns")
-        design[:, place] = group.map(np.log(shares[0] / shares[1]))
+        design[:, index] = group.map(np.log(shares[0] / shares[1]))
     fit = Logit(frame.y.to_numpy(), design).fit(disp=False)
     assert list(rows(results, "models.card.coefficients").estimate) == approx(list(fit.params), rel=1e-6)
     assert list(rows(results, "models.card.coefficients").std_error) == approx(list(fit.bse), rel=1e-5)

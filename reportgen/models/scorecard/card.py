@@ -1,4 +1,4 @@
-"""The fitted card. Its rounded points are the model: probabilities follow from their total."""
+"""Fits a points card. Its rounded points are the model: probabilities follow from their total."""
 
 import math
 from collections.abc import Mapping
@@ -16,11 +16,13 @@ from reportgen.models.common.linear.binomial import BinomialFit, fit_binomial
 from reportgen.models.common.linear.design import check_size
 from reportgen.stats.estimates import Floats, Ints, divide
 
-NUDGES = np.array(sorted(range(-499, 500), key=abs)) / 1000  # the smallest first
+ROUNDING_SHIFTS = np.array(sorted(range(-499, 500), key=abs)) / 1000  # the smallest first
 HARMLESS_BIAS = 0.25  # of a total, in units of its last digit
 
 
 class PointsScale(NamedTuple):
+    """Turns odds into points: points = offset + factor × ln(odds against the event)."""
+
     base_points: float
     base_odds: float
     pdo: float
@@ -35,12 +37,15 @@ class PointsScale(NamedTuple):
         return self.base_points - self.factor * math.log(self.base_odds)
 
 
-def bin_places(frame: pd.DataFrame, name: str) -> Ints:
+def bin_codes(frame: pd.DataFrame, name: str) -> Ints:
+    """Return the index of each row's bin for this feature."""
     return np.asarray(frame[name].cat.codes)
 
 
 @dataclass(frozen=True)
 class Card:
+    """A logistic regression on weights of evidence (WoE), with the points that it gives each bin."""
+
     bins: dict[str, Bins]  # of the features on the card
     fit: BinomialFit  # of the event, on those features' WoE
     scaling: PointsScale
@@ -50,8 +55,9 @@ class Card:
 
     @classmethod
     def learn(cls, bins: Mapping[str, Bins], rows: Rows, scaling: PointsScale, shift: float, dropping: bool) -> "Card":
+        """Fit a card to binned rows. With `dropping`, features of the wrong sign are removed, the worst first."""
         # A card needs one feature to carry its points, even if none tells cases apart.
-        names = [name for name, each in bins.items() if np.ptp(each.woe[each.filled]) > 1e-9] or [next(iter(bins))]
+        names = [name for name in bins if np.ptp(bins[name].woe[bins[name].filled]) > 1e-9] or [next(iter(bins))]
         dropped: list[str] = []
         while True:
             fit = _regress({name: bins[name] for name in names}, rows)
@@ -71,7 +77,7 @@ class Card:
 
     @property
     def wrong_signs(self) -> list[str]:
-        """A higher WoE is safer, so it should lower the log-odds of the event. Separation leaves a sign arbitrary."""
+        """The features whose higher WoE raises the risk, though it is safer. Separated ones have no known sign."""
         return [name for name, slope in self.slopes.items() if slope > 0 and name not in self.separated]
 
     @cached_property
@@ -80,43 +86,44 @@ class Card:
 
     @cached_property
     def exact_points(self) -> dict[str, Floats]:
-        """Of each bin. The features share the intercept equally."""
+        """The points of each bin before rounding. The features share the intercept equally."""
         factor = self.scaling.factor
         neutral = (self.scaling.offset - factor * (self.fit.coefficients[0] + self.shift)) / len(self.bins)
         return {name: neutral - factor * slope * self.bins[name].woe for name, slope in self.slopes.items()}
 
     @cached_property
     def _units(self) -> dict[str, Floats]:
-        """Whole numbers add up exactly, so that cases with equal totals tie.
+        """The rounded points in units of their last digit, which add up exactly, so that equal totals tie.
 
         Weak features all have about the same points, so their rounding errors would add up and bias every total. The
         fraction at which points round up therefore moves from a half, as little as will undo that.
         """
-        exact = {name: each * 10**self.scaling.decimals for name, each in self.exact_points.items()}
-        bias = np.zeros(len(NUDGES))
+        exact = {name: points * 10**self.scaling.decimals for name, points in self.exact_points.items()}
+        bias = np.zeros(len(ROUNDING_SHIFTS))
         for name, units in exact.items():
             mass = self.bins[name].mass
             # How much a bin's points move the expected number of events.
-            sway = np.nan_to_num(divide(mass.prod(axis=0), mass.sum(axis=0)))
-            bias += (np.round(units + NUDGES[:, None]) - units) @ sway / (sway.sum() or 1)
-        nudge = NUDGES[np.abs(bias).round(9).clip(min=HARMLESS_BIAS).argmin()]
-        return {name: np.round(units + nudge) + 0.0 for name, units in exact.items()}
+            influence = np.nan_to_num(divide(mass.prod(axis=0), mass.sum(axis=0)))
+            bias += (np.round(units + ROUNDING_SHIFTS[:, None]) - units) @ influence / (influence.sum() or 1)
+        rounding_shift = ROUNDING_SHIFTS[np.abs(bias).round(9).clip(min=HARMLESS_BIAS).argmin()]
+        return {name: np.round(units + rounding_shift) + 0.0 for name, units in exact.items()}
 
     @cached_property
     def points(self) -> dict[str, Floats]:
+        """The rounded points of each bin, by feature."""
         return {name: units / 10**self.scaling.decimals for name, units in self._units.items()}
 
     def total(self, frame: pd.DataFrame) -> Floats:
-        """Of each row of a binned frame."""
+        """Return the total points of each row of a binned frame."""
         total = np.zeros(len(frame))
         for name, units in self._units.items():
-            total += units[bin_places(frame, name)]
+            total += units[bin_codes(frame, name)]
         return total / float(10**self.scaling.decimals)
 
 
 def _regress(bins: Mapping[str, Bins], rows: Rows) -> BinomialFit:
     check_size(len(rows.count), 1 + len(bins))
     design = np.ones((len(rows.count), 1 + len(bins)), order="F")
-    for place, (name, each) in enumerate(bins.items(), start=1):
-        design[:, place] = each.woe[bin_places(rows.frame, name)]
+    for index, (name, feature_bins) in enumerate(bins.items(), start=1):
+        design[:, index] = feature_bins.woe[bin_codes(rows.frame, name)]
     return fit_binomial(design, rows, "logit")

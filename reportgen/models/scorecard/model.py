@@ -1,4 +1,4 @@
-"""The scorecard's options."""
+"""The options of a scorecard, and its fit."""
 
 import math
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from reportgen.models.scorecard.section import MEASURES, describe_card
 from reportgen.models.scorecard.sql import card_sql
 from reportgen.options import Positive
 from reportgen.stats.estimates import Floats
-from reportgen.wording import plain
+from reportgen.wording import plain, say
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 TUNABLE = [*BinLimits.model_fields, "wrong_signs", "balance"]
@@ -98,27 +98,31 @@ class Scorecard(BinnedModel):
 
 @dataclass(frozen=True)
 class FittedScorecard:
+    """Predicts from a card. Its risk is the total of the points, negated, since more points are safer."""
+
     options: Scorecard
     card: Card
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return 0.0 - self.card.total(frame)
 
-    def describe(self, draft: Draft, setting: FitContext) -> None:
-        options, reference, group = self.options, setting.dataset.reference.rows, "all training cases"
+    def describe(self, draft: Draft, context: FitContext) -> None:
+        options, reference, group = self.options, context.dataset.reference.rows, say("all training {cases}")
         if options.reasons_from == "cutoff" and options.cutoff is not None:
             excess = self.card.total(reference.frame) - options.cutoff
             if len(near := np.flatnonzero((excess >= 0) & (excess <= options.pdo / 2))):
-                reference, group = reference.take(near), "training cases at or just above the cut-off"
+                reference, group = reference.take(near), say("training {cases} at or just above the cut-off")
             else:
-                draft.note("No training case is just above the cut-off, so reasons are measured from the average.")
+                draft.note(
+                    say("No training {case} is just above the cut-off, so reasons are measured from the average.")
+                )
         reasons = Reasons.learn(self.card, reference, options.reason_codes, options.reasons)
-        describe_card(draft, setting, reasons, options.cutoff, group)
-        if options.recalibrate or (options.balance and not options.correct_probabilities):
-            draft.lead += " Those odds are the card's own, " + (
-                "before recalibration." if options.recalibrate else "among the balanced rows."
-            )
-        sql, unwritten = card_sql(reasons, setting.dataset, options.sql_table)
+        describe_card(draft, context, reasons, options.cutoff, group)
+        if options.recalibrate:
+            draft.lead += " Those odds are the card's own, before recalibration."
+        elif options.balance and not options.correct_probabilities:
+            draft.lead += " Those odds are the card's own, among the balanced rows."
+        sql, unwritten = card_sql(reasons, context.dataset, options.sql_table)
         draft.lead += f" The card is in tables/{draft.id}.card.csv and {draft.attach('sql', sql)}."
         for name in unwritten:
             draft.note(f"The SQL does not work out the derived column {name}; the table that it reads must hold it.")

@@ -1,4 +1,4 @@
-"""The scorecard's section."""
+"""Writes a scorecard's section."""
 
 from collections.abc import Iterator
 
@@ -21,62 +21,71 @@ from reportgen.stats.edges import even_edges
 from reportgen.stats.estimates import divide
 from reportgen.stats.quantiles import unsorted_quantile
 from reportgen.stats.tally import by_class
-from reportgen.wording import counted, join_words, number, number_range, plain, upper_first
+from reportgen.wording import counted, join_words, number, number_range, plain, say, upper_first
 
-MEASURES = bin_tables.MEASURES | {"wrong_signs": Measure(label="Coefficients of the wrong sign", format="count")}
+MEASURES = bin_tables.MEASURES | {
+    "wrong_signs": Measure(label="Coefficients of the wrong sign", format="count", better="lower", range=(0, None))
+}
 SCORE_BANDS = 30
 LOWEST_SHARE = 0.2
 TIED_SHARE = 0.02  # that ties may add to it before it is no longer a fifth
 METHOD = (
-    "An unpenalised logistic regression of the event on each feature's WoE. Safer bins have a higher WoE, so every "
+    "An unpenalised logistic regression of the {event} on each feature's WoE. Safer bins have a higher WoE, so every "
     "coefficient should be negative; its test takes the bins as given, and so flatters it. The total is offset + "
-    "factor × ln(odds against the event), where the factor is the points that double the odds over ln 2, and features "
-    "share the intercept equally. Each bin's points are rounded, up or down so that the errors about cancel, and "
-    "every figure in this pack comes from the rounded points. "
-    "A case's reasons are the features on which it falls furthest below the reference group's average points."
+    "factor × ln(odds against the {event}), where the factor is the points that double the odds over ln 2, and "
+    "features share the intercept equally. Each bin's points are rounded, up or down so that the errors about "
+    "cancel, and every figure in this pack comes from the rounded points. "
+    "{A_case}'s reasons are the features on which it falls furthest below the reference group's average points."
 )
 
 
-def describe_card(draft: Draft, setting: FitContext, reasons: Reasons, cutoff: float | None, group: str) -> None:
-    card, dataset = reasons.card, setting.dataset
+def describe_card(draft: Draft, context: FitContext, reasons: Reasons, cutoff: float | None, group: str) -> None:
+    """Write the card's lead, tables and charts. `group` names the cases that the reasons are measured from."""
+    card, dataset = reasons.card, context.dataset
     tables = BinTables(card.bins, dataset)
-    draft.methods["Scorecards"] = METHOD
-    held = {name: points[tables.used(name)] for name, points in card.points.items()}
-    widest, scaling = max(held, key=lambda name: np.ptp(held[name])), card.scaling
-    ends = [sum(end(points) for points in held.values()) for end in (np.min, np.max)]
-    draft.lead = (
-        f"A scorecard of {counted(len(held), 'feature')}, whose totals can run from {number_range(ends, 'points')}. "
-        f"{plain(scaling.base_points)} points mean odds of {plain(scaling.base_odds)} to 1 against the event, and "
-        f"{plain(scaling.pdo)} more double them. The total depends most on {tables.label(widest)}, whose bins "
-        f"differ by up to {number(float(np.ptp(held[widest])), 'points')} points."
+    draft.methods["Scorecards"] = say(METHOD)
+    used_points = {name: points[tables.used(name)] for name, points in card.points.items()}
+    widest, scaling = max(used_points, key=lambda name: np.ptp(used_points[name])), card.scaling
+    ends = [sum(end(points) for points in used_points.values()) for end in (np.min, np.max)]
+    draft.lead = say(
+        "A scorecard of {features}, whose totals can run from {totals}. {base_points} points mean odds of {base_odds} "
+        "to 1 against the {event}, and {pdo} more double them. The total depends most on {widest}, whose bins differ "
+        "by up to {difference} points.",
+        features=counted(len(used_points), "feature"),
+        totals=number_range(ends, "points"),
+        base_points=plain(scaling.base_points),
+        base_odds=plain(scaling.base_odds),
+        pdo=plain(scaling.pdo),
+        widest=tables.label(widest),
+        difference=number(float(np.ptp(used_points[widest])), "points"),
     )
-    _show_features(draft, setting, card, tables)
-    _show_points(draft, setting, card, tables)
+    _show_features(draft, context, card, tables)
+    _show_points(draft, context, card, tables)
     if any(bins.binner.table is None for bins in card.bins.values()):  # a [binning] table has its own chart
         draft.show(tables.chart(draft))
-    _show_distribution(draft, setting, card, tables.test or tables.training, cutoff)
+    _show_distribution(draft, context, card, tables.test or tables.training, cutoff)
     _show_reasons(draft, reasons, tables, cutoff, group)
-    draft.table("card", f"Rules of {setting.title}", _rules(reasons))
+    draft.table("card", f"Rules of {context.title}", _rules(reasons))
     tables.remark(draft)
 
 
-def _show_features(draft: Draft, setting: FitContext, card: Card, tables: BinTables) -> None:
-    terms, labels, sample = [INTERCEPT, *map(Term, card.bins)], setting.dataset.labels, tables.training.name
+def _show_features(draft: Draft, context: FitContext, card: Card, tables: BinTables) -> None:
+    terms, labels, sample = [INTERCEPT, *map(Term, card.bins)], context.dataset.labels, tables.training.name
     rows = coefficient_rows(terms, card.fit, labels)
     for row, (name, bins) in zip(rows[1:], card.bins.items(), strict=True):
         sign = "Unknown" if name in card.separated else "Wrong" if name in card.wrong_signs else "Right"
         row |= tables.summary(name) | {"sign": sign}
-        draft.metric("iv", bins.iv.sum(), model=setting.name, at={"feature": name}, sample=sample)
+        draft.metric("iv", bins.iv.sum(), model=context.name, at={"feature": name}, sample=sample)
     wrong = len(card.wrong_signs) or (np.nan if card.separated else 0)
     draft.metric(
-        "wrong_signs", wrong, reason="some coefficients have no finite estimate", model=setting.name, sample=sample
+        "wrong_signs", wrong, reason="some coefficients have no finite estimate", model=context.name, sample=sample
     )
     draft.show(
         TableView(
-            caption=f"Features of {setting.title}",
-            basis=setting.basis,
+            caption=f"Features of {context.title}",
+            basis=context.basis,
             table=draft.table(
-                "coefficients", f"Coefficients of {setting.title}", [dict.fromkeys(rows[1]) | rows[0], *rows[1:]]
+                "coefficients", f"Coefficients of {context.title}", [dict.fromkeys(rows[1]) | rows[0], *rows[1:]]
             ),
             where={"sign": ["Right", "Wrong", "Unknown"]},
             index=[column("label", "Feature")],
@@ -91,7 +100,7 @@ def _show_features(draft: Draft, setting: FitContext, card: Card, tables: BinTab
     )
     if card.wrong_signs:
         draft.note(
-            f"{setting.title}: safer bins earn fewer points for "
+            f"{context.title}: safer bins earn fewer points for "
             f"{join_words([*map(tables.label, card.wrong_signs)], 4)}, "
             'where the coefficient has the wrong sign. Look for overlapping features, or set wrong_signs = "drop".',
             "warning",
@@ -102,34 +111,37 @@ def _show_features(draft: Draft, setting: FitContext, card: Card, tables: BinTab
         )
     if card.uninformative:
         names = join_words([*map(labels, card.uninformative)])
-        draft.note(f"Left off the card, since their bins tell no cases apart or repeat another feature's: {names}.")
-    note_estimates(draft, setting, terms, card.fit)
+        template = "Left off the card, since their bins tell no {cases} apart or repeat another feature's: {names}."
+        draft.note(say(template, names=names))
+    note_estimates(draft, context, terms, card.fit)
 
 
-def _show_points(draft: Draft, setting: FitContext, card: Card, tables: BinTables) -> None:
+def _show_points(draft: Draft, context: FitContext, card: Card, tables: BinTables) -> None:
     rows = [
         row
         for name in card.bins
         for row in tables.used_rows(name, points=card.points[name], exact_points=card.exact_points[name])
     ]
-    neutral = {name: points[~card.bins[name].filled] for name, points in card.points.items()}
-    unlisted = [each[0] for each in neutral.values() if len(each)]
+    footnote = say("{A_case}'s total is the sum of one bin's points for each feature.")
+    # Every empty bin earns the same neutral points.
+    if neutral := [value for name, points in card.points.items() for value in points[~card.bins[name].filled]]:
+        footnote += f" Where no bin fits a value, it earns {number(neutral[0], 'points')}."
     draft.show(
         TableView(
-            caption=f"Points of {setting.title}",
+            caption=f"Points of {context.title}",
             basis=tables.training.basis,
-            table=draft.table("points", f"Points of {setting.title}", rows),
+            table=draft.table("points", f"Points of {context.title}", rows),
             index=[column("heading", "Feature"), *bin_tables.NUMBERED],
             columns=[*tables.columns, column("points", "Points", "points")],
             most_rows=150,
-            footnote="A case's total is the sum of one bin's points for each feature."
-            + "".join(f" Where no bin fits a value, it earns {number(each, 'points')}." for each in unlisted[:1]),
+            footnote=footnote,
         )
     )
 
 
-def _show_distribution(draft: Draft, setting: FitContext, card: Card, shown: Sample, cutoff: float | None) -> None:
-    samples = setting.dataset.samples.values()
+def _show_distribution(draft: Draft, context: FitContext, card: Card, shown: Sample, cutoff: float | None) -> None:
+    """Tabulate every sample's totals in bands, and chart them by sample and by the `shown` sample's outcomes."""
+    samples = context.dataset.samples.values()
     totals = {sample.name: card.total(sample.rows.frame) for sample in samples}
     low, high = min(each.min() for each in totals.values()), max(each.max() for each in totals.values())
     step = 10.0**-card.scaling.decimals
@@ -155,27 +167,28 @@ def _show_distribution(draft: Draft, setting: FitContext, card: Card, shown: Sam
             non_event_share=shares[0],
             event_share=shares[1],
         )
-    table = draft.table("distribution", f"Distribution of the points of {setting.title}", rows)
+    table = draft.table("distribution", f"Distribution of the points of {context.title}", rows)
     points, share = Axis(label="Total points", format="points"), Axis(label="Share of each group", low=0)
     guides = [] if cutoff is None else [Guide(label="Cut-off", x=cutoff)]
     line = Layer(mark="line", table=table, where={"sample": shown.name}, x="middle", y="share")
     outcomes = [
-        line.but(y="non_event_share", label="Non-events", colour=1),
-        line.but(y="event_share", label="Events", colour=2),
+        line.but(y="non_event_share", label=say("{Non_events}"), colour=1),
+        line.but(y="event_share", label=say("{Events}"), colour=2),
     ]
-    each = [
-        line.but(where={"sample": sample.name}, label=upper_first(sample.short), colour=place + 2 * (place > 0))
-        for place, sample in enumerate(samples)
+    # Colours 1 and 2 stand for the outcomes.
+    by_sample = [
+        line.but(where={"sample": sample.name}, label=upper_first(sample.short), colour=index + 2 if index else 0)
+        for index, sample in enumerate(samples)
     ]
-    panels = [
-        Panel(title=f"By outcome, {shown.short}", x=points, y=share, layers=outcomes, guides=guides),
-        Panel(title="By sample", x=points, y=share, layers=each, guides=guides),
-    ]
-    caption = f"Distribution of the points of {setting.title}, in bands of {number(width, 'points')}"
-    draft.show(Chart(caption=caption, basis=shown.basis, panels=panels[: 1 + (len(samples) > 1)]))
+    panels = [Panel(title=f"By outcome, {shown.short}", x=points, y=share, layers=outcomes, guides=guides)]
+    if len(samples) > 1:
+        panels.append(Panel(title="By sample", x=points, y=share, layers=by_sample, guides=guides))
+    caption = f"Distribution of the points of {context.title}, in bands of {number(width, 'points')}"
+    draft.show(Chart(caption=caption, basis=shown.basis, panels=panels))
 
 
 def _show_reasons(draft: Draft, reasons: Reasons, tables: BinTables, cutoff: float | None, group: str) -> None:
+    """Show how often each reason is given to the cases below the cut-off, or else to the lowest fifth."""
     sample = tables.test or tables.training
     rows, totals = sample.rows, reasons.card.total(sample.rows.frame)
     if cutoff is not None and (totals < cutoff).any():
@@ -186,7 +199,7 @@ def _show_reasons(draft: Draft, reasons: Reasons, tables: BinTables, cutoff: flo
         if np.average(low, weights=rows.mass) > LOWEST_SHARE + TIED_SHARE:
             who = f"that score {number(float(totals[low].max()), 'points')} or less"
     shares = reasons.shares(rows.take(np.flatnonzero(low)))
-    found = [
+    reason_rows = [
         {"code": reasons.codes[name], "feature": name, "label": tables.label(name)}
         | {"reference_points": reasons.averages[name], "first_share": first, "given_share": among}
         for name, (first, among) in sorted(shares.items(), key=lambda item: [-round(each, 12) for each in item[1]])
@@ -195,7 +208,7 @@ def _show_reasons(draft: Draft, reasons: Reasons, tables: BinTables, cutoff: flo
         TableView(
             caption=f"Reason codes of the {counted(rows.cases_where(low), 'case')} {who}",
             basis=sample.basis,
-            table=draft.table("reasons", "Reason codes", found),
+            table=draft.table("reasons", "Reason codes", reason_rows),
             index=[column("code", "Code"), column("label", "Feature")],
             columns=[
                 column("reference_points", "Reference points", "tenths"),
@@ -209,24 +222,25 @@ def _show_reasons(draft: Draft, reasons: Reasons, tables: BinTables, cutoff: flo
 
 
 def _rules(reasons: Reasons) -> Iterator[Row]:
-    """The card for a machine: for each feature, the first rule that matches gives the points."""
+    """Yield the card as rules for a program: for each feature, the first rule that matches gives the points."""
     for name, bins in reasons.card.bins.items():
-        for place, rule in _matches(bins):
+        for index, rule in _matches(bins):
             yield (
-                {"feature": name, "column": bins.column, "bin": bins.names[place]}
+                {"feature": name, "column": bins.column, "bin": bins.names[index]}
                 | dict.fromkeys(["rule", "value", "lower", "upper", "closed"])
                 | rule
-                | {"woe": bins.woe[place], "points": reasons.card.points[name][place]}
-                | {"reason_code": reasons.codes[name], "shortfall": reasons.shortfalls[name][place]}
+                | {"woe": bins.woe[index], "points": reasons.card.points[name][index]}
+                | {"reason_code": reasons.codes[name], "shortfall": reasons.shortfalls[name][index]}
             )
 
 
 def _matches(bins: Bins) -> Iterator[tuple[int, Row]]:
+    """Yield a feature's rules in the order to try them, each with the index of the bin that it leads to."""
     yield len(bins.names) - 1, {"rule": "missing"}
     if bins.edges is None:
-        yield from ((place, {"rule": "equals", "value": level}) for level, place in bins.listed.items())
+        yield from ((index, {"rule": "equals", "value": level}) for level, index in bins.listed.items())
         yield bins.fallback, {"rule": "otherwise"}
         return
-    yield from ((place, {"rule": "equals", "value": code}) for code, place in bins.codes.items())
-    for place, (lower, upper) in enumerate(zip([None, *bins.edges], [*bins.edges, None], strict=True)):
-        yield place, {"rule": "between", "lower": lower, "upper": upper, "closed": bins.options.closed}
+    yield from ((index, {"rule": "equals", "value": code}) for code, index in bins.codes.items())
+    for index, (lower, upper) in enumerate(zip([None, *bins.edges], [*bins.edges, None], strict=True)):
+        yield index, {"rule": "between", "lower": lower, "upper": upper, "closed": bins.options.closed}

@@ -1,4 +1,4 @@
-"""The card as one SQL query."""
+"""Writes a card as one SQL query."""
 
 from collections.abc import Iterable, Iterator
 
@@ -17,7 +17,7 @@ TAG_WIDTH = 4
 
 
 def card_sql(reasons: Reasons, dataset: Dataset, table: str) -> tuple[str, list[str]]:
-    """The query, and the derived columns that it leaves to the table."""
+    """Return the query, and the derived columns that it cannot work out, which the table must hold."""
     card = reasons.card
     points = {name: sql_name(f"points_{name}") for name in card.bins}
     derived, cases = {}, []
@@ -54,51 +54,51 @@ def card_sql(reasons: Reasons, dataset: Dataset, table: str) -> tuple[str, list[
 
 
 def _rules(bins: Bins, points: list[str], dataset: Dataset, operands: list[SqlCell]) -> Iterator[str]:
-    """`operands` are the numbers that the column is derived from."""
+    """Yield the branches of the CASE that gives a feature's points. A derived column comes from the `operands`."""
     values = dataset.reference.rows.frame[bins.slot]
     cell = SqlCell(bins.column, dataset.options, values.dtype.kind == "f", is_flag(values))
-    yield from (f"WHEN NOT ({each.missing}) AND {each.unreadable} THEN NULL" for each in operands)
+    yield from (f"WHEN NOT ({operand.missing}) AND {operand.unreadable} THEN NULL" for operand in operands)
     yield f"WHEN {cell.missing} THEN {points[-1]}"
     if bins.edges is None:
-        for place, texts in sorted(_spellings(bins, values).items()):
-            yield f"WHEN {cell.among(texts)} THEN {points[place]}"
+        for index, texts in sorted(_spellings(bins, values).items()):
+            yield f"WHEN {cell.among(texts)} THEN {points[index]}"
         yield f"ELSE {points[bins.fallback]}"
         return
     yield f"WHEN {cell.unreadable} THEN NULL"
-    for code, place in bins.codes.items():
-        yield f"WHEN {cell.value} = {sql_number(code)} THEN {points[place]}"
+    for code, index in bins.codes.items():
+        yield f"WHEN {cell.value} = {sql_number(code)} THEN {points[index]}"
     for edge, earned in zip(bins.edges, points, strict=False):
         yield f"WHEN {cell.value} {'<=' if bins.options.closed == 'right' else '<'} {sql_number(edge)} THEN {earned}"
     yield f"ELSE {points[len(bins.edges)]}"
 
 
 def _spellings(bins: Bins, values: pd.Series) -> dict[int, list[str]]:
-    """Of the levels that each bin lists."""
+    """Return every way in which a database may spell the levels that each bin lists, by the bin's index."""
     texts = [*bins.listed, *bins.binner.spellings]
     levels = values.cat.categories.tolist() if isinstance(values.dtype, pd.CategoricalDtype) else []
-    homes: dict[int, list[str]] = {}
+    by_bin: dict[int, list[str]] = {}
     keys = set(map(bins.binner.key, levels))
     for text in texts + levels:
         # One file may write the level 01 as 1.
         level = text if bins.binner.key(text) in keys else as_in_data(text, levels, bins.binner.case_sensitive)
-        if (place := bins.homes.get(bins.binner.key(level), bins.homes.get(bins.binner.key(text)))) is not None:
-            homes.setdefault(place, []).extend(forms(text))
-    return homes
+        if (index := bins.homes.get(bins.binner.key(level), bins.homes.get(bins.binner.key(text)))) is not None:
+            by_bin.setdefault(index, []).extend(forms(text))
+    return by_bin
 
 
 def _tags(reasons: Reasons) -> dict[str, str]:
-    return {name: f"{place:0{TAG_WIDTH}}" for place, name in enumerate(reasons.codes, start=1)}
+    return {name: f"{index:0{TAG_WIDTH}}" for index, name in enumerate(reasons.codes, start=1)}
 
 
 def _reason_order(reasons: Reasons, points: dict[str, str]) -> str:
-    """A tag for each feature that falls short, worst first, as one text.
+    """Return SQL for one text that holds a tag for each feature that falls short, worst first.
 
     Finding each reason from those before it would grow exponentially in a database that inlines the steps.
     """
     tags = _tags(reasons)
     terms = [
         f"CASE WHEN {points[name]} = {sql_number(earned)} THEN '{tags[name]}' ELSE '' END"
-        for name, earned in reasons.ladder
+        for name, earned in reasons.ranked_shortfalls
     ]
     return _chained(terms, "\n      || ") or "''"
 
@@ -110,7 +110,7 @@ def _reason_columns(reasons: Reasons) -> Iterator[str]:
 
 
 def _chained(terms: list[str], operator: str) -> str:
-    """Long chains are bracketed, since databases limit an expression's depth."""
+    """Join the terms, bracketing long chains, since databases limit an expression's depth."""
     if len(terms) <= LONGEST_CHAIN:
         return operator.join(terms)
     starts = range(0, len(terms), LONGEST_CHAIN)

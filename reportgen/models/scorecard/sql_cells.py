@@ -1,4 +1,4 @@
-"""SQL that reads a cell as the data's reader does."""
+"""Writes SQL that reads a cell as the data's reader does."""
 
 import re
 from collections.abc import Iterable
@@ -28,7 +28,7 @@ def double(expression: str) -> str:
 
 
 def forms(text: str) -> list[str]:
-    """A database may hold the code 1 as 1.0, or as true."""
+    """Return the ways in which a database may hold this text: the code 1 may be 1.0, or true."""
     whole = label_key(text)
     if not re.fullmatch(r"-?\d+", whole):
         return [text]
@@ -37,7 +37,7 @@ def forms(text: str) -> list[str]:
 
 @dataclass(frozen=True)
 class SqlCell:
-    """It may be stored as a number or as text, and if missing as NULL or as it was spelled in the file."""
+    """SQL expressions for one column, which may be stored as numbers or text, with gaps as NULL or as in the file."""
 
     column: str
     options: DataOptions
@@ -54,6 +54,7 @@ class SqlCell:
 
     @property
     def value(self) -> str:
+        """The cell as a number."""
         if not self.flag:
             return double(self._stored)
         # By way of text, since PostgreSQL refuses to cast a boolean to a float.
@@ -61,21 +62,25 @@ class SqlCell:
 
     @property
     def missing(self) -> str:
+        """The condition that the cell is missing."""
         tokens = [spelling(token).strip() for token in self.options.missing]
-        codes: list[float] = pd.to_numeric(tokens * self.numeric, errors="coerce").tolist()
+        codes: list[float] = pd.to_numeric(tokens, errors="coerce").tolist() if self.numeric else []
         words = [form for token in tokens for form in forms(token) if form not in TRUTH or form == token]
-        tests = [f"{self._stored} IS NULL", self._in_any_case(["", *words, *MISSING_NUMBERS * self.numeric])]
+        if self.numeric:
+            words.extend(MISSING_NUMBERS)
+        tests = [f"{self._stored} IS NULL", self._in_any_case(["", *words])]
         if listed := ", ".join(sql_number(code) for code in codes if np.isfinite(code)):
             tests.append(f"{self.value} IN ({listed})")
         return " OR ".join(tests)
 
     @property
     def unreadable(self) -> str:
-        """SQLite would cast 1,000 to 1 without a word."""
+        """The condition that the cell is not a plain number. SQLite would silently cast 1,000 to 1."""
         test = f"LTRIM({self._text}, '0123456789.+-eE') <> ''"
         return f"{test} AND NOT {self._in_any_case(TRUTH)}" if self.flag else test
 
     def among(self, texts: Iterable[str]) -> str:
+        """Return the condition that the cell is one of these texts."""
         if self.options.case_sensitive:
             return f"{self._text} IN ({', '.join(map(sql_text, sorted(set(texts))))})"
         return self._in_any_case(texts)

@@ -1,4 +1,4 @@
-"""Derived columns in SQL, where NULL spreads through arithmetic and logic as a missing value does."""
+"""Translates derived columns into SQL, where NULL spreads through arithmetic and logic as a missing value does."""
 
 import ast
 from collections.abc import Iterable
@@ -41,18 +41,21 @@ class Unwritable(Exception):
 
 
 def _filled(template: str, *parts: str) -> str:
-    """Operands are repeated, so nesting could make the text grow without bound."""
+    """Fill the template, or raise Unwritable if it grows too long, as nesting can since operands are repeated."""
     if len(text := template.format(*parts)) > LONGEST:
         raise Unwritable
     return text
 
 
 class Translator:
+    """Translates formulas into SQL, and records which of the table's columns they read as numbers."""
+
     def __init__(self, options: DataOptions, sources: Iterable[DerivedInput]) -> None:
         self.options, self.sources = options, {source.written: source for source in sources}
         self.numbers: list[SqlCell] = []  # the table's cells that have been read as numbers
 
     def column(self, name: str) -> str | None:
+        """Return SQL for this derived column, or None if its formula has no portable form."""
         try:
             return self._number(parse(self.options.derived[name]).tree)
         except Unwritable:
@@ -85,7 +88,8 @@ class Translator:
         if source.name in self.options.derived:
             return self._number(parse(self.options.derived[source.name]).tree)
         cell = SqlCell(source.name, self.options, numeric=True, flag=source.kind == "flag")
-        self.numbers += [cell] * (cell not in self.numbers)
+        if cell not in self.numbers:
+            self.numbers.append(cell)
         return f"CASE WHEN {cell.missing} THEN NULL ELSE {cell.value} END"
 
     def _choice(self, test: ast.expr, yes: str, no: str) -> str:
