@@ -111,7 +111,7 @@ class Pipeline:
     def _fit_once(self, rows: Rows, seed: int) -> "Fitted":
         """Bin, pick features, balance and fit, without tuning or calibration."""
         self.check(rows)
-        features, bins, selection = select_features(self.model, self.features, self.binners, rows, seed)
+        features, bins, selection = select_features(self.model, self.features, self.binners, rows)
         rows, correction = _learning_rows(self.model, rows, bins, seed)
         predictor = self.model.fit(rows, Features(features, bins), seed)
         return Fitted(self.model, features, bins, predictor, correction, selection, pipeline=self, rows=rows)

@@ -34,7 +34,7 @@ def with_bins(frame: pd.DataFrame, bins: Mapping[str, Bins]) -> pd.DataFrame:
     return pd.DataFrame(dict(frame.items()) | binned, copy=False)
 
 
-def merits(features: Sequence[Univariate], by: Merit, seed: int) -> Floats:
+def merits(features: Sequence[Univariate], by: Merit, seed: int = 0) -> Floats:
     """Return each feature's value of the ranking measure, where higher is stronger."""
     if by == "tree_importance":
         return tree_importance(features[0].rows, [feature.name for feature in features], TREE_DEPTH)
@@ -68,7 +68,7 @@ class FeatureSelection:
 
 
 def select_features(
-    model: Model, features: list[str], binners: Mapping[str, Binner], rows: Rows, seed: int
+    model: Model, features: list[str], binners: Mapping[str, Binner], rows: Rows
 ) -> tuple[list[str], dict[str, Bins], FeatureSelection | None]:
     """Return the features that the model keeps, in their own order, their bins, and the ranking that picked them."""
     bins = {name: learn_bins(model.adapt_binner(binners[name]), rows) for name in features if name in binners}
@@ -76,7 +76,7 @@ def select_features(
     if top is None or not features:
         return features, bins, None
     binned = rows.with_frame(with_bins(rows.frame, bins))
-    merit = merits([Univariate(name, binned, bins.get(name)) for name in features], top.by, seed)
+    merit = merits([Univariate(name, binned, bins.get(name)) for name in features], top.by)
     order = best_first(merit)
     kept = [features[index] for index in sorted(order[: top.top])]
     selection = FeatureSelection(top, [features[index] for index in order], merit[order])

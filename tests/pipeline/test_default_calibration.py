@@ -31,7 +31,7 @@ def as_rows(frame):
 
 
 def level_and_slope(frame, data=None, **model):
-    """The level allows for the difference between the samples' event rates."""
+    """Return the test sample's calibration. The level allows for the difference between the samples' event rates."""
     results = reportgen.build(spec(data, {"m": model}, split=BY_COLUMN, evaluations={}), frame)
     rates = frame.groupby("part").y.mean()
     level = value(results, "observed_expected", sample="test") * rates["train"] / rates["test"]
