@@ -4,8 +4,11 @@ import gc
 import pickle
 import sys
 
+from reportgen.workers import RARELY
+
 if __name__ == "__main__":
-    gc.disable()  # the process is short-lived, and searching for garbage slows its imports
+    gc.set_threshold(RARELY)  # searching for garbage would slow the imports
+    import reportgen.render.charts.figures  # noqa: F401  (it loads matplotlib before the request comes)
     from reportgen.render.charts.draw import draw
 
     # If the build is killed, the input ends, and so does this process.

@@ -1,153 +1,185 @@
-"""Draws each kind of mark in a plot's frame."""
+"""Draws each kind of mark, such as a line, bars or tiles, on a plot's Axes."""
 
-from typing import Any, NamedTuple
+from typing import Any, assert_never
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch, Polygon
+from matplotlib.path import Path
 
-from reportgen.render.charts.canvas import Pad
 from reportgen.render.charts.plots import Floats, Plot, Series
 from reportgen.render.charts.shades import WHITE, is_dark
+from reportgen.render.charts.text import font, text_width
 from reportgen.render.theme import INK, Pen
 
-DOT_SIZES = 6
-TILE_TEXT_SIZE = 7
+DOT_SIZES = 6  # the number of different sizes in a cloud
+POINT_SIZE, TILE_TEXT_SIZE = 3.2, 7  # points
+# The order of drawing. matplotlib puts the grid at 0.5.
+BANDS, AREAS, GUIDES, LINES, POINTS = 0.2, 1.0, 1.5, 2.0, 3.0
 
 
-def gap(values: Floats) -> float:
-    """Between the nearest two."""
+def smallest_gap(values: Floats) -> float:
+    """Return the distance between the nearest two distinct values, or 1 if there are not two."""
     steps = np.diff(np.unique(values[np.isfinite(values)]))
     return float(steps.min()) if len(steps) else 1.0
 
 
-class Span(NamedTuple):
-    """An axis: the values at its two ends, and its start and length in points."""
-
-    first: float
-    last: float
-    start: float
-    length: float
-
-    @property
-    def range(self) -> float:
-        return abs(self.last - self.first)
-
-    def places(self, values: Any) -> Floats:
-        shares = (np.asarray(values, dtype=float) - self.first) / (self.last - self.first)
-        return np.asarray(self.start + shares * self.length)
+def pen_line(x: Any, y: Any, pen: Pen, **properties: Any) -> Line2D:
+    """Return a line in a pen's colour, width and dashes. A NaN breaks it."""
+    dashes: Any = (0, pen.dashes) if pen.dashes else "solid"
+    return Line2D(x, y, color=pen.colour, linewidth=pen.width, linestyle=dashes, **properties)
 
 
 class Marks:
-    def __init__(self, pad: Pad, x: Span, y: Span, plot: Plot) -> None:
-        self.pad, self.x, self.y, self.sideways = pad, x, y, plot.panel.y.names
-        bars = [each.values[int(self.sideways)] for each in plot.series if each.mark in ("bars", "spans")]
-        self.bar_room = 0.76 * gap(np.concatenate([np.empty(0), *bars]))
-        self.most = max((each.amounts.max() for each in plot.series if each.mark == "cloud"), default=1) or 1
+    """Draws a plot's series on Axes whose limits are already set.
+
+    Bars and whiskers stand on the base axis and extend along the value axis. The value axis is y, unless y has names.
+    """
+
+    def __init__(self, axes: Axes, plot: Plot) -> None:
+        self.axes, self.typeface, self.horizontal = axes, plot.typeface, plot.panel.y.names
+        self.limits = np.sort([axes.get_xlim(), axes.get_ylim()])
+        self.ranges = np.ptp(self.limits, axis=1)
+        self.lengths = np.array(axes.bbox.size) * 72 / axes.figure.dpi  # in points
+        bases = [self._oriented(*series.values[:2])[0] for series in plot.series if series.mark in ("bars", "spans")]
+        self.bar_room = 0.76 * smallest_gap(np.concatenate([np.empty(0), *bases]))
+        clouds = [series.amounts.max() for series in plot.series if series.mark == "cloud"]
+        self.largest_amount = max(clouds, default=1) or 1
 
     def draw(self, series: Series) -> None:
         x, y = series.values[:2]
-        if series.mark in ("line", "dashes"):
-            self.line(x, y, series.pen)
-        elif series.mark == "steps":
-            self.line(x.repeat(2)[:-1], y.repeat(2)[1:], series.pen)
-        elif series.mark == "stairs":
-            self.line(x.repeat(2)[1:], y.repeat(2)[:-1], series.pen)
-        else:
-            getattr(self, f"_{series.mark}")(series)
+        match series.mark:
+            case "line" | "dashes":
+                self.line(x, y, series.pen)
+            case "steps":
+                self.line(x, y, series.pen, drawstyle="steps-pre")
+            case "stairs":
+                self.line(x, y, series.pen, drawstyle="steps-post")
+            case "points":
+                self._points(series)
+            case "bars":
+                self._bars(series)
+            case "spans":
+                self._spans(series)
+            case "band":
+                self._band(series)
+            case "cloud":
+                self._cloud(series)
+            case "swarm":
+                self._swarm(series)
+            case "tiles":
+                self._tiles(series)
+            case "above" | "below":
+                pass  # `histogram` draws them together, on one scale
+            case _:
+                assert_never(series.mark)
 
-    def line(self, x: Any, y: Any, pen: Pen) -> None:
-        self.pad.line(self.x.places(x), self.y.places(y), pen)
+    def line(self, x: Any, y: Any, pen: Pen, zorder: float = LINES, drawstyle: str = "default") -> None:
+        self.axes.add_artist(pen_line(x, y, pen, zorder=zorder, drawstyle=drawstyle))
 
-    def _turned(self, across: Any, along: Any) -> tuple[Any, Any]:
-        """Between (x, y) and (the axis that marks stand on, the axis that they measure), either way."""
-        return (along, across) if self.sideways else (across, along)
+    def histogram(self, halves: list[Series], baseline: float, height: float) -> None:
+        """Draw bars above and below a baseline, the tallest of which has the given height."""
+        tallest = max((np.nan_to_num(series.values[1]).max() for series in halves), default=0) or 1
+        for series in halves:
+            x, share = series.values[:2]
+            half_width = 0.4 * min(smallest_gap(x), self.ranges[0] / 8)
+            tips = baseline + share / tallest * (height if series.mark == "above" else -height)
+            self._rectangles((x - half_width, x + half_width), (baseline, tips), series)
 
-    def _seats(self, series: Series, room: float) -> tuple[Floats, Floats, float]:
-        across, along = self._turned(*series.values[:2])
-        seat, seats = series.seat
-        return across + room * ((seat + 0.5) / seats - 0.5), along, room / seats
+    def _oriented(self, first: Any, second: Any) -> tuple[Any, Any]:
+        """Convert (x, y) to (base, value), or the other way."""
+        return (second, first) if self.horizontal else (first, second)
 
-    def _boxes(self, sides: tuple[Any, Any], ends: tuple[Any, Any], colours: list[str] | str) -> None:
-        x, y = self._turned(sides, ends)
-        (left, right), (bottom, top) = map(self.x.places, x), map(self.y.places, y)
+    def _dodged(self, series: Series, room: float) -> tuple[Floats, Floats, float]:
+        """Return a series' bases, moved aside for its neighbours, its values, and its share of the room."""
+        bases, values = self._oriented(*series.values[:2])
+        index, count = series.dodge
+        return bases + room * ((index + 0.5) / count - 0.5), values, room / count
+
+    def _rectangles(self, sides: tuple[Any, Any], ends: tuple[Any, Any], series: Series) -> None:
+        """Draw a rectangle for each row. Those of one colour share a path, which is quick and keeps the file small."""
+        (left, right), (bottom, top) = self._oriented(sides, ends)
         corners = np.stack(np.broadcast_arrays(left, bottom, left, top, right, top, right, bottom), -1)
-        known = np.isfinite(corners).all(axis=1)
-        shades = np.broadcast_to(np.array(colours), len(corners))
-        for colour in dict.fromkeys(shades[known]):
-            self.pad.shapes(corners[known & (shades == colour)].reshape(-1, 4, 2), colour)
+        finite = np.isfinite(corners).all(axis=1)
+        colours = series.row_colours()
+        for colour in dict.fromkeys(colours[finite]):
+            path = Path.make_compound_path_from_polys(corners[finite & (colours == colour)].reshape(-1, 4, 2))
+            self.axes.add_artist(PathPatch(path, facecolor=colour, edgecolor="none", zorder=AREAS))
 
-    def _whiskers(self, series: Series, across: Floats, colour: str) -> None:
+    def _whiskers(self, series: Series, bases: Floats, colour: str, zorder: float) -> None:
         if len(series.values) > 2:
-            ends = np.column_stack([*series.values[2:], across * np.nan]).ravel()
-            self.line(*self._turned(np.repeat(across, 3), ends), Pen(colour, width=0.6))
+            ends = np.column_stack([*series.values[2:], np.full(len(bases), np.nan)]).ravel()
+            self.line(*self._oriented(np.repeat(bases, 3), ends), Pen(colour, width=0.6), zorder)
 
-    def _dots(self, x: Floats, y: Floats, colour: str, size: float) -> None:
-        self.pad.dots(self.x.places(x), self.y.places(y), colour, size)
+    def _dots(self, x: Floats, y: Floats, colour: str, size: float, zorder: float) -> None:
+        """Draw the dots that are within the limits. They are not clipped, so that those on an edge stay round."""
+        centres, slack = np.column_stack([x, y]), 1e-4 * self.ranges
+        inside = ((self.limits[:, 0] - slack <= centres) & (centres <= self.limits[:, 1] + slack)).all(axis=1)
+        style: dict[str, Any] = {"linestyle": "none", "marker": "o", "markersize": size, "markeredgewidth": 0}
+        self.axes.add_artist(Line2D(x[inside], y[inside], color=colour, zorder=zorder, clip_on=False, **style))
 
     def _points(self, series: Series) -> None:
-        across, along, _ = self._seats(series, 0.7)
-        self._whiskers(series, across, series.pen.colour)
-        x, y = self._turned(across, along)
-        colours = np.array(series.colours or [series.pen.colour] * len(x))
+        bases, values, _ = self._dodged(series, 0.7)
+        self._whiskers(series, bases, series.pen.colour, POINTS)
+        x, y = self._oriented(bases, values)
+        colours = series.row_colours()
         for colour in dict.fromkeys(colours):
-            self._dots(x[colours == colour], y[colours == colour], colour, 3.2)
+            self._dots(x[colours == colour], y[colours == colour], colour, POINT_SIZE, POINTS)
 
     def _bars(self, series: Series) -> None:
-        across, along, width = self._seats(series, self.bar_room)
-        self._boxes((across - width / 2, across + width / 2), (0, along), series.colours or series.pen.colour)
-        self._whiskers(series, across, INK)
+        bases, values, width = self._dodged(series, self.bar_room)
+        self._rectangles((bases - width / 2, bases + width / 2), (0, values), series)
+        self._whiskers(series, bases, INK, AREAS)
 
     def _spans(self, series: Series) -> None:
-        across, _, width = self._seats(series, self.bar_room)
-        sides = (across - width / 2, across + width / 2)
-        self._boxes(sides, (series.values[2], series.values[3]), series.colours or series.pen.colour)
+        bases, _, width = self._dodged(series, self.bar_room)
+        self._rectangles((bases - width / 2, bases + width / 2), (series.values[2], series.values[3]), series)
 
     def _band(self, series: Series) -> None:
         x, _, low, high = series.values[:, np.isfinite(series.values[[0, 2, 3]]).all(axis=0)]
-        outline = self.x.places(np.r_[x, x[::-1]]), self.y.places(np.r_[low, high[::-1]])
-        self.pad.shapes(np.column_stack(outline)[None], series.pen.colour)
+        if len(x):
+            outline = np.column_stack([np.r_[x, x[::-1]], np.r_[low, high[::-1]]])
+            self.axes.add_artist(Polygon(outline, facecolor=series.pen.colour, edgecolor="none", zorder=BANDS))
 
     def _cloud(self, series: Series) -> None:
         x, y = series.values[:2]
-        sizes = np.ceil(DOT_SIZES * np.sqrt(series.amounts / self.most))
-        colours = np.array(series.colours or [series.pen.colour] * len(x))
+        sizes = np.ceil(DOT_SIZES * np.sqrt(series.amounts / self.largest_amount))
+        colours, scale = series.row_colours(), min(self.lengths[0] / 110, 1.2)
         for size, colour in sorted(set(zip(sizes, colours, strict=True)), reverse=True):
-            chosen = (sizes == size) & (colours == colour)
             if size:
-                self._dots(x[chosen], y[chosen], colour, (1 + 0.75 * size) * min(self.x.length / 110, 1.2))
+                chosen = (sizes == size) & (colours == colour)
+                self._dots(x[chosen], y[chosen], colour, (1 + 0.75 * size) * scale, LINES)
 
     def _swarm(self, series: Series) -> None:
-        """Rows at one spot are stacked. The square root keeps the sparse tails in sight."""
-        across, along = self._turned(*series.values[:2])
-        _, spot = np.unique(np.stack([across, along]), axis=1, return_inverse=True)
-        totals = np.bincount(spot, series.amounts)[spot]
-        busiest = np.array([totals[across == name].max() for name in range(int(across.max()) + 1) if name in across])
-        thickness = 0.1 + 0.75 * np.sqrt(totals / busiest[np.unique(across, return_inverse=True)[1]].clip(1e-300))
-        order = np.argsort(spot, kind="stable")
-        before = np.empty(len(order))
-        before[order] = np.cumsum(series.amounts[order]) - series.amounts[order]
-        before -= np.array([before[spot == each].min() for each in range(spot.max() + 1)])[spot]
-        low, high = (across + thickness * ((before + part) / totals.clip(1e-300) - 0.5) for part in (0, series.amounts))
-        span = (self.x if self.sideways else self.y).range
-        half = min(max(gap(along), span / 200), span / 50) / 2
-        self._boxes((low, high), (along - half, along + half), series.colours or series.pen.colour)
+        """Draw a beeswarm from binned counts. The rows of one bin are stacked across the name's line."""
+        bases, values = self._oriented(*series.values[:2])
+        _, bins = np.unique(np.stack([bases, values]), axis=1, return_inverse=True)
+        totals = np.bincount(bins, series.amounts)[bins].clip(1e-300)
+        fullest, stacked_before = np.empty(len(bins)), np.empty(len(bins))
+        for base in np.unique(bases):
+            fullest[bases == base] = totals[bases == base].max()
+        for index in range(bins.max() + 1):
+            amounts = series.amounts[bins == index]
+            stacked_before[bins == index] = np.cumsum(amounts) - amounts
+        thickness = 0.1 + 0.75 * np.sqrt(totals / fullest)  # the square root keeps the sparse tails in sight
+        low = bases + thickness * (stacked_before / totals - 0.5)
+        high = low + thickness * series.amounts / totals
+        _, value_range = self._oriented(*self.ranges)
+        half_width = min(max(smallest_gap(values), value_range / 200), value_range / 50) / 2
+        self._rectangles((low, high), (values - half_width, values + half_width), series)
 
     def _tiles(self, series: Series) -> None:
+        """Draw a heatmap, and print each tile's value if they all fit."""
         x, y = series.values[:2]
-        steps = (gap(x), gap(y))
-        sides = [(middle - 0.48 * step, middle + 0.48 * step) for middle, step in zip((x, y), steps, strict=True)]
-        self._boxes(*self._turned(*sides), series.colours or series.pen.colour)
-        width, height = (span.length * step / span.range for span, step in zip((self.x, self.y), steps, strict=True))
-        if height > TILE_TEXT_SIZE and width > 0.53 * TILE_TEXT_SIZE * max(map(len, series.texts), default=0):
-            baselines = self.y.places(y) - 0.33 * TILE_TEXT_SIZE
-            for across, up, text, colour in zip(
-                self.x.places(x), baselines, series.texts, series.colours, strict=False
-            ):
-                self.pad.text(across, up, text, WHITE if is_dark(colour) else INK, "center", size=TILE_TEXT_SIZE)
-
-    def histogram(self, bars: list[Series], middle: float, reach: float) -> None:
-        tallest = max((np.nan_to_num(series.values[1]).max() for series in bars), default=0) or 1
-        for series in bars:
-            x, share = series.values[:2]
-            half = 0.4 * min(gap(x), self.x.range / 8)
-            tip = middle + share / tallest * (reach if series.mark == "above" else -reach)
-            self._boxes((x - half, x + half), (middle, tip), series.pen.colour)
+        steps = np.array([smallest_gap(x), smallest_gap(y)])
+        edges = [(centres - 0.48 * step, centres + 0.48 * step) for centres, step in zip((x, y), steps, strict=True)]
+        sides, ends = self._oriented(*edges)
+        self._rectangles(sides, ends, series)
+        width, height = 0.96 * self.lengths * steps / self.ranges
+        widest = max((text_width(text, self.typeface, TILE_TEXT_SIZE) for text in series.texts), default=0)
+        if height > TILE_TEXT_SIZE and width > widest + 1:
+            tile_font = font(self.typeface, TILE_TEXT_SIZE)
+            for tile_x, tile_y, text, colour in zip(x, y, series.texts, series.colours, strict=False):
+                ink = WHITE if is_dark(colour) else INK
+                self.axes.text(tile_x, tile_y, text, color=ink, fontproperties=tile_font, ha="center", va="center")

@@ -1,4 +1,4 @@
-"""Resolves a chart's description into series with their data and pens, ready to draw."""
+"""Turns a chart's description and its tables into plots that hold all that is needed to draw them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Mark, Panel
 from reportgen.render.charts.shades import WHITE, Shades, blend
+from reportgen.render.charts.typeface import Typeface
 from reportgen.render.theme import GUIDE_DASHES, MODEL_DASHES, MUTED, OTHER_COLOURS, Pen, accent, model_pens
 from reportgen.results import Results
 from reportgen.wording import upper_first
@@ -24,84 +25,102 @@ MOST_BESIDE = 10  # lines of a legend
 NAME_HEIGHT, NEIGHBOUR_HEIGHT = 0.18, 0.07  # of a name on the y axis, and of each further series at it
 SIDE_BY_SIDE: tuple[Mark, ...] = ("points", "bars")
 FILLED: tuple[Mark, ...] = ("bars", "spans", "above", "below")
+# Neighbours differ in hue and in lightness, and none is the pale grey that a reference series gets.
+BY_COLOURS = [OTHER_COLOURS[index] for index in (0, 3, 2, 4, 5)]
 
 
 @dataclass(frozen=True)
 class Series:
+    """The rows that are drawn with one mark and one pen."""
+
     mark: Mark
     pen: Pen
-    values: Floats  # rows of x and y, then of the interval's ends if there is one. A name is its place
-    amounts: Floats
+    values: Floats  # rows of x and y, then of the interval's ends if there is one. A name is given as its index
+    amounts: Floats  # of each row, which size a cloud's dots and a swarm's strokes
     colours: list[str]  # of each row, if the layer is shaded
-    texts: list[str]  # its shade, in figures
-    seat: tuple[int, int] = (0, 1)  # its place among the series that stand side by side, and their number
+    texts: list[str]  # each row's shade, as a number
+    dodge: tuple[int, int] = (0, 1)  # its index among the series that stand side by side, and their number
+
+    def row_colours(self) -> NDArray[np.str_]:
+        """Return each row's shade, or else the pen's colour for each row."""
+        return np.array(self.colours or [self.pen.colour] * self.values.shape[1])
 
 
 @dataclass(frozen=True)
 class Plot:
+    """One panel of a chart, ready to draw."""
+
     panel: Panel
     series: list[Series]
     guides: list[tuple[Guide, Pen]]
     names: tuple[list[str], list[str]]  # on each axis
     size: tuple[float, float]  # in inches
     name: str  # unique in the document
+    typeface: Typeface
 
     @property
     def points(self) -> tuple[float, float]:
+        """Return the width and height in points."""
         return 72 * self.size[0], 72 * self.size[1]
 
 
 @dataclass(frozen=True)
-class Figure:
+class ChartLayout:
+    """A chart's plots, their arrangement in rows, and the legend that they share."""
+
     plots: list[Plot]
     per_row: int
     wide: bool  # one plot spans the page, with the legend under it
     legend: list[tuple[str, Pen]]
+    name: str
 
 
-def lay_out(chart: Chart, results: Results, name: str) -> Figure:
+def lay_out(chart: Chart, results: Results, name: str) -> ChartLayout:
+    """Read a chart's data from the results, and choose its pens, sizes and legend. `name` must be unique on a page."""
     count = len(chart.panels)
     per_row = chart.per_row or (1 if count == 1 else 2 if count in (2, 4) else 3)
     labels = list(dict.fromkeys(guide.label for panel in chart.panels for guide in panel.guides))
-    guide_pens = {label: Pen(MUTED, GUIDE_DASHES[place % len(GUIDE_DASHES)], 0.7) for place, label in enumerate(labels)}
+    guide_pens = {label: Pen(MUTED, GUIDE_DASHES[index % len(GUIDE_DASHES)], 0.7) for index, label in enumerate(labels)}
     resolver = _Resolver(chart, results)
     resolved = [resolver.panel(panel) for panel in chart.panels]
     wide = per_row == 1 and (chart.per_row == 1 or sum(1 + len(label) // 32 for label in resolver.legend) > MOST_BESIDE)
     width, height = LONE if per_row == 1 and not wide else SIZES[per_row]
-    heights = [_height(*each, width) or height for each in resolved]
+    heights = [_height_for_names(series, names, width) or height for series, names in resolved]
     plots = [
         Plot(
             panel,
             series,
             [(guide, guide_pens[guide.label]) for guide in panel.guides],
             names,
-            (width, max(heights[place - place % per_row :][:per_row])),
-            f"{name}-{place}",
+            (width, max(heights[index - index % per_row :][:per_row])),
+            f"{name}-{index}",
+            Typeface.of(results.style),
         )
-        for place, (panel, (series, names)) in enumerate(zip(chart.panels, resolved, strict=True))
+        for index, (panel, (series, names)) in enumerate(zip(chart.panels, resolved, strict=True))
     ]
     titles = {panel.title for panel in chart.panels}
     legend = [(label, pen) for label, pen in (resolver.legend | guide_pens).items() if label and label not in titles]
-    return Figure(plots, per_row, wide, legend + (resolver.shades.legend if resolver.shades else []))
+    return ChartLayout(plots, per_row, wide, legend + (resolver.shades.legend if resolver.shades else []), name)
 
 
-def _height(series: list[Series], names: tuple[list[str], list[str]], width: float) -> float | None:
+def _height_for_names(series: list[Series], names: tuple[list[str], list[str]], width: float) -> float | None:
+    """Return the height in inches that fits the names on the y axis, or None if it has none."""
     if not names[1]:
         return None
     marks = {each.mark for each in series}
     if "tiles" in marks:
         return min(1.0 + len(names[1]) * min(0.24, 0.7 * width / max(len(names[0]), 1)), TALLEST)
-    each = 1.5 * NAME_HEIGHT if "swarm" in marks else NAME_HEIGHT + NEIGHBOUR_HEIGHT * (series[-1].seat[1] - 1)
-    return min(0.55 + each * len(names[1]), TALLEST)
+    per_name = 1.5 * NAME_HEIGHT if "swarm" in marks else NAME_HEIGHT + NEIGHBOUR_HEIGHT * (series[-1].dodge[1] - 1)
+    return min(0.55 + per_name * len(names[1]), TALLEST)
 
 
 class _Resolver:
-    """Keeps a label's pen the same in every panel of a chart."""
+    """Turns layers into series, and gathers the legend. A label keeps its pen in every panel of the chart."""
 
     def __init__(self, chart: Chart, results: Results) -> None:
         self.results, self.pens = results, model_pens(results)
         self.legend: dict[str, Pen] = {}
-        self.others: dict[str, Pen] = {}
+        self.by_pens: dict[str, Pen] = {}
         layers = [layer for panel in chart.panels for layer in panel.layers]
         shaded = [row[layer.shade] for layer in layers if layer.shade for row in self.rows(layer)]
         self.shades = Shades.of(chart, shaded) if shaded else None
@@ -113,7 +132,8 @@ class _Resolver:
     def rows(self, layer: Layer) -> list[Row]:
         return self.results.table_map[layer.table].select(layer.where)
 
-    def words(self, key: str, value: Any) -> str:
+    def display_name(self, key: str, value: Any) -> str:
+        """Return a cell as a label: the title of a model or a sample, or else the value."""
         if key == "model" and value in self.results.models:
             return self.results.models[value].title
         if key == "sample" and value in self.results.samples:
@@ -121,39 +141,45 @@ class _Resolver:
         return "" if value is None else str(value)
 
     def panel(self, panel: Panel) -> tuple[list[Series], tuple[list[str], list[str]]]:
-        places: tuple[dict[str, int], dict[str, int]] = ({}, {})
+        """Return a panel's series, and the names on its x and y axes."""
+        indices: tuple[dict[str, int], dict[str, int]] = ({}, {})
 
         def positions(rows: list[Row], key: str, axis: Axis, known: dict[str, int]) -> Floats:
             if axis.names:
-                return np.array([known.setdefault(self.words(key, row[key]), len(known)) for row in rows], dtype=float)
+                return np.array(
+                    [known.setdefault(self.display_name(key, row[key]), len(known)) for row in rows], dtype=float
+                )
             return on_axis(np.array([row[key] for row in rows], dtype=float), axis)
 
         series = []
         for layer in panel.layers:
-            along = panel.x if panel.y.names else panel.y
-            positions(self.rows(layer), layer.x, panel.x, places[0])  # names keep the table's order, across series
-            positions(self.rows(layer), layer.y, panel.y, places[1])
+            value_axis = panel.x if panel.y.names else panel.y
+            positions(self.rows(layer), layer.x, panel.x, indices[0])  # names keep the table's order, across series
+            positions(self.rows(layer), layer.y, panel.y, indices[1])
             for pen, rows in self._groups(layer):
-                values = [positions(rows, layer.x, panel.x, places[0]), positions(rows, layer.y, panel.y, places[1])]
-                values += [positions(rows, end, along, {}) for end in layer.interval or ()]
+                values = [positions(rows, layer.x, panel.x, indices[0]), positions(rows, layer.y, panel.y, indices[1])]
+                values += [positions(rows, end, value_axis, {}) for end in layer.interval or ()]
                 amounts = np.array([row[layer.amount] if layer.amount else 1 for row in rows], dtype=float)
                 shades = [row[layer.shade] for row in rows if layer.shade]
                 colours, texts = self.shades.paint(shades) if self.shades else ([], [])
                 series.append(Series(layer.mark, pen, np.array(values), np.nan_to_num(amounts), colours, texts))
-        return _seated(series, panel), (list(places[0]), list(places[1]))
+        return _dodged(series, panel), (list(indices[0]), list(indices[1]))
 
     def _groups(self, layer: Layer) -> Iterator[tuple[Pen, list[Row]]]:
+        """Yield the pen and rows of each of a layer's series, and add the series to the legend."""
         groups: dict[tuple[Any, Any], list[Row]] = {}
         for row in self.rows(layer):
             groups.setdefault((row.get("model"), layer.by and row[layer.by]), []).append(row)
         for (model, value), rows in groups.items():
-            title = self.words("model", model)
+            title = self.display_name("model", model)
             if layer.by:
                 several = len({other for other, _ in groups}) > 1 and layer.by != "model"
-                label = f"{title}: " * several + self.words(layer.by, value)
-                turn, place = divmod(len(self.others), len(BY_COLOURS))
-                pen = self.others.setdefault(
-                    label, Pen(BY_COLOURS[place], MODEL_DASHES[(2 * turn) % len(MODEL_DASHES)])
+                label = self.display_name(layer.by, value)
+                if several:
+                    label = f"{title}: {label}"
+                turn, index = divmod(len(self.by_pens), len(BY_COLOURS))
+                pen = self.by_pens.setdefault(
+                    label, Pen(BY_COLOURS[index], MODEL_DASHES[(2 * turn) % len(MODEL_DASHES)])
                 )
             elif layer.colour != "model":
                 label, pen = layer.label, Pen(OTHER_COLOURS[layer.colour % len(OTHER_COLOURS)])
@@ -169,15 +195,13 @@ class _Resolver:
             yield drawn, rows
 
 
-# Neighbours differ in hue and in lightness, and none is the pale grey that a reference series gets.
-BY_COLOURS = [OTHER_COLOURS[place] for place in (0, 3, 2, 4, 5)]
-
-
 def on_axis(values: Floats, axis: Axis) -> Floats:
+    """Return the values' positions on an axis. On a logarithmic one, they are logarithms to base 10."""
     return np.log10(np.where(values > 0, values, np.nan)) if axis.log else values
 
 
 def _styled(pen: Pen, mark: Mark) -> Pen:
+    """Adapt a pen to a mark. A filled mark gets a thick pen, which is its key in the legend."""
     if mark == "dashes":
         return Pen(pen.colour, (2, 1.5), 0.8)
     if mark == "band":  # pale, and not translucent, which some PDF viewers get wrong
@@ -185,15 +209,15 @@ def _styled(pen: Pen, mark: Mark) -> Pen:
     return Pen(pen.colour, (), 5) if mark in FILLED else pen
 
 
-def _seated(series: list[Series], panel: Panel) -> list[Series]:
-    """Series that would cover each other at a name get a seat each. Bars do on a scale of numbers too."""
+def _dodged(series: list[Series], panel: Panel) -> list[Series]:
+    """Put side by side the series that would cover each other at a name, and bars on a numeric axis too."""
     axis = 1 if panel.y.names else 0
     on_lines = any(each.mark == "line" for each in series)  # points must then stay on them
     marks = SIDE_BY_SIDE if (panel.x.names or panel.y.names) and not on_lines else ("bars",)
     for mark in marks:
-        places = [place for place, each in enumerate(series) if each.mark == mark]
-        taken = [value for place in places for value in set(series[place].values[axis])]
+        indices = [index for index, each in enumerate(series) if each.mark == mark]
+        taken = [value for index in indices for value in set(series[index].values[axis])]
         if len(set(taken)) < len(taken):
-            for seat, place in enumerate(places):
-                series[place] = replace(series[place], seat=(seat, len(places)))
+            for rank, index in enumerate(indices):
+                series[index] = replace(series[index], dodge=(rank, len(indices)))
     return series

@@ -1,4 +1,4 @@
-"""The small bar charts in tables' cells. They are too many and too simple to be worth matplotlib's time."""
+"""Draws the small bar charts in tables' cells. They have no axes or text, and are too many for a Figure each."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,14 @@ WIDEST_SLOT = 16
 
 
 def spark_bars(series: Sequence[Sequence[float]], accent: str) -> str:
+    """Return an SVG of one series of bars in the accent colour, or of two side by side with the first in grey."""
     tallest = max((height for heights in series for height in heights), default=0) or 1
     slot = min(WIDTH / max(len(series[0]), 1), WIDEST_SLOT)
     width, paths = 0.8 * slot / len(series), []
-    for seat, (heights, colour) in enumerate(zip(series, [OTHER_COLOURS[1], accent][-len(series) :], strict=True)):
+    for rank, (heights, colour) in enumerate(zip(series, [OTHER_COLOURS[1], accent][-len(series) :], strict=True)):
         bars = (
-            f"M{place * slot + seat * width:.1f} {HEIGHT}v-{HEIGHT * height / tallest:.1f}h{width:.1f}V{HEIGHT}z"
-            for place, height in enumerate(heights)
+            f"M{index * slot + rank * width:.1f} {HEIGHT}v-{HEIGHT * height / tallest:.1f}h{width:.1f}V{HEIGHT}z"
+            for index, height in enumerate(heights)
             if height > 0
         )
         paths.append(f'<path fill="{colour}" d="M0 0{"".join(bars)}"/>')

@@ -1,0 +1,118 @@
+"""Makes a matplotlib Figure of a plot, a whole chart or a tree, and saves it as SVG, PNG or PDF."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
+from typing import Any, Literal
+
+import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+from reportgen.render.charts.glyph_fonts import fonts_with_glyphs
+from reportgen.render.charts.plot_axes import add_plot
+from reportgen.render.charts.plots import ChartLayout, Plot
+from reportgen.render.charts.tree_axes import add_tree
+from reportgen.render.charts.tree_layout import TreeLayout
+from reportgen.render.charts.typeface import Typeface
+from reportgen.render.charts.whole_chart import add_chart
+from reportgen.render.theme import INK, MUTED, RULE
+
+Format = Literal["svg", "png", "pdf"]
+
+PNG_DPI = 300
+DEFAULTS: dict[str, Any] = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+SETTINGS: dict[str, Any] = {
+    "text.parse_math": False,  # a $ in a label is a dollar
+    "text.color": INK,
+    "text.hinting": "no_hinting",  # so that text is as wide as it was measured, at any resolution
+    "svg.fonttype": "none",  # text stays text, in the page's font
+    "axes.axisbelow": True,
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.5,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titley": 1.0,  # or matplotlib measures every label, to place a title that is not there
+    "grid.color": RULE,
+    "grid.linewidth": 0.4,
+    "lines.solid_capstyle": "butt",
+    "xtick.color": MUTED,
+    "xtick.major.width": 0.5,
+}
+# These entries would hold the time of saving, and the library's address.
+NO_METADATA: dict[Format, dict[str, None]] = {
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "png": {"Software": None},
+    "pdf": dict.fromkeys(["CreationDate", "Creator", "Producer"]),
+}
+
+
+class ReportFigure(Figure):
+    """A Figure that also holds what `save` needs: its font, and a name that is unique in the document."""
+
+    def __init__(self, name: str, typeface: Typeface) -> None:
+        super().__init__(dpi=72)
+        self.name, self.typeface = name, typeface
+        FigureCanvasSVG(self)
+
+
+def figure(drawing: Plot | ChartLayout | TreeLayout) -> ReportFigure:
+    """Return a Figure of one plot, of a tree, or of a whole chart with its panels' titles and its legend.
+
+    `lay_out` gives a chart and its plots, and `lay_out_tree` a tree. The Figure does not belong to pyplot.
+    """
+    with _report_settings():
+        if isinstance(drawing, ChartLayout):
+            result = ReportFigure(drawing.name, drawing.plots[0].typeface)
+            add_chart(result, drawing)
+        elif isinstance(drawing, TreeLayout):
+            result = ReportFigure(drawing.name, drawing.typeface)
+            add_tree(result, drawing)
+        else:
+            result = ReportFigure(drawing.name, drawing.typeface)
+            result.set_size_inches(drawing.size)
+            add_plot(result, drawing)
+    return result
+
+
+def save(figure: ReportFigure, format: Format) -> bytes:
+    """Return a Figure as a file's content, which is the same every time.
+
+    An SVG names its fonts and has no background. A PNG or a PDF holds the shapes of its letters.
+    """
+    content = BytesIO()
+    # The salt makes an SVG's generated ids repeatable, and different from those of the page's other drawings.
+    with _report_settings({"svg.hashsalt": figure.name}), ExitStack() as stack:
+        if format == "svg":
+            _set_unique_ids(figure)
+        else:
+            stack.enter_context(fonts_with_glyphs(figure, figure.typeface))
+        figure.savefig(
+            content,
+            format=format,
+            dpi=PNG_DPI if format == "png" else 72,
+            facecolor="none" if format == "svg" else "white",
+            metadata=NO_METADATA[format],
+        )
+    return content.getvalue()
+
+
+def _set_unique_ids(figure: ReportFigure) -> None:
+    """Give each part an id. matplotlib's own start again in each SVG, and a page holds many."""
+    prefix = "".join(figure.name.split())
+    for index, artist in enumerate(figure.findobj()):
+        artist.set_gid(f"{prefix}_{index}")
+
+
+@contextmanager
+def _report_settings(extra: dict[str, Any] | None = None) -> Iterator[None]:
+    """Use matplotlib's defaults with the report's settings. The user's own neither apply nor change."""
+    wanted: Any = DEFAULTS | SETTINGS | (extra or {})
+    changes = {key: value for key, value in wanted.items() if matplotlib.rcParams[key] != value}
+    with matplotlib.rc_context(changes), warnings.catch_warnings():
+        # An SVG's viewer finds another font, and page one names the characters that no installed font has.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not support")
+        yield

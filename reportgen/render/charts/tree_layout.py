@@ -1,0 +1,106 @@
+"""Chooses the nodes of a decision tree that fit the width of a page, and arranges them from left to right."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from reportgen.exhibits import TreeDiagram
+from reportgen.render.charts.shades import WHITE, blend
+from reportgen.render.charts.typeface import Typeface
+from reportgen.render.theme import accent
+from reportgen.results import Results
+from reportgen.wording import counted, number, say
+
+Nodes = dict[int, dict[str, Any]]  # the table's rows, by node number
+
+WIDTH = 480  # points
+SLOTS = 8  # boxes side by side
+DEEPEST = 5  # a deeper diagram would leave much of a page empty when it moves to the next
+
+
+class Box(NamedTuple):
+    """One node as the diagram shows it."""
+
+    x: float  # of its centre, in points
+    depth: int
+    rate: str
+    cases: str
+    colour: str
+    question: str
+    children: list[int]  # the yes node and the no node, if the diagram shows them
+    cut: bool  # it has children that the diagram leaves out
+
+
+@dataclass(frozen=True)
+class TreeLayout:
+    """A tree diagram that is ready to draw."""
+
+    boxes: dict[int, Box]  # by node number
+    legend: str
+    typeface: Typeface
+    name: str  # unique in the document
+
+
+class _Branch(NamedTuple):
+    """The shape of a node with its descendants, in slots to the right of that node."""
+
+    offsets: dict[int, float]  # by node number
+    lefts: list[float]  # of the outermost nodes at each depth
+    rights: list[float]
+
+    @property
+    def width(self) -> float:
+        return max(self.rights) - min(self.lefts) + 1
+
+
+def lay_out_tree(diagram: TreeDiagram, results: Results, name: str) -> TreeLayout:
+    """Arrange a tree's nodes, to the greatest depth that fits."""
+    nodes: Nodes = {row["node"]: row for row in results.table_map[diagram.table].rows}  # type: ignore[misc]
+    deepest = max(node["depth"] for node in nodes.values())
+    shapes = {depth: _branch(nodes, 1, depth) for depth in range(min(deepest, DEEPEST) + 1)}
+    depth = max(depth for depth, shape in shapes.items() if shape.width <= SLOTS)
+    legend = say("Each box gives the {event} rate and the {cases}, under the node's number; darker is riskier. ")
+    if depth < deepest:
+        legend += f"The diagram is cut at depth {depth} of {deepest}, and dashed boxes are split further. "
+    return TreeLayout(_boxes(nodes, shapes[depth], accent(results)), legend, Typeface.of(results.style), name)
+
+
+def _children(nodes: Nodes, parent: int) -> list[int]:
+    """Return a node's children, with the one for the answer yes first."""
+    children = [child for child in (2 * parent, 2 * parent + 1) if child in nodes]
+    return sorted(children, key=lambda child: nodes[child]["answer"] != "yes")
+
+
+def _branch(nodes: Nodes, top: int, depth: int) -> _Branch:
+    """Push a node's two branches together until they touch at some depth, as in Reingold and Tilford's layout."""
+    if not depth or not (children := _children(nodes, top)):
+        return _Branch({top: 0}, [0], [0])
+    left, right = (_branch(nodes, child, depth - 1) for child in children)
+    half = max(near - far + 1 for near, far in zip(left.rights, right.lefts, strict=False)) / 2
+    moved = [(left, -half), (right, half)]
+    offsets = {node: x + shift for side, shift in moved for node, x in side.offsets.items()}
+    lefts = zip_longest(*([x + shift for x in side.lefts] for side, shift in moved), fillvalue=SLOTS**2)
+    rights = zip_longest(*([x + shift for x in side.rights] for side, shift in moved), fillvalue=-(SLOTS**2))
+    return _Branch({top: 0} | offsets, [0, *map(min, lefts)], [0, *map(max, rights)])
+
+
+def _boxes(nodes: Nodes, shape: _Branch, colour: str) -> dict[int, Box]:
+    slot_width = min(WIDTH / shape.width, 1.5 * WIDTH / SLOTS)
+    middle = (max(shape.rights) + min(shape.lefts)) / 2
+    highest_rate = max(nodes[node]["event_rate"] or 0 for node in shape.offsets) or 1
+    boxes = {}
+    for node, offset in shape.offsets.items():
+        row = nodes[node]
+        rate, children = row["event_rate"], [child for child in _children(nodes, node) if child in shape.offsets]
+        cases = counted(row["rows"], "case") if row["rows"] < 1e7 else number(row["rows"], "count")
+        boxes[node] = Box(
+            x=WIDTH / 2 + (offset - middle) * slot_width,
+            depth=row["depth"],
+            rate="Withheld" if rate is None else number(rate, "percent"),
+            cases=say("few {cases}") if rate is None else cases,
+            colour=blend(WHITE, colour, 0.45 * (rate or 0) / highest_rate),
+            question=f"{row['brief']}?" if children else "",
+            children=children,
+            cut=not row["leaf"] and not children,
+        )
+    return boxes
