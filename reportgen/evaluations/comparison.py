@@ -1,4 +1,4 @@
-"""Challengers against a champion, on the same cases."""
+"""Compares challengers with a champion, on the same cases."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,19 +11,20 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.common.advice import P_VALUE, SIGNIFICANCE, AdvisingEvaluation
+from reportgen.evaluations.common.winners import cases_of
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.options import NonEmptyList, Share
 from reportgen.results import Measure
 from reportgen.stats import calibration, comparison
-from reportgen.stats.comparison import Cases, Difference
+from reportgen.stats.comparison import Cases
 from reportgen.stats.discrimination import TIE, bad_rate_at_exactly
-from reportgen.stats.estimates import Estimate, proportion, undefined
-from reportgen.wording import counted, join_words, number, plain
+from reportgen.stats.estimates import Estimate
+from reportgen.wording import counted, join_words, number, number_range, plain, say
 
 RATES = np.arange(1, 21) / 20
 LOSSES = {"brier": calibration.squared_errors, "log_loss": calibration.log_losses}
-MOST_SPANS = 3
+MOST_SPANS = 3  # with more runs of acceptance rates than this, a cell counts the rates and does not list them
 
 
 class Comparison(AdvisingEvaluation):
@@ -33,22 +34,30 @@ class Comparison(AdvisingEvaluation):
     standard_order = 65
     default_limits = ()
     measures = {
-        "auc_difference": Measure(label="AUC less the baseline's", format="fine"),
-        "auc_difference_p": Measure(label="Paired DeLong p-value", format="p_value"),
-        "brier_difference": Measure(label="Brier score less the baseline's", format="fine"),
-        "brier_difference_p": Measure(label="Paired Brier p-value", format="p_value"),
-        "log_loss_difference": Measure(label="Log-loss less the baseline's", format="fine"),
-        "log_loss_difference_p": Measure(label="Paired log-loss p-value", format="p_value"),
-        "bad_rate_difference": Measure(label="Bad rate less the baseline's", format="rate"),
-        "swap_share": Measure(label="Cases swapped in", format="percent"),
-        "swap_in_bad_rate": Measure(label="Bad rate of those swapped in", format="percent"),
-        "swap_out_bad_rate": Measure(label="Bad rate of those swapped out", format="percent"),
+        "auc_difference": Measure(label="AUC less the baseline's", format="fine", better="higher", range=(-1, 1)),
+        "auc_difference_p": Measure(label="Paired DeLong p-value", format="p_value", range=(0, 1)),
+        "brier_difference": Measure(
+            label="Brier score less the baseline's", format="fine", better="lower", range=(-1, 1)
+        ),
+        "brier_difference_p": Measure(label="Paired Brier p-value", format="p_value", range=(0, 1)),
+        "log_loss_difference": Measure(label="Log-loss less the baseline's", format="fine", better="lower"),
+        "log_loss_difference_p": Measure(label="Paired log-loss p-value", format="p_value", range=(0, 1)),
+        "bad_rate_difference": Measure(
+            label="{Bad_rate} less the baseline's", format="rate", better="lower", range=(-1, 1)
+        ),
+        "swap_share": Measure(label="{Cases} swapped in", format="percent", range=(0, 1)),
+        "swap_in_bad_rate": Measure(
+            label="{Bad_rate} of those swapped in", format="percent", better="lower", range=(0, 1)
+        ),
+        "swap_out_bad_rate": Measure(
+            label="{Bad_rate} of those swapped out", format="percent", better="higher", range=(0, 1)
+        ),
     }
     method = (
         "AUCs are compared by DeLong's paired test, and Brier scores and log-losses by the mean of their differences "
-        "case by case. The tests are two-sided, take the models as given, do not hold on training rows, and need "
-        "30 events and 30 non-events. Bad rates are compared at equal acceptance, with ties split pro rata. Cases "
-        "swapped in are accepted by the model and flagged by the baseline; those swapped out are the reverse."
+        "{case} by {case}. The tests are two-sided, take the models as given, do not hold on training rows, and need "
+        "30 {events} and 30 {non_events}. {Bad_rates} are compared at equal {acceptance}, with ties split pro rata. "
+        "{Cases} swapped in are {accepted} by the model and flagged by the baseline; those swapped out are the reverse."
     )
 
     baseline: str | None = None
@@ -57,15 +66,20 @@ class Comparison(AdvisingEvaluation):
     """The shares of cases accepted, for the swap sets."""
 
     def _baseline(self, pairings: Sequence[Pairing]) -> str:
+        """Return the name of the model that the others are compared with."""
         return self.baseline or (self.models[0] if self.models and len(self.models) > 1 else pairings[0].model)
 
     def select(self, pairings: Sequence[PairingT]) -> list[PairingT]:
         baseline = self._baseline(pairings)
-        samples = {each.sample.name for each in pairings if each.model == baseline}
-        return [each for each in super().select(pairings) if each.model != baseline and each.sample.name in samples]
+        samples = {pairing.sample.name for pairing in pairings if pairing.model == baseline}
+        return [
+            pairing
+            for pairing in super().select(pairings)
+            if pairing.model != baseline and pairing.sample.name in samples
+        ]
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
-        models, baseline = {each.model: None for each in pairings}, self._baseline(pairings)
+        models, baseline = {pairing.model: None for pairing in pairings}, self._baseline(pairings)
         if baseline not in models:
             problems.add(f"{key}.baseline", not_among(baseline, models, "the models are"))
         elif set(self.models or models) <= {baseline}:
@@ -75,86 +89,58 @@ class Comparison(AdvisingEvaluation):
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         name = self._baseline(evidence.everything)
-        baselines = {each.sample.name: each for each in evidence.everything if each.model == name}
+        baselines = {scored.sample.name: scored for scored in evidence.everything if scored.model == name}
         pairs: list[Row] = []
         curves: list[Row] = []
         swaps: list[Row] = []
         level = SIGNIFICANCE.set_by(self.limits).sizes[0]
-        for each in evidence.scored:
-            baseline, rows = baselines[each.sample.name], each.sample.rows
-            cases = Cases(rows.outcome, rows.count, rows.weight)
-            challengers = sum(other.sample is each.sample for other in evidence.scored)
-            curve = [*_bad_rates(draft, each, baseline)]
-            pairs.append(_pair(draft, cases, each, baseline, level / challengers) | {"lower_at": _lower_at(curve)})
+        for scored in evidence.scored:
+            baseline, cases = baselines[scored.sample.name], cases_of(scored)
+            challengers = sum(other.sample is scored.sample for other in evidence.scored)
+            curve = [*_bad_rates(draft, scored, baseline)]
+            pairs.append(_pair(draft, cases, scored, baseline, level / challengers) | {"lower_at": _lower_at(curve)})
             curves += curve
-            swaps += (_swap(draft, cases, each, baseline, rate) for rate in self.accept_rates)
-        paired = draft.table("pairs", "Paired differences from the baseline", pairs)
-        curved = draft.table("acceptance", "Bad rates at equal acceptance", curves)
-        swapped = draft.table("swaps", "Swap sets", swaps)
+            swaps += (_swap(draft, cases, scored, baseline, rate) for rate in self.accept_rates)
+        pairs_table = draft.table("pairs", "Paired differences from the baseline", pairs)
+        curves_table = draft.table("acceptance", say("{Bad_rates} at equal {acceptance}"), curves)
+        swaps_table = draft.table("swaps", "Swap sets", swaps)
         draft.lead = evidence.lead(lambda view: _sentence(view, baselines[view.sample.name], pairs))
         for view in evidence.drawable:
-            title = baselines[view.sample.name].title
-            allowance = f", divided by the {len(view.scored)} comparisons" if len(view.scored) > 1 else ""
-            table = TableView(
-                caption=f"Ranking against {title}",
-                basis=view.basis,
-                table=paired,
-                where=view.where,
-                index=[MODEL],
-                columns=[
-                    column("auc_difference", "Gain in AUC", "fine", interval=True),
-                    P_VALUE,
-                    column("verdict", "Ranking"),
-                    column("lower_at", "Lower bad rate when accepting"),
-                ],
-                footnote=f"A difference is clear when its p-value is below {plain(level)}{allowance}.",
-            )
-            draft.show(table)
-            probable = baselines[view.sample.name].table.probability is not None
-            if models := [each.model for each in view.scored if probable and each.table.probability is not None]:
-                columns = [
-                    each
-                    for key, label in (("brier", "Brier score"), ("log_loss", "Log-loss"))
-                    for each in (
-                        column(f"{key}_difference", label, "fine", interval=True),
-                        P_VALUE.but(key=f"{key}_p_value"),
-                    )
-                ]
-                where, footnote = (
-                    view.where | {"model": models},
-                    "Each is the model's less the baseline's: below zero is better.",
-                )
-                draft.show(
-                    table.but(caption=f"Accuracy against {title}", where=where, columns=columns, footnote=footnote)
-                )
-            draft.show(_chart(view, curved, title))
-            draft.show(_swap_table(view, swapped, title))
+            baseline = baselines[view.sample.name]
+            draft.show(_ranking_table(view, pairs_table, baseline.title, level))
+            with_probabilities = [scored.model for scored in view.scored if scored.table.probability is not None]
+            if with_probabilities and baseline.table.probability is not None:
+                draft.show(_accuracy_table(view, pairs_table, baseline.title, with_probabilities))
+            draft.show(_chart(view, curves_table, baseline.title))
+            draft.show(_swap_table(view, swaps_table, baseline.title))
 
 
 def _pair(draft: Draft, cases: Cases, scored: Scored, baseline: Scored, level: float) -> Row:
-    ours, theirs = scored.table, baseline.table
-    found = {"auc": comparison.auc_difference(cases, ours, theirs)}
+    """Publish a model's paired differences from the baseline, and return them as a row with the verdict on ranking."""
+    differences = {"auc": comparison.auc_difference(cases, scored.table, baseline.table)}
     for name, loss in LOSSES.items():
-        found[name] = Difference(undefined("both models must give probabilities"))
-        if ours.probability is not None and theirs.probability is not None:
-            found[name] = Difference.on(
-                ours, *cases.mean(cases.each(ours, loss(ours)) - cases.each(theirs, loss(theirs)))
-            )
+        differences[name] = comparison.loss_difference(cases, scored.table, baseline.table, loss)
     row: Row = scored.key | {"baseline": baseline.model}
-    for name, each in found.items():
-        row |= scored.publish(draft, {f"{name}_difference": each.estimate})
-        scored.publish(draft, {f"{name}_difference_p": Estimate(each.p_value, reason=each.estimate.reason)})
+    for name, (estimate, z, p_value) in differences.items():
+        row |= scored.publish(draft, {f"{name}_difference": estimate})
+        scored.publish(draft, {f"{name}_difference_p": Estimate(p_value, reason=estimate.reason)})
         prefix = "" if name == "auc" else f"{name}_"
-        row |= {f"{prefix}z": each.z, f"{prefix}p_value": each.p_value}
-    verdict = "No clear difference" if not row["p_value"] < level else "Better" if row["z"] > 0 else "Worse"
-    if math.isnan(row["p_value"]):
+        row |= {f"{prefix}z": z, f"{prefix}p_value": p_value}
+    if not (scored.validation and baseline.validation):
+        verdict = "In-sample"
+    elif math.isnan(row["p_value"]):
         verdict = "Not evaluable"
-    return row | {"verdict": verdict if scored.validation and baseline.validation else "In-sample"}
+    elif row["p_value"] >= level:
+        verdict = "No clear difference"
+    else:
+        verdict = "Better" if row["z"] > 0 else "Worse"
+    return row | {"verdict": verdict}
 
 
 def _bad_rates(draft: Draft, scored: Scored, baseline: Scored) -> Iterator[Row]:
-    ours, theirs = (bad_rate_at_exactly(each.table, RATES) for each in (scored, baseline))
-    gaps = np.where(abs(ours - theirs) < TIE, 0, ours - theirs)
+    """Publish the model's bad rate less the baseline's at each acceptance rate, and return both curves as rows."""
+    model_rates, baseline_rates = (bad_rate_at_exactly(model.table, RATES) for model in (scored, baseline))
+    gaps = np.where(abs(model_rates - baseline_rates) < TIE, 0, model_rates - baseline_rates)
     for rate, gap in zip(RATES.tolist(), gaps, strict=True):
         scored.publish(draft, {"bad_rate_difference": Estimate(gap)}, accept_rate=rate)
     lower = [scored.model if gap < 0 else baseline.model if gap > 0 else None for gap in gaps]
@@ -162,93 +148,161 @@ def _bad_rates(draft: Draft, scored: Scored, baseline: Scored) -> Iterator[Row]:
         **scored.key,
         baseline=baseline.model,
         accept_rate=RATES,
-        bad_rate=ours,
-        baseline_bad_rate=theirs,
+        bad_rate=model_rates,
+        baseline_bad_rate=baseline_rates,
         difference=gaps,
         lower=lower,
     )
 
 
 def _lower_at(curve: list[Row]) -> str:
+    """Return the acceptance rates at which the model has the lower bad rate, such as "5% to 40%, 90%"."""
     runs = [
         [row["accept_rate"] for row in run] for lower, run in groupby(curve, lambda row: row["difference"] < 0) if lower
     ]
     if len(runs) > MOST_SPANS:
         return f"At {sum(map(len, runs))} of {len(curve) - 1} rates"
-    spans = [" to ".join(dict.fromkeys(number(rate, "step") for rate in (run[0], run[-1]))) for run in runs]
-    return ", ".join(spans) or "At no rate"
+    return ", ".join(number_range(run, "step") for run in runs) or "At no rate"
 
 
 def _swap(draft: Draft, cases: Cases, scored: Scored, baseline: Scored, rate: float) -> Row:
-    sets, total = comparison.swap_sets(cases, scored.table, baseline.table, rate), scored.table.totals.sum()
-    row: Row = scored.key | {"baseline": baseline.model, "accept_rate": rate}
-    published = {"swap_share": Estimate(sets["swap_in"][0].sum() / total)}
-    for name, (mass, square) in sets.items():
-        bad_rate = proportion(mass, square, "no case is swapped")
-        row |= {f"{name}_rows": mass.sum(), f"{name}_events": mass[1]} | bad_rate.columns(f"{name}_bad_rate")
-        published |= {f"{name}_bad_rate": bad_rate} if name.startswith("swap") else {}
-    scored.publish(draft, published, accept_rate=rate)
-    return row | {
-        "swap_share": published["swap_share"].value,
-        "events_avoided": row["swap_out_events"] - row["swap_in_events"],
+    """Publish the size and bad rates of the swap sets at one acceptance rate, and return them as a row."""
+    sets = comparison.swap_sets(cases, scored.table, baseline.table, rate)
+    swapped_in, swapped_out = sets["swap_in"], sets["swap_out"]
+    share = swapped_in.mass.sum() / scored.table.totals.sum()
+    published = {
+        "swap_share": Estimate(share),
+        "swap_in_bad_rate": swapped_in.bad_rate,
+        "swap_out_bad_rate": swapped_out.bad_rate,
     }
+    scored.publish(draft, published, accept_rate=rate)
+    row: Row = scored.key | {"baseline": baseline.model, "accept_rate": rate}
+    for name, (mass, bad_rate) in sets.items():
+        row |= {f"{name}_rows": mass.sum(), f"{name}_events": mass[1]} | bad_rate.columns(f"{name}_bad_rate")
+    return row | {"swap_share": share, "events_avoided": swapped_out.mass[1] - swapped_in.mass[1]}
 
 
 def _sentence(view: View, baseline: Scored, pairs: list[Row]) -> str:
+    """Return what the section's opening says about one sample."""
     rows = {row["model"]: row for row in pairs if row["sample"] == view.sample.name}
-    titles: dict[str, list[str]] = {}
-    for each in view.scored:
-        titles.setdefault(rows[each.model]["verdict"], []).append(each.title)
-    scarce = comparison.too_few(baseline.table)
     if len(view.scored) == 1:
-        row = rows[view.scored[0].model]
-        gap, p_value = row["auc_difference"], number(row["p_value"], "p_value")
-        clear = {"Better": "a clear gain", "Worse": "a clear loss", "No clear difference": "which could be chance"}
-        verdict = f", {clear[row['verdict']]} (p-value {p_value})" if row["verdict"] in clear else ""
-        if row["verdict"] == "Not evaluable" and scarce:
-            verdict = f", but {scarce} to tell the models apart"
-        apart = f"{number(abs(gap), 'index')} {'below' if gap < 0 else 'above'}"
-        if abs(gap) < 0.0005:
-            apart = "within 0.001 of"
-        return f"the AUC of {view.scored[0].title} is {apart} that of {baseline.title}{verdict}."
-    untested = [*titles.get("In-sample", []), *titles.get("Not evaluable", [])]
+        return _sentence_on_one(view.scored[0], baseline, rows[view.scored[0].model])
+
+    def titles(verdict: str) -> list[str]:
+        return [scored.title for scored in view.scored if rows[scored.model]["verdict"] == verdict]
+
+    untested = titles("In-sample") + titles("Not evaluable")
     if len(untested) == len(rows):
-        reason = f": {scarce}" if scarce and "Not evaluable" in titles else ""
-        return f"{counted(len(rows), 'model')} are set against {baseline.title}, without a verdict{reason}."
-    better, worse = _rank(titles.get("Better", []), "no model"), _rank(titles.get("Worse", []), "none")
-    text = f"{better} clearly better than {baseline.title}, and {worse} clearly worse."
-    return f"{text} There is no verdict on {join_words(untested, 4)}." if untested else text
+        too_few = comparison.too_few(baseline.table)
+        if too_few and titles("Not evaluable"):
+            template = "{models} are set against {baseline}, without a verdict: {reason}."
+        else:
+            template = "{models} are set against {baseline}, without a verdict."
+        return say(template, models=counted(len(rows), "model"), baseline=baseline.title, reason=too_few)
+    text = say(
+        "{better_rank} clearly better than {baseline}, and {worse_rank} clearly worse.",
+        better_rank=_with_verb(titles("Better"), "no model"),
+        worse_rank=_with_verb(titles("Worse"), "none"),
+        baseline=baseline.title,
+    )
+    if untested:
+        text += say(" There is no verdict on {models}.", models=join_words(untested, 4))
+    return text
 
 
-def _rank(titles: list[str], nobody: str) -> str:
+def _sentence_on_one(scored: Scored, baseline: Scored, row: Row) -> str:
+    """Return how the AUC of the only challenger compares with the baseline's."""
+    gap, too_few = row["auc_difference"], comparison.too_few(baseline.table)
+    if abs(gap) < 0.0005:
+        opening = "the AUC of {model} is within 0.001 of that of {baseline}"
+    elif gap < 0:
+        opening = "the AUC of {model} is {gap} below that of {baseline}"
+    else:
+        opening = "the AUC of {model} is {gap} above that of {baseline}"
+    endings = {
+        "Better": ", a clear gain (p-value {p_value}).",
+        "Worse": ", a clear loss (p-value {p_value}).",
+        "No clear difference": ", which could be chance (p-value {p_value}).",
+        "Not evaluable": ", but {reason} to tell the models apart." if too_few else ".",
+        "In-sample": ".",
+    }
+    return say(
+        opening + endings[row["verdict"]],
+        model=scored.title,
+        baseline=baseline.title,
+        gap=number(abs(gap), "index"),
+        p_value=number(row["p_value"], "p_value"),
+        reason=too_few,
+    )
+
+
+def _with_verb(titles: list[str], nobody: str) -> str:
+    """Return the titles as the subject of "rank", such as "A and B rank" or "no model ranks"."""
     return f"{join_words(titles, 4) or nobody} {'rank' if len(titles) > 1 else 'ranks'}"
+
+
+def _ranking_table(view: View, table: str, baseline: str, level: float) -> TableView:
+    if len(view.scored) > 1:
+        footnote = "A difference is clear when its p-value is below {level}, divided by the {count} comparisons."
+    else:
+        footnote = "A difference is clear when its p-value is below {level}."
+    return TableView(
+        caption=say("Ranking against {baseline}", baseline=baseline),
+        basis=view.basis,
+        table=table,
+        where=view.where,
+        index=[MODEL],
+        columns=[
+            column("auc_difference", "Gain in AUC", "fine", interval=True),
+            P_VALUE,
+            column("verdict", "Ranking"),
+            column("lower_at", say("Lower {bad_rate} when {accepting}")),
+        ],
+        footnote=say(footnote, level=plain(level), count=len(view.scored)),
+    )
+
+
+def _accuracy_table(view: View, table: str, baseline: str, models: list[str]) -> TableView:
+    return TableView(
+        caption=say("Accuracy against {baseline}", baseline=baseline),
+        basis=view.basis,
+        table=table,
+        where=view.where | {"model": models},
+        index=[MODEL],
+        columns=[
+            column("brier_difference", "Brier score", "fine", interval=True),
+            P_VALUE.but(key="brier_p_value"),
+            column("log_loss_difference", "Log-loss", "fine", interval=True),
+            P_VALUE.but(key="log_loss_p_value"),
+        ],
+        footnote="Each is the model's less the baseline's: below zero is better.",
+    )
 
 
 def _chart(view: View, table: str, baseline: str) -> Chart:
     panel = Panel(
-        x=Axis(label="Cases accepted, safest first", low=0, high=1),
-        y=Axis(label="Bad rate less the baseline's"),
+        x=Axis(label=say("{Cases} {accepted}, safest first"), low=0, high=1),
+        y=Axis(label=say("{Bad_rate} less the baseline's")),
         layers=[Layer(mark="line", table=table, where=view.where, x="accept_rate", y="difference")],
         guides=[Guide(label=baseline, y=0)],
     )
-    footnote = f"Below zero, the model has a lower bad rate than {baseline}."
-    return Chart(caption="Bad rates at equal acceptance", basis=view.basis, panels=[panel], footnote=footnote)
+    footnote = say("Below zero, the model has a lower {bad_rate} than {baseline}.", baseline=baseline)
+    return Chart(caption=say("{Bad_rates} at equal {acceptance}"), basis=view.basis, panels=[panel], footnote=footnote)
 
 
 def _swap_table(view: View, table: str, baseline: str) -> TableView:
+    avoided = "{Events} avoided, weighted" if view.sample.rows.rescaled else "{Events} avoided"
     return TableView(
-        caption=f"Swap sets against {baseline}",
+        caption=say("Swap sets against {baseline}", baseline=baseline),
         basis=view.basis,
         table=table,
         where=view.where,
-        index=[MODEL, column("accept_rate", "Accepted", "step")],
+        index=[MODEL, column("accept_rate", say("{Accepted}"), "step")],
         columns=[
             column("swap_share", "Swapped each way", "percent"),
-            column("swap_in_bad_rate", "Bad rate, swapped in", "percent", interval=True, blank=True),
-            column("swap_out_bad_rate", "Bad rate, swapped out", "percent", interval=True, blank=True),
-            column(
-                "events_avoided", "Events avoided, weighted" if view.sample.rows.rescaled else "Events avoided", "count"
-            ),
+            column("swap_in_bad_rate", say("{Bad_rate}, swapped in"), "percent", interval=True, blank=True),
+            column("swap_out_bad_rate", say("{Bad_rate}, swapped out"), "percent", interval=True, blank=True),
+            column("events_avoided", say(avoided), "count"),
         ],
-        footnote=f"Cases swapped in are accepted by the model and flagged by {baseline}.",
+        footnote=say("{Cases} swapped in are {accepted} by the model and flagged by {baseline}.", baseline=baseline),
     )

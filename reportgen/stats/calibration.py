@@ -1,43 +1,37 @@
-"""How close predicted probabilities are to what happened."""
+"""Measures how close predicted probabilities are to what happened."""
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.stats.backtests import departure_p
-from reportgen.stats.estimates import (
-    Estimate,
-    Floats,
-    Ints,
-    chi_square_p,
-    divide,
-    two_sided_p,
-    undefined,
-    wald,
-)
+from reportgen.stats.estimates import Estimate, Floats, Ints, chi_square_p, divide, two_sided_p, undefined
 from reportgen.stats.lowess import lowess
 from reportgen.stats.quantiles import unsorted_quantile
 from reportgen.stats.recalibration import Recalibration
 from reportgen.stats.scores import ScoreTable
+from reportgen.stats.variance import mean_influence
 
-STEADY_CASES = 50  # of a class, whose own weights then count for half
-LEAST_FOR_MEAN = 20  # of each class
+STEADY_CASES = 50  # with so many cases, a class's own weights count for half of its typical weight
+LEAST_FOR_MEAN = 20  # the cases of each class that a mean needs to have an interval
 LEAST_PROBABILITY = 1e-15  # keeps the log-loss finite
 
 
 def mean_estimate(
     table: ScoreTable, mean: float, variance: float, least: float = -math.inf, most: float = math.inf
 ) -> Estimate:
-    """A mean over the table's cases. It has no interval if a class is too small for the mean to be near normal."""
-    return wald(mean, variance, least, most) if table.rarer >= LEAST_FOR_MEAN else Estimate(float(mean))
+    """Return a mean over the table's cases, with an interval if both classes are large enough for it to be normal."""
+    return (
+        table.design.interval(mean, variance, least, most) if table.rarer >= LEAST_FOR_MEAN else Estimate(float(mean))
+    )
 
 
 def _mean(table: ScoreTable, by_class: Floats, most: float = math.inf) -> Estimate:
-    total = table.totals.sum()
-    mean = (table.mass * by_class).sum() / total
-    variance = (table.square * (by_class - mean) ** 2).sum() / total**2 * divide(table.cases, table.cases - 1)
-    return mean_estimate(table, mean, variance, 0, most)
+    """Return the mean of a loss that is given by class and score."""
+    mean, influence = mean_influence(by_class, table.mass)
+    return mean_estimate(table, mean, table.design.variance(influence, unbiased=True), 0, most)
 
 
 def mean_prediction(table: ScoreTable) -> float:
@@ -45,10 +39,12 @@ def mean_prediction(table: ScoreTable) -> float:
 
 
 def squared_errors(table: ScoreTable) -> Floats:
+    """Return the squared error of each class at each score."""
     return np.stack([table.p**2, (1 - table.p) ** 2])
 
 
 def log_losses(table: ScoreTable) -> Floats:
+    """Return the log-loss of each class at each score."""
     return np.asarray(-np.log(np.maximum(np.stack([1 - table.p, table.p]), LEAST_PROBABILITY)))
 
 
@@ -61,20 +57,24 @@ def log_loss(table: ScoreTable) -> Estimate:
 
 
 def observed_expected(table: ScoreTable) -> Estimate:
-    """The interval is the delta method's, on the logarithm of the ratio."""
+    """Return the ratio of observed to expected events, with the delta method's interval on its logarithm."""
     observed, expected = table.totals[1], table.pooled @ table.p
     if expected < LEAST_PROBABILITY * table.totals.sum():
         return undefined("every prediction is zero")
     ratio = observed / expected
     if observed == 0:
         return Estimate(0.0)
-    residuals = table.square[0] @ (ratio * table.p) ** 2 + table.square[1] @ (1 - ratio * table.p) ** 2
-    variance = residuals / observed**2 * divide(table.cases, table.cases - 1)
-    return wald(math.log(ratio), variance).map(math.exp)._replace(value=ratio)
+    variance = table.design.variance(_residuals(ratio * table.p), unbiased=True) / observed**2
+    return table.design.interval(math.log(ratio), variance).map(math.exp)._replace(value=ratio)
+
+
+def _residuals(p: Floats) -> Floats:
+    """Return the outcome less the probability, by class and score."""
+    return np.array([[0.0], [1.0]]) - p
 
 
 def _typical_weights(table: ScoreTable, cuts: Ints, whole: ScoreTable | None = None) -> Floats:
-    """The weight of a typical non-event and event in each group. `whole` is the sample that the table is part of.
+    """Return the weight of a typical non-event and event in each group. The table is part of the sample `whole`.
 
     A few light events would make their own shortfall look certain. So a class with few cases is raised towards its
     weight in the whole sample, scaled by how heavy the group's cases are.
@@ -82,18 +82,19 @@ def _typical_weights(table: ScoreTable, cuts: Ints, whole: ScoreTable | None = N
     whole = whole or table
     overall = divide(whole.accepted_square[:, -1], whole.totals)
     overall = np.where(np.isnan(overall), overall[::-1], overall)[:, None]
-    count, mass, square = (np.add.reduceat(each, cuts[:-1], axis=1) for each in (table.count, table.mass, table.square))
+    count, mass, square = (np.add.reduceat(sums, cuts[:-1], axis=1) for sums in (table.count, table.mass, table.square))
     own = np.nan_to_num(divide(square, mass))
     usual = overall * (count * own / overall).sum(axis=0) / count.sum(axis=0)
     return np.asarray(np.maximum(own, (count * own + STEADY_CASES * usual) / (count + STEADY_CASES)))
 
 
 def _chance_variance(mass: Floats, p: Floats, typical: Floats) -> Floats:
-    """Of the weight of events, if the predictions are right. Without weights it is n p (1 - p)."""
+    """Return the variance of the weight of independent events with probability p. Unweighted, it is n p (1 - p)."""
     return np.asarray(mass * p * (1 - p) * (typical[1] * (1 - p) + typical[0] * p))
 
 
 def _typical_by_score(table: ScoreTable, whole: ScoreTable | None = None) -> Floats:
+    """Return the typical weights of each score's decile."""
     if table.square is table.mass:
         return np.ones((2, 1))
     cuts = table.group_cuts(10)
@@ -101,63 +102,80 @@ def _typical_by_score(table: ScoreTable, whole: ScoreTable | None = None) -> Flo
 
 
 def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
+    """Return the z statistic of the sum of residuals, each multiplied by the emphasis on its score."""
     variance = _chance_variance(table.pooled, table.p, _typical_by_score(table)) @ emphasis**2
+    variance *= table.design.design_effect(lambda: _residuals(table.p) * emphasis)
     return float(divide((table.mass[1] - table.pooled * table.p) @ emphasis, np.sqrt(variance)))
 
 
 def events_variance(table: ScoreTable, p: Floats, whole: ScoreTable | None = None) -> float:
-    """Of the weight of events, if these are the true probabilities."""
-    return float(_chance_variance(table.pooled, p, _typical_by_score(table, whole)).sum())
+    """Return the variance of the weight of events, if these are the true probabilities."""
+    variance = float(_chance_variance(table.pooled, p, _typical_by_score(table, whole)).sum())
+    return variance * table.design.design_effect(lambda: _residuals(p))
 
 
 def effective_counts(table: ScoreTable, p: float, whole: ScoreTable) -> tuple[float, float]:
-    """The unweighted events and cases that say as much about this probability as the weighted ones do."""
+    """Return the unweighted, independent events and cases that would say as much about this probability."""
     typical = _typical_weights(table, np.array([0, len(table.risk)]), whole)[:, 0]
-    per_case = typical[1] * (1 - p) + typical[0] * p
+    per_case = (typical[1] * (1 - p) + typical[0] * p) * table.design.design_effect(lambda: _residuals(np.array(p)))
     return float(table.totals[1] / per_case), float(table.totals.sum() / per_case)
 
 
 def level_p(table: ScoreTable, noise: float = 1, whole: ScoreTable | None = None) -> float:
-    """Of as many events as expected. `noise` multiplies the variance."""
+    """Return the p-value of there being as many events as expected. `noise` multiplies the variance."""
     variance = noise * events_variance(table, table.p, whole)
     return departure_p(table.totals[1], float(table.pooled @ table.p), table.totals.sum(), variance)
 
 
 def slope_p(fit: Recalibration, noise: float = 1) -> float:
-    """Of a slope of 1. `noise` multiplies the variance."""
+    """Return the p-value of the calibration slope being 1. `noise` multiplies the variance."""
     if fit.free is None:
         return math.nan
-    return two_sided_p((fit.slope.value - 1) / math.sqrt(noise * fit.free.covariance[1, 1]))
+    z = (fit.slope.value - 1) / math.sqrt(noise * fit.free.covariance[1, 1])
+    return two_sided_p(z, fit.free.degrees_of_freedom)
 
 
 def spiegelhalter(table: ScoreTable) -> dict[str, Estimate]:
+    """Return Spiegelhalter's z, which tests the Brier score against that of true predictions, and its p-value."""
     z = _residual_z(table, 1 - 2 * table.p)
     reason = "every prediction is 0, 1/2 or 1"
     return {
         "spiegelhalter_z": Estimate(z, reason=reason),
-        "spiegelhalter_p": Estimate(two_sided_p(z), reason=reason),
+        "spiegelhalter_p": Estimate(two_sided_p(z, table.design.degrees_of_freedom), reason=reason),
     }
 
 
 class Groups(NamedTuple):
+    """Groups of neighbouring scores, with their outcomes and mean predictions."""
+
     cuts: Ints
     mass: Floats  # of non-events and events
     predicted: Floats
 
 
 def grouped(table: ScoreTable, groups: int) -> Groups:
+    """Return up to this many groups of about equal weight."""
     cuts = table.group_cuts(groups)
     mass = np.add.reduceat(table.mass, cuts[:-1], axis=1)
     return Groups(cuts, mass, np.add.reduceat(table.pooled * table.p, cuts[:-1]) / mass.sum(axis=0))
 
 
+def _group_design_effect(table: ScoreTable, start: int, stop: int) -> float:
+    """Return the design effect of the number of events among the scores between two cuts."""
+    return table.design.subset(slice(start, stop)).design_effect(lambda: _residuals(table.p[start:stop]))
+
+
 def hosmer_lemeshow(table: ScoreTable, groups: Groups, in_sample: bool) -> dict[str, Estimate]:
-    """A model fitted on these very cases uses up two degrees of freedom; any other uses none."""
+    """Return the Hosmer-Lemeshow statistic, its degrees of freedom and its p-value.
+
+    A model that was fitted on these very cases uses up two degrees of freedom, and any other uses none.
+    """
     size = groups.mass.sum(axis=0)
     variance = _chance_variance(size, groups.predicted, _typical_weights(table, groups.cuts))
+    variance = variance * [_group_design_effect(table, start, stop) for start, stop in pairwise(groups.cuts)]
     with np.errstate(over="ignore"):  # an event where the probability is 1e-310
         statistic = float(divide((groups.mass[1] - size * groups.predicted) ** 2, variance).sum())
-    degrees = len(size) - 2 * in_sample
+    degrees = len(size) - 2 if in_sample else len(size)
     reason = "a group's predictions are all 0 or all 1" if degrees > 0 else "there are too few distinct predictions"
     return {
         "hosmer_lemeshow": Estimate(statistic, reason=reason),
@@ -167,6 +185,7 @@ def hosmer_lemeshow(table: ScoreTable, groups: Groups, in_sample: bool) -> dict[
 
 
 def smooth(table: ScoreTable) -> tuple[Floats, Floats]:
+    """Return the lowess calibration curve, as predictions and the smoothed event rates at them."""
     # Points far out on a scale can share one probability, and the smoother needs distinct values.
     distinct, starts = np.unique(table.p, return_index=True)
     mass = np.add.reduceat(table.mass, starts, axis=1)
@@ -174,6 +193,7 @@ def smooth(table: ScoreTable) -> tuple[Floats, Floats]:
 
 
 def smooth_errors(table: ScoreTable, curve: tuple[Floats, Floats]) -> dict[str, Estimate]:
+    """Return the largest, 90th percentile and mean distance between the predictions and the smoothed curve."""
     gap = np.abs(np.interp(table.p, *curve) - table.p)
     return {
         "emax": Estimate(gap.max()),
@@ -183,12 +203,12 @@ def smooth_errors(table: ScoreTable, curve: tuple[Floats, Floats]) -> dict[str, 
 
 
 def likelihood_indexes(fit: Recalibration) -> dict[str, Estimate]:
-    """Harrell's R2, D, U and Q. With weights, the chi-squares get Rao and Scott's first-order correction."""
+    """Return Harrell's R2, D, U and Q. The chi-squares get Rao and Scott's first-order correction for the design."""
     explained = fit.null_deviance - fit.deviance
     slope_effect, mean_effect, lost, free_intercept = 1.0, 1.0, math.nan, undefined(fit.slope.reason)
     if fit.free is not None:
-        effects = fit.free.design_effects
-        slope_effect = fit.free.covariance[1, 1] / np.linalg.solve(effects, fit.free.covariance)[1, 1]
+        effects = fit.free.sandwich.effects
+        slope_effect = fit.free.covariance[1, 1] / fit.free.sandwich.naive[1, 1]
         mean_effect, lost = np.trace(effects) / 2, fit.deviance - fit.free.deviance
         free_intercept = fit.free.estimate(0)
     d, u = divide(explained - slope_effect, fit.cases), divide(lost - 2 * mean_effect, fit.cases)

@@ -1,91 +1,133 @@
-"""Two models on the same cases."""
+"""Compares two models on the same cases."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.discrimination import AMPLE, TIE, auc_with_variance, placements, suits_delong
-from reportgen.stats.estimates import Bools, Estimate, Floats, divide, two_sided_p, undefined, wald
+from reportgen.stats.discrimination import TIE, auc_influence, suits_delong
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide, two_sided_p, undefined, wald
 from reportgen.stats.scores import ScoreTable
+from reportgen.stats.variance import Design, design_of_rows, mean_influence
+from reportgen.wording import say
 
 LEAST_OF_EACH_CLASS = 30  # for a paired difference to be near enough normal
 
 
 def too_few(table: ScoreTable) -> str:
-    """Why paired tests would not hold their level on these cases; empty if they would."""
+    """Return why paired tests would not hold their level on these cases, or an empty string if they would."""
     non_events, events = table.effective_sizes
     if min(non_events, events) >= LEAST_OF_EACH_CLASS:
         return ""
-    return f"there are too few {'events' if events <= non_events else 'non-events'}"
+    return say("there are too few {events}" if events <= non_events else "there are too few {non_events}")
 
 
 class Difference(NamedTuple):
+    """The difference between two models' figures, with the test of its being zero."""
+
     estimate: Estimate
     z: float = math.nan
     p_value: float = math.nan
 
     @classmethod
-    def of(cls, value: float, variance: float) -> "Difference":
+    def of(cls, value: float, variance: float, degrees: float) -> "Difference":
+        """Return a difference with its interval and test, on these degrees of freedom."""
         if abs(value) < TIE and not variance > TIE**2:  # the models agree on every case
             return cls(Estimate(0.0, 0.0, 0.0), 0.0, 1.0)
         z = float(divide(value, math.sqrt(variance)))
-        return cls(wald(value, variance), z, two_sided_p(z))
+        return cls(wald(value, variance, degrees=degrees), z, two_sided_p(z, degrees))
 
     @classmethod
     def on(cls, table: ScoreTable, value: float, variance: float) -> "Difference":
-        """As `of`, but without an interval or a test if the table has too few cases of a class."""
-        scarce = too_few(table)
-        return cls(Estimate(value, reason=f"{scarce} to test it")) if scarce else cls.of(value, variance)
+        """Return a difference on the table's cases. It has no interval or test if a class is too small."""
+        if too_few_reason := too_few(table):
+            return cls(Estimate(value, reason=say("{reason} to test it", reason=too_few_reason)))
+        return cls.of(value, variance, table.design.degrees_of_freedom)
 
 
 @dataclass(frozen=True)
 class Cases:
-    """The rows that both tables were made from."""
+    """The rows from which the tables under comparison were made."""
 
     outcome: Bools
     count: Floats
     weight: Floats
+    cluster: Ints | None = None
 
-    def each(self, table: ScoreTable, by_class: Floats) -> Floats:
-        """Each row's entry in a table of values by class and score."""
+    @cached_property
+    def design(self) -> Design:
+        """The sampling design, which turns the rows' influence values into variances."""
+        return design_of_rows(self.count, self.weight, self.cluster)
+
+    @cached_property
+    def mass(self) -> Floats:
+        return self.count * self.weight
+
+    def by_row(self, table: ScoreTable, by_class: Floats) -> Floats:
+        """Return each row's entry in an array by class and score."""
         return np.asarray(by_class[self.outcome.astype(np.intp), table.place])
-
-    def mean(self, values: Floats, chosen: Bools | slice = slice(None)) -> tuple[float, float]:
-        """With its variance."""
-        values, count, weight = values[chosen], self.count[chosen], self.weight[chosen]
-        mass, cases = count * weight, count.sum()
-        mean = mass @ values / mass.sum()
-        return float(mean), float((mass * weight) @ (values - mean) ** 2 / mass.sum() ** 2 * divide(cases, cases - 1))
 
 
 def auc_difference(cases: Cases, model: ScoreTable, baseline: ScoreTable) -> Difference:
-    """DeLong's paired test."""
+    """Return the model's AUC less the baseline's, with DeLong's paired test."""
     if model.one_class:
         return Difference(undefined(model.one_class))
-    gaps = cases.each(model, placements(model)) - cases.each(baseline, placements(baseline))
-    (difference, of_events), (_, of_others) = (cases.mean(gaps, chosen) for chosen in (cases.outcome, ~cases.outcome))
-    found = Difference.on(model, difference, of_events + of_others)
-    if model.rarer >= AMPLE or all(suits_delong(auc_with_variance(each)[0], each.rarer) for each in (model, baseline)):
-        return found
+    (model_auc, model_influence), (baseline_auc, baseline_influence) = auc_influence(model), auc_influence(baseline)
+    influence = cases.by_row(model, model_influence) - cases.by_row(baseline, baseline_influence)
+    variance = float(cases.design.two_sample_covariance(influence[None], cases.outcome)[0, 0])
+    difference = Difference.on(model, model_auc - baseline_auc, variance)
+    if suits_delong(model_auc, model.rarer) and suits_delong(baseline_auc, baseline.rarer):
+        return difference
     # Near an AUC of 1 the difference is skewed, unless the models are alike. So the test holds, but no interval does.
-    return found._replace(estimate=found.estimate._replace(low=math.nan, high=math.nan))
+    return difference._replace(estimate=difference.estimate._replace(low=math.nan, high=math.nan))
+
+
+def loss_difference(
+    cases: Cases, model: ScoreTable, baseline: ScoreTable, loss: Callable[[ScoreTable], Floats]
+) -> Difference:
+    """Return the model's mean loss less the baseline's, with a paired test. `loss` gives it by class and score."""
+    if model.probability is None or baseline.probability is None:
+        return Difference(undefined("both models must give probabilities"))
+    gaps = cases.by_row(model, loss(model)) - cases.by_row(baseline, loss(baseline))
+    mean, influence = mean_influence(gaps, cases.mass)
+    return Difference.on(model, mean, cases.design.variance(influence, unbiased=True))
 
 
 def accepted_shares(table: ScoreTable, rate: float) -> Floats:
-    """How much of each score is accepted at exactly this rate: a tie at the cut-off is split pro rata."""
+    """Return how much of each score is accepted at exactly this rate. A tie at the cut-off is split pro rata."""
     before = table.accept_rate
     return np.asarray(np.nan_to_num(divide(rate - before[:-1], np.diff(before))).clip(0, 1).round(9))
 
 
-def swap_sets(cases: Cases, model: ScoreTable, baseline: ScoreTable, rate: float) -> dict[str, tuple[Floats, Floats]]:
-    """The weights and squared weights of each set's non-events and events. Split ties overlap as far as they can."""
-    ours, theirs = (accepted_shares(table, rate)[table.place] for table in (model, baseline))
-    both = np.minimum(ours, theirs)
-    parts = {"both": both, "swap_in": ours - both, "swap_out": theirs - both, "neither": 1 - np.maximum(ours, theirs)}
+class SwapSet(NamedTuple):
+    """The cases that both, one or neither of two models accept."""
 
-    def by_class(amounts: Floats) -> Floats:
-        return np.bincount(cases.outcome, amounts * cases.count, 2).astype(float)
+    mass: Floats  # of its non-events and events
+    bad_rate: Estimate
 
-    return {name: (by_class(part * cases.weight), by_class(part * cases.weight**2)) for name, part in parts.items()}
+
+def swap_sets(cases: Cases, model: ScoreTable, baseline: ScoreTable, rate: float) -> dict[str, SwapSet]:
+    """Return the four swap sets at an acceptance rate. Ties that are split overlap as far as they can."""
+    by_model, by_baseline = (accepted_shares(table, rate)[table.place] for table in (model, baseline))
+    both = np.minimum(by_model, by_baseline)
+
+    def swap_set(share: Floats) -> SwapSet:
+        mass, square = (
+            np.bincount(cases.outcome, share * amounts, 2).astype(float)
+            for amounts in (cases.mass, cases.mass * cases.weight)
+        )
+
+        def members() -> tuple[Floats, Floats]:
+            return np.where(cases.outcome, 0, share), np.where(cases.outcome, share, 0)
+
+        return SwapSet(mass, cases.design.proportion(mass, square, members, "no {case} is swapped"))
+
+    return {
+        "both": swap_set(both),
+        "swap_in": swap_set(by_model - both),
+        "swap_out": swap_set(by_baseline - both),
+        "neither": swap_set(1 - np.maximum(by_model, by_baseline)),
+    }

@@ -1,24 +1,25 @@
-"""Counts and rates when cases riskier than a cut are flagged."""
+"""Computes the confusion matrix and its rates when cases riskier than a cut are flagged."""
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from reportgen.stats.discrimination import cumulative_gap, first_best
-from reportgen.stats.estimates import Estimate, Floats, Ints, divide, proportion, undefined
-from reportgen.stats.scores import ScoreTable
+from reportgen.stats.estimates import NO_CASES, Estimate, Floats, Ints, divide, undefined
+from reportgen.stats.scores import EVENT_CELLS, ScoreTable
 
 Rule = Literal["events", "youden", "f1", "cost"]
 CELLS = ("tp", "fp", "fn", "tn")
 # Each rate is hits / (hits + misses), and is undefined for the reason given.
 _RATES = {
-    "accuracy": (["tp", "tn"], ["fp", "fn"], "there are no cases"),
-    "sensitivity": (["tp"], ["fn"], "the sample has no events"),
-    "specificity": (["tn"], ["fp"], "the sample has no non-events"),
-    "fpr": (["fp"], ["tn"], "the sample has no non-events"),
-    "fnr": (["fn"], ["tp"], "the sample has no events"),
-    "precision": (["tp"], ["fp"], "no case is flagged"),
-    "accept_rate": (["tn", "fn"], ["tp", "fp"], "there are no cases"),
+    "accuracy": (["tp", "tn"], ["fp", "fn"], NO_CASES),
+    "sensitivity": (["tp"], ["fn"], "the sample has no {events}"),
+    "specificity": (["tn"], ["fp"], "the sample has no {non_events}"),
+    "fpr": (["fp"], ["tn"], "the sample has no {non_events}"),
+    "fnr": (["fn"], ["tp"], "the sample has no {events}"),
+    "precision": (["tp"], ["fp"], "no {case} is flagged"),
+    "accept_rate": (["tn", "fn"], ["tp", "fp"], NO_CASES),
 }
 
 
@@ -28,6 +29,7 @@ def _cells(accepted: Floats, cuts: int | Ints) -> dict[str, Any]:
 
 
 def counts(table: ScoreTable, cuts: int | Ints) -> dict[str, Any]:
+    """Return the weight of the true and false positives and negatives at each cut."""
     return _cells(table.accepted, cuts)
 
 
@@ -37,22 +39,40 @@ def _misses_and_hits(cells: dict[str, Any], rate: str) -> Floats:
 
 
 def f_beta(cells: dict[str, Any], beta: float) -> Any:
+    """Return the F score, in which recall counts `beta` times as much as precision."""
     hits = (1 + beta**2) * cells["tp"]
     return divide(hits, hits + beta**2 * cells["fn"] + cells["fp"])
 
 
+def _members(table: ScoreTable, cut: int, rate: str) -> tuple[Floats, Floats]:
+    """Return 1 for each class and score that counts among a rate's misses, and likewise among its hits."""
+    flagged = np.arange(len(table.risk)) >= cut
+    cells = {
+        "tp": EVENT_CELLS & flagged,
+        "fp": ~EVENT_CELLS & flagged,
+        "fn": EVENT_CELLS & ~flagged,
+        "tn": ~EVENT_CELLS & ~flagged,
+    }
+    misses, hits = _misses_and_hits(cells, rate)
+    return misses, hits
+
+
 def rates(table: ScoreTable, cut: int, beta: float) -> dict[str, Estimate]:
+    """Return every rate at one cut, with Wilson's interval for those that are shares of cases."""
     mass, square = counts(table, cut), _cells(table.accepted_square, cut)
-    found = {
-        name: proportion(_misses_and_hits(mass, name), _misses_and_hits(square, name), reason)
+    estimates = {
+        name: table.design.proportion(
+            _misses_and_hits(mass, name), _misses_and_hits(square, name), partial(_members, table, cut, name), reason
+        )
         for name, (_, _, reason) in _RATES.items()
     }
-    found["f_beta"] = Estimate(f_beta(mass, beta)) if table.totals[1] else undefined(table.one_class)
-    found["baseline_accuracy"] = Estimate(table.totals.max() / table.totals.sum())
-    return found
+    estimates["f_beta"] = Estimate(f_beta(mass, beta)) if table.totals[1] else undefined(table.one_class)
+    estimates["baseline_accuracy"] = Estimate(table.totals.max() / table.totals.sum())
+    return estimates
 
 
 def rate_curves(table: ScoreTable, cuts: Ints, beta: float) -> dict[str, Floats]:
+    """Return every rate at each of these cuts, without intervals."""
     cells = counts(table, cuts)
     sums = {name: _misses_and_hits(cells, name) for name in _RATES}
     curves = {name: divide(pair[1], pair.sum(axis=0)) for name, pair in sums.items()}
@@ -60,7 +80,7 @@ def rate_curves(table: ScoreTable, cuts: Ints, beta: float) -> dict[str, Floats]
 
 
 def best_cut(table: ScoreTable, rule: Rule, false_negative: float = 1, false_positive: float = 1) -> int:
-    """Of equally good cuts, the one that flags most."""
+    """Return the best cut by a rule. Among equally good cuts, it is the one that flags most."""
     cells = counts(table, np.arange(len(table.risk) + 1))
     if rule == "youden":
         return first_best(cumulative_gap(table))

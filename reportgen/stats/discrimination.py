@@ -1,12 +1,12 @@
-"""How well scores rank events above non-events."""
+"""Measures how well scores rank events above non-events."""
 
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportgen.stats.estimates import Estimate, Floats, divide, undefined, wald, wilson
-from reportgen.stats.scores import ScoreTable
+from reportgen.stats.estimates import Estimate, Floats, Ints, critical_value, divide, undefined, wilson
+from reportgen.stats.scores import EVENT_CELLS, ScoreTable
 
 # Differences this small are rounding, and must not decide between equally good cuts.
 TIE = 1e-12
@@ -20,105 +20,122 @@ KOLMOGOROV_95 = 1.358
 Z_SEARCHED = 2 * KOLMOGOROV_95  # the same, in standard errors of a gap at the median
 
 
-def placements(table: ScoreTable) -> Floats:
-    """DeLong's components: at each score, the share of the other class that is ranked correctly against it."""
+def auc_influence(table: ScoreTable) -> tuple[float, Floats]:
+    """Return the AUC, and the influence on it of each class at each score."""
+    # DeLong's placement values are the shares of the other class that are ranked correctly against a score.
     events_above = table.flagged[1, 1:] + table.mass[1] / 2
     non_events_below = table.accepted[0, :-1] + table.mass[0] / 2
-    return np.stack([events_above / table.totals[1], non_events_below / table.totals[0]])
-
-
-def auc(table: ScoreTable) -> Estimate:
-    """The interval is DeLong's, or a score interval where a class is too small for that to hold its level."""
-    if table.one_class:
-        return undefined(table.one_class)
-    (area, variance), rarer = auc_with_variance(table), table.rarer
-    if suits_delong(area, rarer):
-        return wald(area, variance, 0, 1)
-    if rarer < LEAST_FOR_DELONG:  # whatever the scores, an AUC varies no more than a share of this many cases
-        return wilson(area, rarer)
-    return _auc_score_interval(area, variance, table.effective_sizes)
-
-
-def suits_delong(area: float, rarer: float) -> bool:
-    """Whether DeLong's interval holds its level at this AUC and size of the rarer class."""
-    return rarer >= AMPLE or (rarer >= LEAST_FOR_DELONG and rarer * min(area, 1 - area) >= LEAST_MISPLACED)
-
-
-def _auc_score_interval(area: float, variance: float, sizes: Floats) -> Estimate:
-    """Wilson's interval, on the size that gives Newcombe's variance, or DeLong's if that is larger."""
-    shape = (1 - area) / (2 - area) + area / (1 + area)
-    size = sizes.prod() / (1 + (sizes.mean() - 1) * shape)
-    if variance > TIE:
-        size = min(size, area * (1 - area) / variance)
-    return wilson(area, size)
+    placements = np.stack([events_above / table.totals[1], non_events_below / table.totals[0]])
+    area = float(table.mass[1] @ placements[1] / table.totals[1])
+    placements -= area
+    placements /= table.totals[:, None]
+    return area, placements
 
 
 def auc_with_variance(table: ScoreTable) -> tuple[float, float]:
-    placed = placements(table)
-    area = table.mass[1] @ placed[1] / table.totals[1]
-    sizes = table.count.sum(axis=1)
-    spread = (table.square * (placed - area) ** 2).sum(axis=1) / table.totals**2
-    return float(area), float((spread * divide(sizes, sizes - 1)).sum())
+    """Return the AUC and its variance, which is DeLong's for independent cases and Obuchowski's for clusters."""
+    area, influence = auc_influence(table)
+    return area, float(table.design.two_sample_covariance(influence[None], EVENT_CELLS)[0, 0])
+
+
+def auc(table: ScoreTable) -> Estimate:
+    """Return the AUC with a Wald interval, or a score interval where a class is too small for that to hold."""
+    if table.one_class:
+        return undefined(table.one_class)
+    (area, variance), rarer, design = auc_with_variance(table), table.rarer, table.design
+    if suits_delong(area, rarer):
+        return design.interval(area, variance, 0, 1)
+    if rarer < LEAST_FOR_DELONG:  # whatever the scores, an AUC varies no more than a share of this many cases
+        size = rarer / design.design_effect(lambda: auc_influence(table)[1])
+    else:
+        size = _auc_score_size(area, variance, table.effective_sizes)
+    return wilson(area, size, critical_value(design.degrees_of_freedom))
+
+
+def suits_delong(area: float, rarer: float) -> bool:
+    """Return whether DeLong's interval holds its level at this AUC and size of the rarer class."""
+    return rarer >= AMPLE or (rarer >= LEAST_FOR_DELONG and rarer * min(area, 1 - area) >= LEAST_MISPLACED)
+
+
+def _auc_score_size(area: float, variance: float, sizes: Floats) -> float:
+    """Return the number of cases on which a share has Newcombe's variance of the AUC, or `variance` if larger."""
+    shape = (1 - area) / (2 - area) + area / (1 + area)
+    size = float(sizes.prod() / (1 + (sizes.mean() - 1) * shape))
+    return min(size, area * (1 - area) / variance) if variance > TIE else size
 
 
 def cumulative_gap(table: ScoreTable) -> Floats:
-    """At each cut, the share of non-events accepted less the share of events accepted."""
+    """Return, at each cut, the share of non-events accepted less the share of events accepted."""
     shares = divide(table.accepted, table.totals[:, None])
     return np.asarray(shares[0] - shares[1])
 
 
 def first_best(merit: Floats) -> int:
+    """Return the index of the first value that equals the highest, apart from rounding error."""
     return int(np.argmax(merit >= np.nanmax(merit) - TIE))
 
 
 def ks_cut(table: ScoreTable) -> int:
+    """Return the cut at which the cumulative gap is widest."""
     return first_best(np.abs(cumulative_gap(table)))
 
 
+def gap_influence(table: ScoreTable, cut: int, scores: Ints) -> tuple[float, Floats]:
+    """Return the cumulative gap at a cut, and the influence on it of each class at the scores with these indices."""
+    shares = table.accepted[:, cut] / table.totals
+    scale = np.array([1, -1]) / table.totals  # non-events widen the gap, and events narrow it
+    return float(shares[0] - shares[1]), (np.where(scores < cut, 1, 0) - shares[:, None]) * scale[:, None]
+
+
 def ks(table: ScoreTable) -> Estimate:
-    """The interval is that of the gap where it is widest. Where the search for it matters, it reaches lower."""
+    """Return the Kolmogorov-Smirnov statistic, with the interval of the gap where it is widest.
+
+    Where the search for the widest gap biases it, the interval reaches lower.
+    """
     if table.one_class:
         return undefined(table.one_class)
-    cut, sizes = ks_cut(table), table.effective_sizes
-    shares = table.accepted[:, cut] / table.totals
-    gap = float(abs(shares[0] - shares[1]))
+    cut = ks_cut(table)
+    starts = np.unique([0, cut])  # the scores on one side of the cut have the same influence, so they share a cell
+    (signed_gap, influence), design = gap_influence(table, cut, starts), table.design.pooled(starts)
+    gap = abs(signed_gap)
     if table.rarer < FEWEST:
         return Estimate(gap)
+    sizes = table.effective_sizes / design.design_effect(lambda: influence)
     if table.rarer < AMPLE_FOR_KS or gap < Z_SEARCHED * math.sqrt((1 / sizes).sum()):
-        return _gap_score_interval(shares, sizes)
-    below = table.accepted_square[:, cut]
-    above = table.accepted_square[:, -1] - below
-    return wald(gap, ((below * (1 - shares) ** 2 + above * shares**2) / table.totals**2).sum(), 0, 1)
+        shares = table.accepted[:, cut] / table.totals
+        return _gap_score_interval(shares, sizes, critical_value(design.degrees_of_freedom))
+    return design.interval(gap, design.variance(influence), 0, 1)
 
 
-def _gap_score_interval(shares: Floats, sizes: Floats) -> Estimate:
-    """Newcombe's interval for a difference of two shares, with Kolmogorov's allowance at the lower end."""
+def _gap_score_interval(shares: Floats, sizes: Floats, z: float) -> Estimate:
+    """Return a difference of two shares with Newcombe's interval, and Kolmogorov's allowance at its lower end."""
     (less, less_size), (more, more_size) = sorted(zip(shares.tolist(), sizes.tolist(), strict=True))
     down = math.hypot(more - wilson(more, more_size, Z_SEARCHED).low, wilson(less, less_size, Z_SEARCHED).high - less)
-    up = math.hypot(wilson(more, more_size).high - more, less - wilson(less, less_size).low)
+    up = math.hypot(wilson(more, more_size, z).high - more, less - wilson(less, less_size, z).low)
     gap = more - less
     significant = gap > KOLMOGOROV_95 * math.sqrt((1 / sizes).sum())
     return Estimate(gap, max(gap - down, 0) if significant else 0.0, min(gap + up, 1))
 
 
 def average_precision(table: ScoreTable) -> Estimate:
-    """Precision averaged over events, without interpolation.
+    """Return the precision averaged over events, without interpolation.
 
     The interval is by the delta method. Where a class is small, it is Wilson's on no more than that many cases.
     """
     if table.one_class:
         return undefined(table.one_class)
-    average, influences = precision_influences(table)
-    variance, rarer = float(np.vdot(table.square, influences**2)), table.rarer
+    (average, influence), rarer, design = precision_influence(table), table.rarer, table.design
     if rarer < FEWEST:
         return Estimate(average)
+    variance = design.variance(influence)
     if rarer >= AMPLE:
-        return wald(average, variance, 0, 1)
-    return wilson(average, min(rarer, average * (1 - average) / variance) if variance > TIE else rarer)
+        return design.interval(average, variance, 0, 1)
+    size = min(rarer, average * (1 - average) / variance) if variance > TIE else rarer
+    return wilson(average, size, critical_value(design.degrees_of_freedom))
 
 
-def precision_influences(table: ScoreTable) -> tuple[float, Floats]:
-    """Average precision, and how far a unit of weight of each class at each score would move it."""
+def precision_influence(table: ScoreTable) -> tuple[float, Floats]:
+    """Return the average precision, and the influence on it of each class at each score."""
     flagged = np.cumsum(table.pooled[::-1])[::-1]
     precision = np.cumsum(table.mass[1, ::-1])[::-1] / flagged
     recall_step = table.mass[1] / table.totals[1]
@@ -130,20 +147,21 @@ def precision_influences(table: ScoreTable) -> tuple[float, Floats]:
 
 
 def events_accepted(table: ScoreTable, accept_rates: ArrayLike) -> Floats:
-    """The weight of events among exactly this share of the safest cases, splitting a tie pro rata."""
+    """Return the weight of events among exactly these shares of the safest cases, splitting a tie pro rata."""
     return np.asarray(np.interp(np.asarray(accept_rates, dtype=float), table.accept_rate, table.accepted[1]))
 
 
 def bad_rate_at_exactly(table: ScoreTable, accept_rates: ArrayLike) -> Floats:
+    """Return the event rate among exactly these shares of the safest cases."""
     return np.asarray(divide(events_accepted(table, accept_rates), np.asarray(accept_rates) * table.totals.sum()))
 
 
 def widest_cut_within(table: ScoreTable, bad_rate: float) -> int | None:
-    """The cut that accepts most while the event rate of those accepted is at most `bad_rate`."""
+    """Return the cut that accepts most while the event rate of those accepted is at most `bad_rate`."""
     within = np.flatnonzero(divide(table.accepted[1], table.accepted.sum(axis=0)) <= bad_rate + TIE)
     return int(within[-1]) if len(within) else None
 
 
 def risk_at(table: ScoreTable, cut: int) -> float:
-    """The cut-off that makes this cut: the riskiest score accepted."""
+    """Return the cut-off that makes this cut, which is the riskiest score accepted."""
     return float(table.risk[cut - 1]) if cut else math.nextafter(table.risk[0], -math.inf)

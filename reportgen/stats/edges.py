@@ -1,4 +1,4 @@
-"""Round edges between sorted, distinct values. Each is exactly the number that prints, and no bin is empty."""
+"""Chooses round edges between sorted, distinct values. Each is exactly the number that prints; no bin is empty."""
 
 from collections.abc import Sequence
 
@@ -6,18 +6,19 @@ import numpy as np
 
 from reportgen.stats.estimates import Floats, Ints
 
-DIGITS = 15  # that an edge is printed with
+DIGITS = 15  # the significant digits that an edge is printed with
 # Keeps targets off the shares that whole cases make, where rounding would decide between two cuts.
 NUDGE = 2**0.5 * 1e-9
 WIDTHS = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12, 15, 20])
 
 
 def as_printed(values: Floats) -> Floats:
+    """Return the values rounded to the digits that are printed."""
     return np.array([float(f"{value:.{DIGITS}g}") + 0.0 for value in values])
 
 
 def roundest(low: Floats, high: Floats, right_closed: bool = True) -> Floats:
-    """For each pair, the number with the fewest digits that puts `low` below an edge and `high` above it."""
+    """Return, for each pair, the number with the fewest digits that puts `low` below an edge and `high` above it."""
     low, high = low[:, None, None], high[:, None, None]
     middle = (low + high) / 2
     top = np.ceil(np.log10(np.maximum(np.maximum(abs(low), abs(high)), 1e-280)))
@@ -28,32 +29,33 @@ def roundest(low: Floats, high: Floats, right_closed: bool = True) -> Floats:
     nearest = np.round(multiple)
     tried = np.concatenate([nearest, nearest + np.where(multiple < nearest, -1, 1)], axis=2) * step / divisor
     fits = (low <= tried) & (tried < high) if right_closed else (low < tried) & (tried <= high)
-    tried, fits = (each.reshape(len(low), 4 * (DIGITS + 1)) for each in (tried, fits))
+    tried, fits = (candidates.reshape(len(low), 4 * (DIGITS + 1)) for candidates in (tried, fits))
     return as_printed(np.where(fits.any(axis=1), tried[np.arange(len(low)), fits.argmax(axis=1)], middle.ravel()))
 
 
 def cuts_of(ascending: Floats, edges: Floats, right_closed: bool = True) -> Ints:
-    """How many of the values fall below each edge."""
+    """Return how many of the values fall below each edge."""
     return np.searchsorted(ascending, edges, side="right" if right_closed else "left")
 
 
 def interval_places(values: Floats, edges: Sequence[float], missing: int, right_closed: bool = True) -> Ints:
-    """Each value's interval, or `missing`. There may be up to 255 places."""
-    places = np.zeros(len(values), np.uint8)
+    """Return the code of each value's interval, or `missing` for NaN. Codes go up to 255."""
+    codes = np.zeros(len(values), np.uint8)
     for edge in edges:  # for so few edges, several times quicker than a search
-        places += (values > edge if right_closed else values >= edge).view(np.uint8)
-    places[np.isnan(values)] = missing
-    return places
+        codes += (values > edge if right_closed else values >= edge).view(np.uint8)
+    codes[np.isnan(values)] = missing
+    return codes
 
 
 def _useful(ascending: Floats, edges: Floats, right_closed: bool) -> Floats:
+    """Return the edges in order, without any that would make an empty bin."""
     edges = np.sort(edges)
     cuts, first = np.unique(cuts_of(ascending, edges, right_closed), return_index=True)
     return edges[first[(cuts > 0) & (cuts < len(ascending))]]
 
 
 def _window(below: Floats, shares: Floats, slack: float) -> tuple[Ints, Ints]:
-    """The first and last gap between values that has about each share below it, or else the nearest gap."""
+    """Return the first and last gap between values with about each share below it, or else the nearest gap."""
     after = np.searchsorted(below, shares).clip(max=len(below) - 1)
     before = (after - 1).clip(min=0)
     nearest = np.where(shares - below[before] < below[after] - shares, before, after)
@@ -62,7 +64,7 @@ def _window(below: Floats, shares: Floats, slack: float) -> tuple[Ints, Ints]:
 
 
 def edges_near(ascending: Floats, mass: Floats, shares: Floats, slack: float, right_closed: bool = True) -> Floats:
-    """The roundest edges that have these shares of the weight below them, give or take `slack`, or else the nearest."""
+    """Return the roundest edges with these shares of the weight below them, within `slack`, or else the nearest."""
     if len(ascending) < 2:
         return np.empty(0)
     cumulative = np.cumsum(mass)
@@ -71,12 +73,18 @@ def edges_near(ascending: Floats, mass: Floats, shares: Floats, slack: float, ri
 
 
 def round_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = True) -> Floats:
-    """Edges of bins of about equal weight. Rounding moves each by a tenth of a bin at most; ties give fewer bins."""
+    """Return the edges of bins of about equal weight.
+
+    Rounding moves each by a tenth of a bin at most, and ties give fewer bins.
+    """
     return edges_near(ascending, mass, np.arange(1, bins) / bins, 0.1 / bins, right_closed)
 
 
 def fine_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = True) -> Floats:
-    """Every edge if the values are few. Otherwise a much-repeated value stands alone, and the rest share the bins."""
+    """Return the edges of fine pre-bins, which are all possible edges if the values are few.
+
+    Otherwise a much-repeated value has a bin to itself, and the rest share the other bins.
+    """
     if len(ascending) <= bins:
         return _useful(ascending, roundest(ascending[:-1], ascending[1:], right_closed), right_closed)
     heavy = np.flatnonzero(mass > mass.sum() / bins)
@@ -87,17 +95,17 @@ def fine_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = 
     first, last = _window(below, shares, 0.5 / others)
     # An edge beside a heavy value may move away from it, so as not to be 32,999 under 33,000.
     before, after = heavy[heavy > 0] - 1, heavy[heavy < len(below)]
-    walls = np.r_[0, heavy, len(below)]
-    back = np.searchsorted(below, below[before] - 0.5 / others + NUDGE)
-    on = np.searchsorted(below, below[after] + 0.5 / others + NUDGE) - 1
-    back = np.maximum(back, walls[np.searchsorted(heavy, before, side="right")])
-    on = np.minimum(on, walls[np.searchsorted(heavy, after, side="right") + 1] - 1)
-    first, last = np.r_[first, back, after], np.r_[last, before, on]
+    bounds = np.r_[0, heavy, len(below)]
+    earliest = np.searchsorted(below, below[before] - 0.5 / others + NUDGE)
+    latest = np.searchsorted(below, below[after] + 0.5 / others + NUDGE) - 1
+    earliest = np.maximum(earliest, bounds[np.searchsorted(heavy, before, side="right")])
+    latest = np.minimum(latest, bounds[np.searchsorted(heavy, after, side="right") + 1] - 1)
+    first, last = np.r_[first, earliest, after], np.r_[last, before, latest]
     return _useful(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
 
 
 def even_edges(low: float, high: float, bins: int) -> Floats:
-    """The multiples, strictly between the ends, of the least round width that makes at most this many bins."""
+    """Return the multiples, strictly between the ends, of the least round width that makes at most this many bins."""
     for width in as_printed(WIDTHS * 10 ** np.floor(np.log10(max(high - low, 1e-280) / bins))):
         edges = np.unique(as_printed((np.floor(low / width) + np.arange(bins + 2)) * width))
         edges = edges[(edges > low) & (edges < high)]
@@ -107,7 +115,7 @@ def even_edges(low: float, high: float, bins: int) -> Floats:
 
 
 def width_edges(ascending: Floats, bins: int, right_closed: bool = True) -> Floats:
-    """Edges of bins of one round width. An empty bin joins the next."""
+    """Return the edges of bins of one round width. An empty bin joins the next."""
     if len(ascending) < 2:
         return np.empty(0)
     return _useful(ascending, even_edges(ascending[0], ascending[-1], bins), right_closed)

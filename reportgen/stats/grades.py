@@ -1,24 +1,31 @@
-"""Concentration in rating grades, and migration between them."""
+"""Measures concentration in rating grades, and migration between them."""
 
 import math
 
 import numpy as np
 
 from reportgen.stats.estimates import Estimate, Floats, Ints, divide
+from reportgen.wording import say
 
 
 def concentration(amounts: Floats, grades: int) -> dict[str, Estimate]:
-    """`grades` counts the empty ones too."""
+    """Return the Herfindahl-Hirschman index (HHI), the ECB's index and the largest grade's share.
+
+    `grades` counts the empty ones too.
+    """
     shares = divide(amounts, amounts.sum()) if len(amounts) else np.array([math.nan])
     hhi = float(shares @ shares)
     # The ECB's 1 + ln((CV² + 1) / K) / ln K, where CV² + 1 is K times the HHI.
     index = 1 + float(divide(np.log(hhi), math.log(max(grades, 1))))
-    found = {"hhi": hhi, "herfindahl_index": index, "largest_grade_share": float(shares.max())}
-    return {name: Estimate(value, reason="too few grades are in use") for name, value in found.items()}
+    values = {"hhi": hhi, "herfindahl_index": index, "largest_grade_share": float(shares.max())}
+    return {name: Estimate(value, reason="too few grades are in use") for name, value in values.items()}
 
 
 def concentration_p(mass: Floats, square: Floats, limit: float) -> float:
-    """Of an HHI no greater than the limit, by the delta method, from each grade's weights and squared weights."""
+    """Return the p-value of an HHI no greater than the limit, by the delta method.
+
+    `mass` and `square` are each grade's sums of weights and squared weights.
+    """
     shares = mass / mass.sum()
     hhi, squares = shares @ shares, square / mass.sum() ** 2
     bias = squares @ (1 - 2 * shares + hhi)  # chance alone spreads cases unevenly
@@ -27,18 +34,22 @@ def concentration_p(mass: Floats, square: Floats, limit: float) -> float:
 
 
 def crossed(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:
+    """Return the migration matrix: the rows' amounts totalled by previous grade (down) and current grade (across)."""
     return (
         np.bincount(previous.astype(np.intp) * size + current, amounts, size * size).reshape(size, size).astype(float)
     )
 
 
 def migration(matrix: Floats) -> dict[str, Estimate]:
-    """From the grade of the row to that of the column, safest first."""
+    """Return the shares that stayed, rose and fell, and the ECB's matrix-weighted bandwidths.
+
+    Cases move from the grade of the matrix's row to that of its column, and the safest grade comes first.
+    """
     size = len(matrix)
     start = np.arange(size)[:, None]
     steps, furthest = np.arange(size) - start, np.maximum(start, size - 1 - start)
-    found = {
-        name: Estimate(float(divide(matrix[cells].sum(), matrix.sum())), reason="no case has both grades")
+    estimates = {
+        name: Estimate(float(divide(matrix[cells].sum(), matrix.sum())), reason=say("no {case} has both grades"))
         for name, cells in {
             "unchanged_share": steps == 0,
             "upgraded_share": steps < 0,
@@ -47,5 +58,5 @@ def migration(matrix: Floats) -> dict[str, Estimate]:
     }
     for name, cells in {"upper_bandwidth": steps > 0, "lower_bandwidth": steps < 0}.items():
         width = divide((matrix * abs(steps))[cells].sum(), (matrix * furthest)[cells].sum())
-        found[name] = Estimate(float(width), reason="no case moved that way")
-    return found
+        estimates[name] = Estimate(float(width), reason=say("no {case} moved that way"))
+    return estimates

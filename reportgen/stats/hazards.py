@@ -1,4 +1,4 @@
-"""Cox's partial likelihood and its derivatives, with counts, weights, and Efron's or Breslow's rule for ties."""
+"""Computes Cox's partial likelihood and its derivatives, with weights and Efron's or Breslow's rule for ties."""
 
 from functools import cached_property
 from typing import Literal
@@ -10,16 +10,20 @@ from reportgen.stats.survival import from_the_end
 
 Ties = Literal["efron", "breslow"]
 MOST_STEPS = 10_000  # Efron's sum over a larger tie is taken at this many even steps
-LARGEST = 150  # of a centred linear predictor, so that the square of its exponential is still a number
+LARGEST = 150  # caps a centred linear predictor, so that the square of its exponential is still finite
 
 
 class RiskSets:
-    """Who is at risk at each time with an event. Entry 0 of an array over times is for the time before the first."""
+    """The cases at risk at each time with an event.
+
+    Entry 0 of an array over times is for the time before the first. Efron's rule takes tied events out of the risk set
+    in steps, and Breslow's has one step for each time.
+    """
 
     def __init__(self, time: Floats, ended: Bools, count: Floats, weight: Floats, ties: Ties) -> None:
         self.times = np.unique(time[ended])
         self.last = self.times.searchsorted(time, side="right")  # the last time at which each row is at risk
-        self.ended, self.count, self.weight, self.mass = ended, count, weight, count * weight
+        self.ended, self.mass = ended, count * weight
         self.events = self.totals(self.mass * ended)
         tied = np.maximum(self.totals(count * ended), 1) if ties == "efron" else np.ones(len(self.events))
         self._steps = np.minimum(tied, MOST_STEPS).astype(int)
@@ -30,10 +34,11 @@ class RiskSets:
         self.gone = (within + 0.5) / self._steps[self.step_time] - 0.5 / tied[self.step_time]
 
     def totals(self, values: Floats) -> Floats:
+        """Return, for each time, the sum of the values of the rows that are last at risk then."""
         return np.bincount(self.last, values, len(self.times) + 1).astype(float, copy=False)
 
     def over_steps(self, values: Floats) -> Floats:
-        """Each time's mean, times the weight of its events."""
+        """Return each time's mean over its steps, times the weight of its events."""
         return np.asarray(np.add.reduceat(values, self._starts) * self.events / self._steps)
 
 
@@ -51,10 +56,11 @@ class Partial:
         at_risk, failing = from_the_end(sets.totals(self._risk)), sets.totals(self._risk * sets.ended)
         self._remaining = at_risk[sets.step_time] - sets.gone * failing[sets.step_time]
         self.log = float((sets.mass * sets.ended) @ linear - sets.over_steps(np.log(self._remaining)).sum())
-        self.hazard, self._spared = (sets.over_steps(sets.gone**power / self._remaining) for power in (0, 1))
+        self.hazard, self._tie_correction = (sets.over_steps(sets.gone**power / self._remaining) for power in (0, 1))
 
     @cached_property
     def _squares(self) -> list[Floats]:
+        """The hazard increments over the risk set's total, times the powers 0, 1 and 2 of the share that has left."""
         return [self._sets.over_steps(self._sets.gone**power / self._remaining**2)[:, None] for power in range(3)]
 
     @cached_property
@@ -62,40 +68,46 @@ class Partial:
         """Each column's risk-weighted sum over those at risk, and over those with the event."""
         sets = self._sets
         leaving, failing = (np.zeros((len(sets.events), self._design.shape[1])) for _ in range(2))
-        for place, values in enumerate(self._design.T):
+        for index, values in enumerate(self._design.T):
             weighted = self._risk * values
-            leaving[:, place], failing[:, place] = sets.totals(weighted), sets.totals(weighted * sets.ended)
+            leaving[:, index], failing[:, index] = sets.totals(weighted), sets.totals(weighted * sets.ended)
         return from_the_end(leaving), failing
 
-    def _accrued(self, full: Floats, spared: Floats) -> Floats:
-        """For each row, a sum over its times at risk. A tied event is at risk for only part of its own time."""
+    def _accrued(self, full: Floats, tie_correction: Floats) -> Floats:
+        """Return, for each row, a sum over its times at risk. A tied event is at risk for part of its own time."""
         sets = self._sets
-        return np.asarray((np.cumsum(full, axis=0)[sets.last].T - sets.ended * spared[sets.last].T) * self._ratio).T
+        return np.asarray(
+            (np.cumsum(full, axis=0)[sets.last].T - sets.ended * tie_correction[sets.last].T) * self._ratio
+        ).T
 
     def _expected(self, trend: Floats) -> Floats:
-        return self._accrued(trend * self.hazard, trend * self._spared)
+        """Return each row's expected number of events, with each time's part multiplied by the trend."""
+        return self._accrued(trend * self.hazard, trend * self._tie_correction)
 
     def _trend(self, trend: Floats | None) -> Floats:
         return np.ones(len(self.hazard)) if trend is None else trend
 
     def score(self, trend: Floats | None = None) -> Floats:
+        """Return the gradient of the log partial likelihood."""
         sets, trend = self._sets, self._trend(trend)
         return np.asarray(sets.mass * (sets.ended * trend[sets.last] - self._expected(trend)) @ self._design)
 
-    def _pulls(self, trend: Floats) -> tuple[Floats, Floats]:
-        (at_risk, failing), squares = self._moments, [trend[:, None] * each for each in self._squares]
+    def _mean_increments(self, trend: Floats) -> tuple[Floats, Floats]:
+        """Return each time's hazard increment times the columns' means over the risk set, and its tie correction."""
+        (at_risk, failing), squares = self._moments, [trend[:, None] * square for square in self._squares]
         return at_risk * squares[0] - failing * squares[1], at_risk * squares[1] - failing * squares[2]
 
     def information(self, trend: Floats | None = None) -> Floats:
+        """Return minus the Hessian of the log partial likelihood."""
         trend = self._trend(trend)
-        (at_risk, failing), (full, spared) = self._moments, self._pulls(trend)
+        (at_risk, failing), (full, tie_correction) = self._moments, self._mean_increments(trend)
         squares = (self._design.T * (self._sets.mass * self._expected(trend))) @ self._design
-        return np.asarray(squares - at_risk.T @ full + failing.T @ spared)
+        return np.asarray(squares - at_risk.T @ full + failing.T @ tie_correction)
 
-    def influences(self, trend: Floats | None = None) -> Floats:
-        """Score residuals, scaled so that their cross-product is the variance of the weighted score."""
+    def score_residuals(self, trend: Floats | None = None) -> Floats:
+        """Return each row's influence on the score, for each coefficient along the first axis."""
         sets, trend, (at_risk, failing) = self._sets, self._trend(trend), self._moments
         observed = sets.ended * trend[sets.last]
-        means = (at_risk.T * self.hazard - failing.T * self._spared) / np.where(sets.events > 0, sets.events, 1)
+        means = (at_risk.T * self.hazard - failing.T * self._tie_correction) / np.where(sets.events > 0, sets.events, 1)
         residuals = self._design.T * (observed - self._expected(trend)) - observed * means[:, sets.last]
-        return np.asarray((residuals + self._accrued(*self._pulls(trend)).T) * (np.sqrt(sets.count) * sets.weight)).T
+        return np.asarray(residuals + self._accrued(*self._mean_increments(trend)).T)

@@ -1,17 +1,15 @@
 """Finds the few cases that decide a figure by themselves."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, logit
 from reportgen.stats.scores import ScoreTable
 
-FEW_SHARE, FEW_AT_LEAST = 0.01, 3
+FEW_SHARE, FEW_AT_LEAST = 0.01, 3  # "a few cases" are up to this share of them, or this number
 FAR_OUT = 3  # interquartile ranges, as in Tukey's outer fences
 OUTLYING = 10  # ranges of the middle nine tenths of a feature
 HEAVY_SHARE = 0.25
-SAMPLED = 10_000
+SCREEN_BEYOND = 10_000  # values
 
 
 def few(cases: float) -> float:
@@ -35,8 +33,16 @@ def extreme_predictions(table: ScoreTable) -> Bools:
 def without_scores(table: ScoreTable, left_out: Bools) -> ScoreTable:
     """Return the table without these distinct scores. It no longer maps back to rows."""
     kept = ~left_out
-    totals = {name: getattr(table, name)[:, kept] for name in ("count", "mass", "square")}
-    return replace(table, risk=table.risk[kept], probability=table.p[kept], place=np.empty(0, int), **totals)
+    return ScoreTable(
+        risk=table.risk[kept],
+        probability=table.p[kept],
+        count=table.count[:, kept],
+        mass=table.mass[:, kept],
+        square=table.square[:, kept],
+        place=np.empty(0, int),
+        weighted=table.weighted,
+        clustered=table.clustered.subset(kept) if table.clustered else None,
+    )
 
 
 def heavy_rows(count: Floats, weight: Floats, outcome: Bools) -> Bools:
@@ -45,15 +51,15 @@ def heavy_rows(count: Floats, weight: Floats, outcome: Bools) -> Bools:
     for rows in (outcome, ~outcome):
         if rows.any():
             mass = count * weight * rows
-            own = rows & (weight > 20 * np.median(weight[rows])) & (weight > 0.02 * mass.sum())
-            heavy |= own & (mass[own].sum() >= HEAVY_SHARE * mass.sum())
+            heavy_in_class = rows & (weight > 20 * np.median(weight[rows])) & (weight > 0.02 * mass.sum())
+            heavy |= heavy_in_class & (mass[heavy_in_class].sum() >= HEAVY_SHARE * mass.sum())
     return np.asarray(heavy & (count[heavy].sum() <= few(count.sum())))
 
 
 def outlying_rows(values: Floats) -> Bools:
     """Mark the values that lie many times further out than the bulk of a feature is wide."""
     known = values[~np.isnan(values)]
-    if len(known) > SAMPLED:  # the extremes alone clear most features, without ordering them
+    if len(known) > SCREEN_BEYOND:  # the extremes alone clear most features, without ordering them
         std = known.std()
         if max(known.max() - known.mean(), known.mean() - known.min()) < 4 * std:
             return np.zeros(len(values), dtype=bool)

@@ -1,4 +1,4 @@
-"""One case's log-likelihood and its derivatives under each link, exact far into the tails."""
+"""Computes one case's log-likelihood and its derivatives under each link, exactly even far into the tails."""
 
 import math
 from statistics import NormalDist
@@ -12,7 +12,7 @@ Link = Literal["logit", "probit", "cloglog"]
 
 
 class Likelihood(NamedTuple):
-    """As functions of the linear predictor."""
+    """Each case's log-likelihood, with its derivatives with respect to the linear predictor."""
 
     log: Floats
     slope: Floats
@@ -20,6 +20,7 @@ class Likelihood(NamedTuple):
 
 
 def likelihood(link: Link, linear: Floats, event: Bools | bool) -> Likelihood:
+    """Return the log-likelihood of each outcome at its linear predictor."""
     sign = 2.0 * np.asarray(event) - 1
     if link == "logit":
         margin = sign * linear
@@ -43,7 +44,7 @@ def likelihood(link: Link, linear: Floats, event: Bools | bool) -> Likelihood:
 
 
 def slope(link: Link, linear: Floats, event: Bools) -> Floats:
-    """The likelihood's slope alone, which for the logit is far quicker."""
+    """Return only the log-likelihood's first derivative, which for the logit is far quicker."""
     if link != "logit":
         return likelihood(link, linear, event).slope
     odds = np.exp(np.minimum(linear, 300))
@@ -52,14 +53,17 @@ def slope(link: Link, linear: Floats, event: Bools) -> Floats:
 
 
 def expected_curvature(link: Link, linear: Floats) -> Floats:
+    """Return each case's Fisher information about its linear predictor."""
     return -likelihood(link, linear, True).slope * likelihood(link, linear, False).slope
 
 
 def probability(link: Link, linear: Floats) -> Floats:
+    """Return the probability of the event at each linear predictor, which is the inverse link."""
     return logistic(linear) if link == "logit" else np.exp(likelihood(link, linear, True).log)
 
 
 def linear_of(link: Link, chance: float) -> float:
+    """Return the linear predictor that gives this probability."""
     if link == "probit":
         return NormalDist().inv_cdf(chance)
     return math.log(chance / (1 - chance) if link == "logit" else -math.log1p(-chance))

@@ -1,4 +1,4 @@
-"""Measures of poor performance with each case's part in them, for paired comparisons of predictions."""
+"""Measures how much worse predictions become, on the same cases, when a feature is shuffled or left out."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -6,37 +6,38 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from reportgen.stats.calibration import LEAST_PROBABILITY
-from reportgen.stats.discrimination import placements
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide, undefined, wald
+from reportgen.stats.discrimination import auc_influence
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, undefined, wald
 from reportgen.stats.scores import ScoreTable
+from reportgen.stats.variance import design_of_rows, mean_influence
 
 
 class Loss(NamedTuple):
+    """A measure of poor performance, with each case's influence on it and each case's weight."""
+
     value: float
-    influence: Floats  # of each case: the sum of their squares is the value's variance
+    influence: Floats
+    weight: Floats
     reason: str = ""  # why it is undefined
 
 
 def loss_of(measure: Literal["log_loss", "brier", "auc"], probability: Floats, event: Bools, weight: Floats) -> Loss:
-    """Of single cases. For the AUC, the loss is 1 less it."""
+    """Return the loss of predictions for rows that are each one case. For the AUC, the loss is 1 less the area."""
     if measure == "auc":
-        table, side = ScoreTable.of(probability, event, np.ones(len(event)), weight), event.astype(int)
+        table = ScoreTable.of(probability, event, np.ones(len(event)), weight)
         if table.one_class:
-            return Loss(np.nan, np.zeros(len(event)), table.one_class)
-        misplaced, share = 1 - placements(table)[side, table.place], weight / table.totals[side]
-        value = float(misplaced[event] @ share[event])
-        return Loss(value, share * (misplaced - value))
-    right, share = np.where(event, probability, 1 - probability), weight / weight.sum()
-    each = (1 - right) ** 2 if measure == "brier" else -np.log(np.maximum(right, LEAST_PROBABILITY))
-    return Loss(float(each @ share), share * (each - each @ share))
+            return Loss(np.nan, np.zeros(len(event)), weight, table.one_class)
+        area, influence = auc_influence(table)
+        return Loss(1 - area, -influence[event.astype(int), table.place], weight)
+    of_outcome = np.where(event, probability, 1 - probability)
+    losses = (1 - of_outcome) ** 2 if measure == "brier" else -np.log(np.maximum(of_outcome, LEAST_PROBABILITY))
+    return Loss(*mean_influence(losses, weight), weight)
 
 
 def rise_in_loss(before: Loss, after: Sequence[Loss], group: Ints | None) -> Estimate:
-    """The mean over repeats, on the same cases."""
+    """Return the mean rise in loss over the repeats in `after`, with a normal interval that is clustered by `group`."""
     if before.reason:
         return undefined(before.reason)
-    influence = np.mean([each.influence for each in after], axis=0) - before.influence
-    if group is not None:
-        influence = np.bincount(np.unique(group, return_inverse=True)[1], influence)
-    variance = influence @ influence * divide(len(influence), len(influence) - 1)
-    return wald(float(np.mean([each.value - before.value for each in after])), variance)
+    influence = np.mean([loss.influence for loss in after], axis=0) - before.influence
+    variance = design_of_rows(np.ones(len(influence)), before.weight, group).variance(influence, unbiased=True)
+    return wald(float(np.mean([loss.value - before.value for loss in after])), variance)

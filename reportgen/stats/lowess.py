@@ -1,4 +1,4 @@
-"""Cleveland's smoother as R's val.prob uses it: local lines through two thirds of the cases."""
+"""Smooths event rates by Cleveland's lowess, as R's val.prob does: local lines through two thirds of the cases."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ POOL_BEYOND = 10_000  # distinct values
 
 
 def lowess(x: Floats, mass: Floats, event_mass: Floats, cases: float) -> tuple[Floats, Floats]:
-    """The corners of the smoothed event rate over distinct ascending `x`."""
+    """Return the corners (x, y) of the smoothed event rate. `x` must be distinct and ascending."""
     extent = x[-1] - x[0]
     anchors = _anchors(x, ANCHOR_GAP * extent)
     radii = _radii(x, mass, cases, anchors)
@@ -27,9 +27,9 @@ def lowess(x: Floats, mass: Floats, event_mass: Floats, cases: float) -> tuple[F
         total = weights.sum()
         centre = weights @ offset / total
         offset -= centre
-        spread = weights @ offset**2 / total
-        if np.sqrt(spread) > 0.001 * extent:
-            closeness *= 1 - centre / spread * offset
+        variance = weights @ offset**2 / total
+        if np.sqrt(variance) > 0.001 * extent:
+            closeness *= 1 - centre / variance * offset
         fitted[index] = closeness @ event_mass / total
     return anchors, fitted
 
@@ -39,15 +39,16 @@ def _cubed(values: Floats) -> Floats:
 
 
 def _anchors(x: Floats, gap: float) -> Floats:
-    places = [0]
-    while places[-1] < len(x) - 1:
-        last_near = int(np.searchsorted(x, x[places[-1]] + gap, side="right")) - 1
-        places.append(max(last_near, places[-1] + 1))
-    return x[places]
+    """Return the values at which the curve is fitted, which lie about `gap` apart."""
+    indices = [0]
+    while indices[-1] < len(x) - 1:
+        last_near = int(np.searchsorted(x, x[indices[-1]] + gap, side="right")) - 1
+        indices.append(max(last_near, indices[-1] + 1))
+    return x[indices]
 
 
 def _radii(x: Floats, mass: Floats, cases: float, anchors: Floats) -> Floats:
-    """How far from each anchor one must go to take in the span's share of the cases."""
+    """Return how far from each anchor one must go to take in the span's share of the cases."""
     needed = min(max(np.floor(SPAN * cases + 1e-7), 2), cases)
     highest = ranks(mass, cases)
     last = np.searchsorted(highest, np.r_[0, highest[:-1]] + needed - RANK_TOLERANCE * cases)
@@ -59,7 +60,7 @@ def _radii(x: Floats, mass: Floats, cases: float, anchors: Floats) -> Floats:
 
 
 def _pool(x: Floats, mass: Floats, event_mass: Floats) -> tuple[Floats, Floats, Floats]:
-    """Merges close neighbours, so that the cost does not grow with the sample."""
+    """Merge close neighbours, so that the cost does not grow with the sample."""
     if len(x) <= POOL_BEYOND:
         return x, mass, event_mass
     steps = np.arange(POOL_BEYOND // 2) / (POOL_BEYOND // 2)

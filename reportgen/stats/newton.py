@@ -1,4 +1,4 @@
-"""Newton's method for a concave log-likelihood."""
+"""Maximises a concave log-likelihood by Newton's method."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from reportgen.stats.estimates import Floats
 
 MOST_STEPS = 200
 MOST_HALVINGS = 100
-# The method settles in a few steps or never: under separation each step is about as long as the last.
+# Under separation steps do not shrink, so a last step above this relative size signals divergence.
 SETTLED_BELOW = 1e-4
 ROUGHLY = 1e-3  # a step that lowers the deviance by less ends within about this many standard errors of the maximum
 
@@ -23,6 +23,8 @@ class Point(NamedTuple):
 
 
 class Maximum(NamedTuple):
+    """The point at which Newton's method stopped."""
+
     coefficients: Floats
     deviance: float
     information: Floats
@@ -31,16 +33,18 @@ class Maximum(NamedTuple):
 
     @property
     def settled(self) -> bool:
-        """Whether every coefficient has a finite estimate."""
+        """True if every coefficient has a finite estimate."""
         return self.converged and _settled(self.step, self.coefficients)
 
 
 def maximise(
     at: Callable[[Floats], Point], start: Floats, cases: float, fallback: Floats | None = None, rough: bool = False
 ) -> Maximum:
-    """Coefficients should be of order 1. With `fallback`, `start` is a guess, dropped if a step goes wrong.
+    """Return the maximum of the likelihood that `at` computes, halving any step that overshoots.
 
-    A `rough` maximum is good enough to rank cases, but not to tell whether it is finite.
+    Coefficients should be of order 1. With `fallback`, `start` is only a guess, and the search begins again from
+    `fallback` if a step goes wrong. A `rough` maximum is good enough to rank cases, but not to tell whether it is
+    finite.
     """
     coefficients, point = start, at(start)
     tolerance, was_flat = ROUGHLY if rough else min(1e-14 * cases, 1e-6), False
@@ -49,22 +53,22 @@ def maximise(
         flat = abs(float(step @ point.score)) < tolerance  # the fall in deviance that the step promises
         if flat and (rough or was_flat or _settled(step, coefficients)):
             return Maximum(coefficients + step, point.deviance, point.information, step, True)
-        trial = at(coefficients + step)
-        if fallback is not None and not _no_worse(trial, point):
+        candidate = at(coefficients + step)
+        if fallback is not None and not _no_worse(candidate, point):
             return maximise(at, fallback, cases, rough=rough)
         for _ in range(MOST_HALVINGS):
-            if _no_worse(trial, point):
+            if _no_worse(candidate, point):
                 break
             step = step / 2
-            trial = at(coefficients + step)
+            candidate = at(coefficients + step)
         else:
             break
-        coefficients, point, was_flat = coefficients + step, trial, flat
+        coefficients, point, was_flat = coefficients + step, candidate, flat
     return Maximum(coefficients, point.deviance, point.information, step, False)
 
 
 def _step(point: Point) -> Floats:
-    """The ridge keeps the step finite in a direction that has lost all its information."""
+    """Return Newton's step. A tiny ridge keeps it finite in a direction that has lost all its information."""
     ridge = (1e-15 * point.information.max() + 1e-100) * np.eye(len(point.score))
     try:
         return np.asarray(np.linalg.solve(point.information + ridge, point.score))
@@ -72,8 +76,8 @@ def _step(point: Point) -> Floats:
         return inverse(point.information + ridge) @ point.score
 
 
-def _no_worse(trial: Point, point: Point) -> bool:
-    return trial.deviance <= point.deviance * (1 + 1e-12)
+def _no_worse(candidate: Point, point: Point) -> bool:
+    return candidate.deviance <= point.deviance * (1 + 1e-12)
 
 
 def _settled(step: Floats, coefficients: Floats) -> bool:
@@ -81,7 +85,10 @@ def _settled(step: Floats, coefficients: Floats) -> bool:
 
 
 def inverse(information: Floats) -> Floats:
-    """A direction without information gets a huge variance, where a pseudo-inverse would give it none."""
+    """Return the inverse of an information matrix.
+
+    A direction without information gets a huge variance, where a pseudo-inverse would give it none.
+    """
     if len(information) == 1:
         return 1 / np.maximum(information, 1e-300)
     values, vectors = np.linalg.eigh(information)

@@ -1,4 +1,4 @@
-"""The round edges of greatest information value."""
+"""Finds the round bin edges of greatest information value."""
 
 import numpy as np
 
@@ -12,13 +12,16 @@ EVERY_EDGE_UP_TO = 200  # distinct values
 EVEN_PRE_BINS = 100
 HALVINGS = 7
 REFINEMENTS = 2
-MOST_POINTS = 50_000  # of the curve that turns are sought on
+MOST_POINTS = 50_000  # on the curve that is searched for changes in the event rate
 FREE_DIGITS, MOST_DIGITS = 2, 8
-ROUNDING_LOSS = 0.005  # of the IV
+ROUNDING_LOSS = 0.005  # the share of the information value that rounder edges may cost
 
 
 def optimal_edges(values: ScoreTable, problem: BinningProblem, right_closed: bool) -> Floats:
-    """Exact over pre-bins. If the values are many, edges then shed the digits that gain next to nothing."""
+    """Return the edges of greatest information value, which is found exactly over a set of pre-bins.
+
+    If the values are many, the edges then lose the digits that gain next to nothing.
+    """
     ascending, cases = values.risk, values.count[0] + values.count[1]
     scale = max(float(np.abs(ascending[[len(cases) // 4, 3 * len(cases) // 4]]).mean()) / 5, 1e-280)
 
@@ -38,7 +41,7 @@ def optimal_edges(values: ScoreTable, problem: BinningProblem, right_closed: boo
     reach = 0.5 - problem.least_cases / values.cases - np.array([0, 1, 4]) / values.cases - np.array([0, 0, 1e-3])
     ends = edges_near(ascending, cases, 0.5 + np.r_[-reach, reach], 0, right_closed)
     even, turns = fine_edges(ascending, cases, EVEN_PRE_BINS, right_closed), _turns(values.mass)
-    exact, most = best(np.r_[even, ends, roundest(ascending[turns - 1], ascending[turns], right_closed)])
+    exact, best_information = best(np.r_[even, ends, roundest(ascending[turns - 1], ascending[turns], right_closed)])
     if not len(exact):
         return exact
     if problem.trend == "none":
@@ -49,41 +52,42 @@ def optimal_edges(values: ScoreTable, problem: BinningProblem, right_closed: boo
                 np.linspace(-1, 1, 9) * values.cases / EVEN_PRE_BINS, -problem.least_cases, problem.least_cases
             ]
             near = edges_near(ascending, cases, (below[:, None] + steps).ravel() / values.cases, 0, right_closed)
-            exact, most = best(np.r_[exact, near])
+            exact, best_information = best(np.r_[exact, near])
     candidates = np.r_[even[_digits(even, scale) <= FREE_DIGITS], _roundings(exact, scale), exact]
-    for price in ROUNDING_LOSS * most / np.array([1, 3, 9, 27, 81]):
+    for price in ROUNDING_LOSS * best_information / np.array([1, 3, 9, 27, 81]):
         edges, information = best(candidates, price)
-        if information >= (1 - ROUNDING_LOSS) * most:
+        if information >= (1 - ROUNDING_LOSS) * best_information:
             return edges
     return exact
 
 
 def _turns(mass: Floats) -> Ints:
-    """Cuts where the event rate changes: each run is halved, in turn, where its events stray furthest from even."""
+    """Return cuts where the event rate changes. Each run is split, in turn, where its events are furthest from even."""
     starts = np.arange(0, mass.shape[1], -(-mass.shape[1] // MOST_POINTS))
     mass = between(mass, starts[1:])
-    weight, events = (np.r_[0, np.cumsum(each)] for each in (mass[0] + mass[1], mass[1]))
+    weight, events = (np.r_[0, np.cumsum(amounts)] for amounts in (mass[0] + mass[1], mass[1]))
     knots = np.array([0, len(starts)])
     for _ in range(HALVINGS):
-        strays = (np.abs(events - np.interp(weight, weight[knots], events[knots])) / weight[-1]).round(12)[:-1]
-        furthest = np.repeat(np.maximum.reduceat(strays, knots[:-1]), np.diff(knots))
-        peaks = np.flatnonzero((strays == furthest) & (strays > 0))
+        departures = (np.abs(events - np.interp(weight, weight[knots], events[knots])) / weight[-1]).round(12)[:-1]
+        furthest = np.repeat(np.maximum.reduceat(departures, knots[:-1]), np.diff(knots))
+        peaks = np.flatnonzero((departures == furthest) & (departures > 0))
         knots = np.union1d(knots, peaks[np.unique(np.searchsorted(knots, peaks), return_index=True)[1]])
     return np.asarray(starts[knots[1:-1]])
 
 
 def _magnitudes(edges: Floats, scale: float) -> Floats:
-    """The power of ten of each first digit. Near zero, the leading zeros count."""
+    """Return the power of ten of each edge's first digit. Near zero, the leading zeros count."""
     return np.asarray(np.floor(np.log10(np.maximum(np.abs(edges), scale))))
 
 
 def _digits(edges: Floats, scale: float) -> Floats:
+    """Return how many significant digits each edge has."""
     written = (f"{abs(edge):.14e}".split("e") for edge in edges)
     last = [int(power) - len(figures.rstrip("0")) + 2 for figures, power in written]
     return np.where(edges == 0, 0, _magnitudes(edges, scale) - last + 1)
 
 
 def _roundings(edges: Floats, scale: float) -> Floats:
-    """The nearest numbers on each side, for each number of digits."""
+    """Return the nearest numbers on each side of the edges, for each number of digits."""
     step = 10 ** (_magnitudes(edges, scale) - np.arange(FREE_DIGITS - 1, MOST_DIGITS)[:, None])
     return as_printed(np.r_[np.floor(edges / step) * step, np.ceil(edges / step) * step].ravel())

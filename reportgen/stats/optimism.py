@@ -1,4 +1,4 @@
-"""The indexes of R's `validate`, and their correction for optimism."""
+"""Computes the indexes of R's `validate`, and corrects them for optimism by the bootstrap."""
 
 import math
 from typing import NamedTuple
@@ -22,6 +22,7 @@ RANGES = {
 
 
 def indexes(table: ScoreTable) -> dict[str, Estimate]:
+    """Return every index of discrimination and calibration that resampling reports."""
     auc, fit = discrimination.auc(table), recalibrate(table)
     return {
         "auc": auc,
@@ -37,7 +38,7 @@ def indexes(table: ScoreTable) -> dict[str, Estimate]:
 
 
 def _recalibrated(table: ScoreTable, fit: Recalibration) -> dict[str, Estimate]:
-    """Unlike those of `val.prob`, these describe the predictions after a logistic recalibration."""
+    """Return the indexes of the predictions after a logistic recalibration, unlike those of `val.prob`."""
     inside = (table.p > 0) & (table.p < 1)
     if fit.free is not None:
         deviance, (intercept, slope) = fit.free.deviance, fit.free.coefficients
@@ -59,13 +60,13 @@ def _recalibrated(table: ScoreTable, fit: Recalibration) -> dict[str, Estimate]:
 
 
 def mean_difference(ordered: Floats, mass: Floats, cases: float) -> float:
-    """Gini's: the mean distance between two different cases. The values rise, or fall."""
+    """Return Gini's mean difference, the mean distance between two cases. The values must rise, or fall."""
     below = np.cumsum(mass[:-1]) / mass.sum()
     return float(2 * abs(np.diff(ordered) @ (below * (1 - below))) * cases / (cases - 1))
 
 
 def widest_gap(intercept: float, slope: float) -> float:
-    """Emax: how far this recalibration moves any probability, on R's grid."""
+    """Return Emax, the furthest that this recalibration moves any probability on R's grid."""
     if math.isnan(intercept + slope):
         return math.nan
     grid = np.arange(1, 2000) / 2000
@@ -73,12 +74,14 @@ def widest_gap(intercept: float, slope: float) -> float:
 
 
 def moved(name: str, estimate: Estimate, by: float) -> Estimate:
-    """With its interval, and within the index's range."""
+    """Return an estimate and its interval shifted by an amount, but kept within the index's range."""
     least, most = RANGES.get(name, (-math.inf, math.inf))
     return estimate.map(lambda value: float(np.clip(value + by, least, most)))
 
 
 class Correction(NamedTuple):
+    """An index before and after its correction for optimism."""
+
     apparent: float
     training: float  # the mean on the resamples themselves
     test: float  # the mean of their models on the original cases
@@ -87,10 +90,19 @@ class Correction(NamedTuple):
 
     @classmethod
     def of(cls, name: str, apparent: Estimate, training: Floats, test: Floats) -> "Correction":
-        """A mean over fewer than half of the resamples would describe only the easy ones."""
+        """Correct an index by the mean gap between the resamples' training and test values.
+
+        It is undefined if fewer than half of the resamples give it, since their mean would describe only the easy ones.
+        """
         known = np.isfinite(training + test)
         if not apparent.defined or 2 * known.sum() < len(known):
             missing = undefined("most resamples do not give it") if apparent.defined else apparent
             return cls(apparent.value, math.nan, math.nan, missing, int(known.sum()))
-        on_own, on_original = float(training[known].mean()), float(test[known].mean())
-        return cls(apparent.value, on_own, on_original, moved(name, apparent, on_original - on_own), int(known.sum()))
+        on_resamples, on_original = float(training[known].mean()), float(test[known].mean())
+        return cls(
+            apparent.value,
+            on_resamples,
+            on_original,
+            moved(name, apparent, on_original - on_resamples),
+            int(known.sum()),
+        )

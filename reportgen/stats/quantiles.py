@@ -1,4 +1,4 @@
-"""R's type 7 quantiles, for values that carry counts and weights."""
+"""Computes R's type 7 quantiles, for values that carry counts and weights."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +10,16 @@ RANK_TOLERANCE = 1e-11
 
 
 def ranks(mass: Floats, cases: float) -> Floats:
-    """The highest rank that each sorted value takes, with weights scaled to add up to the cases."""
+    """Return the highest rank that each sorted value takes, with weights scaled to add up to the cases."""
     cumulative = np.cumsum(mass)
     return np.asarray(cumulative * (cases / cumulative[-1]))
 
 
 def quantiles(ascending: Floats, mass: Floats, cases: float, shares: ArrayLike) -> Floats:
-    """A value stands at every rank up to its cumulative weight; type 7 interpolates between ranks."""
+    """Return the quantiles of sorted values.
+
+    A value stands at every rank up to its cumulative weight, and type 7 interpolates between ranks.
+    """
     slack = RANK_TOLERANCE * cases
     rank = 1 + (cases - 1) * np.asarray(shares, dtype=float)
     whole = np.floor(rank + slack)
@@ -29,6 +32,7 @@ def quantiles(ascending: Floats, mass: Floats, cases: float, shares: ArrayLike) 
 
 
 def unsorted_quantile(values: Floats, mass: Floats, cases: float, share: float) -> float:
+    """Return one quantile of values in any order."""
     if len(values) == cases and mass.min() == mass.max():  # single cases of equal weight need no full sort
         return float(np.quantile(values, share))
     order = np.argsort(values)

@@ -1,4 +1,4 @@
-"""Logistic fits of the outcome on a model's log-odds: the calibration intercept and slope."""
+"""Fits the outcome on a model's log-odds by logistic regression, for the calibration intercept and slope."""
 
 import math
 from dataclasses import dataclass
@@ -9,24 +9,36 @@ from reportgen.stats.estimates import Estimate, Floats, logistic, logit, undefin
 from reportgen.stats.links import likelihood
 from reportgen.stats.newton import Point, inverse, maximise
 from reportgen.stats.scores import ScoreTable
+from reportgen.stats.variance import Design, Sandwich
+from reportgen.wording import say
 
 
 @dataclass(frozen=True)
 class LogisticFit:
+    """The coefficients of a logistic recalibration, with their covariance."""
+
     coefficients: Floats
-    covariance: Floats
-    design_effects: Floats  # sandwich over model-based covariance; the identity without weights
+    sandwich: Sandwich
     deviance: float
+    degrees_of_freedom: float  # of the coefficients' intervals and tests
+
+    @property
+    def covariance(self) -> Floats:
+        return self.sandwich.covariance
 
     def estimate(self, index: int) -> Estimate:
-        return wald(self.coefficients[index], self.covariance[index, index])
+        """Return the intercept (0) or the slope (1) with its interval."""
+        return wald(self.coefficients[index], self.covariance[index, index], degrees=self.degrees_of_freedom)
 
 
 @dataclass(frozen=True)
 class Recalibration:
-    """Cases predicted at exactly 0 or 1 have no log-odds. As in R's val.prob, they are left out."""
+    """The calibration intercept and slope of a model's predictions.
 
-    cases: float
+    Cases predicted at exactly 0 or 1 have no log-odds. As in R's val.prob, they are left out.
+    """
+
+    cases: float  # that the fits use
     left_out: float
     intercept: Estimate  # with the slope fixed at 1
     slope: Estimate
@@ -36,6 +48,7 @@ class Recalibration:
 
 
 def recalibrate(table: ScoreTable) -> Recalibration:
+    """Fit the intercept with the slope fixed at 1, and then both together."""
     uncertain = (table.p > 0) & (table.p < 1)
     inside = slice(None) if uncertain.all() else uncertain  # a slice spares the copies
     cases = float(table.count[:, inside].sum())
@@ -45,33 +58,34 @@ def recalibrate(table: ScoreTable) -> Recalibration:
         missing = undefined(table.one_class or "one outcome has only predictions of exactly 0 or 1")
         return Recalibration(cases, left_out, missing, missing)
     scale = cases / mass.sum()
-    mass, square = mass * scale, table.square[:, inside] * scale**2 if table.weighted else None
+    mass, design = mass * scale, table.design.subset(inside)
     log_odds = logit(table.p[inside])
     ones = np.ones_like(log_odds)
     base = np.log(mass[1].sum() / mass[0].sum())
     centred = np.array([base - mass.sum(axis=0) @ log_odds / cases])
-    level = _fit(ones[None], log_odds, (np.zeros(1), centred), mass, square)
-    obstacle = _slope_obstacle(log_odds, mass)
+    level = _fit(ones[None], log_odds, (np.zeros(1), centred), mass, design, scale)
+    no_slope = _why_no_slope(log_odds, mass)
     starts = np.array([level.coefficients[0] if level else 0.0, 1]), np.array([base, 0])
-    free = None if obstacle else _fit(np.stack([ones, log_odds]), 0 * ones, starts, mass, square)
+    free = None if no_slope else _fit(np.stack([ones, log_odds]), 0 * ones, starts, mass, design, scale)
     unsettled = "the logistic fit does not converge"
     return Recalibration(
         cases,
         left_out,
         intercept=level.estimate(0) if level else undefined(unsettled),
-        slope=free.estimate(1) if free else undefined(obstacle or unsettled),
+        slope=free.estimate(1) if free else undefined(no_slope or unsettled),
         null_deviance=_deviance(np.array([base]), mass.sum(axis=1, keepdims=True)),
         deviance=_deviance(log_odds, mass),
         free=free,
     )
 
 
-def _slope_obstacle(log_odds: Floats, mass: Floats) -> str:
+def _why_no_slope(log_odds: Floats, mass: Floats) -> str:
+    """Return why the slope has no finite estimate, or an empty string if it has one."""
     if len(log_odds) == 1:
-        return "every case has the same prediction"
+        return say("every {case} has the same prediction")
     non_events, events = log_odds[mass[0] > 0], log_odds[mass[1] > 0]
     if non_events[-1] <= events[0] or events[-1] <= non_events[0]:
-        return "the predictions separate events from non-events, so the slope is infinite"
+        return say("the predictions separate {events} from {non_events}, so the slope is infinite")
     return ""
 
 
@@ -80,22 +94,30 @@ def _deviance(log_odds: Floats, mass: Floats) -> float:
 
 
 def _fit(
-    terms: Floats, offset: Floats, starts: tuple[Floats, Floats | None], mass: Floats, square: Floats | None
+    terms: Floats, offset: Floats, starts: tuple[Floats, Floats | None], mass: Floats, design: Design, scale: float
 ) -> LogisticFit | None:
-    """`starts` are a guess, and where to begin again if it proves a poor one."""
+    """Return the logistic fit on these terms, or None if it has no finite maximum.
+
+    `starts` are a guess, and where to begin again if it proves a poor one. `mass` holds the design's weights times
+    `scale`.
+    """
     pooled = mass.sum(axis=0)
 
     def at(coefficients: Floats) -> Point:
         log_odds = offset + coefficients @ terms
-        each = likelihood("logit", log_odds, False)
-        deviance = -2 * float(pooled @ each.log + mass[1] @ log_odds)
-        return Point(deviance, terms @ (mass[1] + pooled * each.slope), (terms * (pooled * each.curvature)) @ terms.T)
+        per_case = likelihood("logit", log_odds, False)
+        deviance = -2 * float(pooled @ per_case.log + mass[1] @ log_odds)
+        return Point(
+            deviance, terms @ (mass[1] + pooled * per_case.slope), (terms * (pooled * per_case.curvature)) @ terms.T
+        )
 
-    found = maximise(at, starts[0], pooled.sum(), starts[1])
-    if not found.settled:
+    maximum = maximise(at, starts[0], pooled.sum(), starts[1])
+    if not maximum.settled:
         return None
-    naive, effects = inverse(found.information), np.eye(len(terms))
-    if square is not None:
-        fitted = logistic(offset + found.coefficients @ terms)
-        effects = naive @ (terms * (square[0] * fitted**2 + square[1] * (1 - fitted) ** 2)) @ terms.T
-    return LogisticFit(found.coefficients, effects @ naive, effects, found.deviance)
+    naive = inverse(maximum.information)
+    if design.needs_sandwich:
+        fitted = logistic(offset + maximum.coefficients @ terms)
+        sandwich = design.sandwich(naive, terms, scale * np.stack([-fitted, 1 - fitted]))
+    else:
+        sandwich = Sandwich.model_based(naive)
+    return LogisticFit(maximum.coefficients, sandwich, maximum.deviance, design.degrees_of_freedom)

@@ -1,4 +1,4 @@
-"""One model's scores on one sample, sorted once. Every statistic of performance reads this."""
+"""Sorts one model's scores on one sample into a table, which every statistic of performance reads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +7,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide, proportion
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide
 from reportgen.stats.quantiles import quantiles
+from reportgen.stats.variance import Clustered, Design, Independent
+from reportgen.wording import say
+
+EVENT_CELLS = np.array([[False], [True]])  # marks the events' row in an array by class and score
 
 
 def _cumulative(by_class: Floats) -> Floats:
+    """Return each class's running totals, starting from zero."""
     return np.pad(np.cumsum(by_class, axis=1), ((0, 0), (1, 0)))
 
 
@@ -28,8 +33,9 @@ class ScoreTable:
     count: Floats  # cases
     mass: Floats  # sum of weights
     square: Floats  # sum of squared weights
-    place: Ints  # of each row among the distinct scores
-    weighted: bool
+    place: Ints  # each row's index among the distinct scores
+    weighted: bool  # true if the weights differ
+    clustered: Clustered | None = None  # None if the cases are independent
 
     @classmethod
     def of(
@@ -39,19 +45,38 @@ class ScoreTable:
         count: Floats,
         weight: Floats,
         to_probability: Callable[[Floats], Floats | None] = np.asarray,
+        cluster: Ints | None = None,
     ) -> "ScoreTable":
-        distinct, place = np.unique(risk, return_inverse=True)
-        cell = place + len(distinct) * outcome
+        """Return the table of these rows.
+
+        A row stands for `count` cases, each of this `weight`. `to_probability` maps risks to probabilities, or returns
+        None if they give none. With `cluster`, each row's cluster code, the intervals from the table allow for
+        dependence within clusters.
+        """
+        distinct, index = np.unique(risk, return_inverse=True)
+        cell = index + len(distinct) * outcome
 
         def total(values: Floats) -> Floats:
             return np.bincount(cell, values, 2 * len(distinct)).reshape(2, -1).astype(float, copy=False)
 
         cases = total(count)
         mass, square = (cases, cases) if np.all(weight == 1) else (total(count * weight), total(count * weight**2))
-        return cls(distinct, to_probability(distinct), cases, mass, square, place, bool(np.ptp(weight)))
+        clustered = None if cluster is None else Clustered.of(cases.shape, cell, cluster, count, weight)
+        return cls(distinct, to_probability(distinct), cases, mass, square, index, bool(np.ptp(weight)), clustered)
+
+    @property
+    def design(self) -> Design:
+        """The sampling design, which turns influence values by class and score into variances."""
+        return self.clustered or Independent(self.count, self.square, self.weighted)
+
+    @property
+    def cluster(self) -> Ints | None:
+        """Each row's cluster, or None if the cases are independent."""
+        return self.clustered.cluster if self.clustered else None
 
     @property
     def p(self) -> Floats:
+        """The probability at each distinct score. It is an error to ask for those of scores that give none."""
         if self.probability is None:
             raise ValueError("these scores are not probabilities")
         return self.probability
@@ -72,10 +97,12 @@ class ScoreTable:
 
     @cached_property
     def accepted_square(self) -> Floats:
+        """The sum of squared weights of each class that each cut accepts."""
         return self.accepted if self.square is self.mass else _cumulative(self.square)
 
     @property
     def totals(self) -> Floats:
+        """The total weight of the non-events and of the events."""
         return self.accepted[:, -1]
 
     @cached_property
@@ -91,37 +118,46 @@ class ScoreTable:
 
     @cached_property
     def flagged(self) -> Floats:
+        """The weight of each class that each cut flags."""
         return self.totals[:, None] - self.accepted
 
     @cached_property
     def accept_rate(self) -> Floats:
+        """The share of the weight that each cut accepts."""
         return np.asarray(self.accepted.sum(axis=0) / self.totals.sum())
 
     @property
     def one_class(self) -> str:
-        """Why events cannot be compared with non-events; empty if they can."""
+        """The reason why events cannot be compared with non-events, or an empty string if they can."""
         if self.totals.all():
             return ""
-        return f"the sample has no {'events' if self.totals[0] else 'non-events'}"
+        return say("the sample has no {events}" if self.totals[0] else "the sample has no {non_events}")
 
     def event_rate(self, start: int = 0, stop: int = -1) -> Estimate:
-        """Among the scores between two cuts."""
+        """Return the event rate among the scores between two cuts, which by default is that of all cases."""
         mass, square = (sums[:, stop] - sums[:, start] for sums in (self.accepted, self.accepted_square))
-        return proportion(mass, square)
+
+        def members() -> tuple[Floats, Floats]:
+            between = np.zeros(len(self.risk))
+            between[start : None if stop == -1 else stop] = 1
+            return np.where(EVENT_CELLS, 0, between), np.where(EVENT_CELLS, between, 0)
+
+        return self.design.proportion(mass, square, members)
 
     def quantiles(self, shares: ArrayLike) -> Floats:
+        """Return the weighted quantiles of the risks."""
         return quantiles(self.risk, self.pooled, self.cases, shares)
 
     def cuts(self, risks: ArrayLike) -> Ints:
-        """The cuts that accept scores up to and including these."""
+        """Return the cuts that accept scores up to and including these."""
         return np.asarray(np.searchsorted(self.risk, np.asarray(risks), side="right"))
 
     def group_cuts(self, groups: int) -> Ints:
-        """The cuts between groups of about equal weight. Heavy ties give fewer groups."""
+        """Return the cuts between groups of about equal weight. Heavy ties give fewer groups."""
         return np.unique(np.r_[0, self.cuts(self.quantiles(np.arange(1, groups + 1) / groups))])
 
     def drawing_cuts(self, points: int = 150) -> Ints:
-        """Few enough cuts to draw, evenly spread along the ROC curve and on both sides of its jumps."""
+        """Return few enough cuts to draw, evenly spaced along the ROC curve and on both sides of its jumps."""
         if len(self.risk) <= points:
             return np.arange(len(self.risk) + 1)
         path = (self.accepted / np.where(self.totals > 0, self.totals, 1)[:, None]).sum(axis=0)

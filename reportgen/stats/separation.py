@@ -1,4 +1,4 @@
-"""Finite stand-ins for coefficients whose maximum-likelihood estimates are infinite."""
+"""Finds finite stand-ins for coefficients whose maximum-likelihood estimates are infinite."""
 
 from collections.abc import Callable
 
@@ -12,24 +12,24 @@ PRIOR_STD = 1.0  # of a separated level's effect on the linear predictor
 
 
 def shrink_diverging(
-    at: Callable[[Floats], Point], found: Floats, null: Floats, design: Floats, mass: Floats
+    at: Callable[[Floats], Point], stopped: Floats, null: Floats, design: Floats, mass: Floats
 ) -> Floats:
     """Return the coefficients with their infinite parts replaced by the posterior mode under a normal prior.
 
-    `found` is where Newton's method stopped, and `null` is the model without effects. Only the directions in which
+    `stopped` is where Newton's method stopped, and `null` is the model without effects. Only the directions in which
     the likelihood has gone flat are moved, so every finite contrast keeps its maximum-likelihood estimate. The prior
     centres the separated cases on the null model: two events of two move them a little, and 300 of 300 a long way.
     """
     information = at(null).information
     information = information + 1e-9 * (information.diagonal().max() or 1) * np.eye(len(null))
     whiten = np.linalg.inv(np.linalg.cholesky(information))
-    left, vectors = np.linalg.eigh(whiten @ at(found).information @ whiten.T)
-    if not (left < LOST_BELOW).any():
-        return found
-    directions = np.linalg.qr(whiten.T @ vectors[:, left < LOST_BELOW])[0]
+    information_left, vectors = np.linalg.eigh(whiten @ at(stopped).information @ whiten.T)
+    if not (information_left < LOST_BELOW).any():
+        return stopped
+    directions = np.linalg.qr(whiten.T @ vectors[:, information_left < LOST_BELOW])[0]
     moves = design @ directions
     precision = inverse((moves.T * mass) @ moves)
-    centre = found - directions @ precision @ (moves.T @ (mass * (design @ (found - null))))
+    centre = stopped - directions @ precision @ (moves.T @ (mass * (design @ (stopped - null))))
     # The leverages of a level's cases add up to 1, so each level gets the same prior whatever its size.
     leverage = mass * ((moves @ precision) * moves).sum(axis=1)
     penalty = (moves.T * leverage) @ moves / PRIOR_STD**2

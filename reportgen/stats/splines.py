@@ -1,4 +1,4 @@
-"""Restricted cubic splines: smooth curves that run straight beyond their outer knots."""
+"""Builds restricted cubic splines, which are smooth curves that run straight beyond their outer knots."""
 
 from collections.abc import Iterator
 
@@ -9,18 +9,18 @@ from reportgen.stats.quantiles import quantiles
 
 
 def place_knots(values: Floats, mass: Floats, cases: float, knots: int) -> Floats:
-    """At Harrell's quantiles. Where ties would make knots coincide, at those of the distinct values."""
-    distinct, place = np.unique(values, return_inverse=True)
+    """Return knots at Harrell's quantiles, or at those of the distinct values where ties would make knots coincide."""
+    distinct, index = np.unique(values, return_inverse=True)
     if len(distinct) <= knots:
         return distinct
     outer = 0.1 if knots == 3 else 0.05 if knots < 7 else 0.025
     shares = np.linspace(outer, 1 - outer, knots)
-    found = quantiles(distinct, np.bincount(place, mass).astype(float), cases, shares)
-    return found if np.diff(found).all() else np.quantile(distinct, shares)
+    positions = quantiles(distinct, np.bincount(index, mass).astype(float), cases, shares)
+    return positions if np.diff(positions).all() else np.quantile(distinct, shares)
 
 
 def curved_columns(values: Floats, knots: Floats) -> Iterator[Floats]:
-    """What the spline adds to the straight line: two columns fewer than knots, scaled as in R's `rcs`."""
+    """Yield the spline's nonlinear columns, which are two fewer than the knots and are scaled as in R's `rcs`."""
     for knot in knots[:-2]:
         before, last = knots[-2:]
         # Cubes are taken only up to the last knot, since far beyond it they would cancel and lose their digits.

@@ -1,4 +1,4 @@
-"""How far a distribution over bins has moved, and whether chance explains it."""
+"""Measures how far a distribution over bins has moved, and tests whether chance explains it."""
 
 import math
 from typing import NamedTuple
@@ -11,12 +11,15 @@ SPARSE = 5  # cases in a bin, below which its term of the PSI is far from chi-sq
 
 
 class Distribution(NamedTuple):
+    """A sample's cases and weight in each bin."""
+
     cases: Floats
     share: Floats  # of the weight
     square: Floats  # the squared weights, over the square of the total weight
 
     @classmethod
     def of(cls, codes: Ints, bins: int, count: Floats, weight: Floats | None = None) -> "Distribution":
+        """Return the distribution of rows, given each one's bin as a code."""
         cases = np.bincount(codes, count, bins).astype(float)
         mass, square = (
             (cases, cases) if weight is None else (np.bincount(codes, count * weight**power, bins) for power in (1, 2))
@@ -24,10 +27,11 @@ class Distribution(NamedTuple):
         return cls(cases, mass / mass.sum(), square / mass.sum() ** 2)
 
     def last_against_the_rest(self) -> "Distribution":
+        """Return the distribution over two bins: all but the last together, and the last."""
         return Distribution(*(np.array([values[:-1].sum(), values[-1]]) for values in self))
 
     def effective_size(self, shares: Floats) -> float:
-        """The unweighted cases that would be as precise about these shares, by Rao and Scott's mean design effect."""
+        """Return how many unweighted cases would be as precise about these shares, by Rao and Scott's design effect."""
         used = shares > 0
         if used.sum() < 2:
             return float(1 / self.square.sum())
@@ -39,6 +43,8 @@ class Distribution(NamedTuple):
 
 
 class Shift(NamedTuple):
+    """Each bin's contribution to the population stability index (PSI), and the p-value of there being no shift."""
+
     contributions: Floats
     p_value: float
 
@@ -47,11 +53,12 @@ class Shift(NamedTuple):
         return float(self.contributions.sum())
 
     def undefined(self) -> "Shift":
+        """Return a shift over the same bins in which every figure is NaN."""
         return Shift(np.full_like(self.contributions, math.nan), math.nan)
 
 
 def shift(reference: Distribution, current: Distribution) -> Shift:
-    """The population stability index, with the chi-square test of PSI / (1/n + 1/m).
+    """Return the population stability index, with the chi-square test of PSI / (1/n + 1/m).
 
     Where only one sample has cases in a bin, both shares get that of one case in the two samples together.
     """
@@ -62,8 +69,8 @@ def shift(reference: Distribution, current: Distribution) -> Shift:
     if (bins := int(np.count_nonzero(common))) < 2:
         return Shift(contributions, 1.0)
     sizes = np.array([[reference.effective_size(common)], [current.effective_size(common)]])
-    found = sizes * shares
-    ratios = divide(shares, found.sum(axis=0) / sizes.sum())
-    likelihood_ratio = 2 * (found * np.log(np.where(found > 0, ratios, 1))).sum(axis=0)
-    terms = np.where(found.min(axis=0) < SPARSE, likelihood_ratio, contributions / (1 / sizes).sum())
+    effective_cases = sizes * shares
+    ratios = divide(shares, effective_cases.sum(axis=0) / sizes.sum())
+    likelihood_ratio = 2 * (effective_cases * np.log(np.where(effective_cases > 0, ratios, 1))).sum(axis=0)
+    terms = np.where(effective_cases.min(axis=0) < SPARSE, likelihood_ratio, contributions / (1 / sizes).sum())
     return Shift(contributions, chi_square_p(math.fsum(terms), bins - 1))

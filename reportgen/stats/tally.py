@@ -1,4 +1,4 @@
-"""A feature's values or bins, with the totals of non-events (row 0) and events (row 1) at each."""
+"""Totals the non-events (row 0) and events (row 1) at each of a feature's values or bins."""
 
 import numpy as np
 
@@ -7,11 +7,12 @@ from reportgen.stats.scores import ScoreTable
 
 
 def by_class(codes: Ints, size: int, outcome: Bools, amounts: Floats) -> Floats:
+    """Return the total of the rows' amounts for each class and code."""
     return np.bincount(codes + size * outcome, amounts, 2 * size).reshape(2, size).astype(float, copy=False)
 
 
 def tally(values: Floats, outcome: Bools, count: Floats, weight: Floats) -> ScoreTable:
-    """The values that are not missing, as if they were scores. It does not keep the rows' places."""
+    """Return a table of the values that are not missing, as if they were scores. It does not map back to rows."""
     known = ~np.isnan(values)
     if not known.any():
         none = np.empty((2, 0))
@@ -27,11 +28,11 @@ def tally(values: Floats, outcome: Bools, count: Floats, weight: Floats) -> Scor
     return ScoreTable(distinct, None, totals, totals, totals, np.empty(0, int), False)
 
 
-def pooled(places: Ints, amounts: Floats) -> Floats:
-    """Adds up the columns that share a place."""
-    return np.stack([np.bincount(places, row) for row in amounts]).astype(float)
+def pooled(codes: Ints, amounts: Floats) -> Floats:
+    """Add up the columns that share a code."""
+    return np.stack([np.bincount(codes, row) for row in amounts]).astype(float)
 
 
 def between(amounts: Floats, cuts: Ints) -> Floats:
-    """Totals of the runs that these rising, inner cuts make."""
+    """Return the totals of the runs that these rising, inner cuts make."""
     return np.add.reduceat(amounts, np.r_[0, cuts].astype(int), axis=-1)

@@ -1,4 +1,4 @@
-"""Weight of evidence, information value and mutual information. Row 0 holds non-events, and row 1 events."""
+"""Computes weight of evidence, information value and mutual information. Row 0 holds non-events; row 1, events."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from reportgen.stats.estimates import Floats, divide
 
 
 def weight_of_evidence(mass: Floats, cases: float, totals: Floats | None = None) -> tuple[Floats, Floats]:
-    """Each bin's WoE and its part of the IV. `totals` are the sample's, if these bins are not the whole of it.
+    """Return each bin's WoE and its part of the IV. `totals` are the sample's, if these bins are only part of it.
 
     A bin with one class only gets half an average case added to both. An empty bin has no WoE.
     """
@@ -19,7 +19,7 @@ def weight_of_evidence(mass: Floats, cases: float, totals: Floats | None = None)
 
 
 def mutual_information(mass: Floats) -> float:
-    """Between the two ways of a table of weights, in nats."""
+    """Return the mutual information, in nats, between the rows and columns of a table of weights."""
     joint = mass / mass.sum()
     independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
     filled = joint > 0

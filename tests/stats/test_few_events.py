@@ -10,7 +10,7 @@ from reportgen.stats.estimates import Z95
 from reportgen.stats.recalibration import recalibrate
 from reportgen.stats.scores import ScoreTable
 
-RUNS, OTHERS = 300, 500
+RUNS, NON_EVENTS = 300, 500
 
 
 def table(scores, outcome, weight=None):
@@ -27,19 +27,19 @@ def misses(estimate, truth):
 def test_intervals_of_ranking_cover(auc, events):
     random, distance = np.random.default_rng(events), norm.ppf(auc) * 2**0.5
     grid = np.linspace(-8, 12, 20001)
-    hits, false_alarms = events * norm.sf(grid - distance), OTHERS * norm.sf(grid)
+    hits, false_alarms = events * norm.sf(grid - distance), NON_EVENTS * norm.sf(grid)
     precision = np.trapezoid(hits / (hits + false_alarms) * norm.pdf(grid - distance), grid)
     truths = [auc, 2 * norm.cdf(distance / 2) - 1, precision, auc - norm.cdf(0.8 * norm.ppf(auc))]
-    outcome, missed = np.arange(events + OTHERS) < events, np.zeros(4)
+    outcome, missed = np.arange(events + NON_EVENTS) < events, np.zeros(4)
     cases = comparison.Cases(outcome, np.ones(len(outcome)), np.ones(len(outcome)))
     for _ in range(RUNS):
         scores = random.normal(size=len(outcome)) + distance * outcome
         good, weaker = table(scores, outcome), table(0.8 * scores + 0.6 * random.normal(size=len(outcome)), outcome)
-        found = [discrimination.auc(good), discrimination.ks(good), discrimination.average_precision(good)]
-        found.append(comparison.auc_difference(cases, good, weaker).estimate)
-        missed += [misses(*pair) for pair in zip(found, truths, strict=True)]
-    assert [each.low < each.high for each in found[:3]] == [True, events >= 10, events >= 10]
-    assert (found[3].low < found[3].high) == (events == 100) or events == 30
+        estimates = [discrimination.auc(good), discrimination.ks(good), discrimination.average_precision(good)]
+        estimates.append(comparison.auc_difference(cases, good, weaker).estimate)
+        missed += [misses(*pair) for pair in zip(estimates, truths, strict=True)]
+    assert [estimate.low < estimate.high for estimate in estimates[:3]] == [True, events >= 10, events >= 10]
+    assert (estimates[3].low < estimates[3].high) == (events == 100) or events == 30
     assert missed.max() <= 0.1 * RUNS
 
 
@@ -48,17 +48,17 @@ def test_intervals_of_calibration_cover(events):
     random, missed = np.random.default_rng(events), np.zeros(4)
 
     def draw(size):
-        outcome = random.random(size) < events / OTHERS
-        log_odds = np.log(events / (OTHERS - events)) + 1.2 * (random.normal(size=size) + 1.2 * outcome - 0.6)
+        outcome = random.random(size) < events / NON_EVENTS
+        log_odds = np.log(events / (NON_EVENTS - events)) + 1.2 * (random.normal(size=size) + 1.2 * outcome - 0.6)
         return table(1 / (1 + np.exp(-log_odds)), outcome)
 
     population = draw(500_000)
     truths = [1, 0, 1, population.pooled @ (population.p * (1 - population.p)) / population.cases]
     for _ in range(RUNS):
-        sample = draw(OTHERS)
+        sample = draw(NON_EVENTS)
         fit = recalibrate(sample)
-        found = [calibration.observed_expected(sample), fit.intercept, fit.slope, calibration.brier(sample)]
-        missed += [misses(*pair) for pair in zip(found, truths, strict=True)]
+        estimates = [calibration.observed_expected(sample), fit.intercept, fit.slope, calibration.brier(sample)]
+        missed += [misses(*pair) for pair in zip(estimates, truths, strict=True)]
     assert missed.max() <= 0.1 * RUNS
 
 
@@ -80,10 +80,10 @@ def test_one_heavy_event_counts_as_few():
 
 @pytest.mark.parametrize(("events", "distance"), [(40, 1), (100, 2.5)])
 def test_ample_events_keep_delongs_interval(events, distance):
-    outcome = np.arange(events + OTHERS) < events
+    outcome = np.arange(events + NON_EVENTS) < events
     scores = np.random.default_rng(0).normal(size=len(outcome)) + distance * outcome
     wins = scores[outcome, None] > scores[~outcome]
-    error = np.sqrt(wins.mean(axis=1).var(ddof=1) / events + wins.mean(axis=0).var(ddof=1) / OTHERS)
+    error = np.sqrt(wins.mean(axis=1).var(ddof=1) / events + wins.mean(axis=0).var(ddof=1) / NON_EVENTS)
     assert discrimination.auc(table(scores, outcome))[1:3] == approx(
         (wins.mean() - Z95 * error, wins.mean() + Z95 * error)
     )

@@ -1,4 +1,4 @@
-"""The array functions against closed forms, other libraries and simulation."""
+"""The array functions agree with closed forms, other libraries and simulation."""
 
 import numpy as np
 import pytest
@@ -48,8 +48,8 @@ def test_average_precision_interval_is_the_delta_method():
     p, y, weight = sample(1, rows=800)
     base = average_precision_score(y, p, sample_weight=weight)
     nudged = [average_precision_score(y, p, sample_weight=weight * (1 + 1e-6 * row)) for row in np.eye(len(p))]
-    found = discrimination.average_precision(table(p, y, weight))
-    assert (found.high - base) / Z95 == approx(np.linalg.norm(np.subtract(nudged, base) / 1e-6), rel=1e-4)
+    estimate = discrimination.average_precision(table(p, y, weight))
+    assert (estimate.high - base) / Z95 == approx(np.linalg.norm(np.subtract(nudged, base) / 1e-6), rel=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(5))

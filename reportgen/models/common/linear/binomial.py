@@ -1,9 +1,7 @@
-"""Maximum likelihood for a binomial GLM, with what it takes to trust the result."""
+"""Fits a binomial GLM by maximum likelihood, and detects aliased columns and separation."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +10,20 @@ from reportgen.models.common.linear.coefficients import Coefficients
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
 from reportgen.stats.links import Link, expected_curvature, likelihood, linear_of, slope
 from reportgen.stats.newton import SETTLED_BELOW, Maximum, Point, inverse, maximise
+from reportgen.stats.products import blocks, weighted_products
 from reportgen.stats.separation import shrink_diverging
+from reportgen.stats.variance import Sandwich, design_of_rows
 
 ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
-# Standard errors, for each standard deviation, that show separation with other evidence and without it.
+# A standardised coefficient with a standard error above the first suggests separation, and above the second shows it.
 SUSPECT_ERROR, BOUNDLESS_ERROR = 1e3, 1e6
 SEPARATED_BELOW = 1e-5  # a deviance: one case on the wrong side, or in doubt, would cost far more
-GIVEAWAY_SHARE = 0.5  # of the rarer outcome: safe levels that hold no event at all are common, and honest
-BLOCK_ROWS = 4096  # are worked on at a time: they stay in the cache, and no copy of the design is made
+GIVEAWAY_SHARE = 0.5  # terms that separate this share of the rarer outcome give it away; fewer is common
 
 
 @dataclass(frozen=True)
 class BinomialFit(Coefficients):
-    """The intercept comes first."""
+    """The coefficients and deviances of a binomial GLM. The intercept comes first."""
 
     deviance: float
     null_deviance: float
@@ -32,12 +31,13 @@ class BinomialFit(Coefficients):
 
     @property
     def separates_all(self) -> bool:
+        """True if the terms predict every case with certainty."""
         return self.converged and self.deviance < SEPARATED_BELOW
 
 
-def fit_binomial(design: Floats, rows: Rows, link: Link) -> BinomialFit:
-    """The design's first column is the intercept. It is standardised in place."""
-    regression = Regression.of(design, rows, link)
+def fit_binomial(design: Floats, rows: Rows, link: Link, cluster: Ints | None = None) -> BinomialFit:
+    """Fit a GLM on every column of a design matrix. The first is the intercept; the rest are standardised in place."""
+    regression = Regression.of(design, rows, link, cluster)
     return regression.fit(np.arange(design.shape[1])).summary()
 
 
@@ -49,22 +49,23 @@ class Regression:
     values: Floats  # a row for each column of the design
     event: Bools
     mass: Floats  # adds up to the number of cases
-    count: Floats | None  # if weights differ
+    count: Floats | None  # None unless weights or clusters call for a sandwich covariance
+    cluster: Ints | None
     centre: Floats
-    spread: Floats
+    std: Floats
     gram: Floats  # the columns' mean products
 
     @classmethod
-    def of(cls, design: Floats, rows: Rows, link: Link) -> "Regression":
-        """The design's first column is the intercept. It is standardised in place."""
-        share, count = rows.mass / rows.mass.sum(), rows.count if rows.weighted else None
-        return cls(link, design.T, rows.outcome, share * rows.cases, count, *standardise(design, share))
+    def of(cls, design: Floats, rows: Rows, link: Link, cluster: Ints | None = None) -> "Regression":
+        """Prepare a design matrix, whose first column is the intercept. The rest are standardised in place."""
+        share, count = rows.mass / rows.mass.sum(), rows.count if rows.weighted or cluster is not None else None
+        return cls(link, design.T, rows.outcome, share * rows.cases, count, cluster, *standardise(design, share))
 
-    def without(self, places: Ints) -> "Regression":
-        """These rows count for nothing. The design is shared, not copied."""
+    def without(self, rows: Ints) -> "Regression":
+        """Return the regression in which these rows have no weight. The design matrix is shared, not copied."""
         mass = self.mass.copy()
-        mass[places] = 0
-        return replace(self, mass=mass, gram=_products(self.values, mass / mass.sum()))
+        mass[rows] = 0
+        return replace(self, mass=mass, gram=weighted_products(self.values, mass / mass.sum()))
 
     @cached_property
     def cases(self) -> float:
@@ -72,6 +73,7 @@ class Regression:
 
     @cached_property
     def rate(self) -> float:
+        """The weighted event rate."""
         return min(float(self.mass @ self.event / self.cases), 1 - 1e-15)  # very uneven weights round it to 1
 
     @cached_property
@@ -79,7 +81,7 @@ class Regression:
         return independent(self.gram)
 
     def estimable(self, columns: Ints) -> Ints:
-        """As in R, a column is dropped when the columns before it already determine it."""
+        """Return these columns without the aliased ones. As in R, those are determined by the columns before them."""
         if self._independent[columns].all():
             return columns
         return columns[independent(self.gram[columns][:, columns])]
@@ -89,16 +91,19 @@ class Regression:
         return np.append(linear_of(self.link, self.rate), np.zeros(size - 1))
 
     def fit(self, columns: Ints, guess: Floats | None = None, rough: bool = False) -> "Solution":
-        """`columns` rise from 0, the intercept. `guess` has a standardised coefficient for every column."""
+        """Fit the model on these columns, which rise from 0, the intercept.
+
+        `guess` has a standardised coefficient for every column of the regression. A `rough` fit stops early.
+        """
         kept = self.estimable(columns)
         null = self.null(len(kept))
         start, fallback = (null, None) if guess is None else (guess[kept], null)
         with np.errstate(over="ignore", invalid="ignore"):  # a step that overshoots is halved
-            found = maximise(partial(self.at, kept), start, self.cases, fallback, rough)
-        return Solution(self, columns, kept, found)
+            maximum = maximise(partial(self.at, kept), start, self.cases, fallback, rough)
+        return Solution(self, columns, kept, maximum)
 
     def scores(self, coefficients: Floats) -> Floats:
-        """The gradient of the log-likelihood at each row of `coefficients`, which has one for every column."""
+        """Return the gradient of the log-likelihood at each row of `coefficients`, which covers every column."""
         total = np.zeros_like(coefficients)
         for rows in blocks(len(self.mass)):
             slopes = slope(self.link, coefficients @ self.values[:, rows], self.event[rows])
@@ -107,24 +112,16 @@ class Regression:
         return total
 
     def at(self, kept: Ints, coefficients: Floats) -> Point:
+        """Return the deviance and its derivatives at these coefficients of the kept columns."""
         deviance, score, information = 0.0, np.zeros(len(kept)), np.zeros((len(kept), len(kept)))
         chosen = slice(None) if len(kept) == len(self.values) else kept
         for rows in blocks(len(self.mass)):
             block, mass = self.values[chosen, rows], self.mass[rows]
-            each = likelihood(self.link, coefficients @ block, self.event[rows])
-            deviance -= 2 * float(mass @ each.log)
-            score += block @ (mass * each.slope)
-            information += _products(block, np.abs(mass * each.curvature))
+            per_row = likelihood(self.link, coefficients @ block, self.event[rows])
+            deviance -= 2 * float(mass @ per_row.log)
+            score += block @ (mass * per_row.slope)
+            information += weighted_products(block, np.abs(mass * per_row.curvature))
         return Point(deviance, score, information)
-
-
-class Uncertainty(NamedTuple):
-    naive: Floats  # the inverse of the information
-    effects: Floats  # sandwich over naive covariance; the identity without weights
-
-    @property
-    def covariance(self) -> Floats:
-        return self.effects @ self.naive
 
 
 @dataclass(frozen=True)
@@ -142,107 +139,100 @@ class Solution:
 
     @property
     def parameters(self) -> float:
+        """The number of coefficients, or under a sandwich covariance their effective number."""
         return len(self.kept) if self.regression.count is None else float(np.trace(self.uncertainty.effects))
 
     @property
     def coefficients(self) -> Floats:
-        """For every column of the regression."""
+        """The coefficient of every column of the regression, with zero for those that are not in the fit."""
         padded = np.zeros(len(self.regression.values))
         padded[self.kept] = self.maximum.coefficients
         return padded
 
     @property
     def linear(self) -> Floats:
+        """Each row's linear predictor."""
         return self.coefficients @ self.regression.values
 
     @cached_property
-    def uncertainty(self) -> Uncertainty:
+    def uncertainty(self) -> Sandwich:
+        """The covariance of the standardised coefficients that are kept."""
         regression, link, information = self.regression, self.regression.link, self.maximum.information
         if link != "logit":  # the expected information gives R's standard errors
-            information = self._products(regression.mass * expected_curvature(link, self.linear))
+            weights = regression.mass * expected_curvature(link, self.linear)
+            information = weighted_products(regression.values, weights)[self.kept][:, self.kept]
         naive = inverse(information)
         if regression.count is None:
-            return Uncertainty(naive, np.eye(len(naive)))
-        scores = regression.mass * likelihood(link, self.linear, regression.event).slope
-        return Uncertainty(naive, naive @ self._products(scores**2 / regression.count))
-
-    def _products(self, weights: Floats) -> Floats:
-        return np.asarray(_products(self.regression.values, weights)[self.kept][:, self.kept])
+            return Sandwich.model_based(naive)
+        sampling = design_of_rows(regression.count, regression.mass / regression.count, regression.cluster)
+        residuals = likelihood(link, self.linear, regression.event).slope
+        return sampling.sandwich(naive, regression.values, residuals, self.kept)
 
     def _finite_coefficients(self) -> Floats:
         """Return estimates that predict no case with certainty, unless the terms give the outcome away.
 
-        That fault must show in the figures as it is.
+        Such a leak must show in the figures as it is.
         """
-        regression, found = self.regression, self.maximum.coefficients
+        regression, estimates = self.regression, self.maximum.coefficients
         certain = likelihood(regression.link, self.linear, regression.event).log > -SEPARATED_BELOW
         rarer = regression.event if regression.rate <= 0.5 else ~regression.event
         if np.average(certain[rarer], weights=regression.mass[rarer]) >= GIVEAWAY_SHARE:
-            return found
+            return estimates
         at, design = partial(regression.at, self.kept), regression.values[self.kept].T
-        return shrink_diverging(at, found, regression.null(len(found)), design, regression.mass)
+        return shrink_diverging(at, estimates, regression.null(len(estimates)), design, regression.mass)
 
     def summary(self) -> BinomialFit:
-        regression, found, rate = self.regression, self.maximum, self.regression.rate
-        centre, spread = regression.centre[self.columns], regression.spread[self.columns]
+        """Return the fit in the units of the original columns, with the diverging coefficients marked."""
+        regression, maximum, rate = self.regression, self.maximum, self.regression.rate
+        centre, std = regression.centre[self.columns], regression.std[self.columns]
         aliased = ~np.isin(self.columns, self.kept)
         # Maps standardised coefficients back to the columns as they were given.
-        restore = np.diag(1 / spread)
-        restore[0, 1:] = -centre[1:] / spread[1:]
+        restore = np.diag(1 / std)
+        restore[0, 1:] = -centre[1:] / std[1:]
         restore = restore[:, ~aliased]
-        coefficients = restore @ found.coefficients
-        diverging = np.abs(restore @ found.step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / spread)
+        coefficients = restore @ maximum.coefficients
+        diverging = np.abs(restore @ maximum.step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / std)
         variances = np.abs(np.diag(restore @ self.uncertainty.naive @ restore.T))  # huge ones may round below zero
         errors = np.sqrt(divide(variances, (restore**2).sum(axis=1)))
         diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
-        if found.deviance < SEPARATED_BELOW:
+        if maximum.deviance < SEPARATED_BELOW:
             diverging = ~aliased
-        elif found.converged and diverging.any():
+        elif maximum.converged and diverging.any():
             coefficients = restore @ self._finite_coefficients()
         return BinomialFit(
             coefficients=coefficients,
             covariance=restore @ self.uncertainty.covariance @ restore.T,
             aliased=aliased,
-            diverging=diverging & found.converged,
-            spread=spread,
-            converged=found.converged,
-            deviance=found.deviance,
+            diverging=diverging & maximum.converged,
+            spread=std,
+            converged=maximum.converged,
+            deviance=maximum.deviance,
             null_deviance=-2 * regression.cases * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate)),
             parameters=self.parameters,
         )
 
 
 def standardise(design: Floats, share: Floats) -> tuple[Floats, Floats, Floats]:
-    """In place, but for the intercept. Returns each column's mean and spread, and the new columns' mean products."""
+    """Standardise every column but the intercept, in place.
+
+    Return each column's mean and standard deviation, and the mean products of the new columns.
+    """
     values = design.T
     centre = np.r_[0, values[1:] @ share]
     values -= centre[:, None]
-    gram = _products(values, share)
+    gram = weighted_products(values, share)
     # What rounding leaves of a constant column is constant too, and so is aliased with the intercept.
-    spread = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-    spread[0] = 1
-    values /= spread[:, None]
-    return centre, spread, gram / np.outer(spread, spread)
-
-
-def blocks(rows: int) -> Iterator[slice]:
-    return (slice(start, start + BLOCK_ROWS) for start in range(0, rows, BLOCK_ROWS))
-
-
-def _products(values: Floats, weights: Floats) -> Floats:
-    """X'WX."""
-    total = np.zeros((len(values), len(values)))
-    for rows in blocks(len(weights)):
-        scaled = values[:, rows] * np.sqrt(weights[rows])
-        total += scaled @ scaled.T
-    return total
+    std = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    std[0] = 1
+    values /= std[:, None]
+    return centre, std, gram / np.outer(std, std)
 
 
 def independent(gram: Floats) -> Bools:
-    """The columns that those before them do not determine."""
+    """Mark the columns that are not linear combinations of those before them."""
     factor = np.zeros_like(gram)  # Cholesky's, with a row of zeros for each aliased column
-    for place in range(len(gram)):
-        residual = gram[place, place:] - factor[:place, place] @ factor[:place, place:]
+    for index in range(len(gram)):
+        residual = gram[index, index:] - factor[:index, index] @ factor[:index, index:]
         if residual[0] > ALIASED_BELOW:
-            factor[place, place:] = residual / np.sqrt(residual[0])
+            factor[index, index:] = residual / np.sqrt(residual[0])
     return np.asarray(factor.diagonal() > 0)

@@ -1,0 +1,300 @@
+"""Turns a statistic's influence values into its variance, for independent or clustered cases.
+
+An *influence value* says how far one more unit of weight would move a statistic. Cases that always have the same
+influence share a *cell*, and a statistic gives one value for each cell. The cells of a `ScoreTable` are its two classes
+by its distinct scores. Those of `design_of_rows` are single rows.
+
+A `Design` knows how the cases in the cells were sampled, so no statistic needs to.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from reportgen.stats.estimates import NO_CASES, Bools, Estimate, Floats, Ints, divide, proportion, wald
+from reportgen.stats.products import weighted_products
+
+
+class Sandwich(NamedTuple):
+    """The covariance of fitted coefficients, as the model's own and a correction for the design."""
+
+    naive: Floats  # the inverse of the information
+    effects: Floats  # the matrix of design effects: the sandwich covariance over the naive one
+
+    @classmethod
+    def model_based(cls, naive: Floats) -> "Sandwich":
+        """Return the covariance for a design that needs no correction."""
+        return cls(naive, np.eye(len(naive)))
+
+    @property
+    def covariance(self) -> Floats:
+        return self.effects @ self.naive
+
+
+class Design(Protocol):
+    """How the cases were sampled, which decides the variance of every statistic of them."""
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """The degrees of freedom of Student's t for intervals and tests. Infinity means the normal distribution."""
+
+    @property
+    def needs_sandwich(self) -> bool:
+        """True if weights or clusters make a model's own covariance of its coefficients wrong."""
+
+    def variance(self, influence: Floats, unbiased: bool = False) -> float:
+        """Return the variance of a statistic, from its influence value in each cell.
+
+        `unbiased` asks for the factor n / (n - 1). Clusters always get theirs, since they may be few.
+        """
+
+    def covariance(self, influences: Floats, unbiased: bool = False) -> Floats:
+        """Return the covariance matrix of several statistics, which lie along the first axis of `influences`."""
+
+    def two_sample_covariance(self, influences: Floats, is_event: Bools) -> Floats:
+        """Return the covariance matrix of statistics, such as AUCs, that treat each class as a sample of its own.
+
+        `is_event` gives each cell's class, and may be broadcast.
+        """
+
+    def score_covariance(self, terms: Floats, residuals: Floats | float = 1.0) -> Floats:
+        """Return the covariance matrix of a regression's score, to which a cell adds its terms times its residual.
+
+        `terms` has a row for each coefficient, which runs along the last axis of the cells.
+        """
+
+    def curve_variance(self, settled: Floats, pending: Floats) -> Floats:
+        """Return the variance at each step of a curve, such as a survival curve, along the last axis of the cells.
+
+        From its own step on, a cell's influence is its entry in `settled`. At an earlier step, it is that step's entry
+        in `pending`.
+        """
+
+    def design_effect(self, values: Callable[[], Floats]) -> float:
+        """Return the factor, at least 1, by which clustering inflates the variance of a mean of the cells' values.
+
+        It corrects formulas that already allow for weights, such as Wilson's interval and tests under a null
+        hypothesis. The values come from a function, so that independent cases need not compute them.
+        """
+
+    def subset(self, kept: Bools | slice) -> "Design":
+        """Return the design of the cells that are kept along the last axis."""
+
+    def pooled(self, starts: Ints) -> "Design":
+        """Return the design in which each run of cells along the last axis is one cell. `starts` rise from 0."""
+
+    def sandwich(
+        self, bread: Floats, terms: Floats, residuals: Floats | float = 1.0, kept: Ints | slice = slice(None)
+    ) -> Sandwich:
+        """Return the robust covariance of coefficients. `bread` is the inverse information of the `kept` terms."""
+        return Sandwich(bread, bread @ self.score_covariance(terms, residuals)[kept][:, kept])
+
+    def interval(self, value: float, variance: float, least: float = -math.inf, most: float = math.inf) -> Estimate:
+        """Return a value with its Wald interval, on this design's degrees of freedom."""
+        return wald(value, variance, least, most, self.degrees_of_freedom)
+
+    def proportion(
+        self, mass: Floats, square: Floats, members: Callable[[], tuple[Floats, Floats]], reason: str = NO_CASES
+    ) -> Estimate:
+        """Return a share of hits with Wilson's interval, as `estimates.proportion` does, but allowing for clusters.
+
+        `members` returns how much of each cell counts among the misses, and how much among the hits.
+        """
+
+        def residuals() -> Floats:
+            misses, hits = members()
+            return np.asarray(hits * mass[0] - misses * mass[1])
+
+        return proportion(mass, square, reason, self.design_effect(residuals), self.degrees_of_freedom)
+
+
+@dataclass(frozen=True)
+class Independent(Design):
+    """Cases that were sampled one by one. The totals of each cell are all that their variances need."""
+
+    count: Floats  # the cases in each cell
+    square: Floats  # the sum of their squared weights
+    weighted: bool  # true if the weights differ
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return math.inf
+
+    @property
+    def needs_sandwich(self) -> bool:
+        return self.weighted
+
+    def _factor(self, unbiased: bool) -> float:
+        return _bessel(self.count.sum()) if unbiased else 1.0
+
+    def variance(self, influence: Floats, unbiased: bool = False) -> float:
+        flat = influence.ravel()
+        return float(np.einsum("i,i,i", self.square.ravel(), flat, flat)) * self._factor(unbiased)
+
+    def covariance(self, influences: Floats, unbiased: bool = False) -> Floats:
+        return weighted_products(influences.reshape(len(influences), -1), self.square.ravel()) * self._factor(unbiased)
+
+    def two_sample_covariance(self, influences: Floats, is_event: Bools) -> Floats:
+        """Return DeLong's covariance, in which each class has its own factor n / (n - 1)."""
+        of_events, of_non_events = (_bessel(self.count.sum(where=cells)) for cells in (is_event, ~is_event))
+        weighted = influences * self.square
+        weighted *= np.where(is_event, of_events, of_non_events)
+        return weighted.reshape(len(influences), -1) @ influences.reshape(len(influences), -1).T
+
+    def score_covariance(self, terms: Floats, residuals: Floats | float = 1.0) -> Floats:
+        return weighted_products(terms, np.atleast_2d(self.square * residuals**2).sum(axis=0))
+
+    def curve_variance(self, settled: Floats, pending: Floats) -> Floats:
+        so_far = np.cumsum(np.atleast_2d(self.square * settled**2).sum(axis=0))
+        return np.asarray(so_far + _after_each(np.atleast_2d(self.square).sum(axis=0)) * pending**2)
+
+    def design_effect(self, values: Callable[[], Floats]) -> float:
+        return 1.0
+
+    def subset(self, kept: Bools | slice) -> "Independent":
+        return Independent(self.count[..., kept], self.square[..., kept], self.weighted)
+
+    def pooled(self, starts: Ints) -> "Independent":
+        count, square = (np.add.reduceat(totals, starts, axis=-1) for totals in (self.count, self.square))
+        return Independent(count, square, self.weighted)
+
+
+@dataclass(frozen=True)
+class Clustered(Design):
+    """Cases that were sampled in clusters, such as the monthly rows of one borrower.
+
+    Influence values are summed within each of the G clusters, and every variance has the factor G / (G - 1).
+    """
+
+    shape: tuple[int, ...]  # of the cells
+    cell: Ints  # each row's index among the flattened cells
+    cluster: Ints  # each row's cluster, numbered from 0 without gaps
+    count: Floats  # the cases that each row stands for
+    weight: Floats
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], cell: Ints, cluster: Ints, count: Floats, weight: Floats) -> "Clustered":
+        """Return the design of rows whose clusters have any whole numbers as codes."""
+        return cls(shape, cell, np.unique(cluster, return_inverse=True)[1], count, weight)
+
+    @property
+    def clusters(self) -> int:
+        return int(self.cluster.max(initial=-1)) + 1
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return self.clusters - 1
+
+    @property
+    def needs_sandwich(self) -> bool:
+        return True
+
+    @property
+    def _position(self) -> Ints:
+        """Each row's index along the last axis of the cells."""
+        return self.cell % self.shape[-1]
+
+    def _by_row(self, by_cell: Floats | Bools | float) -> Floats:
+        return np.broadcast_to(by_cell, self.shape).ravel()[self.cell]
+
+    def _totals(self, by_row: Floats) -> Floats:
+        """Return each cluster's weighted sum of the rows' values."""
+        return np.bincount(self.cluster, self.count * self.weight * by_row).astype(float, copy=False)
+
+    def _covariance_of(self, totals: list[Floats]) -> Floats:
+        stacked = np.reshape(totals, (len(totals), self.clusters))
+        return stacked @ stacked.T * _bessel(self.clusters)
+
+    def variance(self, influence: Floats, unbiased: bool = False) -> float:
+        return float(self.covariance(influence[None])[0, 0])
+
+    def covariance(self, influences: Floats, unbiased: bool = False) -> Floats:
+        return self._covariance_of([self._totals(self._by_row(influence)) for influence in influences])
+
+    def two_sample_covariance(self, influences: Floats, is_event: Bools) -> Floats:
+        """Return Obuchowski's (1997) covariance, in which a class's factor counts only the clusters that hold it."""
+        by_row, sums, within = [self._by_row(influence) for influence in influences], [], []
+        for in_class in (self._by_row(is_event), self._by_row(~is_event)):
+            totals = np.stack([self._totals(values * in_class) for values in by_row])
+            within.append(totals @ totals.T * _bessel(np.count_nonzero(self._totals(in_class))))
+            sums.append(totals)
+        across = sums[0] @ sums[1].T * _bessel(self.clusters)
+        return np.asarray(within[0] + within[1] + across + across.T)
+
+    def score_covariance(self, terms: Floats, residuals: Floats | float = 1.0) -> Floats:
+        position, by_row = self._position, self._by_row(residuals)
+        return self._covariance_of([self._totals(term[position] * by_row) for term in terms])
+
+    def curve_variance(self, settled: Floats, pending: Floats) -> Floats:
+        # A cluster's total is A + pending * B, where A sums its settled rows and B is the weight of its others. Both
+        # change only at the cluster's own rows, so running sums of the changes give the sums of A², AB and B².
+        order = np.lexsort((self._position, self.cluster))
+        step, cluster, mass = self._position[order], self.cluster[order], (self.count * self.weight)[order]
+        gain = mass * np.nan_to_num(self._by_row(settled)[order], posinf=0, neginf=0)
+        a = _running_within(gain, cluster)
+        b = np.bincount(cluster, mass)[cluster] - _running_within(mass, cluster)
+        aa = np.cumsum(np.bincount(step, a**2 - (a - gain) ** 2, len(pending)))
+        ab = np.cumsum(np.bincount(step, a * b - (a - gain) * (b + mass), len(pending)))
+        bb = _after_each(np.bincount(step, (b + mass) ** 2 - b**2, len(pending)))
+        return np.asarray(np.maximum(aa + 2 * pending * ab + pending**2 * bb, 0) * _bessel(self.clusters))
+
+    def design_effect(self, values: Callable[[], Floats]) -> float:
+        _, influence = mean_influence(self._by_row(values()), self.count * self.weight)
+        independent = design_of_rows(self.count, self.weight).variance(influence, unbiased=True)
+        effect = float(divide(self._covariance_of([self._totals(influence)])[0, 0], independent))
+        return effect if effect > 1 else 1.0  # also where it is undefined, as when no case has the event
+
+    def _moved(self, position: Ints, size: int) -> "Clustered":
+        """Return the design with each row at a new index along a last axis of this size."""
+        return replace(self, shape=(*self.shape[:-1], size), cell=self.cell // self.shape[-1] * size + position)
+
+    def subset(self, kept: Bools | slice) -> "Clustered":
+        is_kept = np.zeros(self.shape[-1], dtype=bool)
+        is_kept[kept] = True
+        rows = is_kept[self._position]
+        fewer = Clustered.of(self.shape, self.cell[rows], self.cluster[rows], self.count[rows], self.weight[rows])
+        return fewer._moved(np.cumsum(is_kept)[fewer._position] - 1, int(is_kept.sum()))
+
+    def pooled(self, starts: Ints) -> "Clustered":
+        return self._moved(starts.searchsorted(self._position, side="right") - 1, len(starts))
+
+
+def design_of_rows(count: Floats, weight: Floats, cluster: Ints | None = None) -> Design:
+    """Return the design whose cells are single rows. Without cluster codes, the cases are independent.
+
+    >>> ones = np.ones(4)
+    >>> mean, influence = mean_influence(np.array([0.0, 0, 1, 1]), ones)
+    >>> round(design_of_rows(ones, ones).variance(influence, unbiased=True), 4)
+    0.0833
+    >>> design_of_rows(ones, ones, cluster=np.array([7, 7, 9, 9])).variance(influence)
+    0.25
+    """
+    if cluster is None:
+        return Independent(count, count * weight**2, bool(np.ptp(weight)))
+    return Clustered.of(count.shape, np.arange(len(count)), cluster, count, weight)
+
+
+def mean_influence(values: Floats, mass: Floats) -> tuple[float, Floats]:
+    """Return the weighted mean of the cells' values, and each cell's influence on it."""
+    total = mass.sum()
+    mean = float(np.vdot(mass, values) / total)
+    return mean, (values - mean) / total
+
+
+def _bessel(units: float) -> float:
+    """Return n / (n - 1), or NaN for a single unit, which shows no variance."""
+    return float(units / (units - 1)) if units != 1 else math.nan
+
+
+def _after_each(values: Floats) -> Floats:
+    """Return, at each index, the sum of the values after it."""
+    return np.append(np.cumsum(values[:0:-1])[::-1], 0)
+
+
+def _running_within(values: Floats, sorted_cluster: Ints) -> Floats:
+    """Return running sums that start afresh in each cluster."""
+    running = np.cumsum(values)
+    return np.asarray(running - (running - values)[sorted_cluster.searchsorted(sorted_cluster)])
