@@ -1,11 +1,13 @@
 """Formats the outline as one self-contained HTML page, for the screen or for print."""
 
+import re
 from typing import Literal
 
 from reportgen.render import theme
-from reportgen.render.drawings import without_controls
 from reportgen.render.outline import Outline
 from reportgen.render.software import versions
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
 
 class HtmlRenderer:
@@ -52,4 +54,5 @@ def html_page(outline: Outline, medium: Literal["screen", "print"]) -> str:
         **theme.for_templates(style),
     }
     with template_errors_as_input_errors(style.templates):
-        return without_controls(templates.get_template(PAGE).render(outline=outline, **drawings, **documented))
+        page = templates.get_template(PAGE).render(outline=outline, **drawings, **documented)
+    return _CONTROLS.sub(" ", page)  # no font has control characters
