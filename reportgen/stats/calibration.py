@@ -70,7 +70,7 @@ def observed_expected(table: ScoreTable) -> Estimate:
 
 def _residuals(p: Floats) -> Floats:
     """Return the outcome less the probability, by class and score."""
-    return np.array([[0.0], [1.0]]) - p
+    return np.asarray(np.array([[0.0], [1.0]]) - p)
 
 
 def _typical_weights(table: ScoreTable, cuts: Ints, whole: ScoreTable | None = None) -> Floats:

@@ -74,5 +74,6 @@ def paired_p_values(cases: Cases, figures: Sequence[Figure]) -> Floats:
     p_values = np.empty_like(variances)
     for first, second in np.ndindex(variances.shape):
         gap = figures[first].value - figures[second].value
-        p_values[first, second] = Difference.of(gap, variances[first, second], design.degrees_of_freedom).p_value
+        variance = float(variances[first, second])
+        p_values[first, second] = Difference.of(gap, variance, design.degrees_of_freedom).p_value
     return p_values

@@ -43,7 +43,7 @@ def kaplan_meier(time: Floats, ended: Bools, count: Floats, weight: Floats, clus
     times, index = np.unique(time, return_inverse=True)
     cell, shape = index + len(times) * ended, (2, len(times))  # the censored are in row 0, and events in row 1
     cases, (censored, events), square = (
-        np.bincount(cell, amounts, 2 * len(times)).reshape(shape)
+        np.bincount(cell, amounts, 2 * len(times)).reshape(shape).astype(float, copy=False)
         for amounts in (count, count * weight, count * weight**2)
     )
     design: Design = Independent(cases, square, bool(np.ptp(weight)))

@@ -219,7 +219,7 @@ class Clustered(Design):
         by_row, sums, within = [self._by_row(influence) for influence in influences], [], []
         for in_class in (self._by_row(is_event), self._by_row(~is_event)):
             totals = np.stack([self._totals(values * in_class) for values in by_row])
-            within.append(totals @ totals.T * _bessel(np.count_nonzero(self._totals(in_class))))
+            within.append(totals @ totals.T * _bessel(int(np.count_nonzero(self._totals(in_class)))))
             sums.append(totals)
         across = sums[0] @ sums[1].T * _bessel(self.clusters)
         return np.asarray(within[0] + within[1] + across + across.T)
@@ -238,7 +238,7 @@ class Clustered(Design):
         b = np.bincount(cluster, mass)[cluster] - _running_within(mass, cluster)
         aa = np.cumsum(np.bincount(step, a**2 - (a - gain) ** 2, len(pending)))
         ab = np.cumsum(np.bincount(step, a * b - (a - gain) * (b + mass), len(pending)))
-        bb = _after_each(np.bincount(step, (b + mass) ** 2 - b**2, len(pending)))
+        bb = _after_each(np.bincount(step, (b + mass) ** 2 - b**2, len(pending)).astype(float))
         return np.asarray(np.maximum(aa + 2 * pending * ab + pending**2 * bb, 0) * _bessel(self.clusters))
 
     def design_effect(self, values: Callable[[], Floats]) -> float:
