@@ -9,68 +9,72 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from reportgen.deliver.manifest import MANIFEST, changed_files, manifest_of, read_manifest
-from reportgen.deliver.swap import LOCK, WORK, settle, staging, swap_in
+from reportgen.deliver.swap import WORK, recover, staging, swap_in
 from reportgen.errors import ReportgenError, input_error, listing
 from reportgen.results import Results
 from reportgen.runtime.files import sha256
 
 EDITED = "edited"
+LOCK = ".reportgen-lock"
 LONGEST_WAIT = 120  # seconds; a build holds the lock only while it writes
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock, and undo any unfinished swap both on entry and on exit."""
     with FileLock(folder / LOCK, timeout=LONGEST_WAIT):
         try:
-            settle(folder)
+            recover(folder)
             yield
         finally:
-            settle(folder)
+            recover(folder)
             with suppress(PermissionError):  # on Windows the library removes it
                 (folder / LOCK).unlink()
 
 
 def _wait_for_builds(folder: Path) -> None:
-    """A build that was killed is undone, and one that is writing is left to finish."""
+    """Wait for a build that is writing to the folder, and undo one that was killed."""
     if (folder / WORK).is_dir():
-        with _alone_in(folder.resolve()):
+        with _locked(folder.resolve()):
             pass
 
 
 def check_folder(folder: Path, names: Collection[str]) -> None:
-    """Refuses, before the work is done, a folder that `write_pack` would refuse."""
+    """Refuse, before the work is done, a folder that `write_pack` would refuse."""
     if any(path.is_file() for path in (folder, *folder.parents)):
         raise input_error("--out", f"{folder} cannot be a folder, since a file is in the way.")
-    if folder.is_dir() and _foreign(folder, names):  # or so it seems, while another build swaps its pack in
-        with _alone_in(folder.resolve()):
+    # While another build swaps its pack in, files can seem foreign, so they are looked at again under the lock.
+    if folder.is_dir() and _foreign_files(folder, names):
+        with _locked(folder.resolve()):
             _refuse_to_overwrite(folder, names)
 
 
-def _foreign(folder: Path, names: Collection[str]) -> list[str]:
+def _foreign_files(folder: Path, names: Collection[str]) -> list[str]:
+    """Return those of the names that exist in the folder and are not in its manifest."""
     listed = read_manifest(folder)
     own = [] if listed is None else [name for name in [*listed, MANIFEST] if (folder / name).is_file()]
     return [name for name in [*names, MANIFEST] if name not in own and os.path.lexists(folder / name)]
 
 
 def _refuse_to_overwrite(folder: Path, names: Collection[str]) -> None:
-    if foreign := _foreign(folder, names):
+    if foreign := _foreign_files(folder, names):
         raise input_error(
             "--out", f"{folder} holds {listing(foreign)}, which reportgen did not write. Choose another folder."
         )
 
 
 def write_pack(folder: Path, files: Mapping[str, bytes]) -> list[str]:
-    """Returns the names under which it kept the earlier pack's files that someone had changed."""
-    place = folder.resolve()
+    """Replace the folder's pack with these files. Return the names of the copies kept of files that were edited."""
+    resolved = folder.resolve()
     hashes = {name: sha256(content) for name, content in files.items()}
     try:
-        place.mkdir(parents=True, exist_ok=True)
-        with _alone_in(place):
+        resolved.mkdir(parents=True, exist_ok=True)
+        with _locked(resolved):
             _refuse_to_overwrite(folder, files)
             for name, content in {**files, MANIFEST: manifest_of(hashes)}.items():
-                _write(staging(place) / name, content)
-            kept = [_keep(place, name) for name in changed_files(place, read_manifest(place) or {})]
-            swap_in(place)
+                _write(staging(resolved) / name, content)
+            kept = [_keep_edited(resolved, name) for name in changed_files(resolved, read_manifest(resolved) or {})]
+            swap_in(resolved)
     except OSError as error:
         raise ReportgenError(f"Cannot write the pack to {folder}: {error.strerror or error}.") from error
     return kept
@@ -81,19 +85,22 @@ def _write(path: Path, content: bytes) -> None:
     path.write_bytes(content)
 
 
-def _keep(folder: Path, name: str) -> str:
-    """A signed or annotated copy is no longer ours to replace."""
+def _keep_edited(folder: Path, name: str) -> str:
+    """Copy a file that someone has changed, such as a signed PDF, into edited/, and return the copy's name."""
     content, path = (folder / name).read_bytes(), Path(name)
-    kept, mark = "", sha256(content)
-    while not kept or ((folder / kept).exists() and (folder / kept).read_bytes() != content):
-        kept, mark = f"{EDITED}/{path.stem}-{mark[:8]}{path.suffix}", sha256(mark.encode())
-    if not (folder / kept).exists():
-        _write(folder / kept, content)
-    return kept
+    digest = sha256(content)
+    while True:
+        kept = f"{EDITED}/{path.stem}-{digest[:8]}{path.suffix}"
+        if not (folder / kept).exists():
+            _write(folder / kept, content)
+            return kept
+        if (folder / kept).read_bytes() == content:
+            return kept
+        digest = sha256(digest.encode())  # an earlier copy of this name was itself edited
 
 
 def find_pack(path: Path, key: str) -> Path:
-    """The folder of a pack, given as its folder or as one of its files."""
+    """Return the folder of a pack that is given as its folder or as one of its files."""
     folder = path.parent if path.is_file() else path
     _wait_for_builds(folder)
     if not any((folder / name).is_file() for name in ("results.json", MANIFEST)):
@@ -102,7 +109,7 @@ def find_pack(path: Path, key: str) -> Path:
 
 
 def load_results(path: Path, key: str) -> Results:
-    """From a pack, or from a results file of any name."""
+    """Open the results of a pack, or a results file of any name. `key` is the argument that errors name."""
     file = path if path.suffix == ".json" and path.name != MANIFEST else find_pack(path, key) / "results.json"
     try:
         return Results.load(file)
@@ -113,7 +120,7 @@ def load_results(path: Path, key: str) -> Results:
 
 
 def check_own(path: Path, mark: bytes, key: str) -> None:
-    """A file outside a pack may be replaced only if it is empty or bears the mark that reportgen gives it."""
+    """Refuse to replace a file outside a pack, unless it is empty or bears the mark that reportgen gives it."""
     if path.is_dir():
         raise input_error(key, f"{path} is a folder; name a file.")
     if path.is_file():
@@ -124,6 +131,7 @@ def check_own(path: Path, mark: bytes, key: str) -> None:
 
 
 def write_own(path: Path, content: bytes, mark: bytes, key: str) -> None:
+    """Write a file outside a pack, if `check_own` allows it."""
     check_own(path, mark, key)
     try:
         _write(path, content)

@@ -18,11 +18,15 @@ OLD = {"results.json": b"old", "report.pdf": b"old", "tables/a.csv": b"old", "ta
 NEW = {"results.json": b"new", "report.html": b"new", "tables/a.csv": b"new", "tables/b.csv": b"new"}
 MINE = {"notes.txt": b"mine", "tables/mine.txt": b"mine"}
 # Every call through which a build changes the disk.
-STEPS = [(os, name) for name in ("replace", "rename", "unlink", "rmdir", "mkdir", "link")] + [(Path, "write_bytes")]
+STEPS = [(os, name) for name in ("replace", "rename", "unlink", "rmdir", "mkdir")] + [(Path, "write_bytes")]
 
 
 def without_manifest(folder):
     return {name: content for name, content in contents(folder).items() if name != "manifest.json"}
+
+
+def visible_files(folder):
+    return {name: content for name, content in without_manifest(folder).items() if not name.startswith(".")}
 
 
 def earlier_pack(folder, others):
@@ -33,7 +37,7 @@ def earlier_pack(folder, others):
 
 
 def stop_at(step, stop, monkeypatch):
-    """Returns the list of steps that were stopped, which stays empty if there are fewer."""
+    """Call `stop` before this step. Return the list of stopped steps, which stays empty if there are fewer."""
     calls, stopped = count(), []
     for owner, name in STEPS:
 
@@ -63,7 +67,7 @@ def test_a_failure_at_any_step_leaves_one_whole_pack(tmp_path, monkeypatch, othe
                 expected = [NEW | others]
             except (ReportgenError, KeyboardInterrupt):
                 expected = [OLD | others, NEW | others]
-        visible = {name: each for name, each in without_manifest(folder).items() if not name.startswith(".")}
+        visible = visible_files(folder)
         assert visible in expected, step
         assert faults(folder) == [], step
         outcomes.add(visible["results.json"])
@@ -72,7 +76,7 @@ def test_a_failure_at_any_step_leaves_one_whole_pack(tmp_path, monkeypatch, othe
     assert outcomes == {b"old", b"new"}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs fork, and an exchange of folders")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 @pytest.mark.parametrize("others", [{}, MINE], ids=["alone", "shared"])
 def test_a_kill_at_any_step_loses_nothing(tmp_path, monkeypatch, others):
@@ -85,10 +89,12 @@ def test_a_kill_at_any_step_loses_nothing(tmp_path, monkeypatch, others):
             finally:
                 os._exit(0)
         killed = os.waitpid(child, 0)[1]
-        visible = {name: each for name, each in without_manifest(folder).items() if not name.startswith(".")}
-        assert len({each for name, each in visible.items() if name not in others}) <= 1, step
-        if others:  # a shared folder is put right by the next command that opens it
-            packs.find_pack(folder, "PACK")
+        visible = visible_files(folder)
+        assert len({content for name, content in visible.items() if name not in others}) <= 1, step
+        if (folder / "manifest.json").exists():
+            assert visible in (OLD | others, NEW | others), step
+        packs.find_pack(folder, "PACK")  # the next command that opens the folder puts it right
+        assert visible_files(folder) in (OLD | others, NEW | others), step
         assert faults(folder) == [], step
         packs.write_pack(folder, NEW)
         assert without_manifest(folder) == NEW | others
@@ -102,8 +108,8 @@ def test_a_kill_at_any_step_loses_nothing(tmp_path, monkeypatch, others):
 def test_builds_into_one_folder_do_not_mix(tmp_path, others):
     folder = earlier_pack(tmp_path / "pack", others)
     builds = [
-        {f"tables/{name}.csv": bytes([place]) for name in range(place, 20)} | {"results.json": bytes([place])}
-        for place in range(6)
+        {f"tables/{name}.csv": bytes([build]) for name in range(build, 20)} | {"results.json": bytes([build])}
+        for build in range(6)
     ]
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda files: packs.write_pack(folder, files), builds))
