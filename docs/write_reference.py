@@ -25,16 +25,19 @@ together. A model or evaluation also takes `kind` and `extends`.
 
 
 def type_name(schema: Schema) -> str:
+    """Return a key's type in the words of a spec, such as "whole number"."""
     if "anyOf" in schema:
-        names = list(dict.fromkeys(type_name(each) for each in schema["anyOf"] if each.get("type") != "null"))
+        names = list(dict.fromkeys(type_name(choice) for choice in schema["anyOf"] if choice.get("type") != "null"))
         return " or ".join(["label", *names[4:]] if names[:4] == LABEL else names)
     if "enum" in schema or "const" in schema:
-        return ", ".join(f"`{json.dumps(each)}`" for each in schema.get("enum", [schema.get("const")]))
+        return ", ".join(f"`{json.dumps(choice)}`" for choice in schema.get("enum", [schema.get("const")]))
     if "$ref" in schema:
         return f"[table](#{anchor(schema['$ref'].rpartition('/')[2])})"
     kind = schema.get("format") or schema.get("type", "object")
     if kind == "array":
-        return "list" + f" of {type_name(schema['items']).replace('[table]', '[tables]')}" * ("$ref" in schema["items"])
+        if "$ref" in schema["items"]:
+            return f"list of {type_name(schema['items']).replace('[table]', '[tables]')}"
+        return "list"
     return TYPES.get(kind, kind)
 
 
@@ -42,7 +45,8 @@ def anchor(name: str) -> str:
     return f"table-{name.lower()}"
 
 
-def keys(schema: Schema, inherited: Mapping[str, Schema]) -> Iterator[str]:
+def key_table(schema: Schema, inherited: Mapping[str, Schema]) -> Iterator[str]:
+    """Yield the Markdown table of the keys that are not inherited, unless there are none."""
     rows = []
     for key, field in schema["properties"].items():
         default = field.get("default")
@@ -55,29 +59,33 @@ def keys(schema: Schema, inherited: Mapping[str, Schema]) -> Iterator[str]:
         yield "\n".join(["| Key | Type | Default | Meaning |", "|---|---|---|---|", *rows])
 
 
-def metrics(measures: dict[str, Measure]) -> str:
+def metric_list(measures: dict[str, Measure]) -> str:
     return "Metrics: " + ", ".join(f"`{name}`" for name in measures) + "."
 
 
 def reference() -> str:
+    """Return the whole page."""
     parts, inner = [INTRO], {}
 
     def section(heading: str, options: type[Options], base: type[Options] = Options, words: str = "") -> None:
         schema = options.model_json_schema()
         inner.update(schema.get("$defs", {}))
-        parts.extend([heading, words or schema["description"], *keys(schema, base.model_json_schema()["properties"])])
-        if measures := getattr(options, "measures", None):
-            parts.append(metrics(measures))
+        parts.extend(
+            [heading, words or schema["description"], *key_table(schema, base.model_json_schema()["properties"])]
+        )
+        if issubclass(options, Model | Evaluation) and options.measures:
+            parts.append(metric_list(options.measures))
 
     for name, options in SINGLE.items():
         section(f"## `[{name}]`", options)
     for name, options in NAMED.items():
         section(f"## `[{name}.NAME]`", options)
-        parts.extend([metrics(bin_tables.MEASURES)] * (name == "binning"))
+        if name == "binning":
+            parts.append(metric_list(bin_tables.MEASURES))
     section(
         "## `[models.NAME]`", Model, words="Every kind takes these keys, and has the metrics that its output allows."
     )
-    parts.append(metrics(catalogue.MEASURES))
+    parts.append(metric_list(catalogue.MEASURES))
     section("### Fitted kinds", FittedModel, Model, 'Every kind but "score" and "imported" also takes these.')
     for kind in registry.kinds("models"):
         options = registry.load("models", kind)
@@ -87,7 +95,7 @@ def reference() -> str:
         section(f'### `kind = "{kind}"`', registry.load("evaluations", kind), Evaluation)
     parts.append("## Tables inside keys")
     for name, schema in sorted(inner.items()):
-        parts.extend([f"### Table: {name}", *keys(schema, {})])
+        parts.extend([f"### Table: {name}", *key_table(schema, {})])
     return "\n\n".join(parts) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""One TOML spec in, a model-validation pack out."""
+"""Turns one TOML spec into a model-validation pack."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from reportgen.errors import InputError
     from reportgen.results import Results
 
-_HOMES = {
+_MODULES = {
     "build": "api.build",
     "check": "api.build",
     "InputError": "errors",
@@ -27,6 +27,6 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `reportgen --help` does not wait for pandas.
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
-    return getattr(import_module(f"reportgen.{_HOMES[name]}"), name)
+    return getattr(import_module(f"reportgen.{_MODULES[name]}"), name)

@@ -1,4 +1,4 @@
-"""What a pack, a shared log or the cache may tell about individuals.
+"""Decides what a pack, a shared log or the cache may tell about individuals.
 
 There are three rules: which levels of a column may be printed, which text columns may be described or modelled
 without being asked for, and which parts of a message may be shared. docs/privacy.md states them for users.
@@ -20,7 +20,7 @@ MOST_ROWS_OF_A_PERSON = 120
 # A level with this share and number of cases describes the population, even if few groups hold it.
 COMMON_SHARE, COMMON_CASES = 0.1, 50
 MOST_CATEGORIES = 60
-MOST_KINDS = 5
+FEW_LEVELS = 5
 WITHHELD = "(withheld)"
 
 _PRIVATE_PART = re.compile(f"{PRIVATE_START}[^{PRIVATE_END}]*{PRIVATE_END}?")
@@ -44,11 +44,11 @@ _ADDRESS_OR_ACCOUNT = re.compile(
 )
 
 
-def _vocabulary(words: str) -> frozenset[str]:
+def _word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_PERSON_HEADINGS = _vocabulary(
+_PERSON_HEADINGS = _word_set(
     """account acct address adviser advisor agent analyst applicant author banker borrower broker cardholder client
     clinician contact counterparty cust customer debtor doctor email employee firstname forename fullname guarantor
     holder iban lastname mail manager member name nurse obligor officer owner participant passenger patient person
@@ -58,7 +58,7 @@ _PERSON_HEADINGS = _vocabulary(
     sachbearbeiter schuldner sobrenome titular voornaam vorname
     имя клиент фамилия фио 姓名 客户 客户名称 氏名 名前 이름"""
 )
-_CATEGORY_HEADINGS = _vocabulary(
+_CATEGORY_HEADINGS = _word_set(
     """area arm band branch brand bucket category centre center channel city class cohort collateral colour color
     country county currency department diagnosis district division education employment ethnicity flag frequency gender
     grade group history home housing industry job kind language level marital method month nationality occupation
@@ -67,8 +67,8 @@ _CATEGORY_HEADINGS = _vocabulary(
     type unit vintage ward weekday workclass year zone"""
 )
 # Words that say nothing of what a column holds, as in "region_code" and "customer_id".
-_NEUTRAL_HEADINGS = _vocabulary("cd code desc description id key label no nr num number ref text")
-_CATEGORY_WORDS = _vocabulary(
+_NEUTRAL_HEADINGS = _word_set("cd code desc description id key label no nr num number ref text")
+_CATEGORY_WORDS = _word_set(
     """absent active agriculture app approved auto average bad bank basic branch business car card cash central clerk
     closed college commercial consolidation construction consumer contract control corporate credit current debt
     declined degree direct divorced driver east eastern education employed excellent existing fair family female
@@ -84,7 +84,7 @@ _CATEGORY_WORDS = _vocabulary(
     backtest dev development external holdout oos oot recent testing training val valid validation"""
 )
 # Enough common given names to tell a short list of people from a short list of places or diagnoses.
-_GIVEN_NAMES = _vocabulary(
+_GIVEN_NAMES = _word_set(
     """adam ahmed alan alex ali alice amy ana andrea andrew ann anna anne anthony antonio barbara ben bob brian carlos
     carol chris claire daniel david elena elizabeth emily emma eric eva fatima francesco hans helen ian ines ivan jack
     james jan jane jean jennifer jessica joe john jose josé joseph juan julia karen kate kevin laura lea linda lisa luca
@@ -169,8 +169,9 @@ def look_personal(heading: str, levels: Sequence[str]) -> bool:
         return True
     if _most(levels, lambda level: "@" in level):
         return True
-    # To drop a true feature spoils a model, and a few levels of "checking_account" or "chest_pain" are usually kinds.
-    if len(levels) <= MOST_KINDS:
+    # Dropping a true feature spoils a model, and a few levels of "checking_account" or "chest_pain" are
+    # usually categories.
+    if len(levels) <= FEW_LEVELS:
         surnames = len(levels) > 2 and all(level.istitle() and not _is_familiar(level) for level in levels)
         return kind == "person" and (surnames or _most(levels, _is_full_name))
     if kind == "person":
@@ -179,11 +180,12 @@ def look_personal(heading: str, levels: Sequence[str]) -> bool:
 
 
 def _words(text: str) -> list[str]:
+    """Return the words of a heading or level in lower case, splitting camelCase too."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
 
 
 def _heading_kind(heading: str) -> str:
-    """Classify a heading by its last telling word: "customer_type" is a category, and "branch_manager" a person."""
+    """Classify a heading by its last meaningful word: "customer_type" is a category, "branch_manager" a person."""
     words = [word for word in _words(heading) if word not in _NEUTRAL_HEADINGS]
     if len(words) > 1 and words[-1] == "name" and words[-2] in _CATEGORY_HEADINGS:
         words.pop()
@@ -204,6 +206,7 @@ def _has_category_word(level: str) -> bool:
 
 
 def _is_familiar(level: str) -> bool:
+    """Return whether the level is a short code, a period, a range, or holds a word that categories often use."""
     return is_short_code(level) or _has_category_word(level) or bool(_PERIOD_OR_RANGE.fullmatch(level))
 
 

@@ -1,4 +1,4 @@
-"""Expected failures, and the wording that they share."""
+"""Defines the failures that are explained to the user, and the wording that their messages share."""
 
 import difflib
 import json
@@ -21,7 +21,7 @@ def unmarked(text: str) -> str:
 
 @dataclass(frozen=True)
 class Problem:
-    """One mistake: the spec key (or file, or option) at fault, and what is wrong with it."""
+    """A problem is one mistake: the spec key (or file, or option) at fault, and what is wrong with it."""
 
     key: str
     marked: str  # the message, with its private parts marked
@@ -38,11 +38,11 @@ class Problem:
 
 
 class ReportgenError(Exception):
-    """A failure that is explained to the user, without a traceback."""
+    """This is the base of all failures that are explained to the user, without a traceback."""
 
     @property
     def marked(self) -> str:
-        """The message, with its private parts marked."""
+        """Return the message with its private parts marked."""
         return super().__str__()
 
     def __str__(self) -> str:
@@ -50,7 +50,17 @@ class ReportgenError(Exception):
 
 
 class InputError(ReportgenError):
-    """Mistakes in the spec, the data or the arguments."""
+    """This error reports mistakes in the spec, the data or the arguments, all together.
+
+    Attributes:
+        problems: Each distinct mistake, with its `key` and its `message`. It also unpacks as that pair.
+
+    >>> error = InputError(Problem("split.test", "found 30; allowed: a number below 1."))
+    >>> [problem.key for problem in error.problems]
+    ['split.test']
+    >>> print(error)
+    split.test: found 30; allowed: a number below 1.
+    """
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
@@ -62,30 +72,33 @@ class InputError(ReportgenError):
 
 
 class Problems(list[Problem]):
-    """Gathers mistakes, so that the user hears of all of them at once."""
+    """This list gathers mistakes, so that the user hears of all of them at once."""
 
     def add(self, key: str, message: str) -> None:
         self.append(Problem(key, message))
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
+        """Collect the problems of an `InputError` raised within the block, and carry on after it."""
         try:
             yield
         except InputError as error:
             self.extend(error.problems)
 
     def raise_any(self) -> None:
+        """Raise `InputError` if any problem has been gathered."""
         if self:
             raise InputError(*self)
 
 
 def input_error(key: str, message: str) -> InputError:
+    """Return an `InputError` with one problem."""
     return InputError(Problem(key, message))
 
 
 @contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Surrounds the import of a library that only an extra installs."""
+    """Turn a failed import within the block into a message that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -95,7 +108,7 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def quote(value: object) -> str:
-    """A value as a spec would spell it, shortened if long."""
+    """Return a value as a spec would spell it, shortened if it is long, and without an address's credentials."""
     text = json.dumps(value, ensure_ascii=False, default=str)
     # An address may hold a credential, before its host, in its query, or as a session in its path.
     text = re.sub(
@@ -105,13 +118,14 @@ def quote(value: object) -> str:
 
 
 def listing(values: Iterable[object]) -> str:
+    """Return the values quoted and joined by commas. A long list ends with the number left out."""
     values = list(values)
     shown = ", ".join(map(quote, values[:MOST_LISTED])) or "none"
     return shown + (f" and {len(values) - MOST_LISTED:,} more" if len(values) > MOST_LISTED else "")
 
 
 def not_among(found: object, allowed: Iterable[object], what: str = "allowed") -> str:
-    """The value found, what is allowed, and the nearest valid name."""
+    """Return a message that gives the value found, what is allowed, and the nearest valid name."""
     allowed = list(allowed)
     folded = {str(name).casefold(): name for name in allowed}
     nearest = difflib.get_close_matches(str(found).casefold(), folded, n=1)

@@ -1,6 +1,6 @@
-"""Everything that a run found: frozen, and saved whole as results.json."""
+"""Defines `Results`: everything that a run found, frozen, and saved whole as results.json."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 from html import escape
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from pydantic import Field
 
 from reportgen.exhibits import Block, Cell, Frozen, Where
-from reportgen.wording import NumberFormat, counted, fill_terms, join_words
+from reportgen.wording import NumberFormat, counted, fill_terms, join_words, say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,24 +19,31 @@ Status = Literal["green", "waived", "amber", "not evaluable", "red"]
 BEST_TO_WORST: tuple[Status, ...] = ("green", "waived", "amber", "not evaluable", "red")
 # Ends the name of a sample that is widened to all the cases that one model scores.
 OWN_CASES = "_own"
+# Packs from before evaluations declared their slice keys were all built with these. New kinds do not belong here.
+_SLICE_KEYS_OF_OLDER_PACKS = ("period", "segment", "grade", "attribute")
 
 
 def worst(statuses: Iterable[Status]) -> Status | None:
+    """Return the worst of these statuses, or None if there are none."""
     return max(statuses, key=BEST_TO_WORST.index, default=None)
 
 
-class _Placed(Frozen):
-    if TYPE_CHECKING:
-        at: dict[str, Cell]
+class MetricKey(NamedTuple):
+    """A key tells one metric from all the others in a pack."""
 
-    @property
-    def fixed_at(self) -> dict[str, Cell]:
-        """`at` without the cut-off, which may have been learned and so differ between samples and builds."""
-        return {key: cell for key, cell in self.at.items() if key != "cutoff"}
+    name: str
+    model: str | None
+    sample: str | None
+    evaluation: str | None
+    at: frozenset[tuple[str, Cell]]
+
+    def without_cutoff(self) -> Self:
+        """Drop the cut-off, which may have been learned, and so differ between samples and between builds."""
+        return self._replace(at=frozenset((key, cell) for key, cell in self.at if key != "cutoff"))
 
 
-class Metric(_Placed):
-    """One number. Name, model, sample, evaluation and `at` are its key."""
+class Metric(Frozen):
+    """A metric is one number of a pack, with its 95% interval if it has one."""
 
     name: str
     model: str | None = None
@@ -48,16 +55,18 @@ class Metric(_Placed):
     high: float | None = None
     reason: str | None = None  # why there is no value
 
+    @property
+    def key(self) -> MetricKey:
+        return MetricKey(self.name, self.model, self.sample, self.evaluation, frozenset(self.at.items()))
 
-def unsliced(metrics: list[Metric]) -> list[Metric]:
-    """The figures of whole samples, if there are any, without those of each period, segment, grade or group."""
-    return [
-        each for each in metrics if each.at.keys().isdisjoint({"period", "segment", "grade", "attribute"})
-    ] or metrics
+
+def preferring_whole_samples(metrics: list[Metric], slice_keys: Collection[str]) -> list[Metric]:
+    """Leave out the figures of slices, such as single periods, unless there are no others."""
+    return [metric for metric in metrics if metric.at.keys().isdisjoint(slice_keys)] or metrics
 
 
 class Measure(Frozen):
-    """The declaration of a metric: what it is called, how it is printed, and which values are good or possible."""
+    """A measure declares a metric: its label, how it is printed, and which values are good or possible."""
 
     label: str
     format: NumberFormat
@@ -70,12 +79,27 @@ class Measure(Frozen):
         """Return the declaration with terms such as {events} in its label filled in."""
         return self.but(label=fill_terms(self.label))
 
+    def worsened(self, old: float | None, new: float | None) -> bool:
+        """Return whether a change of value is for the worse. Without a direction, or a value, it is not.
+
+        >>> Measure(label="Calibration slope", format="ratio", better=1).worsened(0.9, 1.2)
+        True
+        """
+        if self.better is None or old is None or new is None:
+            return False
+        if isinstance(self.better, str):
+            return new < old if self.better == "higher" else new > old
+        return abs(new - self.better) > abs(old - self.better)
+
 
 class Table(Frozen):
+    """A table holds rows of cells. Exhibits show parts of it, and the pack has it whole as a CSV file."""
+
     title: str
     rows: list[dict[str, Cell]]
 
     def select(self, where: Where) -> list[dict[str, Cell]]:
+        """Return the rows in which each named column holds the value, or one of the values."""
         rows = self.rows
         for key, wanted in where.items():
             allowed = wanted if isinstance(wanted, list) else [wanted]
@@ -84,7 +108,7 @@ class Table(Frozen):
 
 
 class Note(Frozen):
-    """Something that the reader should know. Warnings also appear on page one."""
+    """A note tells the reader something about a section. A warning also appears on page one."""
 
     level: Literal["note", "warning"]
     section: str
@@ -92,7 +116,7 @@ class Note(Frozen):
 
 
 class Waived(Frozen):
-    """A waiver that a breach came under, whether or not it still holds."""
+    """This records the waiver that a breach came under, whether or not it still holds."""
 
     reason: str
     by: str
@@ -100,8 +124,8 @@ class Waived(Frozen):
     status: Status  # of the check without it
 
 
-class Check(_Placed):
-    """A metric judged against a declared limit, or against a customary one (advice)."""
+class Check(Frozen):
+    """A check is one metric judged against a declared limit, or against a customary one, which makes it advice."""
 
     name: str
     metric: str
@@ -121,14 +145,23 @@ class Check(_Placed):
     reference: float | None = None
     waiver: Waived | None = None
 
+    @property
+    def key(self) -> MetricKey:
+        """Return the key of the metric that was judged."""
+        return MetricKey(self.metric, self.model, self.sample, self.evaluation, frozenset(self.at.items()))
+
 
 class Finding(NamedTuple):
+    """A finding is one line of page one: a breached check, a piece of advice or a warning."""
+
     status: Status | Literal["warning"]
     text: str
     advisory: bool
 
 
 class Section(Frozen):
+    """A section of the report has a heading, an opening answer, the author's comment and exhibits."""
+
     id: str
     title: str
     level: Literal[1, 2] = 1
@@ -147,7 +180,7 @@ class SampleInfo(Frozen):
 
 
 class Cover(Frozen):
-    """Page one's own content."""
+    """The cover is the content that only page one has."""
 
     title: str
     subtitle: str = ""
@@ -160,6 +193,8 @@ class Cover(Frozen):
 
 
 class AuthorFinding(Frozen):
+    """This is a finding that the author wrote in the spec, as opposed to one that was computed."""
+
     title: str
     severity: Literal["high", "medium", "low"]
     owner: str
@@ -168,13 +203,15 @@ class AuthorFinding(Frozen):
 
 
 class Signatory(Frozen):
+    """A signatory is one line of the sign-off block."""
+
     role: str
     name: str
     date: date | None
 
 
 class Review(Frozen):
-    """The author's part. Prose is Markdown, with the metrics that it quotes filled in."""
+    """The review is the author's part. Its prose is Markdown, with the metrics that it quotes filled in."""
 
     identity: dict[str, str] = {}
     purpose: str = ""
@@ -185,11 +222,12 @@ class Review(Frozen):
 
 
 class Style(Frozen):
-    """The house style, with the content of its files."""
+    """The house style is stored with the content of its files, so that a pack needs no others."""
 
     accent: str | None = None
     font: str | None = None  # the family
     font_faces: dict[int, str] = {}  # weight -> data URI of the glyphs that the pack uses
+    font_widths: dict[str, float] = {}  # character -> its width in the house font, as a share of the font size
     font_scale: float = 1  # of all text, so that a wide font takes no more room than the default
     logo: str | None = None  # a data URI
     confidentiality: str = ""
@@ -199,20 +237,48 @@ class Style(Frozen):
 
 
 class Results(Frozen):
+    """The results hold everything that a build found. Every document of a pack is made from them alone.
+
+    `build` returns them, and `load` opens stored ones. Their fields cannot be assigned, and their sequences are
+    tuples. Treat the dictionaries in them as read-only: `metrics` and `tables` give copies that are yours to change.
+
+    Attributes:
+        status: The worst status of the declared checks, or None if the spec has none.
+        advice: The worst status against customary limits, or None if nothing was judged by them.
+        metrics: A DataFrame with a row for each number. `metric_list` has the same as objects.
+        tables: A DataFrame for each table id. `table_map` has the same as objects.
+        checks: Each result of a declared check.
+        advisories: Each result against a customary limit.
+        notes: What the reader should know, including warnings.
+        provenance: The time, seed, versions and hashes of the build.
+        measures: The declaration of each metric, by name.
+
+    >>> import pandas as pd
+    >>> import reportgen
+    >>> loans = pd.DataFrame({"bad": [0, 1, 0, 1], "pd": [0.1, 0.2, 0.3, 0.4]})
+    >>> spec = {"data": {"target": "bad"}, "models": {"m": {"kind": "score", "column": "pd"}}, "evaluations": {}}
+    >>> results = reportgen.build(spec, loans, cache=False)
+    >>> results.metrics.query("name == 'auc'").value.item()
+    0.75
+    >>> results.verdict
+    'The spec declares no checks, so this pack gives evidence without a verdict.'
+    """
+
     format: Literal[1] = 1
     status: Status | None
     advice: Status | None
-    metric_list: list[Metric] = Field(alias="metrics")
+    metric_list: tuple[Metric, ...] = Field(alias="metrics")
     table_map: dict[str, Table] = Field(alias="tables")
-    checks: list[Check]
-    advisories: list[Check]
-    notes: list[Note]
+    checks: tuple[Check, ...]
+    advisories: tuple[Check, ...]
+    notes: tuple[Note, ...]
     provenance: dict[str, Any]
     cover: Cover
     models: dict[str, ModelInfo]
     samples: dict[str, SampleInfo]
     measures: dict[str, Measure]
-    sections: list[Section]
+    slice_keys: tuple[str, ...] = _SLICE_KEYS_OF_OLDER_PACKS  # the keys of `at` that mark a part of a sample
+    sections: tuple[Section, ...]
     methods: dict[str, str]
     attachments: dict[str, str] = {}  # further files of the pack: name -> text
     review: Review = Field(default_factory=Review)
@@ -220,25 +286,39 @@ class Results(Frozen):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Opens a pack's folder, or its results.json."""
+        """Open a stored pack.
+
+        Args:
+            path: The pack's folder, or its results.json.
+
+        Raises:
+            OSError: The file cannot be read.
+            pydantic.ValidationError: It does not hold the results of a pack.
+        """
         path = Path(path)
         return cls.model_validate_json((path / "results.json" if path.is_dir() else path).read_bytes())
 
+    def but(self, **changes: Any) -> Self:
+        """Return a copy with these fields changed. A list becomes a tuple, as it does on validation."""
+        return super().but(**{name: tuple(new) if isinstance(new, list) else new for name, new in changes.items()})
+
     @property
     def metrics(self) -> "pd.DataFrame":
+        """Return a new DataFrame with a row for each metric."""
         import pandas as pd
 
         return pd.DataFrame([dict(metric) for metric in self.metric_list])
 
     @property
     def tables(self) -> "dict[str, pd.DataFrame]":
+        """Return a new DataFrame for each table, by id."""
         import pandas as pd
 
         return {name: pd.DataFrame(table.rows) for name, table in self.table_map.items()}
 
     @property
     def findings(self) -> list[Finding]:
-        """What page one reports, worst first. A warning may undermine every figure, so it precedes amber."""
+        """Return what page one reports, worst first. A warning may undermine every figure, so it precedes amber."""
         findings = [Finding(check.status, check.text, False) for check in self.checks]
         findings += self._advice_by_topic()
         findings += [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
@@ -246,51 +326,57 @@ class Results(Frozen):
         return [finding for status in order for finding in dict.fromkeys(findings) if finding.status == status]
 
     def _advice_by_topic(self) -> Iterable[Finding]:
-        """The worst of each topic speaks for the rest, so that one fault cannot crowd out the others."""
+        """Yield the worst advice of each topic, naming where else it applies, so that no topic crowds out another."""
         topics: dict[str, list[Check]] = {}
-        for item in self.advisories:
-            if item.status != "green":
-                topics.setdefault(item.topic or item.text, []).append(item)
-        for items in topics.values():
-            first = max(items, key=lambda item: BEST_TO_WORST.index(item.status))
+        for advice in self.advisories:
+            if advice.status != "green":
+                topics.setdefault(advice.topic or advice.text, []).append(advice)
+        for group in topics.values():
+            gravest = max(group, key=lambda advice: BEST_TO_WORST.index(advice.status))
             others: dict[tuple[str | None, str | None], str] = {}
-            for item in sorted(items, key=lambda item: len(item.fixed_at)):  # a whole sample speaks for its parts
-                if (item.model, item.sample) != (first.model, first.sample):
-                    others.setdefault((item.model, item.sample), self._difference(item, first))
+            # Advice on a whole sample comes first, and stands for that on its parts.
+            for advice in sorted(group, key=lambda advice: len(advice.key.without_cutoff().at)):
+                if (advice.model, advice.sample) != (gravest.model, gravest.sample):
+                    others.setdefault((advice.model, advice.sample), self._where_else(advice, gravest))
             named = [words for words in others.values() if words]
             also = f" Similar advice applies to {join_words(named, 4)}." if named else ""
-            yield Finding(first.status, first.text + also, True)
+            yield Finding(gravest.status, gravest.text + also, advisory=True)
 
-    def _difference(self, item: Check, first: Check) -> str:
-        """Name the model, part and sample of one piece of advice, as far as they differ from those of the first."""
-        places = [f"{key} {item.at[key]}" for key in ("grade", "period") if key in item.at]
-        if item.sample and (item.sample != first.sample or (first.fixed_at and not item.fixed_at)):
-            title = self.samples[item.sample].title
-            places.append(f"{title} cases" if item.sample == "all" else f"the {title} sample")
-        where = " of ".join(places)
-        if item.model is None or item.model == first.model:
+    def _where_else(self, advice: Check, gravest: Check) -> str:
+        """Name the model, slice and sample of one piece of advice, as far as they differ from the gravest one's."""
+        parts = []
+        if "level" not in advice.at:  # with a level, the slice key holds a column's name and not the slice's
+            parts = [f"{key} {cell}" for key, cell in advice.at.items() if key in self.slice_keys]
+        wider = gravest.key.without_cutoff().at and not advice.key.without_cutoff().at
+        if advice.sample and (advice.sample != gravest.sample or wider):
+            template = "{title} {cases}" if advice.sample == "all" else "the {title} sample"
+            parts.append(say(template, title=self.samples[advice.sample].title))
+        where = " of ".join(parts)
+        if advice.model is None or advice.model == gravest.model:
             return where
-        return self.models[item.model].title + (f" in {where}" if where else "")
+        model = self.models[advice.model].title
+        return f"{model} in {where}" if where else model
 
     @property
     def headline_rows(self) -> list[dict[str, Any]]:
-        """The figures of each model and sample on page one."""
+        """Return the row of figures of each model and sample on page one."""
         by_key = {(row["model"], row["sample"]): row for row in self.table_map["performance.metrics"].rows}
         return [by_key[key] for key in self.cover.rows]
 
     @property
     def breaches(self) -> list[Check]:
-        """The declared checks that are not green, worst first."""
-        return [check for status in BEST_TO_WORST[:0:-1] for check in self.checks if check.status == status]
+        """Return the declared checks that are not green, worst first."""
+        breaches = [check for check in self.checks if check.status != "green"]
+        return sorted(breaches, key=lambda check: BEST_TO_WORST.index(check.status), reverse=True)
 
     @property
     def remarks(self) -> list[Finding]:
-        """The findings that are not declared checks."""
+        """Return the findings that are not declared checks: advice and warnings."""
         return [finding for finding in self.findings if finding.advisory or finding.status == "warning"]
 
     @property
     def verdict(self) -> str:
-        """The declared checks, in a sentence."""
+        """Return one sentence on how the declared checks came out."""
         statuses = [check.status for check in self.checks]
         outside, waived = len(statuses) - statuses.count("green"), statuses.count("waived")
         if not statuses:
@@ -298,7 +384,9 @@ class Results(Frozen):
         if not outside:
             return "Every checked result is within the declared limits."
         subject = f"{outside} of {counted(len(statuses), 'checked result')} {'is' if outside == 1 else 'are'}"
-        return f"{subject} not within the declared limits{f', {waived} under a waiver' * bool(waived)}."
+        if waived:
+            return f"{subject} not within the declared limits, {waived} under a waiver."
+        return f"{subject} not within the declared limits."
 
     def __repr__(self) -> str:
         return f"<Results {self.cover.title!r}: status {self.status}, advice {self.advice}>"

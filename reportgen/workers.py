@@ -1,6 +1,6 @@
-"""Where work runs: in this process, on the local cores, or on a Dask cluster. The numbers are the same on each."""
+"""Runs work in this process, on the local cores, or on a Dask cluster. The numbers are the same on each."""
 
-import gc
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,16 +17,15 @@ Result = TypeVar("Result")
 Progress = Callable[[str], None]
 
 # Seconds of work that repay starting the local workers, and sending work to those that run already.
-WORTH_STARTING, WORTH_SENDING = 4.0, 0.4
+SECONDS_WORTH_STARTING, SECONDS_WORTH_SENDING = 4.0, 0.4
 BATCHES_PER_WORKER = 4
 SECONDS_BETWEEN_REPORTS = 2
 SECONDS_TO_CONNECT = 10
-RARELY = 1_000_000  # new objects between searches for garbage
 
 
 @dataclass(frozen=True)
-class Workplace:
-    """The defaults hold inside a worker, which therefore never starts workers of its own."""
+class WorkSettings:
+    """These settings say where a build's work runs. A worker has the defaults, so it starts no workers of its own."""
 
     jobs: int | None = 1
     cluster: Any = None  # a Dask client
@@ -34,39 +33,41 @@ class Workplace:
     progress: Progress = lambda step: None
 
 
-_workplace = ContextVar("workplace", default=Workplace())  # noqa: B039  (it is frozen)
-_started: set[int] = set()  # the sizes of the local pools that joblib keeps alive
+_settings = ContextVar("workplace", default=WorkSettings())  # noqa: B039  (it is frozen)
+_running_pools: set[int] = set()  # the sizes of the local pools that joblib keeps alive
 
 
-def workplace() -> Workplace:
-    return _workplace.get()
+def workplace() -> WorkSettings:
+    """Return the settings of the build that is running."""
+    return _settings.get()
 
 
 @contextmanager
-def _changed(**changes: Any) -> Iterator[None]:
-    token = _workplace.set(replace(workplace(), **changes))
+def _using_settings(**changes: Any) -> Iterator[None]:
+    token = _settings.set(replace(workplace(), **changes))
     try:
         yield
     finally:
-        _workplace.reset(token)
+        _settings.reset(token)
 
 
 @contextmanager
 def working(jobs: int | None = None, scheduler: str | None = None, cache: bool = True) -> Iterator[None]:
-    """Surrounds a build. `jobs` is the most local cores to use, and `scheduler` the address of a Dask cluster."""
+    """Set where the work within the block runs, and whether it uses the cache.
+
+    `jobs` is the most local cores to use, and `scheduler` is the address of a Dask cluster.
+    """
     with ExitStack() as stack:
         cluster = stack.enter_context(_connect(scheduler)) if scheduler else None
-        # A build makes many lasting objects and little garbage, so searching for it is lost time.
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(RARELY)
-        stack.enter_context(_one_thread())
-        stack.enter_context(_changed(jobs=jobs, cluster=cluster, cache=cache))
+        stack.enter_context(_one_blas_thread())
+        stack.enter_context(_using_settings(jobs=jobs, cluster=cluster, cache=cache))
         yield
 
 
 @contextmanager
 def reporting(progress: Progress) -> Iterator[None]:
-    with _changed(progress=progress):
+    """Send the progress messages of the work within the block to this function."""
+    with _using_settings(progress=progress):
         yield
 
 
@@ -83,8 +84,8 @@ def _connect(scheduler: str) -> Any:
         raise ReportgenError(f"No Dask scheduler answers at {scheduler}.") from error
 
 
-def _one_thread() -> Any:
-    """BLAS adds in an order that depends on its threads, so more of them would change the last digits."""
+def _one_blas_thread() -> Any:
+    """Limit BLAS to one thread. It adds in an order that depends on its threads, which changes the last digits."""
     import numpy  # noqa: F401  (only a loaded BLAS can be limited)
     from threadpoolctl import threadpool_limits
 
@@ -92,41 +93,58 @@ def _one_thread() -> Any:
 
 
 def spread(task: Callable[[Item], Result], items: Iterable[Item], doing: str = "") -> list[Result]:
-    """`task` of each item, in order. It starts here, and fans out once the rest looks long enough to repay that.
+    """Apply a task to each item, in parallel if that saves time.
 
-    The task and its results must survive cloudpickle, and its randomness must come from the item alone.
-    `doing` names the work in progress messages.
+    The work starts in this process, and moves to the build's workers once the rest looks long enough to repay that.
+    With a Dask cluster it goes there at once. Outside a build, and inside a worker, it all runs in this process.
+
+    Args:
+        task: A function of one item. It and its results must survive cloudpickle, and any randomness must come from
+            the item alone, so that the results do not depend on the number of workers.
+        items: The task's arguments.
+        doing: The name of the work in progress messages. Without it there are none.
+
+    Returns:
+        The results, in the order of the items. An exception in the task is raised here.
+
+    >>> spread(lambda seed: seed**2, range(4), doing="Squaring")
+    [0, 1, 4, 9]
     """
-    items, place = list(items), workplace()
+    items, settings = list(items), workplace()
     results: list[Result] = []
     reported = time.perf_counter()
-    for result in _results(task, items, place):
+    for result in _map_in_order(task, items, settings):
         results.append(result)
         if doing and len(results) < len(items) and time.perf_counter() - reported > SECONDS_BETWEEN_REPORTS:
-            place.progress(f"{doing}: {len(results):,} of {len(items):,}")
+            settings.progress(f"{doing}: {len(results):,} of {len(items):,}")
             reported = time.perf_counter()
     return results
 
 
-def _results(task: Callable[[Item], Result], items: list[Item], place: Workplace) -> Iterator[Result]:
+def _map_in_order(task: Callable[[Item], Result], items: list[Item], settings: WorkSettings) -> Iterator[Result]:
+    """Yield each item's result, timing the items and handing the rest to workers once that would save time."""
     quickest = 0.0
     for done, item in enumerate(items):
         left = len(items) - done
-        if left > 1 and (place.cluster or _pays(quickest * left, place.jobs)):
-            yield from _fanned_out(task, items[done:], place)
+        if left > 1 and (settings.cluster or _worth_parallelising(quickest * left, settings.jobs)):
+            yield from _map_in_parallel(task, items[done:], settings)
             return
         start = time.perf_counter()
         yield task(item)
-        # The first may have paid for imports, so only a very slow one is evidence by itself.
         seconds = time.perf_counter() - start
-        quickest = min(quickest, seconds) if done > 1 else seconds if done or seconds > WORTH_STARTING / 2 else 0
+        if done > 1:
+            quickest = min(quickest, seconds)
+        elif done == 1 or seconds > SECONDS_WORTH_STARTING / 2:
+            # The first item may have paid for imports, so it counts only if it was very slow.
+            quickest = seconds
 
 
-def _pays(seconds: float, jobs: int | None) -> bool:
-    if jobs == 1 or seconds < (WORTH_SENDING if _started else WORTH_STARTING):
+def _worth_parallelising(seconds: float, jobs: int | None) -> bool:
+    """Return whether this much work repays sending it to local workers, and starting them if need be."""
+    if jobs == 1 or seconds < (SECONDS_WORTH_SENDING if _running_pools else SECONDS_WORTH_STARTING):
         return False
     cores = _cores(jobs)
-    return cores > 1 and (cores in _started or seconds > WORTH_STARTING)
+    return cores > 1 and (cores in _running_pools or seconds > SECONDS_WORTH_STARTING)
 
 
 def _cores(jobs: int | None) -> int:
@@ -135,25 +153,31 @@ def _cores(jobs: int | None) -> int:
     return int(min(jobs or cpu_count(), cpu_count()))
 
 
-def _batch(task: Callable[[Item], Result], items: Sequence[Item], words: Vocabulary) -> list[Result]:
+def _run_batch(task: Callable[[Item], Result], items: Sequence[Item], words: Vocabulary) -> list[Result]:
+    """Apply the task to some items inside a worker, with the same threads and vocabulary as the build."""
     from joblib import parallel_config
 
     # On Dask, joblib would give scikit-learn every thread, and a forest adds its trees in the order that they finish.
-    with _one_thread(), parallel_config("sequential"), using_vocabulary(words):
+    with _one_blas_thread(), parallel_config("sequential"), using_vocabulary(words):
         return [task(item) for item in items]
 
 
-def _fanned_out(task: Callable[[Item], Result], items: list[Item], place: Workplace) -> Iterator[Result]:
+def _map_in_parallel(task: Callable[[Item], Result], items: list[Item], settings: WorkSettings) -> Iterator[Result]:
+    """Yield each item's result in order, computed in batches on the cluster or the local workers."""
     from joblib import Parallel, delayed, parallel_config
 
-    workers = max(sum(place.cluster.nthreads().values()), 2) if place.cluster else _cores(place.jobs)
-    size = -(-len(items) // (BATCHES_PER_WORKER * workers))
-    # Without arguments, since joblib would scatter large ones to Dask's workers, and lose them with a worker.
+    workers = max(sum(settings.cluster.nthreads().values()), 2) if settings.cluster else _cores(settings.jobs)
+    size = math.ceil(len(items) / (BATCHES_PER_WORKER * workers))
+    # The calls take no arguments: joblib would scatter large ones to Dask's workers, and lose them with a worker.
     words, starts = vocabulary(), range(0, len(items), size)
-    calls = (delayed(partial(_batch, task, items[start : start + size], words))() for start in starts)
-    if not place.cluster:
-        _started.add(workers)
+    calls = (delayed(partial(_run_batch, task, items[start : start + size], words))() for start in starts)
+    if not settings.cluster:
+        _running_pools.add(workers)
     # Large arrays are copied, since joblib would otherwise share them read-only through files.
-    with parallel_config("dask", client=place.cluster) if place.cluster else parallel_config("loky", max_nbytes=None):
+    with (
+        parallel_config("dask", client=settings.cluster)
+        if settings.cluster
+        else parallel_config("loky", max_nbytes=None)
+    ):
         for results in Parallel(workers, batch_size=1, return_as="generator")(calls):
             yield from results

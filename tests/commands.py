@@ -1,4 +1,4 @@
-"""Running the commands as a user does, in a folder that holds loans.csv."""
+"""Runs the commands as a user does, in a folder that holds loans.csv."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ def contents(folder):
 
 
 def forge(pack, name, content):
-    """Changes a file, and the manifest to match."""
+    """Change a file of a pack, and its manifest to match."""
     Path(pack, name).write_bytes(content)
     Path(pack, "manifest.json").write_bytes(manifest_of(read_manifest(Path(pack)) | {name: sha256(content)}))
 

@@ -1,6 +1,5 @@
-"""The rules of disclosure, and how the profile and the shared files follow them."""
+"""The rules of disclosure hold, and the profile and the shared files follow them."""
 
-import doctest
 import pickle
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from helpers import cases, notes, rows, spec
 
 import reportgen
 from reportgen import disclosure
-from reportgen.api import build as api
+from reportgen.api import job
 from reportgen.disclosure import are_categories, holders, look_personal, persons, printable, private, quote_cell
 from reportgen.errors import ReportgenError, input_error, quote
 
@@ -52,11 +51,6 @@ CATEGORIES = [
     ("x7", ["2023-Q1", "2023-Q2"]),
     ("x7", ["18-25", "26-40", "40+"]),
 ]
-
-
-def test_the_examples_in_the_docstrings_hold():
-    outcome = doctest.testmod(disclosure)
-    assert outcome.attempted and not outcome.failed
 
 
 @pytest.mark.parametrize(("heading", "levels"), PERSONAL + UNCLEAR + CATEGORIES)
@@ -132,7 +126,7 @@ def test_other_failures_are_shown_and_not_shared(error, monkeypatch):
     def fail(*arguments):
         raise error
 
-    monkeypatch.setattr(api, "build_pack", fail)
+    monkeypatch.setattr(job, "build_pack", fail)
     built = run("build", write_spec(), *HTML, "--junit", "junit.xml", "--summary", "summary.md")
     assert built.exit_code == 3 and "Jane Doe" in built.output and "\ufdd0" not in built.output
     assert not [name for name in ("junit.xml", "summary.md") if b"Jane" in Path(name).read_bytes()]

@@ -1,4 +1,4 @@
-"""The same numbers in one process, on local workers, and on a Dask cluster that loses a worker."""
+"""The numbers are the same in one process, on local workers, and on a Dask cluster that loses a worker."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ def numbers(**options):
 
 
 @pytest.fixture(scope="module")
-def alone():
+def serial_results():
     return numbers(jobs=1)
 
 
@@ -37,26 +37,26 @@ def cluster():
 
 
 def test_quick_work_starts_no_workers(monkeypatch):
-    monkeypatch.setattr(workers, "_fanned_out", None)
+    monkeypatch.setattr(workers, "_map_in_parallel", None)
     with workers.working():
         assert workers.spread(abs, range(-3, 0)) == [3, 2, 1]
 
 
-def test_local_workers(alone, monkeypatch):
-    monkeypatch.setattr(workers, "_pays", lambda seconds, jobs: jobs != 1)
+def test_local_workers(serial_results, monkeypatch):
+    monkeypatch.setattr(workers, "_worth_parallelising", lambda seconds, jobs: jobs != 1)
     monkeypatch.setattr(workers, "_cores", lambda jobs: 2)
     with workers.working(jobs=2):
         assert os.getpid() not in workers.spread(lambda _: os.getpid(), range(4))
-    assert numbers(jobs=2) == alone
+    assert numbers(jobs=2) == serial_results
 
 
-def test_a_cluster(alone, cluster):
-    assert numbers(scheduler=cluster.scheduler_address) == alone
+def test_a_cluster(serial_results, cluster):
+    assert numbers(scheduler=cluster.scheduler_address) == serial_results
     assert all(worker.metrics for worker in cluster.scheduler.workers.values())
     assert cluster.scheduler.n_tasks > 0
 
 
-def test_a_cluster_that_loses_a_worker(alone, cluster):
+def test_a_cluster_that_loses_a_worker(serial_results, cluster):
     killed, done = [], threading.Event()
     with Client(cluster, set_as_default=False) as client:
         processes = client.run(os.getpid)
@@ -71,7 +71,7 @@ def test_a_cluster_that_loses_a_worker(alone, cluster):
     killer = threading.Thread(target=kill_a_busy_worker)
     killer.start()
     try:
-        assert numbers(scheduler=cluster.scheduler_address) == alone
+        assert numbers(scheduler=cluster.scheduler_address) == serial_results
     finally:
         done.set()
         killer.join()

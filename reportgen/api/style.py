@@ -17,6 +17,7 @@ FILE_FONT = "House font"
 
 
 def read_style(spec: Spec, problems: Problems) -> Style:
+    """Return the house style with its logo and templates read in, adding a problem for each unusable file."""
     report, files = spec.report, spec.report.font_files(spec.folder)
     logo, templates, scale = None, {}, 1.0
     with problems.gathering():
@@ -40,6 +41,7 @@ def read_style(spec: Spec, problems: Problems) -> Style:
 
 
 def _font_scale(font: str, files: dict[int, Path]) -> float:
+    """Open the house font, and return the factor by which text is scaled so that it fits the layout."""
     from reportgen.render.fonts import find_font, open_font, scale_to_fit
 
     if 600 in files:
@@ -47,7 +49,7 @@ def _font_scale(font: str, files: dict[int, Path]) -> float:
     return scale_to_fit(open_font(files[400], "report.font") if files else find_font(font, "report.font"))
 
 
-def _small(path: Path, key: str) -> bytes:
+def _read_small_file(path: Path, key: str) -> bytes:
     if len(content := read_bytes(path, key)) > LARGEST_FILE:
         raise input_error(
             key, f"{path.name} is over {LARGEST_FILE // 1_000_000} MB, too much for a pack that is emailed."
@@ -56,9 +58,10 @@ def _small(path: Path, key: str) -> bytes:
 
 
 def _logo(path: Path) -> str:
+    """Return the logo as a data URI, after checking that it is an image."""
     from PIL import Image
 
-    content = _small(path, "report.logo")
+    content = _read_small_file(path, "report.logo")
     try:
         if path.suffix.lower() == ".svg":
             if not ElementTree.fromstring(content).tag.endswith("}svg"):
@@ -74,6 +77,7 @@ def _logo(path: Path) -> str:
 
 
 def _templates(folder: Path) -> dict[str, str]:
+    """Return the text of the house's templates and style sheets by name, after checking them."""
     from reportgen.render.templates import USER_FILES, check_templates
 
     key = "report.templates"
@@ -82,6 +86,6 @@ def _templates(folder: Path) -> dict[str, str]:
     paths = sorted(path for pattern in ("*.html", "*.css") for path in folder.glob(pattern))
     if len(paths) > MOST_TEMPLATES:
         raise input_error(key, f"found {len(paths)} .html and .css files; allowed: {MOST_TEMPLATES}.")
-    templates = {path.name: decode(_small(path, key), path, key)[0] for path in paths}
+    templates = {path.name: decode(_read_small_file(path, key), path, key)[0] for path in paths}
     check_templates(templates)
     return templates

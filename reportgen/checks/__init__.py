@@ -1,4 +1,4 @@
-"""Metrics against the limits that the spec declares."""
+"""Judges metrics against the limits that the spec declares."""
 
 from reportgen.checks.limits import Limits
 from reportgen.checks.planning import check_limits

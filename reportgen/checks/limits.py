@@ -1,8 +1,8 @@
-"""A declared check: which metrics it names, and how it judges one."""
+"""Defines a declared check: which metrics it names, and how it judges one."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, Self
+from collections.abc import Collection, Iterable, Mapping
+from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
@@ -11,22 +11,34 @@ from reportgen.data.labels import name_key, value_key
 from reportgen.data.rows import ColumnLabels
 from reportgen.exhibits import Cell
 from reportgen.options import Label, Options
-from reportgen.results import Check, Measure, Metric, Status, unsliced
-from reportgen.wording import number, plain
+from reportgen.results import Check, Measure, Metric, Status, preferring_whole_samples
+from reportgen.wording import number, plain, say
 
 DOCUMENTED = "documented"
 _SHARES = ("percent", "rate")
 
 
 class Reference(NamedTuple):
-    """What a relative check compares with."""
+    """A reference is the figure that a relative check compares with."""
 
     value: float | None
     phrase: str  # "as documented"
 
 
+class Bound(NamedTuple):
+    """A bound is one limit of a check, such as red below 0.25."""
+
+    status: Status
+    side: Literal["below", "above"]
+    limit: float
+
+    def breached_by(self, value: float) -> bool:
+        beyond = value < self.limit if self.side == "below" else value > self.limit
+        return beyond and not math.isclose(value, self.limit, rel_tol=1e-12)
+
+
 class Selector(Options):
-    """Names some of a pack's metrics."""
+    """A selector names some of a pack's metrics."""
 
     metric: str
     """The metric's name, such as "gini"."""
@@ -39,10 +51,12 @@ class Selector(Options):
     at: dict[str, Label] = {}
     """Only where these hold, such as { cutoff = 0.14 } or { target_rate = 0.8 }."""
 
-    def among(self, metrics: Iterable[Metric]) -> list[Metric]:
-        """A bare name means the whole sample's figure, and not also each month's or segment's."""
-        found = [metric for metric in metrics if self._matches(metric)]
-        return unsliced(found) if not self.at and self.evaluation is None else found
+    def among(self, metrics: Iterable[Metric], slice_keys: Collection[str]) -> list[Metric]:
+        """Return the metrics that it names. A bare name means the whole sample's figure, and not each slice's."""
+        matching = [metric for metric in metrics if self._matches(metric)]
+        if self.at or self.evaluation is not None:
+            return matching
+        return preferring_whole_samples(matching, slice_keys)
 
     def _matches(self, metric: Metric) -> bool:
         return (
@@ -50,7 +64,7 @@ class Selector(Options):
             and self.model in (None, metric.model)
             and self.evaluation in (None, metric.evaluation)
             and (self.sample is None or name_key(self.sample) == name_key(metric.sample or ""))
-            and all(same_place(metric.at.get(key), value) for key, value in self.at.items())
+            and all(same_label(metric.at.get(key), value) for key, value in self.at.items())
         )
 
 
@@ -83,13 +97,15 @@ class Limits(Selector):
             raise ValueError(f"found {found}; they must rise in that order.")
         return self
 
-    def _bounds(self) -> Iterator[tuple[Status, str, float]]:
-        """Red first."""
-        statuses: tuple[Status, ...] = ("red", "amber")
-        for status in statuses:
-            for side in ("below", "above"):
-                if (limit := getattr(self, f"{status}_{side}")) is not None:
-                    yield status, side, limit
+    def _bounds(self) -> list[Bound]:
+        """Return the limits that are set, the red ones first."""
+        limits: dict[tuple[Status, Literal["below", "above"]], float | None] = {
+            ("red", "below"): self.red_below,
+            ("red", "above"): self.red_above,
+            ("amber", "below"): self.amber_below,
+            ("amber", "above"): self.amber_above,
+        }
+        return [Bound(status, side, limit) for (status, side), limit in limits.items() if limit is not None]
 
     def judge(
         self,
@@ -100,13 +116,17 @@ class Limits(Selector):
         reference: Reference | None,
         labels: ColumnLabels,
     ) -> Check:
+        """Return the result of this check on one metric, with the sentence that reports it.
+
+        `name` is the check's, and `subject` opens the sentence. With a `reference`, the relative change is judged.
+        """
         relative, qualifier = reference is not None, describe_at(metric.at, labels)
         style = "percent" if relative else measure.format
 
         def written(limit: float) -> str:
             return number(limit, "step") if style in _SHARES else plain(limit).replace("-", "−")
 
-        what = f"{subject}: {measure.label}{f' ({qualifier})' if qualifier else ''} is"
+        what = f"{subject}: {measure.label} ({qualifier}) is" if qualifier else f"{subject}: {measure.label} is"
         value, reason, opening = metric.value, metric.reason, what
         if reference is not None and value is not None:
             against = f"{number(value, measure.format)} against {number(reference.value, measure.format)}"
@@ -117,15 +137,13 @@ class Limits(Selector):
         text = f"{opening} {number(value, style)}, within its limits."
         if value is None:
             status, text = "not evaluable", f"{what} not evaluable, because {reason}."
-        for level, side, limit in self._bounds():
-            beyond = value is not None and (value < limit if side == "below" else value > limit)
-            if value is not None and beyond and not math.isclose(value, limit, rel_tol=1e-12):
-                shown = number(value, style)
-                if shown == number(limit, style):  # rounding would hide the breach
-                    shown = written(float(f"{value:.7g}"))
-                status, text = level, f"{opening} {shown}, {side} the {level} limit of {written(limit)}."
-                break
-        bounds = sorted(self._bounds(), key=lambda bound: (bound[0], bound[2]))  # amber first, low to high
+        elif breached := next((bound for bound in self._bounds() if bound.breached_by(value)), None):
+            shown = number(value, style)
+            if shown == number(breached.limit, style):  # rounding would hide the breach
+                shown = written(float(f"{value:.7g}"))
+            status = breached.status
+            text = f"{opening} {shown}, {breached.side} the {status} limit of {written(breached.limit)}."
+        bounds = sorted(self._bounds(), key=lambda bound: (bound.status == "red", bound.limit))
         limits = ", ".join(f"{level} {side} {written(limit)}" for level, side, limit in bounds)
         key = metric.model_dump(include={"model", "sample", "evaluation", "at"})
         check = Check(name=name, metric=metric.name, value=value, limits=limits, status=status, text=text, **key)
@@ -134,17 +152,19 @@ class Limits(Selector):
         return self.waiver.applied_to(check) if self.waiver else check
 
 
-def same_place(found: Cell, wanted: Label) -> bool:
+def same_label(found: Cell, wanted: Label) -> bool:
+    """Return whether a value of a metric's `at` is the one that the spec asks for, however that is spelled."""
     if isinstance(found, int | float) and isinstance(wanted, int | float):
         return math.isclose(found, wanted, rel_tol=1e-9)
     return found is not None and value_key(found) == value_key(wanted)
 
 
 def describe_at(at: Mapping[str, Cell], labels: ColumnLabels) -> str:
+    """Return a metric's `at` in words, such as "cut-off 14%"."""
     words = {
         "cutoff": "cut-off",
-        "target_rate": "aiming to accept",
-        "accept_rate": "aiming to accept",
+        "target_rate": say("aiming to {accept}"),
+        "accept_rate": say("aiming to {accept}"),
         "top": "riskiest",
         "feature": "",
         "period": "",

@@ -1,9 +1,9 @@
-"""Finds the metrics that each check applies to."""
+"""Finds the metrics that each check applies to, and judges them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from reportgen.checks.limits import Limits
-from reportgen.checks.references import compared, reference_of
+from reportgen.checks.references import comparable, reference_of
 from reportgen.data.rows import ColumnLabels
 from reportgen.errors import Problems, listing, quote
 from reportgen.evaluations.base import Evaluation
@@ -14,81 +14,106 @@ from reportgen.wording import upper_first
 
 
 def run_checks(
-    limits: Mapping[str, Limits],
-    judged: list[Metric],
+    checks: Mapping[str, Limits],
+    *,
+    performance: list[Metric],
     descriptive: list[Metric],
     measures: Mapping[str, Measure],
+    slice_keys: Collection[str],
     pairings: Sequence[Pairing],
     own_pairings: Sequence[Pairing],
+    corrected_samples: Collection[str],
     evaluations: Mapping[str, Evaluation],
     labels: ColumnLabels,
 ) -> list[Check]:
-    """`judged` metrics measure performance on a sample. `descriptive` ones, such as AIC, belong to training rows."""
+    """Judge each metric that each declared check names. Raise `InputError` if a check names none.
+
+    A `performance` metric must come from held-out rows, unless the check names its sample. A `descriptive` one, such
+    as AIC, belongs to the training rows. `corrected_samples` hold headline figures that are corrected for optimism.
+    """
+    subjects = _subjects(pairings)
+    widened = by_shared_sample(own_pairings)
+    performance = preferring_own_cases(performance, own_pairings)
+    results, problems = [], Problems()
+    for name, limits in checks.items():
+        same_name = [metric for metric in performance + descriptive if metric.name == limits.metric]
+        metrics = comparable(limits, limits.among(performance, slice_keys), pairings)
+        descriptions = comparable(limits, limits.among(descriptive, slice_keys), pairings)
+        if limits.sample is None:
+            metrics = _requiring_held_out(metrics, pairings)
+        if limits.model is None:
+            metrics += comparable(limits, _missing_metrics(metrics, pairings, evaluations), pairings)
+        metrics += preferring_held_out(descriptions, pairings) if limits.sample is None else descriptions
+        if not metrics:
+            known = {quote(metric.at): metric.at for metric in same_name}
+            hint = f" Its values of at are {listing(known.values())}." if limits.at and known else ""
+            problems.add(
+                f"checks.{name}", f"no {quote(limits.metric)} is computed for this model, sample and at.{hint}"
+            )
+        for metric in metrics:
+            headline = metric.evaluation is None and metric not in descriptions
+            wider = widened.get((metric.model, metric.sample)) if headline else None
+            subject = wider.subject if wider else subjects.get((metric.model, metric.sample), "The data")
+            reference = None
+            if limits.relative_to:
+                reference = reference_of(metric, limits.relative_to, same_name, pairings, corrected_samples)
+            check = limits.judge(name, metric, measures[metric.name], subject, reference, labels)
+            results.append(check.but(sample=wider.sample.name) if wider else check)
+    problems.raise_any()
+    return results
+
+
+def _subjects(pairings: Sequence[Pairing]) -> dict[tuple[str | None, str | None], str]:
+    """Return the words that open a check's sentence, by its model and sample. A metric may lack either."""
     subjects: dict[tuple[str | None, str | None], str] = {}
     for pairing in pairings:
         subjects[pairing.model, pairing.sample.name] = pairing.subject
         subjects[pairing.model, None] = pairing.title
         subjects[None, pairing.sample.name] = upper_first(pairing.sample.short)
-    extended, judged = by_shared_sample(own_pairings), preferring_own_cases(judged, own_pairings)
-    checks, problems = [], Problems()
-    for name, each in limits.items():
-        named = [metric for metric in judged + descriptive if metric.name == each.metric]
-        metrics = compared(each, each.among(judged), pairings)
-        if each.sample is None:
-            metrics = _held_out(metrics, pairings)
-        if each.model is None:
-            metrics += compared(each, _unmeasured(metrics, pairings, evaluations), pairings)
-        own = compared(each, each.among(descriptive), pairings)
-        metrics += preferring_held_out(own, pairings) if each.sample is None else own
-        if not metrics:
-            others = {quote(metric.at): metric.at for metric in named}
-            hint = f" Its values of at are {listing(others.values())}." if each.at and others else ""
-            problems.add(f"checks.{name}", f"no {quote(each.metric)} is computed for this model, sample and at.{hint}")
-        for metric in metrics:
-            headline = metric.evaluation is None and metric not in own
-            wider = extended.get((metric.model, metric.sample)) if headline else None
-            subject = wider.subject if wider else subjects.get((metric.model, metric.sample), "The data")
-            reference = reference_of(metric, each.relative_to, named, pairings) if each.relative_to else None
-            check = each.judge(name, metric, measures[metric.name], subject, reference, labels)
-            checks.append(check.but(sample=wider.sample.name) if wider else check)
-    problems.raise_any()
-    return checks
+    return subjects
 
 
 def _in_sample(pairings: Sequence[Pairing]) -> set[tuple[str, str]]:
-    return {(each.model, each.sample.name) for each in pairings if not each.validation}
+    return {(pairing.model, pairing.sample.name) for pairing in pairings if not pairing.validation}
 
 
 def preferring_held_out(metrics: list[Metric], pairings: Sequence[Pairing]) -> list[Metric]:
-    """A model's in-sample figures are kept only if it has no others. A figure of the data alone flatters no model."""
+    """Leave out a model's in-sample figures, unless it has no others. Figures of the data alone are all kept."""
     in_sample = _in_sample(pairings)
     validated = {metric.model for metric in metrics if (metric.model, metric.sample) not in in_sample}
-    return [each for each in metrics if (each.model, each.sample) not in in_sample or each.model not in validated]
-
-
-def _held_out(metrics: list[Metric], pairings: Sequence[Pairing]) -> list[Metric]:
-    """A model that has only in-sample figures cannot pass on them."""
-    in_sample = _in_sample(pairings)
     return [
-        each.but(value=None, reason="no validation sample gives it") if (each.model, each.sample) in in_sample else each
-        for each in preferring_held_out(metrics, pairings)
+        metric for metric in metrics if (metric.model, metric.sample) not in in_sample or metric.model not in validated
     ]
 
 
-def _unmeasured(
+def _requiring_held_out(metrics: list[Metric], pairings: Sequence[Pairing]) -> list[Metric]:
+    """Prefer held-out figures, and blank the in-sample ones that remain, so that no model passes on them."""
+    in_sample = _in_sample(pairings)
+    return [
+        metric.but(value=None, reason="no validation sample gives it")
+        if (metric.model, metric.sample) in in_sample
+        else metric
+        for metric in preferring_held_out(metrics, pairings)
+    ]
+
+
+def _missing_metrics(
     metrics: list[Metric], pairings: Sequence[Pairing], evaluations: Mapping[str, Evaluation]
 ) -> list[Metric]:
-    """A model that lacks the metric must not pass unseen, unless the spec kept it out of the evaluation."""
+    """Return a metric without a value for each model that lacks one, so that it does not pass unseen.
+
+    A model that the spec kept out of the evaluation gets none.
+    """
     measured, absent = {metric.model for metric in metrics}, {}
     reason = "the model does not give it; set model in the check to leave it out"
     for metric in metrics:
-        named = evaluations[metric.evaluation].models if metric.evaluation else None
-        for each in pairings:
+        listed = evaluations[metric.evaluation].models if metric.evaluation else None
+        for pairing in pairings:
             if (
                 metric.model is not None
-                and each.model not in measured
-                and each.sample.name == metric.sample
-                and each.model in (named or [each.model])
+                and pairing.model not in measured
+                and pairing.sample.name == metric.sample
+                and pairing.model in (listed or [pairing.model])
             ):
-                absent[each.model] = metric.but(model=each.model, value=None, reason=reason)
+                absent[pairing.model] = metric.but(model=pairing.model, value=None, reason=reason)
     return list(absent.values())

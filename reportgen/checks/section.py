@@ -1,4 +1,4 @@
-"""The report's section on checks."""
+"""Writes the report's section on checks."""
 
 from collections.abc import Callable, Mapping
 
@@ -20,26 +20,32 @@ def describe_checks(
     measures: Mapping[str, Measure],
     labels: ColumnLabels,
 ) -> Draft:
-    def what(check: Check, title: str | None = None) -> str:
-        against = check.relative_to and ("documented figure" if check.relative_to == DOCUMENTED else check.relative_to)
-        qualifiers = ", ".join(filter(None, [describe_at(check.at, labels), against and f"change from {against}"]))
-        return (title or measures[check.metric].label) + f" ({qualifiers})" * bool(qualifiers)
+    """Return the section, with tables of the declared checks, their waivers and the advice."""
+
+    def measure_label(check: Check, title: str | None = None) -> str:
+        parts = [describe_at(check.at, labels)]
+        if check.relative_to:
+            parts.append(f"change from {'documented figure' if check.relative_to == DOCUMENTED else check.relative_to}")
+        qualifiers = ", ".join(filter(None, parts))
+        label = title or measures[check.metric].label
+        return f"{label} ({qualifiers})" if qualifiers else label
 
     draft = Draft("checks", "Checks")
     draft.lead = "The spec sets no limits, so this pack has no overall status."
     if checks:
         draft.lead = f"Against the limits in the spec, {_tally(checks)}."
-        titles = [what(check, limits[check.name].title) for check in checks]
+        titles = [measure_label(check, limits[check.name].title) for check in checks]
         draft.show(_table(draft, "declared", "Declared checks", checks, titles))
-        _show_waivers(draft, checks, limits, what)
+        _show_waivers(draft, checks, limits, measure_label)
     if advisories:
         draft.lead += f" Against customary limits, which are advice only, {_tally(advisories)}."
-        titles = [what(check) for check in advisories]
+        titles = [measure_label(check) for check in advisories]
         _show_advice(draft, advisories, titles)
     return draft
 
 
 def _tally(checks: list[Check]) -> str:
+    """Return a clause that counts the results by status, worst first."""
     statuses = [check.status for check in checks]
     if len(set(statuses)) == 1:
         return f"{'the one result is' if len(checks) == 1 else f'all {len(checks)} results are'} {statuses[0]}"
@@ -48,6 +54,7 @@ def _tally(checks: list[Check]) -> str:
 
 
 def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: list[str]) -> TableView:
+    """Store the results as a table, worst first, and return the view that shows it."""
     rows = [
         check.model_dump(exclude={"at", "waiver"})
         | {
@@ -58,20 +65,19 @@ def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: l
         for check, title in zip(checks, titles, strict=True)
     ]
     rows.sort(key=lambda row: -BEST_TO_WORST.index(row["status"]))
-    relative = any(check.relative_to for check in checks)
+    columns = [column("measured", "Value", "measure")]
+    if any(check.relative_to for check in checks):
+        columns.append(column("change", "Change", "percent", blank=True))
     return TableView(
         caption=caption,
         table=draft.table(name, caption, rows),
         index=[column("status", "Status", "status"), column("what", "Measure"), MODEL.but(blank=True), SAMPLE],
-        columns=[
-            column("measured", "Value", "measure"),
-            *[column("change", "Change", "percent", blank=True)] * relative,
-            column("limits", "Limits"),
-        ],
+        columns=[*columns, column("limits", "Limits")],
     )
 
 
 def _show_advice(draft: Draft, advisories: list[Check], titles: list[str]) -> None:
+    """Show the advice. The green rows of a long table are left to the CSV file."""
     view = _table(draft, "advice", "Advice from customary limits", advisories, titles)
     footnote = "Advice is amber or red only if the departure is also statistically significant."
     statuses = {check.status for check in advisories}
@@ -84,31 +90,33 @@ def _show_advice(draft: Draft, advisories: list[Check], titles: list[str]) -> No
 
 
 def _show_waivers(
-    draft: Draft, checks: list[Check], limits: Mapping[str, Limits], what: Callable[[Check, str | None], str]
+    draft: Draft, checks: list[Check], limits: Mapping[str, Limits], measure_label: Callable[[Check, str | None], str]
 ) -> None:
+    """Show each waiver, and whether it is in force, has expired or is not needed."""
     rows = []
-    for name, each in limits.items():
-        if each.waiver is None:
+    for name, declared in limits.items():
+        if (waiver := declared.waiver) is None:
             continue
-        own = [check for check in checks if check.name == name]
-        breaches = [check for check in own if check.waiver]
-        state = "Expired" if today() > each.waiver.expires else "In force" if breaches else "Not needed"
+        results = [check for check in checks if check.name == name]
+        breaches = [check.waiver.status for check in results if check.waiver]
+        state = "In force" if breaches else "Not needed"
+        # A covered result spells the sample's name as the pack does, which the waiver need not.
+        covered_sample = next((check.sample for check in results if waiver.covers(check)), None)
         rows.append(
             {
-                "check": each.title or name,
-                "what": what(own[0].but(at=each.at), each.title),
-                "model": each.waiver.model,
-                "sample": each.waiver.sample
-                and next((check.sample for check in own if each.waiver.covers(check)), None),
-                "state": state,
-                "covers": worst(check.waiver.status for check in breaches if check.waiver),
-                "expires": each.waiver.expires.isoformat(),
-                "by": each.waiver.by,
-                "reason": each.waiver.reason,
+                "check": declared.title or name,
+                "what": measure_label(results[0].but(at=declared.at), declared.title),
+                "model": waiver.model,
+                "sample": covered_sample if waiver.sample else None,
+                "state": "Expired" if today() > waiver.expires else state,
+                "covers": worst(breaches),
+                "expires": waiver.expires.isoformat(),
+                "by": waiver.by,
+                "reason": waiver.reason,
             }
         )
     if rows:
-        named = {"state": "State", "expires": "Last day", "by": "Granted by", "reason": "Reason"}
+        labels = {"state": "State", "expires": "Last day", "by": "Granted by", "reason": "Reason"}
         draft.show(
             TableView(
                 caption="Waivers",
@@ -116,8 +124,8 @@ def _show_waivers(
                 index=[
                     column("covers", "Breach", "status"),
                     column("what", "Measure"),
-                    *(each.but(blank=True) for each in (MODEL, SAMPLE) if any(row[each.key] for row in rows)),
+                    *(index.but(blank=True) for index in (MODEL, SAMPLE) if any(row[index.key] for row in rows)),
                 ],
-                columns=[column(key, label) for key, label in named.items() if any(row[key] for row in rows)],
+                columns=[column(key, label) for key, label in labels.items() if any(row[key] for row in rows)],
             )
         )

@@ -1,4 +1,4 @@
-"""A reasoned acceptance of a breach, which ends on a stated day."""
+"""Defines the waiver, which accepts a breach for a stated reason until a stated day."""
 
 from typing import Annotated
 
@@ -25,11 +25,13 @@ class Waiver(Options):
     """Only on this sample."""
 
     def covers(self, check: Check) -> bool:
+        """Return whether the waiver is for this check's model and sample."""
         return self.model in (None, check.model) and (
             self.sample is None or name_key(self.sample) == name_key(check.sample or "")
         )
 
     def applied_to(self, check: Check) -> Check:
+        """Return the check with the waiver recorded if it covers a breach, and "waived" unless it has expired."""
         if check.status == "green" or not self.covers(check):
             return check
         check = check.but(waiver=Waived(reason=self.reason, by=self.by, expires=self.expires, status=check.status))

@@ -1,7 +1,5 @@
-"""The commands: arguments in, messages and an exit status out. Each imports what it needs, so --help is quick."""
+"""Defines the command line. Each command imports what it needs only when it runs, so that --help is quick."""
 
-import atexit
-import gc
 import io
 import sys
 from typing import Annotated
@@ -10,7 +8,7 @@ import typer
 
 from reportgen import __version__
 from reportgen.cli import packs, specs
-from reportgen.workers import RARELY
+from reportgen.cli.garbage import collect_garbage_rarely
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (specs.demo, specs.init, specs.check, specs.build, packs.diff, packs.verify, packs.send, specs.schema):
@@ -30,8 +28,6 @@ def main(
     ] = False,
 ) -> None:
     """One TOML spec in, a model-validation pack out. Start with: reportgen demo"""
-    # As in a build itself, but from before the imports until after the exit.
-    gc.set_threshold(RARELY)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a log that is not UTF-8 must not fail a build

@@ -12,9 +12,11 @@ from typing import TypeVar
 
 from reportgen import workers
 from reportgen.cli import console
+from reportgen.cli.garbage import collect_garbage_rarely
 from reportgen.deliver.build_status import BuildStatus, BuiltPack, Failure
 from reportgen.disclosure import private
 from reportgen.errors import InputError, Problem, ReportgenError
+from reportgen.render.charts.background import drawing_process
 from reportgen.render.pdf import PangoMissing
 
 Result = TypeVar("Result")
@@ -23,7 +25,7 @@ KILLED = Failure(message="a process was killed, perhaps for want of memory. Fewe
 
 @dataclass(frozen=True)
 class BuildRequest:
-    """What the command line asks of every spec."""
+    """A request holds the options that the command line applies to every spec."""
 
     data: str | None = None
     formats: Sequence[str] = ()
@@ -35,6 +37,7 @@ class BuildRequest:
 
 
 def attempt(job: Callable[[], Result]) -> Result | Failure:
+    """Return what the job returns, or a `Failure` that describes what it raised."""
     try:
         return job()
     except InputError as error:
@@ -52,58 +55,71 @@ def attempt(job: Callable[[], Result]) -> Result | Failure:
 
 
 def build_one(spec: Path, folder: Path, request: BuildRequest, alone: bool = True) -> BuildStatus:
+    """Build one spec's pack, and return how that ended. A build that runs `alone` may show a spinner."""
+
     def job() -> BuiltPack:
-        with console.progress(spec.stem, spinner=alone) as progress:
+        # The drawing process starts before the late import, so that it loads matplotlib meanwhile.
+        with (
+            drawing_process(request.jobs, will_draw=list(request.formats) != ["xlsx"]),
+            console.progress(spec.stem, spinner=alone) as progress,
+        ):
             progress("Reading the spec and the data")
-            from reportgen.api.build import build_pack, plan_job
+            from reportgen.api.job import build_pack, plan_job
 
             with workers.working(request.jobs, request.scheduler, request.cache):
                 plan = plan_job(spec, request.data, request.formats, request.settings, request.trust_model_code)
                 return build_pack(plan, folder, progress)
 
-    ending = attempt(job)
-    if isinstance(ending, Failure):
-        return BuildStatus(spec, folder, failure=ending)
-    lacking = ending.no_pdf and ending.pdf_required
-    return BuildStatus(spec, folder, ending, Failure(message=str(PangoMissing())) if lacking else None)
+    result = attempt(job)
+    if isinstance(result, Failure):
+        return BuildStatus(spec, folder, failure=result)
+    if result.no_pdf and result.pdf_required:
+        return BuildStatus(spec, folder, result, Failure(message=str(PangoMissing())))
+    return BuildStatus(spec, folder, result)
 
 
 def build_all(specs: Sequence[Path], parent: Path, request: BuildRequest) -> Iterator[BuildStatus]:
+    """Build each spec into a folder of its name under `parent`, in parallel if there are cores for it."""
     from joblib import cpu_count
 
-    firsts: dict[str, Path] = {}
+    by_name: dict[str, Path] = {}
     for spec in specs:
-        if spec.stem.casefold() in firsts:
+        if spec.stem.casefold() in by_name:
             clash = Problem(
                 "SPEC", f"an earlier spec is also called {spec.stem}, and their packs would share a folder."
             )
             yield BuildStatus(spec, parent / spec.stem, failure=Failure((clash,)))
-        firsts.setdefault(spec.stem.casefold(), spec)
+        by_name.setdefault(spec.stem.casefold(), spec)
     cores = min(request.jobs or cpu_count(), cpu_count())
-    if (processes := min(cores, len(firsts))) == 1:
-        yield from (build_one(spec, parent / spec.stem, request) for spec in firsts.values())
+    if (processes := min(cores, len(by_name))) == 1:
+        yield from (build_one(spec, parent / spec.stem, request) for spec in by_name.values())
     else:
-        yield from _in_processes([*firsts.values()], parent, replace(request, jobs=cores // processes), processes)
+        yield from _in_processes([*by_name.values()], parent, replace(request, jobs=cores // processes), processes)
 
 
-def _end_with_the_command() -> None:
-    """Or a worker would take the next spec after Ctrl-C, and wait for ever after the command was killed."""
+def _start_worker() -> None:
+    """Set up a worker process, and make it end with the command.
+
+    Otherwise it would take the next spec after Ctrl-C, and wait for ever after the command was killed.
+    """
     from multiprocessing import parent_process
 
-    def watch() -> None:
+    def exit_with_parent() -> None:
         if parent := parent_process():
             parent.join()
             os._exit(1)
 
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    Thread(target=watch, daemon=True).start()
+    Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _in_processes(specs: list[Path], parent: Path, request: BuildRequest, processes: int) -> Iterator[BuildStatus]:
+    """Yield each spec's status in order, building them in a pool of processes."""
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(processes, get_context("spawn"), _end_with_the_command)
+    pool = ProcessPoolExecutor(processes, get_context("spawn"), _start_worker)
     try:
         futures = [pool.submit(build_one, spec, parent / spec.stem, request, alone=False) for spec in specs]
         for spec, future in zip(specs, futures, strict=True):

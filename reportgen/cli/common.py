@@ -1,4 +1,4 @@
-"""The options and exit statuses that commands share."""
+"""Defines the options and exit statuses that commands share."""
 
 from collections.abc import Callable
 from enum import IntEnum
@@ -33,12 +33,12 @@ def exit_for(failure: "Failure") -> Exit:
 
 
 def guarded(subject: Path, job: Callable[[], Exit | None]) -> Exit:
-    """Runs the job, and turns any failure into a message."""
+    """Run the job and return its exit status. A failure is printed under the name of `subject`, and not raised."""
     from reportgen.cli import console
     from reportgen.cli.batch import attempt
 
-    ending = attempt(job)
-    if ending is None or isinstance(ending, Exit):
-        return ending or Exit.DONE
-    console.report_failure(ending, subject)
-    return exit_for(ending)
+    result = attempt(job)
+    if result is None or isinstance(result, Exit):
+        return result or Exit.DONE
+    console.report_failure(result, subject)
+    return exit_for(result)

@@ -1,4 +1,4 @@
-"""What the command line prints. Users' text is never read as markup."""
+"""Prints the command line's messages. Users' text is never read as markup."""
 
 import sys
 import time
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from reportgen.deliver.build_status import BuildStatus, Failure, one_line
+from reportgen.deliver.build_status import BuildStatus, Failure, one_line, remark_text
 from reportgen.errors import unmarked
 from reportgen.render.pdf import PangoMissing
 from reportgen.wording import counted
@@ -28,7 +28,7 @@ def _status(status: str) -> str:
 
 @contextmanager
 def progress(name: str, spinner: bool = True) -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal, and a timed line for each step in a log."""
+    """Yield a function that shows each step: as a spinner on a terminal, and as a timed line in a log."""
     if not (spinner and sys.stderr.isatty()):
         start = time.perf_counter()
         yield lambda step: typer.echo(f"[{time.perf_counter() - start:5.1f} s] {name}: {step}", err=True)
@@ -40,49 +40,50 @@ def progress(name: str, spinner: bool = True) -> Iterator[Callable[[str], None]]
         yield lambda step: shown.update(Text(f"{name}: {step}"))
 
 
-def _listed(lines: Sequence[str], most: int | None) -> None:
+def _print_list(lines: Sequence[str], most: int | None) -> None:
     for line in lines[:most]:
         typer.echo(f"  {line}")
     if most is not None and len(lines) > most:
         typer.echo(f"  and {len(lines) - most:,} more")
 
 
-def summarise(outcome: BuildStatus) -> None:
-    if built := outcome.built:
-        results, folder = built.results, outcome.folder
+def summarise(build: BuildStatus) -> None:
+    """Print a build's status, findings and files, or why it failed."""
+    if built := build.built:
+        results, folder = built.results, build.folder
         advice = f"   Advice: {_status(results.advice)}" if results.advice else ""
-        typer.echo(f"\n{one_line(results.cover.title)}\nStatus: {_status(outcome.status)}{advice}")
-        findings = [(each.status, f"{each.text} (check {each.name})") for each in results.breaches]
+        typer.echo(f"\n{one_line(results.cover.title)}\nStatus: {_status(build.status)}{advice}")
+        breaches = [(check.status, f"{check.text} (check {check.name})") for check in results.breaches]
         # A warning concerns the pack itself, so no amount of advice may crowd it out.
-        remarks = sorted(results.remarks, key=lambda each: each.advisory)
-        others = [(each.status, each.text + " (advice)" * each.advisory) for each in remarks]
-        _listed([f"{_status(status)}: {one_line(text)}" for status, text in findings], MOST_FINDINGS)
-        _listed([f"{_status(status)}: {one_line(text)}" for status, text in others], MOST_FINDINGS)
+        remarks = sorted(results.remarks, key=lambda remark: remark.advisory)
+        others = [(remark.status, remark_text(remark)) for remark in remarks]
+        _print_list([f"{_status(status)}: {one_line(text)}" for status, text in breaches], MOST_FINDINGS)
+        _print_list([f"{_status(status)}: {one_line(text)}" for status, text in others], MOST_FINDINGS)
         typer.echo("Wrote")
         for name in sorted(name for name in built.files if "/" not in name):
             typer.echo(f"  {folder / name}")
         typer.echo(f"  {folder / 'tables'} ({counted(len(results.table_map), 'CSV file')})")
         for name in built.kept:
             typer.echo(f"Kept {folder / name}, since it had been changed after the last build.")
-        if built.no_pdf and not outcome.failure:
-            complain(str(PangoMissing()))
-    if outcome.failure:
-        report_failure(outcome.failure, outcome.spec)
+        if built.no_pdf and not build.failure:
+            print_error(str(PangoMissing()))
+    if build.failure:
+        report_failure(build.failure, build.spec)
 
 
 def show_differences(differences: "Differences", in_full: bool) -> None:
     for heading, changes in differences.groups.items():
         if changes:
             typer.secho(heading, bold=True)
-            lines = [one_line(f"{each.what}: {each.old} -> {each.new}") for each in changes]
-            _listed(lines, None if in_full or changes is differences.statuses else MOST_CHANGES)
+            lines = [one_line(f"{change.what}: {change.old} -> {change.new}") for change in changes]
+            _print_list(lines, None if in_full or changes is differences.statuses else MOST_CHANGES)
     typer.echo(differences.verdict)
 
 
 def show_verification(verification: "Verification", pack: Path) -> None:
     if verification.faults:
         typer.secho(f"{pack} fails verification", fg="red")
-        _listed([*map(one_line, verification.faults)], MOST_CHANGES)
+        _print_list([*map(one_line, verification.faults)], MOST_CHANGES)
     else:
         verdict = f"{pack}: all {verification.files} files match their hashes."
         if verification.metrics:
@@ -92,12 +93,13 @@ def show_verification(verification: "Verification", pack: Path) -> None:
         typer.secho(one_line(remark), fg="yellow")
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     typer.secho(message, fg="red", err=True)
 
 
 def report_failure(failure: Failure, subject: Path) -> None:
+    """Print the cause of a failure and each of its problems, including any part that quotes the data."""
     cause = unmarked(failure.message) or counted(len(failure.problems), "problem")
-    complain(f"{failure.traceback}{subject}: {cause}")
+    print_error(f"{failure.traceback}{subject}: {cause}")
     for problem in failure.problems:
         typer.echo(f"  {one_line(str(problem))}", err=True)

@@ -1,4 +1,4 @@
-"""A synthetic loan book. No borrower in it exists.
+"""Makes the demo's synthetic loan book. No borrower in it exists.
 
 The lender's scorecard was sound when it was built on 2021-22. Three problems are planted:
 
@@ -23,6 +23,7 @@ FIRST_DAY, CHANGE, IMMATURE, END = np.array(["2021-01-01", "2023-01-01", "2024-0
 
 
 def loan_book() -> pd.DataFrame:
+    """Return the loans, with their features, the scorecard's points and, where it is known yet, their outcome."""
     # NumPy guarantees this generator's stream, so the book is the same in every release.
     random = np.random.RandomState(SEED)
     days = np.sort(random.randint(0, (END - FIRST_DAY).astype(int), LOANS, dtype=np.int64))
@@ -76,7 +77,7 @@ def loan_book() -> pd.DataFrame:
 
 
 def write_demo(folder: Path) -> Path:
-    """Writes the book and its spec, and returns the spec's path. Copies that were edited are kept safe."""
+    """Write the book and its spec, and return the spec's path. Refuse to overwrite a copy that was edited."""
     files = {
         folder / "synthetic_loans.csv": loan_book().to_csv(index=False, lineterminator="\n").encode(),
         **{folder / name: (shipped("specs") / name).read_bytes() for name in SHIPPED},

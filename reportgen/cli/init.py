@@ -1,4 +1,4 @@
-"""A commented first spec for a data file."""
+"""Writes a commented first spec for a data file."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _SCORE_NAME = re.compile(r"(^| )(pd|prob|probability|pred|predicted|prediction|r
 def _inline(value: object) -> str:
     """Return the value as TOML on one line, so that a table does not end [data]."""
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_inline(key)} = {_inline(each)}" for key, each in value.items()) + " }"
+        return "{ " + ", ".join(f"{_inline(key)} = {_inline(item)}" for key, item in value.items()) + " }"
     if isinstance(value, list):
         return "[" + ", ".join(map(_inline, value)) + "]"
     return tomli_w.dumps({"value": value}).removeprefix("value = ").strip()
@@ -62,18 +62,18 @@ def write_starter(
     problems = Problems()
     columns.check_names(uses, [], problems)
     problems.raise_any()
-    event_lines, event_open = _event(columns)
-    model_lines, higher_open = _score(columns, score) if score else (_glm(columns), False)
+    event_lines, unset_in_data = _event_lines(columns)
+    model_lines, unset_in_model = _score_lines(columns, score) if score else (_glm_lines(columns), [])
     lines = [
         "[report]",
         _line("title", f"Validation of {name}"),
         "",
         "[data]",
-        *_source(str(data), columns, out),
+        *_source_lines(str(data), columns, out),
         _line("target", columns.find(options.target)),
         *event_lines,
         *(_line(key, value) for key, value in table.items() if key not in ("path", "sha256", "target")),
-        *_roles(columns),
+        *_role_lines(columns),
         "",
         "# [[data.exclude]]",
         '# where = "age > 100"',
@@ -98,10 +98,11 @@ def write_starter(
     ]
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return out, ["data.event"] * event_open + ["models.champion.higher"] * higher_open
+    return out, unset_in_data + unset_in_model
 
 
 def _data_table(keys: Mapping[str, Any], settings: Sequence[str]) -> tuple[dict[str, Any], DataOptions]:
+    """Return the [data] table that the command's options give, as written and as validated."""
     document = override({"data": {key: value for key, value in keys.items() if value is not None}}, settings)
     if list(document) != ["data"]:
         raise input_error("--set", "allowed for init: keys of [data], such as data.decimal.")
@@ -112,23 +113,25 @@ def _data_table(keys: Mapping[str, Any], settings: Sequence[str]) -> tuple[dict[
     return document["data"], options
 
 
-def _source(data: str, columns: Columns, out: Path) -> list[str]:
+def _source_lines(data: str, columns: Columns, out: Path) -> list[str]:
     if not is_address(data):
         return [_line("path", Path(os.path.relpath(data, out.parent)).as_posix(), "relative to this file")]
     remark = "" if public_address(data) == data else "keep this file private if the address holds a credential"
     return [_line("path", data, remark), _line("sha256", columns.sheets[0].sha256, "so it is downloaded once")]
 
 
-def _event(columns: Columns) -> tuple[list[str], bool]:
+def _event_lines(columns: Columns) -> tuple[list[str], list[str]]:
+    """Return the lines about the event, and the keys left to the author. Only 1 or true is assumed to be it."""
     outcome = OutcomeLabels.read(columns)
     labels = list(outcome.labels.cat.categories)
     if columns.options.event is None and not set(map(value_key, labels)) <= {"0", "1"}:
-        return [f'# event = "..."                  # required: one of {listing(labels)}'], True
+        return [f'# event = "..."                  # required: one of {listing(labels)}'], ["data.event"]
     outcome.check(outcome.labels.notna())
-    return [], False
+    return [], []
 
 
-def _roles(columns: Columns) -> list[str]:
+def _role_lines(columns: Columns) -> list[str]:
+    """Return the lines that name a likely identifier and date column, and list the others."""
     options = columns.options
     others = [name for name in columns.names if name != columns.find(options.target)]
     readable = [name for name in others if columns.readable(name, "code")]
@@ -144,7 +147,7 @@ def _roles(columns: Columns) -> list[str]:
     ]
 
 
-def _glm(columns: Columns) -> list[str]:
+def _glm_lines(columns: Columns) -> list[str]:
     likely = next((name for name in columns.names if _SCORE_NAME.search(name_key(name))), "pd")
     return [
         "[models.logit]",
@@ -158,12 +161,13 @@ def _glm(columns: Columns) -> list[str]:
     ]
 
 
-def _score(columns: Columns, score: str) -> tuple[list[str], bool]:
+def _score_lines(columns: Columns, score: str) -> tuple[list[str], list[str]]:
+    """Return the table of an existing score, and the keys left to the author. Its direction is never guessed."""
     lines = ["[models.champion]", 'kind = "score"', _line("column", columns.find(score))]
     if columns.get(score, "probability").dropna().between(0, 1).all():
-        return lines, False
+        return lines, []
     return [
         *lines,
         'scale = "points"                 # or "percent", which needs no direction',
         '# higher = "safer"               # required for points: "safer" or "riskier"',
-    ], True
+    ], ["models.champion.higher"]

@@ -1,4 +1,4 @@
-"""The commands that compare, verify and send packs."""
+"""Defines the commands that compare, verify and send packs."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +9,9 @@ import typer
 from reportgen.cli.common import Data, Exit, Summary, TrustModelCode, guarded
 
 
-class FailOn(StrEnum):
+class FailOnChange(StrEnum):
+    """These are the kinds of change that can make `diff` exit with status 1."""
+
     results = "results"
     worse = "worse"
     any = "any"
@@ -30,11 +32,11 @@ def diff(
         list[str] | None, typer.Option(metavar="NAME", help="Compare only this metric. Repeatable.")
     ] = None,
     fail_on: Annotated[
-        FailOn,
+        FailOnChange,
         typer.Option(
             help="What gives exit status 1: a changed metric or status, a check that is worse or gone, or any change."
         ),
-    ] = FailOn.results,
+    ] = FailOnChange.results,
     summary: Summary = None,
     in_full: Annotated[
         bool, typer.Option("--all", help="List every change, and not only the first of each kind.")
@@ -48,15 +50,15 @@ def diff(
         from reportgen.deliver.folder import write_own
         from reportgen.deliver.summary import SUMMARY_MARK, diff_summary
 
-        found = differences.diff(old, new, tolerance=tolerance, metrics=metric or ())
-        console.show_differences(found, in_full)
+        changes = differences.diff(old, new, tolerance=tolerance, metrics=metric or ())
+        console.show_differences(changes, in_full)
         if summary:
-            write_own(summary, diff_summary(found), SUMMARY_MARK, "--summary")
+            write_own(summary, diff_summary(changes), SUMMARY_MARK, "--summary")
         failing = {
-            FailOn.results: bool(found.metrics or found.statuses),
-            FailOn.worse: any(change.worse for change in found.statuses),
-            FailOn.any: bool(found),
-            FailOn.never: False,
+            FailOnChange.results: bool(changes.metrics or changes.statuses),
+            FailOnChange.worse: any(change.worse for change in changes.statuses),
+            FailOnChange.any: bool(changes),
+            FailOnChange.never: False,
         }
         return Exit.CHECK_FAILED if failing[fail_on] else Exit.DONE
 
@@ -84,7 +86,7 @@ def verify(
         from reportgen.cli import console
 
         with console.progress(pack.name, spinner=rerun) as progress:
-            found = verify_pack(
+            verification = verify_pack(
                 pack,
                 fingerprint=fingerprint,
                 rerun=rerun,
@@ -94,8 +96,8 @@ def verify(
                 trust_model_code=trust_model_code,
                 progress=progress,
             )
-        console.show_verification(found, pack)
-        return Exit.DONE if found else Exit.CHECK_FAILED
+        console.show_verification(verification, pack)
+        return Exit.DONE if verification else Exit.CHECK_FAILED
 
     raise typer.Exit(guarded(pack, job))
 

@@ -1,7 +1,8 @@
-"""The commands that write, check and build specs."""
+"""Defines the commands that write, check and build specs."""
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -16,22 +17,26 @@ if TYPE_CHECKING:
     from reportgen.deliver.build_status import BuildStatus
 
 
-class Format(StrEnum):
+class FormatChoice(StrEnum):
+    """These are the values of --format. Typer needs an enumeration for an option that repeats."""
+
     html = "html"
     pdf = "pdf"
     xlsx = "xlsx"
 
 
-class FailOn(StrEnum):
+class FailOnStatus(StrEnum):
+    """These are the mildest statuses of a check that can make `build` exit with status 1."""
+
     red = "red"
     amber = "amber"
     never = "never"
 
 
 FAILING = {
-    FailOn.red: {"red", "not evaluable"},
-    FailOn.amber: {"red", "not evaluable", "amber"},
-    FailOn.never: set(),
+    FailOnStatus.red: {"red", "not evaluable"},
+    FailOnStatus.amber: {"red", "not evaluable", "amber"},
+    FailOnStatus.never: set(),
 }
 
 Specs = Annotated[list[Path], typer.Argument(metavar="SPEC", help="One or more TOML specs.")]
@@ -39,14 +44,15 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY.PATH=VALUE", help="Override a key. Repeatable.")
 ]
 Formats = Annotated[
-    list[Format] | None, typer.Option("--format", metavar="html|pdf|xlsx", help="Write only this document. Repeatable.")
+    list[FormatChoice] | None,
+    typer.Option("--format", metavar="html|pdf|xlsx", help="Write only this document. Repeatable."),
 ]
 
 
-def _exit(outcome: "BuildStatus", fail_on: FailOn) -> Exit:
-    if outcome.failure:
-        return exit_for(outcome.failure)
-    return Exit.CHECK_FAILED if outcome.status in FAILING[fail_on] else Exit.DONE
+def _exit_status(build_status: "BuildStatus", fail_on: FailOnStatus) -> Exit:
+    if build_status.failure:
+        return exit_for(build_status.failure)
+    return Exit.CHECK_FAILED if build_status.status in FAILING[fail_on] else Exit.DONE
 
 
 def demo(
@@ -61,13 +67,13 @@ def demo(
         from reportgen.cli.demo import write_demo
 
         spec = write_demo(out / "input")
-        outcome = build_one(spec, out, BuildRequest(formats=[each.value for each in formats or []]))
-        if outcome.built and not formats:  # the spec names the PDF, but a first try without Pango is no failure
-            outcome = replace(outcome, failure=None)
-        console.summarise(outcome)
-        if outcome.built:
+        build_status = build_one(spec, out, BuildRequest(formats=[choice.value for choice in formats or []]))
+        if build_status.built and not formats:  # the spec names the PDF, but a first try without Pango is no failure
+            build_status = replace(build_status, failure=None)
+        console.summarise(build_status)
+        if build_status.built:
             typer.echo(f"\nThe problems are planted. Edit {spec}, then run: reportgen build {spec} --out {out}")
-        return _exit(outcome, FailOn.never)
+        return _exit_status(build_status, FailOnStatus.never)
 
     raise typer.Exit(guarded(Path("demo"), job))
 
@@ -121,7 +127,7 @@ def check(specs: Specs, data: Data = None, settings: Settings = None, trust_mode
 
     def job(spec: Path) -> None:
         from reportgen import workers
-        from reportgen.api.build import plan_job
+        from reportgen.api.job import plan_job
 
         with workers.working():
             samples = plan_job(spec, data, None, settings or [], trust_model_code).dataset.samples.values()
@@ -140,8 +146,8 @@ def build(
     data: Data = None,
     settings: Settings = None,
     fail_on: Annotated[
-        FailOn, typer.Option(help="The status of a declared check that gives exit status 1.")
-    ] = FailOn.red,
+        FailOnStatus, typer.Option(help="The status of a declared check that gives exit status 1.")
+    ] = FailOnStatus.red,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")] = None,
     summary: Summary = None,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="The most cores to use. Default: all.")] = None,
@@ -164,20 +170,23 @@ def build(
         from reportgen.cli.batch import BuildRequest, build_all, build_one
         from reportgen.deliver.overviews import Overviews
 
-        named = [each.value for each in formats or []]
-        request = BuildRequest(data, named, settings or [], jobs, scheduler, not no_cache, trust_model_code)
+        format_names = [choice.value for choice in formats or []]
+        request = BuildRequest(data, format_names, settings or [], jobs, scheduler, not no_cache, trust_model_code)
         parent, several = out or Path("outputs"), len(specs) > 1
         overviews = Overviews(junit, summary, parent / "index.html" if several else None)
         overviews.check()
-        outcomes = []
-        lone = (build_one(spec, out or parent / spec.stem, request) for spec in specs)
-        for outcome in build_all(specs, parent, request) if several else lone:
-            console.summarise(outcome)
-            outcomes.append(outcome)
+        statuses = []
+        if several:
+            finished: Iterable[BuildStatus] = build_all(specs, parent, request)
+        else:
+            finished = [build_one(specs[0], out or parent / specs[0].stem, request)]
+        for build_status in finished:
+            console.summarise(build_status)
+            statuses.append(build_status)
         # A red check is a failed test even when it is not to fail the build.
-        for path in overviews.write(outcomes, FAILING[fail_on] | FAILING[FailOn.red]):
+        for path in overviews.write(statuses, FAILING[fail_on] | FAILING[FailOnStatus.red]):
             typer.echo(f"Wrote {path}")
-        return max(_exit(outcome, fail_on) for outcome in outcomes)
+        return max(_exit_status(build_status, fail_on) for build_status in statuses)
 
     raise typer.Exit(guarded(Path("build"), job))
 

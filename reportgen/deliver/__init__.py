@@ -1,1 +1,1 @@
-"""From Results to the files that people receive."""
+"""Turns `Results` into the files and messages that people receive, and compares packs."""

@@ -1,4 +1,4 @@
-"""How the build of one spec ended, in the terms that logs, CI files, emails and the index page share."""
+"""Describes how the build of one spec ended, in the terms that logs, CI files, emails and the index page share."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 
 from reportgen.disclosure import shareable
 from reportgen.errors import Problem
-from reportgen.results import Check, Metric, Results
+from reportgen.results import Check, Finding, Metric, Results
 from reportgen.wording import number, upper_first
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -16,6 +16,8 @@ _FOLDERS = re.compile(r"""(?<![\w:/\\.>)])(?:[A-Za-z]:)?[\\/]+(?:[^\s\\/"']+[\\/
 
 @dataclass(frozen=True)
 class BuiltPack:
+    """A built pack is the results of a build, with the names of the files that it wrote."""
+
     results: Results
     files: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # copies of the earlier pack's files that someone had changed
@@ -25,19 +27,23 @@ class BuiltPack:
 
 @dataclass(frozen=True)
 class Failure:
+    """A failure says why a command did not finish."""
+
     problems: tuple[Problem, ...] = ()  # mistakes in the input
     message: str = ""  # any other cause, with its private parts marked
     traceback: str = ""
 
     @property
     def lines(self) -> list[str]:
-        """The causes, without any cell of the data or any traceback, so that they may be shared."""
+        """Return the causes, without any cell of the data or any traceback, so that they may be shared."""
         lines = [f"{problem.key}: {problem.marked}" for problem in self.problems] or [self.message]
         return [*map(shareable, lines)]
 
 
 @dataclass(frozen=True)
 class BuildStatus:
+    """This is how one spec's build ended: with a pack, a failure, or both if a required PDF was not written."""
+
     spec: Path
     folder: Path
     built: BuiltPack | None = None
@@ -53,7 +59,7 @@ class BuildStatus:
 
     @property
     def reasons(self) -> list[str]:
-        """Why it failed, without this computer's folders."""
+        """Return why the build failed, without naming this computer's folders."""
         lines = self.failure.lines if self.failure else []
         for folder in (self.spec.absolute().parent, self.folder.absolute().parent, Path.cwd(), Path.home()):
             if folder != folder.parent:
@@ -66,21 +72,27 @@ def status_of(results: Results) -> str:
 
 
 def one_line(text: str) -> str:
-    """Without line breaks, or the control characters that a terminal would obey and XML cannot hold."""
+    """Return the text without line breaks, or control characters that a terminal would obey and XML cannot hold."""
     return " ".join(_UNPRINTABLE.sub("\ufffd", text).split())
 
 
+def remark_text(finding: Finding) -> str:
+    """Return a finding's text, marked if it is only advice."""
+    return f"{finding.text} (advice)" if finding.advisory else finding.text
+
+
 def check_label(check: Check | Metric) -> str:
-    places = [
+    """Return a short name for a check's result or a metric, such as "gini (champion, test)"."""
+    qualifiers = [
         check.model,
         check.sample,
         *(f"{key} {cell:.6g}" if isinstance(cell, float) else f"{key} {cell}" for key, cell in check.at.items()),
     ]
-    return f"{check.name} ({', '.join(filter(None, places))})"
+    return f"{check.name} ({', '.join(filter(None, qualifiers))})"
 
 
 def headline_grid(results: Results) -> list[list[str]]:
-    """Page one's figures as text, under a row of headings."""
+    """Return page one's figures as rows of text, under a row of headings."""
     cover, measures = results.cover, results.measures
     rows = results.headline_rows
 

@@ -1,4 +1,4 @@
-"""results.json and the CSV tables."""
+"""Makes a pack's data files: results.json, the CSV tables and the attachments."""
 
 import csv
 import re
@@ -11,13 +11,14 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
 def data_files(results: Results) -> dict[str, bytes]:
+    """Return the content of each data file, by its name in the pack."""
     tables = {f"tables/{name}.csv": _csv(table) for name, table in results.table_map.items()}
     attachments = {name: text.encode() for name, text in results.attachments.items()}
     return attachments | tables | {"results.json": results.model_dump_json().encode()}
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
+def _escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would otherwise run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
@@ -25,5 +26,7 @@ def _csv(table: Table) -> bytes:
     text = StringIO()
     keys = list(dict.fromkeys(key for row in table.rows for key in row))
     lines = [keys, *(map(row.get, keys) for row in table.rows)]
-    csv.writer(text).writerows([_inert(cell) if isinstance(cell, str) else cell for cell in line] for line in lines)
+    csv.writer(text).writerows(
+        [_escape_formula(cell) if isinstance(cell, str) else cell for cell in line] for line in lines
+    )
     return text.getvalue().encode()

@@ -1,9 +1,10 @@
-"""What changed between two packs."""
+"""Finds what changed between two packs."""
 
 import math
 import tomllib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -13,16 +14,19 @@ from reportgen.deliver.folder import load_results
 from reportgen.errors import input_error, not_among, quote
 from reportgen.exhibits import Cell
 from reportgen.options import key_path
-from reportgen.results import BEST_TO_WORST, OWN_CASES, Check, Metric, Results, Table, unsliced
-from reportgen.wording import counted, join_words
+from reportgen.results import BEST_TO_WORST, OWN_CASES, Check, Measure, Metric, Results, Table, preferring_whole_samples
+from reportgen.wording import UNDEFINED, counted, join_words, number
 
 # Above the noise of another processor or library version, and below anything that a report prints.
 TOLERANCE = 1e-6
 ABSENT = "(absent)"
+_UNDECLARED = Measure(label="", format="significant")  # for a metric that a plug-in publishes without declaring
 Compared = TypeVar("Compared", Metric, Check)
 
 
 class Change(NamedTuple):
+    """A change names one thing that differs, with its old and new values as text, and says if it got worse."""
+
     what: str
     old: str
     new: str
@@ -31,6 +35,8 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Differences:
+    """The differences between two packs are grouped by what changed. They are true if there are any."""
+
     statuses: list[Change]
     metrics: list[Change]
     tables: list[Change]
@@ -39,6 +45,7 @@ class Differences:
 
     @property
     def groups(self) -> dict[str, list[Change]]:
+        """Return the changes under the headings that they are printed with."""
         return {
             "Status": self.statuses,
             "Spec key": self.spec,
@@ -49,9 +56,10 @@ class Differences:
 
     @property
     def verdict(self) -> str:
+        """Return one sentence that counts the changes."""
         nouns = {"Status": "status line", "Data": "input"}
-        found = [counted(len(each), nouns.get(name, name.lower())) for name, each in self.groups.items() if each]
-        return f"Changed: {join_words(found)}." if found else "Nothing has changed beyond the tolerance."
+        counts = [counted(len(group), nouns.get(name, name.lower())) for name, group in self.groups.items() if group]
+        return f"Changed: {join_words(counts)}." if counts else "Nothing has changed beyond the tolerance."
 
     def __bool__(self) -> bool:
         return any(self.groups.values())
@@ -60,9 +68,31 @@ class Differences:
 def diff(
     old: str | PathLike[str], new: str | PathLike[str], *, tolerance: float = TOLERANCE, metrics: Collection[str] = ()
 ) -> Differences:
-    """Compares two packs. `tolerance` is absolute for figures up to 1, and relative for larger ones.
+    """Compare two packs.
 
-    With `metrics`, only the values of these names are compared, for whole samples as in a check, and no tables.
+    Args:
+        old: The baseline pack's folder, or its results.json.
+        new: The pack to compare with it.
+        tolerance: The change to allow. It is absolute for figures up to 1, and relative for larger ones.
+        metrics: If given, only the values of these metrics are compared, for whole samples as in a check, and no
+            tables are.
+
+    Returns:
+        The changes, in `statuses`, `metrics`, `tables`, `spec` and `data`. It is true if there are any.
+
+    Raises:
+        InputError: A pack cannot be read, the tolerance is negative, or neither pack has one of the metrics.
+
+    >>> import tempfile
+    >>> import pandas as pd
+    >>> import reportgen
+    >>> spec = {"data": {"target": "bad"}, "models": {"m": {"kind": "score", "column": "pd"}}, "evaluations": {}}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for name, bad in {"old": [0, 0, 1, 1], "new": [0, 1, 0, 1]}.items():
+    ...         loans = pd.DataFrame({"bad": bad, "pd": [0.1, 0.2, 0.3, 0.4]})
+    ...         _ = reportgen.build(spec, loans, f"{folder}/{name}", formats=["xlsx"], cache=False)
+    ...     reportgen.diff(f"{folder}/old", f"{folder}/new", metrics=["auc"]).metrics
+    [Change(what='auc (m, all)', old='1.000', new='0.750', worse=True)]
     """
     if not 0 <= tolerance < math.inf:
         raise input_error("--tolerance", f"found {tolerance}; allowed: a number of at least 0.")
@@ -71,9 +101,9 @@ def diff(
     for name in metrics:
         if name not in (known := before.measures | after.measures):
             raise input_error("--metric", not_among(name, known, "these packs' metrics are"))
-    specs = [dict(_flat(read_stored_spec(Path(each)))) for each in (old, new)]
+    specs = [dict(_flattened(read_stored_spec(Path(pack)))) for pack in (old, new)]
     return Differences(
-        list(_statuses(before, after)),
+        list(_changed_statuses(before, after)),
         list(changed_metrics(before, after, tolerance, metrics)),
         [] if metrics else list(changed_tables(before.table_map, after.table_map, tolerance)),
         list(_changed_values(specs[0], specs[1])) if all(specs) else [],
@@ -82,7 +112,7 @@ def diff(
 
 
 def read_stored_spec(pack: Path) -> dict[str, Any]:
-    """Empty if the results were kept without their spec."""
+    """Return a pack's spec.toml as a document, which is empty if the results were kept without their spec."""
     file = (pack if pack.is_dir() else pack.parent) / "spec.toml"
     try:
         return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
@@ -90,13 +120,14 @@ def read_stored_spec(pack: Path) -> dict[str, Any]:
         raise input_error(str(file), f"it is damaged: {error}.") from error
 
 
-def _flat(value: Any, *path: str | int) -> Iterator[tuple[str, Any]]:
+def _flattened(value: Any, *path: str | int) -> Iterator[tuple[str, Any]]:
+    """Yield each value of a document with its key's whole path."""
     if isinstance(value, dict) and (value or not path):
         for key, child in value.items():
-            yield from _flat(child, *path, key)
+            yield from _flattened(child, *path, key)
     elif isinstance(value, list) and value and isinstance(value[0], dict):
-        for place, child in enumerate(value):
-            yield from _flat(child, *path, place)
+        for index, child in enumerate(value):
+            yield from _flattened(child, *path, index)
     else:
         yield key_path(*path), value
 
@@ -106,47 +137,58 @@ def _changed_values(
 ) -> Iterator[Change]:
     for key in {**old, **new}:
         if old.get(key) != new.get(key):
-            before, after = (written(each[key]) if key in each else ABSENT for each in (old, new))
+            before, after = (written(side[key]) if key in side else ABSENT for side in (old, new))
             yield Change(key, before, after)
 
 
 def changed_inputs(old: Results, new: Results) -> list[Change]:
+    """Return the data files and other inputs whose name, size or hash differs."""
+
     def described(file: dict[str, Any]) -> str:
         size = f", {counted(file['rows'], 'row')}" if "rows" in file else ""
         return f"{file['name']}{size}, SHA-256 {(file['sha256'] or 'unknown')[:16]}"
 
     def inputs(results: Results) -> dict[str, str]:
-        files = {f"file {place}": file for place, file in enumerate(results.provenance["data"], start=1)}
+        files = {f"file {position}": file for position, file in enumerate(results.provenance["data"], start=1)}
         files |= {key_path(*file["key"]): file for file in results.provenance.get("inputs", [])}
         return {key: described(file) for key, file in files.items()}
 
     return list(_changed_values(inputs(old), inputs(new), str))
 
 
+def _identity(figure: Metric | Check) -> Hashable:
+    """Return what makes a metric or a check's result the same one in two packs, apart from its cut-off."""
+    key = figure.key.without_cutoff()
+    if isinstance(figure, Metric):
+        return key
+    # A check moves to a model's own cases when a challenger narrows the shared ones, and is still the same check.
+    return figure.name, key._replace(sample=key.sample and key.sample.removesuffix(OWN_CASES))
+
+
 def _paired(old: Iterable[Compared], new: Iterable[Compared]) -> Iterator[tuple[Compared | None, Compared | None]]:
-    """A learned cut-off moves with the data, so figures that differ in nothing else are taken in order."""
-    groups: dict[str, tuple[list[Compared], list[Compared]]] = {}
+    """Yield each figure of the old pack with its counterpart in the new, and None for one that a pack lacks.
+
+    A learned cut-off moves with the data, so figures that differ in nothing else are paired in order.
+    """
+    groups: dict[Hashable, tuple[list[Compared], list[Compared]]] = {}
     for side, figures in enumerate((old, new)):
-        for each in figures:
-            # A check moves to a model's own cases when a challenger narrows the shared ones, and is still the same.
-            sample = each.sample.removesuffix(OWN_CASES) if isinstance(each, Check) and each.sample else each.sample
-            key: list[object] = [each.name, getattr(each, "metric", None), each.model, sample, each.evaluation]
-            groups.setdefault(repr([*key, sorted(each.fixed_at.items())]), ([], []))[side].append(each)
+        for figure in figures:
+            groups.setdefault(_identity(figure), ([], []))[side].append(figure)
     for before, after in groups.values():
-        cutoffs = [{each.at.get("cutoff"): each for each in side} for side in (before, after)]
-        if len(before) == len(after) and (cutoffs[0].keys() != cutoffs[1].keys() or len(cutoffs[0]) < len(before)):
+        was, now = ({figure.at.get("cutoff"): figure for figure in figures} for figures in (before, after))
+        if len(before) == len(after) and (was.keys() != now.keys() or len(was) < len(before)):
             yield from zip(before, after, strict=True)
         else:
-            yield from ((cutoffs[0].get(cutoff), cutoffs[1].get(cutoff)) for cutoff in cutoffs[0] | cutoffs[1])
+            yield from ((was.get(cutoff), now.get(cutoff)) for cutoff in was | now)
 
 
-def _statuses(old: Results, new: Results) -> Iterator[Change]:
-    """A check that has gone is worse, since it can no longer fail."""
+def _changed_statuses(old: Results, new: Results) -> Iterator[Change]:
+    """Yield the changes of status. A check that has gone counts as worse, since it can no longer fail."""
     if old.status != new.status:
         yield Change("overall", status_of(old), status_of(new))
     for before, after in _paired(old.checks, new.checks):
         if (check := after or before) and (before and before.status) != (after and after.status):
-            ranks = [BEST_TO_WORST.index(each.status) if each else 0 for each in (before, after)]
+            ranks = [BEST_TO_WORST.index(side.status) if side else 0 for side in (before, after)]
             detail = f"{after.status}: {after.text}" if after else ABSENT
             yield Change(
                 f"check {check_label(check)}",
@@ -164,50 +206,69 @@ def _same(old: Cell, new: Cell, tolerance: float) -> bool:
     return old == new
 
 
-def _figures(old: Cell, new: Cell) -> tuple[str, str]:
-    """With as many digits as tell them apart."""
+def _distinct_figures(old: Cell, new: Cell) -> tuple[str, str]:
+    """Write two cells with as many digits as it takes to tell them apart."""
 
     def written(cell: Cell, digits: int) -> str:
-        return "n/e" if cell is None else f"{cell:,.{digits}g}" if isinstance(cell, float) else quote(cell)
+        if cell is None:
+            return UNDEFINED
+        return f"{cell:,.{digits}g}" if isinstance(cell, float) else quote(cell)
 
     digits = next((digits for digits in (6, 9, 12) if written(old, digits) != written(new, digits)), 17)
     return written(old, digits), written(new, digits)
 
 
-def changed_metrics(old: Results, new: Results, tolerance: float, names: Collection[str] = ()) -> Iterator[Change]:
-    """Those that are checked come first, and then those on page one."""
-    checked = {(each.metric, each.model, each.sample, repr(each.at)) for each in old.checks + new.checks}
-    on_page_one = {(name, *row, "{}") for name in new.cover.headline for row in new.cover.rows}
+def changed_metrics(old: Results, new: Results, tolerance: float, names: Collection[str] = ()) -> list[Change]:
+    """Return the changed metrics: checked ones first, then those on page one, and within each, the worsened first.
 
-    def rank(metric: Metric) -> tuple[bool, bool]:
-        key = (metric.name, metric.model, metric.sample, repr(metric.at))
-        return key not in checked, key not in on_page_one
+    With `names`, only those metrics' values for whole samples are compared, without their intervals.
+    """
+    measures, slice_keys = old.measures | new.measures, {*old.slice_keys, *new.slice_keys}
+    checked = {check.key for check in (*old.checks, *new.checks)}
 
-    def chosen(results: Results) -> list[Metric]:
-        named = [[each for each in results.metric_list if each.name == name] for name in dict.fromkeys(names)]
-        return [metric for each in named for metric in unsliced(each)] if names else results.metric_list
+    def chosen(results: Results) -> Sequence[Metric]:
+        if not names:
+            return results.metric_list
+        by_name = ([metric for metric in results.metric_list if metric.name == name] for name in dict.fromkeys(names))
+        return [metric for metrics in by_name for metric in preferring_whole_samples(metrics, slice_keys)]
 
-    fields = {"value": ""} | ({} if names else {"low": ", lower bound", "high": ", upper bound"})
-    pairs = _paired(chosen(old), chosen(new))
-    for before, after in sorted(pairs, key=lambda pair: min(rank(each) for each in pair if each)):
-        metric = after or before
-        if metric is None:
-            continue
-        label = check_label(metric)
-        if before is None or after is None:
-            shown = _figures(metric.value, "")[0]
-            yield Change(label, shown if before else ABSENT, shown if after else ABSENT)
-            continue
-        for field, suffix in fields.items():
-            if not _same(cells := getattr(before, field), others := getattr(after, field), tolerance):
-                yield Change(label + suffix, *_figures(cells, others))
-                break
+    def on_page_one(metric: Metric) -> bool:
+        return metric.name in new.cover.headline and (metric.model, metric.sample) in new.cover.rows and not metric.at
+
+    ranked = []
+    for before, after in _paired(chosen(old), chosen(new)):
+        sides = [metric for metric in (before, after) if metric]
+        measure = measures.get(sides[0].name, _UNDECLARED)
+        if change := _metric_change(before, after, measure, tolerance, with_interval=not names):
+            rank = any(metric.key in checked for metric in sides), any(map(on_page_one, sides)), change.worse
+            ranked.append((rank, change))
+    return [change for _, change in sorted(ranked, key=itemgetter(0), reverse=True)]
+
+
+def _metric_change(
+    old: Metric | None, new: Metric | None, measure: Measure, tolerance: float, with_interval: bool
+) -> Change | None:
+    """Return the change in a metric's value, or else in a bound of its interval, or None if there is neither."""
+    if old is None or new is None:
+        before, after = (number(metric.value, measure.format) if metric else ABSENT for metric in (old, new))
+        present = new or old
+        return Change(check_label(present), before, after) if present else None
+    compared = {"": (old.value, new.value)}
+    if with_interval:
+        compared |= {", lower bound": (old.low, new.low), ", upper bound": (old.high, new.high)}
+    for suffix, (was, now) in compared.items():
+        if not _same(was, now, tolerance):
+            before, after = number(was, measure.format), number(now, measure.format)
+            if before == after:  # the report's rounding would hide the change
+                before, after = _distinct_figures(was, now)
+            return Change(check_label(new) + suffix, before, after, worse=not suffix and measure.worsened(was, now))
+    return None
 
 
 def changed_tables(old: Mapping[str, Table], new: Mapping[str, Table], tolerance: float) -> Iterator[Change]:
-    """Each table's first difference."""
+    """Yield the first difference in each table: in its size, or else in a cell."""
     for name in {**old, **new}:
-        sizes = [counted(len(each[name].rows), "row") if name in each else ABSENT for each in (old, new)]
+        sizes = [counted(len(side[name].rows), "row") if name in side else ABSENT for side in (old, new)]
         if sizes[0] != sizes[1]:
             yield Change(name, sizes[0], sizes[1])
         elif change := next(_changed_cells(name, old[name].rows, new[name].rows, tolerance), None):
@@ -217,7 +278,7 @@ def changed_tables(old: Mapping[str, Table], new: Mapping[str, Table], tolerance
 def _changed_cells(
     name: str, old: Sequence[Mapping[str, Cell]], new: Sequence[Mapping[str, Cell]], tolerance: float
 ) -> Iterator[Change]:
-    for place, (before, after) in enumerate(zip(old, new, strict=True), start=1):
+    for position, (before, after) in enumerate(zip(old, new, strict=True), start=1):
         for key in {**before, **after}:
             if not _same(before.get(key), after.get(key), tolerance):
-                yield Change(f"{name}, row {place}, {key}", *_figures(before.get(key), after.get(key)))
+                yield Change(f"{name}, row {position}, {key}", *_distinct_figures(before.get(key), after.get(key)))

@@ -1,4 +1,4 @@
-"""The page that lists several packs, worst first."""
+"""Makes the page that lists several packs, worst first."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,26 +15,29 @@ _ORDER = ["not built", *reversed(BEST_TO_WORST), "no limits set"]
 _LINKS = {"report.html": "Report", "report.pdf": "PDF", "report.xlsx": "Workbook"}
 
 
-def index_page(outcomes: Sequence[BuildStatus]) -> bytes:
+def index_page(builds: Sequence[BuildStatus]) -> bytes:
     from reportgen.render import theme
     from reportgen.render.templates import environment
 
-    ranked = sorted(outcomes, key=lambda outcome: _ORDER.index(outcome.status))
-    counts = [f"{count} {status}" for status, count in Counter(outcome.status for outcome in ranked).items()]
+    ranked = sorted(builds, key=lambda build: _ORDER.index(build.status))
+    counts = [f"{count} {status}" for status, count in Counter(build.status for build in ranked).items()]
     page = environment({}).get_template("index.html")
     tally = f"{counted(len(ranked), 'spec')}: {join_words(counts)}."
     return page.render(packs=[*map(_entry, ranked)], tally=tally, **theme.for_templates()).encode(errors="replace")
 
 
-def _entry(outcome: BuildStatus) -> dict[str, Any]:
-    built, lines = outcome.built, outcome.reasons
+def _entry(build: BuildStatus) -> dict[str, Any]:
+    """Return what the page shows of one build."""
+    built, lines = build.built, build.reasons
     if built:
-        lines = [*lines, built.results.verdict, *(f"{each.name}: {each.text}" for each in built.results.breaches)]
+        lines = [*lines, built.results.verdict, *(f"{check.name}: {check.text}" for check in built.results.breaches)]
+    if len(lines) > MOST_LINES:
+        lines = [*lines[:MOST_LINES], f"And {len(lines) - MOST_LINES} more."]
     files = built.files if built else []
     return {
-        "status": outcome.status,
-        "title": built.results.cover.title if built else outcome.name,
-        "spec": outcome.spec.name,
-        "lines": lines[:MOST_LINES] + [f"And {len(lines) - MOST_LINES} more."] * (len(lines) > MOST_LINES),
-        "links": {label: quote(f"{outcome.folder.name}/{name}") for name, label in _LINKS.items() if name in files},
+        "status": build.status,
+        "title": built.results.cover.title if built else build.name,
+        "spec": build.spec.name,
+        "lines": lines,
+        "links": {label: quote(f"{build.folder.name}/{name}") for name, label in _LINKS.items() if name in files},
     }

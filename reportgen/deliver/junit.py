@@ -1,4 +1,4 @@
-"""Checks as JUnit test cases, which CI servers display."""
+"""Writes checks as JUnit test cases, which CI servers display."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -9,22 +9,23 @@ from reportgen.deliver.build_status import BuildStatus, check_label, one_line
 JUNIT_MARK = b'<testsuites name="reportgen"'
 
 
-def junit(outcomes: Sequence[BuildStatus], failing: Collection[str]) -> bytes:
+def junit(builds: Sequence[BuildStatus], failing: Collection[str]) -> bytes:
+    """Return the XML, with a suite for each spec. A check whose status is among `failing` is a failed test."""
     root = Element("testsuites", name="reportgen")
-    root.extend([_suite(outcome, failing) for outcome in outcomes])
+    root.extend([_suite(build, failing) for build in builds])
     for parent in (root, *root):
-        counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
-        parent.attrib |= {total: str(len(parent.findall(f".//{tag}"))) for total, tag in counted.items()}
+        totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+        parent.attrib |= {total: str(len(parent.findall(f".//{tag}"))) for total, tag in totals.items()}
     indent(root)
     return bytes(tostring(root, "utf-8", xml_declaration=True)) + b"\n"
 
 
-def _suite(outcome: BuildStatus, failing: Collection[str]) -> Element:
-    name = one_line(outcome.name)
-    suite, checks = Element("testsuite", name=name), outcome.built.results.checks if outcome.built else []
-    if outcome.failure or not checks:  # an empty suite would read as no tests found
+def _suite(build: BuildStatus, failing: Collection[str]) -> Element:
+    name = one_line(build.name)
+    suite, checks = Element("testsuite", name=name), build.built.results.checks if build.built else []
+    if build.failure or not checks:  # an empty suite would read as no tests found
         case = SubElement(suite, "testcase", classname=name, name="build")
-        if reasons := [*map(one_line, outcome.reasons)]:
+        if reasons := [*map(one_line, build.reasons)]:
             SubElement(case, "error", message=reasons[0]).text = "\n".join(reasons)
     labels = Counter(map(check_label, checks))
     for check in checks:

@@ -11,7 +11,7 @@ from email.utils import make_msgid, parseaddr
 from os import PathLike
 from pathlib import Path
 
-from reportgen.deliver.build_status import headline_grid, one_line, status_of
+from reportgen.deliver.build_status import headline_grid, one_line, remark_text, status_of
 from reportgen.deliver.differences import read_stored_spec
 from reportgen.deliver.folder import find_pack, load_results, write_own
 from reportgen.deliver.manifest import changed_files, read_manifest
@@ -36,13 +36,40 @@ def send(
     cc: Sequence[str] = (),
     dry_run: str | PathLike[str] | None = None,
 ) -> list[str]:
-    """Returns the recipients. Giving `to` replaces both lists of the spec's [email].
+    """Email a pack's PDF, with its status, breached checks and headline figures.
 
-    With `dry_run`, the message is written to that file and not sent. Raises `NotDelivered` unless all got it.
+    The server and its password come only from the REPORTGEN_SMTP_ variables of the environment.
+
+    Args:
+        pack: The pack's folder.
+        sender: The sender's address, in place of `from` in the spec's [email] table.
+        to: The recipients. They replace both `to` and `cc` of the spec.
+        cc: Those who get a copy.
+        dry_run: A file to write the message to. With it, nothing is sent.
+
+    Returns:
+        The addresses of all the recipients.
+
+    Raises:
+        InputError: An address or a setting is missing or wrong, or the pack has no PDF or has changed.
+        NotDelivered: Not everyone got the message. Its `received` lists those who did.
+
+    A pack is sent only if it has a PDF:
+
+    >>> import tempfile
+    >>> import pandas as pd
+    >>> import reportgen
+    >>> loans = pd.DataFrame({"bad": [0, 1, 0, 1], "pd": [0.1, 0.2, 0.3, 0.4]})
+    >>> spec = {"data": {"target": "bad"}, "models": {"m": {"kind": "score", "column": "pd"}}, "evaluations": {}}
+    >>> with tempfile.TemporaryDirectory() as pack:  # doctest: +ELLIPSIS
+    ...     _ = reportgen.build(spec, loans, pack, formats=["xlsx"], cache=False)
+    ...     reportgen.send(pack, sender="me@example.org", to=["chair@example.org"], dry_run=f"{pack}/message.eml")
+    Traceback (most recent call last):
+    reportgen.errors.InputError: PACK: ... has no PDF to send. Build it with --format pdf.
     """
     folder, problems = find_pack(Path(pack), "PACK"), Problems()
     table = read_stored_spec(folder).get("email", {}) | ({"from": sender} if sender else {})
-    if to:  # a trial to oneself must not go to the committee in copy
+    if to:  # a test message to oneself must not go to the committee in copy
         table |= {"to": to if isinstance(to, str) else list(to), "cc": []}
     if cc:
         table["cc"] = cc if isinstance(cc, str) else list(cc)
@@ -63,7 +90,7 @@ def send(
 
     fingerprint = sha256((folder / "results.json").read_bytes())[:16]
     message = compose(load_results(folder, "PACK"), addresses, (folder / "report.pdf").read_bytes(), fingerprint)
-    recipients = list(dict.fromkeys(_mailbox(each).addr_spec for each in addresses.to + addresses.cc))
+    recipients = list(dict.fromkeys(_mailbox(address).addr_spec for address in addresses.to + addresses.cc))
     if server:
         server.deliver(_mailbox(addresses.sender or "").addr_spec, recipients, message.as_bytes())
     elif dry_run is not None:
@@ -78,6 +105,7 @@ def _mailbox(text: str) -> Address:
 
 
 def _subject(results: Results) -> str:
+    """Return the subject line: the status, the title, and the names of the breached checks."""
     parts = [f"[{status_of(results).upper()}] {results.cover.title}"]
     for status in dict.fromkeys(check.status for check in results.breaches):
         names = dict.fromkeys(check.name for check in results.breaches if check.status == status)
@@ -86,12 +114,13 @@ def _subject(results: Results) -> str:
 
 
 def compose(results: Results, addresses: EmailOptions, pdf: bytes, fingerprint: str) -> EmailMessage:
+    """Return the message, in plain text and in HTML, with the PDF attached."""
     message, sender = EmailMessage(SMTP.clone(cte_type="7bit")), _mailbox(addresses.sender or "")
     message.add_header(*_MAILER)
     message["From"] = sender
-    for header, each in {"To": addresses.to, "Cc": addresses.cc}.items():
-        if each:
-            message[header] = [*map(_mailbox, each)]
+    for header, mailboxes in {"To": addresses.to, "Cc": addresses.cc}.items():
+        if mailboxes:
+            message[header] = [*map(_mailbox, mailboxes)]
     if "=?" in (subject := _subject(results)):  # or the reader's program would decode it
         message.set_raw("Subject", Header(subject, "utf-8", 76, "Subject").encode())
     else:
@@ -100,9 +129,10 @@ def compose(results: Results, addresses: EmailOptions, pdf: bytes, fingerprint: 
     message["Message-ID"] = make_msgid(domain=sender.domain)
 
     items: list[tuple[str, str]] = [(check.status, f"{check.name}: {check.text}") for check in results.breaches]
-    items += [(each.status, each.text + " (advice)" * each.advisory) for each in results.remarks]
+    items += [(finding.status, remark_text(finding)) for finding in results.remarks]
     closing = f"The full report is attached. The fingerprint of its results is {fingerprint}."
-    closing = f"The report lists {len(items) - MOST_LISTED} more. " * (len(items) > MOST_LISTED) + closing
+    if len(items) > MOST_LISTED:
+        closing = f"The report lists {len(items) - MOST_LISTED} more. {closing}"
     items, grid = items[:MOST_LISTED], headline_grid(results)
     paragraphs = [
         results.style.confidentiality,

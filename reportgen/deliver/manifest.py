@@ -1,4 +1,4 @@
-"""The list of a pack's files with their hashes, which tells them from anyone else's."""
+"""Reads and writes the manifest: the list of a pack's files with their hashes, which tells them from others'."""
 
 import json
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ def manifest_of(hashes: Mapping[str, str | None]) -> bytes:
 
 
 def read_manifest(folder: Path) -> dict[str, str | None] | None:
-    """The hash of each file, or None without a readable manifest. The first packs listed names without hashes."""
+    """Return each file's hash, or None without a sound manifest. The first packs listed names without hashes."""
     try:
         listed = json.loads((folder / MANIFEST).read_bytes())["reportgen"]
         hashes = dict(listed) if isinstance(listed, dict) else dict.fromkeys(listed)
@@ -31,7 +31,7 @@ def files_in(folder: Path) -> list[str]:
 
 
 def changed_files(folder: Path, hashes: Mapping[str, str | None]) -> list[str]:
-    """Those that are there, with other content than the build gave them."""
+    """Return the files that exist, with other content than the build gave them."""
     return [
         name
         for name, expected in hashes.items()

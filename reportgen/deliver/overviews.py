@@ -1,4 +1,4 @@
-"""The files that speak of a whole command's packs: JUnit, the Markdown summary and the index page."""
+"""Writes the files that cover all of a command's packs: JUnit, the Markdown summary and the index page."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _MARKS = {"--junit": JUNIT_MARK, "--summary": SUMMARY_MARK, "--out": INDEX_MARK}
 
 @dataclass(frozen=True)
 class Overviews:
+    """This holds the path of each overview, or None for one that is not wanted."""
+
     junit: Path | None
     summary: Path | None
     index: Path | None
@@ -26,15 +28,17 @@ class Overviews:
         return {option: path for option, path in named.items() if path}
 
     def check(self) -> None:
+        """Refuse, before any build, a path that holds someone else's file."""
         for option, path in self._paths.items():
             check_own(path, _MARKS[option], option)
 
-    def write(self, outcomes: Sequence[BuildStatus], failing: Collection[str]) -> list[Path]:
+    def write(self, builds: Sequence[BuildStatus], failing: Collection[str]) -> list[Path]:
+        """Write each overview that is wanted, and return their paths."""
         writers: dict[str, Callable[[Sequence[BuildStatus]], bytes]] = {
             "--junit": partial(junit, failing=failing),
             "--summary": build_summary,
             "--out": index_page,
         }
         for option, path in self._paths.items():
-            write_own(path, writers[option](outcomes), _MARKS[option], option)
+            write_own(path, writers[option](builds), _MARKS[option], option)
         return list(self._paths.values())

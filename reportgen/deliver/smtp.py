@@ -1,4 +1,4 @@
-"""The mail server. Its settings come only from the environment, so that a spec cannot redirect a password."""
+"""Talks to the mail server. Its settings come only from the environment, so a spec cannot redirect a password."""
 
 import os
 import smtplib
@@ -16,7 +16,7 @@ NOBODY = "Nobody received it."
 
 
 class NotDelivered(ReportgenError):
-    """`received` lists those whom the server did accept."""
+    """A message did not reach all its recipients. `received` lists those whom the server did accept."""
 
     def __init__(self, message: str, received: Sequence[str] = ()) -> None:
         super().__init__(message)
@@ -25,6 +25,8 @@ class NotDelivered(ReportgenError):
 
 @dataclass(frozen=True)
 class Server:
+    """This holds the settings of an SMTP server, and delivers messages through it."""
+
     host: str
     port: int
     security: str
@@ -35,6 +37,8 @@ class Server:
 
     @classmethod
     def from_environment(cls, problems: Problems) -> "Server":
+        """Read the settings, adding a problem for each that is missing or wrong."""
+
         def setting(name: str) -> str:
             return os.environ.get(PREFIX + name, "")
 
@@ -66,11 +70,12 @@ class Server:
         return f"{self.host}:{self.port}"
 
     def deliver(self, sender: str, recipients: list[str], message: bytes) -> None:
+        """Send the message. Raise `NotDelivered`, with the cause, unless the server accepts it for every recipient."""
         _refuse_if_large(message, self.largest, f"{PREFIX}MAX_MB allows")
         sending = False
         try:
             with closing(self._connect()) as connection:
-                self._introduce(connection)
+                self._secure_and_log_in(connection)
                 if (stated := connection.esmtp_features.get("size", "")).isdigit() and int(stated):
                     _refuse_if_large(message, int(stated), f"{self} takes")
                 sending = True
@@ -81,10 +86,10 @@ class Server:
             raise NotDelivered(f"{self._refusals(error.recipients)} {NOBODY}") from None
         except (OSError, UnicodeError) as error:  # smtplib's and ssl's errors are OSErrors
             unsure = sending and not isinstance(error, smtplib.SMTPResponseException)
-            fate = "It is not known whether anyone received it." if unsure else NOBODY
-            raise NotDelivered(f"{self._explain(error)} {fate}") from None
+            consequence = "It is not known whether anyone received it." if unsure else NOBODY
+            raise NotDelivered(f"{self._explain(error)} {consequence}") from None
         if refused:
-            received = [each for each in recipients if each not in refused]
+            received = [address for address in recipients if address not in refused]
             raise NotDelivered(f"{self._refusals(refused)} It was sent to {', '.join(received)}.", received)
 
     def _connect(self) -> smtplib.SMTP:
@@ -92,7 +97,7 @@ class Server:
             return smtplib.SMTP_SSL(self.host, self.port, timeout=self.timeout, context=ssl.create_default_context())
         return smtplib.SMTP(self.host, self.port, timeout=self.timeout)
 
-    def _introduce(self, connection: smtplib.SMTP) -> None:
+    def _secure_and_log_in(self, connection: smtplib.SMTP) -> None:
         if self.security == "starttls":
             connection.starttls(context=ssl.create_default_context())
         connection.ehlo_or_helo_if_needed()
@@ -100,6 +105,7 @@ class Server:
             connection.login(self.user, self.password)
 
     def _reply(self, code: int, text: bytes | str) -> str:
+        """Return the server's reply on one line, with the password masked in case it was echoed."""
         words = text.decode(errors="replace") if isinstance(text, bytes) else text
         return one_line(f"{code} {words.replace(self.password, '***') if self.password else words}")
 
@@ -107,6 +113,7 @@ class Server:
         return " ".join(f"{self} refused {address} ({self._reply(*reply)})." for address, reply in refused.items())
 
     def _explain(self, error: Exception) -> str:
+        """Return a sentence on why sending failed, and which setting to check."""
         if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
             return f"{self} timed out after {self.timeout:g} s. Check {PREFIX}PORT, _SECURITY and _TIMEOUT."
         if isinstance(error, ssl.SSLCertVerificationError):
@@ -123,9 +130,8 @@ class Server:
             return f"The login to {self} failed ({reply}). Check {PREFIX}USER and _PASSWORD."
         if error.smtp_code == 552:
             return f"The message with its attachment is too large for {self} ({reply})."
-        return (
-            f"{self} refused the {'sender' if isinstance(error, smtplib.SMTPSenderRefused) else 'message'} ({reply})."
-        )
+        refused = "sender" if isinstance(error, smtplib.SMTPSenderRefused) else "message"
+        return f"{self} refused the {refused} ({reply})."
 
 
 def _refuse_if_large(message: bytes, largest: float, whose: str) -> None:

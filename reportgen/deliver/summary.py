@@ -1,4 +1,4 @@
-"""Markdown for a pull request or a job's summary."""
+"""Writes summaries in Markdown, for a pull request or a CI job."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,8 @@ SYMBOLS = {"green": "🟢", "amber": "🟠", "waived": "🟡", "red": "🔴", "n
 _MARKUP = re.compile(r"[\\`*\[\]<>|#$&~@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?=//)|:(?=\w+:)")
 
 
-def literal(text: str) -> str:
+def _escaped(text: str) -> str:
+    """Return the text on one line, with whatever Markdown would read as markup escaped."""
     return _MARKUP.sub(r"\\\g<0>", one_line(text))
 
 
@@ -25,41 +26,49 @@ def _status(status: str) -> str:
 
 def _table(rows: list[list[str]]) -> str:
     head, *body = rows
-    lines = [f"| {' | '.join(map(literal, row))} |" for row in [head, ["---"] * len(head), *body[:MOST_ROWS]]]
-    return "\n".join(lines) + f"\n\nAnd {len(body) - MOST_ROWS:,} more." * (len(body) > MOST_ROWS)
+    lines = [f"| {' | '.join(map(_escaped, row))} |" for row in [head, ["---"] * len(head), *body[:MOST_ROWS]]]
+    if len(body) > MOST_ROWS:
+        lines += ["", f"And {len(body) - MOST_ROWS:,} more."]
+    return "\n".join(lines)
 
 
 def _document(parts: list[str]) -> bytes:
     return SUMMARY_MARK + "".join(f"\n\n{part}" for part in parts).encode() + b"\n"
 
 
-def build_summary(outcomes: Sequence[BuildStatus]) -> bytes:
+def build_summary(builds: Sequence[BuildStatus]) -> bytes:
+    """Return each build's status, breaches, headline figures and advice, or why it failed."""
     parts = []
-    if len(outcomes) > 1:
-        parts.append(_table([["Spec", "Status"], *([each.name, _status(each.status)] for each in outcomes)]))
-    for outcome in outcomes:
-        title = outcome.built.results.cover.title if outcome.built else outcome.name
-        parts.append(f"## {_status(outcome.status)}: {literal(title)}")
-        if outcome.failure:
-            parts.append(_table([["Problem"], *([reason] for reason in outcome.reasons)]))
-        if outcome.built:
-            parts += _evidence(outcome.built.results)
+    if len(builds) > 1:
+        parts.append(_table([["Spec", "Status"], *([build.name, _status(build.status)] for build in builds)]))
+    for build in builds:
+        title = build.built.results.cover.title if build.built else build.name
+        parts.append(f"## {_status(build.status)}: {_escaped(title)}")
+        if build.failure:
+            parts.append(_table([["Problem"], *([reason] for reason in build.reasons)]))
+        if build.built:
+            parts += _results_summary(build.built.results)
     return _document(parts)
 
 
-def _evidence(results: Results) -> Iterator[str]:
+def _results_summary(results: Results) -> Iterator[str]:
     yield results.verdict
     if breaches := results.breaches:
         rows = [[_status(check.status), check_label(check), check.text] for check in breaches]
         yield _table([["Status", "Check", "Result"], *rows])
     yield _table(headline_grid(results))
-    if others := results.remarks:
-        yield _table([["Status", "Advice and warnings"], *([_status(each.status), each.text] for each in others)])
+    if remarks := results.remarks:
+        yield _table(
+            [["Status", "Advice and warnings"], *([_status(remark.status), remark.text] for remark in remarks)]
+        )
 
 
 def diff_summary(differences: Differences) -> bytes:
-    parts = ["## Changes from the baseline", literal(differences.verdict)]
+    """Return a table for each kind of change between two packs."""
+    parts = ["## Changes from the baseline", _escaped(differences.verdict)]
     for heading, changes in differences.groups.items():
         if changes:
-            parts.append(_table([[heading, "Old", "New"], *([each.what, each.old, each.new] for each in changes)]))
+            parts.append(
+                _table([[heading, "Old", "New"], *([change.what, change.old, change.new] for change in changes)])
+            )
     return _document(parts)

@@ -1,8 +1,8 @@
-"""Metrics quoted in prose, as {metric:gini model=champion}, so that the words keep up with the numbers."""
+"""Fills in the metrics that prose quotes, as {metric:gini model=champion}, so the words keep up with the numbers."""
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -23,10 +23,13 @@ _SHOWN = ("value", "interval", "low", "high")
 
 
 class Quote(Selector):
+    """A quote names one metric, and which of its value and interval to print."""
+
     show: Literal["value", "interval", "low", "high"] = "value"
 
 
 def _label(text: str) -> Label:
+    """Return a value of `at` as a number if it is written as one, and otherwise as text."""
     with suppress(ValueError):
         if re.fullmatch(r"-?(0|[1-9]\d{0,14})?(\.\d+)?", text):
             return float(text)
@@ -48,11 +51,11 @@ def _parse(match: re.Match[str], key: str) -> Quote:
 
 
 def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
-    """What shows before anything is fitted."""
+    """Add a problem for each mistake in the text's quotes that shows before anything is fitted."""
     known = {
         "metric": [*plan.spec.measures(plan.evaluations.values())],
         "model": [*plan.spec.models],
-        "sample": [*dict.fromkeys(each.sample.name for each in plan.pairings + plan.own_pairings)],
+        "sample": [*dict.fromkeys(pairing.sample.name for pairing in plan.pairings + plan.own_pairings)],
         "evaluation": [*plan.evaluations],
     }
     for match in _QUOTE.finditer(text):
@@ -62,58 +65,82 @@ def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
                 fold = name_key if field == "sample" else str
                 if (name := getattr(wanted, field)) is not None and fold(name) not in map(fold, names):
                     raise input_error(key, f"in {match[0]}, {not_among(name, names, f'the {field}s are')}")
-            if wanted.metric in ("auc", "gini", "ks") and not wanted.at and wanted.evaluation is None:
+            if _every_model_has(wanted.metric) and not wanted.at and wanted.evaluation is None:
                 paired = plan.pairings + plan.own_pairings if wanted.sample else plan.pairings
-                judged = [each for each in paired if each.sample.outcomes]
-                _only(
-                    wanted, [Metric(name=wanted.metric, value=None, **each.key) for each in judged], judged, match, key
-                )
+                judged = [pairing for pairing in paired if pairing.sample.outcomes]
+                expected = [Metric(name=wanted.metric, value=None, **pairing.key) for pairing in judged]
+                _quoted_metric(wanted, expected, (), judged, match, key)
 
 
-def _only(wanted: Quote, metrics: list[Metric], pairings: Sequence[Pairing], match: re.Match[str], key: str) -> Metric:
-    found = wanted.among(metrics)
+def _every_model_has(name: str) -> bool:
+    """Return whether the metric is one of page one's that any model has on any sample with outcomes."""
+    headline = catalogue.HEADLINE.get(name)
+    return headline is not None and headline.on_page_one and not headline.needs_probabilities
+
+
+def _quoted_metric(
+    wanted: Quote,
+    metrics: Sequence[Metric],
+    slice_keys: Collection[str],
+    pairings: Sequence[Pairing],
+    match: re.Match[str],
+    key: str,
+) -> Metric:
+    """Return the one metric that a quote means, or raise an `InputError` that lists the candidates."""
+    matching = wanted.among(metrics, slice_keys)
     if wanted.sample is None:
-        unjudged = {each.sample.name for each in pairings if not each.sample.outcomes}
-        found = preferring_held_out(found, pairings)
-        if wanted.metric in catalogue.MEASURES:  # the cases of the sample that is judged, say
-            found = [each for each in found if each.sample not in unjudged] or found
-    if len(found) > 1:  # the plainest figure of a model on a sample, if there is one
-        plainest = min(found, key=lambda metric: (len(metric.at), metric.evaluation is not None))
-        if not plainest.at.keys() - wanted.at.keys():
-            found = [
-                each
-                for each in found
-                if each.at == plainest.at
-                and (each.sample != plainest.sample or (each.evaluation is None) == (plainest.evaluation is None))
-            ]
-    if len(found) == 1:
-        return found[0]
-    candidates = found or [metric for metric in metrics if metric.name == wanted.metric]
-    places = listing(
-        " ".join(
-            f"{field}={cell}"
-            for field, cell in (metric.model_dump(include={"model", "sample", "evaluation"}) | metric.at).items()
-            if cell is not None
-        )
-        for metric in candidates
-    )
+        matching = preferring_held_out(matching, pairings)
+        if wanted.metric in catalogue.MEASURES:  # "rows" means the sample that the model is judged on
+            without_outcomes = {pairing.sample.name for pairing in pairings if not pairing.sample.outcomes}
+            matching = [metric for metric in matching if metric.sample not in without_outcomes] or matching
+    if len(matching) > 1:
+        matching = _preferring_plainest(matching, wanted)
+    if len(matching) == 1:
+        return matching[0]
+    candidates = matching or [metric for metric in metrics if metric.name == wanted.metric]
     raise input_error(
-        key, f"{match[0]} matches {len(found) or 'no'} figures, and must match one. Choose among {places}."
+        key,
+        f"{match[0]} matches {len(matching) or 'no'} figures, and must match one. "
+        f"Choose among {listing(map(_as_quoted, candidates))}.",
     )
+
+
+def _preferring_plainest(metrics: list[Metric], wanted: Quote) -> list[Metric]:
+    """Prefer figures with no more `at` than the quote gives, and a headline metric to an evaluation's copy of it."""
+    plainest = min(metrics, key=lambda metric: (len(metric.at), metric.evaluation is not None))
+    if plainest.at.keys() - wanted.at.keys():
+        return metrics
+    return [
+        metric
+        for metric in metrics
+        if metric.at == plainest.at
+        and (metric.sample != plainest.sample or (metric.evaluation is None) == (plainest.evaluation is None))
+    ]
+
+
+def _as_quoted(metric: Metric) -> str:
+    """Return the key=value pairs by which a quote would name this metric."""
+    fields: dict[str, object] = {**metric.key._asdict(), **metric.at}
+    del fields["name"], fields["at"]
+    return " ".join(f"{field}={cell}" for field, cell in fields.items() if cell is not None)
 
 
 def fill_quotes(text: str, key: str, results: Results, plan: Plan) -> str:
+    """Return the text with each quote replaced by its figure. `key` is the spec key that errors name."""
+
     def figure(match: re.Match[str]) -> str:
         wanted = _parse(match, key)
         # Without a sample, a model is quoted on all the cases that it scores, as checks judge it.
-        metrics = results.metric_list if wanted.sample else preferring_own_cases(results.metric_list, plan.own_pairings)
-        metric = _only(wanted, metrics, plan.pairings, match, key)
+        metrics: Sequence[Metric] = results.metric_list
+        if not wanted.sample:
+            metrics = preferring_own_cases(metrics, plan.own_pairings)
+        metric = _quoted_metric(wanted, metrics, results.slice_keys, plan.pairings, match, key)
         style = results.measures[metric.name].format
         if metric.value is None:
             return "not evaluable"
         if wanted.show != "value" and (metric.low is None or metric.high is None):
             raise input_error(key, f"{match[0]} asks for an interval, and this figure has none.")
-        value, low, high = (number(each, style) for each in (metric.value, metric.low, metric.high))
+        value, low, high = (number(amount, style) for amount in (metric.value, metric.low, metric.high))
         return {"value": value, "low": low, "high": high}.get(wanted.show, f"{value} (95% interval {low} to {high})")
 
     return _QUOTE.sub(figure, text)

@@ -8,21 +8,26 @@ import pandas as pd
 
 from reportgen.checks import check_limits
 from reportgen.data.columns import Columns
-from reportgen.data.prepare import Needs, prepare
+from reportgen.data.needs import Needs
+from reportgen.data.prepare import prepare
 from reportgen.data.rows import Dataset
 from reportgen.data.sources import open_columns
-from reportgen.errors import Problems
+from reportgen.errors import Problems, listing, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.common.own_cases import own_pairings
 from reportgen.evaluations.evidence import Pairing, pairings
+from reportgen.models.base import Model
 from reportgen.pipeline.fitting import Pipeline
-from reportgen.pipeline.inputs import ModelInputs, choose_inputs, match_models
+from reportgen.pipeline.inputs import ModelInputs, choose_inputs
+from reportgen.pipeline.own_data import match_models
+from reportgen.results import OutcomeType
+from reportgen.runtime import registry
 from reportgen.spec.parse import Spec, standard_evaluations
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A spec that agrees with its data. Nothing has been fitted."""
+    """A plan is a spec that agrees with its data, with the samples prepared. Nothing has been fitted."""
 
     spec: Spec
     columns: Columns
@@ -35,7 +40,7 @@ class Plan:
 
 
 def make_plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Plan:
-    """Raises the problems found so far together with those that the data shows."""
+    """Read the data and return the plan. Raise `InputError` with `problems` and any that the data shows."""
     with problems.gathering():
         columns = open_columns(spec.data, spec.samples, spec.uses(), spec.folder, data)
         columns.check_names(spec.uses(), spec.document.get("binning", {}), problems)
@@ -50,45 +55,76 @@ def make_plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) 
         spec.binning,
         spec.split.uses() if spec.split else [],
         uses,
-        describing=any(each.reads_features(spec.several_samples) for each in evaluations.values()),
-        later=[name for each in evaluations.values() for name in each.later_columns()],
+        describing=any(evaluation.reads_features(spec.several_samples) for evaluation in evaluations.values()),
+        later=[name for evaluation in evaluations.values() for name in evaluation.later_columns()],
     )
     dataset = prepare(columns, spec.split, spec.samples, inputs.needs, spec.report.seed)
+    outcome_type = dataset.reference.rows.target.outcome_type
+    _check_outcome_type(spec, outcome_type, problems)
+    problems.raise_any()
     models, dataset = match_models(spec.models, columns, dataset)
     pipelines = [
         Pipeline(name, model, inputs.features.get(name, []), inputs.binners[name]) for name, model in models.items()
     ]
-    paired = list(pairings(pipelines, dataset))
+    paired = list(pairings(pipelines, dataset, inputs.binnings))
     for pipeline in pipelines:
         with problems.gathering():
             pipeline.check(dataset.reference.rows)
         pipeline.check_features(dataset.reference.rows, problems)
     if spec.evaluations is None:
-        evaluations = {name: each for name, each in evaluations.items() if each.select(paired)}
+        evaluations = {
+            name: evaluation
+            for name, evaluation in evaluations.items()
+            if outcome_type in evaluation.outcome_types and evaluation.select(paired)
+        }
     for name, evaluation in evaluations.items():
-        evaluation.take_binnings(inputs.binnings)
         evaluation.check(f"evaluations.{name}", paired, problems)
-    check_limits(spec.checks, reported(paired, evaluations), evaluations, problems)
+    check_limits(spec.checks, with_further_pairings(paired, evaluations), evaluations, problems)
     problems.raise_any()
-    own = [each for pipeline in pipelines for each in _on_own_cases(pipeline, paired, spec, columns, inputs.needs)]
+    on_own_cases = [
+        pairing for pipeline in pipelines for pairing in _on_own_cases(pipeline, paired, spec, columns, inputs.needs)
+    ]
     columns.forget()
-    return Plan(spec, columns, inputs, dataset, pipelines, paired, own, evaluations)
+    return Plan(spec, columns, inputs, dataset, pipelines, paired, on_own_cases, evaluations)
+
+
+def _check_outcome_type(spec: Spec, outcome_type: OutcomeType, problems: Problems) -> None:
+    """Refuse each model or evaluation in the spec whose kind does not take the data's type of outcome."""
+    listed: dict[registry.Family, Mapping[str, Model | Evaluation]] = {
+        "models": spec.models,
+        "evaluations": spec.evaluations or {},
+    }
+    for family, tables in listed.items():
+        for name, options in tables.items():
+            if outcome_type in options.outcome_types:
+                continue
+            suited = [
+                kind for kind in registry.kinds(family) if outcome_type in registry.load(family, kind).outcome_types
+            ]
+            problems.add(
+                f"{family}.{name}.kind",
+                f"found {quote(spec.kind(family, name))}, which does not take {outcome_type} outcomes; "
+                f"the kinds that do: {listing(suited)}.",
+            )
 
 
 def _on_own_cases(
     pipeline: Pipeline, paired: Sequence[Pairing], spec: Spec, columns: Columns, needs: Needs
 ) -> list[Pairing]:
-    """Prepare the data again without the other models' scores, if an existing model loses cases to them."""
-    own = pipeline.model.score_columns(f"models.{pipeline.name}")
-    others = [score.use for score in needs.scores if score not in own]
+    """Pair an existing model with all the cases that it scores, if other models' missing scores cost it some."""
+    own_scores = pipeline.model.score_columns(f"models.{pipeline.name}")
+    others = [score.use for score in needs.scores if score not in own_scores]
     if pipeline.model.learns or not any(columns.get(use.name, use.kind).hasnans for use in others):
         return []
-    alone = prepare(columns, spec.split, spec.samples, replace(needs, scores=own), spec.report.seed)
+    alone = prepare(columns, spec.split, spec.samples, replace(needs, scores=own_scores), spec.report.seed)
     models, alone = match_models({pipeline.name: spec.models[pipeline.name]}, columns, alone)
-    shared = [each.sample for each in paired if each.pipeline is pipeline]
+    shared = [pairing.sample for pairing in paired if pairing.pipeline is pipeline]
     return list(own_pairings(replace(pipeline, model=models[pipeline.name]), alone, shared))
 
 
-def reported(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:
-    """With the samples that evaluations make themselves."""
-    return [*paired, *(each for evaluation in evaluations.values() for each in evaluation.further_pairings(paired))]
+def with_further_pairings(paired: Sequence[Pairing], evaluations: Mapping[str, Evaluation]) -> list[Pairing]:
+    """Return the pairings, followed by those on the samples that evaluations make themselves."""
+    return [
+        *paired,
+        *(pairing for evaluation in evaluations.values() for pairing in evaluation.further_pairings(paired)),
+    ]

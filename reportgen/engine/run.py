@@ -1,10 +1,12 @@
-"""A plan in, Results out."""
+"""Runs a plan: fits the models, scores the samples, evaluates, checks, and assembles the `Results`."""
 
 from reportgen.checks import describe_checks, run_checks
 from reportgen.data.section import describe_data
-from reportgen.engine.cover import cover, describe_models, provenance
-from reportgen.engine.plan import Plan, reported
-from reportgen.evaluations.common.resampled import corrected_rows
+from reportgen.draft import Row
+from reportgen.engine.cover import cover
+from reportgen.engine.models_section import describe_models
+from reportgen.engine.plan import Plan, with_further_pairings
+from reportgen.engine.provenance import provenance
 from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.evaluations.performance.section import describe_performance
 from reportgen.features.section import describe_binnings
@@ -15,6 +17,7 @@ from reportgen.workers import Progress, reporting
 
 
 def run(plan: Plan, progress: Progress) -> Results:
+    """Return the plan's results, without the author's part or the house style. Each step is reported to `progress`."""
     with reporting(progress):
         return _run(plan, progress)
 
@@ -22,10 +25,12 @@ def run(plan: Plan, progress: Progress) -> Results:
 def _run(plan: Plan, progress: Progress) -> Results:
     spec, dataset, seed = plan.spec, plan.dataset, plan.spec.report.seed
     fitted = fit_with_cache(plan.pipelines, dataset.reference.rows, seed)
-    scored = [Scored.of(each, fitted[each.model]) for each in plan.pairings]
-    evidence = Evidence.of([each for each in scored if each.sample.outcomes], scored, seed)
+    scored = [Scored.of(pairing, fitted[pairing.model]) for pairing in plan.pairings]
+    evidence = Evidence.of([pairing for pairing in scored if pairing.sample.outcomes], scored, seed)
     # These models learn nothing, so their fit is free.
-    own = [Scored.of(each, each.pipeline.fit(each.dataset.reference.rows, seed)) for each in plan.own_pairings]
+    on_own_cases = [
+        Scored.of(pairing, pairing.pipeline.fit(pairing.dataset.reference.rows, seed)) for pairing in plan.own_pairings
+    ]
 
     described = [
         describe_data(dataset, plan.columns),
@@ -33,35 +38,56 @@ def _run(plan: Plan, progress: Progress) -> Results:
         describe_kinds(describe_models(plan.pipelines, plan.inputs, dataset), list(fitted.values())),
         *(describe_with_cache(model, dataset, seed) for model in fitted.values()),
     ]
-    judged = []
+    evaluated = []
+    corrected: dict[str, Row] = {}
     for name, evaluation in plan.evaluations.items():
         progress(f"Evaluating {name}")
-        judged.append(evaluation.run(name, spec.kind("evaluations", name), scored, seed))
-    corrected = corrected_rows(metric for draft in judged for metric in draft.metrics)
-    said = [note.text for draft in judged for note in draft.notes]
-    judged.insert(0, describe_performance(scored, evidence, corrected, own, said))
-    paired = reported(scored, plan.evaluations)
+        draft = evaluation.run(name, spec.kind("evaluations", name), scored, seed)
+        evaluated.append(draft)
+        for model, row in evaluation.corrected_rows(draft).items():
+            corrected.setdefault(model, row)  # the first evaluation that corrects a model supplies its row
+    corrected_samples = {model: row["sample"] for model, row in corrected.items()}
+    notes_so_far = [note.text for draft in evaluated for note in draft.notes]
+    evaluated.insert(0, describe_performance(scored, evidence, corrected, on_own_cases, notes_so_far))
 
+    pairings = with_further_pairings(scored, plan.evaluations)
     measures = spec.measures(plan.evaluations.values())
-    performance, description = ([metric for draft in part for metric in draft.metrics] for part in (judged, described))
-    checks = run_checks(spec.checks, performance, description, measures, paired, own, plan.evaluations, dataset.labels)
-    advisories = [advisory for draft in judged for advisory in draft.advisories]
-    drafts = [describe_checks(checks, advisories, spec.checks, measures, dataset.labels), *described, *judged]
+    slice_keys = sorted({key for evaluation in plan.evaluations.values() for key in evaluation.slice_keys})
+    performance = [metric for draft in evaluated for metric in draft.metrics]
+    descriptive = [metric for draft in described for metric in draft.metrics]
+    checks = run_checks(
+        spec.checks,
+        performance=performance,
+        descriptive=descriptive,
+        measures=measures,
+        slice_keys=slice_keys,
+        pairings=pairings,
+        own_pairings=on_own_cases,
+        corrected_samples=corrected_samples.values(),
+        evaluations=plan.evaluations,
+        labels=dataset.labels,
+    )
+    advisories = [advisory for draft in evaluated for advisory in draft.advisories]
+    drafts = [describe_checks(checks, advisories, spec.checks, measures, dataset.labels), *described, *evaluated]
     origin = provenance(spec, plan.columns)
     return Results(
         status=worst(check.status for check in checks),
         advice=worst(advisory.status for advisory in advisories),
-        metric_list=performance + description,
+        metric_list=(*performance, *descriptive),
         table_map={name: table for draft in drafts for name, table in draft.tables.items()},
-        checks=checks,
-        advisories=advisories,
-        notes=[note for draft in drafts for note in draft.notes],
+        checks=tuple(checks),
+        advisories=tuple(advisories),
+        notes=tuple(note for draft in drafts for note in draft.notes),
         provenance=origin,
-        cover=cover(spec, dataset, evidence, origin, corrected, own),
-        models={each.name: ModelInfo(title=each.title, kind=spec.kind("models", each.name)) for each in plan.pipelines},
-        samples={each.sample.name: SampleInfo(title=each.sample.title) for each in [*paired, *own]},
+        cover=cover(spec, dataset, evidence, origin, corrected_samples, on_own_cases),
+        models={
+            pipeline.name: ModelInfo(title=pipeline.title, kind=spec.kind("models", pipeline.name))
+            for pipeline in plan.pipelines
+        },
+        samples={pairing.sample.name: SampleInfo(title=pairing.sample.title) for pairing in [*pairings, *on_own_cases]},
         measures=measures,
-        sections=[draft.section() for draft in drafts],
+        slice_keys=tuple(slice_keys),
+        sections=tuple(draft.section() for draft in drafts),
         attachments={name: text for draft in drafts for name, text in draft.attachments.items()},
         methods={title: text for draft in drafts for title, text in draft.methods.items()},
     )

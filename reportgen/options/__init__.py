@@ -1,4 +1,4 @@
-"""The base of every table in a spec, and validation errors in the user's terms."""
+"""Defines `Options`, the base of every table in a spec, and words validation errors in the user's terms."""
 
 import ast
 import datetime
@@ -26,7 +26,24 @@ from reportgen.errors import Problems, not_among, quote
 
 
 class Options(BaseModel):
-    """A field's docstring is its description, in the JSON Schema and the reference page."""
+    """This is the base of every table in a spec. A subclass's fields are the table's keys.
+
+    Options are frozen and strict: an unknown key, or a value of another type, is a mistake. The class's docstring and
+    the docstring under each field are their descriptions, in the JSON Schema and the reference page.
+
+    Attributes:
+        cache_ignores: The keys that no cached result depends on, so that an edit to them repeats no work.
+
+    >>> class HighRisk(Options):
+    ...     above: Probability = 0.2
+    >>> HighRisk(above=0.4).given("above"), HighRisk().given("above")
+    (['above'], [])
+    >>> problems = Problems()
+    >>> validate(HighRisk, {"above": 40}, ["evaluations", "high_risk"], problems)
+    HighRisk(above=0.2)
+    >>> print(*problems)
+    evaluations.high_risk.above: found 40; allowed: a number of at most 1.
+    """
 
     model_config = ConfigDict(
         extra="forbid",
@@ -36,7 +53,6 @@ class Options(BaseModel):
         defer_build=True,
     )
 
-    # The keys that no stored result depends on, so that an edit to them repeats no work.
     cache_ignores: ClassVar[tuple[str, ...]] = ("comment",)
 
     @classmethod
@@ -44,18 +60,18 @@ class Options(BaseModel):
         schema = handler(core)
         keys = handler.resolve_ref_schema(schema).get("properties", {})
         for kind in reversed(cls.__mro__[: cls.__mro__.index(Options)]):
-            for name, words in _docstrings(kind).items():
+            for name, words in _field_docstrings(kind).items():
                 if name in cls.model_fields and (key := cls.model_fields[name].alias or name) in keys:
                     keys[key]["description"] = words
         return schema
 
     def given(self, *keys: str) -> list[str]:
-        """Those of these keys that the spec set."""
+        """Return those of these keys that the spec set, as opposed to left at their defaults."""
         return [key for key in keys if key in self.model_fields_set]
 
 
-def _docstrings(kind: type) -> dict[str, str]:
-    """Pydantic can read these itself, but only on import, where it would slow every build."""
+def _field_docstrings(kind: type) -> dict[str, str]:
+    """Read each field's docstring from the source. Pydantic does so only on import, which would slow every build."""
     try:
         [definition] = ast.parse(textwrap.dedent(inspect.getsource(kind))).body
     except OSError:  # a class that was typed in has no file
@@ -68,13 +84,14 @@ def _docstrings(kind: type) -> dict[str, str]:
 
 
 def _without_repeats(values: list[Any]) -> list[Any]:
-    for place, value in enumerate(values):
-        if value in values[:place]:
+    for index, value in enumerate(values):
+        if value in values[:index]:
             raise ValueError(f"found {quote(value)} twice; list each once.")
     return values
 
 
-def _day(value: object) -> object:
+def _parse_date(value: object) -> object:
+    """Read a date that was written in quotes. Any other value is left for pydantic to judge."""
     try:
         return datetime.date.fromisoformat(value) if isinstance(value, str) else value
     except ValueError:
@@ -82,13 +99,13 @@ def _day(value: object) -> object:
 
 
 class ValidationContext(NamedTuple):
-    """What a validator finds in `info.context`."""
+    """A validator finds this in `info.context`."""
 
     folder: Path = Path()  # that the spec's paths are relative to
     trust_model_code: bool = False
 
 
-def _beside_spec(value: object, info: ValidationInfo) -> object:
+def _relative_to_spec(value: object, info: ValidationInfo) -> object:
     if not isinstance(value, str | Path) or "\0" in str(value):
         raise ValueError(f"found {quote(value)}; allowed: a path in quotes.")
     return (info.context or ValidationContext()).folder / value
@@ -101,8 +118,8 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(ge=1e-9, le=1e12)]
 Label = str | int | float | bool
-Day = Annotated[datetime.date, BeforeValidator(_day)]
-SpecPath = Annotated[Path, BeforeValidator(_beside_spec)]
+Day = Annotated[datetime.date, BeforeValidator(_parse_date)]
+SpecPath = Annotated[Path, BeforeValidator(_relative_to_spec)]
 
 
 class Thresholds(Options):
@@ -137,7 +154,11 @@ _EXPECTED = {
 
 
 def key_path(*parts: str | int) -> str:
-    """A key as TOML spells it. List items count from 1."""
+    """Return a key as TOML spells it. List items count from 1.
+
+    >>> key_path("report", "findings", 0, "text")
+    'report.findings[1].text'
+    """
     words = [
         f"[{part + 1}]" if isinstance(part, int) else "." + (part if re.fullmatch(r"[\w-]+", part) else quote(part))
         for part in parts
@@ -152,57 +173,61 @@ def validate(
     problems: Problems,
     context: ValidationContext | None = None,
 ) -> OptionsT | None:
-    """Records the table's mistakes. Returns the options, if need be without the faulty keys."""
+    """Validate a table, and add its mistakes to `problems`.
+
+    Return its options, if need be without the faulty keys, or None if it is invalid even without them.
+    """
     try:
         return kind.model_validate(table, context=context)
     except ValidationError as error:
         details = error.errors()
     # A value that fits no branch of a union fails once for each branch.
-    by_place: dict[tuple[str | int, ...], list[ErrorDetails]] = {}
+    by_location: dict[tuple[str | int, ...], list[ErrorDetails]] = {}
     for detail in details:
-        by_place.setdefault(_place(detail, table), []).append(detail)
-    for place, group in by_place.items():
-        if not any(len(other) > len(place) > 0 and other[: len(place)] == place for other in by_place):
-            problems.add(key_path(*path, *place), _explain(kind, place, group))
+        by_location.setdefault(_location(detail, table), []).append(detail)
+    for location, group in by_location.items():
+        if not any(len(other) > len(location) > 0 and other[: len(location)] == location for other in by_location):
+            problems.add(key_path(*path, *location), _explain(kind, location, group))
     if not isinstance(table, Mapping):
         return None
     # What remains is still worth checking against the rest of the spec and the data.
-    faulty = {place[0] for place in by_place if place}
+    faulty = {location[0] for location in by_location if location}
     try:
         return kind.model_validate({key: value for key, value in table.items() if key not in faulty}, context=context)
     except ValidationError:
         return None
 
 
-def _place(detail: ErrorDetails, table: Any) -> tuple[str | int, ...]:
-    """Pydantic's location, less the names of union branches."""
-    place = []
+def _location(detail: ErrorDetails, table: Any) -> tuple[str | int, ...]:
+    """Return the path of the key at fault: pydantic's location, without the names of union branches."""
+    location = []
     for part in detail["loc"]:
         if (isinstance(table, Mapping) and part in table) or (isinstance(table, list) and isinstance(part, int)):
-            place.append(part)
+            location.append(part)
             table = table[part]  # type: ignore[index]
-    return (*place, detail["loc"][-1]) if detail["type"] == "missing" else tuple(place)
+    return (*location, detail["loc"][-1]) if detail["type"] == "missing" else tuple(location)
 
 
-def _fields_at(kind: type[Options], place: Iterable[str | int]) -> dict[str, Any]:
-    """The keys, with their schemas, of the table at this place."""
+def _fields_at(kind: type[Options], location: Iterable[str | int]) -> dict[str, Any]:
+    """Return the keys, with their schemas, of the table at this location."""
     schema = kind.model_json_schema()
     node = schema
-    for part in place:
+    for part in location:
         node = node["items"] if isinstance(part, int) else node["properties"][part]
         branches = node.get("anyOf", [node])
-        node = next((each for each in branches if "$ref" in each), branches[0])
+        node = next((branch for branch in branches if "$ref" in branch), branches[0])
         if "$ref" in node:
             node = schema["$defs"][node["$ref"].rpartition("/")[2]]
     return dict(node["properties"])
 
 
-def _explain(kind: type[Options], place: tuple[str | int, ...], group: list[ErrorDetails]) -> str:
+def _explain(kind: type[Options], location: tuple[str | int, ...], group: list[ErrorDetails]) -> str:
+    """Return one message for all of pydantic's errors about one key."""
     first = group[0]
     if first["type"] == "extra_forbidden":
-        return "unknown key; " + not_among(place[-1], _fields_at(kind, place[:-1]))
+        return "unknown key; " + not_among(location[-1], _fields_at(kind, location[:-1]))
     if first["type"] == "missing":
-        return f"this key is required. {_fields_at(kind, place[:-1])[str(place[-1])]['description']}"
+        return f"this key is required. {_fields_at(kind, location[:-1])[str(location[-1])]['description']}"
     if first["type"] == "value_error":
         return str(first["ctx"]["error"])
     if first["type"] == "literal_error" and len(group) == 1 and "'" in first["ctx"]["expected"]:
@@ -211,6 +236,7 @@ def _explain(kind: type[Options], place: tuple[str | int, ...], group: list[Erro
 
 
 def _expected(detail: ErrorDetails) -> str:
+    """Return what the key allows, in the words of a spec."""
     if detail["type"].startswith("date_"):
         return "a date such as 2024-01-31"
     if detail["type"] == "literal_error":

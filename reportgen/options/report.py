@@ -1,4 +1,4 @@
-"""The spec's [report] and [email] tables: what the author writes, how the pack looks, and who gets it."""
+"""Defines the spec's [report] and [email] tables: what the author writes, how the pack looks, and who gets it."""
 
 import re
 from email.utils import getaddresses
@@ -21,19 +21,19 @@ def _is_file(name: object, suffixes: tuple[str, ...]) -> bool:
 
 
 def prose_file(value: object) -> str | None:
-    """The name in `{ file = "name.md" }`. Only text files count, so that a spec cannot print a file of secrets."""
+    """Return the name in `{ file = "name.md" }`, or None. Only text files count, so a spec cannot print secrets."""
     name = value.get("file") if isinstance(value, dict) and len(value) == 1 else None
     return name if _is_file(name, (".md", ".markdown", ".txt")) else None
 
 
-def _prose(value: object) -> object:
-    """Files have been read by now, so a table that is left is a mistake."""
+def _refuse_table(value: object) -> object:
+    """Refuse a table in place of prose. Valid references to files have been replaced by their text before now."""
     if isinstance(value, dict):
         raise ValueError(f'found {quote(value)}; allowed: text, or {{ file = "name.md" }} for a .md or .txt file.')
     return value
 
 
-def _exact(value: object) -> object:
+def _refuse_float(value: object) -> object:
     if isinstance(value, float):
         raise ValueError(f"found {value}; put it in quotes, since as numbers 3.10 and 3.1 are the same.")
     return value
@@ -52,8 +52,8 @@ def _font(value: str) -> str:
 
 
 def _address(value: str) -> str:
-    found = getaddresses([value]) if value.isprintable() and "=?" not in value else []
-    if len(found) != 1 or not _ADDRESS.fullmatch(found[0][1]):
+    parsed = getaddresses([value]) if value.isprintable() and "=?" not in value else []
+    if len(parsed) != 1 or not _ADDRESS.fullmatch(parsed[0][1]):
         raise ValueError(f'found {quote(value)}; allowed: one address, as "a@example.org" or "Name <a@example.org>".')
     return value
 
@@ -62,7 +62,7 @@ _FILE_SCHEMA = {"type": "object", "properties": {"file": {"type": "string"}}, "r
 Prose = Annotated[
     str,
     Field(max_length=LONGEST_PROSE),
-    BeforeValidator(_prose),
+    BeforeValidator(_refuse_table),
     WithJsonSchema({"anyOf": [{"type": "string"}, _FILE_SCHEMA]}),
 ]
 Line = Annotated[str, Field(max_length=200)]
@@ -107,7 +107,7 @@ class ReportOptions(Options):
     """Under the title."""
     author: str = Field(default="", max_length=1000)
     """Who prepared the pack."""
-    identity: dict[Line, Annotated[Line | int | Day, BeforeValidator(_exact)]] = Field(default={}, max_length=30)
+    identity: dict[Line, Annotated[Line | int | Day, BeforeValidator(_refuse_float)]] = Field(default={}, max_length=30)
     """What identifies the model, in your own words, such as { Reference = "PD-07", Version = "3.1" }."""
     purpose: Prose = ""
     """What the model is for, and what this review covers."""
@@ -145,7 +145,7 @@ class ReportOptions(Options):
     """Fixes every random choice."""
 
     def font_files(self, folder: Path) -> dict[int, Path]:
-        """By weight. `folder` is the spec's."""
+        """Return the house font's files by weight, or none if it is an installed font. `folder` is the spec's."""
         if self.font is None or not _is_file(self.font, FONT_SUFFIXES):
             return {}
         return {400: folder / self.font} | ({600: self.bold_font} if self.bold_font else {})

@@ -1,4 +1,4 @@
-"""Slow results, kept between builds in the user's cache folder under a hash of all that they depend on."""
+"""Keeps slow results between builds, in the user's cache folder, under a hash of all that they depend on."""
 
 import dataclasses
 import datetime
@@ -26,36 +26,41 @@ Result = TypeVar("Result")
 
 MOST_BYTES = 2**30
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "shap")
-UNCACHED = object()  # in place of its inputs, for a result that must be neither stored nor recalled
+UNCACHED = object()  # in place of its inputs, for a result that must be neither stored nor loaded
 
 
-class Opaque(Exception):
-    """An object whose content cannot be hashed, such as a live model from Python."""
+class Unhashable(Exception):
+    """An object's content cannot be hashed, as that of a live model from Python cannot."""
 
 
 def cached(depends_on: object, compute: Callable[[], Result]) -> Result:
-    """`compute()`, unless an earlier build stored it for equal inputs."""
+    """Return the result that an earlier build stored for equal inputs, or else call `compute` and store its result."""
     return cached_each([depends_on], lambda missing: [compute() for _ in missing])[0]
 
 
 def cached_each(depends_on: Sequence[object], compute: Callable[[list[int]], list[Result]]) -> list[Result]:
-    """`compute` gets the places of the results that are not stored. The cache is never a reason to fail."""
+    """Return one result for each item of `depends_on`, computing only those that are not stored.
+
+    `compute` gets the indices of the missing results. A fault in the cache never fails the build.
+    """
     paths: dict[int, Path] = {}
-    found: dict[int, Result] = {}
-    for place, inputs in enumerate(depends_on if workplace().cache else ()):
-        with suppress(Exception):  # inputs may be opaque, and a missing or damaged entry can raise nearly anything
-            paths[place] = cache_folder() / "results" / fingerprint(_software(), vocabulary(), inputs)
-            found[place] = _load(paths[place])
-    missing = [place for place in range(len(depends_on)) if place not in found]
-    for place, result in zip(missing, compute(missing), strict=True):
-        found[place] = result
-        if place in paths:
+    results: dict[int, Result] = {}
+    for index, inputs in enumerate(depends_on if workplace().cache else ()):
+        # The inputs may be unhashable, and a missing or damaged entry can raise nearly anything.
+        with suppress(Exception):
+            paths[index] = cache_folder() / "results" / fingerprint(_software_fingerprint(), vocabulary(), inputs)
+            results[index] = _load(paths[index])
+    missing = [index for index in range(len(depends_on)) if index not in results]
+    for index, result in zip(missing, compute(missing), strict=True):
+        results[index] = result
+        if index in paths:
             with suppress(OSError, pickle.PicklingError, AttributeError, TypeError):
-                _store(paths[place], pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
-    return [found[place] for place in range(len(depends_on))]
+                _store(paths[index], pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+    return [results[index] for index in range(len(depends_on))]
 
 
 def _load(path: Path) -> Any:
+    """Return a stored result, and mark it as recently used. Raise an error if it is damaged or another user's."""
     with path.open("rb") as file:
         # Unpickling runs code, so an entry counts only if this user wrote it.
         if sys.platform != "win32" and os.fstat(file.fileno()).st_uid != os.getuid():
@@ -68,6 +73,7 @@ def _load(path: Path) -> Any:
 
 
 def _store(path: Path, content: bytes) -> None:
+    """Write an entry with its checksum, and evict the least recently used ones if the cache is over its size."""
     if len(content) > MOST_BYTES // 4:
         return
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -81,60 +87,67 @@ def _store(path: Path, content: bytes) -> None:
 
 
 @cache
-def _software() -> str:
-    """The source itself, since an installation from git keeps its version number through many commits."""
+def _software_fingerprint() -> str:
+    """Hash the libraries' versions and our source. An installation from git keeps one version for many commits."""
     source = sorted(Path(__file__).parents[1].rglob("*.py"))
     return fingerprint(sys.version, [version(name) for name in LIBRARIES], source)
 
 
 @cache
-def _origin(kind: type) -> object:
-    """A kind from another package depends on that package's code too."""
+def _class_fingerprint(kind: type) -> object:
+    """Identify an options class. One from another package also depends on that package's source."""
     package = sys.modules[kind.__module__.partition(".")[0]]
     if package.__name__ == "reportgen":
         return kind.__qualname__
     if not (file := getattr(package, "__file__", None)) or package.__name__ == "__main__":
-        raise Opaque
+        raise Unhashable
     return fingerprint(
         kind.__qualname__, sorted(Path(file).parent.rglob("*.py")) if package.__package__ else Path(file)
     )
 
 
-def fingerprint(*things: object) -> str:
+def fingerprint(*values: object) -> str:
+    """Return a hash of the content of these values. A path stands for its file's bytes."""
     digest = hashlib.sha256()
-    for part in _parts(things):
+    for part in _hashable_parts(values):
         digest.update(len(part).to_bytes(8))
         digest.update(part)
     return digest.hexdigest()
 
 
-def _parts(thing: Any) -> Iterator[bytes | memoryview]:
-    yield type(thing).__name__.encode()
-    if thing is None or isinstance(thing, str | int | float | bytes | datetime.date | np.generic):
-        yield ascii(thing).encode()
-    elif isinstance(thing, Path):
-        yield thing.read_bytes()
-    elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
-        yield f"{thing.dtype}{thing.shape}".encode()
-        yield np.ascontiguousarray(thing).reshape(-1).view(np.uint8).data
-    elif isinstance(thing, list | tuple):
-        yield len(thing).to_bytes(8)
-        for item in thing:
-            yield from _parts(item)
+def _hashable_parts(value: Any) -> Iterator[bytes | memoryview]:
+    """Yield the bytes that identify a value's type and content."""
+    yield type(value).__name__.encode()
+    if value is None or isinstance(value, str | int | float | bytes | datetime.date | np.generic):
+        yield ascii(value).encode()
+    elif isinstance(value, Path):
+        yield value.read_bytes()
+    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        yield f"{value.dtype}{value.shape}".encode()
+        yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+    elif isinstance(value, list | tuple):
+        yield len(value).to_bytes(8)
+        for item in value:
+            yield from _hashable_parts(item)
     else:
-        yield from _parts(_contents(thing))
+        yield from _hashable_parts(_contents(value))
 
 
-def _contents(thing: Any) -> object:
-    if isinstance(thing, Mapping | pd.DataFrame):
-        return list(thing.items())
-    if isinstance(thing, pd.Series) and isinstance(thing.dtype, pd.CategoricalDtype):
-        return list(thing.cat.categories), thing.cat.ordered, thing.cat.codes.to_numpy()
-    if isinstance(thing, pd.Series):
-        return str(thing.dtype), pd.util.hash_pandas_object(thing, index=False).to_numpy()
-    if isinstance(thing, Options):
-        given = sorted(thing.model_fields_set - set(thing.cache_ignores))
-        return _origin(type(thing)), given, [(key, value) for key, value in thing if key not in thing.cache_ignores]
-    if dataclasses.is_dataclass(thing):
-        return [getattr(thing, field.name) for field in dataclasses.fields(thing)]
-    raise Opaque
+def _contents(value: Any) -> object:
+    """Return the content of a container, an options object or a dataclass, as simpler values."""
+    if isinstance(value, Mapping | pd.DataFrame):
+        return list(value.items())
+    if isinstance(value, pd.Series) and isinstance(value.dtype, pd.CategoricalDtype):
+        return list(value.cat.categories), value.cat.ordered, value.cat.codes.to_numpy()
+    if isinstance(value, pd.Series):
+        return str(value.dtype), pd.util.hash_pandas_object(value, index=False).to_numpy()
+    if isinstance(value, Options):
+        given = sorted(value.model_fields_set - set(value.cache_ignores))
+        return (
+            _class_fingerprint(type(value)),
+            given,
+            [(key, option) for key, option in value if key not in value.cache_ignores],
+        )
+    if dataclasses.is_dataclass(value):
+        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+    raise Unhashable

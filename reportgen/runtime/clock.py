@@ -1,4 +1,4 @@
-"""The time that a pack states, and dates in words."""
+"""Gives the time that a pack states, and writes dates in words."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from reportgen.errors import input_error, quote
 
 
 def build_time() -> datetime:
-    """Now, unless SOURCE_DATE_EPOCH fixes it so that builds can be repeated byte for byte."""
+    """Return the present time, unless SOURCE_DATE_EPOCH fixes it so that builds can be repeated byte for byte."""
     epoch = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
     try:
         return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
@@ -19,7 +19,11 @@ def build_time() -> datetime:
 
 @contextmanager
 def stopped_at(moment: datetime) -> Iterator[None]:
-    """Make libraries that stamp their output, as fontTools does a PDF's fonts, use this time."""
+    """Set SOURCE_DATE_EPOCH within the block, so that libraries stamp their output with this time.
+
+    fontTools stamps the fonts that WeasyPrint embeds, and WeasyPrint has no option for that. With the real time in
+    them, `verify --rerun` could not write the same PDF again, and so could not find an edit to it.
+    """
     before = os.environ.get("SOURCE_DATE_EPOCH")
     os.environ["SOURCE_DATE_EPOCH"] = str(int(moment.timestamp()))
     try:
@@ -32,9 +36,10 @@ def stopped_at(moment: datetime) -> Iterator[None]:
 
 
 def today() -> date:
-    """For deadlines. An old SOURCE_DATE_EPOCH, as a commit's is in a scheduled job, must not postpone one."""
+    """Return the date that deadlines are judged by. An old SOURCE_DATE_EPOCH, such as a commit's, postpones none."""
     return max(build_time(), datetime.now(UTC)).date()
 
 
 def in_words(day: date) -> str:
+    """Return a date as "31 January 2024"."""
     return f"{day.day} {day:%B %Y}"

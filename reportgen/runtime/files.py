@@ -1,4 +1,4 @@
-"""Users' text files, and the files that ship with the package."""
+"""Reads and hashes users' files, and finds the cache folder and the files that ship with the package."""
 
 import codecs
 import hashlib
@@ -18,7 +18,7 @@ _CLEARLY_BETTER = 0.005  # in the library's measure of how garbled a text is
 
 
 def shipped(folder: str) -> Path:
-    """`templates` or `specs`: inside the package in a wheel, beside it in a checkout."""
+    """Return the folder `templates` or `specs`, which is inside the package in a wheel and beside it in a checkout."""
     package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder
 
@@ -29,11 +29,12 @@ def sha256(content: bytes) -> str:
 
 
 def cache_folder() -> Path:
-    """The user's own cache folder, or REPORTGEN_CACHE_DIR. It may not exist yet."""
+    """Return REPORTGEN_CACHE_DIR, or else the user's own cache folder. It may not exist yet."""
     return Path(os.environ.get("REPORTGEN_CACHE_DIR") or user_cache_path("reportgen", appauthor=False)).expanduser()
 
 
 def read_bytes(path: Path, key: str) -> bytes:
+    """Return a file's content, or raise an `InputError` that blames this spec key."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -53,8 +54,8 @@ def decode(
     candidates = [*ENCODINGS, *_OTHER_ENCODINGS]
     matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False)
     match = min(matches, key=rank, default=None)
-    fitting = [codecs.lookup(each).name for each in match.could_be_from_charset] if match else []
-    encoding = next((each for each in ENCODINGS if each in fitting), None)
+    fitting = [codecs.lookup(candidate).name for candidate in match.could_be_from_charset] if match else []
+    encoding = next((candidate for candidate in ENCODINGS if candidate in fitting), None)
     if encoding is None or "\0" in (text := str(match)):
         raise input_error(key, f"{Path(name).name} is not UTF-8, UTF-16 or Windows-1252 text. {advice}.")
     return text, encoding

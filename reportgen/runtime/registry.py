@@ -1,4 +1,4 @@
-"""Kinds of model and evaluation, built in or from other packages, found through entry points."""
+"""Finds the kinds of model and evaluation, built in or from other packages, through entry points."""
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -9,10 +9,11 @@ Family = Literal["models", "evaluations"]
 
 @cache
 def kinds(family: Family) -> dict[str, EntryPoint]:
+    """Return the entry point of each kind in the family, in order of name, without importing any."""
     return dict(sorted((entry.name, entry) for entry in entry_points(group=f"reportgen.{family}")))
 
 
 def load(family: Family, kind: str) -> type[Any]:
-    """The kind's options class. Its module is imported only now."""
+    """Import a kind, and return its options class."""
     options: type[Any] = kinds(family)[kind].load()
     return options

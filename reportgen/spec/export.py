@@ -1,4 +1,4 @@
-"""The spec as it was run, fit to hand to others, and where it came from."""
+"""Writes the spec as it was run, fit to hand to others, and records where it came from."""
 
 import subprocess
 from collections.abc import Iterator, Mapping
@@ -18,27 +18,28 @@ LIVE_OBJECT = "<an object given from Python>"
 
 
 def data_keys(document: Mapping[str, Any]) -> list[Key]:
+    """Return the keys that may name a data file, with data.path first."""
     return [("data", "path"), *(("samples", name, "path") for name in document.get("samples", {}))]
 
 
 def input_paths(spec: Spec) -> dict[Key, Path]:
-    """The files and folders that the spec names, other than its data."""
+    """Return the files and folders that the spec names, other than its data, by their keys."""
 
-    def within(value: object, key: Key) -> Iterator[tuple[Key, Path]]:
+    def paths_in(value: object, key: Key) -> Iterator[tuple[Key, Path]]:
         if isinstance(value, Path):
             yield key, value
         elif isinstance(value, Options | dict | list):
             children = enumerate(value) if isinstance(value, list) else dict(value).items()
             for name, child in children:
-                yield from within(child, (*key, name))
+                yield from paths_in(child, (*key, name))
 
-    sections = {name: getattr(spec, name) for name in ("report", "binning", "models", "evaluations")}
+    sections = {"report": spec.report, "binning": spec.binning, "models": spec.models, "evaluations": spec.evaluations}
     font: dict[Key, Path] = {("report", "font"): files[400]} if (files := spec.report.font_files(spec.folder)) else {}
-    return font | dict(within(sections, ()))
+    return font | dict(paths_in(sections, ()))
 
 
-def _portable(path: str) -> str:
-    """A path outside the spec's folder would tell readers about the author's computer, so only its name stays."""
+def _portable_path(path: str) -> str:
+    """Cut a path outside the spec's folder to its name, so that it tells nothing of the author's computer."""
     if is_address(path):
         return public_address(path)
     parsed = PureWindowsPath(path)
@@ -46,15 +47,16 @@ def _portable(path: str) -> str:
 
 
 def stored_spec(spec: Spec) -> bytes:
+    """Return the pack's spec.toml: the spec with overrides applied, and without local folders or credentials."""
     paths = {*input_paths(spec), *data_keys(spec.document)}
 
     def stored(value: object, key: Key) -> Any:
         if isinstance(value, Mapping):
             return {str(name): stored(child, (*key, name)) for name, child in value.items() if child is not None}
         if isinstance(value, list | tuple):
-            return [stored(child, (*key, place)) for place, child in enumerate(value)]
+            return [stored(child, (*key, index)) for index, child in enumerate(value)]
         if isinstance(value, PurePath) or (isinstance(value, str) and key in paths):
-            return _portable(str(value))
+            return _portable_path(str(value))
         return value if isinstance(value, str | int | float | date | time) else LIVE_OBJECT
 
     return tomli_w.dumps(stored(spec.document, ()), multiline_strings=True).encode()
@@ -70,18 +72,18 @@ def content_hash(path: Path) -> str | None:
     return sha256(file.read_bytes()) if file.is_file() else None
 
 
-def origin(spec: Spec, file: Path | None) -> dict[str, Any]:
-    """What provenance says of the spec. `file` is None for a spec given as a dictionary."""
+def spec_provenance(spec: Spec, file: Path | None) -> dict[str, Any]:
+    """Return the hashes of the spec and its input files, and its commit. `file` is None for a dictionary."""
     inputs = [
         {"key": list(key), "name": path.resolve().name, "sha256": content_hash(path)}
         for key, path in input_paths(spec).items()
         if key[0] != "report"  # the results hold the house style itself
     ]
-    return {"spec": {"sha256": sha256(stored_spec(spec))}, "inputs": inputs, "git": _commit(file)}
+    return {"spec": {"sha256": sha256(stored_spec(spec))}, "inputs": inputs, "git": _git_commit(file)}
 
 
-def _commit(file: Path | None) -> dict[str, Any] | None:
-    """The commit of the repository that the spec is in, and whether the spec is as it was committed."""
+def _git_commit(file: Path | None) -> dict[str, Any] | None:
+    """Return the commit of the spec's repository and whether the spec is as committed, or None outside one."""
     if file is None:
         return None
     command = ["git", "--no-optional-locks", "--literal-pathspecs", "status", "--porcelain=v2", "--branch", "--ignored"]

@@ -1,4 +1,4 @@
-"""TOML in, a validated Spec out. The options themselves are defined beside the code that uses them."""
+"""Reads TOML into a validated `Spec`. The options themselves are defined beside the code that uses them."""
 
 import re
 import tomllib
@@ -12,7 +12,7 @@ from reportgen.data.options import ColumnUse, DataOptions, SampleOptions, SplitO
 from reportgen.errors import Problems, input_error, not_among, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.common import catalogue
-from reportgen.features import section as binning_exhibits
+from reportgen.features import bin_tables
 from reportgen.features.binning import Binning
 from reportgen.models.base import Model
 from reportgen.options import OptionsT, ValidationContext, key_path, validate
@@ -23,7 +23,8 @@ from reportgen.runtime.files import decode, read_bytes
 from reportgen.wording import fill_terms
 
 SpecDocument = dict[str, Any]
-SECTIONS = ("report", "data", "split", "samples", "binning", "models", "evaluations", "checks", "email")
+_NAMED_SECTIONS = ("samples", "binning", "models", "evaluations", "checks")
+SECTIONS = ("report", "data", "split", *_NAMED_SECTIONS, "email")
 KindT = TypeVar("KindT", Model, Evaluation)
 # Names become parts of file names.
 _NAME = re.compile(r"\w([\w -]{0,78}\w)?")
@@ -31,6 +32,8 @@ _NAME = re.compile(r"\w([\w -]{0,78}\w)?")
 
 @dataclass(frozen=True)
 class Spec:
+    """A spec holds the validated options of each table. It has not been checked against its data."""
+
     folder: Path  # that its paths are relative to
     report: ReportOptions
     data: DataOptions
@@ -43,15 +46,17 @@ class Spec:
     document: SpecDocument  # as written, with `extends` spelled out
 
     def kind(self, section: str, name: str) -> str:
+        """Return the kind of a model or an evaluation. An evaluation's name is its kind unless it gives one."""
         return str(self.document.get(section, {}).get(name, {}).get("kind", name))
 
     @property
     def several_samples(self) -> bool:
+        """Return whether the data will form more than one sample. A fitted model gets a split by default."""
         fitting = any(model.learns for model in self.models.values())
         return bool(self.samples) or (self.split.kind != "none" if self.split else fitting)
 
     def uses(self) -> list[ColumnUse]:
-        """Every column that the spec names."""
+        """Return every use of a column that the spec names."""
         uses = self.data.uses() + (self.split.uses() if self.split else [])
         uses += [use for name, sample in self.samples.items() for use in sample.uses(name)]
         uses += [use for name, binning in self.binning.items() for use in binning.uses(name)]
@@ -60,22 +65,26 @@ class Spec:
         return uses + [use for use in by_models if use.name not in self.document.get("binning", {})]
 
     def evaluation_uses(self, evaluations: dict[str, Evaluation]) -> list[ColumnUse]:
-        uses = (use for name, each in evaluations.items() for use in each.uses(f"evaluations.{name}", self.data))
+        """Return the columns that these evaluations read. A `by` that names a binning is no column."""
+        uses = (
+            use for name, evaluation in evaluations.items() for use in evaluation.uses(f"evaluations.{name}", self.data)
+        )
         return [use for use in uses if not (use.key.endswith(".by") and use.name in self.document.get("binning", {}))]
 
     def measures(self, evaluations: Iterable[Evaluation]) -> dict[str, Measure]:
-        """Every metric that the pack will have."""
+        """Return the declaration of every metric that the pack will have, with its label in the field's words."""
         owners: list[Model | Evaluation] = [*self.models.values(), *evaluations]
-        own = {name: measure for owner in owners for name, measure in owner.measures.items()}
-        return {name: measure.in_words_of_field() for name, measure in (self.shared_measures | own).items()}
+        of_kinds = {name: measure for owner in owners for name, measure in owner.measures.items()}
+        return {name: measure.in_words_of_field() for name, measure in (self.shared_measures | of_kinds).items()}
 
     @property
     def shared_measures(self) -> dict[str, Measure]:
-        """The metrics that belong to no kind."""
-        return catalogue.MEASURES | (binning_exhibits.MEASURES if self.binning else {})
+        """Return the declarations of the metrics that belong to no kind."""
+        return catalogue.MEASURES | (bin_tables.MEASURES if self.binning else {})
 
 
 def read_document(path: Path) -> SpecDocument:
+    """Read a TOML file. A syntax error is reported with its likely cause."""
     text, _ = decode(read_bytes(path, "spec"), path, "spec")
     try:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
@@ -90,14 +99,17 @@ def read_document(path: Path) -> SpecDocument:
         raise input_error(path.name, f"this is not valid TOML: {error}{hint}") from error
 
 
-def _copied(value: Any) -> Any:
-    """Tables are copied. A live model in one is not, since it may be large or hold what cannot be copied."""
-    return {key: _copied(each) for key, each in value.items()} if isinstance(value, Mapping) else value
+def _copy_tables(value: Any) -> Any:
+    """Copy nested tables, but not their values: a live model may be large, or hold what cannot be copied."""
+    return {key: _copy_tables(child) for key, child in value.items()} if isinstance(value, Mapping) else value
 
 
 def override(document: Mapping[str, Any], settings: Iterable[str]) -> SpecDocument:
-    """Applies each "key.path=value". A name with a dot goes in quotes. A value that is not TOML is taken as text."""
-    changed: SpecDocument = _copied(document)
+    """Return a copy of the document with each "key.path=value" applied.
+
+    A name with a dot goes in quotes. A value that is not TOML is taken as text.
+    """
+    changed: SpecDocument = _copy_tables(document)
     for setting in settings:
         key, equals, text = setting.partition("=")
         try:
@@ -117,7 +129,10 @@ def override(document: Mapping[str, Any], settings: Iterable[str]) -> SpecDocume
 
 
 def parse(document: SpecDocument, folder: Path, problems: Problems, trust_model_code: bool = False) -> Spec | None:
-    """Records every mistake. Returns what is valid, so that it can still be checked against the data."""
+    """Validate the document, adding every mistake to `problems`.
+
+    Return what is valid, so that it can still be checked against the data, or None if [data] itself is unusable.
+    """
     context = ValidationContext(folder, trust_model_code)
     for section in document:
         if section not in SECTIONS:
@@ -126,14 +141,15 @@ def parse(document: SpecDocument, folder: Path, problems: Problems, trust_model_
     validate(EmailOptions, document.get("email", {}), ["email"], problems)
     data = validate(DataOptions, document.get("data", {}), ["data"], problems, context)
     split = validate(SplitOptions, document["split"], ["split"], problems) if "split" in document else None
-    tables = {section: dict(_named(document, section, problems)) for section in SECTIONS[3:-1]}
+    tables = {section: dict(_named_tables(document, section, problems)) for section in _NAMED_SECTIONS}
     for section in ("models", "evaluations"):
-        tables[section] = dict(_extended(section, tables[section], problems))
-    samples = _each(SampleOptions, "samples", tables, problems, context)
-    binning = _each(Binning, "binning", tables, problems, context)
-    models = dict(_of_kinds(Model, "models", tables, problems, context))
-    evaluations = dict(_of_kinds(Evaluation, "evaluations", tables, problems, context))
-    checks = _each(Limits, "checks", tables, problems, context)
+        tables[section] = dict(_resolve_extends(section, tables[section], problems))
+    samples = _validate_tables(SampleOptions, "samples", tables, problems, context)
+    binning = _validate_tables(Binning, "binning", tables, problems, context)
+    models = dict(_validate_kinds(Model, "models", tables, problems, context))
+    models = dict(_with_files_loaded(models, trust_model_code, problems))
+    evaluations = dict(_validate_kinds(Evaluation, "evaluations", tables, problems, context))
+    checks = _validate_tables(Limits, "checks", tables, problems, context)
     if not document.get("models"):
         problems.add("models", 'declare at least one, such as [models.champion] with kind = "score" and column = "pd".')
     for name, evaluation in evaluations.items():
@@ -147,9 +163,9 @@ def parse(document: SpecDocument, folder: Path, problems: Problems, trust_model_
         return None
     if split and split.kind == "time" and "date" not in document["data"]:
         problems.add("split.kind", 'found "time", which needs data.date to name the column of dates.')
-    for name, each in binning.items():
+    for name, options in binning.items():
         try:
-            each.homes(data.case_sensitive)
+            options.homes(data.case_sensitive)
         except ValueError as error:
             problems.add(f"binning.{name}.groups", str(error))
     listed = evaluations if "evaluations" in document else None
@@ -160,7 +176,17 @@ def parse(document: SpecDocument, folder: Path, problems: Problems, trust_model_
     return spec
 
 
+def _with_files_loaded(
+    models: Mapping[str, Model], trust_model_code: bool, problems: Problems
+) -> Iterator[tuple[str, Model]]:
+    """Yield each model with the files that it names open. One that fails is reported and left out."""
+    for name, model in models.items():
+        with problems.gathering():
+            yield name, model.with_files_loaded(f"models.{name}", trust_model_code)
+
+
 def standard_evaluations() -> dict[str, Evaluation]:
+    """Return the evaluations of the standard pack, in its order."""
     kinds = {kind: registry.load("evaluations", kind) for kind in registry.kinds("evaluations")}
     standard = [kind for kind in kinds if kinds[kind].standard_order is not None]
     return {kind: kinds[kind].as_standard() for kind in sorted(standard, key=lambda kind: kinds[kind].standard_order)}
@@ -168,8 +194,8 @@ def standard_evaluations() -> dict[str, Evaluation]:
 
 def _check_one_meaning(spec: Spec, evaluations: Mapping[str, Evaluation], problems: Problems) -> None:
     """Refuse a kind that declares a metric's name differently from another, since it would relabel those figures."""
-    owners: dict[str, Model | Evaluation] = {f"models.{name}": each for name, each in spec.models.items()}
-    owners |= {f"evaluations.{name}": each for name, each in evaluations.items()}
+    owners: dict[str, Model | Evaluation] = {f"models.{name}": model for name, model in spec.models.items()}
+    owners |= {f"evaluations.{name}": evaluation for name, evaluation in evaluations.items()}
     declared = {name: ("reportgen", measure) for name, measure in spec.shared_measures.items()}
     for key, owner in owners.items():
         for name, measure in owner.measures.items():
@@ -183,6 +209,7 @@ def _check_one_meaning(spec: Spec, evaluations: Mapping[str, Evaluation], proble
 
 
 def _check_metric_names(spec: Spec, problems: Problems) -> None:
+    """Refuse a documented figure or a check that names a metric or an evaluation that the pack will not have."""
     evaluations = standard_evaluations() if spec.evaluations is None else spec.evaluations
     _check_one_meaning(spec, evaluations, problems)
     measures = spec.measures(evaluations.values())
@@ -197,7 +224,8 @@ def _check_metric_names(spec: Spec, problems: Problems) -> None:
             problems.add(f"checks.{name}.evaluation", not_among(limits.evaluation, evaluations, "the evaluations are"))
 
 
-def _named(document: SpecDocument, section: str, problems: Problems) -> Iterator[tuple[str, SpecDocument]]:
+def _named_tables(document: SpecDocument, section: str, problems: Problems) -> Iterator[tuple[str, SpecDocument]]:
+    """Yield the tables of a section such as [models], refusing any whose name could not be part of a file's name."""
     tables = document.get(section, {})
     if not isinstance(tables, dict):
         problems.add(section, f"found {quote(tables)}; allowed: named tables, each written as [{section}.name].")
@@ -221,8 +249,10 @@ def _named(document: SpecDocument, section: str, problems: Problems) -> Iterator
             yield name, table
 
 
-def _extended(section: str, tables: dict[str, SpecDocument], problems: Problems) -> Iterator[tuple[str, SpecDocument]]:
-    """Each table with what it inherits. A title and a comment belong to one table alone."""
+def _resolve_extends(
+    section: str, tables: dict[str, SpecDocument], problems: Problems
+) -> Iterator[tuple[str, SpecDocument]]:
+    """Yield each table with the keys that it inherits. A title and a comment are not inherited."""
     for name, table in tables.items():
         chain = [name]
         while (parent := tables[chain[-1]].get("extends")) is not None:
@@ -246,16 +276,20 @@ def _extended(section: str, tables: dict[str, SpecDocument], problems: Problems)
             yield name, default | {key: value for key, value in table.items() if key != "extends"}
 
 
-def _each(
+def _validate_tables(
     kind: type[OptionsT], section: str, tables: SpecDocument, problems: Problems, context: ValidationContext
 ) -> dict[str, OptionsT]:
-    found = {name: validate(kind, table, [section, name], problems, context) for name, table in tables[section].items()}
-    return {name: options for name, options in found.items() if options is not None}
+    """Validate each table of a section against one options class, and return the usable ones by name."""
+    validated = {
+        name: validate(kind, table, [section, name], problems, context) for name, table in tables[section].items()
+    }
+    return {name: options for name, options in validated.items() if options is not None}
 
 
-def _of_kinds(
+def _validate_kinds(
     base: type[KindT], family: registry.Family, tables: SpecDocument, problems: Problems, context: ValidationContext
 ) -> Iterator[tuple[str, KindT]]:
+    """Validate each model or evaluation against its kind's options class, and yield the usable ones."""
     kinds = registry.kinds(family)
     for name, table in tables[family].items():
         kind, options = table.get("kind"), {key: value for key, value in table.items() if key != "kind"}

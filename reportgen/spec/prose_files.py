@@ -10,7 +10,7 @@ from reportgen.options.report import prose_file
 from reportgen.runtime.files import decode, read_bytes
 from reportgen.spec.parse import SpecDocument
 
-Place = tuple[str, Any, str | int]  # the key's path, its table, and the key
+ProseKey = tuple[str, Any, str | int]  # the key's path, its table, and the key
 # "*" is every table or item there.
 _PROSE_KEYS = [
     *(("report", key) for key in ("purpose", "limitations", "opinion")),
@@ -20,8 +20,10 @@ _PROSE_KEYS = [
 ]
 
 
-def places(document: SpecDocument) -> Iterator[Place]:
-    def follow(node: Any, pattern: tuple[str, ...], path: tuple[str | int, ...]) -> Iterator[Place]:
+def prose_keys(document: SpecDocument) -> Iterator[ProseKey]:
+    """Yield each key of the document that holds prose, with its path and the table that it is in."""
+
+    def follow(node: Any, pattern: tuple[str, ...], path: tuple[str | int, ...]) -> Iterator[ProseKey]:
         children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
         for key, child in children:
             if pattern[0] in ("*", key) and len(pattern) == 1:
@@ -29,12 +31,12 @@ def places(document: SpecDocument) -> Iterator[Place]:
             elif pattern[0] in ("*", key):
                 yield from follow(child, pattern[1:], (*path, key))
 
-    return (place for pattern in _PROSE_KEYS for place in follow(document, pattern, ()))
+    return (prose_key for pattern in _PROSE_KEYS for prose_key in follow(document, pattern, ()))
 
 
 def read_prose_files(document: SpecDocument, folder: Path, problems: Problems) -> None:
-    """Puts each file's text in its place, so that the stored spec and its hash cover it."""
-    for path, table, key in places(document):
+    """Replace each reference to a prose file with its text, so that the stored spec and its hash cover it."""
+    for path, table, key in prose_keys(document):
         if name := prose_file(table[key]):
             file, table[key] = folder / name.replace("\\", "/"), ""
             with problems.gathering():

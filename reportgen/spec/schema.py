@@ -1,4 +1,4 @@
-"""The spec's JSON Schema, made from the option classes."""
+"""Makes the spec's JSON Schema from the option classes."""
 
 from typing import Any
 
@@ -26,13 +26,14 @@ EXTENDS = {
 
 
 def json_schema() -> dict[str, Any]:
+    """Return the JSON Schema of a whole spec, with every registered kind."""
     kinds = {family: {kind: registry.load(family, kind) for kind in registry.kinds(family)} for family in FAMILIES}
     classes = [
         *SINGLE.values(),
         *NAMED.values(),
-        *(each for family in kinds.values() for each in family.values()),
+        *(options for family in kinds.values() for options in family.values()),
     ]
-    references, schema = models_json_schema([(each, "validation") for each in classes])
+    references, schema = models_json_schema([(options, "validation") for options in classes])
 
     def reference(options: type[Options]) -> dict[str, Any]:
         return references[options, "validation"]
@@ -44,7 +45,9 @@ def json_schema() -> dict[str, Any]:
             definition = schema["$defs"][reference(options)["$ref"].rpartition("/")[2]]
             definition["properties"] |= {"kind": {"const": kind}, "extends": EXTENDS}
             # A table that extends another may inherit its required keys.
-            needed = definition.pop("required", []) + ["kind"] * (family == "models")
+            needed = definition.pop("required", [])
+            if family == "models":
+                needed.append("kind")
             definition["anyOf"] = [{"required": needed}, {"required": ["extends"]}]
         tables[family] = {
             "type": "object",

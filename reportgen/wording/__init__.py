@@ -1,4 +1,4 @@
-"""How the report says things: the formats of numbers, each field's vocabulary, and sentences made of them."""
+"""Words the report: the formats of numbers, each field's vocabulary, and the sentences made of them."""
 
 from reportgen.wording.numbers import UNDEFINED, NumberFormat, number, number_range, plain
 from reportgen.wording.sentences import counted, fill_terms, join_words, say, upper_first

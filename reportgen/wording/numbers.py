@@ -1,4 +1,4 @@
-"""How numbers are written, in sentences, tables and charts alike."""
+"""Formats numbers, for sentences, tables and charts alike."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -33,11 +33,11 @@ def _percent(value: float, decimals: int) -> str:
 
 
 def plain(value: float) -> str:
-    """A number that the user typed, such as an edge or a limit, with all its digits."""
+    """Format a number that the user typed, such as an edge or a limit, with all its digits."""
     return f"{value:,.15g}"
 
 
-_WRITERS: dict[str, Callable[[float], str]] = {
+_FORMATTERS: dict[str, Callable[[float], str]] = {
     "count": lambda value: _fixed(value, 0),
     "percent": lambda value: _percent(value, 1),
     "rate": lambda value: _percent(value, 2),
@@ -53,13 +53,18 @@ _WRITERS: dict[str, Callable[[float], str]] = {
 
 
 def number(value: float | None, style: NumberFormat) -> str:
+    """Format a number in one of the report's styles. A missing or infinite value is written as "n/e".
+
+    >>> number(0.0512, "rate"), number(1234.6, "count"), number(None, "index")
+    ('5.12%', '1,235', 'n/e')
+    """
     if value is None or not math.isfinite(value):
         return UNDEFINED
     # NumPy's floats round halves differently, so a sentence could disagree with its table.
-    text = _WRITERS[style](float(value))
+    text = _FORMATTERS[style](float(value))
     return "−" + text[1:] if text.startswith("-") else text
 
 
 def number_range(values: Sequence[float], style: NumberFormat) -> str:
-    """From the least to the most, or one figure if they print alike."""
+    """Format the least and the greatest value as "a to b", or as one figure if they print alike."""
     return " to ".join(dict.fromkeys([number(min(values), style), number(max(values), style)]))

@@ -26,10 +26,10 @@ def say(template: str, /, **fields: object) -> str:
     """
 
     def filled(match: re.Match[str]) -> str:
-        found = fields[match[1]] if match[1] in fields else _term(match[1])
-        if found is None:
+        value = fields[match[1]] if match[1] in fields else _term(match[1])
+        if value is None:
             raise KeyError(f"{template!r} needs the field {match[1]}")
-        return str(found)
+        return str(value)
 
     return _FIELD.sub(filled, template)
 
@@ -58,7 +58,7 @@ def counted(amount: float, noun: str) -> str:
 
 
 def join_words(words: Sequence[str], most: int = 8) -> str:
-    """Words joined as in a sentence: "a, b and c"."""
+    """Join words as a sentence does: "a, b and c". Beyond `most` of them, the rest are counted."""
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,4 +1,4 @@
-"""The words that each field uses for the same ideas."""
+"""Holds the words that each field uses for the same ideas."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

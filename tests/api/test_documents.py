@@ -14,7 +14,7 @@ from commands import contents, forge, run, workplace, write_spec  # noqa: F401
 from helpers import cases, spec
 
 import reportgen
-from reportgen.render.document import Document
+from reportgen.render.compose import compose
 
 pytestmark = pytest.mark.usefixtures("workplace")
 DOCUMENTS = ["html", "pdf", "xlsx"]
@@ -26,7 +26,7 @@ def test_control_characters_in_a_level_leave_every_document_whole(pango):
     models = {"tree": {"kind": "tree", "features": ["kind"], "title": f"Tree{CONTROLS}"}}
     document = spec(None, models, evaluations={"segments": {"by": ["kind"]}}, report={"title": f"Loans{CONTROLS}x"})
     results = reportgen.build(document, frame, "pack", formats=DOCUMENTS)
-    drawings = Document(results).drawings.values()
+    drawings = compose(results).drawings.svgs().values()
     assert any("rent" in "".join(ElementTree.fromstring(str(svg)).itertext()) for svg in drawings)
     assert not re.search(f"[{CONTROLS}]", Path("pack/report.html").read_text(encoding="utf-8"))
     with pdfplumber.open("pack/report.pdf") as pdf:

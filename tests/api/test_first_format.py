@@ -1,4 +1,4 @@
-"""A pack that the first release wrote, from `cases()`. The fixture omits its documents and CSV files."""
+"""A pack in the first format, built from `cases()`, still works. The fixture omits its documents and CSV files."""
 
 import json
 import shutil

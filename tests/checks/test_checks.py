@@ -1,3 +1,5 @@
+"""Declared checks judge the right metrics, and their mistakes show before anything is fitted."""
+
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
@@ -35,7 +37,7 @@ def test_scope():
     checks = {
         "wide": {"metric": "gini", "red_below": 0},
         "narrow": {"metric": "gini", "model": "g", "sample": "train", "red_below": 0},
-        "placed": {
+        "at_a_rate": {
             "metric": "bad_rate",
             "model": "m",
             "evaluation": "strategy",
@@ -49,7 +51,7 @@ def test_scope():
         ("wide", "m", "test"),
         ("wide", "g", "test"),
         ("narrow", "g", "train"),
-        ("placed", "m", "test"),
+        ("at_a_rate", "m", "test"),
         ("fit", "g", "train"),
     ]
 

@@ -1,4 +1,4 @@
-"""Packs in CI: JUnit, summaries, diff, verify and several specs."""
+"""Packs serve a CI job: JUnit, summaries, diff, verify and several specs at once."""
 
 import json
 import os
@@ -27,6 +27,7 @@ CHECKS = {"ranking": {"metric": "gini", "red_below": 0.3}, "size": {"metric": "r
 
 
 def degrade(share=1.0):
+    """Shuffle this share of the scores in loans.csv."""
     frame = cases()
     noise = np.random.default_rng(0).permutation(frame.p)
     frame.assign(p=frame.p.mask(frame.index < share * len(frame), noise)).to_csv("loans.csv", index=False)

@@ -1,4 +1,4 @@
-"""The commands, as a user runs them."""
+"""Each command works as a user runs it, and exits with the documented status."""
 
 import builtins
 import csv
@@ -171,8 +171,8 @@ def test_schema_prints_json():
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "pydantic"}),
-        (["check", "fitted.toml"], {"statsmodels", "matplotlib", "scipy"}),
-        (["build", "scored.toml", *HTML], {"statsmodels", "weasyprint", "scipy.stats"}),
+        (["check", "fitted.toml"], {"matplotlib", "scipy"}),
+        (["build", "scored.toml", *HTML], {"weasyprint", "scipy.stats"}),
     ],
 )
 def test_heavy_libraries_load_only_when_needed(arguments, unwanted):

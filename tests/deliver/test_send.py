@@ -1,4 +1,4 @@
-"""Sending, through a real SMTP server on loopback."""
+"""A pack is sent, or the failure explained, through a real SMTP server on loopback."""
 
 import socket
 import ssl
@@ -30,7 +30,7 @@ EMAIL = {
 }
 
 
-class Postbox:
+class Inbox:
     def __init__(self):
         self.received, self.logins = [], []
 
@@ -68,16 +68,16 @@ def serve(authority, tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
 
     def start(security="starttls", certified="127.0.0.1", **options):
-        context, postbox = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), Postbox()
+        context, inbox = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), Inbox()
         authority.issue_cert(certified).configure_cert(context)
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         tls = {"starttls": {"tls_context": context}, "tls": {"ssl_context": context, "auth_require_tls": False}}
         server = Controller(
-            postbox,
+            inbox,
             "127.0.0.1",
             port,
-            authenticator=postbox.log_in,
+            authenticator=inbox.log_in,
             auth_required=True,
             **tls.get(security, {}),
             **options,
@@ -87,7 +87,7 @@ def serve(authority, tmp_path, monkeypatch):
         settings = {"HOST": "127.0.0.1", "PORT": str(port), "USER": "user", "PASSWORD": PASSWORD}
         for name, value in (settings | ({"SECURITY": "tls"} if security == "tls" else {})).items():
             monkeypatch.setenv(f"REPORTGEN_SMTP_{name}", value)
-        return postbox
+        return inbox
 
     with ExitStack() as running:
         yield start
@@ -99,10 +99,10 @@ def parsed(content):
 
 @pytest.mark.parametrize("security", ["starttls", "tls"])
 def test_the_pdf_arrives_with_the_status_and_the_failed_check(pack, serve, security):
-    postbox = serve(security)
+    inbox = serve(security)
     assert run("send", pack).exit_code == 0
-    [envelope] = postbox.received
-    assert postbox.logins == [True]
+    [envelope] = inbox.received
+    assert inbox.logins == [True]
     assert (envelope.mail_from, envelope.rcpt_tos) == ("v@example.org", [f"{each}@example.org" for each in "abc"])
     message = parsed(envelope.content)
     assert message["Subject"] == "[RED] Loans | red: ranking"
@@ -118,13 +118,13 @@ def test_the_pdf_arrives_with_the_status_and_the_failed_check(pack, serve, secur
 
 
 def test_a_refused_recipient_is_named_with_those_who_got_it(pack, serve):
-    postbox = serve()
+    inbox = serve()
     some = run("send", pack, "--to", "nobody@example.org", "--to", "z@example.org")
     assert some.exit_code == 3
     assert "refused nobody@example.org (550 No such user). It was sent to z@example.org." in some.stderr
     none = run("send", pack, "--to", "nobody@example.org")
     assert (none.exit_code, none.stderr.endswith("Nobody received it.\n")) == (3, True)
-    assert [each.rcpt_tos for each in postbox.received] == [["z@example.org"]]
+    assert [each.rcpt_tos for each in inbox.received] == [["z@example.org"]]
 
 
 @pytest.mark.parametrize(
@@ -142,21 +142,21 @@ def test_a_refused_recipient_is_named_with_those_who_got_it(pack, serve):
     ],
 )
 def test_failures_are_explained(pack, serve, monkeypatch, server, settings, status, words):
-    postbox = serve(**server)
+    inbox = serve(**server)
     for name, value in settings.items():
         monkeypatch.setenv(f"REPORTGEN_SMTP_{name}", value)
     result = run("send", pack)
-    assert (result.exit_code, postbox.received) == (status, [])
+    assert (result.exit_code, inbox.received) == (status, [])
     assert words in result.stderr
     assert "horse" not in result.output
-    assert all(postbox.logins)
+    assert all(inbox.logins)
 
 
 def test_an_unknown_authority_is_not_trusted(pack, serve, monkeypatch):
-    postbox = serve("tls")
+    inbox = serve("tls")
     monkeypatch.delenv("SSL_CERT_FILE")
     assert "is not trusted" in run("send", pack).stderr
-    assert postbox.logins == []
+    assert inbox.logins == []
 
 
 def test_a_silent_server_times_out(pack, monkeypatch):
@@ -169,12 +169,12 @@ def test_a_silent_server_times_out(pack, monkeypatch):
 
 
 def test_neither_a_build_nor_a_dry_run_sends(pack, serve, tmp_path):
-    postbox = serve()
+    inbox = serve()
     reportgen.build(spec(evaluations={}, email=EMAIL), cases(), tmp_path / "other", formats=["html"])
     assert [run("send", pack, "--dry-run").exit_code for _ in range(2)] == [0, 0]
     assert parsed(Path(f"{pack}.eml").read_bytes())["Cc"] == "c@example.org"
     assert "no PDF" in run("send", tmp_path / "other").stderr
-    assert postbox.received == postbox.logins == []
+    assert inbox.received == inbox.logins == []
 
 
 def test_a_changed_pdf_is_not_sent(pack, tmp_path):

@@ -1,4 +1,4 @@
-"""Causes that lie in the data or in an option, and names that a default feature must not print."""
+"""Page one names causes that lie in the data or in an option, and a default feature prints no names."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""The author's part, house style, and the workbook."""
+"""The author's prose, the house style and the workbook reach the pack, and mistakes in them show early."""
 
 import re
 from datetime import date
@@ -159,7 +159,7 @@ def test_a_template_overrides_single_blocks(start):
         ("{{ results.__class__.__name__ }}", "unsafe"),
         ("{{ results.metrics.to_csv('written.csv') }}", "unsafe"),
         ("{{ results.load('loans.csv') }}", "unsafe"),
-        ("{{ results.checks.clear() }}", "unsafe"),
+        ("{{ results.provenance.clear() }}", "unsafe"),
         ("{% include '../pyproject.toml' %}", "TemplateNotFound"),
     ],
 )

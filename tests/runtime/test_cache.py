@@ -30,7 +30,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fitted(monkeypatch):
-    """The names of the models that get fitted."""
+    """Record the names of the models that get fitted."""
     names, fit = set(), Pipeline.fit
     monkeypatch.setattr(Pipeline, "fit", lambda self, *rest: names.add(self.name) or fit(self, *rest))
     return names
@@ -40,7 +40,7 @@ def book():
     return cases(200).assign(w=1.0, z=np.sin(np.arange(200)), spare=np.cos(np.arange(200)))
 
 
-def found(frame, settings=(), **options):
+def built(frame, settings=(), **options):
     return reportgen.build(DOCUMENT, frame, settings=settings, jobs=1, **options).model_dump(exclude={"provenance"})
 
 
@@ -64,45 +64,45 @@ def found(frame, settings=(), **options):
     ],
 )
 def test_an_edit_refits_only_what_it_changes(fitted, setting, refitted):
-    found(book())
+    built(book())
     fitted.clear()
-    cached = found(book(), [setting])
+    cached = built(book(), [setting])
     assert fitted == refitted
-    assert cached == found(book(), [setting], cache=False)
+    assert cached == built(book(), [setting], cache=False)
 
 
 @pytest.mark.parametrize(("column", "new"), [("x", 9.0), ("y", None), ("w", 2.0), ("kind", "d"), ("z", np.nan)])
 @pytest.mark.parametrize("row", [0, 1], ids=["training row", "test row"])
 def test_one_changed_cell_is_noticed(column, new, row):
-    before, frame = found(book()), book()
+    before, frame = built(book()), book()
     frame.loc[row, column] = 1 - frame.y[row] if new is None else new
-    assert before != found(frame) == found(frame, cache=False)
+    assert before != built(frame) == built(frame, cache=False)
 
 
 def test_other_software_refits(fitted, monkeypatch):
-    found(book())
+    built(book())
     fitted.clear()
-    monkeypatch.setattr(cache, "_software", lambda: "a later release")
-    found(book())
+    monkeypatch.setattr(cache, "_software_fingerprint", lambda: "a later release")
+    built(book())
     assert fitted == {"a", "b"}
 
 
 def test_no_cache_neither_reads_nor_writes(fitted, folder):
-    found(book(), cache=False)
+    built(book(), cache=False)
     assert not folder.exists()
-    found(book())
+    built(book())
     fitted.clear()
-    found(book(), cache=False)
+    built(book(), cache=False)
     assert fitted == {"a", "b"}
 
 
 def test_a_damaged_or_unusable_cache_only_costs_time(folder, monkeypatch):
-    before = found(book())
+    before = built(book())
     for entry in folder.iterdir():
         entry.write_bytes(entry.read_bytes()[:-20] + bytes(20))
-    assert found(book()) == before
+    assert built(book()) == before
     monkeypatch.setenv("REPORTGEN_CACHE_DIR", str(entry))
-    assert found(book()) == before
+    assert built(book()) == before
 
 
 def test_the_least_recently_used_go_first(folder, monkeypatch):

@@ -1,4 +1,4 @@
-"""The spec's errors, word for word, and the features of the format."""
+"""The spec's errors are right word for word, and the format's features work."""
 
 import copy
 import json
@@ -10,7 +10,7 @@ import pytest
 from helpers import BY_COLUMN, ROOT, SCORE, cases, problem, problems, spec
 
 import reportgen
-from reportgen.api.build import plan_job
+from reportgen.api.job import plan_job
 from reportgen.errors import listing
 from reportgen.runtime import registry
 from reportgen.spec.schema import json_schema

@@ -1,4 +1,4 @@
-"""Seeded properties of the spec: whatever is typed, the answer is a plan or a list of mistakes."""
+"""Whatever is typed in a spec, the answer is a plan or a list of mistakes. The inputs are seeded."""
 
 import datetime
 import random
@@ -13,11 +13,11 @@ import reportgen
 from reportgen.data.options import DataOptions, SampleOptions, SplitOptions
 from reportgen.errors import InputError
 from reportgen.features.binning import Binning
+from reportgen.options.report import ReportOptions
 from reportgen.runtime import registry
-from reportgen.spec.parse import ReportOptions
 
 FRAME = cases(80)
-SOUND = spec(
+VALID = spec(
     {"event": 1, "derived": {"z": "x * 2"}, "exclude": [{"where": "x > 2", "reason": "Far"}]},
     {"m": SCORE | {"cutoff": 0.2}, "g": {"kind": "glm", "features": ["band", "z"]}},
     report={"title": "Modèle"},
@@ -42,13 +42,13 @@ TABLES = {
 }
 
 
-@pytest.mark.parametrize("place", TABLES, ids=".".join)
-def test_any_value_of_any_key_is_planned_or_refused(place):
+@pytest.mark.parametrize("path", TABLES, ids=".".join)
+def test_any_value_of_any_key_is_planned_or_refused(path):
     chooser, refused = random.Random(0), 0
-    keys = list((TABLES[place] or registry.load(*place)).model_fields)
+    keys = list((TABLES[path] or registry.load(*path)).model_fields)
     for _ in range(8 * ROUNDS):
-        document = table = tomllib.loads(tomli_w.dumps(SOUND))
-        for part in place:
+        document = table = tomllib.loads(tomli_w.dumps(VALID))
+        for part in path:
             table = table.setdefault(part, {"kind": part})
         table[chooser.choice(keys)] = chooser.choice(JUNK)
         try:
@@ -60,12 +60,12 @@ def test_any_value_of_any_key_is_planned_or_refused(place):
 
 
 def test_a_mistyped_file_never_ends_in_a_traceback(tmp_path):
-    whole, accepted = tomli_w.dumps(SOUND).encode(), 0
-    slips = [b"", b'"', b"[", b"]", b"\n", b"=", b".", b"\\", b"#", b"\xff", b"\0", b"9" * 5000, b"[" * 2000, b"{"]
+    whole, accepted = tomli_w.dumps(VALID).encode(), 0
+    typos = [b"", b'"', b"[", b"]", b"\n", b"=", b".", b"\\", b"#", b"\xff", b"\0", b"9" * 5000, b"[" * 2000, b"{"]
     for seed in range(150 * ROUNDS):
         chooser, content = random.Random(seed), bytearray(whole)
-        place = chooser.randrange(len(content))
-        content[place : place + chooser.choice([0, 1, 8])] = chooser.choice(slips)
+        position = chooser.randrange(len(content))
+        content[position : position + chooser.choice([0, 1, 8])] = chooser.choice(typos)
         (tmp_path / "a.toml").write_bytes(content)
         with suppress(InputError):
             reportgen.check(tmp_path / "a.toml", FRAME)
@@ -82,6 +82,6 @@ def test_the_order_of_keys_changes_nothing():
             key: shuffled(table[key], key == "models") if isinstance(table[key], dict) else table[key] for key in keys
         }
 
-    expected = reportgen.build(SOUND, FRAME)
+    expected = reportgen.build(VALID, FRAME)
     for _ in range(3 * ROUNDS):
-        assert_same_numbers(reportgen.build(shuffled(SOUND), FRAME), expected)
+        assert_same_numbers(reportgen.build(shuffled(VALID), FRAME), expected)

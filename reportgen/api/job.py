@@ -1,0 +1,99 @@
+"""Takes one spec through the steps of a build: load and check, run, render, write."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen import workers
+from reportgen.api.arguments import DataSource, Location, SpecSource, as_list
+from reportgen.api.style import read_style
+from reportgen.data.source_options import is_address, replace_source
+from reportgen.deliver.build_status import BuiltPack
+from reportgen.deliver.data_files import data_files
+from reportgen.deliver.folder import check_folder, write_pack
+from reportgen.engine.author_sections import check_review, with_review
+from reportgen.engine.plan import Plan, make_plan
+from reportgen.engine.run import run
+from reportgen.errors import InputError, Problems, input_error
+from reportgen.render.compose import compose
+from reportgen.render.formats import RENDERERS, usable_renderers, writers
+from reportgen.results import Results, Style
+from reportgen.runtime.clock import build_time
+from reportgen.spec.export import spec_provenance, stored_spec
+from reportgen.spec.parse import override, parse, read_document
+from reportgen.spec.prose_files import read_prose_files
+
+
+@dataclass(frozen=True)
+class Job(Plan):
+    """A job is a spec that has passed every check short of running it, with its house style read in."""
+
+    style: Style
+    file: Path | None  # None for a dictionary
+
+
+def plan_job(
+    spec: SpecSource,
+    data: DataSource,
+    formats: Sequence[str] | None,
+    settings: Sequence[str],
+    trust_model_code: bool = False,
+) -> Job:
+    """Read the spec, its files and its data, and return the job. Raise `InputError` with all the mistakes found."""
+    file = None if isinstance(spec, Mapping) else Path(spec)
+    folder = file.parent if file else Path()
+    formats, settings = as_list(formats), as_list(settings)
+    document = override(spec if isinstance(spec, Mapping) else read_document(Path(spec)), settings)
+    if formats and isinstance(report := document.setdefault("report", {}), dict):
+        report["formats"] = list(dict.fromkeys(formats))
+    if not isinstance(data, str | PathLike | pd.DataFrame | None):
+        raise input_error("data", f"found a {type(data).__name__}; allowed: a pandas DataFrame, a path or an address.")
+    given: Any = data if data is None or isinstance(data, pd.DataFrame) or is_address(data) else Path(data)
+    if given is not None and isinstance(table := document.get("data"), dict):
+        replace_source(table, None if isinstance(given, pd.DataFrame) else fspath(given), settings)
+    problems = Problems()
+    with problems.gathering():
+        build_time()
+    read_prose_files(document, folder, problems)
+    parsed = parse(document, folder, problems, trust_model_code)
+    if parsed is None:
+        raise InputError(*problems)
+    style = read_style(parsed, problems)
+    job = Job(**vars(make_plan(parsed, given, problems)), style=style, file=file)
+    check_review(job, problems)
+    problems.raise_any()
+    return job
+
+
+def _run(job: Job, progress: workers.Progress) -> Results:
+    """Run the job, and add the author's part, the house style and the spec's provenance to the results."""
+    results = with_review(run(job, progress), job)
+    provenance = results.provenance | spec_provenance(job.spec, job.file) | {"writers": writers()}
+    return results.but(style=job.style, provenance=provenance)
+
+
+def build_pack(job: Job, out: Location | None, progress: workers.Progress) -> BuiltPack:
+    """Run the job and, if there is a folder `out`, render its documents and write the pack there."""
+    if out is None:
+        return BuiltPack(_run(job, progress))
+    spec, formats = job.spec, job.spec.report.formats
+    check_folder(Path(out), ["spec.toml", "results.json", *(RENDERERS[name].filename for name in formats)])
+    results = _run(job, progress)
+
+    renderers = usable_renderers(formats)
+    no_pdf = "pdf" in formats and "pdf" not in renderers
+    if any(renderer.uses_fonts for renderer in renderers.values()):
+        from reportgen.render.fonts import with_fonts
+
+        results = with_fonts(results, spec.report.font_files(spec.folder))
+    outline, files = compose(results), {}
+    for renderer in renderers.values():
+        progress(renderer.activity)
+        files[renderer.filename] = renderer.render(outline)
+    files |= {"spec.toml": stored_spec(spec)} | data_files(results)
+    kept = write_pack(Path(out), files)
+    return BuiltPack(results, list(files), kept, no_pdf, pdf_required=bool(spec.report.given("formats")))
