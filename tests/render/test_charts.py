@@ -1,6 +1,7 @@
 """Charts as matplotlib Figures: their marks, their text, their files, and the process that draws them."""
 
 import itertools
+import os
 import re
 import subprocess
 import sys
@@ -198,3 +199,20 @@ def test_the_process_ends_with_a_build_that_fails_or_is_killed(processes):
     with background.drawing_process(None):
         processes[1].stdin.close()  # as the system does when it kills a build
         assert processes[1].wait(30) is not None
+
+
+@pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="needs two cores")
+@pytest.mark.parametrize(("jobs", "draws_itself"), [(None, False), (1, True)])
+def test_a_script_without_a_main_guard_runs_once(jobs, draws_itself, tmp_path):
+    pd.DataFrame({"y": [0, 0, 1, 0, 1] * 40, "p": np.linspace(0.1, 0.9, 200)}).to_csv(
+        tmp_path / "data.csv", index=False
+    )
+    spec = {"data": {"target": "y"}, "models": {"m": {"kind": "score", "column": "p"}}, "evaluations": {"roc": {}}}
+    (tmp_path / "script.py").write_text(
+        "import sys, reportgen\n"
+        f"reportgen.build({spec}, 'data.csv', 'pack', formats=['html'], jobs={jobs}, cache=False)\n"
+        "print('matplotlib' in sys.modules)\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == [str(draws_itself)]
+    assert "false positive rate" in (tmp_path / "pack" / "report.html").read_text(encoding="utf-8")

@@ -17,4 +17,4 @@ class Typeface(NamedTuple):
 
     @classmethod
     def of(cls, style: Style) -> "Typeface":
-        return cls(style.font, style.font_scale, {}, style.font_faces)
+        return cls(style.font, style.font_scale, style.font_widths, style.font_faces)
