@@ -1,4 +1,4 @@
-"""The kind `c45`: the family of R's C5.0."""
+"""Defines the kind `c45`, a decision tree of the family of R's C5.0."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -13,20 +13,20 @@ from reportgen.draft import Draft
 from reportgen.exhibits import Axis, Chart
 from reportgen.models.base import FitContext
 from reportgen.models.common.calibrated import CalibratedModel
-from reportgen.models.common.trees.fitted import Ends, FittedTree
+from reportgen.models.common.trees.fitted import FittedTree, TerminalNodes
 from reportgen.models.common.trees.inputs import TreeInputs, cases_of, with_short_thresholds
 from reportgen.models.common.trees.section import MEASURES, TreeSection
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.trees import c45
-from reportgen.wording import counted, plain
+from reportgen.wording import counted, plain, say
 
 METHOD = (
-    "Grown by Quinlan's C4.5, with two branches to a split. Each node takes the threshold or subset of levels with "
-    "the best gain ratio, among those of at least average gain, after a charge for the number of splits on offer. A "
-    "case that cannot answer is shared between the branches in proportion to their size. A branch is pruned if a leaf "
-    "has no more errors by the upper confidence limit; global pruning then drops the weakest branches while training "
-    "errors stay within one standard error. A leaf's probability counts one more case at the overall rate. A "
-    "feature's usage is the share of training cases that answer a question about it."
+    "Grown by Quinlan's C4.5, with two branches to a split. Each node takes the threshold or subset of levels with the "
+    "best gain ratio, among those of at least average gain, after a charge for the number of splits on offer. {A_case} "
+    "that cannot answer is shared between the branches in proportion to their size. A branch is pruned if a leaf has "
+    "no more errors by the upper confidence limit; global pruning then drops the weakest branches while training "
+    "errors stay within one standard error. A leaf's probability counts one more {case} at the overall rate. A "
+    "feature's usage is the share of training {cases} that answer a question about it."
 )
 
 
@@ -46,61 +46,68 @@ class C45(CalibratedModel):
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedC45":
         inputs = TreeInputs.learn(features, rows)
-        coded = inputs.coded(rows)
-        grown = c45.grow(coded, cases_of(rows), self.min_leaf, self.max_depth)
+        ranked = inputs.ranked(rows)
+        grown = c45.grow(ranked, cases_of(rows), self.min_leaf, self.max_depth)
         tree = c45.prune(grown, self.confidence)
-        pessimistic = len(tree.inner)
-        tree = with_short_thresholds(c45.prune_globally(tree) if self.global_pruning else tree, coded)
-        return FittedC45(inputs, tree, c45.rates(tree), self, len(grown.inner), pessimistic)
+        pessimistic = len(tree.internal)
+        tree = with_short_thresholds(c45.prune_globally(tree) if self.global_pruning else tree, ranked)
+        return FittedC45(inputs, tree, c45.rates(tree), self, len(grown.internal), pessimistic)
 
 
 @dataclass(frozen=True)
 class FittedC45(FittedTree):
+    """A pruned C4.5 tree, which shares a case with a missing value between the branches."""
+
     model: C45
-    grown: int  # splits before pruning
-    pessimistic: int  # and before global pruning
+    grown_splits: int  # before any pruning
+    pessimistic_splits: int  # after pessimistic pruning, and before global pruning
 
-    def ends(self, frame: pd.DataFrame) -> Ends:
-        found = [Ends(np.empty(0, int), np.empty(0, int), np.empty(0))]
-        for rows, nodes, shares, _ in c45.journey(self.tree, self.inputs.values(frame)):
-            ended = np.flatnonzero(~self.tree.divided.take(nodes))
-            found.append(Ends(rows.take(ended), nodes.take(ended), shares.take(ended)))
-        return Ends(*map(np.concatenate, zip(*found, strict=True)))
+    def terminal_nodes(self, frame: pd.DataFrame) -> TerminalNodes:
+        parts = [TerminalNodes(np.empty(0, int), np.empty(0, int), np.empty(0))]
+        for rows, nodes, shares, _ in c45.route(self.tree, self.inputs.values(frame)):
+            in_leaf = np.flatnonzero(~self.tree.is_split.take(nodes))
+            parts.append(TerminalNodes(rows.take(in_leaf), nodes.take(in_leaf), shares.take(in_leaf)))
+        return TerminalNodes(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def labels(self, ends: Ends) -> Bools:
-        return ends.mean(self.probabilities) > 0.5
+    def labels(self, terminal: TerminalNodes) -> Bools:
+        return terminal.mean(self.probabilities) > 0.5
 
-    def describe(self, draft: Draft, setting: FitContext) -> None:
-        draft.methods["C4.5 trees"] = METHOD
-        account = TreeSection(self, draft, setting)
-        if len(self.tree.inner):
-            account.open("A C4.5 tree", f"Pruning kept {len(self.tree.inner):,} of its {counted(self.grown, 'split')}.")
+    def describe(self, draft: Draft, context: FitContext) -> None:
+        draft.methods["C4.5 trees"] = say(METHOD)
+        section = TreeSection(self, draft, context)
+        if len(self.tree.internal):
+            section.write_lead(
+                "A C4.5 tree", f"Pruning kept {len(self.tree.internal):,} of its {counted(self.grown_splits, 'split')}."
+            )
         else:
-            account.open_as_root(self._why_only_a_root())
+            section.write_root_lead(self._why_only_a_root())
         settings = {"Confidence factor": plain(self.model.confidence), "Fewest in a leaf": plain(self.model.min_leaf)}
         settings["Global pruning"] = "yes" if self.model.global_pruning else "no"
-        account.show_tree(settings, "A case with a missing value is shared between the branches.")
-        usage = self._usage(setting.rows)
-        for panel in account.ranking("usage", "Usage", usage, usage / setting.rows.cases):
-            axis = Axis(label="Cases that answer a question about the feature", low=0, high=1)
-            caption = f"Attribute usage of {setting.title}"
-            draft.show(Chart(caption=caption, basis=setting.basis, panels=[panel.but(x=axis)]))
-        account.show_labels("A case is labelled an event when the tree's own probability is above a half.")
+        section.show_tree(settings, say("{A_case} with a missing value is shared between the branches."))
+        usage = self._usage(context.rows)
+        for panel in section.feature_panels("usage", "Usage", usage, usage / context.rows.cases):
+            axis = Axis(label=say("{Cases} that answer a question about the feature"), low=0, high=1)
+            caption = f"Attribute usage of {context.title}"
+            draft.show(Chart(caption=caption, basis=context.basis, panels=[panel.but(x=axis)]))
+        section.show_labels(say("{A_case} is labelled {an_event} when the tree's own probability is above a half."))
 
     def _usage(self, rows: Rows) -> Floats:
+        """Return C5.0's attribute usage: for each feature, the cases that meet a split on it and have a value."""
         values = self.inputs.values(rows.frame)
         used = np.zeros(values.shape, bool)
-        for places, nodes, _, answered in c45.journey(self.tree, values):
-            used[self.tree.splits.asked[self.tree.split[nodes[answered]], 0], places[answered]] = True
+        for indices, nodes, _, has_value in c45.route(self.tree, values):
+            used[self.tree.splits.features[self.tree.split_index[nodes[has_value]], 0], indices[has_value]] = True
         return np.asarray(used @ rows.count)
 
     def _why_only_a_root(self) -> str:
+        """Return the reason that the tree has no split, and what to try."""
         if not self.inputs.names:
             return "It has no features."
-        if not self.grown:
+        if not self.grown_splits:
             return "No feature separates the outcomes well enough to split on. Lower min_leaf, or add features."
-        milder = "global_pruning = false" if self.pessimistic else "a higher confidence"
-        return (
-            "Its splits remove too few errors to survive pruning, as happens when events are the minority in every "
-            f'leaf. Try balance = "undersample", {milder}, or kind = "tree".'
+        milder = "global_pruning = false" if self.pessimistic_splits else "a higher confidence"
+        return say(
+            "Its splits remove too few errors to survive pruning, as happens when {events} are the minority in every "
+            'leaf. Try balance = "undersample", {milder}, or kind = "tree".',
+            milder=milder,
         )

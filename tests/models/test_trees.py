@@ -1,4 +1,4 @@
-"""What trees promise on any data: the best splits, honest rules, privacy, and a reason for a bare root."""
+"""Tests what trees promise on any data: the best splits, true rules, privacy, and a reason for a bare root."""
 
 import itertools
 import math
@@ -143,7 +143,7 @@ def test_correcting_probabilities_leaves_the_labels_alone():
 
 
 @KINDS
-def test_counts_are_rows_written_out_and_order_is_nothing(kind):
+def test_counts_equal_repeated_rows_in_any_order(kind):
     frame = cases(500).assign(n=np.arange(500) % 3 + 1, fold=np.arange(500) % 5)
     frame.loc[::7, "x"] = np.nan
     written = frame.loc[frame.index.repeat(frame.n)].sample(frac=1, random_state=0)
@@ -156,7 +156,7 @@ def test_counts_are_rows_written_out_and_order_is_nothing(kind):
 
 
 @KINDS
-def test_the_scale_of_weights_is_nothing(kind):
+def test_the_scale_of_weights_does_not_matter(kind):
     frame = cases(600).assign(n=np.arange(600) % 3 + 1.0)
     small, large = (build(frame.assign(n=frame.n * by), {"kind": kind}, {"weight": "n"}) for by in (2**-10, 2**20))
     pd.testing.assert_frame_equal(rows(small, "models.m.leaves"), rows(large, "models.m.leaves"))
@@ -171,15 +171,15 @@ def test_c45_shares_a_missing_value_or_an_unseen_level_between_the_branches():
 
 
 def test_c45_chooses_by_gain_ratio():
-    """The first feature gains more (13.1 nats against 12.6), and the second more for each nat of its own."""
+    """The first feature gains more (13.1 nats against 12.6), but the second has the higher gain ratio."""
     y = np.arange(100) < 50
     even = np.isin(np.arange(100), [*range(38), *range(50, 63)])
     frame = pd.DataFrame({"even": even, "small": np.arange(100) < 16, "weak": np.arange(100) % 7 == 0}).astype(float)
-    assert C45(max_depth=1).fit(as_rows(frame, y), list(frame), 1).tree.splits.asked[0, 0] == 1
+    assert C45(max_depth=1).fit(as_rows(frame, y), list(frame), 1).tree.splits.features[0, 0] == 1
 
 
 def test_pessimistic_errors():
-    # Quinlan's worked example has upper limits of 0.206, 0.143 and 0.750 for flawless leaves of 6, 9 and 1 cases.
+    # Quinlan's worked example has upper limits of 0.206, 0.143 and 0.750 for pure leaves of 6, 9 and 1 cases.
     sizes = np.array([6.0, 9, 1])
     assert pessimistic_errors(np.zeros(3), sizes, 0.25) / sizes == approx([0.206, 0.143, 0.750], abs=5e-4)
     errors, sizes = np.array([5.0, 40, 300]), np.array([20.0, 100, 5000])
@@ -219,7 +219,7 @@ def test_a_pure_leaf_claims_no_certainty_under_deviance():
 @pytest.mark.parametrize("model", [DEEP, {"kind": "c45", "confidence": 0.5, "global_pruning": False}])
 def test_no_name_or_single_outcome_is_printed(model):
     frame = cases(600)
-    frame["broker"] = [f"Person {place}" if place % 5 == 0 else f"firm {place % 7}" for place in range(600)]
+    frame["broker"] = [f"Person {index}" if index % 5 == 0 else f"firm {index % 7}" for index in range(600)]
     frame.loc[::5, "y"] = 1
     results = build(frame, model | {"min_leaf": 1}, {"categorical": ["broker"]})
     assert "Rare levels" in "".join(rows(results, "models.m.leaves").rule)

@@ -1,4 +1,4 @@
-"""Trees against R's rpart and C5.0 on the same rows."""
+"""Tests trees against R's rpart and C5.0 on the same rows."""
 
 import json
 import tomllib
@@ -95,7 +95,7 @@ def test_simulated_trees(name, options):
     model.pop("kind")
     fitted = Cart(**model).fit(everyone.take(np.flatnonzero(cases.fold)), features, 1)
     assert list(fitted.predict(everyone.frame)) == approx(theirs["p"])
-    assert list(fitted.labels(fitted.ends(everyone.frame))) == theirs["labels"]
+    assert list(fitted.labels(fitted.terminal_nodes(everyone.frame))) == theirs["labels"]
 
 
 @pytest.mark.parametrize(("name", "variant"), TREES)
@@ -127,10 +127,10 @@ def test_the_tutorials_trees(shared, name, variant):
     )
 
     def check(fitted, expected):
-        cells = np.bincount(2 * test.outcome + fitted.labels(fitted.ends(test.frame)), minlength=4)
+        cells = np.bincount(2 * test.outcome + fitted.labels(fitted.terminal_nodes(test.frame)), minlength=4)
         assert list(cells) == [expected["test_confusion_type_class"][cell] for cell in ("tn", "fp", "fn", "tp")]
         assert np.mean((fitted.predict(test.frame) - test.outcome) ** 2) == approx(expected["test"]["brier"])
-        assert len(fitted.tree.inner) == expected["splits"]
+        assert len(fitted.tree.internal) == expected["splits"]
 
     whole = model.model_copy(update={"prune": "none"}).fit(train, features, 1)
     check(whole, theirs["unpruned"])
@@ -138,12 +138,12 @@ def test_the_tutorials_trees(shared, name, variant):
     assert ours == {node["id"]: node["counts"] for node in theirs["nodes"]}
     best, table = model.fit(train, features, 1), theirs["cp_table"]
     check(best, theirs["pruned"].get("min_xerror_recomputed", theirs["pruned"]["min_xerror"]))
-    prices, splits, risks = best.pruning.subtrees
+    alphas, splits, risks = best.pruning.subtrees
     # Rounding can give rpart two rows for one cp.
     kept = np.append(True, np.diff(table["cp"]) < -1e-12)
     expected = {column: np.array(values)[kept] for column, values in table.items()}
     assert list(splits) == list(expected["nsplit"])
-    assert (prices / risks[0], risks / risks[0]) == (approx(expected["cp"]), approx(expected["rel_error"]))
+    assert (alphas / risks[0], risks / risks[0]) == (approx(expected["cp"]), approx(expected["rel_error"]))
     if (name, variant) in TIED:
         assert best.pruning.risks / risks[0] == approx(
             expected["xerror_recomputed"], abs=0.1 * min(table["xstd"][-1], 0.02)

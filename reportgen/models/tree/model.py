@@ -1,6 +1,7 @@
-"""The kind `tree`: CART, with rpart's options."""
+"""Defines the kind `tree`: CART, with rpart's options."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -13,29 +14,30 @@ from reportgen.draft import Draft
 from reportgen.models.base import FitContext
 from reportgen.models.common.calibrated import CalibratedModel
 from reportgen.models.common.folds import in_several_folds
-from reportgen.models.common.trees.fitted import Ends, FittedTree
+from reportgen.models.common.trees.fitted import FittedTree, TerminalNodes
 from reportgen.models.common.trees.inputs import TreeInputs, cases_of, with_short_thresholds
 from reportgen.models.common.trees.section import MEASURES, TreeSection
 from reportgen.models.tree.pruning import Pruning
 from reportgen.options import Options, Probability
 from reportgen.stats.estimates import Bools
-from reportgen.stats.trees.cart import Grower, descend, majorities
+from reportgen.stats.trees.cart import CartGrower, descend, majority_sides
 from reportgen.stats.trees.class_costs import ClassCosts
-from reportgen.stats.trees.complexity import Subtrees, complexities, cross_validate, standing
+from reportgen.stats.trees.complexity import Subtrees, complexities, cross_validate, is_split_at
 from reportgen.stats.trees.splits import UNDECIDED
-from reportgen.wording import counted, number, plain
+from reportgen.wording import counted, number, plain, say
+from reportgen.workers import spread
 
 CostFactor = Annotated[float, Field(ge=1e-4, le=1e6)]
 Size = Annotated[int, Field(ge=1, le=10**12)]
 DEFAULT_CP = {"error": 0.01, "deviance": 0.001}
 METHOD = (
-    "Grown by CART, as in R's rpart: each node takes the threshold or subset of levels that most lowers impurity "
-    "among the cases where the feature is known. A case that cannot answer follows surrogate splits on other "
-    "features, and then the majority. A prior, losses and class weights act as altered priors. A split must lower "
-    "the risk (misclassification loss, or deviance) by cp times that of the root. Each subtree is cross-validated at "
-    "the geometric mean of its range of cp. A feature's importance is the impurity that its splits remove, plus its "
-    "part as a surrogate. A leaf's label is the class of least expected loss, before any correction of probabilities. "
-    "Under deviance, a leaf with one outcome gets half a case of the other."
+    "Grown by CART, as in R's rpart: each node takes the threshold or subset of levels that most lowers impurity among "
+    "the {cases} where the feature is known. {A_case} that cannot answer follows surrogate splits on other features, "
+    "and then the majority. A prior, losses and class weights act as altered priors. A split must lower the risk "
+    "(misclassification loss, or deviance) by cp times that of the root. Each subtree is cross-validated at the "
+    "geometric mean of its range of cp. A feature's importance is the impurity that its splits remove, plus its part "
+    "as a surrogate. A leaf's label is the class of least expected loss, before any correction of probabilities. Under "
+    "deviance, a leaf with one outcome gets half {a_case} of the other."
 )
 
 
@@ -88,131 +90,146 @@ class Cart(CalibratedModel):
         return self.oversampled
 
     @property
-    def least_gain(self) -> float:
+    def effective_cp(self) -> float:
+        """Return the cp that the tree is grown to: the given one, or else the default."""
         if self.cp is not None:
             return self.cp
         return min(DEFAULT_CP[self.prune_by], self.prune if isinstance(self.prune, float) else 1)
 
     @property
     def sizes(self) -> tuple[int, int]:
-        """The fewest cases to split, and in a leaf."""
-        to_split = self.min_split or (3 * self.min_leaf if self.min_leaf else 20)
-        return to_split, self.min_leaf or max(round(to_split / 3), 1)
+        """Return `min_split` and `min_leaf`, with rpart's defaults for those that are not given."""
+        min_split = self.min_split or (3 * self.min_leaf if self.min_leaf else 20)
+        return min_split, self.min_leaf or max(round(min_split / 3), 1)
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedCart":
         inputs, rows = TreeInputs.learn(features, rows), with_folds(rows, seed)
         grower = self.grower(inputs, rows)
-        stakes, cases = grower.stakes, cases_of(rows)
-        root = float(stakes.risk(cases.totals(1)[1])[0])
-        grown = grower.tree(cases, self.least_gain * root)
-        risk = stakes.risk(grown.mass)
-        worth = complexities(grown, risk, np.array([self.least_gain * root]))
-        pruning = Pruning(Subtrees.of(grown, risk, worth, self.least_gain * root), self.prune)
+        costs, cases = grower.costs, cases_of(rows)
+        root_risk = float(costs.risk(cases.totals(1)[1])[0])
+        grown = grower.tree(cases, self.effective_cp * root_risk)
+        risk = costs.risk(grown.mass)
+        complexity = complexities(grown, risk, np.array([self.effective_cp * root_risk]))
+        pruning = Pruning(Subtrees.of(grown, risk, complexity, self.effective_cp * root_risk), self.prune)
         if pruning.needs_folds:
-            pruning = _validated(pruning, grower, in_several_folds(rows, seed, 'set prune = "none"'))
-        tree = with_short_thresholds(grown.pruned(standing(worth, pruning.price)), grower.coded)
-        rates = stakes.rates(tree)
+            pruning = _cross_validated(pruning, grower, in_several_folds(rows, seed, 'set prune = "none"'))
+        tree = with_short_thresholds(grown.pruned(is_split_at(complexity, pruning.alpha)), grower.ranked)
+        rates = costs.rates(tree)
         if not self.correct_probabilities:
-            rates = stakes.distortion * rates / (stakes.distortion * rates + 1 - rates)
-        return FittedCart(inputs, tree, rates, self, stakes, pruning, bool(grown.divided[0]), seed)
+            rates = costs.odds_factor * rates / (costs.odds_factor * rates + 1 - rates)
+        return FittedCart(inputs, tree, rates, self, costs, pruning, bool(grown.is_split[0]), seed)
 
-    def grower(self, inputs: TreeInputs, rows: Rows) -> Grower:
-        [mass], loss = cases_of(rows).totals(1)[1], self.loss or LossMatrix()
+    def grower(self, inputs: TreeInputs, rows: Rows) -> CartGrower:
+        """Return a grower for these rows, with this model's class costs and size limits."""
+        _, [mass] = cases_of(rows).totals(1)
+        loss = self.loss or LossMatrix()
         if self.class_weights == "inverse_frequency":
             weights = tuple(mass.sum() / mass)
         else:
             given = self.class_weights or ClassWeights()
             weights = given.non_event, given.event
         losses = loss.false_positive, loss.false_negative
-        stakes = ClassCosts.of(mass, self.prune_by == "deviance", weights, self.prior, losses)
-        return Grower(inputs.coded(rows), stakes, *self.sizes, self.max_depth, self.surrogates, self.split)
+        costs = ClassCosts.of(mass, self.prune_by == "deviance", weights, self.prior, losses)
+        return CartGrower(inputs.ranked(rows), costs, *self.sizes, self.max_depth, self.surrogates, self.split)
 
 
-def _validated(pruning: Pruning, grower: Grower, rows: Rows) -> Pruning:
+def _cross_validated(pruning: Pruning, grower: CartGrower, rows: Rows) -> Pruning:
+    """Return the pruning with each subtree's cross-validated risk. The rows must have folds."""
     assert rows.fold is not None
-    risks, errors = cross_validate(grower, cases_of(rows), rows.fold, pruning.subtrees)
+    in_parallel = partial(spread, doing="Cross-validating a tree")
+    risks, errors = cross_validate(grower, cases_of(rows), rows.fold, pruning.subtrees, in_parallel)
     return pruning._replace(risks=risks, errors=errors, folds=int(rows.fold.max()) + 1)
 
 
 @dataclass(frozen=True)
 class FittedCart(FittedTree):
+    """A pruned CART tree, with the subtrees that it was chosen from."""
+
     model: Cart
-    stakes: ClassCosts
+    costs: ClassCosts
     pruning: Pruning
     splittable: bool  # whether the root had a split before pruning
     seed: int
 
-    def ends(self, frame: pd.DataFrame) -> Ends:
-        return Ends(np.arange(len(frame)), descend(self.tree, self.inputs.values(frame)), np.ones(len(frame)))
+    def terminal_nodes(self, frame: pd.DataFrame) -> TerminalNodes:
+        return TerminalNodes(np.arange(len(frame)), descend(self.tree, self.inputs.values(frame)), np.ones(len(frame)))
 
-    def labels(self, ends: Ends) -> Bools:
-        return self.stakes.labels(self.tree.mass)[ends.nodes]
+    def labels(self, terminal: TerminalNodes) -> Bools:
+        return self.costs.labels(self.tree.mass)[terminal.nodes]
 
-    def otherwise(self, node: int) -> int | None:
-        side = int(majorities(self.tree, node))
+    def majority_side(self, node: int) -> int | None:
+        side = int(majority_sides(self.tree, node))
         return None if side == UNDECIDED else side
 
-    def describe(self, draft: Draft, setting: FitContext) -> None:
-        model, pruning, rows = self.model, self.pruning, with_folds(setting.rows, self.seed)
-        draft.methods["Classification trees"] = METHOD
+    def describe(self, draft: Draft, context: FitContext) -> None:
+        model, pruning, rows = self.model, self.pruning, with_folds(context.rows, self.seed)
+        draft.methods["Classification trees"] = say(METHOD)
         # A fit that needs no folds skips them, since tuning and resampling repeat it.
         if not pruning.folds and len(pruning.subtrees.splits) > 1 and np.any(rows.fold):
-            pruning = _validated(pruning, model.grower(self.inputs, rows), rows)
-        account = TreeSection(self, draft, setting)
-        if len(self.tree.inner):
-            account.open("A classification tree", pruning.sentence(model.prune_by, model.least_gain))
+            pruning = _cross_validated(pruning, model.grower(self.inputs, rows), rows)
+        section = TreeSection(self, draft, context)
+        if len(self.tree.internal):
+            section.write_lead("A classification tree", pruning.sentence(model.prune_by, model.effective_cp))
         else:
-            account.open_as_root(self._why_only_a_root(rows))
-        self._describe_stakes(draft, setting.title)
+            section.write_root_lead(self._why_only_a_root(rows))
+        self._describe_costs(draft, context.title)
         settings = {"Splits by": "Gini" if model.split == "gini" else "entropy", "Pruned by": model.prune_by}
-        settings |= {"Grown to cp": plain(model.least_gain), "Fewest cases to split": plain(model.sizes[0])}
+        settings |= {"Grown to cp": plain(model.effective_cp), say("Fewest {cases} to split"): plain(model.sizes[0])}
         settings["Fewest in a leaf"] = plain(model.sizes[1])
-        account.show_tree(settings, "A case with a missing value follows a surrogate split, or else the majority.")
+        section.show_tree(
+            settings, say("{A_case} with a missing value follows a surrogate split, or else the majority.")
+        )
         importance = self.tree.importance()
-        ranking = account.ranking("importance", "Importance", importance, importance / (importance.sum() or 1))
-        pruning.describe(draft, setting, model.prune_by, ranking)
-        account.show_labels(
+        ranking = section.feature_panels("importance", "Importance", importance, importance / (importance.sum() or 1))
+        pruning.describe(draft, context, model.prune_by, ranking)
+        section.show_labels(
             "A leaf's label is the class of least expected loss in the rows that the tree learned from."
         )
 
-    def _describe_stakes(self, draft: Draft, title: str) -> None:
-        model, weights = self.model, self.stakes.class_weights
+    def _describe_costs(self, draft: Draft, title: str) -> None:
+        """Say which losses, prior and class weights it was grown with, and warn if they bias its probabilities."""
+        model, weights = self.model, self.costs.class_weights
         if model.loss:
             ratio = number(model.loss.false_negative / model.loss.false_positive, "points")
-            draft.lead += f" A missed event costs {ratio} times as much as a false alarm."
-        tilts = [f"a prior of {number(model.prior, 'step')} events"] * (model.prior is not None)
-        tilts += [f"events weighted {weights[1] / weights[0]:.3g} to 1"] * (model.class_weights is not None)
-        grown = f"It is grown with {' and '.join(tilts)}"
-        if tilts and model.correct_probabilities:
+            draft.lead += say(" A missed {event} costs {ratio} times as much as a false alarm.", ratio=ratio)
+        reweightings = []
+        if model.prior is not None:
+            reweightings.append(say("a prior of {share} {events}", share=number(model.prior, "step")))
+        if model.class_weights is not None:
+            reweightings.append(say("{events} weighted {ratio} to 1", ratio=f"{weights[1] / weights[0]:.3g}"))
+        grown = f"It is grown with {' and '.join(reweightings)}"
+        if reweightings and model.correct_probabilities:
             draft.lead += f" {grown}; its probabilities are corrected for that."
-        elif tilts and model.recalibrate:
+        elif reweightings and model.recalibrate:
             draft.lead += f" {grown}."
-        elif tilts:
+        elif reweightings:
             draft.note(f"{title}: its probabilities are not real risks. {grown}, uncorrected.", "warning")
 
     def _why_only_a_root(self, rows: Rows) -> str:
-        model, (to_split, in_leaf) = self.model, self.model.sizes
-        rare = 'prune_by = "deviance", a prior, a loss, class_weights or balance' * (model.prune_by == "error")
+        """Return the reason that the tree has no split, and what to try."""
+        model, (min_split, min_leaf) = self.model, self.model.sizes
+        by_error = model.prune_by == "error"
+        for_rare_events = ', or prune_by = "deviance", a prior, a loss, class_weights or balance' if by_error else ""
         if not self.inputs.names:
             return "It has no features."
-        if rows.cases < to_split:
-            return f"It has {counted(rows.cases, 'case')}, and a split needs {to_split:,}. Lower min_split."
+        if rows.cases < min_split:
+            return f"It has {counted(rows.cases, 'case')}, and a split needs {min_split:,}. Lower min_split."
         if not self.splittable:
             return (
-                f"No feature separates the outcomes with {counted(in_leaf, 'case')} on each side and a gain above cp. "
+                f"No feature separates the outcomes with {counted(min_leaf, 'case')} on each side and a gain above cp. "
                 "Lower min_leaf or cp, or add features."
             )
         if len(self.pruning.subtrees.splits) == 1:
-            because = ", as happens when events are the minority in every leaf" * bool(rare)
+            because = say(", as happens when {events} are the minority in every leaf") if by_error else ""
             return (
-                f"No branch lowers the {model.prune_by} by cp = {plain(model.least_gain)} of the root's for each "
-                f"split{because}. Try a lower cp{', or ' * bool(rare)}{rare}."
+                f"No branch lowers the {model.prune_by} by cp = {plain(model.effective_cp)} of the root's for each "
+                f"split{because}. Try a lower cp{for_rare_events}."
             )
         if isinstance(model.prune, float):
-            first = number(self.pruning.subtrees.prices[0] / self.pruning.subtrees.risks[0], "significant")
+            first = number(self.pruning.subtrees.alphas[0] / self.pruning.subtrees.risks[0], "significant")
             return f"prune = {plain(model.prune)} is above the cp of its first split, {first}. Lower it."
-        other = '"min"' if model.prune == "1se" else '"none"'
+        beats, other = ("clearly beats", '"min"') if model.prune == "1se" else ("beats", '"none"')
         return (
-            f"No subtree {'clearly ' * (model.prune == '1se')}beats the root's {model.prune_by} in cross-validation. "
-            f"Try prune = {other} or a cp from its complexity table{', or ' * bool(rare)}{rare}."
+            f"No subtree {beats} the root's {model.prune_by} in cross-validation. "
+            f"Try prune = {other} or a cp from its complexity table{for_rare_events}."
         )

@@ -1,4 +1,4 @@
-"""The choice among a tree's subtrees, and the complexity table and plot that show it."""
+"""Chooses among a tree's subtrees, and shows the choice in a complexity table and plot."""
 
 import math
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, colu
 from reportgen.models.base import FitContext
 from reportgen.stats.estimates import Floats
 from reportgen.stats.trees.complexity import Subtrees
-from reportgen.stats.trees.tallies import TIE
+from reportgen.stats.trees.histograms import TIE
 from reportgen.wording import counted, plain
 
 MOST_ROWS = 12
@@ -18,10 +18,12 @@ MOST_WHISKERS = 40
 
 
 class Pruning(NamedTuple):
+    """A tree's nested subtrees, with the rule for choosing one: the option `prune`."""
+
     subtrees: Subtrees
     rule: Literal["min", "1se", "none"] | float
     risks: Floats | None = None  # cross-validated
-    errors: Floats | None = None
+    errors: Floats | None = None  # the standard errors of those risks
     folds: int = 0
 
     @property
@@ -30,63 +32,77 @@ class Pruning(NamedTuple):
 
     @property
     def chosen(self) -> int:
-        prices = self.subtrees.prices
+        """Return the index of the subtree that the rule keeps."""
+        alphas = self.subtrees.alphas
         if isinstance(self.rule, float):
-            reached = np.flatnonzero(prices <= self.rule * self.subtrees.risks[0] * (1 + TIE))
-            return int(reached.min(initial=len(prices) - 1))
+            reached = np.flatnonzero(alphas <= self.rule * self.subtrees.risks[0] * (1 + TIE))
+            return int(reached.min(initial=len(alphas) - 1))
         if self.rule == "none" or self.risks is None or self.errors is None:
-            return len(prices) - 1
+            return len(alphas) - 1
         best = int(np.argmax(self.risks <= self.risks.min() * (1 + TIE) + TIE))
         return best if self.rule == "min" else int(np.argmax(self.risks <= self.risks[best] + self.errors[best]))
 
     @property
-    def price(self) -> float:
-        return float(self.subtrees.prices[self.chosen])
+    def alpha(self) -> float:
+        """Return the complexity parameter, in units of risk, that prunes the tree to the chosen subtree."""
+        return float(self.subtrees.alphas[self.chosen])
 
     def sentence(self, risk: str, cp: float) -> str:
+        """Return a sentence that says how the subtree was chosen. `risk` is "deviance" or "error"."""
         splits = self.subtrees.splits
         if self.rule == "none" or (isinstance(self.rule, float) and self.rule <= cp):
             return f"It keeps every split that passes cp = {plain(cp)}."
-        how = {
-            "min": f"has the least cross-validated {risk}",
-            "1se": f"is the smallest within one standard error of the least cross-validated {risk}",
-        }.get(str(self.rule)) or f"is the one for cp = {plain(float(self.rule))}"
+        if self.rule == "min":
+            how = f"has the least cross-validated {risk}"
+        elif self.rule == "1se":
+            how = f"is the smallest within one standard error of the least cross-validated {risk}"
+        else:
+            how = f"is the one for cp = {plain(self.rule)}"
         return f"Of the subtrees with up to {counted(splits[-1], 'split')}, it {how}."
 
-    def describe(self, draft: Draft, setting: FitContext, risk: str, beside: list[Panel]) -> None:
-        prices, splits, risks = self.subtrees
-        root, chosen, unknown = risks[0], self.chosen, np.full(len(splits), math.nan)
-        held, error = (unknown if each is None else each / root for each in (self.risks, self.errors))
+    def describe(self, draft: Draft, context: FitContext, risk: str, beside: list[Panel]) -> None:
+        """Store and show the complexity table, and plot it next to the panels in `beside`."""
+        alphas, splits, risks = self.subtrees
+        root_risk, chosen, unknown = risks[0], self.chosen, np.full(len(splits), math.nan)
+        cv_risk, error = (unknown if values is None else values / root_risk for values in (self.risks, self.errors))
         kept = np.arange(len(splits)) == chosen
         rows = rows_of(
-            cp=prices / root, splits=splits, rel_error=risks / root, cv_error=held, cv_std=error, chosen=kept
+            cp=alphas / root_risk,
+            splits=splits,
+            rel_error=risks / root_risk,
+            cv_error=cv_risk,
+            cv_std=error,
+            chosen=kept,
         )
-        extras = rows_of(cv_low=held - error, cv_high=held + error, remark=np.where(kept, "Chosen", ""))
-        title = f"Complexity table of {setting.title}"
+        extras = rows_of(cv_low=cv_risk - error, cv_high=cv_risk + error, remark=np.where(kept, "Chosen", ""))
+        title = f"Complexity table of {context.title}"
         table = draft.table("complexity", title, (row | extra for row, extra in zip(rows, extras, strict=True)))
         if len(splits) == 1:
             return
-        basis = setting.basis + f", in {self.folds} folds" * bool(self.folds)
+        basis = f"{context.basis}, in {self.folds} folds" if self.folds else context.basis
         guides = [Guide(label="Chosen tree", x=splits[chosen])]
         if self.folds:
-            guides.append(Guide(label="Least, plus one standard error", y=(held + error)[held.argmin()]))
+            guides.append(Guide(label="Least, plus one standard error", y=(cv_risk + error)[cv_risk.argmin()]))
         training = Layer(mark="line", table=table, x="splits", y="rel_error", label="Training", colour=1)
         validated = training.but(y="cv_error", label="Cross-validated", colour=0, interval=("cv_low", "cv_high"))
         marks = ["points"] if len(splits) <= MOST_WHISKERS else ["band", "line"]
         panel = Panel(
             title="Complexity",
             x=Axis(label="Splits", format="points", low=-splits[-1] / 40, high=splits[-1] * 1.025),
-            y=Axis(label=f"Relative {risk}", format="ratio" if np.ptp(risks) > root / 10 else "index"),
+            y=Axis(label=f"Relative {risk}", format="ratio" if np.ptp(risks) > root_risk / 10 else "index"),
             layers=[training, *(validated.but(mark=mark) for mark in marks if self.folds)],
             guides=guides,
         )
-        caption = f"Complexity{' and feature importance' * bool(beside)} of {setting.title}"
+        subject = "Complexity and feature importance" if beside else "Complexity"
+        caption = f"{subject} of {context.title}"
         draft.show(Chart(caption=caption, basis=basis, panels=[panel, *beside]))
         # The chosen subtree and its neighbours, among others from the root to the whole tree.
         near = np.clip([chosen - 1, chosen, chosen + 1], 0, len(splits) - 1)
         spaced = np.linspace(0, len(splits) - 1, MOST_ROWS - len(near)).round().astype(int)
         shown = np.union1d(near, spaced) if len(splits) > MOST_ROWS else np.arange(len(splits))
-        cut = f" These are {len(shown)} of {len(splits):,} subtrees; all are in tables/{table}.csv."
+        footnote = f"The {risk} is relative to that of the root alone."
+        if len(shown) < len(splits):
+            footnote += f" These are {len(shown)} of {len(splits):,} subtrees; all are in tables/{table}.csv."
         draft.show(
             TableView(
                 caption=title,
@@ -101,6 +117,6 @@ class Pruning(NamedTuple):
                     column("cv_std", "Std. error", "fine"),
                     column("remark", ""),
                 ],
-                footnote=f"The {risk} is relative to that of the root alone." + cut * (len(shown) < len(splits)),
+                footnote=footnote,
             )
         )

@@ -1,125 +1,152 @@
-"""Grows CART trees, and sends cases down them."""
+"""Grows CART trees as rpart does, and sends rows down them."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.trees.cases import Coded, TreeCases
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.trees.cases import RankedFeatures, TreeCases
 from reportgen.stats.trees.class_costs import ClassCosts
-from reportgen.stats.trees.search import Impurity, search
-from reportgen.stats.trees.shape import Shape, Tree
+from reportgen.stats.trees.histograms import TIE
+from reportgen.stats.trees.search import Impurity, search_splits
 from reportgen.stats.trees.splits import LEFT, RIGHT, UNDECIDED, Sides, Splits
+from reportgen.stats.trees.structure import Tree, TreeStructure
 from reportgen.stats.trees.surrogates import add_surrogates
-from reportgen.stats.trees.tallies import TIE
 
 
-class Grown(NamedTuple):
-    shape: Shape
-    splits: list[Splits]  # of each depth's inner nodes, unless cases were held out
-    held: list[Floats]  # the held-out cases' mass, and its squares, by node and outcome
+class GrownTrees(NamedTuple):
+    """Trees that were grown together, before pruning."""
+
+    structure: TreeStructure
+    splits: list[Splits]  # of each depth's internal nodes, unless cases were held out
+    held_out: list[Floats]  # the held-out cases' mass, and its squares, by node and outcome
 
 
 @dataclass(frozen=True)
-class Grower:
-    coded: Coded
-    stakes: ClassCosts
+class CartGrower:
+    """Grows trees on one set of features, with rpart's controls."""
+
+    ranked: RankedFeatures
+    costs: ClassCosts
     min_split: float = 20
     min_leaf: float = 7
     max_depth: int = 30
     surrogates: int = 5
     impurity: Impurity = "gini"
 
-    def tree(self, cases: TreeCases, price: float = 0) -> Tree:
-        """One tree, unpruned. `price` is the fall in risk that a split must bring to survive pruning."""
-        shape, splits, _ = self.grow(cases, np.array([price]))
-        blank = Splits.blank(self.coded, 0, 1 + self.surrogates)
-        return Tree(shape.divided, shape.count, shape.mass, Splits.joined([blank, *splits]))
+    def tree(self, cases: TreeCases, alpha: float = 0) -> Tree:
+        """Grow one unpruned tree. `alpha` is the complexity parameter, in units of risk: the cost of one split."""
+        structure, splits, _ = self.grow(cases, np.array([alpha]))
+        blank = Splits.blank(self.ranked, 0, 1 + self.surrogates)
+        return Tree(structure.is_split, structure.count, structure.mass, Splits.joined([blank, *splits]))
 
-    def grow(self, cases: TreeCases, prices: Floats, held: TreeCases | None = None) -> Grown:
-        """A tree for each price. Held-out cases follow the others down, so that the splits need not be kept."""
-        depths, kept, tested = [], [], []
-        born, ceiling = np.ones(len(prices), bool), np.full(len(prices), np.inf)
+    def grow(self, cases: TreeCases, alphas: Floats, held_out: TreeCases | None = None) -> GrownTrees:
+        """Grow a tree for each alpha, from the root that has the same index.
+
+        Growth stops where no branch could survive pruning at that alpha. Held-out cases go down the trees as they grow,
+        so that cross-validation need not keep the splits.
+        """
+        depths, kept_splits, held_out_totals = [], [], []
+        # Both children get a slot before the search. They exist only if it finds a split for their parent.
+        exists, gain_bound = np.ones(len(alphas), bool), np.full(len(alphas), np.inf)
         for depth in range(self.max_depth + 1):
-            count, mass = cases.totals(len(born))
+            count, mass = cases.totals(len(exists))
             # The most that splits from here down could gain, after paying for the splits that lead here.
-            ceiling = np.minimum(ceiling, self.stakes.risk(mass))
-            divided = born & (ceiling > prices * (1 + TIE)) & count.all(axis=1) & (count.sum(axis=1) >= self.min_split)
-            divided &= depth < self.max_depth and len(self.coded.values) > 0
-            if held:
-                weight = 1 if held.mass is None else held.mass / (1 if held.count is None else held.count)
-                squares = None if held.weights is None else held.weights * weight
-                tested.append(np.stack([held.total(len(born), each)[born] for each in (held.weights, squares)]))
-            if not divided.any():
-                depths.append((divided[born], count[born], mass[born]))
+            gain_bound = np.minimum(gain_bound, self.costs.risk(mass))
+            is_split = exists & count.all(axis=1) & (count.sum(axis=1) >= self.min_split)
+            is_split &= gain_bound > alphas * (1 + TIE)
+            is_split &= depth < self.max_depth and len(self.ranked.values) > 0
+            if held_out:
+                held_out_totals.append(_mass_and_squares(held_out, len(exists))[:, exists])
+            if not is_split.any():
+                depths.append((is_split[exists], count[exists], mass[exists]))
                 break
-            prices, ceiling = prices[divided].repeat(2), (ceiling - prices)[divided].repeat(2)
-            splits, cases, held = self._divide(cases.within(divided), held and held.within(divided), len(prices) // 2)
-            divided[divided] = found = splits.credit[:, 0] > 0
-            depths.append((divided[born], count[born], mass[born]))
-            kept += [] if held else [splits.take(found)]
-            born = found.repeat(2)
-        shape = Shape(*map(np.concatenate, zip(*depths, strict=True)))
-        return Grown(shape, kept, list(np.concatenate(tested, axis=1)) if tested else [])
+            alphas, gain_bound = alphas[is_split].repeat(2), (gain_bound - alphas)[is_split].repeat(2)
+            if held_out:
+                held_out = held_out.within(is_split)
+            splits, cases, held_out = self._split_nodes(cases.within(is_split), held_out, len(alphas) // 2)
+            has_split = splits.improvement[:, 0] > 0
+            is_split[is_split] = has_split
+            depths.append((is_split[exists], count[exists], mass[exists]))
+            if not held_out:
+                kept_splits.append(splits.take(has_split))
+            exists = has_split.repeat(2)
+        structure = TreeStructure(*map(np.concatenate, zip(*depths, strict=True)))
+        totals = list(np.concatenate(held_out_totals, axis=1)) if held_out_totals else []
+        return GrownTrees(structure, kept_splits, totals)
 
-    def _divide(
-        self, cases: TreeCases, held: TreeCases | None, nodes: int
+    def _split_nodes(
+        self, cases: TreeCases, held_out: TreeCases | None, nodes: int
     ) -> tuple[Splits, TreeCases, TreeCases | None]:
-        """Splits each node, and moves the rows to its children."""
-        costs, values = self.stakes.costs, self.coded.values
-        emphasis, turns = costs[1] / costs[0], 1 + self.surrogates
-        splits, gain, *_ = search(self.coded, cases, nodes, self.min_leaf, self.impurity, emphasis, turns)
-        splits.asked[:, 0] = gain.argmax(axis=1)
-        splits.credit[:, 0] = gain.max(axis=1) * costs[0]
-        moving = [cases, held] if held else [cases]
-        sides = [splits.sides(values, each.rows, each.nodes) for each in moving]
-        waiting = [np.flatnonzero(each == UNDECIDED) for each in sides]
-        wanted = np.full(nodes, not held and self.surrogates > 0)
-        for each, places in zip(moving, waiting, strict=True):
-            wanted[each.nodes[places]] = True
-        wanted &= splits.credit[:, 0] > 0
+        """Split each node, and move the training and held-out rows to its children."""
+        priors, values = self.costs.altered_priors, self.ranked.values
+        event_weight, ranks = priors[1] / priors[0], 1 + self.surrogates
+        splits, gain, *_ = search_splits(self.ranked, cases, nodes, self.min_leaf, self.impurity, event_weight, ranks)
+        splits.features[:, 0] = gain.argmax(axis=1)
+        splits.improvement[:, 0] = gain.max(axis=1) * priors[0]
+        row_sets = [cases, held_out] if held_out else [cases]
+        sides = [splits.sides(values, row_set.rows, row_set.nodes) for row_set in row_sets]
+        undecided = [np.flatnonzero(side == UNDECIDED) for side in sides]
+        # In cross-validation, surrogates are found only for the nodes in which some row needs them.
+        needs_surrogates = np.full(nodes, not held_out and self.surrogates > 0)
+        for row_set, indices in zip(row_sets, undecided, strict=True):
+            needs_surrogates[row_set.nodes[indices]] = True
+        needs_surrogates &= splits.improvement[:, 0] > 0
         majority = np.full(nodes, LEFT, np.int8)
-        if wanted.any():
-            majority[wanted] = add_surrogates(splits, wanted, self.coded, self._class_weighted(cases), sides[0])
-        for each, side, places in zip(moving, sides, waiting, strict=True):
-            answers, at = side[places], each.nodes[places]
-            splits.ask_surrogates(answers, values, each.rows[places], at)
+        if needs_surrogates.any():
+            majority[needs_surrogates] = add_surrogates(
+                splits, needs_surrogates, self.ranked, self._class_weighted(cases), sides[0]
+            )
+        for row_set, side, indices in zip(row_sets, sides, undecided, strict=True):
+            surrogate_sides, their_nodes = side[indices], row_set.nodes[indices]
+            splits.apply_surrogates(surrogate_sides, values, row_set.rows[indices], their_nodes)
             # Where there is no majority, a training case goes no further.
-            fallback = np.where(majority == UNDECIDED, RIGHT, majority) if each is held else majority
-            side[places] = np.where(answers == UNDECIDED, fallback[at], answers)
-        return splits, _moved(cases, sides[0]), held and _moved(held, sides[1])
+            fallback = np.where(majority == UNDECIDED, RIGHT, majority) if row_set is held_out else majority
+            side[indices] = np.where(surrogate_sides == UNDECIDED, fallback[their_nodes], surrogate_sides)
+        return splits, _moved_to_children(cases, sides[0]), _moved_to_children(held_out, sides[1]) if held_out else None
 
     def _class_weighted(self, cases: TreeCases) -> TreeCases:
-        weights = self.stakes.class_weights
+        weights = self.costs.class_weights
         if weights[0] == weights[1]:
             return cases
-        return replace(cases, mass=weights.take(cases.marked) * (1 if cases.weights is None else cases.weights))
+        return replace(cases, mass=weights.take(cases.positive) * (1 if cases.weights is None else cases.weights))
 
 
-def _moved(cases: TreeCases, sides: Sides) -> TreeCases:
+def _mass_and_squares(cases: TreeCases, nodes: int) -> Floats:
+    """Return the sums of the cases' weights and of their squares, each by node and class."""
+    squares = cases.count
+    if cases.mass is not None:
+        squares = cases.mass * (cases.mass if cases.count is None else cases.mass / cases.count)
+    return np.stack([cases.total(nodes, cases.weights), cases.total(nodes, squares)])
+
+
+def _moved_to_children(cases: TreeCases, sides: Sides) -> TreeCases:
+    """Move each row to the child on its side, and drop the rows that have no side."""
     cases = replace(cases, nodes=2 * cases.nodes + sides)
     return cases.take(np.flatnonzero(sides != UNDECIDED)) if (sides == UNDECIDED).any() else cases
 
 
-def majorities(tree: Tree, inner: Ints | int) -> Sides:
-    """The side of these nodes that has more training cases."""
-    left, right = (tree.count[tree.left[inner] + side].sum(axis=-1) for side in (LEFT, RIGHT))
+def majority_sides(tree: Tree, internal: Ints | int) -> Sides:
+    """Return the side of each of these nodes that has more training cases, or UNDECIDED for a tie."""
+    left, right = (tree.count[tree.left_child[internal] + side].sum(axis=-1) for side in (LEFT, RIGHT))
     return np.where(left == right, UNDECIDED, left < right).astype(np.int8)
 
 
 def descend(tree: Tree, values: Floats) -> Ints:
-    """Where each row ends: in a leaf, or in a node that it cannot answer and whose sides are the same size."""
-    ends, majority = np.zeros(values.shape[1], int), majorities(tree, tree.inner)
-    going: Bools = tree.divided.take(ends)
-    rows = np.flatnonzero(going)
+    """Return each row's terminal node.
+
+    That is a leaf, unless the row reaches a node where it has no value for any split and there is no majority side.
+    """
+    terminal, majority = np.zeros(values.shape[1], int), majority_sides(tree, tree.internal)
+    rows = np.flatnonzero(tree.is_split.take(terminal))
     while len(rows):
-        splits = tree.split.take(ends.take(rows))
+        splits = tree.split_index.take(terminal.take(rows))
         sides = tree.splits.sides(values, rows, splits)
-        tree.splits.ask_surrogates(sides, values, rows, splits)
+        tree.splits.apply_surrogates(sides, values, rows, splits)
         sides = np.where(sides == UNDECIDED, majority.take(splits), sides)
-        going = sides != UNDECIDED
-        rows, reached = rows[going], (1 + 2 * splits + sides)[going]
-        ends[rows] = reached
-        rows = rows[tree.divided.take(reached)]
-    return ends
+        decided = sides != UNDECIDED
+        rows, reached = rows[decided], (1 + 2 * splits + sides)[decided]
+        terminal[rows] = reached
+        rows = rows[tree.is_split.take(reached)]
+    return terminal

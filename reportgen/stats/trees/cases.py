@@ -1,4 +1,4 @@
-"""Features coded by rank, and the rows that stand in the nodes at one depth."""
+"""Holds a tree's training data: the features coded by rank, and the rows that are in each node at one depth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,79 +10,87 @@ from reportgen.stats.estimates import Bools, Floats, Ints
 
 
 def level_starts(levels: Sequence[int]) -> Ints:
-    """The levels of all categories are numbered in one run, from 1. Its end comes last."""
+    """Return the code of each feature's first level, and then one more than the last code.
+
+    The levels of all the categorical features are numbered consecutively, starting from 1.
+    """
     return np.cumsum([1, *levels])
 
 
 @dataclass(frozen=True)
-class Coded:
-    values: Floats  # feature, row. NaN is missing, and a category holds its levels' numbers
+class RankedFeatures:
+    """The features with each value replaced by its rank, so that a node's values can be counted in bins."""
+
+    values: Floats  # feature, row. NaN is missing, and a category holds its levels' codes
     categorical: Bools
-    slots: int  # one more than the last level's number
-    order: Ints  # of the features: numbers before categories, and narrow before wide
+    level_slots: int  # one more than the last level's code
+    order: Ints  # of the features: numeric before categorical, then by number of distinct values
     codes: NDArray[np.int32]  # in that order: twice the value's rank from 1, or 0 if it is missing
     widths: Ints  # how many codes each feature has
     distinct: Floats  # the value of each code, feature after feature
     starts: Ints  # of each feature in `distinct`
 
     @classmethod
-    def of(cls, values: Floats, levels: Sequence[int]) -> "Coded":
-        """`levels` is how many each feature has, or 0 for a number."""
+    def of(cls, values: Floats, levels: Sequence[int]) -> "RankedFeatures":
+        """Rank each feature's values. `levels` gives each feature's number of levels, or 0 if it is numeric."""
         codes, distinct = np.zeros(values.shape, np.int32), [np.empty(0)]
         for feature, column in enumerate(values):
             known = np.flatnonzero(~np.isnan(column))
-            found, ranks = np.unique(column[known], return_inverse=True)
+            unique, ranks = np.unique(column[known], return_inverse=True)
             codes[feature, known] = 2 * ranks + 2
-            distinct.append(np.append(np.nan, found))
-        widths = np.array([len(each) for each in distinct[1:]], dtype=int)
+            distinct.append(np.append(np.nan, unique))
+        widths = np.array([len(unique) for unique in distinct[1:]], dtype=int)
         categorical = np.array(levels) > 0
         order = np.lexsort([widths, categorical])
-        slots = int(level_starts(levels)[-1])
+        level_slots = int(level_starts(levels)[-1])
         starts = np.cumsum(widths) - widths
-        return cls(values, categorical, slots, order, codes[order], widths, np.concatenate(distinct), starts)
+        return cls(values, categorical, level_slots, order, codes[order], widths, np.concatenate(distinct), starts)
 
 
 @dataclass(frozen=True)
 class TreeCases:
+    """The rows at one depth of a tree, each with the node that it is in."""
+
     rows: Ints
     nodes: Ints
-    marked: Bools  # the class that a split should set apart: events, or the right branch for a surrogate
+    positive: Bools  # the class that a split should set apart: events, or the right branch for a surrogate
     count: Floats | None = None  # None if each row is one case
     mass: Floats | None = None  # count times weight; None if that is the count
 
     @classmethod
     def of(cls, outcome: Bools, count: Floats, weight: Floats) -> "TreeCases":
-        """Every row, in one root."""
+        """Put every row in one root node."""
         counts = None if (count == 1).all() else count
         mass = None if (weight == 1).all() else count * weight
         return cls(np.arange(len(outcome)), np.zeros(len(outcome), int), outcome, counts, mass)
 
     @property
     def weights(self) -> Floats | None:
+        """Return each row's mass, or None if they are all 1."""
         return self.count if self.mass is None else self.mass
 
-    def take(self, places: Ints, nodes: Ints | None = None) -> "TreeCases":
-        """These rows, if need be in other nodes."""
+    def take(self, indices: Ints, nodes: Ints | None = None) -> "TreeCases":
+        """Return the rows at these indices. If `nodes` is given, they move to those nodes."""
         return TreeCases(
-            self.rows.take(places),
-            self.nodes.take(places) if nodes is None else nodes,
-            self.marked.take(places),
-            None if self.count is None else self.count.take(places),
-            None if self.mass is None else self.mass.take(places),
+            self.rows.take(indices),
+            self.nodes.take(indices) if nodes is None else nodes,
+            self.positive.take(indices),
+            None if self.count is None else self.count.take(indices),
+            None if self.mass is None else self.mass.take(indices),
         )
 
     def within(self, chosen: Bools) -> "TreeCases":
-        """The rows of the chosen nodes, which are numbered afresh."""
+        """Return the rows of the chosen nodes, and renumber those nodes from 0."""
         if chosen.all():
             return self
-        places = np.flatnonzero(chosen.take(self.nodes))
-        return self.take(places, (np.cumsum(chosen) - 1).take(self.nodes.take(places)))
+        indices = np.flatnonzero(chosen.take(self.nodes))
+        return self.take(indices, (np.cumsum(chosen) - 1).take(self.nodes.take(indices)))
 
     def total(self, nodes: int, amounts: Floats | None) -> Floats:
-        """By node and class."""
-        return np.bincount(2 * self.nodes + self.marked, amounts, 2 * nodes).reshape(nodes, 2).astype(float)
+        """Sum the amounts by node and class. Without amounts, count the rows."""
+        return np.bincount(2 * self.nodes + self.positive, amounts, 2 * nodes).reshape(nodes, 2).astype(float)
 
     def totals(self, nodes: int) -> tuple[Floats, Floats]:
-        """The count and the mass."""
+        """Return the count and the mass, each by node and class."""
         count = self.total(nodes, self.count)
         return count, count if self.mass is None else self.total(nodes, self.mass)

@@ -1,98 +1,117 @@
-"""Cost-complexity pruning: the nested subtrees of a tree, and their cross-validated risks."""
+"""Computes cost-complexity pruning: the nested subtrees of a tree, and their cross-validated risks.
 
+Alpha is Breiman's complexity parameter, the cost of one split in units of risk. It is rpart's cp times the root's risk.
+"""
+
+import math
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.trees.cart import Grower
+from reportgen.stats.trees.cart import CartGrower
 from reportgen.stats.trees.cases import TreeCases
-from reportgen.stats.trees.shape import Shape
-from reportgen.stats.trees.tallies import TIE
-from reportgen.workers import spread
+from reportgen.stats.trees.histograms import TIE
+from reportgen.stats.trees.structure import TreeStructure
 
 BATCH = 250_000  # training rows, over all the folds whose trees grow together
 
+# Applies a function to each batch of folds, as the built-in `map` does.
+BatchMap = Callable[[Callable[[Ints], Floats], list[Ints]], Iterable[Floats]]
 
-def complexities(shape: Shape, risk: Floats, prices: Floats) -> Floats:
-    """The price of a split at which each node stops being divided: its branch's fall in risk for each split.
 
-    As in rpart, a branch is judged once, from the leaves up, after dropping its children's weaker branches whole.
-    So the figure can differ a little from Breiman's weakest link. No branch survives at or below its tree's price.
+def complexities(structure: TreeStructure, risk: Floats, alphas: Floats) -> Floats:
+    """Return the alpha at which each node is pruned to a leaf: its branch's fall in risk per split.
+
+    As in rpart, a branch is judged once, from the leaves up, after dropping its children's weaker branches whole. So
+    the figure can differ a little from Breiman's weakest link. `alphas` has one value for each tree, and no branch
+    survives at or below it.
     """
-    price = np.resize(prices, len(risk))
-    for inner, children in shape.families():
-        price[children] = price[inner]
-    worth, remaining, splits = np.zeros(len(risk)), risk.copy(), np.zeros(len(risk))
-    for inner, children in shape.families(upwards=True):
-        children = np.where(worth[children[0]] < worth[children[1]], children, children[::-1])
+    alpha = np.resize(alphas, len(risk))
+    for internal, children in structure.parents_and_children():
+        alpha[children] = alpha[internal]
+    complexity, branch_risk, branch_splits = np.zeros(len(risk)), risk.copy(), np.zeros(len(risk))
+    for internal, children in structure.parents_and_children(upwards=True):
+        children = np.where(complexity[children[0]] < complexity[children[1]], children, children[::-1])
         for child in children:
-            slope = (risk[inner] - remaining[children].sum(axis=0)) / (splits[children].sum(axis=0) + 1)
-            weak = child[slope > worth[child] * (1 + TIE)]
-            remaining[weak], splits[weak] = risk[weak], 0
-        below, number = remaining[children].sum(axis=0), splits[children].sum(axis=0) + 1
-        worth[inner] = np.maximum(risk[inner] - below, 0) / number
-        pays = worth[inner] > np.maximum(price[inner] * (1 + TIE), TIE * risk[inner])
-        remaining[inner], splits[inner] = np.where(pays, below, risk[inner]), number * pays
-        worth[inner[worth[inner] <= TIE * risk[inner]]] = 0
-    for inner, children in shape.families():
-        worth[children] = np.minimum(worth[children], worth[inner])
-    return worth
+            slope = (risk[internal] - branch_risk[children].sum(axis=0)) / (branch_splits[children].sum(axis=0) + 1)
+            weak = child[slope > complexity[child] * (1 + TIE)]
+            branch_risk[weak], branch_splits[weak] = risk[weak], 0
+        risk_if_split, splits_if_split = branch_risk[children].sum(axis=0), branch_splits[children].sum(axis=0) + 1
+        complexity[internal] = np.maximum(risk[internal] - risk_if_split, 0) / splits_if_split
+        survives = complexity[internal] > np.maximum(alpha[internal] * (1 + TIE), TIE * risk[internal])
+        branch_risk[internal], branch_splits[internal] = (
+            np.where(survives, risk_if_split, risk[internal]),
+            np.where(survives, splits_if_split, 0),
+        )
+        complexity[internal[complexity[internal] <= TIE * risk[internal]]] = 0
+    for internal, children in structure.parents_and_children():
+        complexity[children] = np.minimum(complexity[children], complexity[internal])
+    return complexity
 
 
-def standing(worth: Floats, price: float) -> Bools:
-    """The nodes that stay divided at this price."""
-    return worth > price * (1 + TIE)
+def is_split_at(complexity: Floats, alpha: float) -> Bools:
+    """Flag the nodes that are still split after pruning at this alpha."""
+    return complexity > alpha * (1 + TIE)
 
 
 class Subtrees(NamedTuple):
-    """From the root alone to the whole tree."""
+    """The nested sequence of optimal subtrees, from the root alone to the whole tree."""
 
-    prices: Floats  # the lowest at which each is the best
+    alphas: Floats  # the lowest at which each subtree is optimal
     splits: Ints
     risks: Floats
 
     @classmethod
-    def of(cls, shape: Shape, risk: Floats, worth: Floats, price: float) -> "Subtrees":
-        inner = np.flatnonzero(standing(worth, price))
-        inner = inner[np.argsort(-worth[inner], kind="stable")]
-        falling = np.append(worth[inner], min(price, worth[0]))
+    def of(cls, structure: TreeStructure, risk: Floats, complexity: Floats, alpha: float) -> "Subtrees":
+        """List the subtrees down to this alpha, given each node's risk and complexity."""
+        internal = np.flatnonzero(is_split_at(complexity, alpha))
+        internal = internal[np.argsort(-complexity[internal], kind="stable")]
+        falling = np.append(complexity[internal], min(alpha, complexity[0]))
         splits = np.flatnonzero(np.append(True, falling[1:] * (1 + TIE) < falling[:-1]))
-        gains = risk[inner] - risk[shape.left[inner]] - risk[shape.left[inner] + 1]
+        gains = risk[internal] - risk[structure.left_child[internal]] - risk[structure.left_child[internal] + 1]
         return cls(falling[splits], splits, np.maximum(risk[0] - np.append(0, np.cumsum(gains))[splits], 0))
 
 
-def cross_validate(grower: Grower, cases: TreeCases, fold: Ints, subtrees: Subtrees) -> tuple[Floats, Floats]:
-    """Each subtree's risk on held-out folds, and its standard error.
+def cross_validate(
+    grower: CartGrower, cases: TreeCases, fold: Ints, subtrees: Subtrees, map_batches: BatchMap = map
+) -> tuple[Floats, Floats]:
+    """Return each subtree's risk on held-out folds, and its standard error: rpart's xerror and xstd, unscaled.
 
-    Each fold's tree is pruned at the geometric mean of the subtree's range of prices, scaled to the fold's size.
+    Each fold's tree is pruned at the geometric mean of the subtree's range of alpha, scaled to the fold's size. A
+    parallel `map_batches` gives the same result.
     """
-    typical = np.append(np.inf, np.sqrt(subtrees.prices[1:] * subtrees.prices[:-1]))
-    folds, together = int(fold.max()) + 1, max(BATCH // len(fold), 1)
-    batches = np.array_split(np.arange(folds), -(-folds // together))
-    sums = sum(spread(partial(_held_out, grower, cases, fold, typical), batches, "Cross-validating a tree"))
+    typical_alphas = np.append(np.inf, np.sqrt(subtrees.alphas[1:] * subtrees.alphas[:-1]))
+    folds, folds_per_batch = int(fold.max()) + 1, max(BATCH // len(fold), 1)
+    batches = np.array_split(np.arange(folds), math.ceil(folds / folds_per_batch))
+    sums = sum(map_batches(partial(_held_out_sums, grower, cases, fold, typical_alphas), batches))
     mass, total, squares, linear, quadratic = np.asarray(sums)
     mean = total / mass
     return total, np.sqrt(np.maximum(quadratic - 2 * mean * linear + mean**2 * squares, 0))
 
 
-def _held_out(grower: Grower, cases: TreeCases, fold: Ints, typical: Floats, batch: Ints) -> Floats:
-    stakes, out = grower.stakes, fold == batch[:, None]
-    learning, held = (cases.take(rows, trees) for trees, rows in map(np.nonzero, (~out, out)))
-    whole = cases.total(1, cases.weights) @ stakes.class_weights
-    scale = learning.total(len(batch), learning.weights) @ stakes.class_weights / whole
-    shape, _, (mass, squares) = grower.grow(learning, typical[-1] * scale, held)
-    worth = complexities(shape, stakes.risk(shape.mass), typical[-1] * scale)
-    scale = np.resize(scale, len(worth))
-    for inner, children in shape.families():
-        scale[children] = scale[inner]
-    # A node is a leaf from the subtree in which its parent is first divided, until it is divided itself.
-    until = (-typical * (1 + TIE)).searchsorted(-worth / scale, side="right")
-    since = until[shape.parent]
-    since[: shape.roots] = 0
-    penalty = stakes.penalties(shape)
-    amounts = np.array([mass, mass * penalty, squares, squares * penalty, squares * penalty**2]) @ stakes.class_weights
-    size = len(typical) + 1
-    changes = [np.bincount(since, each, size) - np.bincount(until, each, size) for each in amounts]
+def _held_out_sums(grower: CartGrower, cases: TreeCases, fold: Ints, typical_alphas: Floats, batch: Ints) -> Floats:
+    """Grow the trees of a batch of folds, and return five sums over their held-out cases for each subtree.
+
+    With w a case's weight and l its loss, they are the sums of w, w × l, w², w² × l and w² × l².
+    """
+    costs, in_fold = grower.costs, fold == batch[:, None]
+    training, held_out = (cases.take(rows, trees) for trees, rows in map(np.nonzero, (~in_fold, in_fold)))
+    whole = cases.total(1, cases.weights) @ costs.class_weights
+    scale = training.total(len(batch), training.weights) @ costs.class_weights / whole
+    structure, _, (mass, squares) = grower.grow(training, typical_alphas[-1] * scale, held_out)
+    complexity = complexities(structure, costs.risk(structure.mass), typical_alphas[-1] * scale)
+    scale = np.resize(scale, len(complexity))
+    for internal, children in structure.parents_and_children():
+        scale[children] = scale[internal]
+    # A node is a leaf from the subtree in which its parent is first split, until it is split itself.
+    until = (-typical_alphas * (1 + TIE)).searchsorted(-complexity / scale, side="right")
+    since = until[structure.parent]
+    since[: structure.roots] = 0
+    loss = costs.held_out_losses(structure)
+    amounts = np.array([mass, mass * loss, squares, squares * loss, squares * loss**2]) @ costs.class_weights
+    size = len(typical_alphas) + 1
+    changes = [np.bincount(since, amount, size) - np.bincount(until, amount, size) for amount in amounts]
     return np.cumsum(changes, axis=1)[:, :-1]

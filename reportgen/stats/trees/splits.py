@@ -1,4 +1,4 @@
-"""The questions that nodes ask."""
+"""Stores the split rules of a tree's nodes, and sends rows left or right by them."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,31 +7,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.trees.cases import Coded
-from reportgen.stats.trees.tallies import Tally
+from reportgen.stats.trees.cases import RankedFeatures
+from reportgen.stats.trees.histograms import Histogram
 
 LEFT, RIGHT, UNDECIDED = 0, 1, -1
 Sides = NDArray[np.int8]
 
 
 class Splits(NamedTuple):
-    """Each node has a question about every feature, and asks those in `asked` until one can be answered."""
+    """The primary and surrogate splits of some nodes.
 
-    asked: Ints  # node, turn: the primary feature and then its surrogates, or -1
-    credit: Floats  # node, turn: what the feature adds to its importance
+    A node has room for a rule on every feature. It tries the features listed in `features` in order, until the row has
+    a value for one. Rank 0 is the primary split.
+    """
+
+    features: Ints  # node, rank: the primary feature and then its surrogates, or -1
+    improvement: Floats  # node, rank: the fall in impurity, times the adjusted agreement for a surrogate
     threshold: Floats  # node, feature. NaN for a category
     flipped: Bools  # node, feature: values below the threshold go right
-    levels: Sides  # node, level's number
+    levels: Sides  # node, level's code
 
     @classmethod
-    def blank(cls, coded: Coded, nodes: int, turns: int) -> "Splits":
-        shape = (nodes, len(coded.values))
+    def blank(cls, ranked: RankedFeatures, nodes: int, ranks: int) -> "Splits":
+        """Return empty rules for this many nodes, each with room for `ranks` primary and surrogate splits."""
+        shape = (nodes, len(ranked.values))
         return cls(
-            np.full((nodes, turns), -1),
-            np.zeros((nodes, turns)),
+            np.full((nodes, ranks), -1),
+            np.zeros((nodes, ranks)),
             np.full(shape, np.nan),
             np.zeros(shape, bool),
-            np.full((nodes, coded.slots), UNDECIDED, np.int8),
+            np.full((nodes, ranked.level_slots), UNDECIDED, np.int8),
         )
 
     @classmethod
@@ -39,35 +44,41 @@ class Splits(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, nodes: Any) -> "Splits":
-        return Splits(*(each[nodes] for each in self))
+        return Splits(*(array[nodes] for array in self))
 
-    def sides(self, values: Floats, rows: Ints, nodes: Ints, turn: int = 0) -> Sides:
-        """Where one turn's question sends each row. A level that the node never saw is like a missing value."""
-        feature, every = self.asked[:, turn], np.arange(len(self.asked))
+    def sides(self, values: Floats, rows: Ints, nodes: Ints, rank: int = 0) -> Sides:
+        """Return the side to which each row goes by its node's split of this rank.
+
+        The side is UNDECIDED for a missing value, and for a level that the node never saw.
+        """
+        feature, all_nodes = self.features[:, rank], np.arange(len(self.features))
         value = values.ravel().take((feature * values.shape[1]).take(nodes) + rows)
-        threshold = self.threshold[every, feature].take(nodes)
+        threshold = self.threshold[all_nodes, feature].take(nodes)
         above = value >= threshold
-        sides: Sides = (above ^ self.flipped[every, feature].take(nodes)).view(np.int8)
-        others = np.flatnonzero(above == (value < threshold))
-        slot = np.fmax(value.take(others), 0).astype(int)
-        sides[others] = self.levels.take(nodes.take(others) * self.levels.shape[1] + slot, mode="clip")
+        sides: Sides = (above ^ self.flipped[all_nodes, feature].take(nodes)).view(np.int8)
+        # Both comparisons are false for a missing value, and for a category, whose threshold is NaN.
+        not_numeric = np.flatnonzero(above == (value < threshold))
+        code = np.fmax(value.take(not_numeric), 0).astype(int)
+        sides[not_numeric] = self.levels.take(nodes.take(not_numeric) * self.levels.shape[1] + code, mode="clip")
         return sides
 
-    def ask_surrogates(self, sides: Sides, values: Floats, rows: Ints, nodes: Ints) -> None:
-        waiting = np.flatnonzero(sides == UNDECIDED)
-        for turn in range(1, self.asked.shape[1]):
-            waiting = waiting[(sides[waiting] == UNDECIDED) & (self.asked[nodes[waiting], turn] >= 0)]
-            if not len(waiting):
+    def apply_surrogates(self, sides: Sides, values: Floats, rows: Ints, nodes: Ints) -> None:
+        """Fill in the undecided `sides`, in place, from the first surrogate that each row has a value for."""
+        undecided = np.flatnonzero(sides == UNDECIDED)
+        for rank in range(1, self.features.shape[1]):
+            undecided = undecided[(sides[undecided] == UNDECIDED) & (self.features[nodes[undecided], rank] >= 0)]
+            if not len(undecided):
                 return
-            sides[waiting] = self.sides(values, rows[waiting], nodes[waiting], turn)
+            sides[undecided] = self.sides(values, rows[undecided], nodes[undecided], rank)
 
-    def set_levels(self, tally: Tally, sides: Any) -> None:
-        """From a side for each cell."""
-        slot = np.fmax(tally.values(np.arange(len(tally.cells))), 0).astype(int)
-        self.levels[tally.cells // tally.width % tally.nodes, slot] = sides
+    def set_levels(self, histogram: Histogram, sides: Any) -> None:
+        """Record the side of each categorical level, given a side for each of the histogram's bins."""
+        code = np.fmax(histogram.values(np.arange(len(histogram.bins))), 0).astype(int)
+        self.levels[histogram.bins // histogram.width % histogram.nodes, code] = sides
         self.levels[:, 0] = UNDECIDED
 
 
 def midpoint(low: Floats, high: Floats) -> Floats:
+    """Return a threshold halfway between two values, which is always above the lower one."""
     middle = low / 2 + high / 2
     return np.where(middle > low, middle, high)  # adjacent floats have nothing between them

@@ -1,4 +1,4 @@
-"""What the fitted trees of every kind have in common."""
+"""Defines what the fitted trees of every kind have in common."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,37 +8,41 @@ import pandas as pd
 
 from reportgen.models.common.trees.inputs import TreeInputs
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.trees.shape import Tree
+from reportgen.stats.trees.structure import Tree
 
 
-class Ends(NamedTuple):
-    """The nodes in which rows end. A row may be shared between several."""
+class TerminalNodes(NamedTuple):
+    """The nodes in which rows end. C4.5 may share a row between several."""
 
     rows: Ints
     nodes: Ints
     shares: Floats
 
-    def mean(self, of_nodes: Floats | Bools) -> Floats:
+    def mean(self, by_node: Floats | Bools) -> Floats:
+        """Return each row's mean of a value that every node has, weighted by the row's shares."""
         # Rounded so that leaves with equal rates tie.
-        return np.round(np.bincount(self.rows, self.shares * of_nodes[self.nodes]).astype(float), 15)
+        return np.round(np.bincount(self.rows, self.shares * by_node[self.nodes]).astype(float), 15)
 
 
 @dataclass(frozen=True)
 class FittedTree:
+    """A fitted tree. Each kind says how rows reach their nodes, and how they are labelled."""
+
     inputs: TreeInputs
     tree: Tree
     probabilities: Floats  # of each node
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        return self.ends(frame).mean(self.probabilities)
+        return self.terminal_nodes(frame).mean(self.probabilities)
 
-    def ends(self, frame: pd.DataFrame) -> Ends:
+    def terminal_nodes(self, frame: pd.DataFrame) -> TerminalNodes:
+        """Send the frame's rows down the tree, and return where they end."""
         raise NotImplementedError
 
-    def labels(self, ends: Ends) -> Bools:
-        """Whether the tree itself calls each row an event."""
+    def labels(self, terminal: TerminalNodes) -> Bools:
+        """Flag the rows that the tree itself classifies as events."""
         raise NotImplementedError
 
-    def otherwise(self, node: int) -> int | None:
-        """The side for a case that can answer none of the node's questions, if it goes to just one."""
+    def majority_side(self, node: int) -> int | None:
+        """Return the side for a case with no value for any of the node's splits, or None if there is no one side."""
         return None

@@ -1,4 +1,4 @@
-"""Features as a tree reads them: one matrix of numbers, in which missing values stay missing."""
+"""Encodes features for a tree, as one matrix of numbers in which missing values stay missing."""
 
 from dataclasses import dataclass, replace
 
@@ -8,14 +8,17 @@ import pandas as pd
 from reportgen.data.rows import Rows
 from reportgen.features.encoding import UNSEEN, Categorical
 from reportgen.stats.estimates import Floats
-from reportgen.stats.trees.cases import Coded, TreeCases, level_starts
-from reportgen.stats.trees.shape import Tree
+from reportgen.stats.trees.cases import RankedFeatures, TreeCases, level_starts
+from reportgen.stats.trees.structure import Tree
 
-SHORT, ENOUGH = 10, 6  # digits: a threshold is short as it is, and one that is not keeps at least enough
+SHORT_DIGITS = 10  # a threshold with no more significant digits is left as it is
+FEWEST_DIGITS = 6  # that a rounded threshold keeps
 
 
 @dataclass(frozen=True)
 class TreeInputs:
+    """A tree's features, with the levels that it learned for each category."""
+
     names: list[str]
     categories: dict[str, Categorical]  # with rare levels pooled
 
@@ -25,37 +28,39 @@ class TreeInputs:
 
     @property
     def levels(self) -> list[int]:
+        """Return each feature's number of levels, or 0 if it is numeric."""
         return [len(self.categories[name].levels) if name in self.categories else 0 for name in self.names]
 
     def values(self, frame: pd.DataFrame) -> Floats:
+        """Return a matrix of features by rows. A level becomes its code, and an unseen level becomes NaN."""
         values = np.empty((len(self.names), len(frame)))
-        for place, (name, start) in enumerate(zip(self.names, level_starts(self.levels), strict=False)):
+        for index, (name, start) in enumerate(zip(self.names, level_starts(self.levels), strict=False)):
             if name in self.categories:
                 codes = self.categories[name].codes(frame)
-                values[place] = np.where((codes == UNSEEN) | frame[name].isna().to_numpy(), np.nan, codes + start)
+                values[index] = np.where((codes == UNSEEN) | frame[name].isna().to_numpy(), np.nan, codes + start)
             else:
-                values[place] = frame[name].to_numpy()
+                values[index] = frame[name].to_numpy()
         return values
 
-    def coded(self, rows: Rows) -> Coded:
-        return Coded.of(self.values(rows.frame), self.levels)
+    def ranked(self, rows: Rows) -> RankedFeatures:
+        return RankedFeatures.of(self.values(rows.frame), self.levels)
 
 
 def cases_of(rows: Rows) -> TreeCases:
-    """Weights average 1, so that they add no evidence."""
+    """Put the rows in a root node, with their weights scaled to average 1 so that they add no evidence."""
     weight = rows.weight * (rows.cases / rows.mass.sum()) if rows.weighted else np.ones(len(rows.count))
     return TreeCases.of(rows.outcome, rows.count, weight)
 
 
-def with_short_thresholds(tree: Tree, coded: Coded) -> Tree:
-    """Rounds long thresholds, such as those of ratios, as far as leaves every training value on its side."""
+def with_short_thresholds(tree: Tree, ranked: RankedFeatures) -> Tree:
+    """Round long thresholds, such as those of ratios, as far as leaves every training value on its side."""
     threshold = tree.splits.threshold.copy()
-    for split, turn in np.argwhere(tree.splits.asked >= 0):
-        feature = tree.splits.asked[split, turn]
+    for split, rank in np.argwhere(tree.splits.features >= 0):
+        feature = tree.splits.features[split, rank]
         exact = threshold[split, feature]
-        if coded.categorical[feature] or float(f"{exact:.{SHORT}g}") == float(f"{exact:.15g}"):
+        if ranked.categorical[feature] or float(f"{exact:.{SHORT_DIGITS}g}") == float(f"{exact:.15g}"):
             continue
-        known = coded.distinct[coded.starts[feature] + 1 : coded.starts[feature] + coded.widths[feature]]
-        options = np.array([*(float(f"{exact:.{digits}g}") for digits in range(ENOUGH, 16)), exact])
-        threshold[split, feature] = options[known.searchsorted(options) == known.searchsorted(exact)][0]
+        known = ranked.distinct[ranked.starts[feature] + 1 : ranked.starts[feature] + ranked.widths[feature]]
+        roundings = np.array([*(float(f"{exact:.{digits}g}") for digits in range(FEWEST_DIGITS, 16)), exact])
+        threshold[split, feature] = roundings[known.searchsorted(roundings) == known.searchsorted(exact)][0]
     return replace(tree, splits=tree.splits._replace(threshold=threshold))
