@@ -65,5 +65,5 @@ def synthetic(rows: int) -> pd.DataFrame:
     log_odds = x[0] + x[1] * (level[0] > 3) + (whole[0] - 20) / 5 + level[1] % 2 - 1.5
     x[1:, random.random(rows) < 0.05] = np.nan
     columns = [*x, *whole, *np.array(list("abcdefgh"))[level]]
-    cases = pd.DataFrame({f"x{place}": values for place, values in enumerate(columns)})
+    cases = pd.DataFrame({f"x{index}": values for index, values in enumerate(columns)})
     return cases.assign(y=random.logistic(size=rows) < log_odds)

@@ -1,4 +1,4 @@
-"""A GLM's terms, their tests and their selection, against R on synthetic cases."""
+"""Tests a GLM's terms, their tests and their selection, against R on synthetic cases."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
 from reportgen.models.common.linear.binomial import Regression
 from reportgen.models.glm import diagnostics
-from reportgen.models.glm.shortcuts import least_rises, rough_refits
+from reportgen.models.glm.shortcuts import deviance_rise_bounds, rough_refits
 from reportgen.stats import newton
 from reportgen.stats.splines import curved_columns
 
@@ -135,7 +135,7 @@ def test_elimination_can_leave_only_the_intercept():
 
 
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
-def test_the_bound_that_spares_refits_never_exceeds_a_refit(link):
+def test_the_lower_bound_on_a_rise_in_deviance_holds(link):
     random = np.random.default_rng(3)
     for _ in range(25):
         size = random.integers(25, 300)
@@ -143,9 +143,11 @@ def test_the_bound_that_spares_refits_never_exceeds_a_refit(link):
         design = np.column_stack([np.ones(size), random.standard_t(2, (size, 3)), sparse])
         outcome = design[:, 1:] @ random.normal(0, 1, 5) + random.logistic(size=size) > 1
         regression = Regression.of(design, Rows(None, BinaryTarget(outcome), np.ones(size), np.ones(size)), link)
-        full, owners = regression.fit(np.arange(6)), np.array([-1, 0, 1, 1, 2, 3])
-        rises = [regression.fit(np.flatnonzero(owners != place)).deviance - full.deviance for place in range(4)]
-        assert (least_rises(full, owners) <= np.array(rises) + 1e-7).all()
+        full, effect_of_column = regression.fit(np.arange(6)), np.array([-1, 0, 1, 1, 2, 3])
+        rises = [
+            regression.fit(np.flatnonzero(effect_of_column != index)).deviance - full.deviance for index in range(4)
+        ]
+        assert (deviance_rise_bounds(full, effect_of_column) <= np.array(rises) + 1e-7).all()
 
 
 def test_nested_models_are_found_by_what_their_terms_span():

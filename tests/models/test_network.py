@@ -1,4 +1,4 @@
-"""The neural network: its arithmetic, its options, and the worked example."""
+"""Tests the neural network: its arithmetic, its options, and the worked example."""
 
 import tomllib
 
@@ -39,9 +39,9 @@ def test_the_gradient_agrees_with_finite_differences(activation, l2, dropout, la
 
     def loss(parameters):
         net, values = Network(sizes, activation, parameters), inputs
-        for place in range(len(layers)):
-            values = FORMULAS[activation](values @ net.weights[place] + net.biases[place]) * (
-                kept[place] if kept else 1
+        for layer in range(len(layers)):
+            values = FORMULAS[activation](values @ net.weights[layer] + net.biases[layer]) * (
+                kept[layer] if kept else 1
             )
         p = FORMULAS["sigmoid"](values @ net.weights[-1] + net.biases[-1])[:, 0]
         return -share @ np.log(np.where(event, p, 1 - p)) + l2 * sum((each**2).sum() for each in net.weights[:-1])

@@ -1,4 +1,4 @@
-"""The elastic net and MARS."""
+"""Tests the elastic net and MARS against glmnet, earth and direct calculation."""
 
 from itertools import pairwise
 
@@ -13,7 +13,7 @@ import reportgen
 from reportgen.models.elastic_net import ElasticNet
 from reportgen.models.mars import Mars
 from reportgen.stats.estimates import logistic
-from reportgen.stats.mars import Factor, Growth, eliminate, term_values
+from reportgen.stats.mars import Factor, ForwardPass, backward_pass, term_values
 
 NET, MARS = ({"kind": kind, "features": FEATURES} for kind in ("elastic_net", "mars"))
 
@@ -79,12 +79,12 @@ def test_the_net_meets_the_conditions_for_an_optimum(name, ratio, penalty):
     cases = plain_rows(design, outcome)
     net = ElasticNet(l1_ratio=ratio, penalty=penalty).fit(cases, list(cases.frame), 0)
     varies, residual = np.ptp(design, axis=0) > 0, outcome - net.predict(cases.frame)
-    spread = design.std(axis=0)[varies]
-    slopes = net.coefficients[1:][varies] * spread
-    pull = residual @ (design - design.mean(axis=0))[:, varies] / len(design) / spread / net.penalty
-    assert net.settled and residual.mean() == approx(0, abs=1e-9)
-    assert pull[slopes != 0] == approx((ratio * np.sign(slopes) + (1 - ratio) * slopes)[slopes != 0], abs=1e-4)
-    assert (np.abs(pull[slopes == 0]) <= ratio + 1e-4).all()
+    std = design.std(axis=0)[varies]
+    slopes = net.coefficients[1:][varies] * std
+    gradient = residual @ (design - design.mean(axis=0))[:, varies] / len(design) / std / net.penalty
+    assert net.converged and residual.mean() == approx(0, abs=1e-9)
+    assert gradient[slopes != 0] == approx((ratio * np.sign(slopes) + (1 - ratio) * slopes)[slopes != 0], abs=1e-4)
+    assert (np.abs(gradient[slopes == 0]) <= ratio + 1e-4).all()
 
 
 def test_many_folds_give_what_each_fold_gives_alone():
@@ -142,21 +142,21 @@ def squared_error(terms, variables, outcome, share):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_both_passes_agree_with_a_search_by_least_squares(seed):
-    """With so many cases to a row, no span closes a knot."""
+    """Each row stands for 100 cases, so that minspan and endspan rule out no knot."""
     random = np.random.default_rng(seed)
     variables, share = list(random.integers(0, 6, (3, 150)).astype(float)), random.dirichlet(np.full(150, 5))
     outcome = np.abs(variables[0] - 2) * variables[1] + 3 * random.normal(size=150) > 3
 
-    def grown(most_terms):
-        growth = Growth(variables, np.arange(3), outcome, np.full(150, 100.0), share)
-        growth.grow(2, most_terms, 0)
-        return growth
+    def grown(max_terms):
+        forward = ForwardPass(variables, np.arange(3), outcome, np.full(150, 100.0), share)
+        forward.grow(2, max_terms, 0)
+        return forward
 
     def error(terms):
         return squared_error(terms, variables, outcome, share)
 
     before = grown(7).terms
-    growth = grown(len(before) + 2)
+    forward = grown(len(before) + 2)
     pairs = [
         [(*parent, Factor(variable, side, knot)) for side in (1, -1)]
         for parent in before
@@ -164,8 +164,8 @@ def test_both_passes_agree_with_a_search_by_least_squares(seed):
         for knot in range(5)
         if len(parent) < 2 and variable not in [factor.variable for factor in parent]
     ]
-    assert growth.unexplained == approx(min(error(before + pair) for pair in pairs))
-    subsets = [([growth.terms[place] for place in kept], found) for kept, found in eliminate(growth)]
+    assert forward.mean_squared_error == approx(min(error(before + pair) for pair in pairs))
+    subsets = [([forward.terms[index] for index in kept], found) for kept, found in backward_pass(forward)]
     for (smaller, found), (larger, _) in pairwise(subsets):
         best = min(error([term for term in larger if term != dropped]) for dropped in larger[1:])
         assert found == approx(error(smaller)) == approx(best)
@@ -211,8 +211,8 @@ def test_a_wide_ridge_fit_has_no_gradient_left():
     x, outcome = random.normal(size=(60, 520)), random.random(60) < 0.4
     wide = plain_rows(x, outcome)
     fitted = ElasticNet(l1_ratio=0, penalty=0.5).fit(wide, list(wide.frame), 1)
-    pull = (outcome - fitted.predict(wide.frame)) @ ((x - x.mean(axis=0)) / x.std(axis=0)) / 60
-    assert 0.5 * fitted.standardised[1:] == approx(pull, abs=1e-9)
+    gradient = (outcome - fitted.predict(wide.frame)) @ ((x - x.mean(axis=0)) / x.std(axis=0)) / 60
+    assert 0.5 * fitted.standardised[1:] == approx(gradient, abs=1e-9)
 
 
 def test_a_wide_path_ends_early_and_makes_the_same_choices(monkeypatch):

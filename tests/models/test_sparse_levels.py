@@ -1,4 +1,4 @@
-"""Rare flags and levels: the step of their ratios, separation, and what is printed or cached of them."""
+"""Tests rare flags and levels: the step of their ratios, separation, and what is printed or cached of them."""
 
 import math
 
@@ -91,7 +91,7 @@ def test_a_cox_reference_level_without_events_gives_way():
     assert (found.estimate, found.std_error) == approx((expected.estimate, expected.std_error))
 
 
-def test_the_stand_in_is_the_posterior_mode_and_moves_no_other_estimate():
+def test_a_separated_estimate_is_the_posterior_mode_and_moves_no_other_estimate():
     frame = book()
     frame.loc[:1, ["y", "job"]] = [1, "z"]
     table, others = coefficients(built(frame)).estimate, frame[2:]

@@ -1,4 +1,4 @@
-"""Censored follow-up, and the Cox model."""
+"""Tests censored follow-up and the Cox model, against R's survival package."""
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,7 @@ from regression_helpers import FEATURES, STUDY, UNSPLIT, R, heart
 
 import reportgen
 from reportgen.data.censoring import known_outcomes, with_censored
-from reportgen.data.follow_up import FollowUp
-from reportgen.data.rows import Rows
+from reportgen.data.rows import FollowUp, Rows
 from reportgen.data.targets import BinaryTarget
 from reportgen.stats.estimates import Z95
 from reportgen.stats.hazards import Partial, RiskSets

@@ -1,7 +1,6 @@
-"""Kaplan-Meier curves for groups of predicted risk."""
+"""Shows Kaplan-Meier curves for groups of predicted risk."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,35 +9,36 @@ from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.models.base import FitContext
+from reportgen.models.cox.fitted import CoxFit
 from reportgen.models.cox.fitting import follow_up_of
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import Incidence, kaplan_meier
-from reportgen.wording import upper_first
-
-if TYPE_CHECKING:
-    from reportgen.models.cox import FittedCox
+from reportgen.wording import say, upper_first
 
 POINTS = 60  # of a curve, at least; a grid also keeps any one case's time out of the pack
 
 
 def show_risk_groups(
-    cox: "FittedCox", shown: list[Sample], linear: dict[str, Floats], draft: Draft, setting: FitContext
+    cox: CoxFit, shown: list[Sample], linear: dict[str, Floats], draft: Draft, context: FitContext
 ) -> None:
-    """`linear` holds each sample's linear predictors, by name."""
-    training = setting.dataset.reference
+    """Show each risk group's curve, and its predicted and observed risk at the horizon.
+
+    `linear` holds each sample's linear predictors, by the sample's name.
+    """
+    training = context.dataset.reference
     scores = ScoreTable.of(linear[training.name], training.rows.outcome, training.rows.count, training.rows.weight)
-    edges = scores.risk[scores.group_cuts(cox.options.risk_groups)[1:-1] - 1]
-    names = [f"Group {place + 1}" for place in range(len(edges) + 1)]
+    edges = scores.risk[scores.group_cuts(cox.risk_groups)[1:-1] - 1]
+    names = [f"Group {index + 1}" for index in range(len(edges) + 1)]
     if len(edges):
         names[0], names[-1] = f"{names[0]} (lowest risk)", f"{names[-1]} (highest risk)"
     summary: list[Row] = []
     curves: list[Row] = []
     for name, values in linear.items():
-        everyone, predicted = setting.dataset.samples[name].rows, setting.adjust(cox.probability(values))
-        grid = _grid(everyone)
-        for place, members in _members(edges, values):
-            rows, key = everyone.take(members), {"sample": name, "group": place + 1, "label": names[place]}
+        everyone, predicted = context.dataset.samples[name].rows, context.adjust(cox.probability(values))
+        grid = _time_grid(everyone)
+        for index, members in _group_members(edges, values):
+            rows, key = everyone.take(members), {"sample": name, "group": index + 1, "label": names[index]}
             follow_up = follow_up_of(rows)
             curve = kaplan_meier(follow_up.time, follow_up.ended, rows.count, rows.weight)
             summary.append(
@@ -47,21 +47,22 @@ def show_risk_groups(
                 | {"predicted": np.average(predicted[members], weights=rows.mass)}
                 | curve.at(follow_up.horizon).columns("observed")
             )
-            curves += [key | point for point in _points(curve, rows, grid)]
+            curves += [key | point for point in _curve_rows(curve, rows, grid)]
     if curves:
         _show_curves(
-            draft.table("kaplan_meier", f"Kaplan-Meier curves of {setting.title}", curves), shown, draft, setting
+            draft.table("kaplan_meier", f"Kaplan-Meier curves of {context.title}", curves), shown, draft, context
         )
+    group = column("label", "Risk group")
     draft.show(
         TableView(
-            caption=f"Predicted and observed risk at the horizon, by risk group of {setting.title}",
+            caption=f"Predicted and observed risk at the horizon, by risk group of {context.title}",
             basis=". ".join(sample.basis for sample in shown),
-            table=draft.table("risk_groups", f"Risk groups of {setting.title}", summary),
+            table=draft.table("risk_groups", f"Risk groups of {context.title}", summary),
             where={"sample": [sample.name for sample in shown]},
-            index=[*[SAMPLE] * (len(shown) > 1), column("label", "Risk group")],
+            index=[SAMPLE, group] if len(shown) > 1 else [group],
             columns=[
-                column("rows", "Cases", "count"),
-                column("events", "Events", "count"),
+                column("rows", say("{Cases}"), "count"),
+                column("events", say("{Events}"), "count"),
                 column("censored", "Censored", "count"),
                 column("predicted", "Predicted", "percent"),
                 column("observed", "Kaplan-Meier", "percent", interval=True),
@@ -71,13 +72,14 @@ def show_risk_groups(
     )
 
 
-def _members(edges: Floats, linear: Floats) -> Iterator[tuple[int, Ints]]:
+def _group_members(edges: Floats, linear: Floats) -> Iterator[tuple[int, Ints]]:
+    """Yield the index of each group that is not empty, with the indices of its rows."""
     group = edges.searchsorted(linear)
-    return ((int(place), np.flatnonzero(group == place)) for place in np.unique(group))
+    return ((int(index), np.flatnonzero(group == index)) for index in np.unique(group))
 
 
-def _grid(rows: Rows) -> Floats:
-    """Even steps that meet the horizon."""
+def _time_grid(rows: Rows) -> Floats:
+    """Return evenly spaced times over the follow-up, one of which is the horizon."""
     follow_up = follow_up_of(rows)
     longest = max(follow_up.time.max(), follow_up.horizon)
     parts = np.ceil(POINTS * follow_up.horizon / longest)
@@ -85,8 +87,8 @@ def _grid(rows: Rows) -> Floats:
     return np.asarray(times)
 
 
-def _points(curve: Incidence, rows: Rows, grid: Floats) -> Iterator[Row]:
-    """A curve ends where few cases are left, since each event then makes it leap."""
+def _curve_rows(curve: Incidence, rows: Rows, grid: Floats) -> Iterator[Row]:
+    """Return a table row for each time of the grid, until so few cases are at risk that the curve is erratic."""
     at_risk = np.array([rows.cases_where(follow_up_of(rows).time >= time) for time in grid])
     times = grid[at_risk >= 2 * FEW_CASES]
     share, low, high = (values[curve.places(times)] for values in curve[1:])
@@ -100,14 +102,14 @@ def _points(curve: Incidence, rows: Rows, grid: Floats) -> Iterator[Row]:
     )
 
 
-def _show_curves(table: str, shown: list[Sample], draft: Draft, setting: FitContext) -> None:
-    dataset = setting.dataset
+def _show_curves(table: str, shown: list[Sample], draft: Draft, context: FitContext) -> None:
+    dataset = context.dataset
     drawn = [sample for sample in shown if draft.tables[table].select({"sample": sample.name})]
     panels = [
         Panel(
-            title=upper_first(sample.short) * (len(shown) > 1),
+            title=upper_first(sample.short) if len(shown) > 1 else "",
             x=Axis(label=upper_first(dataset.labels(dataset.options.time or "")), format="points", low=0),
-            y=Axis(label="Share that has had the event", low=0),
+            y=Axis(label=say("Share that has had the {event}"), low=0),
             layers=[
                 Layer(mark="stairs", table=table, where={"sample": sample.name}, x="time", y="observed", by="label")
             ],
@@ -118,9 +120,13 @@ def _show_curves(table: str, shown: list[Sample], draft: Draft, setting: FitCont
     if panels:
         draft.show(
             Chart(
-                caption=f"Kaplan-Meier curves by risk group of {setting.title}",
-                basis=". ".join(sample.basis + " (in-sample)" * (sample is dataset.reference) for sample in drawn),
+                caption=f"Kaplan-Meier curves by risk group of {context.title}",
+                basis=". ".join(
+                    f"{sample.basis} (in-sample)" if sample is dataset.reference else sample.basis for sample in drawn
+                ),
                 panels=panels,
-                footnote=f"A curve ends when fewer than {2 * FEW_CASES} of its cases are still followed.",
+                footnote=say(
+                    "A curve ends when fewer than {few} of its {cases} are still followed.", few=2 * FEW_CASES
+                ),
             )
         )

@@ -1,6 +1,4 @@
-"""The section of an elastic net: its coefficients, their path, and the choice of penalty."""
-
-from typing import TYPE_CHECKING
+"""Writes the section of an elastic net: its coefficients, their path, and the choice of penalty."""
 
 import numpy as np
 
@@ -8,24 +6,28 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.models.base import FitContext
-from reportgen.models.common.linear.coefficients import before_adjustment, note_encoding, reference_levels, term_label
+from reportgen.models.common.linear.coefficients import (
+    TERM_COUNT,
+    before_adjustment,
+    note_encoding,
+    reference_levels,
+    term_label,
+)
 from reportgen.models.common.linear.design import INTERCEPT
-from reportgen.models.elastic_net.path import PENALTIES, Curve, Path
+from reportgen.models.elastic_net.fitted import NetFit
+from reportgen.models.elastic_net.path import PENALTIES, CvCurve, PenaltyPath
 from reportgen.results import Measure
 from reportgen.stats.areas import areas
 from reportgen.stats.estimates import Floats, Ints, logistic
-from reportgen.wording import NumberFormat, counted, join_words, number
-
-if TYPE_CHECKING:
-    from reportgen.models.elastic_net import FittedNet
+from reportgen.wording import NumberFormat, counted, join_words, number, say
 
 MEASURES = {
-    "penalty": Measure(label="Penalty", format="significant"),
-    "terms": Measure(label="Terms", format="count"),
+    "penalty": Measure(label="Penalty", format="significant", range=(0, None)),
+    "terms": TERM_COUNT,
 }
 CHOICES = {"min": "Least deviance", "1se": "Within one standard error"}
 CURVES: dict[str, tuple[str, NumberFormat]] = {
-    "deviance": ("Deviance per case", "fine"),
+    "deviance": ("Deviance per {case}", "fine"),
     "brier": ("Brier score", "fine"),
     "auc": ("AUC", "index"),
 }
@@ -40,41 +42,42 @@ METHOD = (
 )
 
 
-def describe_net(net: "FittedNet", design: Floats, rows: Rows, draft: Draft, setting: FitContext) -> None:
-    """`design` is standardised, and `rows` have the folds that chose the penalty."""
+def describe_net(net: NetFit, design: Floats, rows: Rows, draft: Draft, context: FitContext) -> None:
+    """Write the section into the draft. `design` is standardised, and `rows` have the folds that chose the penalty."""
     draft.methods["Elastic net"] = METHOD
     kept = int(np.count_nonzero(net.coefficients[1:]))
-    draft.lead = _lead(net, kept, setting)
-    key: Row = {"model": setting.name, "sample": setting.dataset.reference.name}
+    draft.lead = _lead(net, kept, context)
+    key: Row = {"model": context.name, "sample": context.dataset.reference.name}
     draft.metric("terms", kept, **key)
-    if net.path or not isinstance(net.options.penalty, str):
+    if net.path or net.rule is None:
         draft.metric("penalty", net.penalty, **key)
-    _show_coefficients(net, draft, setting)
+    _show_coefficients(net, draft, context)
     if net.path and net.deviance:
         curves = {"deviance": net.deviance} | {
-            name: Curve.of(score, net.path, design, rows) for name, score in (("brier", _brier), ("auc", _auc))
+            name: CvCurve.of(score, net.path, design, rows) for name, score in (("brier", _brier), ("auc", _auc))
         }
-        _show_choice(net, net.path, curves, draft, setting)
+        _show_choice(net, net.path, curves, draft, context)
         if net.deviance.choices["min"] == PENALTIES - 1:
             draft.note("The deviance is least at the path's lightest penalty, so a lighter one may do as well.")
-    if not net.settled:
-        draft.note(f"{setting.title}: the fit did not converge. Choose a heavier penalty.", "warning")
+    if not net.converged:
+        draft.note(f"{context.title}: the fit did not converge. Choose a heavier penalty.", "warning")
     if net.encoding.terms and not kept:
-        advice = ' Try penalty = "min".' * (net.options.penalty == "1se")
-        draft.note(f"{setting.title}: no term is kept, so every case gets the same probability.{advice}", "warning")
-    note_encoding(draft, setting, net.encoding)
+        advice = ' Try penalty = "min".' if net.rule == "1se" else ""
+        warning = say("{title}: no term is kept, so every {case} gets the same probability.", title=context.title)
+        draft.note(warning + advice, "warning")
+    note_encoding(draft, context, net.encoding)
 
 
-def _lead(net: "FittedNet", kept: int, setting: FitContext) -> str:
-    share, terms = net.options.l1_ratio, net.encoding.terms
+def _lead(net: NetFit, kept: int, context: FitContext) -> str:
+    share, terms = net.l1_ratio, net.encoding.terms
     kind = {0.0: "a ridge penalty", 1.0: "a lasso penalty"}.get(share, "a mixed penalty")
-    mix = f" ({number(share, 'step')} lasso)" * (0 < share < 1)
-    if isinstance(net.options.penalty, str) and not net.path:
+    mix = f" ({number(share, 'step')} lasso)" if 0 < share < 1 else ""
+    if net.rule and not net.path:
         return "A penalised logistic regression with no term that bears on the outcome."
     why = {
         "min": "which has the least cross-validated deviance",
         "1se": "the heaviest within one standard error of the least cross-validated deviance",
-    }.get(str(net.options.penalty), "fixed in advance")
+    }.get(net.rule or "", "fixed in advance")
     lead = (
         f"A logistic regression with {kind} of {number(net.penalty, 'significant')}{mix}, {why}. "
         f"It keeps {kept:,} of {counted(len(terms), 'term')} and explains {number(max(net.explained, 0), 'percent')} "
@@ -82,12 +85,12 @@ def _lead(net: "FittedNet", kept: int, setting: FitContext) -> str:
     )
     if kept:
         strongest = terms[int(np.argmax(np.abs(net.standardised[1:])))]
-        lead += f" The strongest is {term_label(strongest, setting.dataset.labels)}."
+        lead += f" The strongest is {term_label(strongest, context.dataset.labels)}."
     return lead
 
 
-def _show_coefficients(net: "FittedNet", draft: Draft, setting: FitContext) -> None:
-    terms, labels = [INTERCEPT, *net.encoding.terms], setting.dataset.labels
+def _show_coefficients(net: NetFit, draft: Draft, context: FitContext) -> None:
+    terms, labels = [INTERCEPT, *net.encoding.terms], context.dataset.labels
     slopes = np.r_[np.nan, net.standardised[1:]]
     rows = rows_of(
         term=list(map(str, terms)),
@@ -100,11 +103,14 @@ def _show_coefficients(net: "FittedNet", draft: Draft, setting: FitContext) -> N
         label=[term_label(term, labels) for term in terms],
     )
     dropped = [term_label(term, labels) for term, slope in zip(terms, slopes, strict=True) if slope == 0]
+    footnote = "The last two columns are for a rise of one standard deviation (SD)."
+    if dropped:
+        footnote += f" Set to zero: {join_words(dropped, most=12)}."
     draft.show(
         TableView(
-            caption=f"Coefficients of {setting.title}",
-            basis=setting.basis,
-            table=draft.table("coefficients", f"Coefficients of {setting.title}", rows),
+            caption=f"Coefficients of {context.title}",
+            basis=context.basis,
+            table=draft.table("coefficients", f"Coefficients of {context.title}", rows),
             where={"kept": True},
             index=[column("label", "Term")],
             columns=[
@@ -112,53 +118,53 @@ def _show_coefficients(net: "FittedNet", draft: Draft, setting: FitContext) -> N
                 column("standardised", "Standardised", "index", blank=True),
                 column("odds_ratio_per_sd", "Odds ratio per SD", "index", blank=True),
             ],
-            footnote="The last two columns are for a rise of one standard deviation (SD)."
-            + f" Set to zero: {join_words(dropped, most=12)}." * bool(dropped)
-            + reference_levels(net.encoding, labels)
-            + before_adjustment(setting),
+            footnote=footnote + reference_levels(net.encoding, labels) + before_adjustment(context),
         )
     )
 
 
-def _brier(log_odds: Floats, rows: Rows, held: Ints) -> Floats:
-    return np.asarray((logistic(log_odds) - rows.outcome[held]) ** 2 @ rows.mass[held] / rows.mass[held].sum())
+def _brier(log_odds: Floats, rows: Rows, held_out: Ints) -> Floats:
+    return np.asarray(
+        (logistic(log_odds) - rows.outcome[held_out]) ** 2 @ rows.mass[held_out] / rows.mass[held_out].sum()
+    )
 
 
-def _auc(log_odds: Floats, rows: Rows, held: Ints) -> Floats:
-    return areas(log_odds, rows.outcome[held], rows.mass[held])
+def _auc(log_odds: Floats, rows: Rows, held_out: Ints) -> Floats:
+    return areas(log_odds, rows.outcome[held_out], rows.mass[held_out])
 
 
-def _show_choice(net: "FittedNet", path: Path, curves: dict[str, Curve], draft: Draft, setting: FitContext) -> None:
+def _show_choice(net: NetFit, path: PenaltyPath, curves: dict[str, CvCurve], draft: Draft, context: FitContext) -> None:
+    """Show the cross-validated curves, and the penalties that the rules "min" and "1se" choose."""
     measured: Row = {}
     for name, curve in curves.items():
         measured |= {f"cv_{name}": curve.mean, f"cv_{name}_std": curve.error}
         measured |= {f"cv_{name}_low": curve.mean - curve.error, f"cv_{name}_high": curve.mean + curve.error}
     terms = np.count_nonzero(path.coefficients[:, 1:], axis=1)
-    rows = list(rows_of(model=setting.name, penalty=path.penalties, terms=terms, explained=path.explained, **measured))
-    table = draft.table("path", f"Cross-validated penalties of {setting.title}", rows)
-    places, basis = curves["deviance"].choices, f"{setting.basis}, in {len(path.without_folds)} folds"
+    rows = list(rows_of(model=context.name, penalty=path.penalties, terms=terms, explained=path.explained, **measured))
+    table = draft.table("path", f"Cross-validated penalties of {context.title}", rows)
+    indices, basis = curves["deviance"].choices, f"{context.basis}, in {len(path.fold_coefficients)} folds"
     chosen = [
-        {"rule": rule, "label": CHOICES[rule] + " (used)" * (rule == net.options.penalty)} | rows[place]
-        for rule, place in places.items()
+        {"rule": rule, "label": f"{CHOICES[rule]} (used)" if rule == net.rule else CHOICES[rule]} | rows[index]
+        for rule, index in indices.items()
     ]
     draft.show(
         TableView(
-            caption=f"The two customary penalties for {setting.title}",
+            caption=f"The two customary penalties for {context.title}",
             basis=basis,
-            table=draft.table("choices", f"Customary penalties of {setting.title}", chosen),
+            table=draft.table("choices", f"Customary penalties of {context.title}", chosen),
             index=[column("label", "Choice")],
             columns=[
                 column("penalty", "Penalty", "significant"),
                 column("terms", "Terms", "count"),
-                *(column(f"cv_{name}", label, style) for name, (label, style) in CURVES.items()),
+                *(column(f"cv_{name}", say(label), style) for name, (label, style) in CURVES.items()),
             ],
         )
     )
-    guides = [Guide(label=CHOICES[rule], x=path.penalties[place]) for rule, place in places.items()]
+    guides = [Guide(label=CHOICES[rule], x=path.penalties[index]) for rule, index in indices.items()]
     panels = [
         Panel(
             x=PENALTY_AXIS,
-            y=Axis(label=label, format="points"),
+            y=Axis(label=say(label), format="points"),
             layers=[
                 Layer(mark=mark, table=table, x="penalty", y=f"cv_{name}", interval=interval)
                 for mark, interval in (("band", (f"cv_{name}_low", f"cv_{name}_high")), ("line", None))
@@ -170,34 +176,37 @@ def _show_choice(net: "FittedNet", path: Path, curves: dict[str, Curve], draft: 
     ]
     draft.show(
         Chart(
-            caption=f"Cross-validated performance of {setting.title} at each penalty",
+            caption=f"Cross-validated performance of {context.title} at each penalty",
             basis=basis,
             panels=panels,
             footnote="Bands span one standard error either way. Lower is better, except for the AUC.",
         )
     )
-    _show_path(net, path, guides, draft, setting)
+    _show_path(net, path, guides, draft, context)
 
 
-def _show_path(net: "FittedNet", path: Path, guides: list[Guide], draft: Draft, setting: FitContext) -> None:
+def _show_path(net: NetFit, path: PenaltyPath, guides: list[Guide], draft: Draft, context: FitContext) -> None:
+    """Plot the strongest terms' standardised coefficients against the penalty."""
     terms, slopes = net.encoding.terms, path.coefficients[:, 1:].T
-    names = [term_label(term, setting.dataset.labels) for term in terms]
+    names = [term_label(term, context.dataset.labels) for term in terms]
     order = np.lexsort((-np.abs(slopes).sum(axis=1).round(9), -np.abs(net.standardised[1:]).round(9)))
     rows = [
         row
-        for place in order
-        if slopes[place].any()
-        for row in rows_of(term=str(terms[place]), label=names[place], penalty=path.penalties, estimate=slopes[place])
+        for index in order
+        if slopes[index].any()
+        for row in rows_of(term=str(terms[index]), label=names[index], penalty=path.penalties, estimate=slopes[index])
     ]
-    table = draft.table("coefficient_path", f"Standardised coefficients of {setting.title} at each penalty", rows)
-    shown = [names[place] for place in order[:NAMED_LINES]]
+    table = draft.table("coefficient_path", f"Standardised coefficients of {context.title} at each penalty", rows)
+    shown = [names[index] for index in order[:NAMED_LINES]]
     line = Layer(mark="line", table=table, where={"label": [*shown]}, x="penalty", y="estimate", by="label")
     axis = Axis(label="Standardised coefficient", format="points")
     draft.show(
         Chart(
-            caption=f"How the penalty shrinks the coefficients of {setting.title}",
-            basis=setting.basis,
+            caption=f"How the penalty shrinks the coefficients of {context.title}",
+            basis=context.basis,
             panels=[Panel(x=PENALTY_AXIS, y=axis, layers=[line], guides=guides)],
-            footnote=f"The {len(shown)} strongest of {len(terms):,} terms are drawn." * (len(shown) < len(terms)),
+            footnote=f"The {len(shown)} strongest of {len(terms):,} terms are drawn."
+            if len(shown) < len(terms)
+            else "",
         )
     )

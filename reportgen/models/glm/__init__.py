@@ -1,5 +1,5 @@
 """Logistic regression and its relatives."""
 
-from reportgen.models.glm.model import FittedGlm, Glm
+from reportgen.models.glm.model import Glm
 
-__all__ = ["FittedGlm", "Glm"]
+__all__ = ["Glm"]

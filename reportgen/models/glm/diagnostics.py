@@ -1,4 +1,4 @@
-"""What each effect of a fitted GLM adds, how far it overlaps with the others, and whether it gives the outcome away."""
+"""Computes a fitted GLM's drop-one tests and variance inflation factors, and finds features that separate it."""
 
 import math
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ UNTESTED: Row = {"deviance": None, "aic": None, "chi_square": None, "p_value": N
 
 
 def affordable_test(formula: Formula, rows: Rows) -> TermTest:
+    """Return the likelihood-ratio test if a refit for every effect is quick, and otherwise Wald's."""
     work = len(rows.count) * len(formula.effects) * len(formula.terms) * max(1, len(formula.terms) / 100)
     return "likelihood_ratio" if len(rows.count) <= MOST_ROWS and work <= MOST_WORK else "wald"
 
@@ -31,43 +32,51 @@ def affordable_test(formula: Formula, rows: Rows) -> TermTest:
 def term_rows(
     formula: Formula, fit: BinomialFit, link: Link, rows: Rows, test: TermTest, labels: ColumnLabels
 ) -> Iterator[Row]:
-    """A row for each effect, and one more for the curvature of each spline."""
+    """Yield a table row with each effect's test and VIF, and one more for the curvature of each spline."""
     full = None
     if test == "likelihood_ratio" and fit.converged and not fit.separates_all:
-        full = Regression.of(design_matrix(formula, rows.frame), rows, link).fit(np.arange(len(formula.owners)))
-    removable, inflation = formula.removable(range(len(formula.effects))), _inflation(formula, fit)
-    for place, effect in enumerate(formula.effects):
-        own = formula.owners == place
-        width = int((own & ~fit.aliased).sum())
+        full = Regression.of(design_matrix(formula, rows.frame), rows, link).fit(
+            np.arange(len(formula.effect_of_column))
+        )
+    removable, inflation = formula.removable(range(len(formula.effects))), _generalised_vifs(formula, fit)
+    for index, effect in enumerate(formula.effects):
+        columns = formula.effect_of_column == index
+        width = int((columns & ~fit.aliased).sum())
         row = {"term": effect.name, "label": effect.label(labels), "test": test, "df": width}
-        gvif = inflation[place]
+        gvif = inflation[index]
         vif = {"gvif": gvif, "vif": gvif ** (1 / width) if width else math.nan}
-        yield row | (_tested(own, fit, full) if place in removable else UNTESTED) | vif
+        yield row | (_drop_test(columns, fit, full) if index in removable else UNTESTED) | vif
         if isinstance(effect, Spline):
-            curved = np.isin(np.arange(len(own)), np.flatnonzero(own)[1 : len(effect.knots) - 1])
+            curved = np.isin(np.arange(len(columns)), np.flatnonzero(columns)[1 : len(effect.knots) - 1])
             names = {"term": f"{effect.name}: curvature", "label": f"{effect.label(labels)}: curvature"}
-            yield row | names | _tested(curved, fit, full) | dict.fromkeys(vif)
+            yield row | names | _drop_test(curved, fit, full) | dict.fromkeys(vif)
 
 
-def _tested(dropped: Bools, fit: BinomialFit, full: Solution | None) -> Row:
+def _drop_test(dropped: Bools, fit: BinomialFit, full: Solution | None) -> Row:
+    """Test the flagged columns: by the likelihood ratio if the `full` fit is given, and otherwise by Wald's test."""
     estimated = dropped & ~fit.aliased
     separated = bool(fit.diverging[dropped].any())
     deviance = aic = math.nan
     if full:
         smaller = refit_without(full, dropped)
-        found, deviance, aic = ratio_test(full, smaller), smaller.deviance, smaller.deviance + 2 * smaller.parameters
+        test, deviance, aic = ratio_test(full, smaller), smaller.deviance, smaller.deviance + 2 * smaller.parameters
     elif separated or not fit.converged or not estimated.any():
-        found = RatioTest(int(estimated.sum()), math.nan)
+        test = RatioTest(int(estimated.sum()), math.nan)
     else:
         z = fit.coefficients[estimated] / np.sqrt(fit.covariance.diagonal()[estimated])
-        found = RatioTest(len(z), float(z @ inverse(_correlation(fit, estimated)) @ z))
-    remark = "Not converged" if not fit.converged else "Redundant" if found.df == 0 else "Separation" * separated
-    p_value = math.nan if remark else found.p_value
+        test = RatioTest(len(z), float(z @ inverse(_correlation(fit, estimated)) @ z))
+    if not fit.converged:
+        remark = "Not converged"
+    elif test.df == 0:
+        remark = "Redundant"
+    else:
+        remark = "Separation" if separated else ""
+    p_value = math.nan if remark else test.p_value
     return {
-        "df": found.df,
+        "df": test.df,
         "deviance": deviance,
         "aic": aic,
-        "chi_square": found.chi_square,
+        "chi_square": test.chi_square,
         "p_value": p_value,
         "remark": remark,
     }
@@ -78,26 +87,26 @@ def _correlation(fit: BinomialFit, chosen: Bools) -> Floats:
     return np.asarray(fit.covariance[chosen][:, chosen] / np.outer(errors, errors))
 
 
-def _inflation(formula: Formula, fit: BinomialFit) -> Floats:
-    """Fox and Monette's generalised VIF, from the correlations of the estimates."""
-    usable = ~fit.aliased & ~fit.diverging & (formula.owners >= 0) & (fit.covariance.diagonal() > 0)
-    found = np.full(len(formula.effects), math.nan)
+def _generalised_vifs(formula: Formula, fit: BinomialFit) -> Floats:
+    """Return Fox and Monette's generalised VIF of each effect, from the correlations of the estimates."""
+    usable = ~fit.aliased & ~fit.diverging & (formula.effect_of_column >= 0) & (fit.covariance.diagonal() > 0)
+    vifs = np.full(len(formula.effects), math.nan)
     if fit.converged and usable.any():
-        correlation, owners = _correlation(fit, usable), formula.owners[usable]
+        correlation, effects = _correlation(fit, usable), formula.effect_of_column[usable]
         precision = inverse(correlation)
-        for place in np.setdiff1d(owners, formula.owners[fit.diverging]):
-            own = owners == place
-            found[place] = abs(np.linalg.det(correlation[own][:, own] @ precision[own][:, own]))
-    return found
+        for index in np.setdiff1d(effects, formula.effect_of_column[fit.diverging]):
+            columns = effects == index
+            vifs[index] = abs(np.linalg.det(correlation[columns][:, columns] @ precision[columns][:, columns]))
+    return vifs
 
 
-def settled_shares(feature: EncodedFeature, rows: Rows) -> Floats:
-    """The shares of non-events and of events whose outcome this feature alone makes certain."""
+def separated_shares(feature: EncodedFeature, rows: Rows) -> Floats:
+    """Return the shares of non-events and of events whose outcome this feature alone makes certain."""
     values, event = rows.frame[feature.name], rows.outcome
     if isinstance(feature, Numeric):
         numbers = values.to_numpy()
         known = ~np.isnan(numbers)
-        codes = 3 * ~known  # 0 and 2 are the two sides of a threshold, and 1 is on it
+        codes = np.where(known, 0, 3)  # 0 and 2 are the two sides of a threshold, 1 is on it, and 3 is missing
         for lower in (event, ~event):
             low, high = numbers[known & lower].max(initial=-np.inf), numbers[known & ~lower].min(initial=np.inf)
             if low <= high:

@@ -1,4 +1,4 @@
-"""A GLM's effects: features, splines and interactions. Each is tested, kept or dropped as a whole."""
+"""Defines a GLM's effects: features, splines and interactions. Each is tested, kept or dropped as a whole."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,12 +22,13 @@ EncodedFeature = Numeric | Categorical
 
 @dataclass(frozen=True)
 class Effect:
-    """One feature, as it is encoded."""
+    """A main effect: one feature with all the columns that encode it."""
 
     features: tuple[EncodedFeature, ...]
 
     @cached_property
     def parts(self) -> frozenset[str]:
+        """Return the names of the features that it involves."""
         return frozenset(feature.name for feature in self.features)
 
     @property
@@ -47,7 +48,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Spline(Effect):
-    """The number itself, its curved columns, and last any indicator of missing values."""
+    """A restricted cubic spline. Its columns are the number, its curved terms, and any indicator of missing values."""
 
     knots: Floats
 
@@ -65,10 +66,11 @@ class Spline(Effect):
 
 @dataclass(frozen=True)
 class Interaction(Effect):
-    """Products of its features' columns. A number takes part as itself, without its curve or indicator."""
+    """The products of its features' columns. A number takes part as itself, without its spline or indicator."""
 
     @property
     def widths(self) -> list[int]:
+        """Return how many columns each feature brings to the products."""
         return [1 if isinstance(feature, Numeric) else len(feature.terms) for feature in self.features]
 
     def _factors(self) -> Iterator[tuple[Term, ...]]:
@@ -79,16 +81,20 @@ class Interaction(Effect):
         return [Term(TIMES.join(map(str, factors))) for factors in self._factors()]
 
     def term_labels(self, labels: ColumnLabels) -> list[str]:
-        worded = ([each._replace(feature=labels(each.feature)) for each in factors] for factors in self._factors())
+        worded = ([term._replace(feature=labels(term.feature)) for term in factors] for factors in self._factors())
         return [TIMES.join(map(str, factors)) for factors in worded]
 
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
-        parts = (islice(each.columns(frame), width) for each, width in zip(self.features, self.widths, strict=True))
+        parts = (
+            islice(feature.columns(frame), width) for feature, width in zip(self.features, self.widths, strict=True)
+        )
         return (np.prod(factors, axis=0) for factors in product(*parts))
 
 
 @dataclass(frozen=True)
 class Formula:
+    """The effects of a GLM, in the order of their columns in the design matrix."""
+
     effects: list[Effect]
 
     @classmethod
@@ -100,7 +106,7 @@ class Formula:
         splines: Mapping[str, int | list[float]],
         interactions: Sequence[Sequence[str]],
     ) -> "Formula":
-        """What the options say of other features is passed over."""
+        """Learn the named features' encodings, knots and interactions. Options about other features are ignored."""
         levels = {name_key(name): level for name, level in reference.items()}
         knots = {name_key(name): wanted for name, wanted in splines.items()}
         effects, features = [], {}
@@ -128,21 +134,22 @@ class Formula:
             yield from effect.columns(frame)
 
     @cached_property
-    def owners(self) -> Ints:
-        """Of each column of the design, the place of its effect. The intercept has -1."""
+    def effect_of_column(self) -> Ints:
+        """Return, for each column of the design, the index of its effect. The intercept has -1."""
         return np.repeat(np.arange(-1, len(self.effects)), [1, *(len(effect.terms) for effect in self.effects)])
 
     @property
     def encoding(self) -> Encoding:
         return Encoding([effect.features[0] for effect in self.effects if len(effect.features) == 1])
 
-    def removable(self, places: Sequence[int]) -> list[int]:
-        """Of these effects, those that no interaction among them contains."""
-        joint = [parts for place in places if len(parts := self.effects[place].parts) > 1]
-        return [place for place in places if not any(self.effects[place].parts < parts for parts in joint)]
+    def removable(self, indices: Sequence[int]) -> list[int]:
+        """Return those of these effects that no interaction among them contains: the principle of marginality."""
+        interactions = [parts for index in indices if len(parts := self.effects[index].parts) > 1]
+        return [index for index in indices if not any(self.effects[index].parts < parts for parts in interactions)]
 
 
 def _spline(feature: EncodedFeature, rows: Rows, wanted: int | list[float]) -> Effect:
+    """Return the feature's spline, or a plain effect if it has too few distinct values for three knots."""
     if isinstance(wanted, list):
         return Spline((feature,), np.array(wanted))
     values = rows.frame[feature.name].to_numpy()

@@ -1,143 +1,41 @@
-"""The options of a GLM, and its fit."""
+"""Defines the kind `glm`, and fits it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
 
 import numpy as np
-import pandas as pd
-from pydantic import BeforeValidator, Field, model_validator
 
-from reportgen.data.labels import find_label, name_key
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
-from reportgen.errors import Problems, not_among, quote
-from reportgen.features.encoding import Categorical
-from reportgen.models.base import FitContext, FittedModel
-from reportgen.models.common.capabilities import LikelihoodFit
+from reportgen.models.base import FitContext
 from reportgen.models.common.folds import in_several_folds
-from reportgen.models.common.linear.binomial import BinomialFit, Regression
-from reportgen.models.common.linear.design import design_matrix, linear_predictor
-from reportgen.models.glm.diagnostics import TermTest
+from reportgen.models.common.linear.binomial import Regression
+from reportgen.models.common.linear.design import design_matrix
+from reportgen.models.glm.fitted import GlmFit
 from reportgen.models.glm.formula import Formula
+from reportgen.models.glm.options import GlmOptions
 from reportgen.models.glm.section import MEASURES, describe_glm
-from reportgen.models.glm.selection import Criterion, Selection, select
-from reportgen.options import Distinct, Label
-from reportgen.stats.estimates import Floats
-from reportgen.stats.links import Link, probability
-
-USUAL_KNOTS = 4
+from reportgen.models.glm.selection import select
 
 
-def _factors(value: object) -> object:
-    return [part.strip() for part in value.replace("*", ":").split(":")] if isinstance(value, str) else value
+@dataclass(frozen=True)
+class FittedGlm(GlmFit):
+    """The predictor that `Glm.fit` returns."""
+
+    def describe(self, draft: Draft, context: FitContext) -> None:
+        describe_glm(self, draft, context)
 
 
-def _with_usual_knots(value: object) -> object:
-    named = isinstance(value, list) and all(isinstance(name, str) for name in value)
-    return dict.fromkeys(value, USUAL_KNOTS) if named else value  # type: ignore[call-overload]
-
-
-Factors = Annotated[list[str], BeforeValidator(_factors, json_schema_input_type=list[str] | str)]
-SplineKnots = Annotated[int, Field(ge=3, le=7)] | Annotated[list[float], Field(min_length=3, max_length=12)]
-Splines = Annotated[
-    dict[str, SplineKnots],
-    BeforeValidator(_with_usual_knots, json_schema_input_type=dict[str, SplineKnots] | list[str]),
-]
-
-
-class Glm(FittedModel):
+class Glm(GlmOptions):
     """A generalised linear model of the probability of the event."""
 
     measures = MEASURES
     has_likelihood = True
 
-    link: Link = "logit"
-    """The link function. "logit" is logistic regression."""
-    interactions: Distinct[Factors] = []
-    """Products of two or three of its features, as in [["age", "sex"]] or ["age:sex"]."""
-    splines: Splines = {}
-    """Numeric features that get a restricted cubic spline, each with 3 to 7 knots or with their places, as in
-    { age = 4, income = [10, 40, 90] }. A list of names gives each four knots."""
-    reference: dict[str, Label] = {}
-    """The level that a category's other levels are compared with, as in { grade = "C" }. The default is its first."""
-    select: Criterion | None = None
-    """Backward elimination of whole terms. The AUC is cross-validated within the training rows."""
-    diagnostics: Distinct[Literal["drop_one", "vif", "importance"]] = ["drop_one", "vif"]
-    """What its section shows beside the coefficients. All three are in the pack's tables in any case."""
-    drop_one_test: TermTest | None = None
-    """The test for dropping each term. The default is the likelihood ratio, or Wald's test where refits would be
-    slow: above 100,000 rows, or with very many terms."""
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        seen = set()
-        for factors in self.interactions:
-            parts = frozenset(map(name_key, factors))
-            if len(parts) != len(factors) or len(parts) not in (2, 3):
-                raise ValueError(
-                    f"in interactions, found {quote(factors)}; allowed: two or three different features, "
-                    'as in interactions = [["age", "sex"]].'
-                )
-            if parts in seen:
-                raise ValueError(f"in interactions, found {quote(factors)} twice; list each once.")
-            seen.add(parts)
-        for name, knots in self.splines.items():
-            if isinstance(knots, list) and knots != sorted(set(knots)):
-                raise ValueError(f"in splines, found {quote(knots)} for {quote(name)}; knots must rise.")
-        return self
-
-    def check_features(self, key: str, rows: Rows, features: list[str], problems: Problems) -> None:
-        known = {name_key(name): name for name in features}
-        factors = [name for factors in self.interactions for name in factors]
-        for option, names in {
-            "interactions": factors,
-            "splines": [*self.splines],
-            "reference": [*self.reference],
-        }.items():
-            for name in names:
-                if name_key(name) not in known:
-                    problems.add(f"{key}.{option}", not_among(name, features, "its features are"))
-        numeric = {name_key(name) for name in features if name in rows.frame and rows.frame[name].dtype.kind == "f"}
-        for name in self.splines:
-            if name_key(name) in known.keys() - numeric:
-                problems.add(f"{key}.splines", f"found {quote(name)}, which is a category; a spline needs numbers.")
-        for name, level in self.reference.items():
-            if (feature := known.get(name_key(name))) is None or feature not in rows.frame:  # bins come later
-                continue
-            if name_key(name) in numeric:
-                advice = "To treat it as a category, list it in data.categorical."
-                problems.add(f"{key}.reference", f"found {quote(name)}, which holds numbers. {advice}")
-            elif find_label(level, levels := Categorical.learn(feature, rows, level).levels) is None:
-                problems.add(f"{key}.reference", not_among(level, levels, f"the training levels of {quote(name)} are"))
-
-    def fit(self, rows: Rows, features: list[str], seed: int) -> "FittedGlm":
+    def fit(self, rows: Rows, features: list[str], seed: int) -> FittedGlm:
         rows = in_several_folds(rows, seed, 'set select = "aic"') if self.select == "auc" else rows
         formula = Formula.learn(features, rows, self.reference, self.splines, self.interactions)
         regression = Regression.of(design_matrix(formula, rows.frame), rows, self.link)
-        solution, selection = regression.fit(np.arange(len(formula.owners))), None
+        solution, selection = regression.fit(np.arange(len(formula.effect_of_column))), None
         if self.select:
             formula, solution, selection = select(self.select, formula, solution, rows)
         return FittedGlm(self, formula, solution.summary(), selection)
-
-
-@dataclass(frozen=True)
-class FittedGlm:
-    options: Glm
-    formula: Formula  # the effects that selection kept
-    fit: BinomialFit
-    selection: Selection | None
-
-    def predict(self, frame: pd.DataFrame) -> Floats:
-        coefficients = self.fit.coefficients
-        return probability(self.options.link, linear_predictor(self.formula, frame, coefficients[1:], coefficients[0]))
-
-    def kept_terms(self) -> list[str]:
-        """Return the names of the effects that backward elimination kept."""
-        return [effect.name for effect in self.formula.effects]
-
-    def likelihood_fit(self) -> LikelihoodFit:
-        """Return what a likelihood-ratio test against another model needs."""
-        return LikelihoodFit(self.options.link, self.formula, self.fit, self.selection is not None)
-
-    def describe(self, draft: Draft, setting: FitContext) -> None:
-        describe_glm(self, draft, setting)

@@ -1,8 +1,7 @@
-"""A GLM's section."""
+"""Writes a GLM's section: its lead, its coefficients, its fit and its warnings."""
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -22,100 +21,105 @@ from reportgen.models.common.linear.coefficients import (
     ratio_steps,
 )
 from reportgen.models.common.linear.design import INTERCEPT
-from reportgen.models.glm.diagnostics import settled_shares
+from reportgen.models.glm.diagnostics import separated_shares
+from reportgen.models.glm.fitted import GlmFit
 from reportgen.models.glm.formula import Effect, Interaction, Spline
 from reportgen.models.glm.term_section import show_curves, show_importance, show_selection, show_terms
 from reportgen.results import Measure
-from reportgen.wording import counted, join_words, number
-
-if TYPE_CHECKING:
-    from reportgen.models.glm.model import FittedGlm
+from reportgen.wording import counted, join_words, number, say
 
 RATIOS = {"logit": "Odds ratio", "cloglog": "Hazard ratio"}
 NAMES = {"logit": "A logistic", "probit": "A probit", "cloglog": "A complementary log-log"}
 MEASURES = {
-    "deviance": Measure(label="Deviance", format="tenths"),
-    "null_deviance": Measure(label="Null deviance", format="tenths"),
-    "aic": Measure(label="AIC", format="tenths"),
-    "bic": Measure(label="BIC", format="tenths"),
-    "vif": Measure(label="VIF", format="ratio"),
+    "deviance": Measure(label="Deviance", format="tenths", better="lower", range=(0, None)),
+    "null_deviance": Measure(label="Null deviance", format="tenths", range=(0, None)),
+    "aic": Measure(label="AIC", format="tenths", better="lower", range=(0, None)),
+    "bic": Measure(label="BIC", format="tenths", better="lower", range=(0, None)),
+    "vif": Measure(label="VIF", format="ratio", better="lower", range=(1, None)),
 }
 METHOD = (
     "Fitted by unpenalised maximum likelihood on the training rows. Standard errors come from the expected "
-    "information, as in R, or with unequal weights from the sandwich estimator; intervals and p-values are "
-    "Wald's. A category is compared with its first level, unless the spec names another; a level with one outcome "
-    "only gives way to the first with both. A missing number takes the "
-    "training median and an indicator; a missing category is a level. AIC is the deviance plus twice the number of "
-    "parameters, and BIC the deviance plus that number times the logarithm of the cases."
+    "information, as in R, or with unequal weights from the sandwich estimator; intervals and p-values are Wald's. A "
+    "category is compared with its first level, unless the spec names another; a level with one outcome only gives way "
+    "to the first with both. A missing number takes the training median and an indicator; a missing category is a "
+    "level. AIC is the deviance plus twice the number of parameters, and BIC the deviance plus that number times the "
+    "logarithm of the {cases}."
 )
 
 
-def describe_glm(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
-    labels, formula, ratio = setting.dataset.labels, glm.formula, RATIOS.get(glm.options.link)
-    draft.methods["Generalised linear models"] = METHOD
-    rows = _coefficients(glm, setting)
-    giveaways = _giveaways(glm, setting)
+def describe_glm(glm: GlmFit, draft: Draft, context: FitContext) -> None:
+    """Write the whole section into the draft."""
+    labels, formula, ratio = context.dataset.labels, glm.formula, RATIOS.get(glm.options.link)
+    draft.methods["Generalised linear models"] = say(METHOD)
+    rows = _coefficients(glm, context)
+    giveaways = _giveaways(glm, context)
     kinds = {type(effect) for effect in formula.effects}
     draft.lead = _lead(glm, giveaways)
     if kinds == {Effect} and not giveaways:  # otherwise no single coefficient can be read by itself
         draft.lead += clearest_effect(rows, labels, formula.encoding)
     if glm.selection:
-        show_selection(glm.selection, draft, setting)
-    view = coefficient_table(draft, setting, rows, ratio, formula.encoding)
-    caveats = " A spline's coefficients mean something only together: see its chart." * (Spline in kinds)
-    caveats += " A term within an interaction is the effect where the other is 0 or at its reference level." * (
-        Interaction in kinds
-    )
-    caveats += " The terms were chosen on these cases, so p-values are too small." * bool(glm.selection)
-    draft.show(view.but(footnote=view.footnote + caveats))
-    _show_fit(glm, draft, setting)
+        show_selection(glm.selection, draft, context)
+    view = coefficient_table(draft, context, rows, ratio, formula.encoding)
+    footnote = view.footnote
+    if Spline in kinds:
+        footnote += " A spline's coefficients mean something only together: see its chart."
+    if Interaction in kinds:
+        footnote += " A term within an interaction is the effect where the other is 0 or at its reference level."
+    if glm.selection:
+        footnote += say(" The terms were chosen on these {cases}, so p-values are too small.")
+    draft.show(view.but(footnote=footnote))
+    _show_fit(glm, draft, context)
     if formula.effects:
-        show_terms(glm, draft, setting)
-        show_importance(rows[1:], "importance" in glm.options.diagnostics, draft, setting)
-        show_curves(glm, draft, setting)
-    _remarks(glm, giveaways, draft, setting)
+        show_terms(glm, draft, context)
+        show_importance(rows[1:], "importance" in glm.options.diagnostics, draft, context)
+        show_curves(glm, draft, context)
+    _add_notes(glm, giveaways, draft, context)
 
 
-def _coefficients(glm: "FittedGlm", setting: FitContext) -> list[Row]:
-    formula, labels = glm.formula, setting.dataset.labels
-    steps = [1, *ratio_steps(formula, setting.rows.frame, glm.fit.spread[1:])]
+def _coefficients(glm: GlmFit, context: FitContext) -> list[Row]:
+    """Return the rows of the table of coefficients. A spline's columns get no odds or hazard ratio."""
+    formula, labels = glm.formula, context.dataset.labels
+    steps = [1, *ratio_steps(formula, context.rows.frame, glm.fit.spread[1:])]
     rows = coefficient_rows([INTERCEPT, *formula.terms], glm.fit, labels, RATIOS.get(glm.options.link), steps)
-    for place, effect in enumerate(formula.effects):
-        own = [rows[column] for column in np.flatnonzero(formula.owners == place)]
+    for index, effect in enumerate(formula.effects):
+        effect_rows = [rows[column] for column in np.flatnonzero(formula.effect_of_column == index)]
         if isinstance(effect, Interaction):
             indicators = all(isinstance(feature, Categorical) for feature in effect.features)
-            for row, label in zip(own, effect.term_labels(labels), strict=True):
+            for row, label in zip(effect_rows, effect.term_labels(labels), strict=True):
                 row["label"] = label
                 if indicators and row.get("per"):
                     row["per"] = None
         elif isinstance(effect, Spline):
-            for row in own[: len(effect.knots) - 1]:
+            for row in effect_rows[: len(effect.knots) - 1]:
                 row |= {key: None for key in row if "ratio" in key or key == "per"}
     return rows
 
 
-def _giveaways(glm: "FittedGlm", setting: FitContext) -> dict[str, str]:
-    """The features that alone settle the outcome of many cases, each with how many."""
-    found, rarer = {}, int(setting.rows.events <= setting.rows.cases / 2)
+def _giveaways(glm: GlmFit, context: FitContext) -> dict[str, str]:
+    """Return the features that alone separate many cases, each with a phrase that says how many."""
+    giveaways = {}
+    rarer = 1 if context.rows.events <= context.rows.cases / 2 else 0
     for feature in glm.formula.encoding.features if glm.fit.diverging.any() else []:
-        shares = settled_shares(feature, setting.rows)
+        shares = separated_shares(feature, context.rows)
         if shares[rarer] >= GIVEAWAY_SHARE:
             parts = [
                 f"{number(share, 'percent')} of {who}"
-                for share, who in zip(shares, ("non-events", "events"), strict=True)
+                for share, who in zip(shares, (say("{non_events}"), say("{events}")), strict=True)
                 if share
             ]
-            found[setting.dataset.labels(feature.name)] = "every case" if shares.min() == 1 else join_words(parts[::-1])
-    return found
+            giveaways[context.dataset.labels(feature.name)] = (
+                say("every {case}") if shares.min() == 1 else join_words(parts[::-1])
+            )
+    return giveaways
 
 
-def _lead(glm: "FittedGlm", giveaways: dict[str, str]) -> str:
+def _lead(glm: GlmFit, giveaways: dict[str, str]) -> str:
     name, effects, fit = NAMES[glm.options.link], glm.formula.effects, glm.fit
     if not effects:
-        return f"{name} regression with an intercept only: every case gets the same probability."
-    joint = sum(isinstance(effect, Interaction) for effect in effects)
-    lead = f"{name} regression on {counted(len(effects) - joint, 'feature')}"
-    lead += f" and {counted(joint, 'interaction')}." if joint else "."
+        return say("{name} regression with an intercept only: every {case} gets the same probability.", name=name)
+    interactions = sum(isinstance(effect, Interaction) for effect in effects)
+    lead = f"{name} regression on {counted(len(effects) - interactions, 'feature')}"
+    lead += f" and {counted(interactions, 'interaction')}." if interactions else "."
     if giveaways:
         verb = "gives" if len(giveaways) == 1 else "give"
         return (
@@ -124,8 +128,8 @@ def _lead(glm: "FittedGlm", giveaways: dict[str, str]) -> str:
     return f"{lead} It explains {number(1 - fit.deviance / fit.null_deviance, 'percent')} of the deviance."
 
 
-def _show_fit(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
-    fit, cases = glm.fit, setting.rows.cases
+def _show_fit(glm: GlmFit, draft: Draft, context: FitContext) -> None:
+    fit, cases = glm.fit, context.rows.cases
     statistics = {
         "deviance": fit.deviance,
         "null_deviance": fit.null_deviance,
@@ -133,41 +137,49 @@ def _show_fit(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
         "bic": fit.deviance + math.log(cases) * fit.parameters,
     }
     degrees = cases - int((~fit.aliased).sum())
-    draft.table("fit", f"Fit of {setting.title}", [statistics | {"df_residual": degrees, "rows": cases}])
+    draft.table("fit", f"Fit of {context.title}", [statistics | {"df_residual": degrees, "rows": cases}])
     for name, value in statistics.items():
-        draft.metric(name, value, model=setting.name, sample=setting.dataset.reference.name)
+        draft.metric(name, value, model=context.name, sample=context.dataset.reference.name)
     facts = [(MEASURES[name].label, number(value, "tenths")) for name, value in statistics.items()]
     draft.show(Facts(items=[*facts, ("Residual degrees of freedom", number(degrees, "count"))]))
 
 
-def _remarks(glm: "FittedGlm", giveaways: dict[str, str], draft: Draft, setting: FitContext) -> None:
+def _add_notes(glm: GlmFit, giveaways: dict[str, str], draft: Draft, context: FitContext) -> None:
+    """Add notes on options that could not be followed, on separation and aliasing, and on the encoding."""
     fit, formula = glm.fit, glm.formula
     straight = {name_key(effect.name) for effect in formula.effects if type(effect) is Effect}
     for name in glm.options.splines:
         if name_key(name) in straight:
-            draft.note(f"{setting.dataset.labels(name)} has too few distinct values for a spline, and stays straight.")
+            draft.note(f"{context.dataset.labels(name)} has too few distinct values for a spline, and stays straight.")
     wanted = {name_key(name): level for name, level in glm.options.reference.items()}
-    for each in formula.encoding.features:
-        level = wanted.get(name_key(each.name))
-        if isinstance(each, Categorical) and level is not None and (place := find_label(level, each.levels)) != 0:
-            problem = f"the training cases of {each.levels[place]} all have the same outcome." if place else ""
-            problem = problem or not_among(level, each.levels, "its training levels are")
-            draft.note(f"{setting.title}: the reference for {each.name} is not used; {problem}", "warning")
-    for feature, cases in list(giveaways.items())[:3]:
-        draft.note(
-            f"{setting.title}: {feature} gives away the outcome. By itself it settles {cases} in the training rows. "
-            "If it is recorded after the event, leave it out with data.ignore.",
-            "warning",
+    for encoded in formula.encoding.features:
+        level = wanted.get(name_key(encoded.name))
+        if isinstance(encoded, Categorical) and level is not None and (index := find_label(level, encoded.levels)) != 0:
+            if index is None:
+                problem = not_among(level, encoded.levels, "its training levels are")
+            else:
+                problem = say("the training {cases} of {level} all have the same outcome.", level=encoded.levels[index])
+            draft.note(f"{context.title}: the reference for {encoded.name} is not used; {problem}", "warning")
+    for feature, settled in list(giveaways.items())[:3]:
+        warning = say(
+            "{title}: {feature} gives away the outcome. By itself it settles {settled} in the training rows. "
+            "If it is recorded after the {event}, leave it out with data.ignore.",
+            title=context.title,
+            feature=feature,
+            settled=settled,
         )
+        draft.note(warning, "warning")
     if fit.separates_all and not giveaways:
-        draft.note(
-            f"{setting.title}: its terms together tell every training event from every non-event, with "
-            f"{counted((~fit.aliased).sum(), 'coefficient')} for {counted(setting.rows.events, 'event')}. Use fewer "
-            'features, or kind = "elastic_net".',
-            "warning",
+        warning = say(
+            "{title}: its terms together tell every training {event} from every {non_event}, with {coefficients} for "
+            '{event_count}. Use fewer features, or kind = "elastic_net".',
+            title=context.title,
+            coefficients=counted((~fit.aliased).sum(), "coefficient"),
+            event_count=counted(context.rows.events, "event"),
         )
+        draft.note(warning, "warning")
     if fit.separates_all:  # every estimate is then arbitrary, and a list of them would hide the cause
-        draft.note(f"{setting.title}: no finite estimate exists (separation), so no coefficient has a test.")
+        draft.note(f"{context.title}: no finite estimate exists (separation), so no coefficient has a test.")
         fit = replace(fit, diverging=np.zeros_like(fit.diverging))
-    note_estimates(draft, setting, [INTERCEPT, *formula.terms], fit)
-    note_encoding(draft, setting, formula.encoding)
+    note_estimates(draft, context, [INTERCEPT, *formula.terms], fit)
+    note_encoding(draft, context, formula.encoding)

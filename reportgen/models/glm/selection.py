@@ -1,4 +1,4 @@
-"""Backward elimination of whole effects."""
+"""Removes whole effects from a GLM by backward elimination."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from reportgen.models.common.linear.binomial import Solution
 from reportgen.models.common.linear.design import linear_predictors
 from reportgen.models.common.linear.nested import design_effect, refit_without
 from reportgen.models.glm.formula import Effect, Formula
-from reportgen.models.glm.shortcuts import least_rises, rough_refits
+from reportgen.models.glm.shortcuts import deviance_rise_bounds, rough_refits
 from reportgen.stats import discrimination
 from reportgen.stats.areas import areas
 from reportgen.stats.estimates import Bools, Floats, Ints
@@ -25,7 +25,9 @@ DECIMALS = 7  # of a criterion; the rest is rounding, and must not choose betwee
 
 
 class Step(NamedTuple):
-    removed: Effect | None  # at the start, nothing
+    """The model after one removal."""
+
+    removed: Effect | None  # None for the full model
     df: int
     deviance: float
     criterion: float
@@ -33,10 +35,12 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
+    """The record of a backward elimination."""
+
     by: Criterion
     path: list[Step]
     offered: list[Effect]
-    folds: int  # that judged the AUC
+    folds: int  # over which the AUC was averaged, or 0
 
     @property
     def removed(self) -> list[Effect]:
@@ -44,27 +48,34 @@ class Selection:
 
 
 def select(by: Criterion, formula: Formula, full: Solution, rows: Rows) -> tuple[Formula, Solution, Selection]:
-    """For the AUC, the rows come `folded`."""
-    judge = _ByAuc(full, formula.owners, rows) if by == "auc" else _ByPenalty(full, formula.owners, by)
-    places, path = list(range(len(formula.effects))), [Step(None, 0, full.deviance, judge.criterion)]
-    while places:
-        before = judge.solution
-        if (removed := judge.remove_one(formula.removable(places))) is None:
+    """Remove effects while the criterion improves, and return the formula, its fit and the record.
+
+    To select by AUC, the rows must have folds.
+    """
+    search = (
+        _ByAuc(full, formula.effect_of_column, rows)
+        if by == "auc"
+        else _ByInformationCriterion(full, formula.effect_of_column, by)
+    )
+    indices, path = list(range(len(formula.effects))), [Step(None, 0, full.deviance, search.criterion)]
+    while indices:
+        before = search.solution
+        if (removed := search.remove_one(formula.removable(indices))) is None:
             break
-        places.remove(removed)
-        df = len(before.kept) - len(judge.solution.kept)
-        path.append(Step(formula.effects[removed], df, judge.solution.deviance, judge.criterion))
-    # Separation shows in how a fit approaches its end, so that fit must not start there.
-    final = judge.solution if full.maximum.settled else full.regression.fit(judge.solution.columns)
-    selection = Selection(by, path, formula.effects, len(judge.held) if isinstance(judge, _ByAuc) else 0)
-    return Formula([formula.effects[place] for place in places]), final, selection
+        indices.remove(removed)
+        df = len(before.kept) - len(search.solution.kept)
+        path.append(Step(formula.effects[removed], df, search.solution.deviance, search.criterion))
+    # Separation is detected from Newton's last steps, so a fit that may be separated is repeated from a cold start.
+    final = search.solution if full.maximum.settled else full.regression.fit(search.solution.columns)
+    selection = Selection(by, path, formula.effects, len(search.held_out) if isinstance(search, _ByAuc) else 0)
+    return Formula([formula.effects[index] for index in indices]), final, selection
 
 
-class _ByPenalty:
+class _ByInformationCriterion:
     """Takes the path of R's stepAIC, but refits only the effects that could be the next to go."""
 
-    def __init__(self, full: Solution, owners: Ints, by: Criterion) -> None:
-        self.solution, self.owners = full, owners
+    def __init__(self, full: Solution, effect_of_column: Ints, by: Criterion) -> None:
+        self.solution, self.effect_of_column = full, effect_of_column
         self.penalty = 2 if by == "aic" else math.log(full.regression.cases)
 
     @property
@@ -75,68 +86,80 @@ class _ByPenalty:
         return solution.deviance + self.penalty * solution.parameters
 
     def remove_one(self, candidates: list[int]) -> int | None:
-        current, owners = self.solution, self.owners
-        if idle := sorted(set(candidates) - set(owners[current.kept].tolist())):
-            self.solution = refit_without(current, owners == idle[-1])
-            return idle[-1]
-        rises = least_rises(current, owners)
-        widths = np.bincount(owners[current.kept[1:]], minlength=len(rises)).astype(float)
-        for place in candidates:
-            if len(current.kept) < len(current.columns) and self._frees_a_column(place):
-                rises[place] = 0
+        """Remove the candidate that most lowers the criterion, and return its index, or None if none does."""
+        current, effect_of_column = self.solution, self.effect_of_column
+        if aliased := sorted(set(candidates) - set(effect_of_column[current.kept].tolist())):
+            self.solution = refit_without(current, effect_of_column == aliased[-1])
+            return aliased[-1]
+        rises = deviance_rise_bounds(current, effect_of_column)
+        widths = np.bincount(effect_of_column[current.kept[1:]], minlength=len(rises)).astype(float)
+        for index in candidates:
+            if len(current.kept) < len(current.columns) and self._frees_a_column(index):
+                rises[index] = 0
             if current.regression.count is not None:  # the effective parameters of other effects shift a little too
-                widths[place] = 2 * widths[place] * design_effect(current, owners[current.kept] == place) + 1
-        floors = self.criterion + rises - self.penalty * widths
+                widths[index] = 2 * widths[index] * design_effect(current, effect_of_column[current.kept] == index) + 1
+        lower_bounds = self.criterion + rises - self.penalty * widths
         best, chosen = (round(self.criterion, DECIMALS), len(rises)), None
-        for place in sorted(candidates, key=floors.__getitem__):
-            if floors[place] > best[0] + 10**-DECIMALS:
+        for index in sorted(candidates, key=lower_bounds.__getitem__):
+            if lower_bounds[index] > best[0] + 10**-DECIMALS:
                 break
-            smaller = refit_without(current, owners == place)
-            if (rank := (round(self._criterion(smaller), DECIMALS), place)) < best:
-                best, chosen, self.solution = rank, place, smaller
+            smaller = refit_without(current, effect_of_column == index)
+            if (rank := (round(self._criterion(smaller), DECIMALS), index)) < best:
+                best, chosen, self.solution = rank, index, smaller
         return chosen
 
-    def _frees_a_column(self, place: int) -> bool:
-        """Whether an aliased column would stand in for this effect."""
+    def _frees_a_column(self, index: int) -> bool:
+        """Return whether removing this effect would make an aliased column estimable."""
         columns = self.solution.columns
         return not np.isin(
-            self.solution.regression.estimable(columns[self.owners[columns] != place]), self.solution.kept
+            self.solution.regression.estimable(columns[self.effect_of_column[columns] != index]), self.solution.kept
         ).all()
 
 
 class _ByAuc:
-    """Judges by the mean AUC over held-out folds, weighted by their size."""
+    """Compares removals by the mean AUC over held-out folds, weighted by their size."""
 
-    def __init__(self, full: Solution, owners: Ints, rows: Rows) -> None:
-        self.solution, self.owners = full, owners
-        self.held = [held for learning, held in fold_indices(rows) if _both(rows, learning) and _both(rows, held)]
-        if not self.held:
+    def __init__(self, full: Solution, effect_of_column: Ints, rows: Rows) -> None:
+        self.solution, self.effect_of_column = full, effect_of_column
+        self.held_out = [
+            held_out
+            for training, held_out in fold_indices(rows)
+            if _has_both_outcomes(rows, training) and _has_both_outcomes(rows, held_out)
+        ]
+        if not self.held_out:
             raise CannotFit('its rows are too few to cross-validate the AUC. Set select = "aic".')
-        self.sizes = [rows.mass[held].sum() for held in self.held]
+        self.sizes = [rows.mass[held_out].sum() for held_out in self.held_out]
         guess = full.coefficients if full.maximum.settled else None
-        self.fits = [full.regression.without(held).fit(full.columns, guess, rough=True) for held in self.held]
-        found = [self._areas(fold, fit.coefficients[None]) for fold, fit in enumerate(self.fits)]
-        self.criterion = float(np.average(np.ravel(found), weights=self.sizes))
+        self.fits = [
+            full.regression.without(held_out).fit(full.columns, guess, rough=True) for held_out in self.held_out
+        ]
+        aucs = [self._fold_aucs(fold, fit.coefficients[None]) for fold, fit in enumerate(self.fits)]
+        self.criterion = float(np.average(np.ravel(aucs), weights=self.sizes))
 
-    def _areas(self, fold: int, coefficients: Floats) -> Floats:
-        whole, held = self.solution.regression, self.held[fold]
-        return areas(linear_predictors(whole.values[:, held].T, coefficients), whole.event[held], whole.mass[held])
+    def _fold_aucs(self, fold: int, coefficients: Floats) -> Floats:
+        whole, held_out = self.solution.regression, self.held_out[fold]
+        return areas(
+            linear_predictors(whole.values[:, held_out].T, coefficients), whole.event[held_out], whole.mass[held_out]
+        )
 
-    def _without_each(self, dropped: list[Bools], fold: int) -> Floats:
-        return self._areas(fold, rough_refits(self.fits[fold], dropped))
+    def _aucs_without_each(self, dropped: list[Bools], fold: int) -> Floats:
+        return self._fold_aucs(fold, rough_refits(self.fits[fold], dropped))
 
     def remove_one(self, candidates: list[int]) -> int | None:
-        dropped = [self.owners == place for place in candidates]
-        by_fold = spread(partial(self._without_each, dropped), range(len(self.held)), "Cross-validating removals")
-        tried = np.average(by_fold, axis=0, weights=self.sizes)
-        # Of equals the last goes, as with aliasing.
-        best = len(tried) - 1 - discrimination.first_best(tried[::-1])
-        if tried[best] < self.criterion - discrimination.TIE:
+        """Remove the candidate that leaves the best AUC, and return its index, or None if every removal lowers it."""
+        dropped = [self.effect_of_column == index for index in candidates]
+        by_fold = spread(
+            partial(self._aucs_without_each, dropped), range(len(self.held_out)), "Cross-validating removals"
+        )
+        mean_aucs = np.average(by_fold, axis=0, weights=self.sizes)
+        # In a tie the last effect is removed, as with aliasing.
+        best = len(mean_aucs) - 1 - discrimination.first_best(mean_aucs[::-1])
+        if mean_aucs[best] < self.criterion - discrimination.TIE:
             return None
         self.fits = [refit_without(fit, dropped[best], rough=True) for fit in self.fits]
-        self.solution, self.criterion = refit_without(self.solution, dropped[best]), float(tried[best])
+        self.solution, self.criterion = refit_without(self.solution, dropped[best]), float(mean_aucs[best])
         return candidates[best]
 
 
-def _both(rows: Rows, places: Ints) -> bool:
-    return bool(rows.mass[places] @ rows.outcome[places] > 0 and rows.mass[places] @ ~rows.outcome[places] > 0)
+def _has_both_outcomes(rows: Rows, indices: Ints) -> bool:
+    return bool(rows.mass[indices] @ rows.outcome[indices] > 0 and rows.mass[indices] @ ~rows.outcome[indices] > 0)

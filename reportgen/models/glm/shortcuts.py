@@ -1,4 +1,4 @@
-"""Approximations and bounds that spare backward elimination most of its refits."""
+"""Provides the approximations and bounds that spare backward elimination most of its refits."""
 
 import math
 
@@ -10,71 +10,78 @@ from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.links import likelihood
 from reportgen.stats.newton import ROUGHLY, inverse
 
-CERTAIN = 1e-9  # minus the log-likelihood of a case that separation has settled
+SEPARATED_LOSS = 1e-9  # minus the log-likelihood of a case that separation has made certain
 BOUNDLESS_VARIANCE = 1e5
 # How fast the logarithm of a case's curvature can change with its linear predictor. The logit's limit is exact; the
 # others hold until the curvature is too small to matter.
-STEEPEST = {"logit": 1, "probit": 10, "cloglog": 10}
+CURVATURE_RATE = {"logit": 1, "probit": 10, "cloglog": 10}
 
 
 def rough_refits(larger: Solution, dropped: list[Bools]) -> Floats:
-    """The coefficients without each set of columns in turn, near enough to rank cases.
+    """Return the coefficients without each set of columns in turn, accurate enough to rank cases.
 
-    They all advance together on the larger fit's curvature, so a step needs only their scores. One that makes
-    slow progress in that way gets a fit of its own.
+    All the refits take Newton steps together on the larger fit's information matrix, so a step needs only their scores.
+    One that converges slowly in that way gets a fit of its own.
     """
-    found, unsettled = np.tile(larger.coefficients, (len(dropped), 1)), np.ones(len(dropped), bool)
+    coefficients, unconverged = np.tile(larger.coefficients, (len(dropped), 1)), np.ones(len(dropped), bool)
     if larger.maximum.converged and len(larger.kept) == len(larger.columns):  # else a column may stand in for another
         variance, kept = inverse(larger.maximum.information), larger.kept
-        gone = np.array(dropped)[:, kept]
-        pulls = [variance[:, own] @ inverse(variance[own][:, own]) for own in gone]
-        found[:, kept] -= [pull @ larger.maximum.coefficients[own] for pull, own in zip(pulls, gone, strict=True)]
-        going, before = np.arange(len(dropped)), np.full(len(dropped), np.inf)
-        while len(going):
-            scores = larger.regression.scores(found[going])[:, kept] * ~gone[going]
+        removed = np.array(dropped)[:, kept]
+        adjustments = [variance[:, columns] @ inverse(variance[columns][:, columns]) for columns in removed]
+        coefficients[:, kept] -= [
+            adjustment @ larger.maximum.coefficients[columns]
+            for adjustment, columns in zip(adjustments, removed, strict=True)
+        ]
+        active, before = np.arange(len(dropped)), np.full(len(dropped), np.inf)
+        while len(active):
+            scores = larger.regression.scores(coefficients[active])[:, kept] * ~removed[active]
             steps = scores @ variance
-            steps -= [pulls[place] @ step[gone[place]] for place, step in zip(going, steps, strict=True)]
-            found[np.ix_(going, kept)] += steps
-            promise = np.abs((steps * scores).sum(axis=1))
-            unsettled[going[promise < ROUGHLY]] = False
-            quick = (promise >= ROUGHLY) & (promise < before / 4)
-            going, before = going[quick], promise[quick]
-    for place in np.flatnonzero(unsettled):
-        found[place] = refit_without(larger, dropped[place], rough=True).coefficients
-    return np.where(dropped, 0, found)
+            steps -= [adjustments[index] @ step[removed[index]] for index, step in zip(active, steps, strict=True)]
+            coefficients[np.ix_(active, kept)] += steps
+            decrement = np.abs((steps * scores).sum(axis=1))
+            unconverged[active[decrement < ROUGHLY]] = False
+            progressing = (decrement >= ROUGHLY) & (decrement < before / 4)
+            active, before = active[progressing], decrement[progressing]
+    for index in np.flatnonzero(unconverged):
+        coefficients[index] = refit_without(larger, dropped[index], rough=True).coefficients
+    return np.where(dropped, 0, coefficients)
 
 
-def least_rises(larger: Solution, owners: Ints) -> Floats:
-    """For each effect, a rise in deviance that leaving it out must at least cause, found without a refit.
+def deviance_rise_bounds(larger: Solution, effect_of_column: Ints) -> Floats:
+    """Return, without a refit, a lower bound on the rise in deviance from dropping each effect.
 
     Wald's statistic gives the distance to the smaller model. Over that distance the curvature can fall only
     exponentially, at a rate set by the case whose linear predictor is least certain.
     """
     if not larger.maximum.converged:
-        return np.zeros(owners.max() + 1)
-    logit, found = larger.regression.link == "logit", larger.maximum.coefficients
+        return np.zeros(effect_of_column.max() + 1)
+    logit, coefficients = larger.regression.link == "logit", larger.maximum.coefficients
     variance = larger.uncertainty.naive if logit else inverse(larger.maximum.information)  # the observed, in any case
-    owner = owners[larger.kept] + 1
-    wald = np.bincount(owner, found**2 / variance.diagonal(), owners.max() + 2)
-    for place in np.flatnonzero(np.bincount(owner) > 1):
-        own = owner == place
-        wald[place] = found[own] @ inverse(variance[own][:, own]) @ found[own]
-    wald[owner[variance.diagonal() > BOUNDLESS_VARIANCE]] = 0
-    rate = STEEPEST[larger.regression.link] * math.sqrt(_widest_variance(larger, variance))
+    effect = effect_of_column[larger.kept] + 1
+    wald = np.bincount(effect, coefficients**2 / variance.diagonal(), effect_of_column.max() + 2)
+    for index in np.flatnonzero(np.bincount(effect) > 1):
+        columns = effect == index
+        wald[index] = coefficients[columns] @ inverse(variance[columns][:, columns]) @ coefficients[columns]
+    wald[effect[variance.diagonal() > BOUNDLESS_VARIANCE]] = 0
+    rate = CURVATURE_RATE[larger.regression.link] * math.sqrt(_largest_predictor_variance(larger, variance))
     reach = rate * np.sqrt(wald[1:])
     return np.asarray(2 * (np.expm1(-reach) + reach) / rate**2)
 
 
-def _widest_variance(solution: Solution, variance: Floats) -> float:
-    """Of a case's linear predictor. Separated cases add nothing to the deviance, so the bound can do without them."""
-    regression, widest = solution.regression, 1e-12
+def _largest_predictor_variance(solution: Solution, variance: Floats) -> float:
+    """Return the largest variance of any case's linear predictor.
+
+    Separated cases are left out. They add nothing to the deviance, so the bound holds without them.
+    """
+    regression, largest = solution.regression, 1e-12
     for rows in blocks(len(regression.mass)):
         block = regression.values[solution.kept, rows]
-        each = np.einsum("ij,ij->j", variance @ block, block)
-        if each.max() > 1:
+        variances = np.einsum("ij,ij->j", variance @ block, block)
+        if variances.max() > 1:
             linear = solution.maximum.coefficients @ block
-            each = each[
-                regression.mass[rows] * likelihood(regression.link, linear, regression.event[rows]).log < -CERTAIN
+            variances = variances[
+                regression.mass[rows] * likelihood(regression.link, linear, regression.event[rows]).log
+                < -SEPARATED_LOSS
             ]
-        widest = each.max(initial=widest)
-    return float(widest)
+        largest = variances.max(initial=largest)
+    return float(largest)

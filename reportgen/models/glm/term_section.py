@@ -1,6 +1,4 @@
-"""The exhibits on a GLM's terms: their selection, tests, importance and curves."""
-
-from typing import TYPE_CHECKING
+"""Writes the exhibits on a GLM's terms: their selection, tests, importance and curves."""
 
 import numpy as np
 
@@ -9,14 +7,12 @@ from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, colu
 from reportgen.features.encoding import Numeric
 from reportgen.models.base import FitContext
 from reportgen.models.glm.diagnostics import affordable_test, term_rows
+from reportgen.models.glm.fitted import GlmFit
 from reportgen.models.glm.formula import Spline
 from reportgen.models.glm.selection import Selection
 from reportgen.stats.estimates import Z95
 from reportgen.stats.splines import curved_columns
 from reportgen.wording import NumberFormat, counted, join_words, number, upper_first
-
-if TYPE_CHECKING:
-    from reportgen.models.glm.model import FittedGlm
 
 TERMS_METHOD = (
     "Each term is dropped in turn, with all its levels, and the rise in deviance is referred to the chi-square "
@@ -42,23 +38,24 @@ MOST_BARS = 20
 MOST_CURVES = 12
 
 
-def show_selection(selection: Selection, draft: Draft, setting: FitContext) -> None:
+def show_selection(selection: Selection, draft: Draft, context: FitContext) -> None:
+    """Show the steps of backward elimination, and add their result to the lead."""
     draft.methods["Backward elimination"] = SELECTION_METHOD
-    labels, path, name = setting.dataset.labels, selection.path, CRITERIA[selection.by]
+    labels, path, name = context.dataset.labels, selection.path, CRITERIA[selection.by]
     style: NumberFormat = "fine" if selection.by == "auc" else "tenths"
     rows = [
         {
-            "step": place,
-            "removed": step.removed and step.removed.name,
+            "step": index,
+            "removed": step.removed.name if step.removed else None,
             "label": f"Less {step.removed.label(labels)}" if step.removed else "All terms",
-            "terms": len(selection.offered) - place,
+            "terms": len(selection.offered) - index,
             "df": step.df if step.removed else None,
             "deviance": step.deviance,
             "criterion": step.criterion,
         }
-        for place, step in enumerate(path)
+        for index, step in enumerate(path)
     ]
-    table = draft.table("selection", f"Backward elimination in {setting.title}", rows)
+    table = draft.table("selection", f"Backward elimination in {context.title}", rows)
     offered = counted(len(selection.offered), "term")
     if not selection.removed:
         draft.lead += f" Backward elimination by {name} removes none of its {offered}."
@@ -66,11 +63,11 @@ def show_selection(selection: Selection, draft: Draft, setting: FitContext) -> N
     removed = join_words([effect.label(labels) for effect in selection.removed], most=5)
     start, end = number(path[0].criterion, style), number(path[-1].criterion, style)
     draft.lead += f" From {offered}, backward elimination removes {removed}, taking the {name} from {start} to {end}."
-    basis = setting.basis + f", in {selection.folds} folds" * bool(selection.folds)
+    basis = f"{context.basis}, in {selection.folds} folds" if selection.folds else context.basis
     heading = upper_first(name)
     draft.show(
         TableView(
-            caption=f"Terms removed from {setting.title}",
+            caption=f"Terms removed from {context.title}",
             basis=basis,
             table=table,
             index=[column("step", "Step", "count"), column("label", "Terms")],
@@ -83,34 +80,40 @@ def show_selection(selection: Selection, draft: Draft, setting: FitContext) -> N
             most_rows=MOST_BARS,
         )
     )
-    merit = Axis(label=f"{heading} ({'higher' if selection.by == 'auc' else 'lower'} is better)", format="points")
+    criterion_axis = Axis(
+        label=f"{heading} ({'higher' if selection.by == 'auc' else 'lower'} is better)", format="points"
+    )
     line = Layer(mark="line", table=table, x="criterion", y="label", colour=0)
-    panel = Panel(x=merit, y=Axis(label="", names=True), layers=[line, line.but(mark="points")])
+    panel = Panel(x=criterion_axis, y=Axis(label="", names=True), layers=[line, line.but(mark="points")])
     if len(path) > MOST_BARS:  # too many to name
         panel = Panel(
-            x=Axis(label="Terms removed", format="count"), y=merit, layers=[line.but(x="step", y="criterion")]
+            x=Axis(label="Terms removed", format="count"), y=criterion_axis, layers=[line.but(x="step", y="criterion")]
         )
-    draft.show(Chart(caption=f"Path of the elimination in {setting.title}", basis=basis, panels=[panel], per_row=1))
+    draft.show(Chart(caption=f"Path of the elimination in {context.title}", basis=basis, panels=[panel], per_row=1))
 
 
-def show_terms(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
+def show_terms(glm: GlmFit, draft: Draft, context: FitContext) -> None:
+    """Store each term's drop-one test and VIF, and show those that the option `diagnostics` names."""
     options, formula = glm.options, glm.formula
-    test = options.drop_one_test or affordable_test(formula, setting.rows)
-    rows = list(term_rows(formula, glm.fit, options.link, setting.rows, test, setting.dataset.labels))
-    table = draft.table("terms", f"Terms of {setting.title}", rows)
-    inflated = [row for row in rows if row["vif"] is not None]
-    for row in inflated:
+    test = options.drop_one_test or affordable_test(formula, context.rows)
+    rows = list(term_rows(formula, glm.fit, options.link, context.rows, test, context.dataset.labels))
+    table = draft.table("terms", f"Terms of {context.title}", rows)
+    with_vif = [row for row in rows if row["vif"] is not None]
+    for row in with_vif:
         reason = "its coefficients have no finite estimates of their own"
-        key = {"model": setting.name, "sample": setting.dataset.reference.name, "at": {"term": row["term"]}}
+        key = {"model": context.name, "sample": context.dataset.reference.name, "at": {"term": row["term"]}}
         draft.metric("vif", row["vif"], reason=reason, **key)  # type: ignore[arg-type]
     # An interaction overlaps with its own parts by construction.
-    joint = {each for effect in formula.effects if len(effect.parts) > 1 for each in (effect.name, *effect.parts)}
-    if high := [row["label"] for row in inflated if row["vif"] > HIGH_VIF and row["term"] not in joint]:
+    in_interactions = {
+        name for effect in formula.effects if len(effect.parts) > 1 for name in (effect.name, *effect.parts)
+    }
+    if high := [row["label"] for row in with_vif if row["vif"] > HIGH_VIF and row["term"] not in in_interactions]:
         draft.note(f"The VIF is above {HIGH_VIF} for {join_words(high, most=5)}, so those coefficients are unstable.")
     columns, footnotes = [], []
     if "drop_one" in options.diagnostics:
         ratio = test == "likelihood_ratio"
-        columns += [column("aic", "AIC without", "tenths", blank=True)] * ratio
+        if ratio:
+            columns.append(column("aic", "AIC without", "tenths", blank=True))
         columns += [
             column("chi_square", "Chi-square", "ratio", blank=True),
             column("p_value", "p-value", "p_value", blank=True),
@@ -119,28 +122,32 @@ def show_terms(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
             f"{'Likelihood-ratio' if ratio else 'Wald'} tests: a small p-value means that the term is needed."
         )
     if "vif" in options.diagnostics and len(formula.effects) > 1:
-        columns += [column("gvif", "GVIF", "ratio", blank=True)] * any(row["df"] > 1 for row in inflated)
+        if any(row["df"] > 1 for row in with_vif):
+            columns.append(column("gvif", "GVIF", "ratio", blank=True))
         columns.append(column("vif", "VIF", "ratio", blank=True))
         footnotes.append("A VIF of 1 means no overlap with other terms.")
-        footnotes += ["An interaction overlaps with its parts by construction."] * bool(joint)
+        if in_interactions:
+            footnotes.append("An interaction overlaps with its parts by construction.")
     if columns and not glm.fit.separates_all:
         draft.methods["Tests of terms"] = TERMS_METHOD
-        remarks = [column("remark", "", blank=True)] * any(row["remark"] for row in rows)
+        if any(row["remark"] for row in rows):
+            columns.append(column("remark", "", blank=True))
         draft.show(
             TableView(
-                caption=f"What each term adds to {setting.title}",
-                basis=setting.basis,
+                caption=f"What each term adds to {context.title}",
+                basis=context.basis,
                 table=table,
                 index=[column("label", "Term")],
-                columns=[column("df", "Degrees of freedom", "count"), *columns, *remarks],
+                columns=[column("df", "Degrees of freedom", "count"), *columns],
                 footnote=" ".join(footnotes),
                 most_rows=40,
             )
         )
 
 
-def show_importance(coefficients: list[Row], shown: bool, draft: Draft, setting: FitContext) -> None:
-    tested = sorted((row for row in coefficients if abs(row["z"]) >= 0), key=lambda row: -round(abs(row["z"]), 9))
+def show_importance(coefficients: list[Row], shown: bool, draft: Draft, context: FitContext) -> None:
+    """Store the coefficients in order of their absolute z, and draw them if `shown`."""
+    tested = sorted((row for row in coefficients if not np.isnan(row["z"])), key=lambda row: -round(abs(row["z"]), 9))
     rows = [
         {key: row[key] for key in ("term", "label", "z")}
         | {"importance": abs(row["z"]), "sign": 1 if row["z"] > 0 else -1}
@@ -148,7 +155,7 @@ def show_importance(coefficients: list[Row], shown: bool, draft: Draft, setting:
     ]
     if not rows:
         return
-    table = draft.table("importance", f"Importance of the terms of {setting.title}", rows)
+    table = draft.table("importance", f"Importance of the terms of {context.title}", rows)
     if shown:
         bars = Layer(
             mark="bars",
@@ -165,32 +172,33 @@ def show_importance(coefficients: list[Row], shown: bool, draft: Draft, setting:
         )
         draft.show(
             Chart(
-                caption=f"Importance of the terms of {setting.title}",
-                basis=setting.basis,
+                caption=f"Importance of the terms of {context.title}",
+                basis=context.basis,
                 panels=[panel],
                 per_row=1,
-                footnote=f"The first {MOST_BARS} of {len(rows):,} terms are shown." * (len(rows) > MOST_BARS),
+                footnote=f"The first {MOST_BARS} of {len(rows):,} terms are shown." if len(rows) > MOST_BARS else "",
             )
         )
 
 
-def show_curves(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
-    fit, formula, labels = glm.fit, glm.formula, setting.dataset.labels
+def show_curves(glm: GlmFit, draft: Draft, context: FitContext) -> None:
+    """Plot each spline's effect relative to the feature's median, with its 95% band."""
+    fit, formula, labels = glm.fit, glm.formula, context.dataset.labels
     points: list[Row] = []
     splines = {}
-    for place, effect in enumerate(formula.effects):
+    for index, effect in enumerate(formula.effects):
         if isinstance(effect, Spline) and isinstance(feature := effect.features[0], Numeric):
-            own = np.flatnonzero(formula.owners == place)[: len(effect.knots) - 1]
-            if fit.diverging[own].any() or not fit.converged:
+            columns = np.flatnonzero(formula.effect_of_column == index)[: len(effect.knots) - 1]
+            if fit.diverging[columns].any() or not fit.converged:
                 continue
             margin = 0.05 * np.ptp(effect.knots)
-            known = setting.rows.frame[feature.name]
+            known = context.rows.frame[feature.name]
             ends = np.clip([effect.knots[0] - margin, effect.knots[-1] + margin], known.min(), known.max())
             grid = np.r_[feature.median, np.linspace(ends[0], ends[1], 60)]
             design = np.column_stack([grid, *curved_columns(grid, effect.knots)])
             change = design[1:] - design[0]
-            value = change @ fit.coefficients[own]
-            error = Z95 * np.sqrt(np.abs((change @ fit.covariance[own][:, own] * change).sum(axis=1)))
+            value = change @ fit.coefficients[columns]
+            error = Z95 * np.sqrt(np.abs((change @ fit.covariance[columns][:, columns] * change).sum(axis=1)))
             points += rows_of(
                 feature=feature.name, value=grid[1:], effect=value, effect_low=value - error, effect_high=value + error
             )
@@ -198,14 +206,14 @@ def show_curves(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
     if not splines:
         return
     draft.methods["Splines"] = SPLINE_METHOD
-    table = draft.table("curves", f"Splines of {setting.title}", points)
+    table = draft.table("curves", f"Splines of {context.title}", points)
     draft.table(
         "knots",
-        f"Knots of {setting.title}",
+        f"Knots of {context.title}",
         ({"feature": name, "knot": knot} for name, knots in splines.items() for knot in knots),
     )
     shown = list(splines)[:MOST_CURVES]
-    joint = any(len(effect.parts) > 1 and effect.parts & set(shown) for effect in formula.effects)
+    in_interaction = any(len(effect.parts) > 1 and effect.parts & set(shown) for effect in formula.effects)
     line = Layer(mark="line", table=table, x="value", y="effect", colour=0)
     band = line.but(mark="band", interval=("effect_low", "effect_high"))
     panels = [
@@ -220,13 +228,16 @@ def show_curves(glm: "FittedGlm", draft: Draft, setting: FitContext) -> None:
     knots = "; ".join(
         f"{labels(name)} at {join_words([number(knot, 'points') for knot in splines[name]], 12)}" for name in shown
     )
+    footnote = f"Bands are 95% intervals. Knots: {knots}."
+    if in_interaction:
+        footnote += " Within an interaction, a curve holds where the other feature is 0 or at its reference level."
+    if len(splines) > MOST_CURVES:
+        footnote += f" The first {MOST_CURVES} of {len(splines):,} curves are shown."
     draft.show(
         Chart(
-            caption=f"Curves of {setting.title}, other terms held fixed",
-            basis=setting.basis,
+            caption=f"Curves of {context.title}, other terms held fixed",
+            basis=context.basis,
             panels=panels,
-            footnote=f"Bands are 95% intervals. Knots: {knots}."
-            + " Within an interaction, a curve holds where the other feature is 0 or at its reference level." * joint
-            + f" The first {MOST_CURVES} of {len(splines):,} curves are shown." * (len(splines) > MOST_CURVES),
+            footnote=footnote,
         )
     )

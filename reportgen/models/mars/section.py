@@ -1,6 +1,4 @@
-"""The section of a MARS model: its terms, its pruning, and the importance of its features."""
-
-from typing import TYPE_CHECKING
+"""Writes the section of a MARS model: its terms, its pruning, and the importance of its features."""
 
 import numpy as np
 
@@ -9,42 +7,41 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Chart, Facts, Guide, Layer, Panel, TableView, column
 from reportgen.features.encoding import Term
 from reportgen.models.base import FitContext
-from reportgen.models.common.linear.coefficients import before_adjustment, note_encoding, note_estimates
+from reportgen.models.common.linear.coefficients import TERM_COUNT, before_adjustment, note_encoding, note_estimates
 from reportgen.models.common.linear.design import INTERCEPT
+from reportgen.models.mars.fitted import MarsFit
 from reportgen.results import Measure
-from reportgen.stats.mars import Factor, Product
-from reportgen.wording import counted, join_words, number, plain
-
-if TYPE_CHECKING:
-    from reportgen.models.mars import FittedMars
+from reportgen.stats.mars import BasisFunction, Factor
+from reportgen.wording import counted, join_words, number, plain, say
 
 MEASURES = {
-    "gcv": Measure(label="GCV", format="significant"),
-    "terms": Measure(label="Terms", format="count"),
+    "gcv": Measure(label="GCV", format="significant", better="lower", range=(0, None)),
+    "terms": TERM_COUNT,
 }
 MOST_BARS = 15
 METHOD = (
     "Friedman's method, with the defaults of R's earth. A forward pass adds the pair of hinges, alone or times an "
     "earlier term, that most lowers the squared error of the 0/1 outcome. A backward pass then removes terms one by "
-    "one, and keeps the number with the least generalised cross-validation error (GCV): the mean squared error over "
-    "(1 − C / n)², where C counts the terms and charges for their knots. A logistic regression on those terms gives "
-    "the probabilities, kept within the training cases' range and half a case from certainty. "
-    "The terms were chosen by their fit, so no tests are given. A feature's importance is the "
-    "square root of the fall in squared error over the pruning steps whose models use it, with the highest at 100."
+    "one, and keeps the number with the least generalised cross-validation error (GCV): the mean squared error over (1 "
+    "− C / n)², where C counts the terms and charges for their knots. A logistic regression on those terms gives the "
+    "probabilities, kept within the training {cases}' range and half {a_case} from certainty. The terms were chosen by "
+    "their fit, so no tests are given. A feature's importance is the square root of the fall in squared error over the "
+    "pruning steps whose models use it, with the highest at 100."
 )
 
 
-def describe_mars(mars: "FittedMars", draft: Draft, setting: FitContext) -> None:
-    draft.methods["Adaptive regression splines (MARS)"] = METHOD
-    size, importance = len(mars.basis.terms), _importance(mars, setting.dataset.labels)
+def describe_mars(mars: MarsFit, draft: Draft, context: FitContext) -> None:
+    """Write the lead, the metrics, the tables and the chart into the draft."""
+    draft.methods["Adaptive regression splines (MARS)"] = say(METHOD)
+    size, importance = len(mars.basis.terms), _importance(mars, context.dataset.labels)
     draft.lead = _lead(mars, importance)
-    key: Row = {"model": setting.name, "sample": setting.dataset.reference.name}
+    key: Row = {"model": context.name, "sample": context.dataset.reference.name}
     draft.metric("gcv", mars.gcv[size], **key)
     draft.metric("terms", size, **key)
-    _show_terms(mars, draft, setting)
+    _show_terms(mars, draft, context)
     fit = {
         "gcv": mars.gcv[size],
-        "rss": mars.errors[size] * setting.rows.cases,
+        "rss": mars.errors[size] * context.rows.cases,
         "r_squared": 1 - mars.errors[size] / mars.errors[0],
         "gcv_r_squared": 1 - mars.gcv[size] / mars.gcv[0],
         "deviance": mars.fit.deviance,
@@ -52,7 +49,7 @@ def describe_mars(mars: "FittedMars", draft: Draft, setting: FitContext) -> None
         "least_log_odds": mars.limits[0],
         "most_log_odds": mars.limits[1],
     }
-    draft.table("fit", f"Fit of {setting.title}", [fit])
+    draft.table("fit", f"Fit of {context.title}", [fit])
     facts = [
         ("GCV", number(fit["gcv"], "significant")),
         ("R²", number(fit["r_squared"], "index")),
@@ -61,115 +58,118 @@ def describe_mars(mars: "FittedMars", draft: Draft, setting: FitContext) -> None
         ("Null deviance", number(fit["null_deviance"], "tenths")),
     ]
     draft.show(Facts(items=facts))
-    _show_pruning(mars, importance, draft, setting)
-    note_encoding(draft, setting, mars.basis.encoding)
+    _show_pruning(mars, importance, draft, context)
+    note_encoding(draft, context, mars.basis.encoding)
 
 
-def _lead(mars: "FittedMars", importance: list[Row]) -> str:
-    terms, found = mars.basis.terms, len(mars.subsets) - 1
-    search = f"The search found {counted(found, 'term')} and stopped because {mars.ending}"
+def _lead(mars: MarsFit, importance: list[Row]) -> str:
+    terms, forward_terms = mars.basis.terms, len(mars.subsets) - 1
+    search = f"The search found {counted(forward_terms, 'term')} and stopped because {mars.stop_reason}"
     if not terms:
-        return f"{search}. None is kept, so every case gets the same probability."
+        return say("{search}. None is kept, so every {case} gets the same probability.", search=search)
     interactions = sum(len(term) > 1 for term in terms)
-    among = f", including {counted(interactions, 'interaction')}" * (mars.degree > 1)
+    among = f", including {counted(interactions, 'interaction')}" if mars.degree > 1 else ""
     used = [row["label"] for row in importance if row["used"]]
     explained = number(1 - mars.fit.deviance / mars.fit.null_deviance, "percent")
-    return (
+    lead = (
         f"A logistic regression on {counted(len(terms), 'spline term')}{among}, from {counted(len(used), 'feature')}. "
         f"It explains {explained} of the deviance."
-        + f" The most important are {join_words(used[:3])}."
-        * (len(used) > 3)
     )
+    if len(used) > 3:
+        lead += f" The most important are {join_words(used[:3])}."
+    return lead
 
 
-def _written(term: Product, variables: list[Term], labels: ColumnLabels) -> str:
-    def factor(each: Factor) -> str:
-        name, level = labels(variables[each.variable].feature), variables[each.variable].level
-        if not each.side:
+def _term_text(term: BasisFunction, variables: list[Term], labels: ColumnLabels) -> str:
+    """Return a basis function as a formula, such as "max(0, age − 50) × [sex is male]"."""
+
+    def factor_text(factor: Factor) -> str:
+        name, level = labels(variables[factor.variable].feature), variables[factor.variable].level
+        if not factor.side:
             return name if level is None else f"[{name} is {level}]"
-        if each.knot == 0:
-            return f"max(0, {'−' * (each.side < 0)}{name})"
-        if each.side < 0:
-            return f"max(0, {plain(each.knot).replace('-', '−')} − {name})"
-        return f"max(0, {name} {'−' if each.knot > 0 else '+'} {plain(abs(each.knot))})"
+        if factor.knot == 0:
+            return f"max(0, −{name})" if factor.side < 0 else f"max(0, {name})"
+        if factor.side < 0:
+            return f"max(0, {plain(factor.knot).replace('-', '−')} − {name})"
+        return f"max(0, {name} {'−' if factor.knot > 0 else '+'} {plain(abs(factor.knot))})"
 
-    return " × ".join(map(factor, term))
+    return " × ".join(map(factor_text, term))
 
 
-def _show_terms(mars: "FittedMars", draft: Draft, setting: FitContext) -> None:
+def _show_terms(mars: MarsFit, draft: Draft, context: FitContext) -> None:
     variables, terms = mars.basis.encoding.terms, mars.basis.terms
-    labels = [_written(term, variables, setting.dataset.labels) for term in terms]
+    labels = [_term_text(term, variables, context.dataset.labels) for term in terms]
     rows = list(
         rows_of(
-            term=[str(INTERCEPT), *(_written(term, variables, ColumnLabels()) for term in terms)],
+            term=[str(INTERCEPT), *(_term_text(term, variables, ColumnLabels()) for term in terms)],
             estimate=mars.fit.coefficients,
             standardised=np.r_[np.nan, (mars.fit.coefficients * mars.fit.spread)[1:]],
             rows=[
-                setting.rows.cases,
-                *(setting.rows.cases_where(x != 0) for x in mars.basis.columns(setting.rows.frame)),
+                context.rows.cases,
+                *(context.rows.cases_where(x != 0) for x in mars.basis.columns(context.rows.frame)),
             ],
             degree=[0, *map(len, terms)],
             label=["Intercept", *labels],
         )
     )
     keys = [(0, []), *((len(term), sorted(term)) for term in terms)]
-    rows = [rows[place] for place in sorted(range(len(rows)), key=keys.__getitem__)]
+    rows = [rows[index] for index in sorted(range(len(rows)), key=keys.__getitem__)]
     draft.show(
         TableView(
-            caption=f"Terms of {setting.title}, and their coefficients in the log-odds",
-            basis=setting.basis,
-            table=draft.table("coefficients", f"Coefficients of {setting.title}", rows),
+            caption=f"Terms of {context.title}, and their coefficients in the log-odds",
+            basis=context.basis,
+            table=draft.table("coefficients", f"Coefficients of {context.title}", rows),
             index=[column("label", "Term")],
             columns=[
                 column("estimate", "Estimate", "significant"),
                 column("standardised", "Standardised", "index", blank=True),
-                column("rows", "Cases affected", "count"),
+                column("rows", say("{Cases} affected"), "count"),
             ],
             footnote="max(0, x − 5) is how far x lies above 5, and max(0, 5 − x) how far below. A statement in square "
             "brackets is 1 if true and 0 if not. Standardised estimates are for one standard deviation of the term. "
             f"The log-odds are kept between {join_words([number(limit, 'tenths') for limit in mars.limits])}."
-            + before_adjustment(setting),
+            + before_adjustment(context),
         )
     )
-    note_estimates(draft, setting, [INTERCEPT, *map(Term, labels)], mars.fit)
+    note_estimates(draft, context, [INTERCEPT, *map(Term, labels)], mars.fit)
 
 
-def _importance(mars: "FittedMars", labels: ColumnLabels) -> list[Row]:
-    """The three criteria of earth's evimp, for whole features."""
+def _importance(mars: MarsFit, labels: ColumnLabels) -> list[Row]:
+    """Return a row for each feature with the three criteria of earth's evimp, the most important first."""
     variables, size = mars.basis.encoding.terms, len(mars.basis.terms)
     names = [feature.name for feature in mars.basis.encoding.features]
     used = [{variables[factor.variable].feature for term in subset for factor in term} for subset in mars.subsets]
-    holds = np.array([[name in each for each in used[1 : size + 1]] for name in names], dtype=float)
-    if not holds.size:
+    in_subset = np.array([[name in features for features in used[1 : size + 1]] for name in names], dtype=float)
+    if not in_subset.size:
         return []
 
     def scaled(errors: np.ndarray) -> np.ndarray:
-        fall = holds @ -np.diff(errors[: size + 1])
+        fall = in_subset @ -np.diff(errors[: size + 1])
         return np.asarray(100 * np.sign(fall) * np.sqrt(np.abs(fall) / np.abs(fall).max()))
 
     rows = rows_of(
         feature=names,
         importance=scaled(mars.errors),
         gcv_importance=scaled(mars.gcv),
-        subsets=holds.sum(axis=1).astype(int),
+        subsets=in_subset.sum(axis=1).astype(int),
         used=[name in used[size] for name in names],
         label=list(map(labels, names)),
     )
     return sorted(rows, key=lambda row: -round(row["importance"], 9))
 
 
-def _show_pruning(mars: "FittedMars", importance: list[Row], draft: Draft, setting: FitContext) -> None:
+def _show_pruning(mars: MarsFit, importance: list[Row], draft: Draft, context: FitContext) -> None:
     sizes, size = np.arange(len(mars.gcv)), len(mars.basis.terms)
     steps = rows_of(
-        model=setting.name, terms=sizes, gcv=mars.gcv, rss=mars.errors * setting.rows.cases, chosen=sizes == size
+        model=context.name, terms=sizes, gcv=mars.gcv, rss=mars.errors * context.rows.cases, chosen=sizes == size
     )
-    pruning = draft.table("pruning", f"Pruning of {setting.title}", steps)
+    pruning = draft.table("pruning", f"Pruning of {context.title}", steps)
     if not importance:
         return
     table = draft.table(
         "importance",
-        f"Importance of the features of {setting.title}",
-        ({"model": setting.name} | row for row in importance),
+        f"Importance of the features of {context.title}",
+        ({"model": context.name} | row for row in importance),
     )
     used = [row["label"] for row in importance if row["used"]]
     unused = [row["label"] for row in importance if not row["used"]]
@@ -189,13 +189,16 @@ def _show_pruning(mars: "FittedMars", importance: list[Row], draft: Draft, setti
             guides=[Guide(label="Terms kept", x=size)],
         ),
     ]
+    footnote = f"The search found {counted(sizes[-1], 'term')}, and stopped because {mars.stop_reason}."
+    if len(used) > MOST_BARS:
+        footnote += f" The first {MOST_BARS} of {len(used):,} features are drawn."
+    if unused:
+        footnote += f" Not used: {join_words(unused)}."
     draft.show(
         Chart(
-            caption=f"Importance of the features of {setting.title}, and its pruning",
-            basis=setting.basis,
+            caption=f"Importance of the features of {context.title}, and its pruning",
+            basis=context.basis,
             panels=panels,
-            footnote=f"The search found {counted(sizes[-1], 'term')}, and stopped because {mars.ending}."
-            + f" The first {MOST_BARS} of {len(used):,} features are drawn." * (len(used) > MOST_BARS)
-            + f" Not used: {join_words(unused)}." * bool(unused),
+            footnote=footnote,
         )
     )

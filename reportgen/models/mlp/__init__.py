@@ -1,5 +1,5 @@
 """A feed-forward neural network."""
 
-from reportgen.models.mlp.options import Mlp
+from reportgen.models.mlp.model import Mlp
 
 __all__ = ["Mlp"]

@@ -1,4 +1,4 @@
-"""Loss and accuracy after each epoch."""
+"""Measures a network's loss and accuracy after each epoch, and draws these learning curves."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,10 +17,12 @@ from reportgen.wording import join_words
 PARTS = ("training", "validation")
 MOST_DRAWN = 250  # epochs of a curve
 OVERFIT = 0.02  # the rise of the validation loss from its lowest, as a share of it
-LEAST_WATCHED = 100  # cases, below which such a rise is noise
+FEWEST_VALIDATION_CASES = 100  # cases, below which such a rise is noise
 
 
 class Examples(NamedTuple):
+    """Rows as the network takes them, in single precision."""
+
     inputs: Floats
     event: Floats
     weight: Floats
@@ -30,46 +32,48 @@ class Examples(NamedTuple):
         inputs = np.ascontiguousarray(matrix(rows.frame), dtype=np.float32)
         return cls(inputs, rows.outcome.astype(inputs.dtype), rows.weight.astype(inputs.dtype))
 
-    def take(self, places: Ints) -> "Examples":
-        return Examples(self.inputs.take(places, axis=0), self.event.take(places), self.weight.take(places))
+    def take(self, indices: Ints) -> "Examples":
+        return Examples(self.inputs.take(indices, axis=0), self.event.take(indices), self.weight.take(indices))
 
     def performance(self, network: Network) -> tuple[float, float]:
-        """The log-loss, and the accuracy at a cut-off of one half."""
+        """Return the network's log-loss on these rows, and its accuracy at a cut-off of one half."""
         log_odds, total = network.log_odds(self.inputs), self.weight.sum(dtype=float)
         loss = np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - self.event * log_odds
-        return float(loss @ self.weight / total), float(
-            self.weight[(log_odds > 0) == self.event].sum(dtype=float) / total
-        )
+        correct = self.weight[(log_odds > 0) == self.event].sum(dtype=float)
+        return float(loss @ self.weight / total), float(correct / total)
 
 
 @dataclass(frozen=True)
 class History:
-    figures: list[list[tuple[float, float]]]  # by epoch and part: loss and accuracy
-    cases: list[int]  # of each part
-    kept: int  # the epoch whose weights the model has
-    stopping: bool
+    """The record of one network's training."""
+
+    performance_by_epoch: list[list[tuple[float, float]]]  # by epoch and part: loss and accuracy
+    cases: list[int]  # of each part: training, and validation if there is one
+    kept_epoch: int  # the epoch whose weights the model has
+    early_stopping: bool
 
     @property
     def validation_loss(self) -> Floats:
-        return np.array([parts[1][0] for parts in self.figures if len(parts) > 1])
+        return np.array([parts[1][0] for parts in self.performance_by_epoch if len(parts) > 1])
 
     @property
     def overfits(self) -> bool:
-        """Whether the last epochs, taken together to calm the noise, are clearly worse than the best such run."""
-        if self.stopping or not len(loss := self.validation_loss) or self.cases[1] < LEAST_WATCHED:
+        """Return whether a moving average of the validation loss ends clearly above its minimum."""
+        if self.early_stopping or not len(loss := self.validation_loss) or self.cases[1] < FEWEST_VALIDATION_CASES:
             return False
         smooth = np.convolve(loss, np.ones(max(len(loss) // 20, 1)), "valid")
         return bool(smooth[-1] > (1 + OVERFIT) * smooth.min())
 
     def rows(self, model: str, most: int | None = None) -> Iterator[Row]:
-        epochs = len(self.figures)
+        """Yield a table row for each epoch and part, or for at most `most` evenly spaced epochs."""
+        epochs = len(self.performance_by_epoch)
         for epoch in np.unique(np.linspace(1, epochs, min(most or epochs, epochs)).round().astype(int)):
-            for part, (loss, accuracy) in zip(PARTS, self.figures[epoch - 1], strict=False):
+            for part, (loss, accuracy) in zip(PARTS, self.performance_by_epoch[epoch - 1], strict=False):
                 yield {"model": model, "epoch": epoch, "part": part, "loss": loss, "accuracy": accuracy}
 
 
 def compare_networks(draft: Draft, histories: Mapping[str, History], titles: Mapping[str, str]) -> None:
-    """Every network's curves on the same axes."""
+    """Draw every network's learning curves on the same axes."""
     rows = [row for name, history in histories.items() for row in history.rows(name, MOST_DRAWN)]
     if not rows:
         return

@@ -1,4 +1,4 @@
-"""The table of coefficients, and the remarks that go with it, for any model that is linear in its terms."""
+"""Writes the table of coefficients, and the notes that go with it, for any model that is linear in its terms."""
 
 import math
 from collections.abc import Sequence
@@ -13,23 +13,25 @@ from reportgen.exhibits import Column, TableView, column
 from reportgen.features.encoding import RARE, Categorical, Encoding, Term
 from reportgen.models.base import FitContext
 from reportgen.models.common.linear.design import INTERCEPT, Basis
+from reportgen.results import Measure
 from reportgen.stats.estimates import Bools, Estimate, Floats, two_sided_p, wald
-from reportgen.wording import join_words
+from reportgen.wording import join_words, say
 
+TERM_COUNT = Measure(label="Terms", format="count", range=(0, None))
 FEW_VALUES = 10
-FIRST_ROWS = 1000  # show that most columns have many values
-ONE_OUTCOME = "by which some training cases' outcome is certain"
+FIRST_ROWS = 1000  # a look at these is enough to tell that most columns have many values
+ONE_OUTCOME = "by which some training {cases}' outcome is certain"
 SEPARATION = (
-    "An estimate that has no finite value would predict later cases with certainty. It is replaced by its posterior "
-    "mode under a normal prior, centred on the average case with a standard deviation of 1 on the linear predictor. "
+    "An estimate that has no finite value would predict later {cases} with certainty. It is replaced by its posterior "
+    "mode under a normal prior, centred on the average {case} with a standard deviation of 1 on the linear predictor. "
     "The other estimates, the deviance and the tests stay those of maximum likelihood. A binomial model whose terms "
-    "make half of the rarer outcome's cases certain is left as it is, since it probably gives the outcome away."
+    "make half of the rarer outcome's {cases} certain is left as it is, since it probably gives the outcome away."
 )
 
 
 @dataclass(frozen=True)
 class Coefficients:
-    """The arrays have an entry for each column of the design."""
+    """A model's estimates and their covariance. Each array has an entry for each column of the design."""
 
     coefficients: Floats  # zero where aliased
     covariance: Floats
@@ -50,15 +52,18 @@ def coefficient_rows(
     ratio: str | None = None,
     steps: Sequence[float] = (),
 ) -> list[Row]:
-    """`terms` include INTERCEPT if the fit has one. `ratio` names an exponentiated coefficient, as "Odds ratio", and
-    `steps` gives the rise in each term that it is printed for."""
+    """Return a table row for each term, with its estimate, Wald test and interval.
+
+    `terms` include INTERCEPT if the fit has one. `ratio` names an exponentiated coefficient, such as "Odds ratio", and
+    `steps` gives the rise in each term that it is printed for.
+    """
     rows = []
-    for place, term in enumerate(terms):
-        value = math.nan if fit.aliased[place] else fit.coefficients[place]
+    for index, term in enumerate(terms):
+        value = math.nan if fit.aliased[index] else fit.coefficients[index]
         trusted = (
-            fit.converged and not (fit.aliased[place] or fit.diverging[place]) and fit.covariance[place, place] > 0
+            fit.converged and not (fit.aliased[index] or fit.diverging[index]) and fit.covariance[index, index] > 0
         )
-        variance = fit.covariance[place, place] if trusted else math.nan
+        variance = fit.covariance[index, index] if trusted else math.nan
         estimate, z = wald(value, variance), value / math.sqrt(variance)
         row: Row = {
             "term": str(term),
@@ -70,7 +75,7 @@ def coefficient_rows(
             "estimate_high": estimate.high,
         }
         if ratio:
-            per = steps[place] if term.level is None else 1
+            per = steps[index] if term.level is None else 1
             shown = trusted and term != INTERCEPT
             row |= _ratio(estimate, 1 if trusted else math.nan).columns(ratio.lower().replace(" ", "_"))
             row |= _ratio(estimate, per if shown else math.nan).columns("ratio_per")
@@ -81,34 +86,40 @@ def coefficient_rows(
 
 
 def coefficient_table(
-    draft: Draft, setting: FitContext, rows: list[Row], ratio: str | None = None, encoding: Encoding | None = None
+    draft: Draft, context: FitContext, rows: list[Row], ratio: str | None = None, encoding: Encoding | None = None
 ) -> TableView:
-    """Stores the table "coefficients", and returns the view to show. With `encoding`, it names the reference levels."""
+    """Store the table "coefficients", and return the view to show. With `encoding`, it names the reference levels."""
     rescaled = any(row.get("per") not in (None, 1) for row in rows)
+    footnote = "95% intervals are in brackets."
+    if rescaled:
+        footnote += " A number's ratio is for a rise of the amount under Per."
+    if encoding:
+        footnote += reference_levels(encoding, context.dataset.labels)
     return TableView(
-        caption=f"Coefficients of {setting.title}",
-        basis=setting.basis,
-        table=draft.table("coefficients", f"Coefficients of {setting.title}", rows),
+        caption=f"Coefficients of {context.title}",
+        basis=context.basis,
+        table=draft.table("coefficients", f"Coefficients of {context.title}", rows),
         index=[column("label", "Term")],
         columns=_columns(ratio, rescaled),
-        footnote="95% intervals are in brackets."
-        + " A number's ratio is for a rise of the amount under Per." * rescaled
-        + (reference_levels(encoding, setting.dataset.labels) if encoding else "")
-        + before_adjustment(setting),
+        footnote=footnote + before_adjustment(context),
     )
 
 
-def before_adjustment(setting: FitContext) -> str:
-    """A sentence with a space before it; empty if the coefficients give the pack's probabilities by themselves."""
+def before_adjustment(context: FitContext) -> str:
+    """Return a footnote's sentence, after a space, if the pack's probabilities are corrected or recalibrated."""
     risks = np.array([0.1, 0.5])
-    adjusted = not np.array_equal(setting.adjust(risks), risks)
-    return " The estimates give the probabilities before they are corrected or recalibrated." * adjusted
+    adjusted = not np.array_equal(context.adjust(risks), risks)
+    return " The estimates give the probabilities before they are corrected or recalibrated." if adjusted else ""
 
 
 def reference_levels(encoding: Encoding, labels: ColumnLabels) -> str:
-    """A sentence with a space before it; empty if there are no categories."""
-    firsts = [f"{each.levels[0]} ({labels(each.name)})" for each in encoding.features if isinstance(each, Categorical)]
-    return f" Categories are compared with {join_words(firsts, most=30)}." * bool(firsts)
+    """Return a footnote's sentence, after a space, that names the reference level of each category, if any."""
+    references = [
+        f"{encoded.levels[0]} ({labels(encoded.name)})"
+        for encoded in encoding.features
+        if isinstance(encoded, Categorical)
+    ]
+    return f" Categories are compared with {join_words(references, most=30)}." if references else ""
 
 
 def _columns(ratio: str | None, rescaled: bool) -> list[Column]:
@@ -119,48 +130,53 @@ def _columns(ratio: str | None, rescaled: bool) -> list[Column]:
     ]
     if not ratio:
         return [column("estimate", "Estimate", "significant", interval=True), *tests]
-    return [
+    columns = [
         column("estimate", "Estimate", "significant"),
         *tests,
         column("ratio_per", ratio, "index", interval=True, blank=True),
-        *[column("per", "Per", "points", blank=True)] * rescaled,
     ]
+    if rescaled:
+        columns.append(column("per", "Per", "points", blank=True))
+    return columns
 
 
 def clearest_effect(rows: list[Row], labels: ColumnLabels, encoding: Encoding) -> str:
-    """A sentence for the section's opening, with a space before it; empty if no term is significant."""
-    clear = [row for row in rows if row["feature"] is not None and row["p_value"] < 0.05]
-    if not clear:
+    """Return a sentence, after a space, on the term with the largest z. It is empty if no term is significant."""
+    significant = [row for row in rows if row["feature"] is not None and row["p_value"] < 0.05]
+    if not significant:
         return ""
-    top = max(clear, key=lambda row: abs(row["z"]))
+    top = max(significant, key=lambda row: abs(row["z"]))
     direction, feature = "higher" if top["z"] > 0 else "lower", labels(top["feature"])
     where = f"as {feature} rises" if top["level"] is None else f"where {feature} is {top['level']}"
-    for each in encoding.features:
-        if isinstance(each, Categorical) and each.name == top["feature"]:
-            where += f", compared with {each.levels[0]}"
+    for encoded in encoding.features:
+        if isinstance(encoded, Categorical) and encoded.name == top["feature"]:
+            where += f", compared with {encoded.levels[0]}"
     return f" The clearest effect is {direction} risk {where}."
 
 
 def note_estimates(
-    draft: Draft, setting: FitContext, terms: Sequence[Term], fit: Coefficients, cause: str = ONE_OUTCOME
+    draft: Draft, context: FitContext, terms: Sequence[Term], fit: Coefficients, cause: str = ONE_OUTCOME
 ) -> None:
-    """Names the terms that are separated or aliased, and says if the fit did not converge."""
+    """Add notes on terms that are separated or aliased, and a warning if the fit did not converge.
+
+    `cause` is a template for `say` that explains separation in this kind of model.
+    """
 
     def named(chosen: Bools) -> str:
-        found = [term for term, flag in zip(terms, chosen, strict=True) if flag and term != INTERCEPT]
-        return join_words([term_label(term, setting.dataset.labels) for term in found], most=5)
+        flagged = [term for term, flag in zip(terms, chosen, strict=True) if flag and term != INTERCEPT]
+        return join_words([term_label(term, context.dataset.labels) for term in flagged], most=5)
 
     if not fit.converged:
         draft.note(
-            f"{setting.title}: the fit did not converge, so its estimates may be far from the best ones, and they "
+            f"{context.title}: the fit did not converge, so its estimates may be far from the best ones, and they "
             "have no tests. Look for extreme values, and for features that nearly repeat one another.",
             "warning",
         )
     elif fit.diverging.any():
-        draft.methods["Separation"] = SEPARATION
+        draft.methods["Separation"] = say(SEPARATION)
         draft.note(
-            f"{setting.title}: no finite estimate exists for {named(fit.diverging) or 'the intercept'}, "
-            f"{cause} (separation). The estimates in their place are stand-ins, and have no tests. "
+            f"{context.title}: no finite estimate exists for {named(fit.diverging) or 'the intercept'}, "
+            f"{say(cause)} (separation). The estimates in their place are stand-ins, and have no tests. "
             "Look for a feature that gives the outcome away, or merge sparse levels.",
             "warning",
         )
@@ -168,13 +184,13 @@ def note_estimates(
         draft.note(f"Left out, being constant or determined by earlier terms: {named(fit.aliased)}.")
 
 
-def note_encoding(draft: Draft, setting: FitContext, encoding: Encoding) -> None:
-    """Says what was pooled, and what had to be filled in for each sample."""
-    labels = setting.dataset.labels
+def note_encoding(draft: Draft, context: FitContext, encoding: Encoding) -> None:
+    """Add notes on the levels that were pooled, and on the values that had to be filled in for each sample."""
+    labels = context.dataset.labels
     for feature in encoding.features:
         if isinstance(feature, Categorical) and RARE in feature.levels:
             draft.note(f'The rarest levels of {labels(feature.name)} are pooled as "{RARE}".')
-    for sample in setting.dataset.samples.values():
+    for sample in context.dataset.samples.values():
         if remarks := encoding.remarks(sample.rows, labels):
             more = f"; and likewise for {len(remarks) - 6} more features" if len(remarks) > 6 else ""
             draft.note(f"In {sample.phrase}, {'; '.join(remarks[:6])}{more}.")
@@ -201,5 +217,6 @@ def _readable_step(values: Floats, std: float) -> float:
 
 
 def _ratio(estimate: Estimate, per: float) -> Estimate:
+    """Return the odds or hazard ratio for a rise of `per` in the term."""
     with np.errstate(over="ignore"):
         return estimate.map(lambda value: float(np.exp(value * per)))
