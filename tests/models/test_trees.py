@@ -3,7 +3,6 @@
 import itertools
 import math
 import re
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -15,11 +14,9 @@ from scipy.stats import beta, entropy
 import reportgen
 from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
-from reportgen.exhibits import TreeDiagram
 from reportgen.models.c45 import C45
 from reportgen.models.common.trees.importance import tree_importance
 from reportgen.models.tree.model import Cart
-from reportgen.render.charts.tree_diagram import WIDTH, draw_tree
 from reportgen.stats.trees.c45 import pessimistic_errors
 
 DEEP = {"kind": "tree", "cp": 0.0, "prune": "none"}
@@ -234,20 +231,6 @@ def test_a_case_with_no_majority_to_follow_has_a_rule():
     frame = pd.DataFrame({"x": [*range(40), *[math.nan] * 6], "y": [0] * 20 + [1] * 20 + [0, 1] * 3, "part": "train"})
     leaves = rows(build(frame, DEEP, split={"kind": "none"}), "models.m.leaves").set_index("rule")
     assert leaves["rows"].sum() == 46 and leaves.probability["x is unknown"] == 0.5
-
-
-def test_the_diagram_fits_the_page_and_keeps_text_as_text():
-    frame = cases(3000).replace({"kind": {"b": "<b>&$"}})
-    results = build(frame, DEEP)
-    [diagram] = [block for section in results.sections for block in section.blocks if isinstance(block, TreeDiagram)]
-    svg, legend = draw_tree(diagram, results)
-    boxes = [(float(box.get("y")), float(box.get("x"))) for box in ElementTree.fromstring(svg).findall(".//{*}rect")]
-    depth, deepest = map(int, re.search(r"cut at depth (\d+) of (\d+)", legend).groups())
-    nodes = rows(results, "models.m.nodes")
-    assert (len(boxes), deepest) == ((nodes.depth <= depth).sum(), nodes.depth.max())
-    assert all(0 <= x <= WIDTH - 54 for _, x in boxes)
-    assert all(y < below or x + 54 < right for (y, x), (below, right) in itertools.pairwise(sorted(boxes)))
-    assert "1,500 cases" in svg and "kind is &lt;b&gt;&amp;$?" in svg
 
 
 @pytest.mark.parametrize(

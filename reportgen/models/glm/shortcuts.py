@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from reportgen.models.common.linear.binomial import Solution, blocks
+from reportgen.models.common.linear.binomial import Solution
 from reportgen.models.common.linear.nested import refit_without
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.links import likelihood
 from reportgen.stats.newton import ROUGHLY, inverse
+from reportgen.stats.products import blocks
 
 SEPARATED_LOSS = 1e-9  # minus the log-likelihood of a case that separation has made certain
 BOUNDLESS_VARIANCE = 1e5

@@ -19,7 +19,7 @@ from reportgen.stats.trees.structure import TreeStructure
 BATCH = 250_000  # training rows, over all the folds whose trees grow together
 
 # Applies a function to each batch of folds, as the built-in `map` does.
-BatchMap = Callable[[Callable[[Ints], Floats], list[Ints]], Iterable[Floats]]
+BatchMap = Callable[[Callable[[Ints], Floats], Iterable[Ints]], Iterable[Floats]]
 
 
 def complexities(structure: TreeStructure, risk: Floats, alphas: Floats) -> Floats:
@@ -86,8 +86,8 @@ def cross_validate(
     typical_alphas = np.append(np.inf, np.sqrt(subtrees.alphas[1:] * subtrees.alphas[:-1]))
     folds, folds_per_batch = int(fold.max()) + 1, max(BATCH // len(fold), 1)
     batches = np.array_split(np.arange(folds), math.ceil(folds / folds_per_batch))
-    sums = sum(map_batches(partial(_held_out_sums, grower, cases, fold, typical_alphas), batches))
-    mass, total, squares, linear, quadratic = np.asarray(sums)
+    by_batch = map_batches(partial(_held_out_sums, grower, cases, fold, typical_alphas), batches)
+    mass, total, squares, linear, quadratic = np.sum(list(by_batch), axis=0)
     mean = total / mass
     return total, np.sqrt(np.maximum(quadratic - 2 * mean * linear + mean**2 * squares, 0))
 

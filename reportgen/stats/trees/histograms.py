@@ -54,7 +54,8 @@ class Histogram:
         firsts = np.where(self.bins.take(firsts) % self.width == 0, firsts + 1, firsts)  # skip the missing values
         before = [amount.take(firsts) for amount in self.sums]
         below = [amount[1:] - self.per_bin(base) for amount, base in zip(self.sums, before, strict=True)]
-        totals = [amount.take(self.starts[1:]) - base for amount, base in zip(self.sums, before, strict=True)]
+        ends = self.starts[1:]
+        totals: list[Floats] = [amount.take(ends) - base for amount, base in zip(self.sums, before, strict=True)]
         return _with_mass(below), _with_mass(totals)
 
     def bin_totals(self) -> list[Floats]:
