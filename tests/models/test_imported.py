@@ -26,7 +26,7 @@ BAD = {"event": "bad"}
 
 @pytest.fixture(scope="module")
 def book():
-    """Its event sorts first, and its levels have spaces that the pack would trim."""
+    """Return cases whose event sorts first, and whose levels have spaces that the pack would trim."""
     frame = cases()
     return frame.assign(y=frame.y.map({1: "bad", 0: "good"}), kind=frame.kind.map({"a": " > 1", "b": "B  b", "c": "c"}))
 
@@ -91,7 +91,7 @@ def test_the_event_is_never_guessed(book):
 
 
 def onnx_file(path, linear, inputs, nodes=(), zipmap=False):
-    """The graph that converters write for a logistic regression, on the matrix that `nodes` call features."""
+    """Write the graph that converters make of a logistic regression, on the matrix that `nodes` call features."""
     labels, ml = {"classlabels_strings": list(linear.classes_)}, "ai.onnx.ml"
     weights = {
         "coefficients": [*-linear.coef_[0], *linear.coef_[0]],

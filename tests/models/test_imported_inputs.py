@@ -48,7 +48,7 @@ EXPLANATIONS = {"shap": {"max_rows": 10, "background": 5}, "dependence": {}, "im
 
 
 def book(*kinds, seed=0):
-    """A number `x`, a column of each of these kinds, and an outcome that depends on all of them."""
+    """Return a number `x`, a column of each of these kinds, and an outcome that depends on all of them."""
     random = np.random.default_rng(seed)
     frame = pd.DataFrame({"x": random.normal(size=ROWS).round(2)})
     log_odds = frame.x.to_numpy()
@@ -69,7 +69,7 @@ def as_text(frame):
 
 
 def through_text(*names):
-    """A pipeline to which 1, 1.0 and True are three levels."""
+    """Return a pipeline to which 1, 1.0 and True are three levels."""
     return make_pipeline(FunctionTransformer(as_text), one_hot(*names))
 
 

@@ -15,12 +15,14 @@ from reportgen.models.imported.levels import Encoder, all_encoders, direct_encod
 from reportgen.models.imported.loading import in_brief
 from reportgen.stats.estimates import Floats
 
-BLOCK = 100_000  # rows that the model is given at once
+BLOCK_ROWS = 100_000  # rows that the model is given at once
 SLACK = 1e-5  # single precision may overshoot 0 and 1
 
 
 @dataclass(frozen=True)
 class Caller:
+    """Runs the user's model, and reports its failures as mistakes in the spec's table `key`."""
+
     key: str
     model: Any
     classes: list[Any]
@@ -46,19 +48,19 @@ class Caller:
 
     def probabilities(self, frame: pd.DataFrame) -> Floats:
         """Return each row's probability of each class."""
-        blocks = (frame.iloc[start : start + BLOCK] for start in range(0, len(frame), BLOCK))
+        blocks = (frame.iloc[start : start + BLOCK_ROWS] for start in range(0, len(frame), BLOCK_ROWS))
         return np.concatenate([np.empty((0, len(self.classes))), *map(self._block, blocks)])
 
     def _block(self, frame: pd.DataFrame) -> Floats:
         with self.running():
-            found = np.asarray(self.model.predict_proba(self.with_categories(frame.reset_index(drop=True))), float)
-        if len(self.classes) == 2 and found.shape in [(len(frame),), (len(frame), 1)]:
-            found = np.column_stack([1 - found, found])
-        if found.shape != (len(frame), len(self.classes)):
+            output = np.asarray(self.model.predict_proba(self.with_categories(frame.reset_index(drop=True))), float)
+        if len(self.classes) == 2 and output.shape in [(len(frame),), (len(frame), 1)]:
+            output = np.column_stack([1 - output, output])
+        if output.shape != (len(frame), len(self.classes)):
             raise input_error(self.key, f"it must give each row a probability for each of {len(self.classes)} classes.")
-        if not (found >= -SLACK).all() or not np.allclose(found.sum(axis=1), 1, rtol=0, atol=100 * SLACK):
+        if not (output >= -SLACK).all() or not np.allclose(output.sum(axis=1), 1, rtol=0, atol=100 * SLACK):
             raise input_error(self.key, "some of its outputs are not probabilities: from 0 to 1, and adding up to 1.")
-        return found
+        return output
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -77,7 +79,7 @@ class Caller:
 def caller_for(key: str, model: Any, classes: list[Any], frame: pd.DataFrame) -> Caller:
     """Return a caller that knows which of the frame's columns the model's boosters take as categories."""
     direct = direct_encoders(model, frame)
-    native = {name: each.levels for name, each in direct.items() if each.native and each.levels is not None}
+    native = {name: encoder.levels for name, encoder in direct.items() if encoder.native and encoder.levels is not None}
     caller = Caller(key, model, classes, native)
     try:
         with caller.running():
@@ -85,8 +87,8 @@ def caller_for(key: str, model: Any, classes: list[Any], frame: pd.DataFrame) ->
     except InputError:  # it is reported if no other reading of the data suits the model either
         return caller
     # A column that earlier steps pass on unchanged, perhaps under a ColumnTransformer's prefix.
-    for each in later:
-        name = each.name if each.name in frame else each.name.partition("__")[2]
-        if each.native and each.levels is not None and name in frame and each.values.equals(frame[name]):
-            native.setdefault(name, each.levels)
+    for encoder in later:
+        name = encoder.name if encoder.name in frame else encoder.name.partition("__")[2]
+        if encoder.native and encoder.levels is not None and name in frame and encoder.values.equals(frame[name]):
+            native.setdefault(name, encoder.levels)
     return caller

@@ -16,8 +16,8 @@ from reportgen.models.imported.levels import Encoder, direct_encoders, level_cod
 from reportgen.models.imported.reading import Reading
 from reportgen.stats.estimates import Ints
 
-SHOWN = 5  # levels in a message
-SAME = 1e-6  # single precision
+LEVELS_SHOWN = 5  # in a message
+TOLERANCE = 1e-6  # for predictions to count as equal, since a model may work in single precision
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class SourceInputs:
             {} if self.is_frame else {name: _as_known(self.readings[name], each) for name, each in encoders.items()}
         )
         changes = {name: values for name, values in fitted.items() if values is not None}
-        frame = _with(usual, changes)
+        frame = _replaced(usual, changes)
         for encoder in direct_encoders(self.caller.model, frame.take(self.rows)).values():
             self._check_levels(encoder)
         open_names = [name for name in self.readings if name not in encoders or encoders[name].levels is None]
@@ -55,14 +55,14 @@ class SourceInputs:
             if alternatives:
                 self.caller.probabilities(frame.take(self.rows))
         except InputError:
-            if found := self._first_accepted(frame, alternatives):
-                return _with(frame, found), [*changes, *found]
+            if accepted := self._first_accepted(frame, alternatives):
+                return _replaced(frame, accepted), [*changes, *accepted]
             raise
         try:
             self._check_encoders(frame)
         except InputError:
-            if not self.is_frame and (found := self._first_accepted(frame, alternatives)):
-                return _with(frame, found), [*changes, *found]
+            if not self.is_frame and (accepted := self._first_accepted(frame, alternatives)):
+                return _replaced(frame, accepted), [*changes, *accepted]
             raise
         return frame, list(changes)
 
@@ -76,14 +76,16 @@ class SourceInputs:
             yield numbers | dates
 
     def _first_accepted(self, frame: pd.DataFrame, alternatives: list[dict[str, pd.Series]]) -> dict[str, pd.Series]:
+        """Return the first alternative that the model takes without an error, or no changes if there is none."""
         for changes in alternatives:
             with suppress(InputError):
-                self.caller.probabilities(_with(frame, changes).take(self.rows))
-                self._check_encoders(_with(frame, changes))
+                self.caller.probabilities(_replaced(frame, changes).take(self.rows))
+                self._check_encoders(_replaced(frame, changes))
                 return changes
         return {}
 
     def _check_encoders(self, frame: pd.DataFrame) -> None:
+        """Raise InputError if an encoder anywhere in the model gets a column of the wrong type or levels."""
         for encoder in self.caller.encoders(frame.take(self.rows)):
             self._check_levels(encoder)
             is_categorical = isinstance(encoder.values.dtype, pd.CategoricalDtype)
@@ -95,21 +97,23 @@ class SourceInputs:
                 raise input_error(self.caller.key, f"{problem}.")
 
     def _check_levels(self, encoder: Encoder) -> None:
+        """Raise InputError if the encoder knows none of the values that it gets."""
         present = encoder.values.dropna()
         if encoder.levels is None or encoder.levels.empty or present.empty or encoder.unknown.sum() < len(present):
             return
         values = present.unique().tolist()
-        # A later sample may hold only new levels, such as its own vintage. Other spellings of old ones are a fault.
+        # A later sample may hold only new levels, such as its own vintage. Other spellings of old ones are an error.
         if self.is_main or not set(map(_loose_key, values)).isdisjoint(map(_loose_key, encoder.levels)):
+            given, known = list_cells(values[:LEVELS_SHOWN]), list_cells(encoder.levels[:LEVELS_SHOWN].tolist())
             raise input_error(
                 self.caller.key,
                 f"the model knows none of the values of {quote(encoder.name)} in {self.name}. It gets "
-                f"{list_cells(values[:SHOWN])}, and was fitted on {list_cells(encoder.levels[:SHOWN].tolist())}. "
+                f"{given}, and was fitted on {known}. "
                 "Give the column as the model had it, or derive it in data.derived.",
             )
 
 
-def _with(frame: pd.DataFrame, changes: Mapping[str, pd.Series]) -> pd.DataFrame:
+def _replaced(frame: pd.DataFrame, changes: Mapping[str, pd.Series]) -> pd.DataFrame:
     return pd.DataFrame({name: changes.get(str(name), values) for name, values in frame.items()}, copy=False)
 
 
@@ -159,22 +163,22 @@ def joined(caller: Caller, frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Return the sources' inputs end to end, in types that leave each source's predictions as they were."""
     if len(frames) == 1:
         return frames[0]
-    differing = [name for name in frames[0] if any(each[name].dtype != frames[0][name].dtype for each in frames)]
+    differing = [name for name in frames[0] if any(frame[name].dtype != frames[0][name].dtype for frame in frames)]
     common = pd.concat(frames)
     if not differing:
         return common
     for name in differing:
-        if all(isinstance(each[name].dtype, pd.CategoricalDtype) for each in frames):
+        if all(isinstance(frame[name].dtype, pd.CategoricalDtype) for frame in frames):
             with suppress(TypeError):  # their levels are of different types
-                common[name] = union_categoricals([each[name] for each in frames], ignore_order=True)
-    expected = np.concatenate([caller.probabilities(each) for each in frames])
-    as_objects = pd.concat([each.astype(dict.fromkeys(differing, object)) for each in frames])
+                common[name] = union_categoricals([frame[name] for frame in frames], ignore_order=True)
+    expected = np.concatenate([caller.probabilities(frame) for frame in frames])
+    as_objects = pd.concat([frame.astype(dict.fromkeys(differing, object)) for frame in frames])
     for candidate in (common, as_objects):
         with suppress(InputError):
-            if np.allclose(caller.probabilities(candidate), expected, rtol=0, atol=SAME):
+            if np.allclose(caller.probabilities(candidate), expected, rtol=0, atol=TOLERANCE):
                 return candidate
     types = "; ".join(
-        f"{quote(name)} as {' and '.join(dict.fromkeys(str(each[name].dtype) for each in frames))}"
+        f"{quote(name)} as {' and '.join(dict.fromkeys(str(frame[name].dtype) for frame in frames))}"
         for name in differing
     )
     raise input_error(

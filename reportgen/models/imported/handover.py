@@ -13,11 +13,13 @@ EXACT_WHOLE_NUMBERS = 2**53
 
 @dataclass(frozen=True)
 class Handover:
-    name: str  # the model's own
+    """Says where a frame holds one of the model's inputs, and how to get the original values back."""
+
+    name: str  # that the model knows it by
     column: str
     slot: str  # where a frame holds it
     dtype: Any
-    values: pd.Series | None = None  # for each category of the slot, and at -1 for a missing one
+    values: pd.Series | None = None  # the original value of each category's code, where -1 is a missing one
 
     def restore(self, frame: pd.DataFrame) -> pd.Series:
         """Return the slot's values as the model takes them."""
@@ -79,6 +81,7 @@ def _distinct(values: pd.Series) -> np.ndarray:
 
 
 def _names(distinct: pd.Series, labels: pd.Series | None) -> pd.Index:
+    """Return a different name for each distinct value, as plain as will tell them apart."""
     if labels is not None and labels.is_unique and not labels.hasnans:
         return pd.Index(labels.astype("str"))
     cells = distinct.tolist()

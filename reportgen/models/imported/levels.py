@@ -61,6 +61,7 @@ def all_encoders(model: Any, frame: pd.DataFrame) -> list[Encoder]:
 
 
 def _encoders(model: Any, frame: pd.DataFrame, transform: bool) -> Iterator[Encoder]:
+    """Yield the encoders within any model. With `transform`, a pipeline's steps are run to reach the later ones."""
     if members := _members(model):
         for member in members:
             yield from _encoders(member, frame, transform)
@@ -166,7 +167,7 @@ def _in_xgboost(booster: Any, frame: pd.DataFrame) -> Iterator[Encoder]:
 
 
 def _in_lightgbm(booster: Any, frame: pd.DataFrame) -> Iterator[Encoder]:
-    """LightGBM keeps the levels of its categoricals in order, but not the columns of those that were ordered."""
+    """Yield a LightGBM booster's categoricals. It keeps their levels, but not the columns of the ordered ones."""
     lists = [pd.Index(levels) for levels in booster.pandas_categorical or []]
     if not lists or booster.num_feature() != frame.shape[1]:
         return

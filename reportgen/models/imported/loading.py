@@ -1,4 +1,4 @@
-"""Models from files and from Python, behind one face. Mistakes are ValueErrors, for the spec's validation to place."""
+"""Loads a user's model from a file, or takes it from Python. A mistake raises ValueError."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -18,6 +18,8 @@ PICKLES = (".pkl", ".pickle", ".joblib")
 
 @dataclass(frozen=True)
 class Loaded:
+    """A user's model, with where it came from."""
+
     model: Any  # it has predict_proba
     source: str = "an object in Python"
     sha256: str | None = None
@@ -39,6 +41,7 @@ class Loaded:
 
     @property
     def steps(self) -> list[Any]:
+        """The steps of a pipeline, or else the model alone."""
         if type(self.model).__name__ != "Pipeline":
             return [self.model]
         return [step for _, step in self.model.steps if step not in (None, "passthrough")]
@@ -56,6 +59,7 @@ def from_object(model: Any) -> Loaded:
 
 
 def from_file(path: Path, trusted: bool) -> Loaded:
+    """Load the model in a file. Unless it is `trusted`, a file that could run code is refused."""
     suffix = path.suffix.lower()
     if suffix not in (allowed := (".onnx", ".skops", *PICKLES)):
         raise ValueError(f"found path = {quote(path.name)}; allowed: a file that ends in {listing(allowed)}.")
@@ -77,6 +81,7 @@ def from_file(path: Path, trusted: bool) -> Loaded:
 
 
 def in_brief(error: Exception) -> str:
+    """Return another library's error as one short sentence."""
     return (" ".join(str(error).split())[:400].rstrip(".") or type(error).__name__) + "."
 
 

@@ -1,29 +1,93 @@
-"""Matches a model's classes with the spec's event."""
+"""Matches a loaded model with the data: reads its columns as it takes them, and stores them as a frame can."""
 
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from reportgen.data.columns import Columns
-from reportgen.data.labels import label_key
-from reportgen.data.outcome import OutcomeLabels
-from reportgen.errors import input_error, listing, not_among
+from reportgen.errors import InputError, Problems, quote
+from reportgen.models.base import OwnData
+from reportgen.models.imported.calling import Caller, caller_for
+from reportgen.models.imported.choosing import TOLERANCE, SourceInputs, joined
+from reportgen.models.imported.event_classes import event_indices
+from reportgen.models.imported.handover import Handover, as_categories, fits_in_floats
+from reportgen.models.imported.levels import direct_encoders
+from reportgen.models.imported.loading import Loaded
+from reportgen.models.imported.predictor import ImportedPredictor
+from reportgen.models.imported.reading import read_column
 from reportgen.options import Label
 
+# Explanations try each value of a number that has this few. One with more, which the model encodes, is a category.
+FEW_VALUES = 25
+PROBED_ROWS = 1000
 
-def event_places(key: str, classes: list[Any], declared: Label | None, columns: Columns) -> list[int]:
-    """Which of the model's probabilities are the event's."""
-    keys = [label_key(each) for each in classes]
-    if declared is not None:
-        if label_key(declared) not in keys:
-            raise input_error(f"{key}.event_class", not_among(declared, classes, "the model's classes are"))
-        return [keys.index(label_key(declared))]
-    outcome = OutcomeLabels.read(columns)
-    labels, events = set(map(label_key, outcome.labels.cat.categories)), set(map(label_key, outcome.events))
-    places = [place for place, each in enumerate(keys) if each in events]
-    # A class 1 beside a class 0 need not mean what an outcome 1 beside an outcome 2 does.
-    if not 0 < len(places) < len(keys) or not (labels <= set(keys) or set(keys) <= labels):
-        raise input_error(
-            f"{key}.event_class",
-            f"the model's classes are {listing(classes)}, which are not the outcome's labels. "
-            f"Say which class means {listing(outcome.events)}.",
-        )
-    return places
+
+def match_with_data(
+    key: str, loaded: Loaded, names: dict[str, str], event_class: Label | None, data: OwnData
+) -> tuple[ImportedPredictor, dict[str, pd.Series]]:
+    """Return the model's predictor for these data, and the columns that it needs in every frame, by slot.
+
+    `names` gives the model's own name for each column. Raises InputError if the data do not suit the model.
+    """
+    classes = loaded.classes or [0, 1]
+    events = event_indices(key, classes, event_class, data.columns)
+    caller, frame, reread = _read_inputs(key, loaded.model, classes, names, data)
+    _check_barred(caller, frame, names, data.barred)
+    encoders = direct_encoders(caller.model, frame)
+    inputs, slots = [], {}
+    for column, name in names.items():
+        values, slot, distinct = frame[name], f"{column}\0{key}", None
+        labels = None if column in data.private else _labels(data.columns, column)
+        is_code = name in encoders and encoders[name].levels is not None and values.nunique() > FEW_VALUES
+        if fits_in_floats(values) and labels is None and not is_code and column not in data.private:
+            slots[slot] = pd.Series(values.to_numpy(float, na_value=np.nan), values.index)
+        else:
+            slots[slot], distinct = as_categories(values, labels)
+        inputs.append(Handover(name, column, slot, values.dtype, distinct))
+    unmerged = [column for column in names if data.columns.find(column) in data.columns.merged]
+    return ImportedPredictor(loaded, caller, inputs, events, reread, unmerged), slots
+
+
+def _read_inputs(
+    key: str, model: Any, classes: list[Any], names: dict[str, str], data: OwnData
+) -> tuple[Caller, pd.DataFrame, list[str]]:
+    """Return the model's caller, its inputs for the samples' rows, and the columns not read as pandas reads them."""
+    columns, caller, frames, reread = data.columns, None, [], set[str]()
+    for column in names:
+        columns.require(column)
+    for position, sheet in enumerate(columns.sheets):
+        start, end = columns.starts[position : position + 2]
+        rows = data.rows[(start <= data.rows) & (data.rows < end)] - start
+        readings = {name: read_column(columns, column, position) for column, name in names.items()}
+        if caller is None:
+            first = pd.DataFrame({name: reading.values.take(rows[:PROBED_ROWS]) for name, reading in readings.items()})
+            caller = caller_for(key, model, classes, first)
+        frame, changed = SourceInputs(caller, sheet.name, readings, rows, is_main=position == 0).choose()
+        frames.append(frame.take(rows).set_axis(rows + start))
+        reread.update(changed)
+    assert caller is not None
+    return caller, joined(caller, frames), [column for column, name in names.items() if name in reread]
+
+
+def _check_barred(caller: Caller, frame: pd.DataFrame, names: dict[str, str], barred: dict[str, str]) -> None:
+    """Refuse a column that no model may use, unless the model drops it: shuffling it changes no prediction."""
+    if not barred:
+        return
+    problems, usual = Problems(), caller.probabilities(frame)
+    order = np.random.default_rng(0).permutation(len(frame))
+    for column, reason in barred.items():
+        shuffled = frame.copy(deep=False)
+        shuffled[names[column]] = frame[names[column]].take(order).set_axis(frame.index)
+        if not np.allclose(caller.probabilities(shuffled), usual, rtol=0, atol=TOLERANCE):
+            problems.add(caller.key, f"it uses {quote(column)}, {reason}.")
+    problems.raise_any()
+
+
+def _labels(columns: Columns, name: str) -> pd.Series | None:
+    """Return the column as the rest of the pack prints it, if that is as categories."""
+    with suppress(InputError):
+        if columns.kind(name) == "text":
+            return columns.get(name)
+    return None

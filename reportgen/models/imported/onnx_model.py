@@ -1,4 +1,4 @@
-"""An ONNX graph, with the methods and attributes of a scikit-learn classifier."""
+"""Gives an ONNX graph the methods and attributes of a scikit-learn classifier."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ FATAL_ONLY = 4  # errors arrive as exceptions, and need not be logged too
 
 
 class OnnxModel:
-    """It takes one input for each feature, or else all features in one matrix, which has no names."""
+    """A classifier whose graph has one input for each feature, or else takes them all in one matrix without names."""
 
     def __init__(self, content: bytes) -> None:
         with needing_extra("onnx", "An ONNX file"):
@@ -26,7 +26,7 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, FATAL_ONLY
         self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-        self._inputs, self._output = self._session.get_inputs(), _probabilities(self._session.get_outputs())
+        self._inputs, self._output = self._session.get_inputs(), _probability_output(self._session.get_outputs())
         self._one_matrix = len(self._inputs) == 1 and self._inputs[0].shape[1:] not in ([], [1])
         self.feature_names_in_ = None if self._one_matrix else [each.name for each in self._inputs]
         self.classes_ = _classes(graph)
@@ -44,11 +44,12 @@ class OnnxModel:
             )
             for each in self._inputs
         }
-        [found] = self._session.run([self._output], feed)
-        return pd.DataFrame(found, columns=self.classes_).to_numpy() if isinstance(found, list) else found
+        [output] = self._session.run([self._output], feed)
+        return pd.DataFrame(output, columns=self.classes_).to_numpy() if isinstance(output, list) else output
 
 
-def _probabilities(outputs: list[Any]) -> str:
+def _probability_output(outputs: list[Any]) -> str:
+    """Return the name of the graph's output that holds probabilities."""
     numeric = [each.name for each in outputs if "float" in each.type or "double" in each.type]
     named = [name for name in numeric if "prob" in name.lower()] or numeric
     if len(named) != 1:
@@ -58,8 +59,8 @@ def _probabilities(outputs: list[Any]) -> str:
 
 def _listed(node: Any, *prefixes: str) -> list[Any]:
     """Return the text or whole numbers in the node's attributes whose names begin so."""
-    found = [each for each in node.attribute if each.name.startswith(prefixes)]
-    return [value for each in found for value in [*(text.decode() for text in each.strings), *each.ints]]
+    attributes = [each for each in node.attribute if each.name.startswith(prefixes)]
+    return [value for each in attributes for value in [*(text.decode() for text in each.strings), *each.ints]]
 
 
 def _classes(graph: Any) -> list[Any] | None:
@@ -95,6 +96,7 @@ def _known_levels(graph: Any) -> dict[str, list[Any]]:
 
 
 def _tensor(frame: pd.DataFrame, wanted: Any, missing_text: str) -> Any:
+    """Return the frame's values in the type and shape that an input of the graph takes."""
     kind = wanted.type.removeprefix("tensor(").removesuffix(")")
     if kind == "string":
         values = frame.astype("str").fillna(missing_text).to_numpy(object)

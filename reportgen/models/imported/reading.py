@@ -1,4 +1,4 @@
-"""One column of one source as pandas reads it, which is what a user's model was fitted on."""
+"""Reads one column of one source as pandas would, since that is what a user's model was fitted on."""
 
 import ast
 import csv
@@ -72,36 +72,36 @@ def read_column(columns: Columns, name: str, source: int) -> Reading:
         return _derived(columns, name, source)
     sheet = columns.sheets[source]
     heading = sheet.find(name) or name
-    found = sheet.column(heading)
+    raw = sheet.column(heading)
     # A code such as -999 stays a number. A word such as "?" counts only once the column is read as numbers.
     words = [token for token in columns.options.missing if np.isnan(pd.to_numeric(spelling(token), errors="coerce"))]
     options = columns.options.model_copy(update={"missing": words})
     if (stored := sheet.pandas_column(heading)) is not None:
-        return Reading(stored, Cells(name, found, sheet, options))
-    if found.written:
-        numbers = found.spread(found.values)
-        if not found.voided and (numbers % 1 != 0).any():
+        return Reading(stored, Cells(name, raw, sheet, options))
+    if raw.written:
+        numbers = raw.spread(raw.values)
+        if not raw.voided and (numbers % 1 != 0).any():
             return Reading(numbers)  # plainly floats, which spares a pass over the file
-        found = found.written()
-    cells = Cells(name, found, sheet, options)
-    if found.codes is not None:  # a value that only a removed row had must not decide the type
-        codes, used = pd.factorize(found.codes)
+        raw = raw.written()
+    cells = Cells(name, raw, sheet, options)
+    if raw.codes is not None:  # a value that only a removed row had must not decide the type
+        codes, used = pd.factorize(raw.codes)
     else:
-        codes = used = np.arange(len(found.values))
+        codes = used = np.arange(len(raw.values))
 
-    def spread(per_value: pd.Series) -> pd.Series:
+    def by_row(per_value: pd.Series) -> pd.Series:
         return per_value.take(codes).reset_index(drop=True)
 
     if sheet.request.source.query is not None:
-        records = [(cell,) for cell in _objects(found)[used]]
-        return Reading(spread(pd.DataFrame.from_records(records, coerce_float=True).iloc[:, 0]), cells)
+        records = [(cell,) for cell in _objects(raw)[used]]
+        return Reading(by_row(pd.DataFrame.from_records(records, coerce_float=True).iloc[:, 0]), cells)
     if sheet.separator is None:
-        values, text = _from_workbook(_objects(found)[used])
-        return Reading(spread(values), cells, spread(text))
-    text = found.values.take(used)
+        values, text = _from_workbook(_objects(raw)[used])
+        return Reading(by_row(values), cells, by_row(text))
+    text = raw.values.take(used)
     if _has_foreign_marks(sheet, cells, text):
-        return Reading(cells.numbers(), cells, spread(text))
-    return Reading(spread(_inferred(text)), cells, spread(text))
+        return Reading(cells.numbers(), cells, by_row(text))
+    return Reading(by_row(_inferred(text)), cells, by_row(text))
 
 
 def whole_as_integers(numbers: pd.Series) -> pd.Series:
@@ -110,8 +110,8 @@ def whole_as_integers(numbers: pd.Series) -> pd.Series:
     return numbers.astype("int64") if whole else numbers
 
 
-def _objects(found: RawColumn) -> np.ndarray:
-    return found.values.to_numpy(object) if found.cells is None else found.cells
+def _objects(raw: RawColumn) -> np.ndarray:
+    return raw.values.to_numpy(object) if raw.cells is None else raw.cells
 
 
 def _inferred(text: pd.Series, missing: list[str] | None = None) -> pd.Series:
@@ -167,6 +167,7 @@ def _is_condition(node: ast.AST) -> bool:
 
 
 def _gives_floats(node: ast.AST, columns: Columns, source: int) -> bool:
+    """Return whether pandas would give this expression as floats, even where its values are whole."""
     if _is_condition(node):
         return False
     if isinstance(node, ast.Name):

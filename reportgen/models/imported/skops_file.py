@@ -34,7 +34,7 @@ def load_skops(content: bytes, trusted: bool) -> Any:
     if not trusted and (unknown := [name for name in sorted(set(types) - _helpers()) if not _is_model_part(name)]):
         raise ValueError(f"it holds code beyond scikit-learn's models: {listing(unknown)}. If you trust it, add {FLAG}")
     model = skops.io.loads(content, trusted=types)
-    if not all(_sound(part, width) for part, width in parts(model)):
+    if not all(_is_intact(part, width) for part, width in parts(model)):
         raise ValueError("one of its trees points outside itself, so the file is damaged")
     return model
 
@@ -58,20 +58,21 @@ def _helpers() -> set[str]:
 
 
 def _is_model_part(name: str) -> bool:
+    """Return whether this dotted name is a class or function that one of the harmless packages itself defines."""
     module, _, attribute = name.rpartition(".")
     path = module.split(".")
     if len(path) < 2 or path[0] != "sklearn" or path[1] not in CLASS_PACKAGES or "tests" in path:
         return False
     try:
-        found = getattr(import_module(module), attribute)
+        member = getattr(import_module(module), attribute)
     except (ImportError, AttributeError):
         return False
     # A module also holds whatever it imported from elsewhere.
-    defined_there = getattr(found, "__module__", None) == module
-    return defined_there and (isinstance(found, type) or path[1] in FUNCTION_PACKAGES)
+    defined_there = getattr(member, "__module__", None) == module
+    return defined_there and (isinstance(member, type) or path[1] in FUNCTION_PACKAGES)
 
 
-def _sound(part: Any, width: int) -> bool:
+def _is_intact(part: Any, width: int) -> bool:
     """Return whether a tree's links stay within it. scikit-learn follows them unchecked."""
     if hasattr(part, "children_left"):
         inner = part.children_left != -1
