@@ -14,8 +14,6 @@ from reportgen.models.base import Model
 from reportgen.pipeline.binners import plan_binnings
 from reportgen.pipeline.default_features import DefaultFeatures, find_default_features
 from reportgen.pipeline.model_features import ModelFeatures, column_use, resolve_features
-from reportgen.pipeline.own_data import match_models as match_models
-from reportgen.pipeline.screening import ACCOUNT_NUMBERS as ACCOUNT_NUMBERS
 from reportgen.pipeline.screening import DATES, NAMES, is_private, unusable_content, why_barred
 
 
