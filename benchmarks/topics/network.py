@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from timing import Bench, Cost, Line, build, call, in_turns, printed, process
 
-from reportgen.api.build import plan_job
+from reportgen.api.job import plan_job
 from reportgen.engine.plan import Plan
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.matrices import Scaled
