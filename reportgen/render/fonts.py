@@ -105,12 +105,26 @@ def with_fonts(results: Results, files: Mapping[int, Path]) -> Results:
     faces = {
         weight: f"data:font/otf;base64,{b64encode(_subset(path, used)).decode()}" for weight, path in files.items()
     }
-    results = results.but(style=results.style.but(font_faces=faces))
+    widths = _character_widths(results.style.font, files, used) if results.style.font else {}
+    results = results.but(style=results.style.but(font_faces=faces, font_widths=widths))
     if not (missing := _characters_without_font(characters, files)):
         return results
     named = join_words([f"{character} (U+{ord(character):04X})" for character in missing], MOST_NAMED)
     text = f"No font on the computer that built this pack has {named}, so the PDF cannot show them. Set report.font."
     return results.but(notes=[*results.notes, Note(level="warning", section="report", text=text)])
+
+
+def _character_widths(family: str, files: Mapping[int, Path], characters: str) -> dict[str, float]:
+    """Measure each character in the house font, in ems, so that every computer lays the charts out alike."""
+    face = open_font(files[400], "report.font") if files else find_font(family, "report.font")
+    face.set_size(100, 72)
+    glyphs = {character: face.get_char_index(ord(character)) for character in characters}
+    # FreeType gives the advance in 65,536ths of a pixel, and an em is 100 pixels here.
+    return {
+        character: round(face.load_glyph(glyph).linearHoriAdvance / 65536 / 100, 3)
+        for character, glyph in glyphs.items()
+        if glyph
+    }
 
 
 def _characters_without_font(characters: set[str], files: Mapping[int, Path]) -> list[str]:
