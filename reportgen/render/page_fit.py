@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from itertools import accumulate
 
 from reportgen.results import Results
@@ -19,7 +20,7 @@ def lines_of(prose: str) -> int:
     return sum(1 + len(block) // LINE_LENGTH for block in re.split(r"\n\s*\n|\n(?=\s*(?:[-*+|#]|\d+\.))", prose))
 
 
-def rows_that_fit(results: Results, model_titles: list[str], findings: list[tuple[str, str]]) -> tuple[int, int]:
+def rows_that_fit(results: Results, model_titles: list[str], findings: Sequence[tuple[str, str]]) -> tuple[int, int]:
     """Return how many rows of headline figures, and how many findings, page one has room for: at least one of each.
 
     `model_titles` has an entry for each row of figures, and `findings` the status and text of each finding, worst
