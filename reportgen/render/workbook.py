@@ -157,9 +157,3 @@ def _number_width(cells: list[Cell], pattern: str) -> int:
 def _default_pattern(cells: list[Cell]) -> str:
     """Return the number format for a column that the report does not print."""
     return "#,##0.0000" if any(isinstance(cell, float) and not cell.is_integer() for cell in cells) else "#,##0"
-
-
-def workbook(results: Any) -> bytes:
-    from reportgen.render.compose import compose
-
-    return WorkbookRenderer().render(compose(results))

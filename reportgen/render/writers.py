@@ -1,1 +1,0 @@
-from reportgen.render.formats import writers as writers
