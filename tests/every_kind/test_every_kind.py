@@ -14,6 +14,7 @@ from pytest import approx
 import reportgen
 from reportgen.models.base import FittedModel
 from reportgen.runtime import registry
+from reportgen.wording import using_vocabulary, vocabulary
 
 AMOUNT = "<i>amount</i> {{ 7*7 }} $a_b$ 'x\""
 KIND = "=kind() & 年収"
@@ -128,3 +129,26 @@ def test_the_cache_keeps_no_old_words(kind):
 
     built("Before", cache=True)
     assert built("After", cache=True) == built("After", cache=False)
+
+
+def test_every_kind_speaks_in_the_vocabulary():
+    words = dict.fromkeys(vocabulary(), "zork")
+    models = {kind: learner(kind)["m"] for kind in LEARNERS} | {"small": {"kind": "glm", "features": [AMOUNT]}}
+    spec = document(models, registry.kinds("evaluations"))
+    for kind in EXPLAINING:
+        spec["evaluations"][kind] = spec["evaluations"][kind] | {"models": ["small"]}
+    with using_vocabulary(words):
+        results = reportgen.build(spec, book(), jobs=1, cache=False)
+    texts = set(_sentences(results.model_dump(mode="json")))
+    assert any("zork" in text for text in texts)
+    unfilled = r"\{(?:\w+)\}|\b(?:non-)?events?\b|(?<!special )(?<!letter )\bcases?\b|\bbad rates?\b|\baccept"
+    assert not sorted(text for text in texts if re.search(unfilled, text, re.IGNORECASE))
+
+
+def _sentences(value):
+    """Yield the texts that a reader sees. Those of one lower-case word, dotted or not, are keys."""
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _sentences(child)
+    elif isinstance(value, str) and not re.fullmatch(r"[a-z0-9_.]+", value):
+        yield value
