@@ -15,6 +15,7 @@ from reportgen.evaluations.common.chart_parts import DIAGONAL
 from reportgen.evaluations.common.feature_review import FeatureReview
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.exhibits import Axis, Cell, Chart, Layer, Panel, TableView, column
+from reportgen.features import bin_tables
 from reportgen.features.strength import Univariate, stacked
 from reportgen.models.common.top_features import Merit
 from reportgen.pipeline.selection import WORDS, best_first, merits
@@ -43,7 +44,7 @@ class Ranking(FeatureReview):
     measures = {
         "univariate_auc": Measure(label="Univariate AUC", format="index", range=(0, 1)),
         "mutual_information": Measure(label="Mutual information", format="significant", range=(0, None)),
-        "iv": Measure(label="Information value", format="index", better="higher", range=(0, None)),
+        "iv": bin_tables.MEASURES["iv"],
         "tree_importance": Measure(label="Tree importance", format="percent", range=(0, 1)),
     }
 
@@ -64,7 +65,7 @@ class Ranking(FeatureReview):
             )
             return
         features = [Univariate(name, training.rows) for name in self.reviewed(dataset)]
-        merit = {by: merits(features, by, evidence.seed) for by in WORDS}
+        merit = {by: merits(features, by) for by in WORDS}
         order = best_first(merit["auc"])
         features, merit = [features[index] for index in order], {by: each[order] for by, each in merit.items()}
         ranks = pd.DataFrame(merit).round(12).rank(ascending=False, method="min").astype(int)

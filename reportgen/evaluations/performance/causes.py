@@ -20,7 +20,6 @@ from reportgen.evaluations.common.leakage import (
 )
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.strength import Univariate
-from reportgen.models.base import FittedModel
 from reportgen.stats import calibration, discrimination, influential
 from reportgen.stats.estimates import Bools
 from reportgen.stats.scores import ScoreTable
@@ -145,7 +144,7 @@ def _level_far_off(scored: Scored) -> str:
     if not (ratio.low > FAR_OFF or ratio.high < 1 / FAR_OFF):
         return ""
     model = scored.pipeline.model
-    if isinstance(model, FittedModel) and model.balance and not (model.correct_probabilities or model.recalibrate):
+    if model.fit_steps.balance and not (model.fit_steps.correct_probabilities or model.recalibrate):
         return ""  # its own section warns of this
     if model.learns:
         advice = say("Check that these {cases} were sampled, and their outcome defined, as the training rows were.")
