@@ -1,1 +1,1 @@
-"""The kinds of evaluation, one to a file, and the headline figures that every pack has."""
+"""The kinds of evaluation. Every entry here but `base`, `evidence` and `common` is one kind."""

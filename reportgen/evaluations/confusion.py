@@ -1,4 +1,4 @@
-"""Confusion matrices, their rates, and how the rates move with the cut-off."""
+"""Shows confusion matrices, their rates, and how the rates move with the cut-off."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,29 +6,28 @@ from typing import Any
 import numpy as np
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations.common.catalogue import metric_columns
-from reportgen.evaluations.common.cutoffs import AtCutoffs, Cutoff
+from reportgen.evaluations.common.catalogue import SHARE, SHARED_MEASURES, metric_columns
+from reportgen.evaluations.common.cutoffs import CUTOFF, AtCutoffs, Cutoff
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Matrices, Panel, TableView, column
 from reportgen.options import Positive
 from reportgen.results import Measure
 from reportgen.stats import confusion
-from reportgen.wording import number, plain
+from reportgen.wording import number, plain, say
 
 MOST_MATRICES = 6
 MOST_WITH_INTERVALS = 4
 MOST_PANELS = 4  # beyond which the models share a panel for each rate
-CUTOFF = column("cutoff", "Cut-off", "cutoff")
 MEASURES = {
-    "accept_rate": Measure(label="Accepted", format="percent"),
-    "accuracy": Measure(label="Accuracy", format="percent"),
-    "baseline_accuracy": Measure(label="No-model accuracy", format="percent"),
-    "sensitivity": Measure(label="Sensitivity", format="percent"),
-    "specificity": Measure(label="Specificity", format="percent"),
-    "fpr": Measure(label="False positive rate", format="percent"),
-    "fnr": Measure(label="False negative rate", format="percent"),
-    "precision": Measure(label="Precision", format="percent"),
-    "f_beta": Measure(label="F-beta", format="index"),
+    "accept_rate": SHARED_MEASURES["accept_rate"],
+    "accuracy": Measure(label="Accuracy", format="percent", better="higher", range=SHARE),
+    "baseline_accuracy": Measure(label="No-model accuracy", format="percent", range=(0.5, 1)),
+    "sensitivity": Measure(label="Sensitivity", format="percent", better="higher", range=SHARE),
+    "specificity": Measure(label="Specificity", format="percent", better="higher", range=SHARE),
+    "fpr": SHARED_MEASURES["fpr"],
+    "fnr": SHARED_MEASURES["fnr"],
+    "precision": Measure(label="Precision", format="percent", better="higher", range=SHARE),
+    "f_beta": Measure(label="F-beta", format="index", better="higher", range=SHARE),
 }
 # Each error rate is drawn dashed, in the colour of the rate that it complements.
 CURVES = {"accuracy": 0, "sensitivity": 2, "specificity": 3, "precision": 4, "f_beta": 5}
@@ -42,11 +41,11 @@ class Confusion(AtCutoffs):
     standard_order = 60
     measures = MEASURES
     method = (
-        "A case is flagged when it is riskier than the cut-off, and accepted at the cut-off or safer. Sensitivity "
-        "is the share of events flagged, specificity the share of non-events accepted, and precision the share of "
-        "flagged cases that are events; the false negative and false positive rates are the complements of the "
-        "first two. F-beta is the harmonic mean of precision and sensitivity, with sensitivity counting beta times "
-        "as much. No-model accuracy is that of always predicting the commoner outcome. Intervals are Wilson's."
+        "{A_case} is flagged when it is riskier than the cut-off, and {accepted} at the cut-off or safer. Sensitivity "
+        "is the share of {events} flagged, specificity the share of {non_events} {accepted}, and precision the share "
+        "of flagged {cases} that are {events}; the false negative and false positive rates are the complements of the "
+        "first two. F-beta is the harmonic mean of precision and sensitivity, with sensitivity counting beta times as "
+        "much. No-model accuracy is that of always predicting the commoner outcome. Intervals are Wilson's."
     )
 
     beta: Positive = 1
@@ -55,50 +54,52 @@ class Confusion(AtCutoffs):
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         counts, rates, chosen = [], [], {}
         points: list[Row] = []
-        for each in evidence.scored:
-            cutoffs = chosen[each.model, each.sample.name] = [
-                *self.cutoffs_for(each, evidence.training.get(each.model))
-            ]
+        for scored in evidence.scored:
+            cutoffs = list(self.cutoffs_for(scored, evidence.training.get(scored.model)))
+            chosen[scored.model, scored.sample.name] = cutoffs
             for cutoff in cutoffs:
-                key = each.key | {"cutoff": cutoff.value, "unit": cutoff.unit, "source": cutoff.source}
-                counts.append(key | confusion.counts(each.table, cutoff.cut))
-                rates.append(key | each.publish(draft, confusion.rates(each.table, cutoff.cut, self.beta), **cutoff.at))
-            points += self._curves(each, cutoffs)
-        counted = draft.table("counts", "Confusion counts", counts)
-        rated = draft.table("rates", "Rates at each cut-off", rates)
+                key = scored.key | {"cutoff": cutoff.value, "unit": cutoff.unit, "source": cutoff.source}
+                counts.append(key | confusion.counts(scored.table, cutoff.cut))
+                rates.append(
+                    key | scored.publish(draft, confusion.rates(scored.table, cutoff.cut, self.beta), **cutoff.at)
+                )
+            points += self._curves(scored, cutoffs)
+        counts_table = draft.table("counts", "Confusion counts", counts)
+        rates_table = draft.table("rates", "Rates at each cut-off", rates)
         curves = draft.table("curve", "Rates against the cut-off", points)
         draft.lead = evidence.lead(lambda view: self._sentence(view, chosen))
         measures = MEASURES | {"f_beta": MEASURES["f_beta"].but(label=f"F{plain(self.beta)}")}
         for view in evidence.views:
-            shown = {each.model: chosen[each.model, view.sample.name] for each in view.scored}
+            shown = {scored.model: chosen[scored.model, view.sample.name] for scored in view.scored}
             decisions = sum(map(len, shown.values()))
-            sources = {cutoff.source for own in shown.values() for cutoff in own}
-            draft.show(_counts(view, counted, sources, matrices=decisions <= MOST_MATRICES))
-            roomy = decisions <= MOST_WITH_INTERVALS
+            sources = {cutoff.source for of_model in shown.values() for cutoff in of_model}
+            draft.show(_counts(view, counts_table, sources, matrices=decisions <= MOST_MATRICES))
+            with_intervals = decisions <= MOST_WITH_INTERVALS
             draft.show(
                 TableView(
                     caption="Rates at each cut-off",
                     basis=view.basis,
-                    table=rated,
+                    table=rates_table,
                     where=view.where,
                     index=[MODEL, CUTOFF],
-                    columns=metric_columns(measures, *measures, interval=roomy),
-                    transpose=roomy,
-                    footnote="95% intervals are in brackets." * roomy,
+                    columns=metric_columns(measures, *measures, interval=with_intervals),
+                    transpose=with_intervals,
+                    footnote="95% intervals are in brackets." if with_intervals else "",
                 )
             )
         view = evidence.views[0]
-        panels = [_panel(each, chosen[each.model, view.sample.name], curves, measures) for each in view.scored]
+        panels = [_panel(scored, chosen[scored.model, view.sample.name], curves, measures) for scored in view.scored]
         if len(panels) > MOST_PANELS:
             panels = [*_shared_panels(view, curves)]
         draft.show(Chart(caption="Rates against the cut-off", basis=view.basis, panels=panels))
 
     def _curves(self, scored: Scored, cutoffs: list[Cutoff]) -> Iterator[Row]:
+        """Return the rates at evenly spaced cut-offs, over a range that includes the chosen ones."""
         table = scored.table
         marked = [
-            scored.scale.risk(each.value) if each.unit == "points" else each.value
-            for each in cutoffs
-            if each.unit == scored.scale.unit
+            scored.scale.risk(cutoff.value) if cutoff.unit == "points" else cutoff.value
+            for cutoff in cutoffs
+            if cutoff.unit == scored.scale.unit
         ]
         ends = [*table.quantiles([0, 0.995]), *marked]
         risks = np.linspace(min(ends), max(ends), 101)
@@ -112,16 +113,19 @@ class Confusion(AtCutoffs):
             name: number(rate.value, "percent")
             for name, rate in confusion.rates(scored.table, cutoff.cut, self.beta).items()
         }
-        return (
-            f"{scored.title} at a cut-off of {cutoff.text} flags {rates['sensitivity']} of events and "
-            f"{rates['fpr']} of non-events. Its accuracy is {rates['accuracy']}, against "
-            f"{rates['baseline_accuracy']} without a model."
+        return say(
+            "{model} at a cut-off of {cutoff} flags {sensitivity} of {events} and {fpr} of {non_events}. Its accuracy "
+            "is {accuracy}, against {baseline_accuracy} without a model.",
+            model=scored.title,
+            cutoff=cutoff.text,
+            **rates,
         )
 
 
 def _counts(view: View, table: str, sources: set[str], matrices: bool) -> Matrices | TableView:
+    """Return the exhibit of the confusion counts: a matrix for each decision, or else one table."""
     index = [MODEL, CUTOFF, column("source", "How it was set")]
-    footnote = "Counts are weighted." * view.sample.rows.rescaled
+    footnote = "Counts are weighted." if view.sample.rows.rescaled else ""
     if len(sources) == 1 and not matrices:
         index, footnote = index[:-1], f"How the cut-offs were set: {sources.pop()}. {footnote}".strip()
     shared: dict[str, Any] = {
@@ -133,8 +137,8 @@ def _counts(view: View, table: str, sources: set[str], matrices: bool) -> Matric
     }
     if matrices:
         return Matrices(caption="Confusion matrices", **shared)
-    labels = ("Events flagged", "Non-events flagged", "Events accepted", "Non-events accepted")
-    columns = [column(cell, label, "count") for cell, label in zip(confusion.CELLS, labels, strict=True)]
+    labels = ("{Events} flagged", "{Non_events} flagged", "{Events} {accepted}", "{Non_events} {accepted}")
+    columns = [column(cell, say(label), "count") for cell, label in zip(confusion.CELLS, labels, strict=True)]
     return TableView(caption="Confusion counts", columns=columns, **shared)
 
 
@@ -143,14 +147,16 @@ def _axis(unit: str) -> Axis:
 
 
 def _shared_panels(view: View, table: str) -> Iterator[Panel]:
-    for unit in dict.fromkeys(each.scale.unit for each in view.scored):
-        where = view.where | {"unit": unit, "model": [each.model for each in view.scored]}
+    """Yield a panel for each rate, with a line for each model."""
+    for unit in dict.fromkeys(scored.scale.unit for scored in view.scored):
+        where = view.where | {"unit": unit, "model": [scored.model for scored in view.scored]}
         for name in ("sensitivity", "specificity", "precision", "accuracy"):
             line = Layer(mark="line", table=table, where=where, x="cutoff", y=name)
             yield Panel(title=MEASURES[name].label, x=_axis(unit), y=Axis(label="Rate", low=0, high=1), layers=[line])
 
 
 def _panel(scored: Scored, cutoffs: list[Cutoff], table: str, measures: dict[str, Measure]) -> Panel:
+    """Return one model's panel, with a line for each rate."""
     line = Layer(mark="line", table=table, where=scored.key, x="cutoff", y="")
     layers = [line.but(y=name, label=measures[name].label, colour=colour) for name, colour in CURVES.items()]
     layers += [
@@ -162,5 +168,7 @@ def _panel(scored: Scored, cutoffs: list[Cutoff], table: str, measures: dict[str
         x=_axis(scored.scale.unit),
         y=Axis(label="Rate", low=0, high=1),
         layers=layers,
-        guides=[Guide(label="Chosen cut-off", x=each.value) for each in cutoffs if each.unit == scored.scale.unit],
+        guides=[
+            Guide(label="Chosen cut-off", x=cutoff.value) for cutoff in cutoffs if cutoff.unit == scored.scale.unit
+        ],
     )

@@ -1,4 +1,4 @@
-"""Whether acting on the model does more good than treating everyone, or no one."""
+"""Shows whether acting on the model does more good than treating everyone, or no one."""
 
 import math
 
@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
-from reportgen.evaluations.base import Evaluation
-from reportgen.evaluations.calibration import needs_probabilities
+from reportgen.evaluations.base import Evaluation, needs_probabilities
 from reportgen.evaluations.common import winners
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
@@ -19,7 +18,7 @@ from reportgen.stats.calibration import mean_estimate
 from reportgen.stats.edges import even_edges
 from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.quantiles import quantiles
-from reportgen.wording import counted, number
+from reportgen.wording import counted, number, say
 
 POINTS = 100
 MOST_WITH_INTERVALS = 2
@@ -30,14 +29,18 @@ class DecisionCurve(Evaluation):
 
     heading = "Decision curve"
     measures = {
-        "net_benefit": Measure(label="Net benefit", format="fine"),
-        "standardised_net_benefit": Measure(label="Standardised net benefit", format="percent"),
-        "net_benefit_gain": Measure(label="Net benefit over the better default", format="fine"),
+        "net_benefit": Measure(label="Net benefit", format="fine", better="higher", range=(None, 1)),
+        "standardised_net_benefit": Measure(
+            label="Standardised net benefit", format="percent", better="higher", range=(None, 1)
+        ),
+        "net_benefit_gain": Measure(
+            label="Net benefit over the better default", format="fine", better="higher", range=(None, 1)
+        ),
     }
     method = (
-        "At a threshold t, a case is treated when its probability is at least t, and net benefit is the share of "
-        "cases that are true positives less t / (1 − t) times the share that are false positives. The threshold is "
-        "the risk at which treating and not treating are equally good. Standardised net benefit divides by the event "
+        "At a threshold t, {a_case} is treated when its probability is at least t, and net benefit is the share of "
+        "{cases} that are true positives less t / (1 − t) times the share that are false positives. The threshold is "
+        "the risk at which treating and not treating are equally good. Standardised net benefit divides by the {event} "
         "rate. Intervals are those of a mean."
     )
 
@@ -65,6 +68,7 @@ class DecisionCurve(Evaluation):
 
 
 def _usual_thresholds(evidence: Evidence) -> list[float]:
+    """Return round thresholds that cover nearly all the predictions, and at least twice the event rate."""
     tables = [each.table for view in evidence.views for each in view.scored]
     reach = max(
         max(quantiles(each.p, each.pooled, each.cases, [0.98])[0], 2 * each.event_rate().value) for each in tables
@@ -73,29 +77,30 @@ def _usual_thresholds(evidence: Evidence) -> list[float]:
 
 
 def _rows(draft: Draft, scored: Scored, thresholds: Floats) -> list[Row]:
+    """Publish the metrics at each threshold, and return a table row for each."""
     rate, rows = scored.table.event_rate().value, []
-    found = (thresholds.tolist(), *net_benefit(scored.table, thresholds), treat_all(scored.table, thresholds))
-    for threshold, value, variance, everyone in zip(*found, strict=True):
+    columns = (thresholds.tolist(), *net_benefit(scored.table, thresholds), treat_all(scored.table, thresholds))
+    for threshold, value, variance, everyone in zip(*columns, strict=True):
         benefit = mean_estimate(scored.table, value, variance)
-        bare = benefit._replace(low=math.nan, high=math.nan, reason=scored.table.one_class)
+        without_interval = benefit._replace(low=math.nan, high=math.nan, reason=scored.table.one_class)
         derived = {
-            "standardised_net_benefit": bare._replace(value=float(divide(value, rate))),
-            "net_benefit_gain": bare._replace(value=round(value - max(everyone, 0), 14)),
+            "standardised_net_benefit": without_interval._replace(value=float(divide(value, rate))),
+            "net_benefit_gain": without_interval._replace(value=round(value - max(everyone, 0), 14)),
         }
         scored.publish(draft, derived, threshold=threshold)
-        row = (
-            scored.key | {"threshold": threshold} | scored.publish(draft, {"net_benefit": benefit}, threshold=threshold)
-        )
+        row = scored.key | {"threshold": threshold}
+        row |= scored.publish(draft, {"net_benefit": benefit}, threshold=threshold)
         rows.append(row | {"treat_all": everyone} | {name: each.value for name, each in derived.items()})
     return rows
 
 
 def _sentence(view: View, rows: list[Row], thresholds: Floats) -> str:
+    """Say at how many thresholds the models beat both treating all and treating none."""
     gains = {
         each.model: {row["threshold"]: row["net_benefit_gain"] for row in rows if row.items() >= each.key.items()}
         for each in view.scored
     }
-    useful = {model: [threshold for threshold, gain in own.items() if gain > 0] for model, own in gains.items()}
+    useful = {model: [threshold for threshold, gain in curve.items() if gain > 0] for model, curve in gains.items()}
     if not any(useful.values()):
         return "no model does better than treating all or treating none, at any of these thresholds."
     verdict = winners.judge(view, lambda cases, each: influence.net_benefit(cases, each.table, thresholds))
@@ -106,24 +111,24 @@ def _sentence(view: View, rows: list[Row], thresholds: Floats) -> str:
             f"{opening}they beat treating all and treating none at {counts} of "
             f"the {counted(len(thresholds), 'threshold')} in the table."
         )
-    own, found = gains[verdict.winner.model], useful[verdict.winner.model]
-    if not found:
+    gain, useful_at = gains[verdict.winner.model], useful[verdict.winner.model]
+    if not useful_at:
         return f"{opening}even so, it beats treating all and treating none at no threshold in the table."
-    peak = max(found, key=own.__getitem__)
-    where = "every threshold" if len(found) == len(own) else f"{len(found)} of the {len(own)} thresholds"
-    return (
-        f"{opening}{'it' if opening else verdict.winner.title} beats treating all and treating none at "
-        f"{where} in the table. The gain is greatest at {number(peak, 'step')}, where it is worth "
-        f"{number(1000 * own[peak], 'tenths')} more true positives in 1,000 cases."
+    peak = max(useful_at, key=gain.__getitem__)
+    return opening + say(
+        "{model} beats treating all and treating none at {where} in the table. The gain is greatest at {peak}, where "
+        "it is worth {worth} more true positives in 1,000 {cases}.",
+        model="it" if opening else verdict.winner.title,
+        where="every threshold" if len(useful_at) == len(gain) else f"{len(useful_at)} of the {len(gain)} thresholds",
+        peak=number(peak, "step"),
+        worth=number(1000 * gain[peak], "tenths"),
     )
 
 
 def _chart(view: View, table: str, drawn: Floats) -> Chart:
     first = view.scored[0]
-    rate, line = (
-        first.table.event_rate().value,
-        Layer(mark="line", table=table, where=view.where, x="threshold", y="net_benefit"),
-    )
+    rate = first.table.event_rate().value
+    line = Layer(mark="line", table=table, where=view.where, x="threshold", y="net_benefit")
     panel = Panel(
         x=Axis(label="Threshold probability", low=0, high=float(drawn[-1])),
         y=Axis(label="Net benefit", format="index", low=-0.15 * rate, high=1.05 * rate),
@@ -135,21 +140,23 @@ def _chart(view: View, table: str, drawn: Floats) -> Chart:
 
 def _table(view: View, table: str) -> TableView:
     threshold, benefit = column("threshold", "Threshold", "step"), column("net_benefit", "Net benefit", "fine")
+    columns = [column("net_benefit", "Net benefit", "fine", interval=True)]
+    if len(view.scored) == 1:
+        columns.append(column("standardised_net_benefit", "Standardised", "percent"))
     shown = TableView(
         caption="Net benefit at each threshold",
         basis=view.basis,
         table=table,
         where=view.where,
         index=[threshold, column("treat_all", "Treat all", "fine")],
-        columns=[
-            column("net_benefit", "Net benefit", "fine", interval=True),
-            *[column("standardised_net_benefit", "Standardised", "percent")] * (len(view.scored) == 1),
-        ],
+        columns=columns,
         across=MODEL,
         footnote="Treating none has a net benefit of 0.",
     )
     if len(view.scored) <= MOST_WITH_INTERVALS:
         return shown
     rate = number(view.scored[0].table.event_rate().value, "percent")
-    footnote = f"{shown.footnote} Treating all does worse than that at thresholds above the event rate, {rate}."
+    footnote = shown.footnote + say(
+        " Treating all does worse than that at thresholds above the {event} rate, {rate}.", rate=rate
+    )
     return shown.but(index=[MODEL], columns=[benefit.but(label="")], across=threshold, footnote=footnote)

@@ -217,7 +217,7 @@ class Evidence:
 
     @classmethod
     def of(cls, chosen: list[Scored], everything: list[Scored], seed: int, show_all: bool = False) -> "Evidence":
-        """Gather the evidence. Unless `show_all` is set, a model's training sample is shown only if it has no other."""
+        """Gather the evidence. Without `show_all`, a model's training sample is shown only if it has no other."""
         preferred = [each.validation and (not each.training or each.sample.name == "all") for each in chosen]
         validated = {each.model for each in compress(chosen, preferred)}
         shown = [

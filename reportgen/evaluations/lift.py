@@ -1,4 +1,4 @@
-"""How strongly events gather among the riskiest cases."""
+"""Shows how strongly events gather among the riskiest cases: lift by decile, and cumulative gains."""
 
 from collections.abc import Iterator
 
@@ -8,24 +8,27 @@ from pydantic import Field
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.common import winners
+from reportgen.evaluations.common.catalogue import NOT_NEGATIVE, SHARE
+from reportgen.evaluations.common.chart_parts import DIAGONAL, flagged_axis
 from reportgen.evaluations.evidence import Evidence, Scored, View
-from reportgen.evaluations.roc import DIAGONAL, FLAGGED
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.results import Measure
 from reportgen.stats import influence
 from reportgen.stats.discrimination import events_accepted
 from reportgen.stats.estimates import Estimate, Floats, divide
 from reportgen.stats.scores import ScoreTable
-from reportgen.wording import number, number_range
+from reportgen.wording import number, number_range, say
 
 MOST_SIDE_BY_SIDE = 3
 
 
 def _events_flagged(table: ScoreTable, shares: Floats) -> Floats:
+    """Return the weight of the events among the riskiest of these shares of the cases."""
     return np.asarray(table.totals[1] - events_accepted(table, 1 - shares))
 
 
 def _captured(table: ScoreTable, share: float) -> float:
+    """Return the share of all events that lie among the riskiest share of the cases."""
     return float(divide(_events_flagged(table, np.array(share)), table.totals[1]))
 
 
@@ -35,13 +38,13 @@ class Lift(Evaluation):
     heading = "Lift and gains"
     standard_order = 30
     method = (
-        "Cases are ordered from riskiest to safest and cut into groups of equal size. A tie that straddles a cut "
-        "is shared pro rata, so the order of rows does not matter. Lift is a group's event rate over the "
-        "sample's. The gains curve, or cumulative accuracy profile, is the share of all events found so far."
+        "{Cases} are ordered from riskiest to safest and cut into groups of equal size. A tie that straddles a cut is "
+        "shared pro rata, so the order of rows does not matter. Lift is a group's {event} rate over the sample's. The "
+        "gains curve, or cumulative accuracy profile, is the share of all {events} found so far."
     )
     measures = {
-        "lift": Measure(label="Cumulative lift", format="ratio"),
-        "captured": Measure(label="Events found", format="percent"),
+        "lift": Measure(label="Cumulative lift", format="ratio", better="higher", range=NOT_NEGATIVE),
+        "captured": Measure(label="{Events} found", format="percent", better="higher", range=SHARE),
     }
 
     groups: int = Field(default=10, ge=2, le=100)
@@ -53,38 +56,38 @@ class Lift(Evaluation):
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         groups: list[Row] = []
         points: list[Row] = []
-        for each in evidence.scored:
-            for row in self._groups(each):
+        for scored in evidence.scored:
+            for row in self._group_rows(scored):
                 groups.append(row)
                 values = {"lift": row["cumulative_lift"], "captured": row["captured"]}
-                estimates = {name: Estimate(value, reason=each.table.one_class) for name, value in values.items()}
-                each.publish(draft, estimates, top=row["top"])
+                estimates = {name: Estimate(value, reason=scored.table.one_class) for name, value in values.items()}
+                scored.publish(draft, estimates, top=row["top"])
             shares = np.arange(101) / 100
-            captured = divide(_events_flagged(each.table, shares), each.table.totals[1])
-            points += rows_of(**each.key, top=shares, captured=captured)
+            captured = divide(_events_flagged(scored.table, shares), scored.table.totals[1])
+            points += rows_of(**scored.key, top=shares, captured=captured)
         table = draft.table("deciles", "Lift by group", groups)
         gains = draft.table("gains", "Cumulative gains", points)
         draft.lead = winners.lead(
             evidence,
             lambda cases, each: influence.events_flagged(cases, each.table, 1 - 1 / self.groups),
-            lambda winner: self._holding([winner]),
-            lambda verdict: self._holding(verdict.ranked),
+            lambda winner: self._describe_top_group([winner]),
+            lambda verdict: self._describe_top_group(verdict.ranked),
         )
         for view in evidence.drawable:
             self._show(draft, view, table, gains)
 
-    def _groups(self, scored: Scored) -> Iterator[Row]:
+    def _group_rows(self, scored: Scored) -> Iterator[Row]:
         table, edges = scored.table, np.arange(self.groups + 1) / self.groups
-        found, size = _events_flagged(table, edges), table.totals.sum() / self.groups
-        captured = divide(found[1:], table.totals[1])
+        events, size = _events_flagged(table, edges), table.totals.sum() / self.groups
+        captured = divide(events[1:], table.totals[1])
         return rows_of(
             **scored.key,
             group=np.arange(1, self.groups + 1),
             top=edges[1:],
             rows=size,
-            events=np.diff(found),
-            event_rate=np.diff(found) / size,
-            lift=divide(np.diff(found), table.totals[1]) * self.groups,
+            events=np.diff(events),
+            event_rate=np.diff(events) / size,
+            lift=divide(np.diff(events), table.totals[1]) * self.groups,
             captured=captured,
             cumulative_lift=captured / edges[1:],
         )
@@ -93,40 +96,43 @@ class Lift(Evaluation):
         rate = view.scored[0].table.event_rate().value
         cap = Panel(
             title="Cumulative gains (CAP)",
-            x=FLAGGED,
-            y=Axis(label="Events found", low=0, high=1),
+            x=flagged_axis(),
+            y=Axis(label=say("{Events} found"), low=0, high=1),
             layers=[Layer(mark="line", table=gains, where=view.where, x="top", y="captured")],
             guides=[DIAGONAL, Guide(label="Perfect model", points=[(0, 0), (rate, 1), (1, 1)])],
         )
         line = Layer(mark="line", table=table, where=view.where, x="top", y="cumulative_lift")
         lift = Panel(
             title="Cumulative lift",
-            x=FLAGGED,
-            y=Axis(label="Event rate over the sample's", format="points", low=0),
+            x=flagged_axis(),
+            y=Axis(label=say("{Event} rate over the sample's"), format="points", low=0),
             layers=[line, line.but(mark="points")],
             guides=[Guide(label=DIAGONAL.label, y=1)],
         )
         draft.show(Chart(caption="Gains and lift", basis=view.basis, panels=[cap, lift]))
         columns = [
-            column("event_rate", "Event rate", "percent"),
+            column("event_rate", say("{Event} rate"), "percent"),
             column("lift", "Lift", "ratio"),
-            column("captured", "Events found", "percent"),
+            column("captured", say("{Events} found"), "percent"),
         ]
         if len(view.scored) == 1:
             marked = ", weighted" if view.sample.rows.rescaled else ""
-            sizes = [column("rows", f"Cases{marked}", "count"), column("events", f"Events{marked}", "count")]
+            sizes = [
+                column("rows", say("{Cases}") + marked, "count"),
+                column("events", say("{Events}") + marked, "count"),
+            ]
             columns = [*sizes, *columns, column("cumulative_lift", "Cumulative lift", "ratio")]
         name = "Decile" if self.groups == 10 else "Group"
         group = column("group", name, "count")
         shown = TableView(
-            caption=f"Events by {name.lower()} of risk, riskiest first",
+            caption=say("{Events} by {group} of risk, riskiest first", group=name.lower()),
             basis=view.basis,
             table=table,
             where=view.where,
             index=[group],
             columns=columns,
             across=MODEL,
-            footnote="Events found are cumulative.",
+            footnote=say("{Events} found are cumulative."),
         )
         if len(view.scored) <= MOST_SIDE_BY_SIDE:
             draft.show(shown)
@@ -135,16 +141,25 @@ class Lift(Evaluation):
         rates, _, found = (each.but(label="") for each in columns)
         shown = shown.but(index=[MODEL], footnote="")
         draft.show(
-            shown.but(caption=f"Event rate by {name.lower()} of risk, riskiest first", columns=[rates], across=group)
+            shown.but(
+                caption=say("{Event} rate by {group} of risk, riskiest first", group=name.lower()),
+                columns=[rates],
+                across=group,
+            )
         )
         top = column("top", "Riskiest", "step" if 100 % self.groups == 0 else "percent")
-        draft.show(shown.but(caption="Events found among the riskiest share of cases", columns=[found], across=top))
+        draft.show(
+            shown.but(caption=say("{Events} found among the riskiest share of {cases}"), columns=[found], across=top)
+        )
 
-    def _holding(self, scored: list[Scored]) -> str:
+    def _describe_top_group(self, scored: list[Scored]) -> str:
+        """Return the clause of the lead on the riskiest group, under one model or several."""
         share = 1 / self.groups
         captured = [_captured(each.table, share) for each in scored]
         lifts = number_range([each / share for each in captured], "tenths")
-        return (
-            f"the riskiest {number(round(share, 3), 'step')} of cases hold "
-            f"{number_range(captured, 'percent')} of the events, {lifts} times their share"
+        return say(
+            "the riskiest {share} of {cases} hold {captured} of the {events}, {lifts} times their share",
+            share=number(round(share, 3), "step"),
+            captured=number_range(captured, "percent"),
+            lifts=lifts,
         )

@@ -1,4 +1,4 @@
-"""Precision against recall."""
+"""Draws precision against recall."""
 
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.base import Evaluation
@@ -7,7 +7,7 @@ from reportgen.evaluations.common.catalogue import with_interval
 from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel
 from reportgen.stats import confusion, discrimination, influence
-from reportgen.wording import number
+from reportgen.wording import number, say
 
 
 class PrecisionRecall(Evaluation):
@@ -16,24 +16,26 @@ class PrecisionRecall(Evaluation):
     heading = "Precision and recall"
     standard_order = 20
     method = (
-        "For every cut-off, precision is the share of flagged cases that are events, and recall the share of "
-        "events that are flagged. Without a model, precision equals the event rate. Points are joined by steps, "
+        "For every cut-off, precision is the share of flagged {cases} that are {events}, and recall the share of "
+        "{events} that are flagged. Without a model, precision equals the {event} rate. Points are joined by steps, "
         "since straight lines between them would overstate precision."
     )
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         points: list[Row] = []
-        for each in evidence.scored:
-            cuts = each.table.drawing_cuts()[::-1]
-            rates = confusion.rate_curves(each.table, cuts[each.table.flagged[1, cuts] > 0], beta=1)
-            points += rows_of(**each.key, recall=rates["sensitivity"], precision=rates["precision"])
+        for scored in evidence.scored:
+            cuts = scored.table.drawing_cuts()[::-1]
+            rates = confusion.rate_curves(scored.table, cuts[scored.table.flagged[1, cuts] > 0], beta=1)
+            points += rows_of(**scored.key, recall=rates["sensitivity"], precision=rates["precision"])
         curves = draft.table("curve", "Precision-recall curves", points)
-        draft.lead = winners.lead(evidence, winners.of_table(influence.average_precision), _of_one, _of_all)
+        draft.lead = winners.lead(
+            evidence, winners.of_table(influence.average_precision), _describe_one, _describe_range
+        )
         panels = [
             Panel(
                 title=view.heading,
-                x=Axis(label="Recall: events flagged", low=0, high=1),
-                y=Axis(label="Precision: events among the flagged", low=0),
+                x=Axis(label=say("Recall: {events} flagged"), low=0, high=1),
+                y=Axis(label=say("Precision: {events} among the flagged"), low=0),
                 layers=[Layer(mark="steps", table=curves, where=view.where, x="recall", y="precision")],
                 guides=[Guide(label="No model", y=view.scored[0].table.event_rate().value)],
             )
@@ -48,10 +50,12 @@ def _against_chance(average: str, scored: Scored) -> str:
     return f"average precision is {average}, against {chance} without a model"
 
 
-def _of_one(scored: Scored) -> str:
+def _describe_one(scored: Scored) -> str:
+    """Return the clause of the lead for a clear winner or an only model."""
     return _against_chance(with_interval(scored.estimate(discrimination.average_precision), "index"), scored)
 
 
-def _of_all(verdict: winners.Verdict) -> str:
-    averages = verdict.extent(lambda each: each.estimate(discrimination.average_precision).value, "index")
+def _describe_range(verdict: winners.Verdict) -> str:
+    """Return the clause of the lead for models among which there is no clear winner."""
+    averages = verdict.extent(lambda scored: scored.estimate(discrimination.average_precision).value, "index")
     return _against_chance(averages, verdict.ranked[0])

@@ -1,4 +1,4 @@
-"""Whether the model works alike in each part of the book."""
+"""Shows whether the model ranks and is calibrated alike in each segment of a sample."""
 
 import math
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ from reportgen.data.options import ColumnUse, DataOptions, uses_of
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common import catalogue, slices
 from reportgen.evaluations.common.advice import GINI_FALL, STATUS, Adviser, LimitTest
+from reportgen.evaluations.common.catalogue import SHARE, metric_columns
+from reportgen.evaluations.common.segmentation import AGAINST_THE_REST, RELATIVE_LEVEL, Segmentation
 from reportgen.evaluations.common.segmenting import Names, SegmentEvaluation
-from reportgen.evaluations.common.slices import AGAINST_THE_REST, RELATIVE_LEVEL, Segmentation
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.results import Measure, worst
@@ -31,16 +32,18 @@ class Segments(SegmentEvaluation):
     default_limits = (RELATIVE_LEVEL, GINI_FALL)
     measures = slices.MEASURES | {
         "gini_fall": catalogue.MEASURES["gini_fall"],
-        "level_p": Measure(label="Calibration against the rest: p-value", format="p_value"),
-        "ranking_p": Measure(label="Ranking against the rest: p-value", format="p_value"),
+        "level_p": Measure(
+            label="Calibration against the rest: p-value", format="p_value", better="higher", range=SHARE
+        ),
+        "ranking_p": Measure(label="Ranking against the rest: p-value", format="p_value", better="higher", range=SHARE),
     }
     method = (
-        "A segment is judged against the rest of its sample, so that a fault of the whole model is not laid at "
-        "every segment's door. For calibration, its share of the events is tested against its share of the expected "
-        "events. For ranking, its AUC is tested, on one side, against what its own spread of scores would give if "
-        "they worked as they do elsewhere; this needs ten events and ten non-events. The gravest departure is "
-        "taken out of the rest before the next is judged, and p-values get Bonferroni's allowance. "
-        "Rare levels are pooled."
+        "A segment is judged against the rest of its sample, so that a fault of the whole model is not laid at every "
+        "segment's door. For calibration, its share of the {events} is tested against its share of the expected "
+        "{events}. For ranking, its AUC is tested, on one side, against what its own spread of scores would give if "
+        "they worked as they do elsewhere; this needs ten {events} and ten {non_events}. The gravest departure is "
+        "taken out of the rest before the next is judged, and p-values get Bonferroni's allowance. Rare levels are "
+        "pooled."
     )
 
     by: Names
@@ -50,38 +53,40 @@ class Segments(SegmentEvaluation):
         return uses_of(f"{key}.by", self.by)
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
-        divided = self.divisions(evidence, "segment")
+        segmented = self.segmentations(evidence, "segment")
         rows: list[Row] = []
         footnotes: dict[str, str] = {}
-        for each, own in divided:
-            tests = sum(
-                len(division.slices) * (1 + (each.table.probability is not None))
-                for other, its in divided
-                for division in its
-                if other.model == each.model and (other.validation or other is each)
+        for scored, segmentations in segmented:
+            segments = sum(
+                len(segmentation.slices)
+                for other, of_other in segmented
+                for segmentation in of_other
+                if other.model == scored.model and (other.validation or other is scored)
             )
-            adviser = self.adviser(tests)
-            rows += _judged(each, own, adviser, draft)
-            footnotes.setdefault(each.sample.name, f"{AGAINST_THE_REST} {adviser.footnote(*self.default_limits)}")
+            tests_per_segment = 1 if scored.table.probability is None else 2
+            adviser = self.adviser(segments * tests_per_segment)
+            rows += _publish(scored, segmentations, adviser, draft)
+            footnotes.setdefault(scored.sample.name, f"{AGAINST_THE_REST} {adviser.footnote(*self.default_limits)}")
         table = draft.table("segments", "Performance by segment", rows)
         draft.lead = evidence.lead(lambda view: _sentence(view, rows))
         for view in evidence.drawable:
-            own_rows = [row for row in rows if row["sample"] == view.sample.name]
-            draft.show(_forest(view, table, own_rows))
-            draft.show(_table(view, table, own_rows).but(footnote=footnotes[view.sample.name]))
-        for division, *others in zip(*(own for _, own in divided), strict=True):
-            if len({part.name for each in (division, *others) for part in each.slices}) < 2:
+            view_rows = [row for row in rows if row["sample"] == view.sample.name]
+            draft.show(_forest_plot(view, table, view_rows))
+            draft.show(_table(view, table, view_rows).but(footnote=footnotes[view.sample.name]))
+        for segmentation, *others in zip(*(segmentations for _, segmentations in segmented), strict=True):
+            if len({part.name for each in (segmentation, *others) for part in each.slices}) < 2:
                 draft.note(
-                    f"{division.label} makes only one segment: its values are all alike, or all too rare to name."
+                    f"{segmentation.label} makes only one segment: its values are all alike, or all too rare to name."
                 )
 
 
-def _judged(scored: Scored, own: list[Segmentation], adviser: Adviser, draft: Draft) -> Iterator[Row]:
-    trials: list[LimitTest] = []
-    for division in own:
-        levels, rankings = division.level_trials(adviser), division.ranking_trials(adviser)
-        trials += [*levels.values(), *rankings.values()]
-        for part in division.slices:
+def _publish(scored: Scored, segmentations: list[Segmentation], adviser: Adviser, draft: Draft) -> Iterator[Row]:
+    """Publish one model's metrics and advice on one sample, and yield a table row for each segment."""
+    tests: list[LimitTest] = []
+    for segmentation in segmentations:
+        levels, rankings = segmentation.calibration_tests(adviser), segmentation.ranking_tests(adviser)
+        tests += [*levels.values(), *rankings.values()]
+        for part in segmentation.slices:
             level, ranked = levels.get(part.name), rankings.get(part.name)
             further = {
                 name: Estimate(value, reason="there is too little to compare")
@@ -91,58 +96,60 @@ def _judged(scored: Scored, own: list[Segmentation], adviser: Adviser, draft: Dr
                     "gini_fall": ranked.size if ranked else math.nan,
                 }.items()
             }
-            statuses = [adviser.status(trial) for trial in (level, ranked) if trial]
+            statuses = [adviser.status(test) for test in (level, ranked) if test]
             if not statuses or (levels and not level and statuses == ["green"]):  # its predictions are all zero
                 statuses = ["not evaluable"]
             status = worst(statuses)
-            row = part.publish(draft, further, **division.at(part))
+            row = part.publish(draft, further, **segmentation.at(part))
             yield {key: value for key, value in row.items() if not key.endswith(("_p_low", "_p_high"))} | {
-                "title": division.title(part),
+                "title": segmentation.title(part),
                 "status": status if scored.validation else None,
             }
     if scored.validation:
-        adviser.advise(draft, scored, trials, "between segments")
+        adviser.advise(draft, scored, tests, "between segments")
 
 
-def _flagged(rows: list[Row]) -> list[str]:
+def _departing(rows: list[Row]) -> list[str]:
+    """Return the titles of the segments that are red, and then of those that are amber."""
     return list({row["title"]: None for status in ("red", "amber") for row in rows if row["status"] == status})
 
 
 def _sentence(view: View, rows: list[Row]) -> str:
-    own = [row for row in rows if row["sample"] == view.sample.name]
-    titles = {row["title"] for row in own}
+    view_rows = [row for row in rows if row["sample"] == view.sample.name]
+    titles = {row["title"] for row in view_rows}
     segments = counted(len(titles), "segment")
-    if not (judged := {row["title"] for row in own if row["status"] in ("green", "amber", "red")}):
+    if not (judged := {row["title"] for row in view_rows if row["status"] in ("green", "amber", "red")}):
         return f"the figures for {segments} are given without advice."
-    if not (flagged := _flagged(own)):
+    if not (flagged := _departing(view_rows)):
         if judged != titles:
             return f"{len(judged)} of the {segments} can be judged, and none of those departs clearly from the rest."
         return f"of {segments}, none departs clearly from the rest."
-    verb, under = (
-        "departs" if len(flagged) == 1 else "depart",
-        " under at least one model" if len(view.scored) > 1 else "",
-    )
+    verb = "departs" if len(flagged) == 1 else "depart"
+    under = " under at least one model" if len(view.scored) > 1 else ""
     return f"{len(flagged)} of the {segments} {verb} from the rest{under} ({join_words(flagged, 5)})."
 
 
-def _forest(view: View, table: str, rows: list[Row]) -> Chart:
-    titles = list(dict.fromkeys([*_flagged(rows), *(row["title"] for row in rows)]))
+def _forest_plot(view: View, table: str, rows: list[Row]) -> Chart:
+    """Plot each segment's AUC and observed / expected with their intervals. Departing segments come first."""
+    titles = list(dict.fromkeys([*_departing(rows), *(row["title"] for row in rows)]))
     drawn = view.scored[: min(max(MOST_LINES // len(titles), 2), MOST_MODELS_DRAWN)]
     names = Axis(label="", names=True)
     dots = Layer(mark="points", table=table, x="auc", y="title", interval=("auc_low", "auc_high"))
     where = view.where | {"title": [*titles[:MOST_SEGMENTS_DRAWN]]}
-    overall = catalogue.estimates(drawn[0])["auc"].value
+
+    def whole_sample(metric: str) -> list[Guide]:
+        return [Guide(label="Whole sample", x=catalogue.estimates(drawn[0])[metric].value)] if len(drawn) == 1 else []
+
     panels = [
         Panel(
             title="Ranking",
             x=Axis(label="AUC", format="ratio"),
             y=names,
             layers=[dots.but(where=where | {"model": [each.model for each in drawn]})],
-            guides=[Guide(label="Whole sample", x=overall)] * (len(drawn) == 1),
+            guides=whole_sample("auc"),
         )
     ]
     if calibrated := [each for each in drawn if each.table.probability is not None]:
-        overall = catalogue.estimates(calibrated[0])["observed_expected"].value
         ratio = "observed_expected"
         layer = dots.but(x=ratio, interval=(f"{ratio}_low", f"{ratio}_high"))
         panels.append(
@@ -151,7 +158,7 @@ def _forest(view: View, table: str, rows: list[Row]) -> Chart:
                 x=Axis(label="Observed / expected", format="ratio"),
                 y=names,
                 layers=[layer.but(where=where | {"model": [each.model for each in calibrated]})],
-                guides=[*[Guide(label="Whole sample", x=overall)] * (len(drawn) == 1), Guide(label="Ideal", x=1)],
+                guides=[*whole_sample(ratio), Guide(label="Ideal", x=1)],
             )
         )
     footnote = "Lines are 95% intervals."
@@ -164,22 +171,21 @@ def _forest(view: View, table: str, rows: list[Row]) -> Chart:
 
 
 def _table(view: View, table: str, rows: list[Row]) -> TableView:
-    shown = catalogue.metric_columns(catalogue.MEASURES, "rows", "events") + catalogue.metric_columns(
-        catalogue.MEASURES,
-        "auc",
-        *["observed_expected"] * any(each.table.probability is not None for each in view.scored),
-        interval=True,
-    )
+    """Return the table of segments. With many models it has only the departures, or else the first model."""
+    columns = metric_columns(catalogue.MEASURES, "rows", "events")
+    columns += metric_columns(catalogue.MEASURES, "auc", interval=True)
+    if any(scored.table.probability is not None for scored in view.scored):
+        columns += metric_columns(catalogue.MEASURES, "observed_expected", interval=True)
     whole = TableView(
         caption="Performance by segment",
         basis=view.basis,
         table=table,
         where=view.where,
-        index=[*[MODEL] * (len(view.scored) > 1), SEGMENT],
-        columns=[*shown, STATUS],
+        index=[MODEL, SEGMENT] if len(view.scored) > 1 else [SEGMENT],
+        columns=[*columns, STATUS],
     )
     if len(view.scored) <= MOST_MODELS_TABULATED:
         return whole
-    if _flagged(rows):
+    if _departing(rows):
         return whole.but(caption="Segments that depart from the rest", where=view.where | {"status": ["red", "amber"]})
     return whole.but(caption=f"Performance of {view.scored[0].title} by segment", where=view.scored[0].key)

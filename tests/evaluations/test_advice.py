@@ -1,4 +1,4 @@
-"""Advice finds planted faults, and holds its tongue about a correct, stable model."""
+"""Advice finds planted faults, and seldom faults a correct, stable model."""
 
 import subprocess
 import sys
@@ -13,9 +13,8 @@ from scipy.stats import binom
 
 import reportgen
 from reportgen.api.build import plan_job
-from reportgen.draft import Draft
-from reportgen.engine import run as engine
-from reportgen.evaluations.evidence import pairings
+from reportgen.evaluations.evidence import Evidence, Scored, pairings
+from reportgen.evaluations.performance.section import describe_performance
 
 RUNS = 200
 EVALUATIONS = {
@@ -50,29 +49,33 @@ def correct_book(seed, rows):
     )
 
 
-def p_values(results):
-    """Every test that the pack makes on the test sample, by the table and column that hold it."""
-    for name, table in results.table_map.items():
-        for row in table.rows if name.startswith(("evaluations.", "performance.")) else []:
+def p_values(draft):
+    """Yield every p-value that a section has on the test sample, with the table and column that hold it."""
+    for name, table in draft.tables.items():
+        for row in table.rows:
             for key, cell in row.items():
                 if key.endswith(("_p", "p_value")) and key != "d_p" and cell is not None and row["sample"] == "test":
                     yield f"{name}.{key}", cell
 
 
-def packs(document, books):
-    """Of each book. They are read as one file, since reading takes as long as judging."""
+def evaluate(document, books):
+    """Yield the evaluations' drafts for each book. The books are read as one file, to save time."""
     plan = plan_job(document, pd.concat(books, ignore_index=True), None, ())
+    seed = plan.spec.report.seed
+    fitted = {pipeline.name: pipeline.fit(plan.dataset.reference.rows, seed) for pipeline in plan.pipelines}
     parts = {
         name: np.split(np.arange(sample.cases), np.cumsum([(book.part == name).sum() for book in books]))
         for name, sample in plan.dataset.samples.items()
     }
-    for place in range(len(books)):
+    for index in range(len(books)):
         samples = {
-            name: replace(sample, rows=sample.rows.take(parts[name][place]))
+            name: replace(sample, rows=sample.rows.take(parts[name][index]))
             for name, sample in plan.dataset.samples.items()
         }
         dataset = replace(plan.dataset, samples=samples)
-        yield engine.run(replace(plan, dataset=dataset, pairings=[*pairings(plan.pipelines, dataset)]), lambda _: None)
+        scored = [Scored.of(pairing, fitted[pairing.model]) for pairing in pairings(plan.pipelines, dataset)]
+        drafts = [evaluation.run(name, name, scored, seed) for name, evaluation in plan.evaluations.items()]
+        yield [describe_performance(scored, Evidence.of(scored, scored, seed), {}, [], []), *drafts]
 
 
 def simulate(runs, rows):
@@ -82,18 +85,13 @@ def simulate(runs, rows):
     evaluations = {name: each | {"models": ["m"]} for name, each in EVALUATIONS.items()} | {"comparison": {}}
     document = spec({"date": "day", "protected": ["sex"]}, models, split=BY_COLUMN, evaluations=evaluations)
     tests, reds = [], 0
-    for results in packs(document, [correct_book(seed, rows) for seed in range(runs)]):
-        tests += p_values(results)
-        reds += any(finding.status == "red" for finding in results.findings)
+    for drafts in evaluate(document, [correct_book(seed, rows) for seed in range(runs)]):
+        tests += [test for draft in drafts for test in p_values(draft)]
+        reds += any(advice.status == "red" for draft in drafts for advice in draft.advisories)
     return pd.DataFrame(tests, columns=["test", "p"]).groupby("test").p, reds
 
 
-def test_a_correct_stable_model_is_seldom_faulted(monkeypatch):
-    # Only tables and findings are read.
-    monkeypatch.setattr(Draft, "metric", lambda *_, **__: None)
-    monkeypatch.setattr(engine, "provenance", lambda *_: {"built": "2025-01-01", "data": []})
-    monkeypatch.setattr(engine, "cover", lambda *_: None)
-    monkeypatch.setattr(engine, "Results", engine.Results.model_construct)
+def test_a_correct_stable_model_is_seldom_faulted():
     tests, reds = simulate(RUNS, 4000)
     assert len(tests) >= 18
     for name, found in tests:

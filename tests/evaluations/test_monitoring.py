@@ -109,7 +109,7 @@ def test_migration_to_the_next_grade_counts_defaults_and_leavers():
 
 def test_concentration_is_judged_on_a_full_scale_or_when_asked():
     def advice(*sizes, **options):
-        frame = tally(*((f"G{place}", size, 0) for place, size in enumerate(sizes)), columns=["g"]).assign(p=0.001)
+        frame = tally(*((f"G{index}", size, 0) for index, size in enumerate(sizes)), columns=["g"]).assign(p=0.001)
         results = run("grades", frame, COUNTED, column="g", **options)
         return [each.status for each in results.advisories if each.metric == "hhi"]
 
@@ -294,7 +294,7 @@ def test_weighted_delong_agrees_with_the_jackknife_and_net_benefit_with_linearis
 
 
 def test_many_models_share_panels_and_each_shows_its_worst_group():
-    models = {f"m{place}": SCORE for place in range(12)}
+    models = {f"m{index}": SCORE for index in range(12)}
     evaluations = {name: {"cutoffs": [0.3]} for name in ("confusion", "fairness")}
     results = reportgen.build(spec({"protected": ["kind"]}, models, evaluations=evaluations), cases())
     confusion, fairness = results.sections[-2:]

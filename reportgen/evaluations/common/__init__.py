@@ -1,1 +1,1 @@
-"""What several kinds of evaluation share."""
+"""The code that several kinds of evaluation share, since no kind imports another."""

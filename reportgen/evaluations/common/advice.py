@@ -1,4 +1,4 @@
-"""Customary limits. They are shown to the reader, and never fail a build."""
+"""Judges figures against customary limits. The result is advice, which is shown and never fails a build."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,46 +16,49 @@ from reportgen.exhibits import Cell, column
 from reportgen.options import Thresholds
 from reportgen.results import BEST_TO_WORST, Check, Status
 from reportgen.stats.estimates import Estimate
-from reportgen.wording import join_words, number, plain, upper_first
+from reportgen.wording import fill_terms, join_words, number, plain, upper_first
 
-_LEVELS: tuple[Status, ...] = ("green", "amber", "red")
+_BY_BREACHES: tuple[Status, ...] = ("green", "amber", "red")
 MOST_MENTIONED = 4
-GRAVITY = {"red": 2, "amber": 1}
+SEVERITY = {"red": 2, "amber": 1}
 STATUS = column("status", "Advice", "status", blank=True)
 P_VALUE = column("p_value", "p-value", "p_value")
 
 
 @dataclass(frozen=True)
 class DefaultLimit:
-    """The sizes of an amber and a red departure."""
+    """A customary limit: the sizes from which a departure is amber, and red."""
 
     metric: str  # also its key in a spec's `limits`
     label: str
     sizes: tuple[float, float]
-    wording: str  # of the limits, with a place for each size
+    wording: str  # states the limits, with a {} for each size
     below: bool = False  # smaller is worse
-    bounds: tuple[float, float] = (0, math.inf)  # of a size that makes sense
+    bounds: tuple[float, float] = (0, math.inf)  # the sizes that a spec may set
     in_percent: bool = False
 
     @property
     def text(self) -> str:
+        """Return the limits in words, such as "amber from 0.1, red 0.25"."""
         return self.wording.format(*(plain(round(100 * size, 9) if self.in_percent else size) for size in self.sizes))
 
     def breached(self, size: float) -> int:
-        """How many of its limits."""
+        """Return how many of the two limits a departure of this size breaches."""
         return sum(size < limit if self.below else size >= limit * (1 - 1e-12) for limit in self.sizes)
 
     def set_by(self, limits: Mapping[str, Thresholds]) -> Self:
-        """Raises ValueError if the spec's limits make no sense."""
+        """Return the limit with the sizes that the spec sets. Raise ValueError if they make no sense."""
         if (given := limits.get(self.metric)) is None:
             return self
         amber = self.sizes[0] if given.amber is None else given.amber
         red = self.sizes[1] if given.red is None else given.red
-        found, (least, most) = f"{self.metric} would be amber at {plain(amber)} and red at {plain(red)}", self.bounds
+        found = f"{self.metric} would be amber at {plain(amber)} and red at {plain(red)}"
+        least, most = self.bounds
         if min(amber, red) < least or max(amber, red) > most:
             allowed = f"at least {plain(least)}" if math.isinf(most) else f"{plain(least)} to {plain(most)}"
             raise ValueError(f"{found}; allowed: {allowed}.")
-        if red > amber if self.below else red < amber:
+        out_of_order = red > amber if self.below else red < amber
+        if out_of_order:
             raise ValueError(f"{found}; red must not be {'above' if self.below else 'below'} amber.")
         return replace(self, sizes=(amber, red))
 
@@ -72,122 +75,134 @@ GINI_FALL = DefaultLimit("gini_fall", "the fall in Gini", (0.1, 0.2), "amber fro
 PSI = DefaultLimit("psi", "PSI", (0.10, 0.25), "amber from {}, red {}")
 
 
-def factor(ratio: float) -> float:
-    """By which a ratio misses 1, either way."""
+def factor_from_one(ratio: float) -> float:
+    """Return the factor by which a ratio misses 1, in either direction."""
     return max(ratio, 1 / ratio) if ratio else math.inf
 
 
 def misprediction(ratio: float) -> str:
+    """Return the clause that says which way a ratio of observed to expected is wrong."""
     return "risk is under-predicted" if ratio > 1 else "risk is over-predicted"
 
 
-def rates(observed: float, predicted: float) -> str:
+def observed_against_predicted(observed: float, predicted: float) -> str:
+    """Return words such as "5.2% observed against 4.0% predicted"."""
     return f"{number(observed, 'rate')} observed against {number(predicted, 'rate')} predicted"
 
 
 def random_holdout(pairing: Pairing) -> bool:
-    """Whether the model was fitted here, on other rows drawn at random from the same cases."""
+    """Return whether the model was fitted here, on other rows drawn at random from the same cases."""
     return pairing.pipeline.model.learns and pairing.dataset.split.kind == "random" and pairing.sample.name == "test"
 
 
 def fitting_noise(pairing: Pairing, cases: float) -> float:
-    """The factor by which the training rows' own noise widens the variance of a test on these cases of a holdout."""
+    """Return the factor by which the training rows' noise widens the variance of a test on a random holdout."""
     return 1 + cases / pairing.dataset.reference.rows.cases if random_holdout(pairing) else 1.0
 
 
 @dataclass(frozen=True)
 class LimitTest:
-    """One test of a departure."""
+    """One figure's departure from its ideal, with the limit and the p-value that it is judged by."""
 
-    custom: DefaultLimit
+    limit: DefaultLimit
     estimate: Estimate
-    size: float
+    size: float  # of the departure, on the scale of the limit
     p_value: float
-    topic: str  # trials with the same fault are reported together
-    finding: str  # in words, if it is a fault
-    mention: str = ""  # how a finding about a worse one adds it
+    topic: str  # breaches with the same topic are reported together
+    finding: str  # the clause that reports a breach
+    mention: str = ""  # the words by which the finding of a worse breach lists this one
     at: dict[str, Cell] = field(default_factory=dict)
-    apart: bool = False  # its ambers are not reported with its reds
+    split_by_status: bool = False  # amber breaches are reported separately from red ones
 
     @property
     def tested(self) -> bool:
+        """Return whether there was enough to give both a figure and a p-value."""
         return self.estimate.defined and not math.isnan(self.p_value)
 
 
 @dataclass(frozen=True)
 class Adviser:
-    """A departure must be both large and significant, after Bonferroni's allowance for the family's tests."""
+    """Gives a status to each test of one family.
+
+    To be amber or red, a departure must be both large and significant after Bonferroni's correction.
+    """
 
     limits: Mapping[str, Thresholds]
-    tests: int
+    family_size: int  # the number of tests that the correction allows for
 
-    def status(self, trial: LimitTest) -> Status:
-        if not trial.tested:
+    def status(self, test: LimitTest) -> Status:
+        """Return the milder of the statuses that the size and the corrected p-value give."""
+        if not test.tested:
             return "not evaluable"
-        by_size = trial.custom.set_by(self.limits).breached(trial.size)
-        by_chance = SIGNIFICANCE.set_by(self.limits).breached(min(trial.p_value * self.tests, 1 - 1e-12))
-        return _LEVELS[min(by_size, by_chance)]
+        by_size = test.limit.set_by(self.limits).breached(test.size)
+        by_chance = SIGNIFICANCE.set_by(self.limits).breached(min(test.p_value * self.family_size, 1 - 1e-12))
+        return _BY_BREACHES[min(by_size, by_chance)]
 
     def footnote(self, *default_limits: DefaultLimit) -> str:
-        sizes = "; ".join(f"{custom.label}, {custom.set_by(self.limits).text}" for custom in default_limits)
-        allowance = f" after multiplying by the {self.tests:,} tests" if self.tests > 1 else ""
+        """Return the sentences that state these limits under a table."""
+        sizes = "; ".join(f"{fill_terms(limit.label)}, {limit.set_by(self.limits).text}" for limit in default_limits)
+        allowance = f" after multiplying by the {self.family_size:,} tests" if self.family_size > 1 else ""
         return f"Limits: {sizes}. A colour also needs a p-value {SIGNIFICANCE.set_by(self.limits).text}{allowance}."
 
-    def advise(self, draft: Draft, about: Pairing | Sample, trials: Sequence[LimitTest], all_clear: str = "") -> None:
-        """Records one piece of advice for each fault, or for each measure without one. `all_clear` says where."""
+    def advise(self, draft: Draft, about: Pairing | Sample, tests: Sequence[LimitTest], scope: str = "") -> None:
+        """Record one piece of advice for each topic that is breached, and one for each limit that is not.
+
+        `scope` says where the tests looked, such as "between segments", for the advice that reports no breach.
+        """
         sample, model = (about, None) if isinstance(about, Sample) else (about.sample, about.model)
         subject = upper_first(sample.short) if isinstance(about, Sample) else about.subject
-        for worst, *others in self._reported(trials):
-            status, custom = self.status(worst), worst.custom.set_by(self.limits)
+        for worst, *others in self._grouped(tests):
+            status, limit = self.status(worst), worst.limit.set_by(self.limits)
+            tested = f"{fill_terms(limit.label)} {scope}".rstrip()
             text = worst.finding + "."
             if status == "green":
-                text = f"no clear fault in {custom.label}{all_clear and f' {all_clear}'}."
+                text = f"no clear fault in {tested}."
             elif status == "not evaluable":
                 reason = worst.estimate.reason or "there is too little to test"
-                text = f"{custom.label}{all_clear and f' {all_clear}'} is not evaluable, because {reason}."
+                text = f"{tested} is not evaluable, because {reason}."
             elif mentions := [other.mention for other in others]:
                 text += f" Likewise {join_words(mentions, MOST_MENTIONED)}."
             # Page one merges advice of one topic, which must not hide that another sample's fault is elsewhere.
-            leader = "".join(f": {worst.at[key]}" for key in ("feature", "level") if key in worst.at)
+            location = "".join(f": {worst.at[key]}" for key in ("feature", "level") if key in worst.at)
             draft.advisories.append(
                 Check(
-                    name=custom.metric,
-                    metric=custom.metric,
+                    name=limit.metric,
+                    metric=limit.metric,
                     model=model,
                     sample=sample.name,
                     evaluation=draft.evaluation,
                     at=worst.at,
                     value=float(worst.estimate.value) if worst.tested else None,
-                    limits=custom.text,
+                    limits=limit.text,
                     p_value=float(worst.p_value) if worst.tested else None,
                     status=status,
                     text=f"{subject}: {text}",
-                    topic=f"{custom.metric} {all_clear}" if not worst.tested else self._topic(worst) + leader,
+                    topic=f"{limit.metric} {scope}" if not worst.tested else self._topic(worst) + location,
                 )
             )
 
-    def _topic(self, trial: LimitTest) -> str:
-        return f"{trial.topic}: {self.status(trial)}" if trial.apart else trial.topic
+    def _topic(self, test: LimitTest) -> str:
+        return f"{test.topic}: {self.status(test)}" if test.split_by_status else test.topic
 
-    def _reported(self, trials: Sequence[LimitTest]) -> Iterator[list[LimitTest]]:
-        """Each list is worst first."""
+    def _grouped(self, tests: Sequence[LimitTest]) -> Iterator[list[LimitTest]]:
+        """Yield the breaches of each topic, worst first. For a limit without any, yield only its worst test."""
 
-        def gravity(trial: LimitTest) -> tuple[int, float]:
-            size = -trial.size if trial.custom.below else trial.size
-            return BEST_TO_WORST.index(self.status(trial)), round(float(size), 9)
+        def severity(test: LimitTest) -> tuple[int, float]:
+            size = -test.size if test.limit.below else test.size
+            return BEST_TO_WORST.index(self.status(test)), round(float(size), 9)
 
-        for custom in dict.fromkeys(trial.custom for trial in trials):
-            own = [trial for trial in trials if trial.custom == custom]
-            ranked = sorted((trial for trial in own if trial.tested), key=gravity, reverse=True)
-            faults: dict[str, list[LimitTest]] = {}
-            for trial in ranked:
-                if self.status(trial) != "green":
-                    faults.setdefault(self._topic(trial), []).append(trial)
-            yield from faults.values() or [(ranked or own)[:1]]
+        for limit in dict.fromkeys(test.limit for test in tests):
+            of_limit = [test for test in tests if test.limit == limit]
+            ranked = sorted((test for test in of_limit if test.tested), key=severity, reverse=True)
+            breaches: dict[str, list[LimitTest]] = {}
+            for test in ranked:
+                if self.status(test) != "green":
+                    breaches.setdefault(self._topic(test), []).append(test)
+            yield from breaches.values() or [(ranked or of_limit)[:1]]
 
 
 class AdvisingEvaluation(Evaluation):
-    """An evaluation that brings customary limits."""
+    """An evaluation that judges its figures against customary limits, which a spec can replace."""
 
     default_limits: ClassVar[tuple[DefaultLimit, ...]]
 
@@ -196,13 +211,14 @@ class AdvisingEvaluation(Evaluation):
 
     @field_validator("limits")
     @classmethod
-    def _known(cls, limits: dict[str, Thresholds]) -> dict[str, Thresholds]:
-        default_limits = {custom.metric: custom for custom in (*cls.default_limits, SIGNIFICANCE)}
+    def _check_limits(cls, limits: dict[str, Thresholds]) -> dict[str, Thresholds]:
+        default_limits = {limit.metric: limit for limit in (*cls.default_limits, SIGNIFICANCE)}
         for name in limits:
             if name not in default_limits:
                 raise ValueError(not_among(name, default_limits))
             default_limits[name].set_by(limits)
         return limits
 
-    def adviser(self, tests: int) -> Adviser:
-        return Adviser(self.limits, max(tests, 1))
+    def adviser(self, family_size: int) -> Adviser:
+        """Return the adviser for a family of this many tests, under the spec's limits."""
+        return Adviser(self.limits, max(family_size, 1))

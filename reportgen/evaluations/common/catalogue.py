@@ -1,4 +1,4 @@
-"""The catalogue of headline metrics. Each is declared once, with what it needs and how it is computed.
+"""The catalogue of the headline metrics, and of the metrics that several kinds publish. Each is declared once.
 
 A metric that only one kind publishes is declared in that kind's `measures`. A pack stores the declarations of all its
 metrics, so that checks, `diff` and the documents read the same ones.
@@ -109,11 +109,22 @@ HEADLINE = {
     ),
 }
 MEASURES = {name: metric.measure for name, metric in HEADLINE.items()}
+# A pack has these only if it has a kind that lists them in its `measures`.
+SHARED_MEASURES = {
+    "psi": Measure(label="PSI", format="index", better="lower", range=NOT_NEGATIVE),
+    "accept_rate": Measure(label="{Accepted}", format="percent", range=SHARE),
+    "fpr": Measure(label="False positive rate", format="percent", better="lower", range=SHARE),
+    "fnr": Measure(label="False negative rate", format="percent", better="lower", range=SHARE),
+}
 
 
 def estimates(scored: Scored) -> dict[str, Estimate]:
     """Return every headline metric that this model and sample can give."""
-    return {name: each.compute(scored) for name, each in HEADLINE.items() if each.compute and each.applies_to(scored)}
+    return {
+        name: metric.compute(scored)
+        for name, metric in HEADLINE.items()
+        if metric.compute and metric.applies_to(scored)
+    }
 
 
 def metric_columns(measures: Mapping[str, Measure], *names: str, interval: bool = False) -> list[Column]:

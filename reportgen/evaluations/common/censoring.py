@@ -9,13 +9,13 @@ from reportgen.evaluations.evidence import Scored
 from reportgen.stats.estimates import Floats
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import concordance
-from reportgen.wording import number
+from reportgen.wording import number, say
 
-RELATED_ABOVE = 0.05  # how far the whole interval of a concordance lies from one half
+RELATED_ABOVE = 0.05  # how far from one half the whole interval of the concordance must lie for a warning
 
 
 def with_censored_cases(scored: list[Scored]) -> list[Scored]:
-    """Every case under its sampling weight, for what reads no outcomes: censored cases look like non-events here."""
+    """Score the samples again with their censored cases, which look like non-events: do not read the outcomes."""
     if not any(each.sample.censored for each in scored):
         return scored
     dataset = scored[0].dataset
@@ -25,10 +25,10 @@ def with_censored_cases(scored: list[Scored]) -> list[Scored]:
     return [Scored.of(replace(each, sample=samples[each.sample.name], dataset=dataset), each.fitted) for each in scored]
 
 
-def own_outcomes(scored: Scored, part: Rows, risk: Floats) -> ScoreTable | None:
-    """The known outcomes in part of a whole sample, under its own censoring weights; None if it is too young for any.
+def outcomes_of_part(scored: Scored, part: Rows, risk: Floats) -> ScoreTable | None:
+    """Return the known outcomes in part of a sample, under its own censoring weights, or None if it is too recent.
 
-    The sample's weights would not do: of a young vintage only the events are known, and its rate would be 100%.
+    The sample's weights would not do: of a recent vintage only the events are known, and its rate would be 100%.
     """
     assert part.follow_up is not None
     if part.follow_up.censored.any() and part.follow_up.time.max() < part.follow_up.horizon:
@@ -39,17 +39,22 @@ def own_outcomes(scored: Scored, part: Rows, risk: Floats) -> ScoreTable | None:
 
 
 def note_related_censoring(draft: Draft, scored: Scored) -> None:
-    """Censoring weights assume that risk has nothing to do with leaving early. A model's own scores can refute that."""
+    """Warn if the model's scores predict who is censored early, which the censoring weights assume they do not."""
     everyone = with_censored(scored.sample.rows)
     if not scored.sample.censored or (follow_up := everyone.follow_up) is None:
         return
     risk = scored.fitted.predict(everyone.frame)
-    found = concordance(risk, follow_up.time, follow_up.censored, everyone.count, everyone.weight)
-    if found.low > 0.5 + RELATED_ABOVE or found.high < 0.5 - RELATED_ABOVE:
-        leaving, error = ("riskier", "low") if found.value > 0.5 else ("safer", "high")
+    link = concordance(risk, follow_up.time, follow_up.censored, everyone.count, everyone.weight)
+    if link.low > 0.5 + RELATED_ABOVE or link.high < 0.5 - RELATED_ABOVE:
+        leavers, error = ("riskier", "low") if link.value > 0.5 else ("safer", "high")
         draft.note(
-            f"{scored.subject}: cases that it ranks {leaving} are censored sooner (concordance "
-            f"{number(found.value, 'index')}). The censoring weights assume no such link, so observed event rates "
-            f"are probably too {error}.",
+            say(
+                "{subject}: {cases} that it ranks {leavers} are censored sooner (concordance {concordance}). The "
+                "censoring weights assume no such link, so observed {event} rates are probably too {error}.",
+                subject=scored.subject,
+                leavers=leavers,
+                concordance=number(link.value, "index"),
+                error=error,
+            ),
             "warning",
         )

@@ -1,4 +1,4 @@
-"""The ways in which a spec can set the cut-offs of a confusion matrix."""
+"""The options by which a spec sets cut-offs, and the cut-offs that they give each model."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Self
@@ -8,15 +8,16 @@ from pydantic import model_validator
 
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.evidence import Pairing, Scored
-from reportgen.exhibits import Cell
+from reportgen.exhibits import Cell, column
 from reportgen.models.common.scale import Unit
 from reportgen.options import NonEmptyList, Options, Positive, Probability, Share
 from reportgen.stats.confusion import Rule, best_cut
 from reportgen.stats.discrimination import risk_at
-from reportgen.wording import number
+from reportgen.wording import number, say
 
+CUTOFF = column("cutoff", "Cut-off", "cutoff")
 RULES = {
-    "events": "Aims to flag as many training cases as there are events",
+    "events": "Aims to flag as many training {cases} as there are {events}",
     "youden": "Best Youden index on training rows",
     "f1": "Best F1 on training rows",
     "cost": "Least cost on training rows",
@@ -31,11 +32,13 @@ class ErrorCosts(Options):
 
 
 class Cutoff(NamedTuple):
-    cut: int
-    value: float
+    """One cut-off on one model's scores."""
+
+    cut: int  # the number of distinct scores that it accepts
+    value: float  # as printed
     unit: Unit
-    source: str
-    at: dict[str, Cell]
+    source: str  # how it was set, in words
+    at: dict[str, Cell]  # of the metrics at this cut-off
 
     @property
     def text(self) -> str:
@@ -43,6 +46,8 @@ class Cutoff(NamedTuple):
 
 
 class AtCutoffs(Evaluation):
+    """An evaluation of the decisions that are made at one or more cut-offs."""
+
     cutoffs: NonEmptyList[Probability] | None = None
     """Probabilities above which a case is flagged. With none of these keys, each model's own cutoff is used."""
     points: NonEmptyList[float] | None = None
@@ -62,6 +67,7 @@ class AtCutoffs(Evaluation):
         return self
 
     def _rule(self, pairing: Pairing) -> Rule | None:
+        """Return the rule by which a cut-off is learned on training rows, or None if none is to be learned."""
         unset = not (self.cutoffs or self.points or self.accept_rates) and pairing.pipeline.model.cutoff is None
         return self.best or ("events" if unset else None)
 
@@ -78,6 +84,7 @@ class AtCutoffs(Evaluation):
         return ""
 
     def cutoffs_for(self, scored: Scored, training: Scored | None) -> Iterator[Cutoff]:
+        """Yield the cut-offs for a model and sample. One that must be learned is left out if `training` is None."""
         table, scale = scored.table, scored.scale
 
         def at_risk(risk: float, source: str, **at: Cell) -> Cutoff:
@@ -90,11 +97,13 @@ class AtCutoffs(Evaluation):
         for value in (self.points or []) if scale.unit == "points" else []:
             yield at_risk(scale.risk(value), "Set in the spec", unit="points")
         for rate in self.accept_rates or []:
-            yield at_risk(table.quantiles([rate])[0], f"Aims to accept {number(rate, 'step')}", accept_rate=rate)
+            yield at_risk(
+                table.quantiles([rate])[0], say("Aims to {accept} {rate}", rate=number(rate, "step")), accept_rate=rate
+            )
         if (rule := self._rule(scored)) and training:
             loss = self.loss or ErrorCosts()
             cut = best_cut(training.table, rule, loss.false_negative, loss.false_positive)
-            yield at_risk(risk_at(training.table, cut), RULES[rule], best=rule)
-        own = scored.pipeline.model.cutoff
-        if own is not None and not self.given("cutoffs", "points", "accept_rates", "best"):
-            yield at_risk(scale.risk(own), "The model's own cut-off")
+            yield at_risk(risk_at(training.table, cut), say(RULES[rule]), best=rule)
+        model_cutoff = scored.pipeline.model.cutoff
+        if model_cutoff is not None and not self.given("cutoffs", "points", "accept_rates", "best"):
+            yield at_risk(scale.risk(model_cutoff), "The model's own cut-off")

@@ -1,4 +1,4 @@
-"""An existing model on all the cases that it scores, when another model's missing scores narrow the shared ones.
+"""Reports an existing model on all the cases that it scores, when another's missing scores narrow the shared ones.
 
 Models are compared on the same cases. A verdict on one model must not move because a challenger covers less of the
 book, so its headline figures are also computed on the cases that it would have in a spec of its own.
@@ -12,6 +12,7 @@ from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.evidence import Pairing, pairings
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.results import OWN_CASES, Metric
+from reportgen.wording import say
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class OwnCases(Sample):
     @property
     def short(self) -> str:
         if self.shared_name == "all":
-            return "all the cases that it scores"
-        return self.title.replace(", all it scores", " cases that it scores")
+            return say("all the {cases} that it scores")
+        return self.title.replace(", all it scores", say(" {cases} that it scores"))
 
     @property
     def phrase(self) -> str:
@@ -33,13 +34,13 @@ class OwnCases(Sample):
 
 def own_pairings(pipeline: Pipeline, alone: Dataset, shared: Sequence[Sample]) -> Iterator[Pairing]:
     """Pair one model with each sample that is larger in `alone`, the dataset without the other models' scores."""
-    by_name = {each.name: each for each in shared}
-    for each in pairings([pipeline], alone):
-        sample = each.sample
+    by_name = {sample.name: sample for sample in shared}
+    for pairing in pairings([pipeline], alone):
+        sample = pairing.sample
         if sample.name in by_name and sample.cases != by_name[sample.name].cases:
             title = "all it scores" if sample.name == "all" else f"{sample.title}, all it scores"
             own = OwnCases(sample.name + OWN_CASES, title, sample.rows, sample.outcomes, sample.censored, sample.name)
-            yield replace(each, sample=own)
+            yield replace(pairing, sample=own)
 
 
 def by_shared_sample(own: Iterable[PairingT]) -> dict[tuple[str | None, str | None], PairingT]:
@@ -52,14 +53,14 @@ def preferring_own_cases(metrics: Sequence[Metric], own: Iterable[Pairing]) -> l
     shared_names: dict[tuple[str | None, str | None], str | None] = {
         (model, each.sample.name): name for (model, name), each in by_shared_sample(own).items()
     }
-    renamed = {
-        (each.name, each.model, shared_names[each.model, each.sample]): each
-        for each in metrics
-        if (each.model, each.sample) in shared_names
+    on_own_cases = {
+        (metric.name, metric.model, shared_names[metric.model, metric.sample]): metric
+        for metric in metrics
+        if (metric.model, metric.sample) in shared_names
     }
     chosen = []
-    for each in metrics:
-        better = None if each.evaluation else renamed.get((each.name, each.model, each.sample))
-        if (each.model, each.sample) not in shared_names:
-            chosen.append(better.but(sample=each.sample) if better else each)
+    for metric in metrics:
+        replacement = None if metric.evaluation else on_own_cases.get((metric.name, metric.model, metric.sample))
+        if (metric.model, metric.sample) not in shared_names:
+            chosen.append(replacement.but(sample=metric.sample) if replacement else metric)
     return chosen

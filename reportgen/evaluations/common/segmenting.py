@@ -1,4 +1,4 @@
-"""The ways in which a spec can divide cases into segments or groups."""
+"""The options by which a spec divides cases into segments or groups, and the codes that they give each row."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated
@@ -12,7 +12,8 @@ from reportgen.data.rows import Dataset, Rows
 from reportgen.data.syntax import parse
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.common.advice import AdvisingEvaluation
-from reportgen.evaluations.common.slices import Segmentation, sliced_by
+from reportgen.evaluations.common.segmentation import Segmentation
+from reportgen.evaluations.common.slices import slice_with_censoring
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.features.bands import Intervals, learn_bands
 from reportgen.features.bins import Binner
@@ -25,23 +26,24 @@ from reportgen.stats.estimates import Ints
 Names = Annotated[
     NonEmptyList[str], Field(max_length=50), BeforeValidator(lambda by: [by] if isinstance(by, str) else by)
 ]
-FEW_VALUES = 12  # of a number such as a rating or a month, which are levels unless the spec asks for bands
+FEW_VALUES = 12  # up to which the values of a number, such as a rating, are levels unless the spec asks for bands
 
 
-def barred(column: str, data: DataOptions) -> str:
-    """The key of [data] that keeps cases from being sliced by this column, if one does."""
+def barring_key(column: str, data: DataOptions) -> str:
+    """Return the key of [data] that keeps cases from being sliced by this column, or "" if none does."""
     roles = {"id": data.id, "group": data.group, "target": data.target}
     return next((key for key, name in roles.items() if name and name_key(name) == name_key(column)), "")
 
 
 def refuse_identifiers(uses: Sequence[ColumnUse], data: DataOptions, problems: Problems) -> None:
+    """Record a problem for each of these columns that is the id, the group or the target."""
     for use in uses:
-        if key := barred(use.name, data):
+        if key := barring_key(use.name, data):
             problems.add(use.key, f"found {quote(use.name)}, which is data.{key}; choose another column.")
 
 
-def reads(model: Pipeline | Fitted, column: str, dataset: Dataset) -> bool:
-    """Whether the model takes the column: itself, binned, or through a derived column."""
+def model_reads(model: Pipeline | Fitted, column: str, dataset: Dataset) -> bool:
+    """Return whether the model takes the column: as it is, binned, or through a derived column."""
     binners = model.binners if isinstance(model, Pipeline) else {name: bins.binner for name, bins in model.bins.items()}
     read = {name_key(binners[name].use.name if name in binners else name) for name in model.features}
     for name, text in reversed(dataset.options.derived.items()):
@@ -63,38 +65,41 @@ class SegmentEvaluation(AdvisingEvaluation):
     def take_binnings(self, tables: Mapping[str, Mapping[str, Binner]]) -> None:
         self._binnings = tables
 
-    def dividers(self, pairing: Pairing) -> dict[str, Binner | None]:
-        """Each with its binner, if it has one. The standard pack does without the columns that some file lacks."""
+    def segment_columns(self, pairing: Pairing) -> dict[str, Binner | None]:
+        """Return the names that make segments, each with its binner if it has one.
+
+        A column that some file lacks is left out, which only the standard pack allows.
+        """
         named = expand([use.name for use in self.uses("", pairing.dataset.options)], pairing.binnings or self._binnings)
         return {name: binner for name, binner in named if binner or name in pairing.sample.rows.frame}
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
         super().check(key, pairings, problems)
-        dividers, frame = self.dividers(pairings[0]), pairings[0].sample.rows.frame
-        uses = [ColumnUse(f"{key}.by", binner.use.name if binner else name) for name, binner in dividers.items()]
+        segment_columns, frame = self.segment_columns(pairings[0]), pairings[0].sample.rows.frame
+        uses = [ColumnUse(f"{key}.by", binner.use.name if binner else name) for name, binner in segment_columns.items()]
         refuse_identifiers(uses, pairings[0].dataset.options, problems)
         for name in self.edges:
-            if name not in dividers:
-                problems.add(f"{key}.edges", not_among(name, dividers))
-            elif dividers[name]:
+            if name not in segment_columns:
+                problems.add(f"{key}.edges", not_among(name, segment_columns))
+            elif segment_columns[name]:
                 problems.add(f"{key}.edges", f"found {quote(name)}, whose [binning] table already sets its edges.")
             elif frame[name].dtype.kind != "f":
                 problems.add(f"{key}.edges", f"found {quote(name)}, which holds categories and not numbers.")
 
-    def divisions(self, evidence: Evidence, key: str) -> list[tuple[Scored, list[Segmentation]]]:
-        """`key` names the column in a metric's `at`."""
-        dataset, dividers = evidence.dataset, self.dividers(evidence.scored[0])
-        codings = {name: self._coding(name, binner, dataset) for name, binner in dividers.items()}
+    def segmentations(self, evidence: Evidence, key: str) -> list[tuple[Scored, list[Segmentation]]]:
+        """Return each scored sample with its slices by every column. `key` names the column in a metric's `at`."""
+        dataset, segment_columns = evidence.dataset, self.segment_columns(evidence.scored[0])
+        codings = {name: self._coding(name, binner, dataset) for name, binner in segment_columns.items()}
 
-        def divided(scored: Scored) -> Iterator[Segmentation]:
-            for name, binner in dividers.items():
+        def segment(scored: Scored) -> Iterator[Segmentation]:
+            for name, binner in segment_columns.items():
                 label = (binner and binner.title) or dataset.labels(name)
-                yield Segmentation(key, name, label, sliced_by(scored, *codings[name]))
+                yield Segmentation(key, name, label, slice_with_censoring(scored, *codings[name]))
 
-        return [(each, [*divided(each)]) for each in evidence.scored]
+        return [(scored, [*segment(scored)]) for scored in evidence.scored]
 
     def _coding(self, name: str, binner: Binner | None, dataset: Dataset) -> tuple[Callable[[Rows], Ints], list[str]]:
-        """Learned on the reference sample, so that it is the same in every sample."""
+        """Return the function that codes rows, and the codes' names. They are the same in every sample."""
         if binner:
             bins = learn_bins(binner, dataset.reference.rows)
             return lambda rows: bins.places(rows.frame), bins.names

@@ -1,4 +1,4 @@
-"""The back-test of a rating scale."""
+"""Back-tests a rating scale."""
 
 from reportgen.evaluations.grades.evaluation import Grades
 

@@ -1,4 +1,4 @@
-"""The ways in which a spec can put cases into grades."""
+"""The options by which a spec puts cases into grades, and the grade that they give each row."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from pydantic import Field, model_validator
 from reportgen.data.labels import label_key, spelling
 from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.errors import Problems, quote
-from reportgen.evaluations.calibration import needs_probabilities
+from reportgen.evaluations.base import needs_probabilities
 from reportgen.evaluations.common.advice import AdvisingEvaluation
-from reportgen.evaluations.common.segmenting import reads, refuse_identifiers
+from reportgen.evaluations.common.segmenting import model_reads, refuse_identifiers
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.features.bands import MOST_LEVELS, Levels, common_levels
 from reportgen.options import Label, NonEmptyList, Probability
@@ -23,23 +23,27 @@ from reportgen.wording import plain
 EXITS = ["Defaulted", "Off the scale", "Left"]
 
 
-class Moves(NamedTuple):
+class Migration(NamedTuple):
+    """The code of each row's grade at the start and at the end of a period."""
+
     start: Ints
     end: Ints
-    ends: list[str]  # the grades, and then the other places where a case may end
+    ends: list[str]  # the names of the end codes: the grades, and then the ways of leaving the scale
 
 
 @dataclass(frozen=True)
 class Grading:
-    """One model's cases in one sample. Codes past the grades are for other levels and for missing values."""
+    """The grades of one model's sample. Codes past the grades are for other levels and for missing values."""
 
     scored: Scored
     scale: Levels  # safest first
     codes: Ints
-    moves: Moves | None
+    migration: Migration | None
 
 
 class RatingScale(AdvisingEvaluation):
+    """An evaluation of grades, which come from a column or from a master scale."""
+
     column: str | None = None
     """The column that holds each case's grade. Give this or master_scale."""
     master_scale: (
@@ -67,11 +71,11 @@ class RatingScale(AdvisingEvaluation):
             raise ValueError("found previous and next; a section has one migration matrix, so give one of them.")
         if self.master_scale and self.order:
             raise ValueError("found order with master_scale, which has its own; order goes with column.")
-        if (tops := self._tops) != sorted(set(tops)):
+        if (bounds := self._upper_bounds) != sorted(set(bounds)):
             raise ValueError(f"found master_scale = {quote(self.master_scale)}; its probabilities must rise.")
-        if tops and tops[-1] != 1:
-            raise ValueError(f"the master scale ends at {plain(tops[-1])}; its last grade must reach 1.")
-        keys = [*map(label_key, self._declared)]
+        if bounds and bounds[-1] != 1:
+            raise ValueError(f"the master scale ends at {plain(bounds[-1])}; its last grade must reach 1.")
+        keys = [*map(label_key, self._declared_grades)]
         if len(set(keys)) < len(keys):
             raise ValueError("a grade is listed twice, perhaps in another letter case.")
         if self.pd and set(map(label_key, self.pd)) != set(keys):
@@ -79,15 +83,17 @@ class RatingScale(AdvisingEvaluation):
         return self
 
     @property
-    def _tops(self) -> list[float]:
+    def _upper_bounds(self) -> list[float]:
+        """Return the highest probability of each grade of the master scale."""
         if isinstance(self.master_scale, list):
-            return self.master_scale + [1.0] * (self.master_scale[-1] < 1)
+            return [*self.master_scale, 1.0] if self.master_scale[-1] < 1 else self.master_scale
         return list((self.master_scale or {}).values())
 
     @property
-    def _declared(self) -> list[str]:
+    def _declared_grades(self) -> list[str]:
+        """Return the grades that the spec lists, safest first, or none if it leaves them to the data."""
         if isinstance(self.master_scale, list):
-            return [str(place + 1) for place in range(len(self._tops))]
+            return [str(index + 1) for index in range(len(self._upper_bounds))]
         by_pd = sorted(self.pd, key=self.pd.__getitem__)
         return [*map(spelling, self.master_scale or self.order or by_pd)]
 
@@ -105,48 +111,61 @@ class RatingScale(AdvisingEvaluation):
         super().check(key, pairings, problems)
         dataset, before = pairings[0].dataset, len(problems)
         refuse_identifiers(uses := self.uses(key, dataset.options), dataset.options, problems)
-        for model in {each.model: None for each in pairings if self.next and reads(each.pipeline, self.next, dataset)}:
+        for model in {
+            each.model: None for each in pairings if self.next and model_reads(each.pipeline, self.next, dataset)
+        }:
             found = f"found {quote(self.next)}, which is known only after the outcome and is an input of {quote(model)}"
             problems.add(f"{key}.next", f"{found}; list it in data.ignore.")
         for use in uses if len(problems) == before else []:
             columns = [(each.rows.frame[use.slot], each.rows) for each in dataset.samples.values()]
-            scale = Levels(self._declared or common_levels(columns).levels)
+            scale = Levels(self._declared_grades or common_levels(columns).levels)
             if not any((scale.codes(values) < len(scale.levels)).any() for values, _ in columns):
-                wanted = f"any of the grades {quote(scale.levels)}" if self._declared else "grades: no value is common"
+                wanted = (
+                    f"any of the grades {quote(scale.levels)}"
+                    if self._declared_grades
+                    else "grades: no value is common"
+                )
                 problems.add(use.key, f"found {quote(use.name)}, which does not hold {wanted}.")
 
     def gradings(self, evidence: Evidence) -> list[Grading]:
-        found, scales = [], {}
-        for each in evidence.scored:
-            if each.model not in scales:
-                scales[each.model] = self._scale([other for other in evidence.everything if other.model == each.model])
-            scale = scales[each.model]
+        """Grade every selected sample. A model's scale is the same in all its samples."""
+        gradings, scales = [], {}
+        for scored in evidence.scored:
+            if scored.model not in scales:
+                scales[scored.model] = self._scale(
+                    [other for other in evidence.everything if other.model == scored.model]
+                )
+            scale = scales[scored.model]
             if self.column:
-                codes = scale.codes(_text(each, self.column))
+                codes = scale.codes(_text(scored, self.column))
             else:
-                codes = np.searchsorted(self._tops, each.table.p).astype(np.uint8)[each.table.place]
-            found.append(Grading(each, scale, codes, self._moves(each, scale, codes)))
-        return found
+                codes = np.searchsorted(self._upper_bounds, scored.table.p).astype(np.uint8)[scored.table.place]
+            gradings.append(Grading(scored, scale, codes, self._migration(scored, scale, codes)))
+        return gradings
 
-    def _moves(self, scored: Scored, scale: Levels, codes: Ints) -> Moves | None:
+    def _migration(self, scored: Scored, scale: Levels, codes: Ints) -> Migration | None:
+        """Return each row's move between grades, or None if the spec names no second column or outcomes are lacking."""
         if self.previous:
-            return Moves(scale.codes(_text(scored, self.previous)), codes, scale.names)
+            return Migration(scale.codes(_text(scored, self.previous)), codes, scale.names)
         if not (self.next and scored.sample.outcomes):
             return None
         end, size = scale.codes(_text(scored, self.next)), len(scale.levels)
-        return Moves(codes, np.where(scored.sample.rows.outcome, size, end + (end >= size)), scale.names[:size] + EXITS)
+        # "Defaulted" takes the first code past the grades, so the codes of other and missing values move up.
+        end = np.where(end >= size, end + 1, end)
+        return Migration(codes, np.where(scored.sample.rows.outcome, size, end), scale.names[:size] + EXITS)
 
     def _scale(self, scored: list[Scored]) -> Levels:
-        if self._declared or not self.column:
-            return Levels(self._declared)
+        """Return the declared grades, or else the column's common values in the order of their mean score."""
+        if self._declared_grades or not self.column:
+            return Levels(self._declared_grades)
         scored = [each for each in scored if each.sample is not each.dataset.pooled]
-        found = common_levels([(_text(each, self.column), each.sample.rows) for each in scored])
-        totals = np.zeros((2, len(found.names)))
+        common = common_levels([(_text(each, self.column), each.sample.rows) for each in scored])
+        totals = np.zeros((2, len(common.names)))
         for each in scored:
-            codes, mass = found.codes(_text(each, self.column)), each.sample.rows.mass
-            totals += [np.bincount(codes, values, len(found.names)) for values in (mass * each.risk, mass)]
-        means = np.round(divide(*totals)[: len(found.levels)], 10)
-        return Levels([found.levels[place] for place in np.argsort(means, kind="stable")])
+            codes, mass = common.codes(_text(each, self.column)), each.sample.rows.mass
+            totals += [np.bincount(codes, values, len(common.names)) for values in (mass * each.risk, mass)]
+        means = np.round(divide(*totals)[: len(common.levels)], 10)
+        return Levels([common.levels[index] for index in np.argsort(means, kind="stable")])
 
 
 def _text(scored: Scored, name: str) -> "pd.Series":

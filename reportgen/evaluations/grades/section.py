@@ -1,38 +1,45 @@
-"""What the report shows of rating grades."""
+"""Declares the metrics of `grades`, and writes its lead, charts and tables."""
 
 import math
 
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.advice import STATUS
+from reportgen.evaluations.common.catalogue import NOT_NEGATIVE, SHARE
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.exhibits import MODEL, SAMPLE, Axis, Chart, Layer, Panel, TableView, column
 from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
 from reportgen.results import Measure
-from reportgen.wording import counted, join_words, number
+from reportgen.wording import counted, join_words, number, say
 
 OVERALL = {
-    "grade_auc": Measure(label="AUC on grades", format="index"),
-    "rank_order_breaks": Measure(label="Rank-order breaks", format="count"),
-    "largest_grade_share": Measure(label="Share of the largest grade", format="percent"),
-    "hhi": Measure(label="Concentration (HHI)", format="index"),
-    "herfindahl_index": Measure(label="Herfindahl index", format="index"),
-    "exposure_hhi": Measure(label="HHI by exposure", format="index"),
-    "exposure_herfindahl_index": Measure(label="Herfindahl index by exposure", format="index"),
-    "unchanged_share": Measure(label="Grade unchanged", format="percent"),
-    "upgraded_share": Measure(label="Upgraded", format="percent"),
-    "downgraded_share": Measure(label="Downgraded", format="percent"),
-    "upper_bandwidth": Measure(label="Bandwidth of downgrades", format="index"),
-    "lower_bandwidth": Measure(label="Bandwidth of upgrades", format="index"),
+    "grade_auc": Measure(label="AUC on grades", format="index", better="higher", range=SHARE),
+    "rank_order_breaks": Measure(label="Rank-order breaks", format="count", better="lower", range=NOT_NEGATIVE),
+    "largest_grade_share": Measure(label="Share of the largest grade", format="percent", better="lower", range=SHARE),
+    "hhi": Measure(label="Concentration (HHI)", format="index", better="lower", range=SHARE),
+    "herfindahl_index": Measure(label="Herfindahl index", format="index", better="lower", range=SHARE),
+    "exposure_hhi": Measure(label="HHI by exposure", format="index", better="lower", range=SHARE),
+    "exposure_herfindahl_index": Measure(
+        label="Herfindahl index by exposure", format="index", better="lower", range=SHARE
+    ),
+    "unchanged_share": Measure(label="Grade unchanged", format="percent", range=SHARE),
+    "upgraded_share": Measure(label="Upgraded", format="percent", range=SHARE),
+    "downgraded_share": Measure(label="Downgraded", format="percent", range=SHARE),
+    "upper_bandwidth": Measure(label="Bandwidth of downgrades", format="index", better="lower", range=SHARE),
+    "lower_bandwidth": Measure(label="Bandwidth of upgrades", format="index", better="lower", range=SHARE),
 }
 MEASURES = OVERALL | {
     **{name: catalogue.MEASURES[name] for name in ("event_rate", "observed_expected")},
-    "grade_share": Measure(label="Share of cases", format="percent"),
-    "jeffreys_p": Measure(label="Jeffreys p-value", format="p_value"),
-    "binomial_p": Measure(label="Binomial p-value", format="p_value"),
-    "correlated_binomial_p": Measure(label="Correlated binomial p-value", format="p_value"),
-    "rank_order_ratio": Measure(label="Event rate over the next grade's", format="ratio"),
+    "grade_share": Measure(label="Share of {cases}", format="percent", range=SHARE),
+    "jeffreys_p": Measure(label="Jeffreys p-value", format="p_value", better="higher", range=SHARE),
+    "binomial_p": Measure(label="Binomial p-value", format="p_value", better="higher", range=SHARE),
+    "correlated_binomial_p": Measure(
+        label="Correlated binomial p-value", format="p_value", better="higher", range=SHARE
+    ),
+    "rank_order_ratio": Measure(
+        label="{Event} rate over the next grade's", format="ratio", better="lower", range=NOT_NEGATIVE
+    ),
 }
 MOST_MODELS = 2
 GRADE = column("grade", "Grade")
@@ -46,6 +53,7 @@ def show(
     footnotes: dict[tuple[str, str], str],
     correlated: bool,
 ) -> None:
+    """Show the back-test by grade, and the figures of the scale as a whole."""
     table = draft.table("grades", "Back-test by grade", rows)
     overall = draft.table("summary", "The scale as a whole", summaries)
     views = sorted(evidence.views, key=lambda view: not view.sample.outcomes)
@@ -54,7 +62,9 @@ def show(
         shown = view.scored[:MOST_MODELS]
         if view.sample.outcomes:
             panels = [panel for each in shown for panel in _panels(each, table, rows, titled=len(shown) > 1)]
-            draft.show(Chart(caption="Event rates and cases by grade", basis=view.basis, panels=panels, per_row=2))
+            draft.show(
+                Chart(caption=say("{Event} rates and {cases} by grade"), basis=view.basis, panels=panels, per_row=2)
+            )
         for each in shown:
             draft.show(_table(view, each, table, footnotes[each.model, each.sample.name], correlated))
     if any(len(view.scored) > MOST_MODELS for view in views):
@@ -75,10 +85,11 @@ def show(
 
 
 def show_migration(draft: Draft, evidence: Evidence, moves: list[Row], forwards: bool) -> None:
+    """Show the migration matrix. `forwards` means that it runs to the next grade, and not from the previous one."""
     table = draft.table("migration", "Migration between grades", moves)
     start, end = ("Grade at the start", "At the end of the period") if forwards else ("Previous grade", "Grade now")
     for view in evidence.views:
-        if not _own(scored := view.scored[0], moves):
+        if not _rows_for(scored := view.scored[0], moves):
             continue
         tiles = Layer(mark="tiles", table=table, where=scored.key, x="grade", y="previous", shade="share")
         draft.show(
@@ -93,67 +104,88 @@ def show_migration(draft: Draft, evidence: Evidence, moves: list[Row], forwards:
         )
 
 
-def _own(scored: Scored, rows: list[Row]) -> list[Row]:
+def _rows_for(scored: Scored, rows: list[Row]) -> list[Row]:
+    """Return the rows of this model and sample."""
     return [row for row in rows if row.items() >= scored.key.items()]
 
 
 def _sentence(view: View, rows: list[Row], summaries: list[Row], correlated: bool) -> str:
     scored = view.scored[0]
-    *own, _ = _own(scored, rows)
-    [summary] = _own(scored, summaries)
-    used = sum(row["grade"] not in (OTHER, MISSING) for row in own)
+    *grade_rows, _ = _rows_for(scored, rows)
+    [summary] = _rows_for(scored, summaries)
+    used = sum(row["grade"] not in (OTHER, MISSING) for row in grade_rows)
     text = f"On {view.phrase}, {scored.title} uses {counted(used, 'grade')}"
-    if flagged := [row["grade"] for row in own if row["status"] in ("amber", "red")]:
-        text += f", and the PD is clearly too low in grade{'s' * (len(flagged) > 1)} {join_words(flagged)}"
-    elif any(row["status"] for row in own):
-        text += ", and in none is the PD clearly too low" + " once correlation is allowed for" * correlated
+    if flagged := [row["grade"] for row in grade_rows if row["status"] in ("amber", "red")]:
+        text += say(
+            ", and the {pd} is clearly too low in {noun} {names}",
+            noun="grades" if len(flagged) > 1 else "grade",
+            names=join_words(flagged),
+        )
+    elif any(row["status"] for row in grade_rows):
+        text += say(", and in none is the {pd} clearly too low")
+        if correlated:
+            text += " once correlation is allowed for"
     if (breaks := summary["rank_order_breaks"]) is None or math.isnan(breaks + summary["grade_auc"]):
         return text + "."
     order = (
         f"The rank order has {counted(breaks, 'break')}"
         if breaks
-        else "Event rates never fall from one grade to the next"
+        else say("{Event} rates never fall from one grade to the next")
     )
     return f"{text}. {order}, and the AUC on grades is {number(summary['grade_auc'], 'index')}."
 
 
 def _panels(scored: Scored, table: str, rows: list[Row], titled: bool) -> list[Panel]:
-    where = scored.key | {"grade": [row["grade"] for row in _own(scored, rows)[:-1]]}
-    x, prefix = Axis(label="Grade", names=True), f"{scored.title}: " * titled
-    line = Layer(mark="line", table=table, where=where, x="grade", y="pd", label="PD" * (not titled))
+    """Return one model's panels: its PD against the observed rate, and its share of cases, by grade."""
+    where = scored.key | {"grade": [row["grade"] for row in _rows_for(scored, rows)[:-1]]}
+    x = Axis(label="Grade", names=True)
+    prefix = f"{scored.title}: " if titled else ""
+    line = Layer(mark="line", table=table, where=where, x="grade", y="pd", label="" if titled else say("{pd}"))
     observed = line.but(
         mark="points", y="event_rate", interval=("event_rate_low", "event_rate_high"), label="Observed", colour=2
     )
     return [
-        Panel(title=f"{prefix}PD and observed rate", x=x, y=Axis(label="Event rate", low=0), layers=[line, observed]),
+        Panel(
+            title=prefix + say("{pd} and observed rate"),
+            x=x,
+            y=Axis(label=say("{Event} rate"), low=0),
+            layers=[line, observed],
+        ),
         Panel(
             title=f"{prefix}Use of the scale",
             x=x,
-            y=Axis(label="Share of cases", low=0),
+            y=Axis(label=say("Share of {cases}"), low=0),
             layers=[line.but(mark="bars", y="share", label="", colour=1)],
         ),
     ]
 
 
 def _table(view: View, scored: Scored, table: str, limits: str, correlated: bool) -> TableView:
-    columns = [column("rows", "Cases", "count")]
-    columns += [column("share", "Share", "percent")] * (not view.sample.outcomes)
-    columns += [column("exposure", "Exposure", "count")] * (view.sample.rows.exposure is not None)
-    columns += [column("pd", "PD", "rate")]
-    tests = {"jeffreys_p": "Jeffreys", "binomial_p": "Binomial"} | (
-        {"correlated_binomial_p": "Correlated"} if correlated else {}
-    )
+    columns = [column("rows", say("{Cases}"), "count")]
+    if not view.sample.outcomes:
+        columns.append(column("share", "Share", "percent"))
+    if view.sample.rows.exposure is not None:
+        columns.append(column("exposure", "Exposure", "count"))
+    columns += [column("pd", say("{pd}"), "rate")]
+    tests = {"jeffreys_p": "Jeffreys", "binomial_p": "Binomial"}
+    if correlated:
+        tests["correlated_binomial_p"] = "Correlated"
+    subject, footnote = say("{Cases}"), ""
     if view.sample.outcomes:
-        columns += [column("events", "Events", "count"), column("event_rate", "Observed", "rate", interval=True)]
+        columns += [column("events", say("{Events}"), "count"), column("event_rate", "Observed", "rate", interval=True)]
         columns += [*(column(key, label, "p_value") for key, label in tests.items()), STATUS]
-    followed = "correlated" if correlated else "binomial"
+        subject = "Back-test"
+        footnote = say(
+            "A small p-value means that the {pd} is too low. Advice follows the {test} test. {limits}",
+            test="correlated" if correlated else "binomial",
+            limits=limits,
+        )
     return TableView(
-        caption=f"{'Back-test' if view.sample.outcomes else 'Cases'} of {scored.title} by grade, safest first",
+        caption=f"{subject} of {scored.title} by grade, safest first",
         basis=view.basis,
         table=table,
         where=scored.key,
         index=[GRADE],
         columns=columns,
-        footnote=f"A small p-value means that the PD is too low. Advice follows the {followed} test. {limits}"
-        * view.sample.outcomes,
+        footnote=footnote,
     )

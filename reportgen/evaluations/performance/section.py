@@ -1,4 +1,4 @@
-"""The figures that every pack has, for every model and sample."""
+"""Writes the section of headline figures, which covers every model and sample."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,23 +14,23 @@ from reportgen.evaluations.performance import documented
 from reportgen.evaluations.performance.causes import causes
 from reportgen.exhibits import MODEL, SAMPLE, TableView
 from reportgen.stats import calibration, discrimination
-from reportgen.wording import counted, number
+from reportgen.wording import counted, number, say
 
 MOST_ACCURACY_ROWS = 12  # beyond which in-sample rows are left to the CSV file
 RANKING_METHOD = (
-    "AUC is the chance that an event is ranked riskier than a non-event, with ties counting half; 0.5 is "
-    "guessing, and its interval is DeLong's. Gini is 2 × AUC − 1. KS is the widest gap between the score "
-    "distributions of events and non-events, with the interval of the gap at that score. Average precision is "
-    "the precision at each event's score, averaged over events, with a delta-method interval. With few events or "
-    "non-events, the intervals of all four are wider score intervals. The direction of a "
-    "score is the declared one and is never flipped. All intervals are 95% and treat cases as independent."
+    "AUC is the chance that {an_event} is ranked riskier than {a_non_event}, with ties counting half; 0.5 is guessing, "
+    "and its interval is DeLong's. Gini is 2 × AUC − 1. KS is the widest gap between the score distributions of "
+    "{events} and {non_events}, with the interval of the gap at that score. Average precision is the precision at each "
+    "{event}'s score, averaged over {events}, with a delta-method interval. With few {events} or {non_events}, the "
+    "intervals of all four are wider score intervals. The direction of a score is the declared one and is never "
+    "flipped. All intervals are 95% and treat {cases} as independent."
 )
 PROBABILITY_METHOD = (
-    "The Brier score is the mean squared error of the probabilities, and log-loss their mean negative "
-    "log-likelihood; lower is better. Observed / expected divides the events by the sum of the predictions "
-    "(ideal 1). The calibration intercept comes from a logistic fit with the predicted log-odds as an offset "
-    "(ideal 0). The slope comes from a second fit on the log-odds with a free intercept (ideal 1; below 1, the "
-    "predictions are too extreme)."
+    "The Brier score is the mean squared error of the probabilities, and log-loss their mean negative log-likelihood; "
+    "lower is better. Observed / expected divides the {events} by the sum of the predictions (ideal 1). The "
+    "calibration intercept comes from a logistic fit with the predicted log-odds as an offset (ideal 0). The slope "
+    "comes from a second fit on the log-odds with a free intercept (ideal 1; below 1, the predictions are too "
+    "extreme)."
 )
 
 
@@ -54,33 +54,34 @@ def describe_performance(
     rows.sort(key=lambda row: models.index(row["model"]))
     table = draft.table("metrics", "Headline metrics", rows)
     draft.lead = evidence.lead(_sentence)
-    draft.lead += ' The rows marked "resampled" correct the in-sample figures for optimism.' * bool(corrected)
-    judged = {each.sample.name: each.sample.basis for each in evidence.scored}
+    if corrected:
+        draft.lead += ' The rows marked "resampled" correct the in-sample figures for optimism.'
+    bases = {each.sample.name: each.sample.basis for each in evidence.scored}
     own_bases = [f"{each.subject}: {each.sample.size}" for each in own if each.sample.outcomes]
     own_names = [each.sample.name for each in own if each.sample.outcomes]
-    basis = ". ".join([*judged.values(), *own_bases])
+    basis = ". ".join([*bases.values(), *own_bases])
     footnote = "95% intervals are in brackets."
-    draft.methods["Ranking"] = RANKING_METHOD
+    draft.methods["Ranking"] = say(RANKING_METHOD)
     draft.show(
         TableView(
-            caption="Ranking: how well each model orders cases by risk",
+            caption=say("Ranking: how well each model orders {cases} by risk"),
             basis=basis,
             table=table,
-            where={"sample": [*judged, *own_names, RESAMPLED]},
+            where={"sample": [*bases, *own_names, RESAMPLED]},
             index=[MODEL, SAMPLE],
             columns=metric_columns(MEASURES, "auc", "gini", "ks", "average_precision", interval=True),
             footnote=f"Higher is better. {footnote}",
         )
     )
     if calibrated := [each.model for each in scored if each.table.probability is not None]:
-        draft.methods["Accuracy of probabilities"] = PROBABILITY_METHOD
+        draft.methods["Accuracy of probabilities"] = say(PROBABILITY_METHOD)
         names = ("observed_expected", "calibration_intercept", "calibration_slope")
-        crowded = len(evidence.scored) > MOST_ACCURACY_ROWS
-        samples = [view.sample.name for view in evidence.views] if crowded else [*judged]
+        too_many_rows = len(evidence.scored) > MOST_ACCURACY_ROWS
+        samples = [view.sample.name for view in evidence.views] if too_many_rows else [*bases]
         draft.show(
             TableView(
                 caption="Accuracy: how close the probabilities are to the outcomes",
-                basis=". ".join([*(judged[name] for name in samples), *own_bases]),
+                basis=". ".join([*(bases[name] for name in samples), *own_bases]),
                 table=table,
                 where={"sample": [*samples, *own_names, RESAMPLED], "model": [*calibrated]},
                 index=[MODEL, SAMPLE],
@@ -89,10 +90,10 @@ def describe_performance(
                 f"The ideal ratio and slope are 1, and the ideal intercept 0. {footnote}",
             )
         )
-    documented.compare(draft, evidence)
+    documented.compare_with_documented(draft, evidence)
     for each in scored:
         held_out = any(other.validation and other.model == each.model for other in evidence.scored)
-        _remarks(draft, each, validated=held_out or each.model in corrected)
+        _note_caveats(draft, each, validated=held_out or each.model in corrected)
     wider, warned = by_shared_sample(own), set[str]()
     for view in evidence.views:
         for each in view.scored:
@@ -100,13 +101,14 @@ def describe_performance(
                 draft.note(warning, "warning")
             if alone := wider.get((each.model, each.sample.name)):
                 material = each.sample.cases <= (1 - MATERIAL_SHARE) * alone.sample.cases
-                draft.note(_own_cases(each, alone), "warning" if material and each.model not in warned else "note")
+                draft.note(_own_cases_note(each, alone), "warning" if material and each.model not in warned else "note")
                 if material:
                     warned.add(each.model)
     return draft
 
 
-def _own_cases(shared: Scored, own: Scored) -> str:
+def _own_cases_note(shared: Scored, own: Scored) -> str:
+    """Explain that a model is compared on the shared cases, but checked on all that it scores."""
     text = (
         f"{shared.title} is compared with the other models on the {counted(shared.sample.cases, 'case')} that they all "
         f"score. Checks of its headline figures use all the {number(own.sample.cases, 'count')} that it scores"
@@ -130,11 +132,15 @@ def _sentence(view: View) -> str:
     )
 
 
-def _remarks(draft: Draft, scored: Scored, validated: bool) -> None:
+def _note_caveats(draft: Draft, scored: Scored, validated: bool) -> None:
+    """Note what limits a model's figures on one sample, such as the lack of a validation sample."""
     if not validated:
         draft.note(
-            f"{scored.title} has no validation sample, so its figures are in-sample and flatter it. "
-            "Hold cases out with [split] or [samples], or add [evaluations.resampling].",
+            say(
+                "{model} has no validation sample, so its figures are in-sample and flatter it. "
+                "Hold {cases} out with [split] or [samples], or add [evaluations.resampling].",
+                model=scored.title,
+            ),
             "warning",
         )
     if not scored.sample.outcomes:

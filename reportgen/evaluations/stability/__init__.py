@@ -1,4 +1,4 @@
-"""Whether the cases are still like those that the model was built on."""
+"""Measures whether the cases are still like those that the model was built on."""
 
 from reportgen.evaluations.stability.evaluation import Stability
 

@@ -1,4 +1,4 @@
-"""The baselines that an earlier pack stores, and where they came from."""
+"""Reads the baselines that an earlier pack stores, and says which cases they describe."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -9,23 +9,26 @@ from pydantic import ValidationError
 from reportgen.data.labels import name_key
 from reportgen.draft import Row
 from reportgen.errors import not_among, quote
-from reportgen.evaluations.stability.baselines import TABLE, Baseline, Variable
-from reportgen.evaluations.stability.ranges import Range, inferred_range
+from reportgen.evaluations.common.baselines import SHARES_TABLE, Baseline, Variable
+from reportgen.evaluations.common.ranges import Range, inferred_range
 from reportgen.features.bands import Intervals, Levels
 from reportgen.results import Results
 from reportgen.stats.stability import Distribution
+from reportgen.wording import say
 
-_STORED = {"model", "feature", "unit", "sample", "reference", "edge", "level", "rows", "share", "square"}
+_STORED_COLUMNS = {"model", "feature", "unit", "sample", "reference", "edge", "level", "rows", "share", "square"}
 
 
 class EarlierPack(NamedTuple):
+    """What an earlier pack gives a later one to compare with."""
+
     origin: str  # the cases that the shares describe, for the middle of a sentence
     remarks: list[str]
     baselines: dict[Variable, Baseline]
 
 
 def read_pack(path: Path, sample: str | None) -> EarlierPack:
-    """With the baselines of its own reference, or of its sample of this name. Raises ValueError with the reason."""
+    """Read the baselines of a pack's own reference, or of its named sample. Raise ValueError with the reason."""
     try:
         results = Results.load(path)
     except OSError as error:
@@ -33,8 +36,10 @@ def read_pack(path: Path, sample: str | None) -> EarlierPack:
     except ValidationError as error:
         raise ValueError(f"{quote(path.name)} is not a pack's folder or its results.json.") from error
     tables = results.table_map
-    found = (table.rows for name, table in tables.items() if name.endswith(f".{TABLE}") and table.rows)
-    rows: list[Row] | None = next((rows for rows in found if all(row.keys() >= _STORED for row in rows)), None)
+    candidates = (table.rows for name, table in tables.items() if name.endswith(f".{SHARES_TABLE}") and table.rows)
+    rows: list[Row] | None = next(
+        (rows for rows in candidates if all(row.keys() >= _STORED_COLUMNS for row in rows)), None
+    )
     if rows is None:
         raise ValueError(f"the pack {quote(path.name)} stores no bins. Build it with [evaluations.stability].")
     chosen = [
@@ -56,16 +61,19 @@ def read_pack(path: Path, sample: str | None) -> EarlierPack:
 
 
 def _origin(results: Results, row: Row, samples: list[str]) -> tuple[str, list[str]]:
-    """Names the cases behind a stored row, with any remarks that a reader needs."""
+    """Return words for the cases behind a stored row, and any remarks that a reader needs."""
     pack = f"the pack {quote(results.cover.title)} of {str(results.provenance.get('built', ''))[:10]}"
     remarks = []
     if name := row["sample"]:
         title = results.samples[name].title if name in results.samples else name
-        origin = f"{title} cases of {pack}" if name == "all" else f"the {title} sample of {pack}"
+        template = "{title} {cases} of {pack}" if name == "all" else "the {title} sample of {pack}"
+        origin = say(template, title=title, pack=pack)
     else:
         origin = row.get("origin") or f"the distribution that {pack} took from a pack before it"
-        advice = f" To compare with its own cases, set reference = {quote(samples[0])}." if samples else ""
-        remarks.append(f"The shares are read from {pack}, which took them from a pack before it.{advice}")
+        remark = f"The shares are read from {pack}, which took them from a pack before it."
+        if samples:
+            remark += say(" To compare with its own {cases}, set reference = {name}.", name=quote(samples[0]))
+        remarks.append(remark)
     if "low" not in row:
         remarks.append(
             "The earlier pack records no ranges, so a move within a number's lowest or highest bin may go unseen. "
@@ -75,7 +83,7 @@ def _origin(results: Results, row: Row, samples: list[str]) -> tuple[str, list[s
 
 
 def _profiles(results: Results, row: Row) -> dict[str | None, Row]:
-    """The percentiles of each feature, if the pack has them for the sample of this row."""
+    """Return the percentiles of each feature, if the pack has them for the sample of this row."""
     profiled = "train" if "train" in results.samples else "all"
     table = results.table_map.get("evaluations.profile.features")
     if table is None or row["sample"] != profiled:
@@ -84,6 +92,7 @@ def _profiles(results: Results, row: Row) -> dict[str | None, Row]:
 
 
 def _restored(bins: list[Row], profile: Row) -> Baseline:
+    """Rebuild one variable's baseline from its stored rows."""
     edges, labels, levels = (
         [row[key] for row in bins if row.get(key) is not None] for key in ("edge", "printed_edge", "level")
     )

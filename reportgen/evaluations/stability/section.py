@@ -1,9 +1,9 @@
-"""What the report shows of stability."""
+"""Writes the lead and the tables of the section on stability."""
 
 import numpy as np
 
 from reportgen.draft import Draft, Row
-from reportgen.evaluations.common.advice import GRAVITY, P_VALUE, STATUS
+from reportgen.evaluations.common.advice import P_VALUE, SEVERITY, STATUS
 from reportgen.evaluations.evidence import Evidence
 from reportgen.evaluations.stability.shifts import Movement
 from reportgen.exhibits import Column, Spark, TableView, column
@@ -21,34 +21,35 @@ def show(
     movements: list[Movement],
     rows: list[Row],
     reference: str,
-    cases: int,
-    limits: str,
+    reference_cases: int,
+    limits_footnote: str,
 ) -> None:
+    """Show each sample against the reference, worst first, and the bins of the variables that moved most."""
     ranked = sorted(
         zip(movements, rows, strict=True),
-        key=lambda pair: (-GRAVITY.get(pair[1]["status"], 0), -round(np.nan_to_num(pair[1]["psi"]), 12)),
+        key=lambda pair: (-SEVERITY.get(pair[1]["status"], 0), -round(np.nan_to_num(pair[1]["psi"]), 12)),
     )
-    for each, row in ranked:
-        row["variable"] = upper_first(each.title) if each.pairing else each.title
+    for movement, row in ranked:
+        row["variable"] = upper_first(movement.title) if movement.pairing else movement.title
     table = draft.table("psi", "Stability of each score and feature", (row for _, row in ranked))
-    bins = draft.table("bins", "Shares and PSI by bin", (row for each in movements for row in each.bins()))
+    bins = draft.table("bins", "Shares and PSI by bin", (row for movement in movements for row in movement.bins()))
     spark = Spark(table=bins, match=["model", "feature", "sample"], heights=["reference_share", "share"])
-    views = [view for view in evidence.views if any(each.sample is view.sample for each in movements)]
+    views = [view for view in evidence.views if any(movement.sample is view.sample for movement in movements)]
     sentences = []
     for view in views[:MOST_SAMPLES]:
-        own = [(each, row) for each, row in ranked if each.sample is view.sample]
-        sentences.append(f"On {view.sample.phrase}, {_sentence(own)}")
+        in_view = [(movement, row) for movement, row in ranked if movement.sample is view.sample]
+        sentences.append(f"On {view.sample.phrase}, {_sentence(in_view)}")
         missing = [
             column("reference_missing", "Missing before", "percent", blank=True),
             column("missing", "Missing now", "percent", blank=True),
         ]
-        further = missing if any(row["reference_missing"] or row["missing"] for _, row in own) else []
-        if any(row["outside_share"] for _, row in own):
+        further = missing if any(row["reference_missing"] or row["missing"] for _, row in in_view) else []
+        if any(row["outside_share"] for _, row in in_view):
             further.append(column("outside_share", "Out of range", "percent", blank=True))
         draft.show(
             TableView(
                 caption=f"Stability against {reference}, worst first",
-                basis=f"{view.sample.basis}. Reference: {counted(cases, 'case')}",
+                basis=f"{view.sample.basis}. Reference: {counted(reference_cases, 'case')}",
                 table=table,
                 where=view.where,
                 index=[STATUS, column("variable", "Variable")],
@@ -59,21 +60,26 @@ def show(
                     *further,
                 ],
                 most_rows=MOST_ROWS,
-                footnote=f"Grey bars are the reference. Bins run from low to high, with missing values last. {limits}",
+                footnote="Grey bars are the reference. Bins run from low to high, with missing values last. "
+                + limits_footnote,
             )
         )
     draft.lead = f"The reference is {reference}. " + " ".join(sentences[:2])
     if rest := [view.sample.title for view in views[MOST_SAMPLES:]]:
         draft.note(f"The samples {join_words(rest)} are in tables/{table}.csv.")
-    detailed = {each.variable: each for each, row in reversed(ranked) if row["status"] in GRAVITY and each.psi.defined}
-    worst = [each for each, _ in ranked if detailed.get(each.variable) is each]
-    for each in worst[:MOST_DETAILED]:
+    detailed = {
+        movement.variable: movement
+        for movement, row in reversed(ranked)
+        if row["status"] in SEVERITY and movement.psi.defined
+    }
+    worst = [movement for movement, _ in ranked if detailed.get(movement.variable) is movement]
+    for movement in worst[:MOST_DETAILED]:
         draft.show(
             TableView(
-                caption=f"Where {each.title} has moved",
-                basis=each.sample.basis,
+                caption=f"Where {movement.title} has moved",
+                basis=movement.sample.basis,
                 table=bins,
-                where=each.key,
+                where=movement.key,
                 index=[column("bin", "Bin")],
                 columns=[
                     column("reference_share", "Share before", "percent"),
@@ -81,24 +87,21 @@ def show(
                     column("psi", "Part of the PSI", "index"),
                 ],
                 most_rows=MOST_ROWS,
-                footnote="Edges are printed rounded." if isinstance(each.baseline.bands, Intervals) else "",
+                footnote="Edges are printed rounded." if isinstance(movement.baseline.bands, Intervals) else "",
             )
         )
 
 
-def _sentence(own: list[tuple[Movement, Row]]) -> str:
-    own = [(each, row) for each, row in own if each.psi.defined or row["status"] in GRAVITY]
-    scores = [row["psi"] for each, row in own if each.pairing and each.psi.defined]
-    parts = (
-        [f"the PSI of the {'scores' if len(scores) > 1 else 'score'} is {number_range(scores, 'index')}"]
-        if scores
-        else []
-    )
-    if features := [(each, row) for each, row in own if not each.pairing]:
-        moved, total = (
-            [each.title for each, row in features if row["status"] in GRAVITY],
-            counted(len(features), "feature"),
-        )
+def _sentence(in_view: list[tuple[Movement, Row]]) -> str:
+    """Return the clause that sums up one sample's scores and features."""
+    in_view = [(movement, row) for movement, row in in_view if movement.psi.defined or row["status"] in SEVERITY]
+    scores = [row["psi"] for movement, row in in_view if movement.pairing and movement.psi.defined]
+    parts = []
+    if scores:
+        parts.append(f"the PSI of the {'scores' if len(scores) > 1 else 'score'} is {number_range(scores, 'index')}")
+    if features := [(movement, row) for movement, row in in_view if not movement.pairing]:
+        moved = [movement.title for movement, row in features if row["status"] in SEVERITY]
+        total = counted(len(features), "feature")
         largest = f"the largest PSI of {total} is {number(max(row['psi'] for _, row in features), 'index')}"
         verb = "has" if len(moved) == 1 else "have"
         parts.append(f"{len(moved)} of {total} {verb} clearly moved ({join_words(moved, 5)})" if moved else largest)

@@ -1,4 +1,4 @@
-"""One variable's movement between the reference and a sample, as numbers and as advice."""
+"""Measures one variable's movement between the reference and a sample, and tests it against the limits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from functools import cached_property
 from reportgen.data.rows import Sample
 from reportgen.draft import Row, rows_of
 from reportgen.evaluations.common.advice import PSI, DefaultLimit, LimitTest
+from reportgen.evaluations.common.baselines import SCORE_SHIFT, TOO_FEW_VALUES, Baseline, Outside, Variable
 from reportgen.evaluations.evidence import Pairing
-from reportgen.evaluations.stability.baselines import Baseline, Outside, Variable
 from reportgen.exhibits import Cell
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.stability import Distribution, Shift, shift
-from reportgen.wording import number
+from reportgen.wording import number, say
 
 MISSING_CHANGE = DefaultLimit(
     "missing_change",
@@ -30,32 +30,32 @@ OUTSIDE_SHARE = DefaultLimit(
     bounds=(0, 1),
     in_percent=True,
 )
-TOO_FEW_VALUES = "its values are too few, or each too rare, to make bins"
 UNRECORDED_HEAP = (
-    "many cases are far out in an outer bin, and the earlier pack does not record whether its own were. "
+    "many {cases} are far out in an outer bin, and the earlier pack does not record whether its own were. "
     "Build that pack again"
 )
-SCORE_SHIFT = "the scores have shifted"
 
 
 @dataclass(frozen=True)
 class Movement:
+    """One variable in one sample, compared with its baseline."""
+
     variable: Variable
     title: str
     sample: Sample
     baseline: Baseline
     current: Distribution
     outside: Outside
-    pairing: Pairing | None  # of a score
+    pairing: Pairing | None  # None for a feature
 
     @cached_property
     def shift(self) -> Shift:
-        found = self.baseline.shift(self.current)
-        return found.undefined() if self.outside.unsure else found
+        moved = self.baseline.shift(self.current)
+        return moved.undefined() if self.outside.unsure else moved
 
     @property
     def psi(self) -> Estimate:
-        return Estimate(self.shift.psi, reason=UNRECORDED_HEAP if self.outside.unsure else TOO_FEW_VALUES)
+        return Estimate(self.shift.psi, reason=say(UNRECORDED_HEAP) if self.outside.unsure else TOO_FEW_VALUES)
 
     @property
     def key(self) -> Row:
@@ -67,13 +67,16 @@ class Movement:
 
     @property
     def missing(self) -> tuple[float, float]:
+        """Return the share of missing values in the reference, and in the sample."""
         return float(self.baseline.shares.share[-1]), float(self.current.share[-1])
 
     @cached_property
     def missing_p(self) -> float:
+        """Return the p-value of the change in the share of missing values."""
         return shift(self.baseline.shares.last_against_the_rest(), self.current.last_against_the_rest()).p_value
 
     def bins(self) -> Iterator[Row]:
+        """Yield a table row for each bin that holds cases, and always one for the missing values."""
         before = self.baseline.shares
         rows = rows_of(
             **self.key,
@@ -89,24 +92,33 @@ class Movement:
         yield missing
 
     def largest_change(self) -> str:
-        place = int(self.shift.contributions.round(12).argmax())
-        before, now = (number(shares.share[place], "percent") for shares in (self.baseline.shares, self.current))
-        return f'"{self.baseline.bands.names[place]}" went from {before} to {now} of cases'
+        """Describe the bin that contributes most to the PSI."""
+        index = int(self.shift.contributions.round(12).argmax())
+        before, now = (number(shares.share[index], "percent") for shares in (self.baseline.shares, self.current))
+        return say(
+            '"{name}" went from {before} to {now} of {cases}',
+            name=self.baseline.bands.names[index],
+            before=before,
+            now=now,
+        )
 
-    def trials(self, reference: str) -> list[LimitTest]:
-        """Of the PSI and, if there are any, of the missing values and of those beyond the reference's range."""
+    def limit_tests(self, reference: str) -> list[LimitTest]:
+        """Test the PSI, and any missing values or values beyond the range. `reference` names the reference in words."""
         psi, (before, now) = self.shift.psi, self.missing
         size = f"PSI {number(psi, 'index')}"
         topic, finding = SCORE_SHIFT, f"{SCORE_SHIFT} from {reference} ({size})"
         if self.variable.feature:
             topic = "the features have shifted"
             finding = f"{self.title} has shifted from {reference} ({size}): {self.largest_change()}"
-        trials = [
-            LimitTest(PSI, self.psi, psi, self.shift.p_value, topic, finding, f"{self.title} ({size})", self.at, True)
+        mention = f"{self.title} ({size})"
+        tests = [
+            LimitTest(PSI, self.psi, psi, self.shift.p_value, topic, finding, mention, self.at, split_by_status=True)
         ]
         if before or now:
-            shares = f"{number(now, 'percent')} of cases, against {number(before, 'percent')}"
-            trials.append(
+            shares = say(
+                "{now} of {cases}, against {before}", now=number(now, "percent"), before=number(before, "percent")
+            )
+            tests.append(
                 LimitTest(
                     MISSING_CHANGE,
                     Estimate(now - before),
@@ -116,22 +128,22 @@ class Movement:
                     f"{self.title} is missing in {shares} in {reference}",
                     f"{self.title} ({shares})",
                     self.at,
-                    apart=True,
+                    split_by_status=True,
                 )
             )
         if share := self.outside.share:
-            cases = f"{number(share, 'percent')} of cases"
-            trials.append(
+            how_many = say("{share} of {cases}", share=number(share, "percent"))
+            tests.append(
                 LimitTest(
                     OUTSIDE_SHARE,
                     Estimate(share),
                     share,
                     self.outside.p_value,
                     "values have left the range",
-                    f"in {cases}, {self.title} lies beyond its range in {reference}",
-                    f"{self.title} ({cases})",
+                    f"in {how_many}, {self.title} lies beyond its range in {reference}",
+                    f"{self.title} ({how_many})",
                     self.at,
-                    apart=True,
+                    split_by_status=True,
                 )
             )
-        return trials
+        return tests

@@ -1,4 +1,4 @@
-"""Acceptance strategies: what each cut-off accepts, and at what bad rate."""
+"""Evaluates acceptance strategies: what each cut-off accepts, and at what bad rate."""
 
 from reportgen.evaluations.strategy.evaluation import Strategy
 

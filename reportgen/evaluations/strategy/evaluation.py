@@ -1,4 +1,4 @@
-"""The bad rate among accepted cases, as more of them are accepted."""
+"""Shows the bad rate among accepted cases, as more of them are accepted."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,8 @@ import numpy as np
 
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.common import winners
-from reportgen.evaluations.common.catalogue import metric_columns
+from reportgen.evaluations.common.catalogue import SHARE, metric_columns
+from reportgen.evaluations.common.cutoffs import CUTOFF
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.strategy import money
 from reportgen.evaluations.strategy.money import InMoney
@@ -17,32 +18,32 @@ from reportgen.results import Measure
 from reportgen.stats import influence
 from reportgen.stats.discrimination import bad_rate_at_exactly, risk_at, widest_cut_within
 from reportgen.stats.estimates import Estimate, undefined
-from reportgen.wording import number
+from reportgen.wording import number, say
 
 STEPS = np.arange(20, -1, -1) / 20
 FEWER_STEPS = [0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2]
 MOST_SIDE_BY_SIDE = 2
-MISSED_BY = 0.01
+TOLERATED_MISS = 0.01
 QUOTED_RATE = 0.8
 MEASURES = {
-    "bad_rate": Measure(label="Bad rate", format="rate"),
-    "bad_rate_at_target": Measure(label="Bad rate at equal acceptance", format="rate"),
-    "max_accept_rate": Measure(label="Highest acceptance", format="percent"),
+    "bad_rate": Measure(label="{Bad_rate}", format="rate", better="lower", range=SHARE),
+    "bad_rate_at_target": Measure(label="{Bad_rate} at equal {acceptance}", format="rate", better="lower", range=SHARE),
+    "max_accept_rate": Measure(label="Highest {acceptance}", format="percent", better="higher", range=SHARE),
 }
 
 
 class Strategy(InMoney):
     """The cut-off and bad rate at 5% steps of acceptance, and the strategy curve. It can also count money."""
 
-    heading = "Acceptance strategy"
+    heading = "{Acceptance} strategy"
     standard_order = 50
     measures = MEASURES | money.MEASURES
     method = (
-        "For each target rate of acceptance, the cut-off is that quantile of the sample's scores (type 7), and "
-        "cases at the cut-off or safer are accepted. Tied scores can make a target unreachable, so the rate "
-        "achieved is shown. The bad rate is the event rate among accepted cases. The curve and the bad rate at the "
-        "aim share ties pro rata, so that models are compared at equal acceptance. The figures cover only cases whose "
-        "outcome is known, and say nothing of applicants who were turned away."
+        "For each target rate of {acceptance}, the cut-off is that quantile of the sample's scores (type 7), and "
+        "{cases} at the cut-off or safer are {accepted}. Tied scores can make a target unreachable, so the rate "
+        "achieved is shown. The {bad_rate} is the {event} rate among {accepted} {cases}. The curve and the {bad_rate} "
+        "at the aim share ties pro rata, so that models are compared at equal {acceptance}. The figures cover only "
+        "{cases} whose outcome is known, and say nothing of applicants who were turned away."
     )
 
     target_bad_rate: Share | None = None
@@ -57,23 +58,23 @@ class Strategy(InMoney):
         steps: list[Row] = []
         points: list[Row] = []
         rates = np.arange(5, 101) / 100
-        for each in evidence.scored:
-            steps += _steps(each, draft)
-            points += rows_of(**each.key, accept_rate=rates, bad_rate=bad_rate_at_exactly(each.table, rates))
+        for scored in evidence.scored:
+            steps += _step_rows(scored, draft)
+            points += rows_of(**scored.key, accept_rate=rates, bad_rate=bad_rate_at_exactly(scored.table, rates))
         table = draft.table("rates", "Strategy table", steps)
         curves = draft.table("curve", "Strategy curves", points)
         draft.lead = winners.lead(
             evidence,
-            lambda cases, each: influence.events_flagged(cases, each.table, QUOTED_RATE),
-            self._of_one,
-            _of_all,
+            lambda cases, scored: influence.events_flagged(cases, scored.table, QUOTED_RATE),
+            self._describe_one,
+            _describe_range,
         )
         target = self.target_bad_rate
         panels = [
             Panel(
                 title=view.heading,
-                x=Axis(label="Cases accepted, safest first", low=0, high=1),
-                y=Axis(label="Bad rate among the accepted", low=0),
+                x=Axis(label=say("{Cases} {accepted}, safest first"), low=0, high=1),
+                y=Axis(label=say("{Bad_rate} among the {accepted}"), low=0),
                 layers=[Layer(mark="line", table=curves, where=view.where, x="accept_rate", y="bad_rate")],
                 guides=[Guide(label=f"Target of {number(target, 'step')}", y=target)] if target else [],
             )
@@ -89,36 +90,40 @@ class Strategy(InMoney):
             self.show_money(evidence, draft)
 
     def _show_target(self, evidence: Evidence, draft: Draft, target: float) -> None:
+        """Publish and show the highest acceptance that keeps the bad rate within the target."""
         rows = []
-        for each in evidence.scored:
-            table, cut = each.table, widest_cut_within(each.table, target)
+        for scored in evidence.scored:
+            table, cut = scored.table, widest_cut_within(scored.table, target)
             highest = Estimate(table.accept_rate[cut]) if cut else undefined("no cut-off meets the target")
-            each.publish(draft, {"max_accept_rate": highest}, target_bad_rate=target)
-            row = each.key | {"target_bad_rate": target, "unit": each.scale.unit}
-            row |= _outcome(each, risk_at(table, cut) if cut else None, "")
-            if training := evidence.training.get(each.model):
+            scored.publish(draft, {"max_accept_rate": highest}, target_bad_rate=target)
+            row = scored.key | {"target_bad_rate": target, "unit": scored.scale.unit}
+            row |= _effect_of_cutoff(scored, risk_at(table, cut) if cut else None, "")
+            if training := evidence.training.get(scored.model):
                 cut = widest_cut_within(training.table, target)
-                row |= _outcome(each, risk_at(training.table, cut) if cut else None, "training_")
+                row |= _effect_of_cutoff(scored, risk_at(training.table, cut) if cut else None, "training_")
             rows.append(row)
         columns = [
-            column("cutoff", "Cut-off", "cutoff"),
-            column("accept_rate", "Accepted", "percent"),
+            CUTOFF,
+            column("accept_rate", say("{Accepted}"), "percent"),
             *metric_columns(MEASURES, "bad_rate"),
         ]
         footnote = (
             "The first cut-off is found with hindsight, on the sample itself; n/e means that none meets the target."
         )
         if evidence.training:
-            labels = ("Training cut-off", "Accepted at it", "Bad rate at it")
+            labels = ("Training cut-off", say("{Accepted} at it"), say("{Bad_rate} at it"))
             columns += [
-                each.but(key=f"training_{each.key}", label=label) for each, label in zip(columns, labels, strict=True)
+                first.but(key=f"training_{first.key}", label=label)
+                for first, label in zip(columns, labels, strict=True)
             ]
             footnote += " The second met the target on the training rows, and shows what a policy set then would do."
         draft.show(
             TableView(
-                caption=f"Highest acceptance with a bad rate of at most {number(target, 'step')}",
+                caption=say(
+                    "Highest {acceptance} with a {bad_rate} of at most {target}", target=number(target, "step")
+                ),
                 basis=evidence.basis,
-                table=draft.table("target", "Highest acceptance within the target bad rate", rows),
+                table=draft.table("target", say("Highest {acceptance} within the target {bad_rate}"), rows),
                 where=evidence.where,
                 index=evidence.index,
                 columns=columns,
@@ -126,85 +131,99 @@ class Strategy(InMoney):
             )
         )
 
-    def _of_one(self, scored: Scored) -> str:
+    def _describe_one(self, scored: Scored) -> str:
+        """Return the clause of the lead for a clear winner or an only model."""
         table = scored.table
         cut = int(table.cuts(table.quantiles([QUOTED_RATE]))[0])
         if cut == len(table.risk):
-            return f"tied scores leave no cut-off near {number(QUOTED_RATE, 'step')} acceptance"
+            return say("tied scores leave no cut-off near {share} {acceptance}", share=number(QUOTED_RATE, "step"))
         # Where ties leave hardly any case flagged, rounding up would read as all.
         rate = table.accept_rate[cut]
         share = number(round(rate, 2), "step") if rate < 0.99 else number(math.floor(rate * 1e4) / 1e4, "rate")
-        text = f"accepting the safest {share} {_change(table.event_rate().value, [table.event_rate(0, cut).value])}"
+        text = _describe_change(share, table.event_rate().value, [table.event_rate(0, cut).value])
         if self.target_bad_rate:
             widest, target = widest_cut_within(table, self.target_bad_rate), number(self.target_bad_rate, "step")
             most = f"up to {number(table.accept_rate[widest], 'percent')}" if widest else "none"
-            text += f", and {most} can be accepted within the target of {target}"
+            text += say(", and {most} can be {accepted} within the target of {target}", most=most, target=target)
         return text
 
 
-def _change(before: float, after: list[float]) -> str:
-    """What accepting fewer cases does to the bad rate, under one model or several."""
+def _describe_change(share: str, before: float, after: list[float]) -> str:
+    """Say what accepting only this share of the cases does to the bad rate, under one model or several."""
     start, least, most = (number(rate, "percent") for rate in (before, min(after), max(after)))
     if start == least == most:
-        return f"leaves the bad rate at {start}"
+        return say("{accepting} the safest {share} leaves the {bad_rate} at {start}", share=share, start=start)
     verb = "cuts" if max(after) < before and most != start else "takes"
     end = least if least == most else f"between {least} and {most}"
-    return f"{verb} the bad rate from {start} to {end}"
+    return say(
+        "{accepting} the safest {share} {verb} the {bad_rate} from {start} to {end}",
+        share=share,
+        verb=verb,
+        start=start,
+        end=end,
+    )
 
 
-def _of_all(verdict: winners.Verdict) -> str:
-    after = [float(bad_rate_at_exactly(each.table, QUOTED_RATE)) for each in verdict.ranked]
+def _describe_range(verdict: winners.Verdict) -> str:
+    """Return the clause of the lead for models among which there is no clear winner."""
+    after = [float(bad_rate_at_exactly(scored.table, QUOTED_RATE)) for scored in verdict.ranked]
     before = verdict.ranked[0].table.event_rate().value
-    return f"accepting the safest {number(QUOTED_RATE, 'step')} {_change(before, after)}"
+    return _describe_change(number(QUOTED_RATE, "step"), before, after)
 
 
 def _tables(view: View, table: str, steps: list[Row]) -> Iterator[TableView]:
-    """A few models stand side by side. More get a row each, in a table for each figure."""
-    roomy = len(view.scored) <= MOST_SIDE_BY_SIDE
-    rates = STEPS[:-1].tolist() if roomy else FEWER_STEPS
+    """Yield the strategy tables. A few models stand side by side; more get a row each, in a table for each figure."""
+    side_by_side = len(view.scored) <= MOST_SIDE_BY_SIDE
+    rates = STEPS[:-1].tolist() if side_by_side else FEWER_STEPS
     # Without ties, a target is still missed by up to a case.
-    slack = max(MISSED_BY, 2 / view.scored[0].table.cases)
-    own = (row for row in steps if row["sample"] == view.sample.name and row["target_rate"] in rates)
-    tied = list({row["model"]: None for row in own if abs(row["accept_rate"] - row["target_rate"]) > slack})
-    cutoff, accepted = column("cutoff", "Cut-off", "cutoff"), column("accept_rate", "Accepted", "percent")
-    equal, aim = column("bad_rate_at_target", "Bad rate at the aim", "rate"), column("target_rate", "Aim", "step")
+    slack = max(TOLERATED_MISS, 2 / view.scored[0].table.cases)
+    view_rows = (row for row in steps if row["sample"] == view.sample.name and row["target_rate"] in rates)
+    tied = list({row["model"]: None for row in view_rows if abs(row["accept_rate"] - row["target_rate"]) > slack})
+    accepted = column("accept_rate", say("{Accepted}"), "percent")
+    equal, aim = (
+        column("bad_rate_at_target", say("{Bad_rate} at the aim"), "rate"),
+        column("target_rate", "Aim", "step"),
+    )
     shown = TableView(
-        caption="Cut-off and bad rate at each rate of acceptance",
+        caption=say("Cut-off and {bad_rate} at each rate of {acceptance}"),
         basis=view.basis,
         table=table,
         where=view.where | {"target_rate": [*rates]},
         index=[aim],
         columns=[
-            cutoff,
+            CUTOFF,
             accepted,
-            column("bad_rate", "Bad rate", "rate", interval=not (tied and len(view.scored) > 1)),
+            column("bad_rate", say("{Bad_rate}"), "rate", interval=not (tied and len(view.scored) > 1)),
         ],
         across=MODEL,
     )
-    splitting = "Tied scores are split pro rata, so that exactly the share aimed at is accepted."
-    if roomy:
-        footnote = "Tied scores put some aims out of reach. The bad rate at the aim splits the tie pro rata."
+    splitting = say("Tied scores are split pro rata, so that exactly the share aimed at is {accepted}.")
+    if side_by_side:
+        footnote = say("Tied scores put some aims out of reach. The {bad_rate} at the aim splits the tie pro rata.")
         yield shown.but(columns=[*shown.columns, equal], footnote=footnote) if tied else shown
         return
     shown = shown.but(index=[MODEL], across=aim)
     yield shown.but(
-        caption="Bad rate at each rate of acceptance", columns=[equal.but(label="")], footnote=splitting if tied else ""
+        caption=say("{Bad_rate} at each rate of {acceptance}"),
+        columns=[equal.but(label="")],
+        footnote=splitting if tied else "",
     )
-    yield shown.but(caption="Cut-off at each rate of acceptance", columns=[cutoff.but(label="")])
+    yield shown.but(caption=say("Cut-off at each rate of {acceptance}"), columns=[CUTOFF.but(label="")])
     if tied:
         yield shown.but(
-            caption="Acceptance that these cut-offs achieve, where tied scores put an aim out of reach",
+            caption=say("{Acceptance} that these cut-offs achieve, where tied scores put an aim out of reach"),
             where=shown.where | {"model": tied},
             columns=[accepted.but(label="")],
         )
 
 
-def _steps(scored: Scored, draft: Draft) -> Iterator[Row]:
+def _step_rows(scored: Scored, draft: Draft) -> Iterator[Row]:
+    """Publish the bad rates at each step of acceptance, and yield a table row for each."""
     table = scored.table
     cutoffs = table.quantiles(STEPS)
     for rate, cutoff, cut in zip(STEPS.tolist(), cutoffs, table.cuts(cutoffs), strict=True):
         bad_rate = scored.publish(draft, {"bad_rate": table.event_rate(0, cut)}, target_rate=rate)
-        equal = Estimate(float(bad_rate_at_exactly(table, rate)), reason="no case is accepted")
+        equal = Estimate(float(bad_rate_at_exactly(table, rate)), reason=say("no {case} is {accepted}"))
         scored.publish(draft, {"bad_rate_at_target": equal}, target_rate=rate)
         yield scored.key | {
             "target_rate": rate,
@@ -218,8 +237,8 @@ def _steps(scored: Scored, draft: Draft) -> Iterator[Row]:
         }
 
 
-def _outcome(scored: Scored, risk: float | None, prefix: str) -> dict[str, float]:
-    """What a cut-off does to this sample."""
+def _effect_of_cutoff(scored: Scored, risk: float | None, prefix: str) -> dict[str, float]:
+    """Return the cut-off, acceptance and bad rate on this sample, under prefixed keys. All are NaN without a risk."""
     values = [math.nan] * 3
     if risk is not None:
         cut = int(scored.table.cuts(risk))

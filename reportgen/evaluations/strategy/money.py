@@ -1,4 +1,4 @@
-"""An acceptance strategy in money: exposure, losses and profit at each cut-off."""
+"""Puts an acceptance strategy into money: exposure, losses and profit at each cut-off."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.common import winners
-from reportgen.evaluations.common.catalogue import metric_columns
+from reportgen.evaluations.common.catalogue import NOT_NEGATIVE, metric_columns
+from reportgen.evaluations.common.cutoffs import CUTOFF
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored, View
 from reportgen.exhibits import MODEL, Axis, Chart, Layer, Panel, TableView, column
 from reportgen.options import Probability
@@ -23,28 +24,27 @@ from reportgen.stats.comparison import Cases
 from reportgen.stats.discrimination import first_best, risk_at
 from reportgen.stats.estimates import Estimate, Floats
 from reportgen.stats.influence import Figure
-from reportgen.wording import counted, number
+from reportgen.wording import counted, number, say
 
 MEASURES = {
-    "accepted_exposure": Measure(label="Accepted exposure", format="count"),
-    "expected_loss": Measure(label="Expected loss", format="count"),
-    "realised_loss": Measure(label="Realised loss", format="count"),
-    "profit": Measure(label="Profit", format="count"),
-    "profit_gain": Measure(label="Gain on accepting all", format="count"),
+    "accepted_exposure": Measure(label="{Accepted} exposure", format="count", range=NOT_NEGATIVE),
+    "expected_loss": Measure(label="Expected loss", format="count", better="lower", range=NOT_NEGATIVE),
+    "realised_loss": Measure(label="Realised loss", format="count", better="lower", range=NOT_NEGATIVE),
+    "profit": Measure(label="Profit", format="count", better="higher"),
+    "profit_gain": Measure(label="Gain on {accepting} all", format="count", better="higher"),
 }
 METHOD = (
-    "An accepted case earns the margin on its exposure if it has no event, and loses the loss given default on its "
-    "exposure if it has one. Expected loss is probability × loss given default × exposure. The best cut-off has the "
-    "highest profit on the training rows, and is then applied unchanged to the other samples."
+    "An {accepted} {case} earns the margin on its exposure if it has no {event}, and loses the loss given default on "
+    "its exposure if it has one. Expected loss is probability × loss given default × exposure. The best cut-off has "
+    "the highest profit on the training rows, and is then applied unchanged to the other samples."
 )
 RATES = np.arange(10, 0, -1) / 10
 MOST_MODELS_TABULATED = 2
-SERIOUS_SHARE = 0.05  # of cases without an exposure
-CUTOFF, ACCEPTED = column("cutoff", "Cut-off", "cutoff"), column("accept_rate", "Accepted", "percent")
+SERIOUS_SHARE = 0.05  # a larger share of cases without an exposure is a warning
 
 
 class Ledger(NamedTuple):
-    """What each cut accepts."""
+    """The cumulative sums of money over the accepted cases, with one entry for each cut."""
 
     accepted_exposure: Floats
     expected_loss: Floats
@@ -53,10 +53,13 @@ class Ledger(NamedTuple):
 
     @property
     def best(self) -> int:
+        """Return the cut with the highest profit."""
         return first_best(self.profit / (self.accepted_exposure[-1] or 1))
 
 
 class InMoney(Evaluation):
+    """The options and the exhibits that put a strategy into money."""
+
     loss_given_default: Probability | str | None = None
     """The share of the exposure that an event loses, or a column of them. With margin and `data.exposure`, it puts
     the strategy into money."""
@@ -64,7 +67,7 @@ class InMoney(Evaluation):
     """The share of the exposure that a case without an event earns, or a column of them."""
 
     @model_validator(mode="after")
-    def _both(self) -> Self:
+    def _given_together(self) -> Self:
         if (self.loss_given_default is None) != (self.margin is None):
             raise ValueError("loss_given_default and margin go together.")
         return self
@@ -81,71 +84,81 @@ class InMoney(Evaluation):
         if self.margin is not None and dataset.options.exposure is None:
             problems.add(f"{key}.margin", "a strategy in money needs data.exposure to name the column of amounts.")
         for use in self.uses(key, dataset.options):
-            judged = [each.rows for each in dataset.samples.values() if each.outcomes]
+            judged = [sample.rows for sample in dataset.samples.values() if sample.outcomes]
             if faulty := sum(rows.cases_where(~rows.frame[use.slot].between(0, 1)) for rows in judged):
                 found = f"found {quote(use.name)}, which is empty or outside 0 to 1 for {counted(faulty, 'case')}"
                 problems.add(use.key, f"{found}; every case needs a share, such as 0.45 or 45%.")
 
     def _amounts(self, scored: Scored) -> tuple[Floats, Floats, Floats, Floats]:
-        """What accepting one case of each row adds to each column of the ledger."""
+        """Return what accepting one case of each row adds to each column of the ledger."""
         rows, table = scored.sample.rows, scored.table
         exposure = np.fmax(np.asarray(rows.exposure), 0)
-        at_stake = exposure * _share(self.loss_given_default, rows)
-        lost, earned = at_stake * rows.outcome, exposure * _share(self.margin, rows) * ~rows.outcome
-        expected = at_stake * (math.nan if table.probability is None else table.p[table.place])
+        loss_if_event = exposure * _share(self.loss_given_default, rows)
+        lost, earned = loss_if_event * rows.outcome, exposure * _share(self.margin, rows) * ~rows.outcome
+        expected = loss_if_event * (math.nan if table.probability is None else table.p[table.place])
         return exposure, expected, lost, earned - lost
 
     def _ledger(self, scored: Scored) -> Ledger:
-        place, mass = scored.table.place, scored.sample.rows.mass
-        return Ledger(*(np.r_[0, np.bincount(place, mass * each).cumsum()] for each in self._amounts(scored)))
+        codes, mass = scored.table.place, scored.sample.rows.mass
+        return Ledger(*(np.r_[0, np.bincount(codes, mass * amounts).cumsum()] for amounts in self._amounts(scored)))
 
     def _sentence(self, view: View, cutoffs: dict[str, float], chosen: list[Row]) -> str:
+        """Say what each model's best training cut-off earns on this sample, against accepting all."""
+
         def profit(cases: Cases, scored: Scored) -> Figure:
             *_, profits = self._amounts(scored)
             return influence.mean(cases, np.where(scored.risk <= cutoffs[scored.model], profits, 0))
 
         rows = {row["model"]: row for row in chosen if row["sample"] == view.sample.name}
         first = view.scored[0]
-        everyone = number(rows[first.model]["profit"] - rows[first.model]["profit_gain"], "count")
+        accept_all_profit = number(rows[first.model]["profit"] - rows[first.model]["profit_gain"], "count")
         hindsight = first.training or view.sample is first.dataset.pooled
         verdict = winners.judge(view, profit, in_sample=hindsight)
         if verdict.winner is None:
-            return (
-                f"On profit, {verdict.clause}: on {view.phrase}, their most profitable training cut-offs earn "
-                f"{verdict.extent(lambda each: rows[each.model]['profit'], 'count')}, against {everyone} for "
-                "accepting all."
+            return say(
+                "On profit, {verdict}: on {sample}, their most profitable training cut-offs earn {profits}, against "
+                "{baseline} for {accepting} all.",
+                verdict=verdict.clause,
+                sample=view.phrase,
+                profits=verdict.extent(lambda scored: rows[scored.model]["profit"], "count"),
+                baseline=accept_all_profit,
             )
         row = rows[verdict.winner.model]
-        opening = f"On profit, {verdict.clause}: its" if verdict.clause else "The"
-        return (
-            f"{opening} most profitable training cut-off accepts {number(row['accept_rate'], 'percent')} of "
-            f"{view.phrase} and earns {number(row['profit'], 'count')}, against {everyone} for accepting all."
+        return say(
+            "{opening} most profitable training cut-off {accepts} {share} of {sample} and earns {profit}, against "
+            "{baseline} for {accepting} all.",
+            opening=f"On profit, {verdict.clause}: its" if verdict.clause else "The",
+            share=number(row["accept_rate"], "percent"),
+            sample=view.phrase,
+            profit=number(row["profit"], "count"),
+            baseline=accept_all_profit,
         )
 
     def show_money(self, evidence: Evidence, draft: Draft) -> None:
-        draft.methods["Strategy in money"] = METHOD
-        best = {model: risk_at(each.table, self._ledger(each).best) for model, each in evidence.training.items()}
+        """Publish and show the sums of money at each step of acceptance, and at the best training cut-off."""
+        draft.methods["Strategy in money"] = say(METHOD)
+        best = {model: risk_at(scored.table, self._ledger(scored).best) for model, scored in evidence.training.items()}
         steps, chosen = [], []
         points: list[Row] = []
-        for each in evidence.scored:
-            ledger, table, shares = self._ledger(each), each.table, np.arange(101) / 100
+        for scored in evidence.scored:
+            ledger, table, shares = self._ledger(scored), scored.table, np.arange(101) / 100
             for rate, risk in zip(RATES.tolist(), table.quantiles(RATES), strict=True):
-                steps.append(_line(draft, each, ledger, risk, target_rate=rate))
+                steps.append(_publish_cutoff(draft, scored, ledger, risk, target_rate=rate))
             points += rows_of(
-                **each.key, accept_rate=shares, profit=np.interp(shares, table.accept_rate, ledger.profit)
+                **scored.key, accept_rate=shares, profit=np.interp(shares, table.accept_rate, ledger.profit)
             )
-            if each.model in best:
-                row = _line(draft, each, ledger, best[each.model], best="profit")
+            if scored.model in best:
+                row = _publish_cutoff(draft, scored, ledger, best[scored.model], best="profit")
                 chosen.append(row | {"hindsight_profit": ledger.profit.max()})
-            rows = each.sample.rows
+            rows = scored.sample.rows
             if unknown := rows.cases_where(~(np.asarray(rows.exposure) >= 0)):
                 draft.note(
-                    f"In {each.sample.phrase}, the exposure of {counted(unknown, 'case')} is missing or negative, "
+                    f"In {scored.sample.phrase}, the exposure of {counted(unknown, 'case')} is missing or negative, "
                     "and counts as none in the sums of money.",
                     "warning" if unknown > SERIOUS_SHARE * rows.cases else "note",
                 )
         tables = (
-            draft.table("money", "Exposure, loss and profit at each rate of acceptance", steps),
+            draft.table("money", say("Exposure, loss and profit at each rate of {acceptance}"), steps),
             draft.table("profit", "Profit curves", points),
             draft.table("best", "The most profitable training cut-off", chosen) if chosen else None,
         )
@@ -157,10 +170,12 @@ class InMoney(Evaluation):
 
 
 def _share(given: float | str | None, rows: Rows) -> Floats | float:
+    """Return a share that the spec gives as a number, or each row's share if it names a column."""
     return rows.frame[ColumnUse("", given, "probability").slot].to_numpy() if isinstance(given, str) else given or 0
 
 
-def _line(draft: Draft, scored: Scored, ledger: Ledger, risk: float, **at: float | str) -> Row:
+def _publish_cutoff(draft: Draft, scored: Scored, ledger: Ledger, risk: float, **at: float | str) -> Row:
+    """Publish the sums of money at one cut-off, and return them as a table row."""
     cut = int(scored.table.cuts(risk))
     values = {name: amounts[cut] for name, amounts in ledger._asdict().items()}
     values["profit_gain"] = ledger.profit[cut] - ledger.profit[-1]
@@ -177,19 +192,23 @@ def _line(draft: Draft, scored: Scored, ledger: Ledger, risk: float, **at: float
 
 
 def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str | None) -> None:
+    """Show the profit curves and the tables of money. The last three arguments are ids of tables."""
+    accepted = column("accept_rate", say("{Accepted}"), "percent")
     panels = []
     for view in evidence.views:
         line = Layer(mark="line", table=curves, where=view.where, x="accept_rate", y="profit")
         panels.append(
             Panel(
                 title=view.heading,
-                x=Axis(label="Cases accepted, safest first", low=0, high=1),
+                x=Axis(label=say("{Cases} {accepted}, safest first"), low=0, high=1),
                 y=Axis(label="Profit", format="count"),
-                layers=[line, *([line.but(mark="points", table=chosen)] if chosen else [])],
+                layers=[line, line.but(mark="points", table=chosen)] if chosen else [line],
             )
         )
     footnote = "A dot marks the cut-off that was best on the training rows." if chosen else ""
-    draft.show(Chart(caption="Profit against acceptance", basis=evidence.basis, panels=panels, footnote=footnote))
+    draft.show(
+        Chart(caption=say("Profit against {acceptance}"), basis=evidence.basis, panels=panels, footnote=footnote)
+    )
     if chosen:
         draft.show(
             TableView(
@@ -200,7 +219,7 @@ def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str
                 index=evidence.index,
                 columns=[
                     CUTOFF,
-                    ACCEPTED,
+                    accepted,
                     *metric_columns(MEASURES, "expected_loss", "realised_loss", "profit", "profit_gain"),
                     column("hindsight_profit", "Best with hindsight", "count"),
                 ],
@@ -213,10 +232,10 @@ def _show(draft: Draft, evidence: Evidence, steps: str, curves: str, chosen: str
                 caption="Exposure, loss and profit at each cut-off",
                 basis=view.basis,
                 table=steps,
-                where=view.where | {"model": [each.model for each in shown]},
-                index=[*[MODEL] * (len(view.scored) > 1), CUTOFF],
+                where=view.where | {"model": [scored.model for scored in shown]},
+                index=[MODEL, CUTOFF] if len(view.scored) > 1 else [CUTOFF],
                 columns=[
-                    ACCEPTED,
+                    accepted,
                     *metric_columns(MEASURES, "accepted_exposure", "expected_loss", "realised_loss", "profit"),
                 ],
                 footnote=f"The other models are in tables/{steps}.csv." if len(shown) < len(view.scored) else "",

@@ -1,4 +1,4 @@
-"""The bins and shares that a sample is compared with."""
+"""The reference's bins and shares, against which the PSI of a sample or a period is computed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,20 +11,22 @@ from reportgen.data.labels import name_key
 from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Row, rows_of
+from reportgen.evaluations.common.ranges import Range
 from reportgen.evaluations.common.slices import Slice
 from reportgen.evaluations.evidence import Scored
-from reportgen.evaluations.stability.ranges import Range
 from reportgen.features.bands import Bands, Intervals, Levels, quantile_bands
 from reportgen.stats.estimates import Bools, Ints
 from reportgen.stats.stability import Distribution, Shift, shift
 
-TABLE = "shares"
+SHARES_TABLE = "shares"
+SCORE_SHIFT = "the scores have shifted"
+TOO_FEW_VALUES = "its values are too few, or each too rare, to make bins"
 CLEARLY_OUTSIDE = 0.001  # the p-value below which cases beyond the reference's range are no accident
-LEAST_NEAR_GUESS = 0.1  # of an outer bin, which must still be near a guessed end for the guess to be trusted
+LEAST_NEAR_GUESS = 0.1  # a guessed end is trusted only if this share of the outer bin is still within it
 
 
 class Variable(NamedTuple):
-    """A model's score, with its unit, or else a feature."""
+    """The thing whose stability is measured: a model's score with its unit, or else a feature."""
 
     model: str | None = None
     feature: str | None = None
@@ -32,22 +34,23 @@ class Variable(NamedTuple):
 
     @property
     def key(self) -> "Variable":
+        """Return the variable in a form that matches however a file spells the name of the feature."""
         return self._replace(feature=self.feature and name_key(self.feature))
 
 
-def scores(scored: Scored | Slice) -> pd.Series:
-    """As the pack prints them."""
+def printed_scores(scored: Scored | Slice) -> pd.Series:
+    """Return each row's score on the scale that the pack prints."""
     return pd.Series(scored.scale.printed(scored.risk), copy=False)
 
 
 def distribution(codes: Ints, bands: Bands, rows: Rows, chosen: Ints | slice = slice(None)) -> Distribution:
-    """The codes are those of the chosen rows."""
+    """Return the shares of the chosen rows in each band. `codes` has one entry for each chosen row."""
     weight = rows.weight[chosen] if rows.weighted else None
     return Distribution.of(codes, len(bands.names), rows.count[chosen], weight)
 
 
 class Outside(NamedTuple):
-    """A sample's cases beyond the range of the reference."""
+    """The share of a sample that lies beyond the range of the reference, and its p-value."""
 
     share: float = 0
     p_value: float = 1
@@ -56,29 +59,31 @@ class Outside(NamedTuple):
 
 @dataclass(frozen=True)
 class Baseline:
+    """A variable's bins, with one sample's shares in them and its range."""
+
     bands: Bands
     shares: Distribution
     range: Range = field(default_factory=Range)
 
     @classmethod
     def learn(cls, columns: Sequence[tuple[pd.Series, Rows]], bins: int) -> "Baseline":
-        """From the first sample. The others only show which new levels need a bin."""
+        """Learn quantile bins from the first sample. The others only show which new levels need a bin."""
         return cls.of(quantile_bands(columns, bins), *columns[0])
 
     @classmethod
     def of(cls, bands: Bands, values: pd.Series, rows: Rows) -> "Baseline":
-        """A sample in these bins."""
+        """Return the baseline of a sample in the given bins."""
         ends = Range.of(values, rows, bands.edges) if isinstance(bands, Intervals) else Range()
         return cls(bands, distribution(bands.codes(values), bands, rows), ends)
 
     def shift(self, current: Distribution) -> Shift:
-        """Undefined if there is only one bin for values: an index of zero would then say nothing of them."""
-        found = shift(self.shares, current)
+        """Return the PSI and its test. They are undefined if all values share one bin, when zero would mean nothing."""
+        moved = shift(self.shares, current)
         one_bin = not (self.bands.edges if isinstance(self.bands, Intervals) else self.bands.levels)
-        return found.undefined() if one_bin and self.shares.cases[0] and current.cases[0] else found
+        return moved.undefined() if one_bin and self.shares.cases[0] and current.cases[0] else moved
 
-    def facing(self, values: pd.Series, rows: Rows) -> tuple["Baseline", Outside]:
-        """The baseline for these values, and what lies beyond its range without a bin of its own.
+    def extended_for(self, values: pd.Series, rows: Rows) -> tuple["Baseline", Outside]:
+        """Return the baseline with any further bins that these values need, and the share still beyond its range.
 
         An open outer bin would hide it if zeros became -999. So cases beyond the range get a bin if the range ends
         in a floor or a cap, or if they are most of the outer bin.
@@ -96,18 +101,19 @@ class Baseline:
             if end.guessed and outer - cases < LEAST_NEAR_GUESS * outer:
                 unsure = True
             elif in_outer_bin and (end.heaped or most):
-                baseline = baseline._closed(end.bound, above)
+                baseline = baseline._with_bin_beyond(end.bound, above)
             else:
                 unbinned |= beyond
         return baseline, (self._outside(unbinned, rows) if unbinned.any() else Outside())._replace(unsure=unsure)
 
     def _outside(self, beyond: Bools, rows: Rows) -> Outside:
+        """Return the share of the rows that are beyond the range, tested against a reference that has none."""
         before = Distribution(*(np.array([each.sum(), 0]) for each in self.shares))
         now = Distribution.of(beyond.view(np.uint8), 2, rows.count, rows.weight if rows.weighted else None)
         return Outside(float(now.share[1]), shift(before, now).p_value)
 
-    def _closed(self, bound: float, above: bool) -> "Baseline":
-        """With a further bin beyond this bound, in which the reference has no cases."""
+    def _with_bin_beyond(self, bound: float, above: bool) -> "Baseline":
+        """Return the baseline with a further bin beyond this bound, in which the reference has no cases."""
         assert isinstance(self.bands, Intervals)
         edges, printed = self.bands.edges, self.bands.printed
         if above:
@@ -118,7 +124,7 @@ class Baseline:
         return replace(self, bands=bands, shares=shares)
 
     def stored(self, variable: Variable, sample: str | None, reference: bool, origin: str = "") -> Iterator[Row]:
-        """`origin` names the cases, if they are those of an earlier pack."""
+        """Yield a row for each bin, for a later pack to read. `origin` names an earlier pack's cases."""
 
         def padded(values: Sequence[Any]) -> list[Any]:
             return [*values, *[None] * (len(shares.cases) - len(values))]

@@ -1,0 +1,5 @@
+"""Tests whether predicted probabilities come true."""
+
+from reportgen.evaluations.calibration.evaluation import Calibration
+
+__all__ = ["Calibration"]

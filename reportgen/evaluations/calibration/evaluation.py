@@ -1,0 +1,150 @@
+"""Computes the calibration groups, curve and statistics, and tests the level and the slope against their limits."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from pydantic import Field
+
+from reportgen.draft import Draft, Row, rows_of
+from reportgen.evaluations.base import needs_probabilities
+from reportgen.evaluations.calibration import section
+from reportgen.evaluations.calibration.section import CalibrationResults
+from reportgen.evaluations.common import catalogue
+from reportgen.evaluations.common.advice import (
+    LEVEL,
+    Adviser,
+    AdvisingEvaluation,
+    DefaultLimit,
+    LimitTest,
+    factor_from_one,
+    fitting_noise,
+    misprediction,
+    observed_against_predicted,
+)
+from reportgen.evaluations.common.extremes import slope_without_extremes
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored
+from reportgen.stats import calibration
+from reportgen.stats.estimates import divide
+from reportgen.stats.quantiles import quantiles
+from reportgen.wording import counted, number, number_range
+
+SLOPE = DefaultLimit("calibration_slope", "the calibration slope", (0.1, 0.2), "amber if out by {}, red {}")
+HISTOGRAM_BARS = 40
+
+
+class Calibration(AdvisingEvaluation):
+    """Observed against predicted rates, with the statistics of R's val.prob and Hosmer-Lemeshow."""
+
+    heading = "Calibration"
+    standard_order = 40
+    measures = section.MEASURES
+    default_limits = (LEVEL, SLOPE)
+    method = (
+        "{Cases} are grouped at quantiles of the prediction, keeping ties together, and each group's {event} rate has "
+        "a Wilson interval. The smooth curve is lowess with a span of two thirds; Emax, E90 and Eavg are its distances "
+        "from the predictions. These, Dxy, R², D, U, Q and Spiegelhalter's test follow R's val.prob. Hosmer-Lemeshow "
+        "has as many degrees of freedom as groups, or two fewer in-sample. Advice is amber or red only when a "
+        "departure is both large and significant (with Bonferroni's allowance for the model's validation samples). On "
+        "a random holdout, the tests behind the advice allow for the training rows' own noise."
+    )
+
+    groups: int = Field(default=10, ge=2, le=50)
+    """The number of groups, for the points and for Hosmer-Lemeshow."""
+
+    def unsuited(self, pairing: Pairing) -> str:
+        return needs_probabilities(pairing)
+
+    def evaluate(self, evidence: Evidence, draft: Draft) -> None:
+        results = CalibrationResults()
+        for scored in evidence.scored:
+            table = scored.table
+            grouped, curve = calibration.grouped(table, self.groups), calibration.smooth(table)
+            group_rows = [*_group_rows(scored, grouped)]
+            axis_end = results.axis_ends[scored.model, scored.sample.name] = _axis_end(scored, group_rows)
+            results.groups += group_rows
+            results.curves += rows_of(**scored.key, predicted=curve[0], observed=np.clip(curve[1], 0, 1))
+            results.histograms += _histogram(scored, axis_end)
+            headline = catalogue.estimates(scored)
+            statistics = {
+                "dxy": headline["gini"],
+                **calibration.likelihood_indexes(scored.recalibration),
+                **calibration.smooth_errors(table, curve),
+                **calibration.spiegelhalter(table),
+                **calibration.hosmer_lemeshow(table, grouped, in_sample=not scored.validation),
+            }
+            scored.publish(draft, statistics)
+            shown = {name: headline[name] for name in section.QUOTED_HEADLINES} | statistics
+            results.statistics.append(scored.key | {name: estimate.value for name, estimate in shown.items()})
+            if scored.validation:
+                samples = sum(other.validation and other.model == scored.model for other in evidence.scored)
+                adviser, tests = self.adviser(samples), [_test_of_level(scored), _test_of_slope(scored)]
+                adviser.advise(draft, scored, tests)
+                results.advice.append(_advice_row(scored, tests, adviser))
+                results.limits_footnote = results.limits_footnote or adviser.footnote(*self.default_limits)
+        section.show(draft, evidence, results)
+
+
+def _axis_end(scored: Scored, group_rows: list[Row]) -> float:
+    """Return where the chart's axes end: past 99% of the predictions, and past every group's interval."""
+    table = scored.table
+    most_predictions = quantiles(table.p, table.pooled, table.cases, [0.99])[0]
+    return float(min(1.05 * max(most_predictions, *(row["observed_high"] for row in group_rows)), 1))
+
+
+def _advice_row(scored: Scored, tests: list[LimitTest], adviser: Adviser) -> Row:
+    row = scored.key
+    for test in tests:
+        name = test.limit.metric
+        row |= test.estimate.columns(name) | {f"{name}_p": test.p_value, f"{name}_status": adviser.status(test)}
+    return row
+
+
+def _group_rows(scored: Scored, groups: calibration.Groups) -> Iterator[Row]:
+    """Yield a table row for each group, with its predicted and observed rates."""
+    table = scored.table
+    for index, (start, stop) in enumerate(pairwise(groups.cuts)):
+        count = table.count[:, start:stop]
+        sizes = {"group": index + 1, "rows": round(count.sum()), "events": round(count[1].sum())}
+        yield (
+            scored.key
+            | sizes
+            | {"predicted": groups.predicted[index]}
+            | table.event_rate(start, stop).columns("observed")
+        )
+
+
+def _histogram(scored: Scored, axis_end: float) -> Iterator[Row]:
+    """Return the histogram of predictions. Each class is a share of its own cases, so that rare events still show."""
+    table, edges = scored.table, np.linspace(0, axis_end, HISTOGRAM_BARS + 1)
+    cuts = np.r_[0, np.searchsorted(table.p, edges[1:], side="right")]
+    shares = divide(np.diff(table.accepted[:, cuts]), table.totals[:, None])
+    return rows_of(**scored.key, predicted=(edges[:-1] + edges[1:]) / 2, non_events=shares[0], events=shares[1])
+
+
+def _test_of_level(scored: Scored) -> LimitTest:
+    """Test whether there are as many events as the predictions add up to."""
+    table, ratio = scored.table, scored.estimate(calibration.observed_expected)
+    topic = misprediction(ratio.value)
+    rates = observed_against_predicted(table.event_rate().value, calibration.mean_prediction(table))
+    p_value = calibration.level_p(table, fitting_noise(scored, table.cases))
+    return LimitTest(LEVEL, ratio, factor_from_one(ratio.value), p_value, topic, f"{topic}, with {rates}")
+
+
+def _test_of_slope(scored: Scored) -> LimitTest:
+    """Test whether the calibration slope is 1, and name the cause of a departure if it is known."""
+    slope, model = scored.recalibration.slope, scored.fitted.model
+    printed = number(slope.value, "ratio")
+    topic = "the predictions are too extreme" if slope.value < 1 else "differences in risk are understated"
+    finding = f"{topic}, with a calibration slope of {printed}"
+    if slope.value > 1 and model.shrunk_by and not (model.recalibrate or scored.fitted.calibration):
+        finding += f": {model.shrunk_by}"
+    if extremes := slope_without_extremes(scored):
+        cases = counted(scored.sample.rows.cases_where(extremes[0]), "case")
+        topic = "a few predictions are extreme"
+        finding = f"{cases} with extreme predictions bring the calibration slope to {printed}"
+    p_value = calibration.slope_p(scored.recalibration, fitting_noise(scored, scored.table.cases))
+    if slope.low < 0 and slope.high > 1:  # the predictions may be perfect, or worthless
+        span = number_range([slope.low, slope.high], "ratio")
+        slope, p_value = slope._replace(reason=f"its interval, {span}, is too wide to tell anything"), np.nan
+    return LimitTest(SLOPE, slope, abs(slope.value - 1), p_value, topic, finding)

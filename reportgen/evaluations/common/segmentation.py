@@ -1,0 +1,110 @@
+"""Tests each segment of a sample against the rest of it, for calibration and for ranking."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from reportgen.evaluations.common.advice import (
+    GINI_FALL,
+    LEVEL,
+    Adviser,
+    LimitTest,
+    factor_from_one,
+    fitting_noise,
+    misprediction,
+)
+from reportgen.evaluations.common.slices import Slice
+from reportgen.exhibits import Cell
+from reportgen.stats import calibration, segments
+from reportgen.stats.estimates import Estimate
+from reportgen.wording import number, say
+
+RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
+AGAINST_THE_REST = "Green means no clear departure from the rest of the sample, which may itself be at fault."
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """The slices that one column makes of one model's sample."""
+
+    key: str  # the key of a metric's `at` that names the column
+    column: str
+    label: str
+    slices: list[Slice]
+
+    def at(self, part: Slice) -> dict[str, Cell]:
+        """Return the `at` of a slice's metrics."""
+        return {self.key: self.column, "level": part.name}
+
+    def title(self, part: Slice) -> str:
+        return f"{self.label}: {part.name}"
+
+    def phrase(self, part: Slice) -> str:
+        """Return the words that locate a slice within a sentence."""
+        return f'where {self.label} is "{part.name}"'
+
+    def calibration_tests(self, adviser: Adviser) -> dict[str, LimitTest]:
+        """Test each slice's observed / expected against that of the rest. Return the tests by the slice's name."""
+        whole = self.slices[0].whole
+        if whole.table.probability is None or not (ratio := whole.estimate(calibration.observed_expected).value) > 0:
+            return {}
+
+        def limit_test(index: int, contrast: segments.Contrast) -> LimitTest:
+            part = self.slices[index]
+            estimate = part.estimates["observed_expected"]
+            if math.isnan(contrast.rest) or contrast.own == contrast.rest:
+                size = 1.0
+            else:
+                size = factor_from_one(contrast.own / contrast.rest) if contrast.rest else math.inf
+            further_from_one = (contrast.own > 1) == (contrast.own > contrast.rest)
+            problem = misprediction(estimate.value) if further_from_one else "calibration differs"
+            finding = say(
+                "{problem} {where}, with {rates}: {ratio} times as many {events} as expected, "
+                "against {rest} in the rest",
+                problem=problem,
+                where=self.phrase(part),
+                rates=part.rates_in_words,
+                ratio=number(contrast.own, "ratio"),
+                rest=number(contrast.rest, "ratio"),
+            )
+            topic, mention = f"{problem} by {self.column}", f'"{part.name}"'
+            return LimitTest(RELATIVE_LEVEL, estimate, size, contrast.p_value, topic, finding, mention, self.at(part))
+
+        noise = fitting_noise(whole, whole.table.cases)
+        testable = [(index, part) for index, part in self._testable() if part.estimates["observed_expected"].defined]
+        contrasts = segments.against_the_rest(
+            {index: segments.Level.of(part.table, whole.table, ratio, noise) for index, part in testable},
+            segments.level_contrast,
+            lambda index, contrast: adviser.status(limit_test(index, contrast)) != "green",
+        )
+        return {self.slices[index].name: limit_test(index, contrast) for index, contrast in sorted(contrasts.items())}
+
+    def ranking_tests(self, adviser: Adviser) -> dict[str, LimitTest]:
+        """Test each slice's Gini against the one that the rest would suggest. Return the tests by the slice's name."""
+        whole = self.slices[0].whole
+        fit = None if whole.table.probability is None else whole.recalibration
+        if (probabilities := segments.fitted_probabilities(whole.table, fit)) is None:
+            return {}
+
+        def limit_test(index: int, contrast: segments.Contrast) -> LimitTest:
+            part = self.slices[index]
+            fall = 1 - contrast.own / contrast.rest if contrast.rest > 0 else 0
+            finding = (
+                f"ranking is weaker {self.phrase(part)}, with a Gini of {number(contrast.own, 'ratio')} against the "
+                f"{number(contrast.rest, 'ratio')} that the rest would suggest"
+            )
+            topic, mention = f"ranking is weaker by {self.column}", f'"{part.name}"'
+            return LimitTest(GINI_FALL, Estimate(fall), fall, contrast.p_value, topic, finding, mention, self.at(part))
+
+        rankings = {
+            index: segments.SegmentRanking.of(part.table, probabilities(part.table)) for index, part in self._testable()
+        }
+        contrasts = segments.against_the_rest(
+            {index: ranking for index, ranking in rankings.items() if ranking},
+            segments.ranking_contrast,
+            lambda index, contrast: adviser.status(limit_test(index, contrast)) != "green",
+        )
+        return {self.slices[index].name: limit_test(index, contrast) for index, contrast in sorted(contrasts.items())}
+
+    def _testable(self) -> Iterator[tuple[int, Slice]]:
+        return ((index, part) for index, part in enumerate(self.slices) if not (part.hidden or part.immature))
