@@ -13,7 +13,7 @@ from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableVie
 from reportgen.options import NonEmptyList, Share
 from reportgen.results import Measure
 from reportgen.stats import influence
-from reportgen.stats.benefit import net_benefit, treat_all
+from reportgen.stats.benefit import net_benefit, net_benefit_curve, treat_all
 from reportgen.stats.calibration import mean_estimate
 from reportgen.stats.edges import even_edges
 from reportgen.stats.estimates import Floats, divide
@@ -57,7 +57,7 @@ class DecisionCurve(Evaluation):
         points: list[Row] = []
         for each in evidence.scored:
             rows += _rows(draft, each, thresholds)
-            benefit, everyone = net_benefit(each.table, drawn)[0], treat_all(each.table, drawn)
+            benefit, everyone = net_benefit_curve(each.table, drawn), treat_all(each.table, drawn)
             points += rows_of(**each.key, threshold=drawn, net_benefit=benefit, treat_all=everyone)
         table = draft.table("benefit", "Net benefit at each threshold", rows)
         curves = draft.table("curve", "Decision curves", points)
