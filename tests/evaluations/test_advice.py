@@ -13,8 +13,9 @@ from scipy.stats import binom
 
 import reportgen
 from reportgen.api.build import plan_job
+from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Evidence, Scored, pairings
-from reportgen.evaluations.performance.section import describe_performance
+from reportgen.evaluations.performance.documented import compare_with_documented
 
 RUNS = 200
 EVALUATIONS = {
@@ -75,7 +76,9 @@ def evaluate(document, books):
         dataset = replace(plan.dataset, samples=samples)
         scored = [Scored.of(pairing, fitted[pairing.model]) for pairing in pairings(plan.pipelines, dataset)]
         drafts = [evaluation.run(name, name, scored, seed) for name, evaluation in plan.evaluations.items()]
-        yield [describe_performance(scored, Evidence.of(scored, scored, seed), {}, [], []), *drafts]
+        performance = Draft("performance", "Performance")
+        compare_with_documented(performance, Evidence.of(scored, scored, seed))
+        yield [performance, *drafts]
 
 
 def simulate(runs, rows):
