@@ -4,10 +4,8 @@ import gc
 import pickle
 import sys
 
-from reportgen.workers import RARELY
-
 if __name__ == "__main__":
-    gc.set_threshold(RARELY)  # searching for garbage would slow the imports
+    gc.set_threshold(1_000_000)  # searching for garbage would slow the imports
     import reportgen.render.charts.figures  # noqa: F401  (it loads matplotlib before the request comes)
     from reportgen.render.charts.draw import draw
 
