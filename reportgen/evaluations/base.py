@@ -31,7 +31,7 @@ from reportgen.data.labels import name_key
 from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, not_among, quote
-from reportgen.evaluations.evidence import Binnings, Evidence, Pairing, Scored, can_learn
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored, can_learn
 from reportgen.options import NonEmptyList, Options
 from reportgen.options.report import Prose
 from reportgen.results import Measure, OutcomeType
@@ -106,9 +106,6 @@ class Evaluation(Options):
     def later_columns(self) -> list[str]:
         """Return those of its columns that are known only after the outcome. No model may take them as features."""
         return []
-
-    def take_binnings(self, tables: Binnings) -> None:
-        """Do nothing. The binnings are on each pairing."""
 
     def reads_features(self, several_samples: bool) -> bool:
         """Return whether the evaluation needs `Dataset.features` to be read, even if no model reads them.

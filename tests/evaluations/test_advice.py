@@ -12,7 +12,7 @@ from scipy.special import expit
 from scipy.stats import binom
 
 import reportgen
-from reportgen.api.build import plan_job
+from reportgen.api.job import plan_job
 from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Evidence, Scored, pairings
 from reportgen.evaluations.performance.documented import compare_with_documented

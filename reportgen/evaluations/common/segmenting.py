@@ -1,6 +1,6 @@
 """The options by which a spec divides cases into segments or groups, and the codes that they give each row."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -60,17 +60,12 @@ class SegmentEvaluation(AdvisingEvaluation):
     edges: dict[str, Annotated[NonEmptyList[float], Field(max_length=48), AfterValidator(sorted)]] = {}
     """Your own bands for columns of numbers, such as { age = [30, 60] }. A value on an edge goes below it."""
 
-    _binnings: Mapping[str, Mapping[str, Binner]] = {}
-
-    def take_binnings(self, tables: Mapping[str, Mapping[str, Binner]]) -> None:
-        self._binnings = tables
-
     def segment_columns(self, pairing: Pairing) -> dict[str, Binner | None]:
         """Return the names that make segments, each with its binner if it has one.
 
         A column that some file lacks is left out, which only the standard pack allows.
         """
-        named = expand([use.name for use in self.uses("", pairing.dataset.options)], pairing.binnings or self._binnings)
+        named = expand([use.name for use in self.uses("", pairing.dataset.options)], pairing.binnings)
         return {name: binner for name, binner in named if binner or name in pairing.sample.rows.frame}
 
     def check(self, key: str, pairings: Sequence[Pairing], problems: Problems) -> None:
