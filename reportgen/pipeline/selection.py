@@ -34,7 +34,7 @@ def with_bins(frame: pd.DataFrame, bins: Mapping[str, Bins]) -> pd.DataFrame:
     return pd.DataFrame(dict(frame.items()) | binned, copy=False)
 
 
-def merits(features: Sequence[Univariate], by: Merit, seed: int = 0) -> Floats:
+def merits(features: Sequence[Univariate], by: Merit) -> Floats:
     """Return each feature's value of the ranking measure, where higher is stronger."""
     if by == "tree_importance":
         return tree_importance(features[0].rows, [feature.name for feature in features], TREE_DEPTH)
