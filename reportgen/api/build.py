@@ -7,7 +7,6 @@ from warnings import warn
 from reportgen import workers
 from reportgen.api.arguments import DataSource, Location, SpecSource, as_list
 from reportgen.render.charts.background import drawing_process
-from reportgen.render.pdf import PangoMissing
 
 if TYPE_CHECKING:
     from reportgen.results import Results
@@ -59,6 +58,7 @@ def build(
     """
     with drawing_process(jobs, will_draw=out is not None and as_list(formats) != ["xlsx"]):
         from reportgen.api.job import build_pack, plan_job
+        from reportgen.render.pdf import PangoMissing
 
         with workers.working(jobs, scheduler, cache):
             job = plan_job(spec, data, formats, settings, trust_model_code)

@@ -102,7 +102,6 @@ class ValidationContext(NamedTuple):
     """A validator finds this in `info.context`."""
 
     folder: Path = Path()  # that the spec's paths are relative to
-    trust_model_code: bool = False
 
 
 def _relative_to_spec(value: object, info: ValidationInfo) -> object:

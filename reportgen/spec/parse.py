@@ -133,7 +133,7 @@ def parse(document: SpecDocument, folder: Path, problems: Problems, trust_model_
 
     Return what is valid, so that it can still be checked against the data, or None if [data] itself is unusable.
     """
-    context = ValidationContext(folder, trust_model_code)
+    context = ValidationContext(folder)
     for section in document:
         if section not in SECTIONS:
             problems.add(key_path(section), "unknown table; " + not_among(section, SECTIONS))
