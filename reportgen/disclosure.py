@@ -94,7 +94,7 @@ _GIVEN_NAMES = _word_set(
 )
 
 
-def persons(*candidates: NDArray[np.integer[Any]] | None) -> NDArray[np.integer[Any]] | None:
+def person_codes(*candidates: NDArray[np.integer[Any]] | None) -> NDArray[np.integer[Any]] | None:
     """Return the first of these columns of codes, such as the group and the id, that gives a person several rows."""
     for codes in candidates:
         if codes is not None and (distinct := len(np.unique(codes))) < len(codes) <= MOST_ROWS_OF_A_PERSON * distinct:
@@ -102,7 +102,7 @@ def persons(*candidates: NDArray[np.integer[Any]] | None) -> NDArray[np.integer[
     return None
 
 
-def holders(
+def count_individuals(
     codes: NDArray[np.integer[Any]], size: int, count: ArrayLike, person: NDArray[np.integer[Any]] | None = None
 ) -> NDArray[np.float64]:
     """Return the number of individuals behind each of `size` levels, to be compared with FEW_CASES.

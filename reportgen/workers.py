@@ -37,14 +37,14 @@ _settings = ContextVar("workplace", default=WorkSettings())  # noqa: B039  (it i
 _running_pools: set[int] = set()  # the sizes of the local pools that joblib keeps alive
 
 
-def workplace() -> WorkSettings:
+def work_settings() -> WorkSettings:
     """Return the settings of the build that is running."""
     return _settings.get()
 
 
 @contextmanager
 def _using_settings(**changes: Any) -> Iterator[None]:
-    token = _settings.set(replace(workplace(), **changes))
+    token = _settings.set(replace(work_settings(), **changes))
     try:
         yield
     finally:
@@ -110,7 +110,7 @@ def spread(task: Callable[[Item], Result], items: Iterable[Item], doing: str = "
     >>> spread(lambda seed: seed**2, range(4), doing="Squaring")
     [0, 1, 4, 9]
     """
-    items, settings = list(items), workplace()
+    items, settings = list(items), work_settings()
     results: list[Result] = []
     reported = time.perf_counter()
     for result in _map_in_order(task, items, settings):

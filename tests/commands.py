@@ -38,6 +38,6 @@ def forge(pack, name, content):
 
 
 @pytest.fixture
-def workplace(tmp_path, monkeypatch):
+def working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cases().to_csv("loans.csv", index=False)

@@ -5,13 +5,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import HTML, run, workplace, write_spec  # noqa: F401
+from commands import HTML, run, working_folder, write_spec  # noqa: F401
 from helpers import cases, notes, rows, spec
 
 import reportgen
 from reportgen import disclosure
 from reportgen.api import job
-from reportgen.disclosure import are_categories, holders, look_personal, persons, printable, private, quote_cell
+from reportgen.disclosure import (
+    are_categories,
+    count_individuals,
+    look_personal,
+    person_codes,
+    printable,
+    private,
+    quote_cell,
+)
 from reportgen.errors import ReportgenError, input_error, quote
 
 FULL_NAMES = ["Jane Doe", "Wei Chen", "Amara Okafor", "José García", "Tom West", "Ann Lee", "Raj Patel", "Eva Novak"]
@@ -68,10 +76,10 @@ def test_a_rare_level_is_named_only_if_it_is_a_short_code():
 def test_a_person_counts_once_and_a_hospital_does_not():
     person, count = np.repeat(np.arange(100), 12), np.ones(1200)
     codes = np.select([person < 1, person < 5, person < 10], [0, 1, 2], 3)
-    assert holders(codes, 4, count, persons(person)).tolist() == [1, 4, 60, 1080]
+    assert count_individuals(codes, 4, count, person_codes(person)).tolist() == [1, 4, 60, 1080]
     hospital = person // 25
-    assert persons(hospital, np.arange(1200)) is None
-    assert persons(hospital, person) is person
+    assert person_codes(hospital, np.arange(1200)) is None
+    assert person_codes(hospital, person) is person
 
 
 def profiled(heading, levels, data=None, **options):
@@ -118,7 +126,7 @@ def test_an_exception_shows_its_cells_also_after_a_worker_raised_it():
     assert disclosure.shareable(error.marked) == "line 9: found (withheld), which is odd."
 
 
-@pytest.mark.usefixtures("workplace")
+@pytest.mark.usefixtures("working_folder")
 @pytest.mark.parametrize(
     "error", [KeyError("Jane Doe"), OSError("bad row Jane Doe"), ReportgenError(f"it failed: {private('Jane Doe')}")]
 )

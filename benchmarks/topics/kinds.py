@@ -17,7 +17,7 @@ from timing import Bench, Line, build, printed, process
 from reportgen.runtime import registry
 
 SIZES = ((3_000, 12), (1_000_000, 12), (20_000, 300))
-API = """import sys, time, pandas, reportgen.api
+API = """import sys, time, pandas, reportgen.api.job
 book, start = pandas.read_parquet(sys.argv[2]), time.perf_counter()
 reportgen.build(sys.argv[1], book, cache=False)
 print(time.perf_counter() - start)"""

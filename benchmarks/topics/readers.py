@@ -40,7 +40,7 @@ FILES = {
         "pd.read_sql('SELECT * FROM book', f'sqlite:///{path}')",
     ),
 }
-TIMED = "import sys, time, pandas as pd, reportgen.api; path = sys.argv[1]; start = time.perf_counter(); {}; print(time.perf_counter() - start)"  # noqa: E501
+TIMED = "import sys, time, pandas as pd, reportgen.api.job; path = sys.argv[1]; start = time.perf_counter(); {}; print(time.perf_counter() - start)"  # noqa: E501
 
 
 def spec_for(bench: Bench, source: str) -> Path:

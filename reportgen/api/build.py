@@ -1,7 +1,7 @@
 """Defines `build` and `check`. Their imports are late, so that the drawing process can start before pandas loads."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from warnings import warn
 
 from reportgen import workers
@@ -95,11 +95,3 @@ def check(
 
     with workers.working():
         plan_job(spec, data, None, settings, trust_model_code)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "plan_job":
-        raise AttributeError(name)
-    from reportgen.api.job import plan_job
-
-    return plan_job

@@ -64,7 +64,7 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
         return
     sources = {name: evaluation for name, evaluation in sources.items() if limits.evaluation in (None, name)}
     if any(named(source.select(pairings) + source.further_pairings(pairings)) for source in sources.values()):
-        yield from _unknown_at(limits, [source.places(metric) for source in sources.values()])
+        yield from _unknown_at(limits, [source.at_values(metric) for source in sources.values()])
         return
     headline = catalogue.HEADLINE.get(metric)
     if headline and limits.evaluation is None:

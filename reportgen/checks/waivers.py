@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 from reportgen.data.labels import name_key
 from reportgen.options import Day, Options
 from reportgen.results import Check, Waived
-from reportgen.runtime.clock import in_words, today
+from reportgen.runtime.clock import date_in_words, today
 
 
 class Waiver(Options):
@@ -36,5 +36,5 @@ class Waiver(Options):
             return check
         check = check.but(waiver=Waived(reason=self.reason, by=self.by, expires=self.expires, status=check.status))
         if today() > self.expires:
-            return check.but(text=f"{check.text} Its waiver expired on {in_words(self.expires)}.")
-        return check.but(status="waived", text=f"{check.text} Waived until {in_words(self.expires)}.")
+            return check.but(text=f"{check.text} Its waiver expired on {date_in_words(self.expires)}.")
+        return check.but(status="waived", text=f"{check.text} Waived until {date_in_words(self.expires)}.")

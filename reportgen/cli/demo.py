@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import input_error
-from reportgen.runtime.files import shipped
+from reportgen.runtime.files import shipped_folder
 from reportgen.stats.estimates import logistic
 
 SHIPPED = ("demo.toml", "demo-logo.svg", "demo-limitations.md")
@@ -80,7 +80,7 @@ def write_demo(folder: Path) -> Path:
     """Write the book and its spec, and return the spec's path. Refuse to overwrite a copy that was edited."""
     files = {
         folder / "synthetic_loans.csv": loan_book().to_csv(index=False, lineterminator="\n").encode(),
-        **{folder / name: (shipped("specs") / name).read_bytes() for name in SHIPPED},
+        **{folder / name: (shipped_folder("specs") / name).read_bytes() for name in SHIPPED},
     }
     for path, content in files.items():
         if path.exists() and path.read_bytes() != content:

@@ -11,7 +11,7 @@ import tomli_w
 from reportgen.data.columns import Columns
 from reportgen.data.labels import name_key, value_key
 from reportgen.data.options import ColumnUse, DataOptions
-from reportgen.data.outcome import OutcomeLabels
+from reportgen.data.preparation.outcome import OutcomeLabels
 from reportgen.data.source_options import is_address, public_address
 from reportgen.data.sources import open_columns
 from reportgen.errors import Problems, input_error, listing

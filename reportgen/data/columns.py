@@ -8,16 +8,16 @@ from itertools import accumulate
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cells import Cells
 from reportgen.data.expressions.evaluator import ExpressionEvaluator
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.labels import as_in_data, categories, name_key, spelling
 from reportgen.data.options import ColumnKind, ColumnUse, DataOptions, uses_of
 from reportgen.data.parsing.typos import describe_near_miss, near_miss
-from reportgen.data.raw_column import RawColumn, from_series
 from reportgen.data.readers.limits import MOST_LEVELS
-from reportgen.data.sheet import Sheet
-from reportgen.data.syntax import parse
+from reportgen.data.readers.raw_column import RawColumn, from_series
+from reportgen.data.readers.sheet import Sheet
 from reportgen.data.typed.across_files import align_identifiers, align_value_labels, concatenate_files
+from reportgen.data.typed.cells import Cells
 from reportgen.data.typed.units import in_one_unit, within_bounds
 from reportgen.errors import InputError, Problems, input_error, not_among, quote
 from reportgen.options import Label, key_path
@@ -105,7 +105,7 @@ class Columns:
 
     def labelled(self, name: str) -> bool:
         """Return whether the column's categories are labels for numbers, which it gives when asked for numbers."""
-        return self._parts(name)[0].found.labelled
+        return self._parts(name)[0].raw.labelled
 
     def match_labels(self, key: str, name: str, labels: Sequence[Label]) -> dict[Label, Label]:
         """Return the data's spelling of each label that the spec lists for this column. Refuses a near miss."""
@@ -128,7 +128,7 @@ class Columns:
         if len(self.sheets) > 1 or self.is_derived(name):
             return False
         with suppress(InputError):
-            raw = self._parts(name)[0].found
+            raw = self._parts(name)[0].raw
             return raw.codes is not None and len(raw.values) == len(raw.codes) and not raw.categorical
         return False
 
@@ -157,10 +157,10 @@ class Columns:
             return concatenate_files([part.dates() for part in parts])
         texts = [part.text() for part in parts]
         if kind != "code":
-            return self._categories(name, align_value_labels(parts, texts), parts[0].found)
+            return self._categories(name, align_value_labels(parts, texts), parts[0].raw)
         if name in (self.find(self.options.id or ""), self.find(self.options.group or "")):
             texts = align_identifiers(texts)
-        return concatenate_files([text.spread(text.values) for text in texts])
+        return concatenate_files([text.to_rows(text.values) for text in texts])
 
     def _numbers(self, name: str, parts: list[Cells], kind: ColumnKind) -> pd.Series:
         files = [part.numbers(kind == "probability") for part in parts]

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.source_options import Source
-from reportgen.data.syntax import parse
 from reportgen.errors import listing
 from reportgen.options import Day, Distinct, Label, NonEmptyList, Options, Positive, Share, key_path
 

@@ -11,12 +11,10 @@ from reportgen.data.preparation.contradictions import refuse_contradictions
 from reportgen.data.preparation.records import Records, read_records
 from reportgen.data.preparation.row_building import build_rows
 from reportgen.data.preparation.waterfall import Waterfall
+from reportgen.data.preparation.weights import outcome_weights, sampling_weights
 from reportgen.data.rows import ColumnLabels, Dataset
 from reportgen.data.samples.assembly import SamplePlan
-from reportgen.data.splits import split_key
-from reportgen.data.weights import outcome_weights, sampling_weights
-
-__all__ = ["Needs", "prepare"]
+from reportgen.data.samples.splits import split_column
 
 
 def prepare(
@@ -66,7 +64,7 @@ def _plan_samples(
     columns: Columns, split: SplitOptions | None, samples: Mapping[str, SampleOptions], fitting: bool
 ) -> SamplePlan:
     chosen = split or SplitOptions(kind="random" if fitting else "none")
-    return SamplePlan(chosen, split_key(columns, chosen), samples, fitting, pooling=split is None and fitting)
+    return SamplePlan(chosen, split_column(columns, chosen), samples, fitting, pooling=split is None and fitting)
 
 
 def _check_consistency(records: Records, needs: Needs, judged: pd.Series, weight: pd.Series) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.data.targets import BinaryTarget, Target
-from reportgen.disclosure import holders
+from reportgen.disclosure import count_individuals
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.wording import counted, say, upper_first
 
@@ -87,7 +87,7 @@ class Rows:
 
     def holders(self, codes: Ints, size: int) -> Floats:
         """Return the number of individuals behind each level, which decides whether it may be named."""
-        return holders(codes, size, self.count, self.person)
+        return count_individuals(codes, size, self.count, self.person)
 
     @cached_property
     def mass(self) -> Floats:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.censoring import by_horizon, heaviest_factor, with_censored
 from reportgen.data.columns import Columns
 from reportgen.data.rows import Dataset, Rows, Sample
+from reportgen.data.samples.censoring import by_horizon, heaviest_factor, with_censored
 from reportgen.draft import Draft
 from reportgen.exhibits import SAMPLE, TableView, column
 from reportgen.wording import counted, join_words, number, say, upper_first

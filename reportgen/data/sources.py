@@ -10,16 +10,16 @@ from pathlib import Path
 import pandas as pd
 
 from reportgen.data.columns import Columns
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.footers import remove_footers
 from reportgen.data.labels import name_key, spelling
 from reportgen.data.options import ColumnUse, DataOptions, SampleOptions
 from reportgen.data.readers import delimited, excel, parquet, r_data, readstat, sql
 from reportgen.data.readers.download import download
+from reportgen.data.readers.sheet import ReadRequest, Sheet, from_frame
 from reportgen.data.readers.stored import StoredFile, local, unpacked
 from reportgen.data.readers.unread import refuse_unread_format
-from reportgen.data.sheet import ReadRequest, Sheet, from_frame
 from reportgen.data.source_options import is_address
-from reportgen.data.syntax import parse
 from reportgen.errors import input_error, quote
 
 # A file's first bytes say what it is, which its name often does not. Any other file is delimited text.

@@ -11,7 +11,7 @@ from reportgen.errors import Problems, not_among
 from reportgen.options import key_path
 from reportgen.render.page_fit import LINE_LENGTH, lines_of
 from reportgen.results import AuthorFinding, Results, Review, Section, Signatory, Table
-from reportgen.runtime.clock import in_words, today
+from reportgen.runtime.clock import date_in_words, today
 from reportgen.spec.prose_files import prose_keys
 from reportgen.wording import counted, join_words
 
@@ -61,7 +61,8 @@ def with_review(results: Results, plan: Plan) -> Results:
     opening = _opinion_for_page_one(opinion)
     review = Review(
         identity={
-            name: in_words(value) if isinstance(value, date) else str(value) for name, value in report.identity.items()
+            name: date_in_words(value) if isinstance(value, date) else str(value)
+            for name, value in report.identity.items()
         },
         purpose=filled(report.purpose, "report", "purpose"),
         limitations=filled(report.limitations, "report", "limitations"),

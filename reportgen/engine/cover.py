@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from reportgen.data.censoring import by_horizon
 from reportgen.data.rows import Dataset
+from reportgen.data.samples.censoring import by_horizon
 from reportgen.data.section import period
 from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.own_cases import by_shared_sample
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.results import Cover
-from reportgen.runtime.clock import in_words
+from reportgen.runtime.clock import date_in_words
 from reportgen.spec.parse import Spec
 from reportgen.wording import counted, join_words, say
 
@@ -75,7 +75,7 @@ def _facts(spec: Spec, dataset: Dataset, provenance: dict[str, Any]) -> list[tup
     if len(models) > LONGEST_LIST:
         models = counted(len(titles), "model")
     files, used = join_words([file["name"] for file in provenance["data"]]), dataset.waterfall[-1]
-    prepared = in_words(datetime.fromisoformat(provenance["built"]))
+    prepared = date_in_words(datetime.fromisoformat(provenance["built"]))
     if spec.report.author:
         prepared += f", by {spec.report.author}"
     facts = [

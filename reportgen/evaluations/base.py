@@ -8,7 +8,7 @@ are optional, and a build calls them in this order:
 
 1. Before the data are read: `uses`, `later_columns` and `reads_features`.
 2. Before anything is fitted: `check`, which calls `select`, `unsuited` and `lacks`; then `further_pairings` and
-   `places`, to validate the spec's checks.
+   `at_values`, to validate the spec's checks.
 3. With the models fitted and the samples scored: `run`, which calls `evaluate`; then `corrected_rows`.
 
 >>> from reportgen.stats.estimates import Estimate
@@ -115,7 +115,7 @@ class Evaluation(Options):
         """
         return False
 
-    def places(self, metric: str) -> dict[str, list[float]] | None:
+    def at_values(self, metric: str) -> dict[str, list[float]] | None:
         """Return the keys of a metric's `at` with the values that they will take, such as {"top": [0.5, 1.0]}.
 
         A check on any other value is then refused before anything is fitted. None means that the values are not

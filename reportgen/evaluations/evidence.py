@@ -117,7 +117,7 @@ class Scored(Pairing):
     @property
     def risk(self) -> Floats:
         """Return each row's score, oriented so that higher is riskier."""
-        return self.table.risk[self.table.place]
+        return self.table.risk[self.table.score_index]
 
     @cached_property
     def recalibration(self) -> Recalibration:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.data.cases import expand_counts, row_hashes, subsample, systematic_sample
 from reportgen.data.rows import Rows
+from reportgen.data.samples.subsampling import expand_counts, row_hashes, subsample, systematic_sample
 from reportgen.draft import Draft, Row
 from reportgen.errors import InputError
 from reportgen.evaluations.common.catalogue import with_interval

@@ -50,7 +50,7 @@ class Lift(Evaluation):
     groups: int = Field(default=10, ge=2, le=100)
     """The number of groups."""
 
-    def places(self, metric: str) -> dict[str, list[float]]:
+    def at_values(self, metric: str) -> dict[str, list[float]]:
         return {"top": [group / self.groups for group in range(1, self.groups + 1)]}
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:

@@ -16,7 +16,7 @@ from reportgen.evaluations.common.feature_review import FeatureReview
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.exhibits import Axis, Cell, Chart, Layer, Panel, TableView, column
 from reportgen.features import bin_tables
-from reportgen.features.strength import Univariate, stacked
+from reportgen.features.strength import Univariate, concatenate_rows
 from reportgen.models.common.top_features import Merit
 from reportgen.pipeline.selection import WORDS, best_first, merits
 from reportgen.results import Measure
@@ -120,7 +120,7 @@ def _publish_aucs(
     """Publish each feature's AUC in each sample, and return them by feature and sample."""
     samples = {sample.name: sample.rows for sample in [training, *others]}
     if others and "all" not in samples:
-        samples["all"] = stacked(list(samples.values()), [each.name for each in features])
+        samples["all"] = concatenate_rows(list(samples.values()), [each.name for each in features])
     rows: list[Row] = []
     for each in features:
         for name, sample in samples.items():

@@ -11,7 +11,7 @@ from reportgen.data.labels import in_order, spelling, value_key
 from reportgen.data.rows import Rows
 from reportgen.disclosure import FEW_CASES
 from reportgen.features.binning import MISSING, interval_names
-from reportgen.stats.edges import DIGITS, cuts_of, edges_near, interval_places, roundest
+from reportgen.stats.edges import DIGITS, cuts_of, edges_near, interval_codes, roundest
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.quantiles import quantiles
 
@@ -37,7 +37,7 @@ class Intervals:
 
     def codes(self, values: pd.Series) -> Ints:
         """Return each value's index in `names`."""
-        return interval_places(values.to_numpy(), self.edges, len(self.names) - 1)
+        return interval_codes(values.to_numpy(), self.edges, len(self.names) - 1)
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ class Binning(BinLimits):
             return [ColumnUse(f"binning.{name}.column", self.column)]
         return uses_of(f"binning.{name}.columns", self.columns if isinstance(self.columns, list) else [])
 
-    def homes(self, case_sensitive: bool) -> dict[str, int]:
+    def group_of_level(self, case_sensitive: bool) -> dict[str, int]:
         """Return the index of the group that lists each level, by its key. Raises ValueError if one is in two."""
         group_of_level: dict[str, int] = {}
         for index, levels in enumerate((self.groups or {}).values()):

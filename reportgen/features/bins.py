@@ -14,7 +14,7 @@ from reportgen.data.rows import Rows
 from reportgen.features.binning import Binning
 from reportgen.features.encoding import digest
 from reportgen.options import Label
-from reportgen.stats.edges import interval_places
+from reportgen.stats.edges import interval_codes
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.tally import by_class
 from reportgen.stats.woe import weight_of_evidence
@@ -56,7 +56,7 @@ class Bins:
     ordinary: int
     edges: list[float] | None = None  # None for categories
     codes: dict[float, int] = field(default_factory=dict)  # a special number -> its bin
-    homes: dict[str, int] = field(default_factory=dict)  # a listed level's key -> its bin
+    bin_of_level: dict[str, int] = field(default_factory=dict)  # a listed level's key -> its bin
     fallback: int = 0  # the bin of every other level
     # The digests of the keys of the levels that training rows have or the spec lists.
     seen: frozenset[bytes] = frozenset()
@@ -83,23 +83,25 @@ class Bins:
         """Return the levels that are matched by name, with their bins, as the spec or the data spells them."""
         named: list[Iterable[Label]] = [*(self.options.groups or {}).values(), *self.levels.values()]
         named.append(self.options.special_bins.values())
-        return {spelling(level): self.homes[self.binner.key(level)] for levels in named for level in levels}
+        return {spelling(level): self.bin_of_level[self.binner.key(level)] for levels in named for level in levels}
 
-    def places(self, frame: pd.DataFrame) -> Ints:
+    def bin_codes(self, frame: pd.DataFrame) -> Ints:
         """Return the index of each row's bin."""
         missing = len(self.names) - 1
         if self.edges is None:
             level_codes, keys = level_keys(frame[self.slot], self.binner)
-            return np.array([*(self.homes.get(key, self.fallback) for key in keys), missing], np.int8)[level_codes]
+            return np.array([*(self.bin_of_level.get(key, self.fallback) for key in keys), missing], np.int8)[
+                level_codes
+            ]
         values = frame[self.slot].to_numpy()
-        indices = interval_places(values, self.edges, missing, self.options.closed == "right").view(np.int8)
+        indices = interval_codes(values, self.edges, missing, self.options.closed == "right").view(np.int8)
         for code, index in self.codes.items():
             indices[values == code] = index
         return indices
 
     def assign(self, frame: pd.DataFrame) -> pd.Series:
         """Return each row's bin as an ordered category."""
-        return pd.Series(pd.Categorical.from_codes(self.places(frame), dtype=self._dtype), index=frame.index)
+        return pd.Series(pd.Categorical.from_codes(self.bin_codes(frame), dtype=self._dtype), index=frame.index)
 
     @cached_property
     def _dtype(self) -> pd.CategoricalDtype:
@@ -107,7 +109,7 @@ class Bins:
 
     def totals(self, rows: Rows) -> tuple[Floats, Floats]:
         """Return the cases and the weight of non-events and events in each bin."""
-        indices = self.places(rows.frame).astype(np.intp)
+        indices = self.bin_codes(rows.frame).astype(np.intp)
         count = by_class(indices, len(self.names), rows.outcome, rows.count)
         return count, by_class(indices, len(self.names), rows.outcome, rows.mass) if rows.rescaled else count
 

@@ -76,7 +76,7 @@ class Categorical:
 
     name: str
     levels: list[str]
-    places: dict[str | None, int]  # a named training value, or None for missing -> its level
+    code_of_value: dict[str | None, int]  # a named training value, or None for missing -> its level
     shares: Floats
     filled: bool = False  # missing values go with the commonest level
     pooled: frozenset[bytes] = frozenset()  # the digests of the values that make up the level RARE
@@ -123,8 +123,8 @@ class Categorical:
         return codes
 
     def _code(self, value: str | None) -> int:
-        if value in self.places:
-            return self.places[value]
+        if value in self.code_of_value:
+            return self.code_of_value[value]
         return self.levels.index(RARE) if self.pooled and value is not None and digest(value) in self.pooled else UNSEEN
 
     def compared_with(self, first: int | None) -> "Categorical":
@@ -133,7 +133,7 @@ class Categorical:
         return replace(
             self,
             levels=[self.levels[index] for index in order],
-            places={value: order.index(index) for value, index in self.places.items()},
+            code_of_value={value: order.index(index) for value, index in self.code_of_value.items()},
             shares=self.shares[order],
         )
 

@@ -29,14 +29,14 @@ def named_as_key(name: str) -> bool:
     return bool(_KEY.search(_words(name)))
 
 
-def whole(values: Floats) -> bool:
+def are_whole(values: Floats) -> bool:
     """Return whether all the values are whole numbers, 0 or more."""
     return bool(((values >= 0) & (values == values.round())).all())
 
 
 def are_codes(name: str, ascending: Floats, cases: float) -> bool:
     """Return whether distinct whole numbers seldom repeat, and are named as codes or are all equally long."""
-    if len(ascending) < FEW_CASES or not whole(ascending):
+    if len(ascending) < FEW_CASES or not are_whole(ascending):
         return False
     words = _words(name)
     if named_as_key(name) and len(ascending) >= FEWEST_VALUES:  # a borrower's may be on a few rows
@@ -46,7 +46,7 @@ def are_codes(name: str, ascending: Floats, cases: float) -> bool:
     return bool(len(ascending) >= NEARLY_ALL * cases and (named or (alike and not _AMOUNT.search(words))))
 
 
-def count_rows(ascending: Floats, cases: float) -> bool:
+def are_row_numbers(ascending: Floats, cases: float) -> bool:
     """Return whether distinct whole numbers run on with few gaps and hardly a repeat, as row numbers do."""
     dense = len(ascending) >= FEWEST_VALUES and ascending[-1] - ascending[0] < 2 * len(ascending)
-    return bool(dense and len(ascending) >= NEARLY_ALL * cases and whole(ascending))
+    return bool(dense and len(ascending) >= NEARLY_ALL * cases and are_whole(ascending))

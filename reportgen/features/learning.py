@@ -50,7 +50,7 @@ def learn_bins(binner: Binner, rows: Rows, values: ScoreTable | None = None) -> 
     else:
         bins = _learned_groups(binner, rows)
     # The bins are cached, so they keep the spellings only of levels that they name.
-    spellings = tuple(text for text in binner.spellings if binner.key(text) in bins.homes)
+    spellings = tuple(text for text in binner.spellings if binner.key(text) in bins.bin_of_level)
     return replace(bins, binner=replace(binner, spellings=spellings)).counting(rows)
 
 
@@ -93,14 +93,14 @@ def _listed_groups(binner: Binner, rows: Rows) -> Bins:
     """Return the bins of a category whose groups the spec lists."""
     options = binner.options
     names = list(dict.fromkeys([*(options.groups or []), options.other]))
-    bin_of_level = options.homes(binner.case_sensitive) | _special_bins(binner, len(names))
+    bin_of_level = options.group_of_level(binner.case_sensitive) | _special_bins(binner, len(names))
     codes, keys = level_keys(rows.frame[binner.use.slot], binner)
     seen = {keys[index] for index in np.flatnonzero(np.bincount(codes.astype(np.intp) + 1)[1:])} | set(bin_of_level)
     return Bins(
         binner,
         [*names, *options.special_bins, MISSING],
         len(options.groups or []),
-        homes=bin_of_level,
+        bin_of_level=bin_of_level,
         fallback=names.index(options.other),
         seen=frozenset(map(digest, seen)),
     )
@@ -139,7 +139,9 @@ def _learned_groups(binner: Binner, rows: Rows) -> Bins:
         binner, size
     )
     bins = Bins(binner, _unique_names([*names, *options.special_bins, *apart, MISSING]), size, levels=levels)
-    return replace(bins, homes=bin_of_level, fallback=fallback, seen=frozenset(map(digest, [*keys, *bin_of_level])))
+    return replace(
+        bins, bin_of_level=bin_of_level, fallback=fallback, seen=frozenset(map(digest, [*keys, *bin_of_level]))
+    )
 
 
 def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Floats, Floats, Floats]:

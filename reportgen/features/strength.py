@@ -125,7 +125,7 @@ def _auc(table: ScoreTable) -> Estimate:
     )
 
 
-def stacked(parts: Sequence[Rows], columns: Sequence[str]) -> Rows:
+def concatenate_rows(parts: Sequence[Rows], columns: Sequence[str]) -> Rows:
     """Concatenate several samples' outcomes, weights and these columns."""
     if len(parts) == 1:
         return parts[0]

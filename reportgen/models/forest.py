@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.data.cases import subsample
 from reportgen.data.rows import Rows
+from reportgen.data.samples.subsampling import subsample
 from reportgen.features.encoding import Categorical
 from reportgen.features.matrices import Matrix, Ranked
 from reportgen.models.base import FitContext, Predictor

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from reportgen.data.columns import Columns
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.options import ColumnUse
-from reportgen.data.syntax import parse
 from reportgen.errors import Problems, input_error, quote
 from reportgen.features.binning import Binning
 from reportgen.features.bins import Binner, DerivedInput, is_flag

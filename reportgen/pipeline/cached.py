@@ -9,7 +9,7 @@ from reportgen.draft import Draft
 from reportgen.pipeline.fitting import Fitted, Learned, Pipeline
 from reportgen.pipeline.section import describe_model
 from reportgen.runtime.cache import UNCACHED, cached, cached_each
-from reportgen.workers import spread, workplace
+from reportgen.workers import spread, work_settings
 
 
 class FitJob(NamedTuple):
@@ -45,7 +45,7 @@ def _fit_all(jobs: list[FitJob]) -> list[Learned]:
 
 
 def _fit(job: FitJob) -> Learned:
-    workplace().progress(f"Fitting model {job.pipeline.name}")
+    work_settings().progress(f"Fitting model {job.pipeline.name}")
     return job.pipeline.fit(job.rows, job.seed).learned()
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportgen.data.censoring import with_censored
-from reportgen.data.folds import fold_indices, with_folds
 from reportgen.data.rows import Rows
+from reportgen.data.samples.censoring import with_censored
+from reportgen.data.samples.folds import fold_indices, with_folds
 from reportgen.errors import InputError, Problems, input_error
 from reportgen.features.bins import Binner, Bins
 from reportgen.models.base import CannotFit, Features, Model, Predictor

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import row_hashes
 from reportgen.data.rows import Rows
+from reportgen.data.samples.subsampling import row_hashes
 from reportgen.stats.estimates import Ints
 
 MOST_REPEATS = 60  # more equal rows than five years of months are a segment of the population

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.data.columns import Columns
-from reportgen.data.weights import counts
+from reportgen.data.preparation.weights import case_counts
 from reportgen.disclosure import FEW_CASES, look_personal
 from reportgen.errors import InputError
-from reportgen.features.identifiers import are_codes, count_rows, named_as_key, whole
+from reportgen.features.identifiers import are_codes, are_row_numbers, are_whole, named_as_key
 
 MANY_LEVELS = 20
 FIRST_ROWS = 1000
@@ -32,7 +32,7 @@ def unusable_content(columns: Columns, name: str) -> str:
 def _seldom_repeats(columns: Columns, name: str) -> bool:
     if not columns.options.count and columns.spellings(name) > max(0.9 * len(columns.index), 10_000):
         return True  # without the cost of sorting them
-    cases = np.bincount(columns.get(name).cat.codes.astype(int) + 1, counts(columns))[1:]
+    cases = np.bincount(columns.get(name).cat.codes.astype(int) + 1, case_counts(columns))[1:]
     # Levels are printed, so this also keeps names and account numbers out of the pack.
     sparse = len(cases) >= MANY_LEVELS and np.median(cases) < FEW_CASES
     return bool(sparse or (len(cases) >= FEW_CASES and cases.max() <= 1))
@@ -45,11 +45,11 @@ def _unusable_numbers(columns: Columns, name: str) -> str:
     except InputError:  # reported if something reads the column
         return ""
     first = values[:FIRST_ROWS][~np.isnan(values[:FIRST_ROWS])]
-    if not whole(first) or FEW_CASES * len(np.unique(first)) < len(first) / 2:
+    if not are_whole(first) or FEW_CASES * len(np.unique(first)) < len(first) / 2:
         return ""
     known = ~np.isnan(values)
-    ascending, cases = np.unique(values[known]), float(counts(columns)[known].sum())
-    counting = count_rows(ascending, cases)
+    ascending, cases = np.unique(values[known]), float(case_counts(columns)[known].sum())
+    counting = are_row_numbers(ascending, cases)
     if are_codes(name, ascending, cases):
         return IDENTIFIERS if counting or named_as_key(name) else ACCOUNT_NUMBERS
     return IDENTIFIERS if counting and len(ascending) >= FIRST_ROWS else ""

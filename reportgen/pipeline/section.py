@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from reportgen.data.censoring import whole_sample
 from reportgen.data.rows import Dataset, Rows
+from reportgen.data.samples.censoring import whole_sample
 from reportgen.draft import Draft
 from reportgen.models.base import FitContext
 from reportgen.models.common.fit_options import Balance

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.data.folds import fold_indices
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import fold_indices
 from reportgen.draft import Draft
 from reportgen.errors import quote
 from reportgen.exhibits import Column, TableView, column

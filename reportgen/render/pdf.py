@@ -10,7 +10,7 @@ from reportgen.errors import ReportgenError
 from reportgen.render.html import html_page
 from reportgen.render.outline import Outline
 from reportgen.render.software import operating_system, versions
-from reportgen.runtime.clock import stopped_at
+from reportgen.runtime.clock import fixed_source_date
 
 _FONT_URI = re.compile(r"data:font/otf;base64,[A-Za-z0-9+/=]{1000,}")
 _LINUX_INSTALL_LINES = {
@@ -45,7 +45,7 @@ class PdfRenderer:
 
     def render(self, outline: Outline) -> bytes:
         # With the clock at the time of the build, the bytes do not depend on when the PDF is laid out.
-        with stopped_at(datetime.fromisoformat(outline.results.provenance["built"])):
+        with fixed_source_date(datetime.fromisoformat(outline.results.provenance["built"])):
             return _to_pdf(html_page(outline, "print"), archival=outline.results.style.pdfa)
 
 

@@ -16,8 +16,8 @@ from reportgen.errors import input_error, not_among
 from reportgen.render.charts.sparklines import spark_bars
 from reportgen.render.prose import markdown
 from reportgen.render.tables import status_cell
-from reportgen.runtime.clock import in_words
-from reportgen.runtime.files import shipped
+from reportgen.runtime.clock import date_in_words
+from reportgen.runtime.files import shipped_folder
 from reportgen.wording import number
 
 PAGE = "report.html"
@@ -55,7 +55,7 @@ def environment(house_templates: Mapping[str, str]) -> ImmutableSandboxedEnviron
 
     The built-in templates are also available as "reportgen/NAME", so that house templates can extend them.
     """
-    built_in = FileSystemLoader(shipped("templates"))
+    built_in = FileSystemLoader(shipped_folder("templates"))
     texts = dict(house_templates)
     if PAGE in texts and "extends" not in texts[PAGE]:  # a page that extends nothing is taken as blocks to override
         texts[PAGE] = _EXTENDS + texts[PAGE]
@@ -66,7 +66,7 @@ def environment(house_templates: Mapping[str, str]) -> ImmutableSandboxedEnviron
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=number, markdown=markdown, day=in_words)  # the documented filters
+    templates.filters.update(number=number, markdown=markdown, day=date_in_words)  # the documented filters
     templates.filters.update(base64=_base64, sparkline=spark_bars, status_cell=status_cell)
     return templates
 

@@ -20,7 +20,7 @@ import pandas as pd
 from reportgen.options import Options
 from reportgen.runtime.files import cache_folder
 from reportgen.wording import vocabulary
-from reportgen.workers import workplace
+from reportgen.workers import work_settings
 
 Result = TypeVar("Result")
 
@@ -45,7 +45,7 @@ def cached_each(depends_on: Sequence[object], compute: Callable[[list[int]], lis
     """
     paths: dict[int, Path] = {}
     results: dict[int, Result] = {}
-    for index, inputs in enumerate(depends_on if workplace().cache else ()):
+    for index, inputs in enumerate(depends_on if work_settings().cache else ()):
         # The inputs may be unhashable, and a missing or damaged entry can raise nearly anything.
         with suppress(Exception):
             paths[index] = cache_folder() / "results" / fingerprint(_software_fingerprint(), vocabulary(), inputs)

@@ -18,7 +18,7 @@ def build_time() -> datetime:
 
 
 @contextmanager
-def stopped_at(moment: datetime) -> Iterator[None]:
+def fixed_source_date(moment: datetime) -> Iterator[None]:
     """Set SOURCE_DATE_EPOCH within the block, so that libraries stamp their output with this time.
 
     fontTools stamps the fonts that WeasyPrint embeds, and WeasyPrint has no option for that. With the real time in
@@ -40,6 +40,6 @@ def today() -> date:
     return max(build_time(), datetime.now(UTC)).date()
 
 
-def in_words(day: date) -> str:
+def date_in_words(day: date) -> str:
     """Return a date as "31 January 2024"."""
     return f"{day.day} {day:%B %Y}"

@@ -17,7 +17,7 @@ _OTHER_ENCODINGS = ["gb18030", "cp932", "cp949", "cp1250", "cp1251", "cp1253", "
 _CLEARLY_BETTER = 0.005  # in the library's measure of how garbled a text is
 
 
-def shipped(folder: str) -> Path:
+def shipped_folder(folder: str) -> Path:
     """Return the folder `templates` or `specs`, which is inside the package in a wheel and beside it in a checkout."""
     package = Path(__file__).parents[1]
     return package / folder if (package / folder).is_dir() else package.parent / folder

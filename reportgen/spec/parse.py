@@ -165,7 +165,7 @@ def parse(document: SpecDocument, folder: Path, problems: Problems, trust_model_
         problems.add("split.kind", 'found "time", which needs data.date to name the column of dates.')
     for name, options in binning.items():
         try:
-            options.homes(data.case_sensitive)
+            options.group_of_level(data.case_sensitive)
         except ValueError as error:
             problems.add(f"binning.{name}.groups", str(error))
     listed = evaluations if "evaluations" in document else None

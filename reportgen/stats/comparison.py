@@ -68,7 +68,7 @@ class Cases:
 
     def by_row(self, table: ScoreTable, by_class: Floats) -> Floats:
         """Return each row's entry in an array by class and score."""
-        return np.asarray(by_class[self.outcome.astype(np.intp), table.place])
+        return np.asarray(by_class[self.outcome.astype(np.intp), table.score_index])
 
 
 def auc_difference(cases: Cases, model: ScoreTable, baseline: ScoreTable) -> Difference:
@@ -111,7 +111,7 @@ class SwapSet(NamedTuple):
 
 def swap_sets(cases: Cases, model: ScoreTable, baseline: ScoreTable, rate: float) -> dict[str, SwapSet]:
     """Return the four swap sets at an acceptance rate. Ties that are split overlap as far as they can."""
-    by_model, by_baseline = (accepted_shares(table, rate)[table.place] for table in (model, baseline))
+    by_model, by_baseline = (accepted_shares(table, rate)[table.score_index] for table in (model, baseline))
     both = np.minimum(by_model, by_baseline)
 
     def swap_set(share: Floats) -> SwapSet:

@@ -38,7 +38,7 @@ def cuts_of(ascending: Floats, edges: Floats, right_closed: bool = True) -> Ints
     return np.searchsorted(ascending, edges, side="right" if right_closed else "left")
 
 
-def interval_places(values: Floats, edges: Sequence[float], missing: int, right_closed: bool = True) -> Ints:
+def interval_codes(values: Floats, edges: Sequence[float], missing: int, right_closed: bool = True) -> Ints:
     """Return the code of each value's interval, or `missing` for NaN. Codes go up to 255."""
     codes = np.zeros(len(values), np.uint8)
     for edge in edges:  # for so few edges, several times quicker than a search

@@ -33,7 +33,7 @@ def concentration_p(mass: Floats, square: Floats, limit: float) -> float:
     return math.erfc((hhi - bias - limit) / max(error, 1e-12) / math.sqrt(2)) / 2
 
 
-def crossed(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:
+def migration_matrix(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:
     """Return the migration matrix: the rows' amounts totalled by previous grade (down) and current grade (across)."""
     return (
         np.bincount(previous.astype(np.intp) * size + current, amounts, size * size).reshape(size, size).astype(float)

@@ -10,7 +10,7 @@ from reportgen.stats.survival import from_the_end
 
 Ties = Literal["efron", "breslow"]
 MOST_STEPS = 10_000  # Efron's sum over a larger tie is taken at this many even steps
-LARGEST = 150  # caps a centred linear predictor, so that the square of its exponential is still finite
+MAX_LINEAR_PREDICTOR = 150  # caps a centred linear predictor, so that the square of its exponential is still finite
 
 
 class RiskSets:
@@ -42,7 +42,7 @@ class RiskSets:
         return np.asarray(np.add.reduceat(values, self._starts) * self.events / self._steps)
 
 
-class Partial:
+class PartialLikelihood:
     """The partial likelihood at one set of coefficients.
 
     The derivatives take a `trend`, a factor for each event time, which gives those of effects that change with time.
@@ -50,7 +50,7 @@ class Partial:
 
     def __init__(self, sets: RiskSets, design: Floats, coefficients: Floats) -> None:
         self._sets, self._design = sets, design
-        linear = np.clip(design @ coefficients, -LARGEST, LARGEST)
+        linear = np.clip(design @ coefficients, -MAX_LINEAR_PREDICTOR, MAX_LINEAR_PREDICTOR)
         self._ratio = np.exp(linear)
         self._risk = sets.mass * self._ratio
         at_risk, failing = from_the_end(sets.totals(self._risk)), sets.totals(self._risk * sets.ended)

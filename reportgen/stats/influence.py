@@ -14,7 +14,7 @@ from reportgen.stats.variance import mean_influence
 NEAR_CUT = 0.05  # the share of cases on each side of a cut-off that show the event rate there
 
 
-class Figure(NamedTuple):
+class Linearised(NamedTuple):
     """A model's figure, of which more is better, and how far a unit of weight on each row would move it."""
 
     value: float
@@ -22,24 +22,24 @@ class Figure(NamedTuple):
     two_sample: bool = False  # true if each class counts as a sample of its own, as for the AUC
 
 
-def auc(cases: Cases, table: ScoreTable) -> Figure:
+def auc(cases: Cases, table: ScoreTable) -> Linearised:
     """Return the AUC, whose paired test is DeLong's."""
     area, influence = discrimination.auc_influence(table)
-    return Figure(area, cases.by_row(table, influence), two_sample=True)
+    return Linearised(area, cases.by_row(table, influence), two_sample=True)
 
 
-def ks(cases: Cases, table: ScoreTable) -> Figure:
+def ks(cases: Cases, table: ScoreTable) -> Linearised:
     """Return the cumulative gap where it is widest. It is negative for a score that ranks the wrong way round."""
     gap, influence = discrimination.gap_influence(table, discrimination.ks_cut(table), np.arange(len(table.risk)))
-    return Figure(gap, cases.by_row(table, influence))
+    return Linearised(gap, cases.by_row(table, influence))
 
 
-def average_precision(cases: Cases, table: ScoreTable) -> Figure:
+def average_precision(cases: Cases, table: ScoreTable) -> Linearised:
     average, influence = discrimination.precision_influence(table)
-    return Figure(average, cases.by_row(table, influence))
+    return Linearised(average, cases.by_row(table, influence))
 
 
-def events_flagged(cases: Cases, table: ScoreTable, accept_rate: float) -> Figure:
+def events_flagged(cases: Cases, table: ScoreTable, accept_rate: float) -> Linearised:
     """Return the flagged events as a share of all cases. At equal acceptance, this decides lift and the bad rate."""
     total = table.totals.sum()
     ends = np.clip([accept_rate - NEAR_CUT, accept_rate + NEAR_CUT], 0, 1)
@@ -47,22 +47,22 @@ def events_flagged(cases: Cases, table: ScoreTable, accept_rate: float) -> Figur
     value = float(table.totals[1] - discrimination.events_accepted(table, accept_rate)) / total
     # Flagging one more case pushes another, with the event rate at the cut-off, among the accepted.
     gains = (1 - accepted_shares(table, accept_rate)) * np.array([[-rate_at_cut], [1 - rate_at_cut]])
-    return Figure(value, mean(cases, cases.by_row(table, gains)).influence)
+    return Linearised(value, mean(cases, cases.by_row(table, gains)).influence)
 
 
-def net_benefit(cases: Cases, table: ScoreTable, thresholds: Floats) -> Figure:
+def net_benefit(cases: Cases, table: ScoreTable, thresholds: Floats) -> Linearised:
     """Return the mean net benefit over these rising thresholds."""
     reached = np.searchsorted(thresholds, table.p, side="right")
     harm = np.r_[0, np.cumsum(thresholds / (1 - thresholds))][reached]
     return mean(cases, cases.by_row(table, np.stack([-harm, reached]) / len(thresholds)))
 
 
-def mean(cases: Cases, values: Floats) -> Figure:
+def mean(cases: Cases, values: Floats) -> Linearised:
     """Return the weighted mean of a value for each row."""
-    return Figure(*mean_influence(values, cases.mass))
+    return Linearised(*mean_influence(values, cases.mass))
 
 
-def paired_p_values(cases: Cases, figures: Sequence[Figure]) -> Floats:
+def paired_p_values(cases: Cases, figures: Sequence[Linearised]) -> Floats:
     """Return, for each pair of models, the two-sided p-value of their figures being equal."""
     # Measuring from the first keeps the precision where models nearly agree.
     influences, design = np.stack([figure.influence - figures[0].influence for figure in figures]), cases.design

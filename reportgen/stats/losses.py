@@ -28,7 +28,7 @@ def loss_of(measure: Literal["log_loss", "brier", "auc"], probability: Floats, e
         if table.one_class:
             return Loss(np.nan, np.zeros(len(event)), weight, table.one_class)
         area, influence = auc_influence(table)
-        return Loss(1 - area, -influence[event.astype(int), table.place], weight)
+        return Loss(1 - area, -influence[event.astype(int), table.score_index], weight)
     of_outcome = np.where(event, probability, 1 - probability)
     losses = (1 - of_outcome) ** 2 if measure == "brier" else -np.log(np.maximum(of_outcome, LEAST_PROBABILITY))
     return Loss(*mean_influence(losses, weight), weight)

@@ -65,7 +65,7 @@ def mean_difference(ordered: Floats, mass: Floats, cases: float) -> float:
     return float(2 * abs(np.diff(ordered) @ (below * (1 - below))) * cases / (cases - 1))
 
 
-def widest_gap(intercept: float, slope: float) -> float:
+def emax(intercept: float, slope: float) -> float:
     """Return Emax, the furthest that this recalibration moves any probability on R's grid."""
     if math.isnan(intercept + slope):
         return math.nan
@@ -73,7 +73,7 @@ def widest_gap(intercept: float, slope: float) -> float:
     return float(np.abs(logistic(intercept + slope * logit(grid)) - grid).max())
 
 
-def moved(name: str, estimate: Estimate, by: float) -> Estimate:
+def shifted_estimate(name: str, estimate: Estimate, by: float) -> Estimate:
     """Return an estimate and its interval shifted by an amount, but kept within the index's range."""
     least, most = RANGES.get(name, (-math.inf, math.inf))
     return estimate.map(lambda value: float(np.clip(value + by, least, most)))
@@ -103,6 +103,6 @@ class Correction(NamedTuple):
             apparent.value,
             on_resamples,
             on_original,
-            moved(name, apparent, on_original - on_resamples),
+            shifted_estimate(name, apparent, on_original - on_resamples),
             int(known.sum()),
         )

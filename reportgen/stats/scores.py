@@ -33,7 +33,7 @@ class ScoreTable:
     count: Floats  # cases
     mass: Floats  # sum of weights
     square: Floats  # sum of squared weights
-    place: Ints  # each row's index among the distinct scores
+    score_index: Ints  # each row's index among the distinct scores
     weighted: bool  # true if the weights differ
     clustered: Clustered | None = None  # None if the cases are independent
 

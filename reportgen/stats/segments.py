@@ -29,7 +29,7 @@ class Contrast(NamedTuple):
     severity: tuple[float, ...] = ()  # orders the parts that depart, with the worst highest
 
 
-class Level(NamedTuple):
+class ObservedExpected(NamedTuple):
     """A part's observed and expected weight of events."""
 
     observed: float
@@ -37,15 +37,15 @@ class Level(NamedTuple):
     variance: float  # of the observed events, for each unit of the ratio of observed to expected
 
     @classmethod
-    def of(cls, table: ScoreTable, whole: ScoreTable, ratio: float, noise: float) -> "Level":
+    def of(cls, table: ScoreTable, whole: ScoreTable, ratio: float, noise: float) -> "ObservedExpected":
         """Return a part's level. `ratio` is the sample's observed / expected, and `noise` multiplies the variance."""
         variance = events_variance(table, np.minimum(ratio * table.p, (1 + table.p) / 2), whole)
         return cls(table.totals[1], float(table.pooled @ table.p), noise * variance / ratio)
 
 
-def level_contrast(part: Level, others: Sequence[Level]) -> Contrast:
+def level_contrast(part: ObservedExpected, others: Sequence[ObservedExpected]) -> Contrast:
     """Test whether the part has its expected share of the events, given their total."""
-    rest = Level(*map(sum, zip(*others, strict=True)))
+    rest = ObservedExpected(*map(sum, zip(*others, strict=True)))
     events, expected = part.observed + rest.observed, part.expected + rest.expected
     share, ratio = part.expected / expected, part.observed / part.expected
     variance = events / expected * ((1 - share) ** 2 * part.variance + share**2 * rest.variance)

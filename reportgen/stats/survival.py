@@ -23,7 +23,7 @@ class Incidence(NamedTuple):
     low: Floats
     high: Floats
 
-    def places(self, times: Floats | float) -> Ints:
+    def step_indices(self, times: Floats | float) -> Ints:
         """Return the index of the step of the curve that holds each time."""
         return np.asarray(self.time.searchsorted(times, side="right") - 1)
 
@@ -31,7 +31,7 @@ class Incidence(NamedTuple):
         """Return the share of cases that have had the event by this time."""
         if time > self.time[-1] and self.share[-1] < 1:
             return undefined(say("no {case} is followed that long"))
-        index = self.places(time)
+        index = self.step_indices(time)
         return Estimate(float(self.share[index]), float(self.low[index]), float(self.high[index]))
 
 

@@ -10,13 +10,13 @@ from xml.etree import ElementTree
 import openpyxl
 import pdfplumber
 import pytest
-from commands import contents, forge, run, workplace, write_spec  # noqa: F401
+from commands import contents, forge, run, working_folder, write_spec  # noqa: F401
 from helpers import cases, spec
 
 import reportgen
 from reportgen.render.compose import compose
 
-pytestmark = pytest.mark.usefixtures("workplace")
+pytestmark = pytest.mark.usefixtures("working_folder")
 DOCUMENTS = ["html", "pdf", "xlsx"]
 CONTROLS = "\x01\x0b\x1a\x1b\x7f\uffff"
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from commands import HTML, contents, run, workplace  # noqa: F401
+from commands import HTML, contents, run, working_folder  # noqa: F401
 from helpers import ROOT, metric
 from pytest import approx
 
@@ -13,7 +13,7 @@ from reportgen import Results
 
 
 @pytest.fixture
-def pack(workplace):  # noqa: F811
+def pack(working_folder):  # noqa: F811
     folder = shutil.copytree(ROOT / "tests" / "fixtures" / "first_pack", Path("pack"))
     (folder / "tables").mkdir()
     for name in json.loads((folder / "manifest.json").read_text())["reportgen"]:

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from commands import contents, forge, run, workplace  # noqa: F401
+from commands import contents, forge, run, working_folder  # noqa: F401
 from helpers import ROOT, cases, value
 from pytest import approx
 from sklearn.metrics import roc_auc_score
@@ -15,7 +15,7 @@ RELEASES = f"built by reportgen 0.1.0, and this is {reportgen.__version__}, whic
 
 
 @pytest.fixture(autouse=True)
-def old_pack(workplace):  # noqa: F811
+def old_pack(working_folder):  # noqa: F811
     shutil.copytree(ROOT / "tests" / "fixtures" / "pack_0.1.0", "old")
 
 

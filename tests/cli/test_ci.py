@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from commands import HTML, MARKUP, contents, forge, run, workplace, write_spec  # noqa: F401
+from commands import HTML, MARKUP, contents, forge, run, working_folder, write_spec  # noqa: F401
 from helpers import BY_COLUMN, SCORE, cases, spec
 from markdown_it import MarkdownIt
 from sklearn.linear_model import LogisticRegression
@@ -22,7 +22,7 @@ import reportgen
 from reportgen.deliver.manifest import read_manifest
 from reportgen.runtime.files import sha256
 
-pytestmark = pytest.mark.usefixtures("workplace")
+pytestmark = pytest.mark.usefixtures("working_folder")
 CHECKS = {"ranking": {"metric": "gini", "red_below": 0.3}, "size": {"metric": "rows", "red_below": 100}}
 
 

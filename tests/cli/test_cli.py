@@ -9,14 +9,14 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from commands import HTML, contents, run, workplace, write_spec  # noqa: F401
+from commands import HTML, contents, run, working_folder, write_spec  # noqa: F401
 from helpers import BY_COLUMN, SCORE, assert_same_numbers, cases
 
 import reportgen
 from reportgen.engine import run as engine
 from reportgen.render import pdf
 
-pytestmark = pytest.mark.usefixtures("workplace")
+pytestmark = pytest.mark.usefixtures("working_folder")
 
 
 def test_build_writes_the_pack_and_says_where():

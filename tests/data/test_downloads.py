@@ -12,7 +12,7 @@ from helpers import ROOT, problem, spec, value
 from sources import FORMATS, assert_holds_the_loans, loans_spec, opened, serving
 
 import reportgen
-from reportgen.api.build import plan_job
+from reportgen.api.job import plan_job
 from reportgen.cli.init import write_starter
 from reportgen.data.readers import limits
 from reportgen.data.source_options import is_address

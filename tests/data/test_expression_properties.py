@@ -10,7 +10,7 @@ from helpers import ROUNDS
 from pytest import approx
 from sources import listed, opened
 
-from reportgen.data.syntax import FUNCTIONS, parse
+from reportgen.data.expressions.syntax import FUNCTIONS, parse
 from reportgen.errors import InputError
 
 ROWS = [{"a": a, "b b": b} for a in (None, -2.0, 0.0, 0.5, 3.0) for b in (None, -1.0, 0.0, 4.0)]

@@ -4,9 +4,9 @@ import pytest
 from pytest import approx
 
 from reportgen.data.columns import Columns
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.options import DataOptions
-from reportgen.data.sheet import from_frame
-from reportgen.data.syntax import parse
+from reportgen.data.readers.sheet import from_frame
 from reportgen.errors import InputError
 
 NA = np.nan

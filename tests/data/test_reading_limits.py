@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, problem, spec
 from sources import opened
 
-from reportgen.data import syntax
+from reportgen.data.expressions import syntax
 from reportgen.data.readers import limits
 from reportgen.errors import InputError
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sources import opened
 
 import reportgen
-from reportgen.data.censoring import _tied
+from reportgen.data.samples.censoring import _tied
 
 
 def loans(size):

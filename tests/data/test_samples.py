@@ -7,7 +7,7 @@ from helpers import BY_COLUMN, SCORE, assert_same_numbers, cases, metric, notes,
 from pytest import approx
 
 import reportgen
-from reportgen.api.build import plan_job
+from reportgen.api.job import plan_job
 
 GLM = {"g": {"kind": "glm", "features": ["x"]}}
 

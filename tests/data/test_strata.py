@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reportgen.data.cases import subsample
-from reportgen.data.folds import with_folds
 from reportgen.data.options import SplitOptions
 from reportgen.data.rows import Rows
-from reportgen.data.splits import divide
+from reportgen.data.samples.folds import with_folds
+from reportgen.data.samples.splits import split_rows
+from reportgen.data.samples.subsampling import subsample
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def class_sizes(rows):
 
 @GROUPS
 def test_a_split_holds_out_the_same_share_of_each_class(group):
-    samples, _ = divide(replace(ROWS, group=group), None, SplitOptions(test=0.25), True, 1)
+    samples, _ = split_rows(replace(ROWS, group=group), None, SplitOptions(test=0.25), True, 1)
     assert class_sizes(samples["test"]) == [100, 40, 10]
 
 

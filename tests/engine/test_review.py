@@ -9,14 +9,14 @@ import matplotlib
 import openpyxl
 import pdfplumber
 import pytest
-from commands import MARKUP, workplace  # noqa: F401
+from commands import MARKUP, working_folder  # noqa: F401
 from helpers import BY_COLUMN, SCORE, cases, metric, problem, rows, spec
 from PIL import Image
 
 import reportgen
 from reportgen.render.prose import markdown
 
-pytestmark = pytest.mark.usefixtures("workplace")
+pytestmark = pytest.mark.usefixtures("working_folder")
 TWO = {"m": SCORE, "g": {"kind": "glm", "features": ["x", "kind"]}}
 SERIF = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSerif.ttf")
 

@@ -6,12 +6,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from commands import run, workplace, write_spec  # noqa: F401
+from commands import run, working_folder, write_spec  # noqa: F401
 from helpers import ROOT, cases
 
 import reportgen
 
-pytestmark = pytest.mark.usefixtures("workplace")
+pytestmark = pytest.mark.usefixtures("working_folder")
 
 
 def text(page):

@@ -8,11 +8,11 @@ from pytest import approx
 from regression_helpers import FEATURES, STUDY, UNSPLIT, R, heart
 
 import reportgen
-from reportgen.data.censoring import known_outcomes, with_censored
 from reportgen.data.rows import FollowUp, Rows
+from reportgen.data.samples.censoring import known_outcomes, with_censored
 from reportgen.data.targets import BinaryTarget
 from reportgen.stats.estimates import Z95
-from reportgen.stats.hazards import Partial, RiskSets
+from reportgen.stats.hazards import PartialLikelihood, RiskSets
 from reportgen.stats.survival import censoring_weights, concordance, kaplan_meier
 
 TIMED = {"time": "months", "horizon": R["horizon"]}
@@ -145,7 +145,9 @@ def test_counts_are_repeated_rows_in_any_order():
 def test_huge_ties_cost_no_more_and_approach_their_limit():
     time, ended, count, weight = arrays(False)
     scores = [
-        Partial(RiskSets(time, ended, count * times, weight, "efron"), STUDY[["x"]].to_numpy(), np.ones(1)).score()
+        PartialLikelihood(
+            RiskSets(time, ended, count * times, weight, "efron"), STUDY[["x"]].to_numpy(), np.ones(1)
+        ).score()
         / times
         for times in (300, 1e10)
     ]

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 import reportgen
-from reportgen.data.folds import with_folds
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import with_folds
 from reportgen.data.targets import BinaryTarget
 from reportgen.models.common.fit_options import Balance
 from reportgen.pipeline.balancing import balanced

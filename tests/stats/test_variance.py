@@ -19,8 +19,8 @@ from reportgen.stats import benefit, calibration, comparison, confusion, discrim
 from reportgen.stats.areas import areas
 from reportgen.stats.estimates import Z95
 from reportgen.stats.fold_means import mean_over_folds
-from reportgen.stats.influential import without_scores
 from reportgen.stats.losses import loss_of, rise_in_loss
+from reportgen.stats.outliers import without_scores
 from reportgen.stats.recalibration import recalibrate
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import concordance, kaplan_meier

@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.expressions.round_off import MOST_ROUND_OFF, ROUND_OFF, may_have_round_off
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.labels import as_in_data, label_keys, value_key
 from reportgen.data.options import ColumnKind
 from reportgen.data.parsing.typos import describe_near_miss, near_miss
-from reportgen.data.syntax import parse
 from reportgen.errors import InputError, input_error, quote
 
 _DAY = re.compile(r"\d{4}-\d\d?-\d\d?")

@@ -6,7 +6,7 @@ cases in what it holds.
 
 from reportgen.data.footers.suspects import Suspects, worth_searching
 from reportgen.data.footers.verdicts import find_footers
-from reportgen.data.sheet import Sheet
+from reportgen.data.readers.sheet import Sheet
 from reportgen.errors import input_error
 
 FEWEST_ROWS = 3  # fewer do not show what a case looks like

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from reportgen.data import numbers
 from reportgen.data.footers.words import STATISTIC, TOTAL
 from reportgen.data.labels import MISSING_NUMBERS, name_key
-from reportgen.data.raw_column import RawColumn
-from reportgen.data.sheet import Sheet
+from reportgen.data.parsing import numbers
+from reportgen.data.readers.raw_column import RawColumn
+from reportgen.data.readers.sheet import Sheet
 from reportgen.errors import InputError
 from reportgen.stats.estimates import Bools, Floats, Ints
 

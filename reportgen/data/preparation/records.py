@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reportgen.data.censoring import read_follow_up
 from reportgen.data.columns import Columns
 from reportgen.data.options import ColumnUse, SampleOptions
-from reportgen.data.outcome import OutcomeLabels
+from reportgen.data.preparation.outcome import OutcomeLabels
+from reportgen.data.preparation.weights import case_counts
 from reportgen.data.rows import FollowUp
-from reportgen.data.weights import counts
+from reportgen.data.samples.censoring import read_follow_up
 from reportgen.errors import Problems
 from reportgen.stats.estimates import Bools, Ints
 
@@ -47,7 +47,7 @@ def read_records(columns: Columns, samples: Mapping[str, SampleOptions], inputs:
     is_event = outcome.is_event & has_outcome
     if follow_up := read_follow_up(columns, is_event):
         is_event = is_event & ~(follow_up.time > follow_up.horizon)
-    return Records(columns, frame, outcome, sample_index, has_outcome, is_event, follow_up, counts(columns))
+    return Records(columns, frame, outcome, sample_index, has_outcome, is_event, follow_up, case_counts(columns))
 
 
 def _read_inputs(columns: Columns, inputs: list[ColumnUse]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from reportgen.data.options import ColumnKind, SplitOptions
 from reportgen.data.preparation.records import Records
 from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
-from reportgen.disclosure import persons
+from reportgen.disclosure import person_codes
 from reportgen.errors import InputError
 from reportgen.stats.estimates import Ints
 
@@ -29,7 +29,7 @@ def build_rows(records: Records, weight: pd.Series, split: SplitOptions) -> Rows
         columns.get(options.date, "date") if options.date else None,
         columns.get(options.exposure, "number").to_numpy() if options.exposure else None,
         follow_up=records.follow_up,
-        person=persons(group, _id_codes(columns)),
+        person=person_codes(group, _id_codes(columns)),
     )
     if isinstance(split.folds, int):
         return replace(rows, folds=split.folds)

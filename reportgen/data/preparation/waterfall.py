@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.data.censoring import untimed
-from reportgen.data.lost_cases import Gap, describe_gap
 from reportgen.data.needs import Needs, ScoreColumn
 from reportgen.data.options import ColumnUse, SplitOptions
+from reportgen.data.preparation.lost_cases import Gap, describe_gap
 from reportgen.data.preparation.records import Records
 from reportgen.data.rows import ColumnLabels, WaterfallStep
+from reportgen.data.samples.censoring import untimed
 from reportgen.errors import input_error
 from reportgen.options import key_path
 from reportgen.stats.estimates import Bools

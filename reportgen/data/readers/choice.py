@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from reportgen.data.labels import name_key
-from reportgen.data.sheet import ReadRequest
+from reportgen.data.readers.sheet import ReadRequest
 from reportgen.errors import input_error, listing, not_among
 
 

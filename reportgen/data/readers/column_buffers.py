@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.data.labels import MISSING_NUMBERS
-from reportgen.data.numbers import DecimalMark, cast_numbers
-from reportgen.data.raw_column import Codes, RawColumn, distinct_objects, from_objects, from_text, narrow
+from reportgen.data.parsing.numbers import DecimalMark, cast_numbers
 from reportgen.data.readers.limits import check_shape
+from reportgen.data.readers.raw_column import Codes, RawColumn, distinct_objects, from_objects, from_text, narrow
 from reportgen.stats.estimates import Floats
 
 CELLS_AT_ONCE = 200_000
@@ -87,7 +87,7 @@ class NumberBuffer:
 
     def column(self, written: Callable[[], RawColumn]) -> RawColumn:
         return RawColumn(
-            pd.Series(np.concatenate(self._parts), copy=False), written=written, voided=self._spelled_missing
+            pd.Series(np.concatenate(self._parts), copy=False), written=written, spelled_missing=self._spelled_missing
         )
 
 

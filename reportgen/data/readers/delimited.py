@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from reportgen.data.labels import name_key
-from reportgen.data.numbers import DecimalMark, evident_mark
-from reportgen.data.raw_column import RawColumn
+from reportgen.data.parsing.numbers import DecimalMark, evident_mark
 from reportgen.data.readers.column_buffers import NumberBuffer, TextBuffer, worth_parsing
 from reportgen.data.readers.dialect import Dialect, allowing_long_fields, too_long
 from reportgen.data.readers.limits import LONGEST_ROW, check_shape
+from reportgen.data.readers.raw_column import RawColumn
+from reportgen.data.readers.sheet import ReadRequest, Sheet
 from reportgen.data.readers.stored import StoredFile
-from reportgen.data.sheet import ReadRequest, Sheet
 from reportgen.errors import InputError, input_error
 
 SLAB = 6 << 20  # characters

@@ -15,9 +15,9 @@ from typing import IO
 from reportgen.data.footers.words import NOTE
 from reportgen.data.readers.header import Header, TextRow, check_width, find_header, is_number, no_header
 from reportgen.data.readers.limits import LONGEST_ROW
+from reportgen.data.readers.sheet import HEADER_WITHIN, ReadRequest
 from reportgen.data.readers.stored import CHUNK, StoredFile
 from reportgen.data.readers.unread import FORMATS
-from reportgen.data.sheet import HEADER_WITHIN, ReadRequest
 from reportgen.errors import InputError, input_error
 from reportgen.runtime.files import ENCODINGS, decode
 from reportgen.wording import counted

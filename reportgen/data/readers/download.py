@@ -8,8 +8,8 @@ from typing import IO, TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from reportgen.data.readers import limits
+from reportgen.data.readers.sheet import ReadRequest
 from reportgen.data.readers.stored import CHUNK, StoredFile, checksum
-from reportgen.data.sheet import ReadRequest
 from reportgen.data.source_options import public_address
 from reportgen.errors import ReportgenError, input_error
 from reportgen.runtime.files import cache_folder

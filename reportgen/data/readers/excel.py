@@ -11,8 +11,8 @@ from reportgen.data.readers.choice import choose
 from reportgen.data.readers.column_buffers import gather
 from reportgen.data.readers.header import Header, check_width, find_header, no_header
 from reportgen.data.readers.limits import check_unpacked
+from reportgen.data.readers.sheet import HEADER_WITHIN, ReadRequest, Sheet
 from reportgen.data.readers.stored import StoredFile, reading
-from reportgen.data.sheet import HEADER_WITHIN, ReadRequest, Sheet
 from reportgen.errors import input_error, quote
 
 if TYPE_CHECKING:

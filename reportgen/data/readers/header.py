@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from reportgen.data.labels import MISSING_NUMBERS, name_key
-from reportgen.data.sheet import HEADER_WITHIN, ReadRequest
+from reportgen.data.readers.sheet import HEADER_WITHIN, ReadRequest
 from reportgen.errors import InputError, input_error
 from reportgen.wording import counted
 

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.data.raw_column import RawColumn, from_series, from_text
+from reportgen.data.readers.raw_column import RawColumn, from_series, from_text
+from reportgen.data.readers.sheet import ReadRequest, Sheet
 from reportgen.data.readers.stored import StoredFile, reading
-from reportgen.data.sheet import ReadRequest, Sheet
 from reportgen.errors import input_error, listing
 from reportgen.wording import counted
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.parsing.date_formats import formatted_dates
-from reportgen.data.raw_column import RawColumn, from_series, with_labels
 from reportgen.data.readers.choice import choose
+from reportgen.data.readers.raw_column import RawColumn, from_series, with_labels
+from reportgen.data.readers.sheet import ReadRequest, Sheet
 from reportgen.data.readers.stored import StoredFile, reading
-from reportgen.data.sheet import ReadRequest, Sheet
 from reportgen.errors import input_error
 
 RObject = Any  # an rdata.parser.RObject

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.parsing.date_formats import formatted_dates
-from reportgen.data.raw_column import RawColumn, from_series, with_labels
 from reportgen.data.readers.limits import check_shape
+from reportgen.data.readers.raw_column import RawColumn, from_series, with_labels
+from reportgen.data.readers.sheet import ReadRequest, Sheet
 from reportgen.data.readers.stored import StoredFile, reading
-from reportgen.data.sheet import ReadRequest, Sheet
 from reportgen.errors import input_error, needing_extra
 
 _RECORD = 80  # bytes

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reportgen.data.readers.column_buffers import gather
-from reportgen.data.sheet import ReadRequest, Sheet
+from reportgen.data.readers.sheet import ReadRequest, Sheet
 from reportgen.disclosure import private
 from reportgen.errors import ReportgenError, input_error, needing_extra
 

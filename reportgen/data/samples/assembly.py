@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.data.censoring import weighted_for_censoring
 from reportgen.data.labels import name_key
 from reportgen.data.options import MOST_FOLDS, SampleOptions, SplitOptions
 from reportgen.data.preparation.records import Records
 from reportgen.data.rows import Rows, Sample
-from reportgen.data.splits import divide
+from reportgen.data.samples.censoring import weighted_for_censoring
+from reportgen.data.samples.splits import split_rows
 from reportgen.errors import input_error, quote
 from reportgen.stats.estimates import Bools
 from reportgen.wording import counted
@@ -39,7 +39,7 @@ class SamplePlan(NamedTuple):
         main = np.flatnonzero(kept & records.in_main)
         main_rows = rows.take(main)
         values = None if self.split_values is None else self.split_values.iloc[main]
-        parts, training = divide(main_rows, values, self.split, self.fitting, seed)
+        parts, training = split_rows(main_rows, values, self.split, self.fitting, seed)
         if training and isinstance(self.split.folds, str):
             _check_folds(parts[training], self.split.folds)
         titles = {"train": "training", "all": "all other" if self.further else "all"}

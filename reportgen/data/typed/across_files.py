@@ -6,14 +6,14 @@ from itertools import accumulate
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cells import Cells
 from reportgen.data.labels import matched_across_files, spelling, value_key
-from reportgen.data.raw_column import RawColumn
+from reportgen.data.readers.raw_column import RawColumn
+from reportgen.data.typed.cells import Cells
 
 
 def align_value_labels(parts: list[Cells], texts: list[RawColumn]) -> list[RawColumn]:
     """Where one file has labels for its codes and another only the codes, spell both as the main file does."""
-    labelled = [part.found for part in parts if part.found.labelled]
+    labelled = [part.raw for part in parts if part.raw.labelled]
     if not labelled or len(labelled) == len(parts):
         return texts
     codes = {
@@ -31,7 +31,7 @@ def align_value_labels(parts: list[Cells], texts: list[RawColumn]) -> list[RawCo
         return replace(text, values=cells.astype("str"))
 
     pairs = zip(parts, texts, strict=True)
-    return [text if part.found.labelled == main_has_labels else respell(text) for part, text in pairs]
+    return [text if part.raw.labelled == main_has_labels else respell(text) for part, text in pairs]
 
 
 def align_identifiers(texts: list[RawColumn]) -> list[RawColumn]:

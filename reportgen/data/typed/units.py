@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cells import Cells
-from reportgen.data.numbers import percent_to_fraction, same_currency
+from reportgen.data.parsing.numbers import percent_to_fraction, same_currency
+from reportgen.data.typed.cells import Cells
 from reportgen.errors import input_error, quote
 
 # Two files are in the same unit if their typical values are within this factor. Between that and a hundredth as

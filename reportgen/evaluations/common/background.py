@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cases import representatives, systematic_sample
 from reportgen.data.rows import Rows
+from reportgen.data.samples.subsampling import representative_rows, systematic_sample
 from reportgen.evaluations.common.model_view import ModelView, OutputScale, with_columns
 from reportgen.stats.estimates import Floats, Ints
 
@@ -27,7 +27,7 @@ class WeightedCases(NamedTuple):
     def of(cls, model_view: ModelView, rows: Rows, most: int, seed: int) -> "WeightedCases":
         """Return all the distinct cases, or a random draw of at most `most` of them."""
         frame = model_view.read(rows.frame)
-        indices, share = representatives(frame, rows.mass, most, seed)
+        indices, share = representative_rows(frame, rows.mass, most, seed)
         return cls(frame.take(indices), share)
 
     def picked(self, indices: Ints | None) -> "WeightedCases":

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from reportgen.data.censoring import known_outcomes, whole_sample, with_censored
 from reportgen.data.rows import Rows
+from reportgen.data.samples.censoring import known_outcomes, whole_sample, with_censored
 from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Scored
 from reportgen.stats.estimates import Floats

@@ -1,7 +1,7 @@
 """Finds out whether a few extreme predictions are what puts a calibration slope off."""
 
 from reportgen.evaluations.evidence import Scored
-from reportgen.stats import influential
+from reportgen.stats import outliers
 from reportgen.stats.estimates import Bools, Estimate
 from reportgen.stats.recalibration import recalibrate
 
@@ -12,9 +12,9 @@ def slope_without_extremes(scored: Scored) -> tuple[Bools, Estimate] | None:
     """Return the few rows with extreme predictions and the slope without them, if they cause its departure from 1."""
     if scored.table.probability is None or not abs((slope := scored.recalibration.slope.value) - 1) > SLOPE_CHANGE:
         return None
-    extreme = influential.extreme_predictions(scored.table)
+    extreme = outliers.extreme_predictions(scored.table)
     if not extreme.any():
         return None
-    without = recalibrate(influential.without_scores(scored.table, extreme)).slope
+    without = recalibrate(outliers.without_scores(scored.table, extreme)).slope
     explained = abs(without.value - 1) < abs(slope - 1) / 2 and abs(without.value - slope) > SLOPE_CHANGE
-    return (extreme[scored.table.place], without) if explained else None
+    return (extreme[scored.table.score_index], without) if explained else None

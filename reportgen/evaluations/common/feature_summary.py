@@ -12,7 +12,7 @@ from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Row, rows_of
 from reportgen.features.bands import Levels, common_levels
 from reportgen.features.binning import interval_names
-from reportgen.features.identifiers import are_codes, count_rows
+from reportgen.features.identifiers import are_codes, are_row_numbers
 from reportgen.features.strength import Univariate
 from reportgen.stats.edges import cuts_of, even_edges
 from reportgen.stats.estimates import Floats, Ints, divide
@@ -61,7 +61,11 @@ class FeatureSummary(Univariate):
     @cached_property
     def identifier(self) -> bool:
         values, cases = self.table.risk, self.table.cases
-        return self.numeric and not self.declared and (are_codes(self.name, values, cases) or count_rows(values, cases))
+        return (
+            self.numeric
+            and not self.declared
+            and (are_codes(self.name, values, cases) or are_row_numbers(values, cases))
+        )
 
     @cached_property
     def mean(self) -> float:

@@ -73,7 +73,7 @@ class Segmentation:
         noise = fitting_noise(whole, whole.table.cases)
         testable = [(index, part) for index, part in self._testable() if part.estimates["observed_expected"].defined]
         contrasts = segments.against_the_rest(
-            {index: segments.Level.of(part.table, whole.table, ratio, noise) for index, part in testable},
+            {index: segments.ObservedExpected.of(part.table, whole.table, ratio, noise) for index, part in testable},
             segments.level_contrast,
             lambda index, contrast: adviser.status(limit_test(index, contrast)) != "green",
         )

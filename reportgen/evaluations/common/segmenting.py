@@ -5,11 +5,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from reportgen.data.censoring import with_censored
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.labels import name_key
 from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.data.rows import Dataset, Rows
-from reportgen.data.syntax import parse
+from reportgen.data.samples.censoring import with_censored
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.common.advice import AdvisingEvaluation
 from reportgen.evaluations.common.segmentation import Segmentation
@@ -97,7 +97,7 @@ class SegmentEvaluation(AdvisingEvaluation):
         """Return the function that codes rows, and the codes' names. They are the same in every sample."""
         if binner:
             bins = learn_bins(binner, dataset.reference.rows)
-            return lambda rows: bins.places(rows.frame), bins.names
+            return lambda rows: bins.bin_codes(rows.frame), bins.names
         samples = sorted(dataset.samples.values(), key=lambda each: each is not dataset.reference)
         columns = [(rows.frame[name], rows) for rows in (with_censored(each.rows) for each in samples)]
         few = 0 if self.given("bands") else FEW_VALUES

@@ -56,7 +56,7 @@ class Slice:
     @property
     def risk(self) -> Floats:
         """Return each row's score, oriented so that higher is riskier."""
-        return self.table.risk[self.table.place]
+        return self.table.risk[self.table.score_index]
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
@@ -110,7 +110,7 @@ def slice_by_codes(scored: Scored, codes: Ints, names: Sequence[str]) -> list[Sl
     people = np.full(len(sizes), math.inf) if rows.person is None else rows.holders(codes, len(sizes))
     for name, indices, individuals in zip(names, np.split(order, sizes.cumsum()), people, strict=False):
         if len(indices):
-            risk = whole.risk[whole.place[indices]]
+            risk = whole.risk[whole.score_index[indices]]
             columns = (rows.outcome[indices], rows.count[indices], rows.weight[indices])
             table = ScoreTable.of(risk, *columns, scored.fitted.probability)
             parts.append(Slice(scored, name, indices, table, individuals=individuals))

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.stats import discrimination, influence
 from reportgen.stats.comparison import Cases, too_few
-from reportgen.stats.influence import Figure
+from reportgen.stats.influence import Linearised
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import NumberFormat, join_words, number_range, say
 
 LEVEL = 0.05  # shared among all pairs of models, since the leader is picked after the fact
-Statistic = Callable[[Cases, Scored], Figure]
+Statistic = Callable[[Cases, Scored], Linearised]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def cases_of(scored: Scored) -> Cases:
     return Cases(rows.outcome, rows.count, rows.weight, scored.table.cluster)
 
 
-def of_table(statistic: Callable[[Cases, ScoreTable], Figure]) -> Statistic:
+def of_table(statistic: Callable[[Cases, ScoreTable], Linearised]) -> Statistic:
     """Adapt a function of `stats.influence` that needs only the scores."""
     return lambda cases, scored: statistic(cases, scored.table)
 

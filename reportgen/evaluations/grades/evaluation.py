@@ -216,7 +216,9 @@ def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[LimitT
             "rank_order_ratio": Estimate(max(each.estimate.value for each in reversals)) if reversals else alone,
         }
     if moves := grading.migration:
-        estimates |= grades.migration(grades.crossed(moves.start, moves.end, len(moves.ends), rows.mass)[:size, :size])
+        estimates |= grades.migration(
+            grades.migration_matrix(moves.start, moves.end, len(moves.ends), rows.mass)[:size, :size]
+        )
     return estimates
 
 
@@ -225,7 +227,9 @@ def _migration_rows(grading: Grading) -> Iterator[Row]:
     if (moves := grading.migration) is None:
         return
     rows, names, size = grading.scored.sample.rows, grading.scale.names, len(grading.scale.levels)
-    cases, mass = (grades.crossed(moves.start, moves.end, len(moves.ends), each) for each in (rows.count, rows.mass))
+    cases, mass = (
+        grades.migration_matrix(moves.start, moves.end, len(moves.ends), each) for each in (rows.count, rows.mass)
+    )
     kept = (np.arange(len(moves.ends)) < size) | cases.any(axis=0) | np.isin(moves.ends, EXITS)
     for start in np.flatnonzero(cases.any(axis=1)):
         yield from rows_of(

@@ -139,7 +139,7 @@ class RatingScale(AdvisingEvaluation):
             if self.column:
                 codes = scale.codes(_text(scored, self.column))
             else:
-                codes = np.searchsorted(self._upper_bounds, scored.table.p).astype(np.uint8)[scored.table.place]
+                codes = np.searchsorted(self._upper_bounds, scored.table.p).astype(np.uint8)[scored.table.score_index]
             gradings.append(Grading(scored, scale, codes, self._migration(scored, scale, codes)))
         return gradings
 

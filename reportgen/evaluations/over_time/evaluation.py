@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from reportgen.data.censoring import with_censored
 from reportgen.data.rows import Rows
+from reportgen.data.samples.censoring import with_censored
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.common import slices

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.data.cases import row_hashes
+from reportgen.data.samples.subsampling import row_hashes
 from reportgen.disclosure import FEW_CASES
 from reportgen.errors import InputError
 from reportgen.evaluations.common.extremes import slope_without_extremes
@@ -20,7 +20,7 @@ from reportgen.evaluations.common.leakage import (
 )
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.strength import Univariate
-from reportgen.stats import calibration, discrimination, influential
+from reportgen.stats import calibration, discrimination, outliers
 from reportgen.stats.estimates import Bools
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, join_words, number, say
@@ -169,7 +169,7 @@ def _certain_and_wrong(scored: Scored) -> str:
         return ""
     if np.isin(table.p, [0, 1]).all():  # a column of decisions has a warning of its own
         return ""
-    kept = ~wrong[scored.sample.rows.outcome.astype(int), table.place]
+    kept = ~wrong[scored.sample.rows.outcome.astype(int), table.score_index]
     own, without = scored.estimate(calibration.log_loss).value, calibration.log_loss(_table_of(scored, kept)).value
     if not without < (1 - LOG_LOSS_SHARE) * own:
         return ""
@@ -220,7 +220,7 @@ def _outliers(scored: Scored) -> str:
     for name in scored.fitted.features:
         if name in scored.fitted.bins or name not in training.frame or training.frame[name].dtype.kind != "f":
             continue
-        outlying = influential.outlying_rows(training.frame[name].to_numpy())
+        outlying = outliers.outlying_rows(training.frame[name].to_numpy())
         if not outlying.any():
             continue
         alone = Univariate(name, scored.sample.rows)
@@ -263,7 +263,7 @@ def _oddity(scored: Scored, slot: str, label: str, chosen: Bools) -> str:
     """Return words for what sets most of these rows apart in one feature, without their values."""
     values, reference = scored.sample.rows.frame[slot], scored.dataset.reference.rows
     if values.dtype.kind == "f":
-        return f"outliers in {label}" if influential.outlying_rows(values.to_numpy())[chosen].mean() > 0.5 else ""
+        return f"outliers in {label}" if outliers.outlying_rows(values.to_numpy())[chosen].mean() > 0.5 else ""
     seen = np.asarray([reference.cases_where(reference.frame[slot] == level) for level in values[chosen].unique()[:20]])
     return f"a rare level of {label}" if (seen < 2 * FEW_CASES).mean() > 0.5 else ""
 
@@ -271,7 +271,7 @@ def _oddity(scored: Scored, slot: str, label: str, chosen: Bools) -> str:
 def _few_cases_hold_the_weight(scored: Scored) -> str:
     """Name the few large weights that move the AUC or observed / expected."""
     rows = scored.sample.rows
-    if not rows.weighted or not (heavy := influential.heavy_rows(rows.count, rows.weight, rows.outcome)).any():
+    if not rows.weighted or not (heavy := outliers.heavy_rows(rows.count, rows.weight, rows.outcome)).any():
         return ""
     rest = _table_of(scored, ~heavy)
     changes = []

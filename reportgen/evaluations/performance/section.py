@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from reportgen.data.lost_cases import MATERIAL_SHARE
+from reportgen.data.preparation.lost_cases import MATERIAL_SHARE
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common import winners
 from reportgen.evaluations.common.catalogue import MEASURES, estimates, metric_columns, with_interval

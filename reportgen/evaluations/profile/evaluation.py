@@ -19,7 +19,7 @@ from reportgen.evaluations.profile.findings import DataFinding, FindingKind
 from reportgen.evaluations.profile.outliers import find_outliers
 from reportgen.evaluations.profile.pairs import Associations, crosstabs, scatter_matrix
 from reportgen.exhibits import Spark, TableView, column
-from reportgen.features.strength import stacked
+from reportgen.features.strength import concatenate_rows
 from reportgen.options import Distinct, NonEmptyList
 from reportgen.pipeline.fitting import Fitted
 from reportgen.results import Measure
@@ -104,7 +104,7 @@ class Profile(FeatureReview):
         dataset, samples = evidence.dataset, self.chosen_samples(evidence)
         names = self.reviewed(dataset)
         tabulated = [name for pair in self._pairs for name in pair]
-        rows = stacked([each.rows for each in samples], names + tabulated)
+        rows = concatenate_rows([each.rows for each in samples], names + tabulated)
         basis = samples[0].basis
         if len(samples) > 1:
             titles = upper_first(join_words([sample.title for sample in samples]))

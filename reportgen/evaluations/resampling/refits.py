@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.data.folds import fold_indices, with_folds, with_new_folds
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import fold_indices, with_folds, with_new_folds
 from reportgen.errors import InputError
 from reportgen.models.common.capabilities import SelectsTerms
 from reportgen.pipeline.fitting import Fitted, Pipeline
 from reportgen.stats import discrimination
 from reportgen.stats.estimates import Estimate, Floats, undefined
-from reportgen.stats.optimism import Correction, indexes, moved, widest_gap
+from reportgen.stats.optimism import Correction, emax, indexes, shifted_estimate
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import say
 from reportgen.workers import spread
@@ -50,8 +50,8 @@ class Bootstrap:
             corrections[name] = Correction.of(name, estimate, *np.array(pairs).T)
         line = corrections["recalibration_intercept"], corrections["calibration_slope"]
         before, after = (
-            widest_gap(*(each.apparent for each in line)),
-            widest_gap(*(each.corrected.value for each in line)),
+            emax(*(each.apparent for each in line)),
+            emax(*(each.corrected.value for each in line)),
         )
         emax = Estimate(after, reason=line[1].corrected.reason)
         corrections["emax"] = Correction(before, math.nan, math.nan, emax, line[1].resamples)
@@ -193,5 +193,8 @@ def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
         found |= {"auc": Estimate(0.5), "gini": Estimate(0), "ks": Estimate(0)}
     elif areas:
         shift = float(np.average(areas, weights=sizes)) - found["auc"].value
-        found |= {"auc": moved("auc", found["auc"], shift), "gini": moved("gini", found["gini"], 2 * shift)}
+        found |= {
+            "auc": shifted_estimate("auc", found["auc"], shift),
+            "gini": shifted_estimate("gini", found["gini"], 2 * shift),
+        }
     return found

@@ -49,7 +49,7 @@ class Strategy(InMoney):
     target_bad_rate: Share | None = None
     """Finds the highest acceptance that keeps the bad rate at or under this."""
 
-    def places(self, metric: str) -> dict[str, list[float]] | None:
+    def at_values(self, metric: str) -> dict[str, list[float]] | None:
         if metric == "max_accept_rate":
             return {"target_bad_rate": [self.target_bad_rate] if self.target_bad_rate else []}
         return {"target_rate": sorted(STEPS.tolist())} if metric in MEASURES else None

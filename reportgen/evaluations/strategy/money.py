@@ -23,7 +23,7 @@ from reportgen.stats import influence
 from reportgen.stats.comparison import Cases
 from reportgen.stats.discrimination import first_best, risk_at
 from reportgen.stats.estimates import Estimate, Floats
-from reportgen.stats.influence import Figure
+from reportgen.stats.influence import Linearised
 from reportgen.wording import counted, number, say
 
 MEASURES = {
@@ -95,17 +95,17 @@ class InMoney(Evaluation):
         exposure = np.fmax(np.asarray(rows.exposure), 0)
         loss_if_event = exposure * _share(self.loss_given_default, rows)
         lost, earned = loss_if_event * rows.outcome, exposure * _share(self.margin, rows) * ~rows.outcome
-        expected = loss_if_event * (math.nan if table.probability is None else table.p[table.place])
+        expected = loss_if_event * (math.nan if table.probability is None else table.p[table.score_index])
         return exposure, expected, lost, earned - lost
 
     def _ledger(self, scored: Scored) -> Ledger:
-        codes, mass = scored.table.place, scored.sample.rows.mass
+        codes, mass = scored.table.score_index, scored.sample.rows.mass
         return Ledger(*(np.r_[0, np.bincount(codes, mass * amounts).cumsum()] for amounts in self._amounts(scored)))
 
     def _sentence(self, view: View, cutoffs: dict[str, float], chosen: list[Row]) -> str:
         """Say what each model's best training cut-off earns on this sample, against accepting all."""
 
-        def profit(cases: Cases, scored: Scored) -> Figure:
+        def profit(cases: Cases, scored: Scored) -> Linearised:
             *_, profits = self._amounts(scored)
             return influence.mean(cases, np.where(scored.risk <= cutoffs[scored.model], profits, 0))
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reportgen.data.folds import with_folds
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import with_folds
 from reportgen.models.base import CannotFit
 
 

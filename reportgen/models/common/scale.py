@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from reportgen.data.numbers import percent_to_fraction
+from reportgen.data.parsing.numbers import percent_to_fraction
 from reportgen.stats.estimates import Floats, logistic
 
 Unit = Literal["probability", "points"]

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.data.cases import expand_counts
 from reportgen.data.rows import Rows
+from reportgen.data.samples.subsampling import expand_counts
 from reportgen.draft import Draft
 from reportgen.exhibits import Facts
 from reportgen.features.matrices import Matrix, Scaled

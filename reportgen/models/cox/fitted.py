@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.features.encoding import Encoding
 from reportgen.models.common.linear.design import linear_predictor
 from reportgen.stats.estimates import Floats
-from reportgen.stats.hazards import LARGEST, Ties
+from reportgen.stats.hazards import MAX_LINEAR_PREDICTOR, Ties
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class CoxFit:
 
     def probability(self, linear: Floats) -> Floats:
         """Return the probability of the event by the horizon, for these log hazard ratios."""
-        return np.asarray(-np.expm1(-self.hazard * np.exp(np.clip(linear, -LARGEST, LARGEST))))
+        return np.asarray(
+            -np.expm1(-self.hazard * np.exp(np.clip(linear, -MAX_LINEAR_PREDICTOR, MAX_LINEAR_PREDICTOR)))
+        )
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return self.probability(self.linear(frame))

@@ -12,7 +12,7 @@ from reportgen.models.common.linear.binomial import SUSPECT_ERROR, independent, 
 from reportgen.models.common.linear.coefficients import Coefficients
 from reportgen.models.common.linear.design import design_matrix
 from reportgen.stats.estimates import Bools, Floats, Ints
-from reportgen.stats.hazards import Partial, RiskSets, Ties
+from reportgen.stats.hazards import PartialLikelihood, RiskSets, Ties
 from reportgen.stats.newton import SETTLED_BELOW, Point, inverse, maximise
 from reportgen.stats.separation import shrink_diverging
 from reportgen.stats.survival import kaplan_meier
@@ -48,9 +48,9 @@ class CoxProblem:
         columns = design[:, 1:] if kept.all() else design[:, 1:][:, kept]
         return cls(rows, sets, columns, centre[1:], std[1:], kept, design_of_rows(rows.count, weight, cluster))
 
-    def at(self, coefficients: Floats) -> Partial:
+    def at(self, coefficients: Floats) -> PartialLikelihood:
         """Return the partial likelihood at these coefficients."""
-        return Partial(self.sets, self.design, coefficients)
+        return PartialLikelihood(self.sets, self.design, coefficients)
 
     def _point(self, coefficients: Floats) -> Point:
         partial = self.at(coefficients)
@@ -84,18 +84,18 @@ class Inference:
     coefficients: Floats  # at the maximum, for the standardised columns
 
     @cached_property
-    def partial(self) -> Partial:
+    def partial(self) -> PartialLikelihood:
         return self.problem.at(self.coefficients)
 
     @cached_property
-    def null(self) -> Partial:
+    def null(self) -> PartialLikelihood:
         return self.problem.at(0 * self.coefficients)
 
     @cached_property
     def _inverse(self) -> Floats:
         return inverse(self.partial.information()) if len(self.coefficients) else np.empty((0, 0))
 
-    def _score_variance(self, partial: Partial) -> Floats:
+    def _score_variance(self, partial: PartialLikelihood) -> Floats:
         sampling = self.problem.sampling
         return (
             sampling.score_covariance(partial.score_residuals()) if sampling.needs_sandwich else partial.information()

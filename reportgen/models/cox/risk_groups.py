@@ -91,7 +91,7 @@ def _curve_rows(curve: Incidence, rows: Rows, grid: Floats) -> Iterator[Row]:
     """Return a table row for each time of the grid, until so few cases are at risk that the curve is erratic."""
     at_risk = np.array([rows.cases_where(follow_up_of(rows).time >= time) for time in grid])
     times = grid[at_risk >= 2 * FEW_CASES]
-    share, low, high = (values[curve.places(times)] for values in curve[1:])
+    share, low, high = (values[curve.step_indices(times)] for values in curve[1:])
     return rows_of(
         time=times,
         at_risk=at_risk[: len(times)],

@@ -52,7 +52,7 @@ def describe_cox(cox: CoxFit, draft: Draft, context: FitContext) -> None:
         draft.lead = say("A Cox model with no feature that varies: every {case} gets the same probability.")
         return
     estimates = replace(inference.estimates, coefficients=cox.slopes)
-    steps = ratio_steps(cox.encoding, context.rows.frame, estimates.spread)
+    steps = ratio_steps(cox.encoding, context.rows.frame, estimates.std)
     rows = coefficient_rows(terms, estimates, dataset.labels, RATIO, steps)
     basis = f"{context.basis} by the horizon and {_events(dataset.reference):,} in all"
     table = coefficient_table(draft, context, rows, RATIO, cox.encoding)

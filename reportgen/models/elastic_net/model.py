@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from reportgen.data.folds import with_folds
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import with_folds
 from reportgen.draft import Draft
 from reportgen.features.encoding import Encoding
 from reportgen.models.base import FitContext, Predictor

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.data.folds import fold_indices
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import fold_indices
 from reportgen.models.base import CannotFit
 from reportgen.models.common.linear.design import linear_predictors
 from reportgen.stats.discrimination import first_best

@@ -79,7 +79,7 @@ def describe_glm(glm: GlmFit, draft: Draft, context: FitContext) -> None:
 def _coefficients(glm: GlmFit, context: FitContext) -> list[Row]:
     """Return the rows of the table of coefficients. A spline's columns get no odds or hazard ratio."""
     formula, labels = glm.formula, context.dataset.labels
-    steps = [1, *ratio_steps(formula, context.rows.frame, glm.fit.spread[1:])]
+    steps = [1, *ratio_steps(formula, context.rows.frame, glm.fit.std[1:])]
     rows = coefficient_rows([INTERCEPT, *formula.terms], glm.fit, labels, RATIOS.get(glm.options.link), steps)
     for index, effect in enumerate(formula.effects):
         effect_rows = [rows[column] for column in np.flatnonzero(formula.effect_of_column == index)]

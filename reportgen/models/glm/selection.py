@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from reportgen.data.folds import fold_indices
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import fold_indices
 from reportgen.models.base import CannotFit
 from reportgen.models.common.linear.binomial import Solution
 from reportgen.models.common.linear.design import linear_predictors

@@ -4,7 +4,7 @@ from typing import Any
 
 from reportgen.data.columns import Columns
 from reportgen.data.labels import label_key
-from reportgen.data.outcome import OutcomeLabels
+from reportgen.data.preparation.outcome import OutcomeLabels
 from reportgen.errors import input_error, listing, not_among
 from reportgen.options import Label
 

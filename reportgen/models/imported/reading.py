@@ -10,12 +10,12 @@ from io import StringIO
 import numpy as np
 import pandas as pd
 
-from reportgen.data.cells import Cells
 from reportgen.data.columns import Columns
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.labels import spelling
-from reportgen.data.raw_column import RawColumn
-from reportgen.data.sheet import Sheet
-from reportgen.data.syntax import parse
+from reportgen.data.readers.raw_column import RawColumn
+from reportgen.data.readers.sheet import Sheet
+from reportgen.data.typed.cells import Cells
 from reportgen.errors import InputError
 
 EXCEL_ERRORS = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"]
@@ -39,10 +39,10 @@ class Reading:
         cells = self.cells
         declared = cells.name in cells.options.numeric
         # Nothing shows whether the model takes 45% as 45 or as 0.45.
-        if not declared and not cells.found.labelled and self.values.astype(str).str.contains("%").any():
+        if not declared and not cells.raw.labelled and self.values.astype(str).str.contains("%").any():
             return None
         try:
-            if declared or cells.found.labelled or cells.likely_kind == "number":
+            if declared or cells.raw.labelled or cells.likely_kind == "number":
                 return whole_as_integers(cells.numbers())
         except InputError:
             pass
@@ -79,8 +79,8 @@ def read_column(columns: Columns, name: str, source: int) -> Reading:
     if (stored := sheet.pandas_column(heading)) is not None:
         return Reading(stored, Cells(name, raw, sheet, options))
     if raw.written:
-        numbers = raw.spread(raw.values)
-        if not raw.voided and (numbers % 1 != 0).any():
+        numbers = raw.to_rows(raw.values)
+        if not raw.spelled_missing and (numbers % 1 != 0).any():
             return Reading(numbers)  # plainly floats, which spares a pass over the file
         raw = raw.written()
     cells = Cells(name, raw, sheet, options)

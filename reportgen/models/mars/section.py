@@ -103,7 +103,7 @@ def _show_terms(mars: MarsFit, draft: Draft, context: FitContext) -> None:
         rows_of(
             term=[str(INTERCEPT), *(_term_text(term, variables, ColumnLabels()) for term in terms)],
             estimate=mars.fit.coefficients,
-            standardised=np.r_[np.nan, (mars.fit.coefficients * mars.fit.spread)[1:]],
+            standardised=np.r_[np.nan, (mars.fit.coefficients * mars.fit.std)[1:]],
             rows=[
                 context.rows.cases,
                 *(context.rows.cases_where(x != 0) for x in mars.basis.columns(context.rows.frame)),

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.data.cases import expand_counts
 from reportgen.data.rows import Rows
+from reportgen.data.samples.subsampling import expand_counts
 from reportgen.draft import Draft
 from reportgen.features.matrices import Scaled
 from reportgen.models.base import CannotFit, Predictor

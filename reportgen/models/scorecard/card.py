@@ -61,7 +61,7 @@ class Card:
         dropped: list[str] = []
         while True:
             fit = _regress({name: bins[name] for name in names}, rows)
-            effects = fit.coefficients[1:] * fit.spread[1:]
+            effects = fit.coefficients[1:] * fit.std[1:]
             if fit.aliased[1:].any() and len(names) > 1:
                 names = [name for name, aliased in zip(names, fit.aliased[1:], strict=True) if not aliased]
             elif dropping and effects.max() > 0 and len(names) > 1:

@@ -81,7 +81,9 @@ def _spellings(bins: Bins, values: pd.Series) -> dict[int, list[str]]:
     for text in texts + levels:
         # One file may write the level 01 as 1.
         level = text if bins.binner.key(text) in keys else as_in_data(text, levels, bins.binner.case_sensitive)
-        if (index := bins.homes.get(bins.binner.key(level), bins.homes.get(bins.binner.key(text)))) is not None:
+        if (
+            index := bins.bin_of_level.get(bins.binner.key(level), bins.bin_of_level.get(bins.binner.key(text)))
+        ) is not None:
             by_bin.setdefault(index, []).extend(forms(text))
     return by_bin
 

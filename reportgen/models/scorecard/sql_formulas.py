@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import reduce
 
 from reportgen.data.expressions.round_off import MOST_ROUND_OFF, ROUND_OFF, may_have_round_off
+from reportgen.data.expressions.syntax import parse
 from reportgen.data.options import DataOptions
-from reportgen.data.syntax import parse
 from reportgen.features.bins import DerivedInput
 from reportgen.models.scorecard.sql_cells import SqlCell, double, forms, sql_number
 

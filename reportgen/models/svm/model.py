@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from reportgen.data.cases import expand_counts, subsample
-from reportgen.data.folds import fold_indices, with_new_folds
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import fold_indices, with_new_folds
+from reportgen.data.samples.subsampling import expand_counts, subsample
 from reportgen.features.matrices import Matrix
 from reportgen.models.base import CannotFit, FitContext
 from reportgen.models.common.linear.design import check_size

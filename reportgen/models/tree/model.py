@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.data.folds import with_folds
 from reportgen.data.rows import Rows
+from reportgen.data.samples.folds import with_folds
 from reportgen.draft import Draft
 from reportgen.models.base import FitContext
 from reportgen.models.common.calibrated import CalibratedModel

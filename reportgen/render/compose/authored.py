@@ -3,7 +3,7 @@
 from reportgen.render.outline import Node, Paragraph, Particulars, Prose, RaisedFinding, Signatures, Subheading
 from reportgen.render.tables import Cell
 from reportgen.results import Review
-from reportgen.runtime.clock import in_words
+from reportgen.runtime.clock import date_in_words
 
 SCOPE, FINDINGS, SIGN_OFF = "report.scope", "report.findings", "report.sign_off"
 FINGERPRINT_LENGTH = 16
@@ -37,14 +37,16 @@ def _opinion_and_findings(review: Review) -> list[Node]:
         if finding.owner:
             details.append(f"Owner: {finding.owner}")
         if finding.due:
-            details.append(f"Due {in_words(finding.due)}")
+            details.append(f"Due {date_in_words(finding.due)}")
         severity = Cell(f"{finding.severity.capitalize()} severity", status=finding.severity)
         nodes.append(RaisedFinding(f"F{position}. {finding.title}", severity, details, Prose(finding.text)))
     return nodes
 
 
 def _sign_off(review: Review, fingerprint: str) -> list[Node]:
-    rows = [[person.role, person.name, "", in_words(person.date) if person.date else ""] for person in review.sign_off]
+    rows = [
+        [person.role, person.name, "", date_in_words(person.date) if person.date else ""] for person in review.sign_off
+    ]
     return [
         Paragraph([f"These signatures are for the pack with the fingerprint {fingerprint}."]),
         Signatures(["Role", "Name", "Signature", "Date"], rows),

@@ -204,7 +204,7 @@ class Solution:
             covariance=restore @ self.uncertainty.covariance @ restore.T,
             aliased=aliased,
             diverging=diverging & maximum.converged,
-            spread=std,
+            std=std,
             converged=maximum.converged,
             deviance=maximum.deviance,
             null_deviance=-2 * regression.cases * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate)),

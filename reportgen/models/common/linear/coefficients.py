@@ -37,7 +37,7 @@ class Coefficients:
     covariance: Floats
     aliased: Bools
     diverging: Bools  # no finite estimate exists
-    spread: Floats  # each column's standard deviation
+    std: Floats  # each column's standard deviation
     converged: bool = field(default=True, kw_only=True)
 
 

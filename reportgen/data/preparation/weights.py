@@ -13,7 +13,7 @@ MOST_IN_A_ROW = 10**12
 WEIGHTS = (1e-30, 1e30)  # so that sums of squared weights, and their products, neither overflow nor vanish
 
 
-def counts(columns: Columns) -> pd.Series:
+def case_counts(columns: Columns) -> pd.Series:
     """Return each row's number of cases. Every row is checked, since the waterfall counts the cases it removes."""
     name = columns.options.count
     if name is None:

@@ -16,14 +16,14 @@ MOST_SAMPLES = 20
 MOST_CASES = 10**9  # the limit of NumPy's hypergeometric draws
 
 
-def split_key(columns: Columns, split: SplitOptions) -> pd.Series | None:
+def split_column(columns: Columns, split: SplitOptions) -> pd.Series | None:
     """Return the column that decides each row's sample, or None if none does."""
     if split.column is not None:
         return columns.get(split.column, "text")
     return columns.get(columns.options.date or "", "date") if split.kind == "time" else None
 
 
-def divide(
+def split_rows(
     rows: Rows, key: pd.Series | None, split: SplitOptions, fitting: bool, seed: int
 ) -> tuple[dict[str, Rows], str | None]:
     """Return the samples by name, and the name of the training sample. `key` is the column that decides, if any."""

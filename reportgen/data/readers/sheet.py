@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.labels import name_key
-from reportgen.data.numbers import DecimalMark, evident_mark
-from reportgen.data.raw_column import RawColumn, from_series
+from reportgen.data.parsing.numbers import DecimalMark, evident_mark
 from reportgen.data.readers.limits import check_shape
+from reportgen.data.readers.raw_column import RawColumn, from_series
 from reportgen.data.source_options import Source
 from reportgen.errors import InputError, input_error, quote
 from reportgen.stats.estimates import Ints

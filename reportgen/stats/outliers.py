@@ -39,7 +39,7 @@ def without_scores(table: ScoreTable, left_out: Bools) -> ScoreTable:
         count=table.count[:, kept],
         mass=table.mass[:, kept],
         square=table.square[:, kept],
-        place=np.empty(0, int),
+        score_index=np.empty(0, int),
         weighted=table.weighted,
         clustered=table.clustered.subset(kept) if table.clustered else None,
     )

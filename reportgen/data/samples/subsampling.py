@@ -56,7 +56,7 @@ def subsample(rows: Rows, most: int, seed: int) -> Rows:
     return replace(rows, weight=weight).take(np.flatnonzero(count), count[count > 0])
 
 
-def representatives(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
+def representative_rows(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
     """Return the indices of the distinct rows, or of a draw of `most` of them, and each one's share of the mass."""
     _, indices, distinct_index = np.unique(row_hashes(frame), return_index=True, return_inverse=True)
     mass = np.bincount(distinct_index, mass).astype(float)

@@ -28,7 +28,7 @@ class RawColumn:
     categorical: bool = False  # the source says so
     ordered: bool = False  # and that the order of `values` has a meaning
     written: Callable[[], "RawColumn"] | None = None  # reads again, as text, what was kept only as numbers
-    voided: int = 0  # of the cells kept only as numbers, those that spelled "missing"
+    spelled_missing: int = 0  # of the cells kept only as numbers, those that spelled "missing"
     cells: NDArray[np.object_] | None = None  # beside text: the objects of a workbook or query, one for each value
 
     @property
@@ -36,7 +36,7 @@ class RawColumn:
         """Return whether it holds codes with a label for each, as Stata and SPSS files do."""
         return self.categorical and self.numbers is not None
 
-    def spread(self, per_value: pd.Series) -> pd.Series:
+    def to_rows(self, per_value: pd.Series) -> pd.Series:
         """Expand a Series with an entry for each of `values` to one with an entry for each row."""
         if self.codes is None:
             return per_value
@@ -162,7 +162,7 @@ def with_labels(column: RawColumn, labels: Mapping[Any, str]) -> RawColumn:
     """Return the labels as categories if every value has one. Otherwise they only annotate a few numbers."""
     if column.values.dtype.kind not in "iuf" or not labels:
         return column
-    codes, numbers = pd.factorize(column.spread(column.values).astype(float), sort=True, use_na_sentinel=False)
+    codes, numbers = pd.factorize(column.to_rows(column.values).astype(float), sort=True, use_na_sentinel=False)
     names = pd.Series([labels.get(number, "").strip() for number in numbers], dtype="str")
     known = pd.Series(numbers).notna()
     if not known.any() or (names[known] == "").any():

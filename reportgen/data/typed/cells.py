@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.data import numbers
 from reportgen.data.labels import MISSING_NUMBERS, TRUTH, label_keys, name_key, spelling
-from reportgen.data.numbers import DecimalMark
 from reportgen.data.options import ColumnKind, DataOptions
+from reportgen.data.parsing import numbers
 from reportgen.data.parsing.dates import (
     AmbiguousCentury,
     AmbiguousDate,
@@ -23,8 +22,9 @@ from reportgen.data.parsing.dates import (
     months_as_days,
     read_dates,
 )
-from reportgen.data.raw_column import RawColumn, narrow
-from reportgen.data.sheet import Sheet
+from reportgen.data.parsing.numbers import DecimalMark
+from reportgen.data.readers.raw_column import RawColumn, narrow
+from reportgen.data.readers.sheet import Sheet
 from reportgen.disclosure import quote_cell
 from reportgen.errors import InputError, input_error, quote
 
@@ -37,7 +37,7 @@ class Cells:
     """Reads one sheet's raw column as text, numbers or dates."""
 
     name: str
-    found: RawColumn
+    raw: RawColumn
     sheet: Sheet
     options: DataOptions
 
@@ -58,7 +58,7 @@ class Cells:
     @cached_property
     def _present(self) -> pd.Series:
         """Return the values as floats or dates if they already are, and otherwise as trimmed text, or NaN."""
-        values, tokens = self.found.values, [spelling(token).strip() for token in self.options.missing]
+        values, tokens = self.raw.values, [spelling(token).strip() for token in self.options.missing]
         if values.dtype.kind == "M":
             times = pd.DatetimeIndex(values).tz_localize(None).to_numpy()
             return self._without_missing_days(pd.Series(times.astype("datetime64[D]").astype("datetime64[s]")))
@@ -71,8 +71,8 @@ class Cells:
         absent = text.str.lower().isin(["", *map(str.lower, tokens)]) if tokens else text == ""
         if self._missing_codes:
             absent |= text.str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", r"\1", regex=True).isin(tokens)
-        if self.found.numbers is not None:
-            absent |= self.found.numbers.isin(self._missing_codes)
+        if self.raw.numbers is not None:
+            absent |= self.raw.numbers.isin(self._missing_codes)
         return text.mask(absent) if absent.any() else text
 
     @cached_property
@@ -105,10 +105,10 @@ class Cells:
         """Infer whether the column holds numbers, dates or text."""
         if not self._is_text:
             return "date" if self._present.dtype.kind == "M" else "number"
-        if self.found.categorical or (self._present.notna().any() and self._content.isna().all()):
+        if self.raw.categorical or (self._present.notna().any() and self._content.isna().all()):
             return "text"
         if self._plain is None:
-            filled, codes = self._content.notna().to_numpy(), self.found.codes
+            filled, codes = self._content.notna().to_numpy(), self.raw.codes
             filled_codes = np.flatnonzero(filled) if codes is None else codes[filled[codes]]
             common = self._content.take(_even_sample(pd.Series(filled_codes, copy=False)).to_numpy())
             if look_like_dates(common):
@@ -128,26 +128,26 @@ class Cells:
         """Return the column as trimmed text, with NaN for missing cells."""
         if self._is_text:
             self._count_missing(self._present)
-            return RawColumn(self._present, self.found.codes)
-        if self.found.written:
-            return replace(self, found=self.found.written()).text()
+            return RawColumn(self._present, self.raw.codes)
+        if self.raw.written:
+            return replace(self, raw=self.raw.written()).text()
         self._count_missing(self._present)
         # From the cells as found, since a float cannot hold a long account number.
-        values = self.found.values if self.found.values.dtype.kind in "iub" else self._present
+        values = self.raw.values if self.raw.values.dtype.kind in "iub" else self._present
         codes, distinct = pd.factorize(values)
         distinct = distinct.strftime("%Y-%m-%d") if isinstance(distinct, pd.DatetimeIndex) else distinct
         text = pd.Series([*map(spelling, distinct.tolist()), None], dtype="str")
         column = RawColumn(text, narrow(np.where(self._present.notna(), codes, len(distinct)), len(text)))
-        return column if self.found.codes is None else column.taking(self.found.codes)
+        return column if self.raw.codes is None else column.taking(self.raw.codes)
 
     def dates(self) -> pd.Series:
         """Return each row's date. Raises InputError for a cell that is no date or has two readings."""
         if self._present.dtype.kind == "M":
             if (far := (self._present.dt.year < 1) | (self._present.dt.year > 9999)).any():
                 raise self._refuse(far, "which is outside the years 1 to 9999")
-            return self.found.spread(self._present)
+            return self.raw.to_rows(self._present)
         if not self._is_text:
-            return replace(self, found=self.text()).dates()
+            return replace(self, raw=self.text()).dates()
         text, order = self._content, self.sheet.request.source.date_order or self.options.date_order
         try:
             days = read_dates(text, order, self._latest_year)
@@ -159,14 +159,14 @@ class Cells:
                 problem = "a count of days, which Excel starts in 1900 and SAS or Stata in 1960"
             raise self._refuse(unread, f"{problem}. Write dates as 2024-01-31, or list this in data.missing")
         self._count_missing(days := self._without_missing_days(days))
-        if self.found.cells is not None and not order and months_as_days(days):
+        if self.raw.cells is not None and not order and months_as_days(days):
             raise self._refuse(
                 days.dt.day > 1,
                 "and every date is between 1 and 12 January. Excel does this to the first days of months when it swaps "
                 "day and month. Use the original file or, if the dates are right, "
                 f'set {self._key("date_order")} = "ymd"',
             )
-        return self.found.spread(days)
+        return self.raw.to_rows(days)
 
     @property
     def _latest_year(self) -> int | None:
@@ -193,7 +193,7 @@ class Cells:
     @cached_property
     def unit(self) -> str:
         """Return the currency or percent sign that the cells carry, or an empty string."""
-        if not self._is_text or self.found.labelled:
+        if not self._is_text or self.raw.labelled:
             return ""
         marked = self._content[self._content.str.contains(numbers.UNIT)]
         return numbers.unit_of(marked.iloc[0]) if len(marked) else ""
@@ -203,9 +203,9 @@ class Cells:
         if self._present.dtype.kind == "M":
             raise self._refuse(self._present.notna(), "which is a date where a number is needed")
         values = self._present
-        if (stored := self.found.numbers) is not None:
+        if (stored := self.raw.numbers) is not None:
             # What the source holds as a number owes nothing to a decimal mark.
-            written = replace(self, found=RawColumn(self._present.mask(stored.notna()), self.found.codes))
+            written = replace(self, raw=RawColumn(self._present.mask(stored.notna()), self.raw.codes))
             values = stored.where(self._present.notna()).fillna(written._written_numbers(percent_as_fraction))
             self._check_one_unit(values)
         elif self._is_text:
@@ -213,7 +213,7 @@ class Cells:
         if (infinite := (values > 1e100) | (values < -1e100)).any():
             raise self._refuse(infinite, "which is infinite or absurdly large. Correct it, or list it in data.missing")
         self._count_missing(values := self._without_codes(values))
-        return self.found.spread(values)
+        return self.raw.to_rows(values)
 
     def _written_numbers(self, percent_as_fraction: bool) -> pd.Series:
         """Parse the distinct texts as numbers, with the decimal mark that reads the most rows."""
@@ -226,7 +226,7 @@ class Cells:
         if (truths := text.str.lower().isin(TRUTH)).any() and label_keys(text[filled]).isin(["0", "1"]).all():
             text = text.mask(truths, label_keys(text))
         readings = {mark: numbers.read_with(text, mark) for mark in ([self._mark] if self._mark else numbers.MARKS)}
-        mark = max(readings, key=lambda mark: (self.found.spread(readings[mark].notna()).sum(), mark == usual))
+        mark = max(readings, key=lambda mark: (self.raw.to_rows(readings[mark].notna()).sum(), mark == usual))
         values = readings[mark]
         if (stray := values.isna() & filled).any():
             advice = "Correct it, list it in data.missing, or name the column in data.categorical or data.ignore"
@@ -257,23 +257,23 @@ class Cells:
 
     def _count_missing(self, typed: pd.Series) -> None:
         """Tell the sheet how many filled cells were read as missing."""
-        spelled_missing = typed.isna() & self.found.values.notna()
+        spelled_missing = typed.isna() & self.raw.values.notna()
         if self._is_text:
-            spelled_missing &= self.found.values.str.strip() != ""
-        cells = int(self.found.spread(spelled_missing).sum()) if spelled_missing.any() else 0
-        self.sheet.count_missing(self.name, cells + self.found.voided)
+            spelled_missing &= self.raw.values.str.strip() != ""
+        cells = int(self.raw.to_rows(spelled_missing).sum()) if spelled_missing.any() else 0
+        self.sheet.count_missing(self.name, cells + self.raw.spelled_missing)
 
     def _key(self, name: str) -> str:
         return f"{self.sheet.request.table}.{name}"
 
     def _refuse(self, faulty_values: pd.Series, problem: str) -> InputError:
-        return self.refuse(self.found.spread(faulty_values), problem)
+        return self.refuse(self.raw.to_rows(faulty_values), problem)
 
     def refuse(self, faulty_rows: pd.Series, problem: str) -> InputError:
         """Return an error that names the first of the faulty rows and its cell."""
         row, count = int(faulty_rows.argmax()), faulty_rows.sum()
         others = f" It is one of {count:,} such cells." if count > 1 else ""
-        cell = quote_cell(spelling(self.found.at(row)))
+        cell = quote_cell(spelling(self.raw.at(row)))
         return input_error(f"{self.sheet.locate(row)}, column {quote(self.name)}", f"found {cell}, {problem}.{others}")
 
 
