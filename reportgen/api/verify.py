@@ -23,7 +23,7 @@ class Verification:
     faults: list[str]
     files: int
     fingerprint: str
-    metrics: int = 0  # that were computed again
+    metrics: int = 0  # the number of metrics that were recomputed
     remarks: list[str] = field(default_factory=list)  # what may explain a fault, and what could not be compared
 
     def __bool__(self) -> bool:

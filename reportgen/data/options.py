@@ -25,7 +25,7 @@ class ColumnUse(NamedTuple):
 
     @property
     def slot(self) -> str:
-        """Return its name in a prepared frame. One column may be there both as a category and as a number."""
+        """Return the column's key in a prepared frame, which may hold it both as a category and as a number."""
         return self.name if self.kind == "auto" else f"{self.name}\0{self.kind}"
 
 

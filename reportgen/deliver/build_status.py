@@ -42,7 +42,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class BuildStatus:
-    """This is how one spec's build ended: with a pack, a failure, or both if a required PDF was not written."""
+    """Records how one spec's build ended: with a pack, a failure, or both if a required PDF was not written."""
 
     spec: Path
     folder: Path

@@ -16,7 +16,7 @@ _MARKS = {"--junit": JUNIT_MARK, "--summary": SUMMARY_MARK, "--out": INDEX_MARK}
 
 @dataclass(frozen=True)
 class Overviews:
-    """This holds the path of each overview, or None for one that is not wanted."""
+    """Holds the path of each overview, or None for one that is not wanted."""
 
     junit: Path | None
     summary: Path | None
@@ -28,7 +28,7 @@ class Overviews:
         return {option: path for option, path in named.items() if path}
 
     def check(self) -> None:
-        """Refuse, before any build, a path that holds someone else's file."""
+        """Refuse, before any build, a path that holds a file that reportgen did not write."""
         for option, path in self._paths.items():
             check_own(path, _MARKS[option], option)
 

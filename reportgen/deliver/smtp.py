@@ -25,7 +25,7 @@ class NotDelivered(ReportgenError):
 
 @dataclass(frozen=True)
 class Server:
-    """This holds the settings of an SMTP server, and delivers messages through it."""
+    """Holds the settings of an SMTP server, and delivers messages through it."""
 
     host: str
     port: int

@@ -51,7 +51,7 @@ def _parse(match: re.Match[str], key: str) -> Quote:
 
 
 def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
-    """Add a problem for each mistake in the text's quotes that shows before anything is fitted."""
+    """Add a problem for each mistake in the text's quotes that can be found before any model is fitted."""
     known = {
         "metric": [*plan.spec.measures(plan.evaluations.values())],
         "model": [*plan.spec.models],
@@ -73,7 +73,7 @@ def check_quotes(text: str, key: str, plan: Plan, problems: Problems) -> None:
 
 
 def _every_model_has(name: str) -> bool:
-    """Return whether the metric is one of page one's that any model has on any sample with outcomes."""
+    """Return whether this is a page-one metric that every model has on every sample with outcomes."""
     headline = catalogue.HEADLINE.get(name)
     return headline is not None and headline.on_page_one and not headline.needs_probabilities
 
@@ -106,7 +106,7 @@ def _quoted_metric(
 
 
 def _preferring_plainest(metrics: list[Metric], wanted: Quote) -> list[Metric]:
-    """Prefer figures with no more `at` than the quote gives, and a headline metric to an evaluation's copy of it."""
+    """Prefer metrics whose `at` keys the quote all names, and a headline metric to an evaluation's copy of it."""
     plainest = min(metrics, key=lambda metric: (len(metric.at), metric.evaluation is not None))
     if plainest.at.keys() - wanted.at.keys():
         return metrics

@@ -23,9 +23,9 @@ from reportgen.stats.woe import weight_of_evidence
 class DerivedInput(NamedTuple):
     """Names a column that a derived column is computed from."""
 
-    written: str  # as the formula spells it
-    name: str  # as the data does
-    kind: str  # of the column, or "flag" for a number that is only ever 0 or 1
+    written: str  # the column's name in the formula
+    name: str  # the column's name in the data
+    kind: str  # the column's kind, or "flag" for a number that is only ever 0 or 1
 
 
 @dataclass(frozen=True)

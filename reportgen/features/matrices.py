@@ -12,8 +12,8 @@ from reportgen.stats.estimates import Floats
 
 Scaling = Literal["standard", "minmax"]
 FARTHEST = 1e6  # a wild value must not overflow single precision
-DECIMALS = 9  # of a matrix product to keep, since it may round equal rows differently and break their tie
-PRIOR_CASES = 20  # that pull a small level's event rate towards the overall one
+DECIMALS = 9  # a matrix product is rounded to this, since rounding error could break the tie between equal rows
+PRIOR_CASES = 20  # the pseudo-cases that shrink a small level's event rate towards the overall one
 
 
 class Matrix(Protocol):

@@ -27,7 +27,7 @@ class Univariate:
 
     name: str
     rows: Rows
-    bins: Bins | None = None  # that made the column, if any did
+    bins: Bins | None = None  # the binning that produced the column, if it is binned
 
     @property
     def values(self) -> pd.Series:
@@ -39,14 +39,14 @@ class Univariate:
 
     @cached_property
     def _level_groups(self) -> Ints:
-        """Return the group of each level, and last that of missing values. Rare levels share one."""
+        """Return each level's group index, then one for missing values. Rare unordered levels share a group."""
         values, size = self.values.cat, len(self.values.cat.categories)
         cases = np.bincount(values.codes.to_numpy(np.intp) + 1, self.rows.count, size + 1)[1:].astype(float)
         return np.append(np.where(pooled_levels(cases) & (not values.ordered), size, np.arange(size)), size + 1)
 
     @cached_property
     def groups(self) -> tuple[Floats, Floats]:
-        """Return the cases and weights of each class by level or quantile band, and last for missing values."""
+        """Return each class's counts and weights by level or quantile band. The last group holds missing values."""
         rows = self.rows
         if not self.numeric:
             codes, size = self._level_groups[self.values.cat.codes.to_numpy()], self._level_groups[-1] + 1
@@ -63,7 +63,7 @@ class Univariate:
 
     @cached_property
     def table(self) -> ScoreTable:
-        """Return the column as a score: a number without its missing values, or each level's event rate."""
+        """Tabulate the column as a score: non-missing numbers as they are, or levels by their event rates."""
         return self._tally(self.rows) if self.numeric else _by_rate(self._rates, *self.groups)
 
     def _tally(self, rows: Rows) -> ScoreTable:
@@ -73,6 +73,7 @@ class Univariate:
 
     @cached_property
     def _rates(self) -> Floats:
+        """Return each group's weighted event rate. An empty group gets the overall rate."""
         mass = self.groups[1]
         return np.asarray(np.nan_to_num(divide(mass[1], mass.sum(axis=0)), nan=mass[1].sum() / mass.sum()).round(12))
 
@@ -86,18 +87,19 @@ class Univariate:
 
     @property
     def strength(self) -> float:
-        """Return the AUC in the better direction, where a pair of cases with a missing value is a tie."""
+        """Return the AUC in the direction that makes it at least 0.5. Pairs with a missing value count as ties."""
         if not self.auc.defined:
             return 0.5
         return float(0.5 + abs(self.auc.value - 0.5) * (self.table.totals / self.groups[1].sum(axis=1)).prod())
 
     @property
     def grouped_auc(self) -> float:
-        """Return the AUC of the groups in order of event rate, so that a curve or a missing value counts too."""
+        """Return the AUC of the groups ranked by event rate, so that non-monotone effects and missingness count."""
         return discrimination.auc(_by_rate(self._rates, *self.groups)).value
 
     @cached_property
     def iv(self) -> float:
+        """Return the information value, on the column's own bins or else on default ones."""
         table = self.table if self.numeric else None
         return float((self.bins or learn_bins(default_binner(self.name), self.rows, table)).iv.sum())
 

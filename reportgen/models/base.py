@@ -24,7 +24,7 @@ from reportgen.options.report import Prose
 from reportgen.results import Measure, OutcomeType
 from reportgen.stats.estimates import Floats, Ints
 
-MOST_COMBINATIONS = 200  # that tuning may try
+MOST_COMBINATIONS = 200  # the most combinations of settings that tuning may try
 
 
 class CannotFit(Exception):

@@ -1,4 +1,4 @@
-"""Gradient boosting."""
+"""Fits gradient-boosted trees with scikit-learn, with early stopping and monotone constraints."""
 
 from functools import cache
 from typing import Any, Literal, Self
@@ -105,13 +105,13 @@ class Boosting(SklearnModel, CalibratedModel):
         """Fit with a validation set of our own, since scikit-learn's would split groups."""
         numbered = rows.with_frame(pd.DataFrame({"position": np.arange(len(inputs))}))
         share = min(HELD_OUT_SHARE, MOST_HELD_OUT / rows.cases) if estimator.early_stopping else 0
-        learning, *held_out = (
+        training, *held_out = (
             (inputs[part.frame.position], part.outcome, part.weight if rows.weighted else None)
             for part in set_aside(numbered, share, estimator.random_state)
         )
         validation = dict(zip(("X_val", "y_val", "sample_weight_val"), held_out[0], strict=True)) if held_out else {}
         with _threads().limit(limits=1):
-            return estimator.set_params(early_stopping=bool(held_out)).fit(*learning, **validation)
+            return estimator.set_params(early_stopping=bool(held_out)).fit(*training, **validation)
 
     def probabilities(self, estimator: Any, inputs: Floats) -> Floats:
         with _threads().limit(limits=1):
@@ -132,7 +132,7 @@ class Boosting(SklearnModel, CalibratedModel):
 
 @cache
 def _threads() -> Any:
-    """Return the controller of boosting's own threads, which would ignore --jobs and compete with other workers."""
+    """Return a controller to limit OpenMP's threads, which would ignore --jobs and compete with other workers."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="openmp")

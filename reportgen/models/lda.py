@@ -16,7 +16,7 @@ from reportgen.stats.recalibration import recalibrate
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import number, plain, say
 
-LARGEST_LOG_ODDS = 10  # that a probability holds precisely
+LARGEST_LOG_ODDS = 10  # larger log-odds lose precision when stored as a probability
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ def _parse_date(value: object) -> object:
 class ValidationContext(NamedTuple):
     """A validator finds this in `info.context`."""
 
-    folder: Path = Path()  # that the spec's paths are relative to
+    folder: Path = Path()  # the spec's paths are relative to this folder
 
 
 def _relative_to_spec(value: object, info: ValidationInfo) -> object:

@@ -8,7 +8,7 @@ from reportgen.data.rows import Rows
 from reportgen.models.common.fit_options import Balance
 from reportgen.stats.estimates import Floats
 
-MOST_COPIES = 10_000  # that oversampling makes of a case
+MOST_COPIES = 10_000  # the most copies that oversampling makes of one case
 
 
 def balanced(rows: Rows, balance: Balance, seed: int, as_weights: bool) -> Rows:

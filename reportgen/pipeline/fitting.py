@@ -195,7 +195,7 @@ class Fitted(Learned):
     """A fitted pipeline, which predicts from the columns as they were read."""
 
     pipeline: Pipeline
-    rows: Rows  # that the predictor learned from: binned, and balanced
+    rows: Rows  # the predictor's training rows, after binning and balancing
 
     def learned(self) -> Learned:
         """Return the part that may be cached, which `Pipeline.restore` completes again."""

@@ -7,14 +7,15 @@ from reportgen.data.rows import Rows
 from reportgen.data.samples.subsampling import row_hashes
 from reportgen.stats.estimates import Ints
 
-MOST_REPEATS = 60  # more equal rows than five years of months are a segment of the population
-LEAST_SHARE = 0.1
-# With fewer, equal rows are the cells of a small table, and to hold one out is to hide a level from the fit.
+MOST_REPEATS = 60  # five years of monthly rows; a larger set of equal rows is a population segment, not one case
+LEAST_SHARE = 0.1  # the share of rows that must be repeats before any are grouped
+# With fewer features or groups, equal rows are just the cells of a small contingency table. Holding out a whole cell
+# would hide a level from the fit.
 LEAST_FEATURES, LEAST_GROUPS = 3, 100
 
 
 def repeated_cases(rows: Rows) -> Ints | None:
-    """Return a group for each row, shared by a few rows with equal features, or None if such rows are scarce.
+    """Return a group id for each row, shared by rows with identical features, or None if few rows repeat.
 
     Rows with counts are totals over different cases, and are never taken for repeats.
     """

@@ -34,7 +34,7 @@ _NAME = re.compile(r"\w([\w -]{0,78}\w)?")
 class Spec:
     """A spec holds the validated options of each table. It has not been checked against its data."""
 
-    folder: Path  # that its paths are relative to
+    folder: Path  # the spec's paths are relative to this folder
     report: ReportOptions
     data: DataOptions
     split: SplitOptions | None

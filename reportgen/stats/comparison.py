@@ -14,11 +14,11 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.variance import Design, design_of_rows, mean_influence
 from reportgen.wording import say
 
-LEAST_OF_EACH_CLASS = 30  # for a paired difference to be near enough normal
+LEAST_OF_EACH_CLASS = 30  # with fewer events or non-events, a paired difference is too far from normal
 
 
 def too_few(table: ScoreTable) -> str:
-    """Return why paired tests would not hold their level on these cases, or an empty string if they would."""
+    """Return why the sample is too small for a paired test, or an empty string if it is large enough."""
     non_events, events = table.effective_sizes
     if min(non_events, events) >= LEAST_OF_EACH_CLASS:
         return ""
@@ -67,7 +67,7 @@ class Cases:
         return self.count * self.weight
 
     def by_row(self, table: ScoreTable, by_class: Floats) -> Floats:
-        """Return each row's entry in an array by class and score."""
+        """Look up each row's value in `by_class`, an array indexed by outcome and then by distinct score."""
         return np.asarray(by_class[self.outcome.astype(np.intp), table.score_index])
 
 
@@ -88,7 +88,10 @@ def auc_difference(cases: Cases, model: ScoreTable, baseline: ScoreTable) -> Dif
 def loss_difference(
     cases: Cases, model: ScoreTable, baseline: ScoreTable, loss: Callable[[ScoreTable], Floats]
 ) -> Difference:
-    """Return the model's mean loss less the baseline's, with a paired test. `loss` gives it by class and score."""
+    """Return the model's mean loss less the baseline's, with a paired test.
+
+    `loss` returns the loss of one case, for each outcome and distinct score.
+    """
     if model.probability is None or baseline.probability is None:
         return Difference(undefined("both models must give probabilities"))
     gaps = cases.by_row(model, loss(model)) - cases.by_row(baseline, loss(baseline))
@@ -97,7 +100,7 @@ def loss_difference(
 
 
 def accepted_shares(table: ScoreTable, rate: float) -> Floats:
-    """Return how much of each score is accepted at exactly this rate. A tie at the cut-off is split pro rata."""
+    """Return the share of each score's cases that is accepted at this rate. A tie at the cut-off is split pro rata."""
     before = table.accept_rate
     return np.asarray(np.nan_to_num(divide(rate - before[:-1], np.diff(before))).clip(0, 1).round(9))
 
@@ -105,12 +108,12 @@ def accepted_shares(table: ScoreTable, rate: float) -> Floats:
 class SwapSet(NamedTuple):
     """The cases that both, one or neither of two models accept."""
 
-    mass: Floats  # of its non-events and events
+    mass: Floats  # the total weight of its non-events, then of its events
     bad_rate: Estimate
 
 
 def swap_sets(cases: Cases, model: ScoreTable, baseline: ScoreTable, rate: float) -> dict[str, SwapSet]:
-    """Return the four swap sets at an acceptance rate. Ties that are split overlap as far as they can."""
+    """Return the four swap sets at an acceptance rate. Split ties are taken to overlap as much as possible."""
     by_model, by_baseline = (accepted_shares(table, rate)[table.score_index] for table in (model, baseline))
     both = np.minimum(by_model, by_baseline)
 

@@ -86,7 +86,7 @@ class Correction(NamedTuple):
     training: float  # the mean on the resamples themselves
     test: float  # the mean of their models on the original cases
     corrected: Estimate
-    resamples: int  # that gave the index
+    resamples: int  # the number of resamples in which the index could be computed
 
     @classmethod
     def of(cls, name: str, apparent: Estimate, training: Floats, test: Floats) -> "Correction":

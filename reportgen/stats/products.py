@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.stats.estimates import Floats
 
-BLOCK_ROWS = 4096  # so many rows at a time stay in the processor's cache
+BLOCK_ROWS = 4096  # a block of this many rows fits in the processor's cache
 
 
 def blocks(rows: int) -> Iterator[slice]:

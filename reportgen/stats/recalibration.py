@@ -38,7 +38,7 @@ class Recalibration:
     Cases predicted at exactly 0 or 1 have no log-odds. As in R's val.prob, they are left out.
     """
 
-    cases: float  # that the fits use
+    cases: float  # the number of cases that the fits use
     left_out: float
     intercept: Estimate  # with the slope fixed at 1
     slope: Estimate

@@ -1,4 +1,4 @@
-"""Finds finite stand-ins for coefficients whose maximum-likelihood estimates are infinite."""
+"""Finds finite coefficients under separation, where the maximum-likelihood estimates are infinite."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,9 @@ import numpy as np
 from reportgen.stats.estimates import Floats
 from reportgen.stats.newton import Point, inverse, maximise
 
-LOST_BELOW = 1e-4  # the share of its information under the null model that a diverging direction has left
-PRIOR_STD = 1.0  # of a separated level's effect on the linear predictor
+# A direction is diverging if it keeps less than this share of the information that it had under the null model.
+DIVERGING_BELOW = 1e-4
+PRIOR_STD = 1.0  # the prior standard deviation of a separated level's effect on the linear predictor
 
 
 def shrink_diverging(
@@ -16,17 +17,20 @@ def shrink_diverging(
 ) -> Floats:
     """Return the coefficients with their infinite parts replaced by the posterior mode under a normal prior.
 
-    `stopped` is where Newton's method stopped, and `null` is the model without effects. Only the directions in which
-    the likelihood has gone flat are moved, so every finite contrast keeps its maximum-likelihood estimate. The prior
-    centres the separated cases on the null model: two events of two move them a little, and 300 of 300 a long way.
+    `at` returns the deviance, score and information at given coefficients. `stopped` is where Newton's method stopped,
+    `null` is the model without effects, and `mass` is each row's weight.
+
+    Only the directions in which the likelihood has gone flat are moved, so every finite contrast keeps its
+    maximum-likelihood estimate. The prior is centred on the null model: a level with 2 events in 2 cases stays near
+    it, and one with 300 in 300 moves far from it.
     """
     information = at(null).information
     information = information + 1e-9 * (information.diagonal().max() or 1) * np.eye(len(null))
     whiten = np.linalg.inv(np.linalg.cholesky(information))
     information_left, vectors = np.linalg.eigh(whiten @ at(stopped).information @ whiten.T)
-    if not (information_left < LOST_BELOW).any():
+    if not (information_left < DIVERGING_BELOW).any():
         return stopped
-    directions = np.linalg.qr(whiten.T @ vectors[:, information_left < LOST_BELOW])[0]
+    directions = np.linalg.qr(whiten.T @ vectors[:, information_left < DIVERGING_BELOW])[0]
     moves = design @ directions
     precision = inverse((moves.T * mass) @ moves)
     centre = stopped - directions @ precision @ (moves.T @ (mass * (design @ (stopped - null))))

@@ -20,7 +20,7 @@ from reportgen.data.readers.sheet import Sheet
 from reportgen.errors import InputError
 from reportgen.stats.estimates import Bools, Floats, Ints
 
-SAMPLED_ROWS, ODD_ROWS = 2000, 200  # that are looked at for a hint of totals or notes
+SAMPLED_ROWS, ODD_ROWS = 2000, 200  # how many rows are inspected for signs of totals or notes
 LABEL_COLUMNS = 3  # a label stands in one of the first columns
 FIRST_ROWS, LAST_ROWS = 2, 40
 MOST_SUSPECTS = 5000  # of each kind

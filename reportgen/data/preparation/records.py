@@ -1,4 +1,4 @@
-"""Reads what the files say about every row, before any is excluded."""
+"""Reads each row's inputs, outcome, sample and count, before any row is excluded."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Records:
     outcome: OutcomeLabels
     sample_index: Ints  # the position of the [samples] table that takes the row, or MAIN
     has_outcome: pd.Series  # false in a sample whose outcomes are not known yet
-    is_event: pd.Series  # by the horizon, if there is one
+    is_event: pd.Series  # with a horizon, true only for events that happen by then
     follow_up: FollowUp | None
     count: pd.Series
 
@@ -42,7 +42,7 @@ def read_records(columns: Columns, samples: Mapping[str, SampleOptions], inputs:
     frame = _read_inputs(columns, inputs)
     outcome = OutcomeLabels.read(columns)
     sample_index = _sample_indices(columns, samples)
-    # MAIN indexes the last entry.
+    # MAIN is -1, so it selects the final True: the main sample is expected to have outcomes.
     has_outcome = pd.Series(np.array([*(sample.outcomes for sample in samples.values()), True])[sample_index])
     is_event = outcome.is_event & has_outcome
     if follow_up := read_follow_up(columns, is_event):
@@ -51,7 +51,7 @@ def read_records(columns: Columns, samples: Mapping[str, SampleOptions], inputs:
 
 
 def _read_inputs(columns: Columns, inputs: list[ColumnUse]) -> pd.DataFrame:
-    """Type the inputs and every derived column, and report all their problems together."""
+    """Convert the inputs and every derived column to their types, and report all their problems together."""
     problems, typed = Problems(), {}
     for use in inputs:
         with problems.gathering():

@@ -1,4 +1,4 @@
-"""Reads delimited text one slab of rows at a time, and keeps each column in the least space that loses nothing."""
+"""Reads delimited text in slabs (blocks of whole rows), and stores each column compactly and without loss."""
 
 import io
 import re
@@ -25,7 +25,7 @@ from reportgen.errors import InputError, input_error
 
 SLAB = 6 << 20  # characters
 PIECE = 1 << 16  # characters that are decoded at once
-MOST_RAGGED = 5000  # rows; more than this are not notes
+MOST_RAGGED = 5000  # rows with the wrong number of fields; any more cannot be footnotes, so they are an error
 
 
 def read(file: StoredFile, request: ReadRequest) -> Sheet:
@@ -47,15 +47,16 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
         for index, added in _append_slab(buffers, slab).items():
             if not added:
                 del buffers[index]
-                if rows == len(slab):  # nothing is lost yet
+                if rows == len(slab):  # this is the first slab, so the column can restart as text
                     buffers.setdefault(index, TextBuffer()).add(slab[index])
         del slab
     pa.default_memory_pool().release_unused()
     skipped = {index for index in keys if index not in buffers}
 
     def load(index: int) -> RawColumn:
-        """Hand a column over and free its buffer, so that it is held only once."""
-        if index not in buffers:  # and so that there is just one more pass, the others that proved to be text
+        """Return a column and free its buffer, so that it is in memory only once."""
+        if index not in buffers:
+            # Read the other columns that turned out to be text as well, so that one more pass serves them all.
             buffers.update(
                 _read_again(dialect, {index} | {other for other in skipped if keys[other] not in request.unused})
             )
@@ -65,7 +66,7 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
             return buffer.column()
         if buffer.saw_comma:
             sheet.remark("decimal commas")
-        return buffer.column(written=cache(partial(_written, dialect, index)))
+        return buffer.column(written=cache(partial(_column_as_text, dialect, index)))
 
     def position(row: int) -> str:
         return f"line {dialect.line_of(row)}"
@@ -105,7 +106,8 @@ def _read_again(dialect: Dialect, indices: set[int]) -> dict[int, TextBuffer]:
     return buffers
 
 
-def _written(dialect: Dialect, index: int) -> RawColumn:
+def _column_as_text(dialect: Dialect, index: int) -> RawColumn:
+    """Read a column again as text, to recover how its numbers were written."""
     return _read_again(dialect, {index})[index].column()
 
 
@@ -217,7 +219,7 @@ def _parse_irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Ta
             if last - dialect.lines >= len(slab_lines):
                 break
     except InputError:
-        dialect.line_of(-1)  # meets the same problem, with its line counted from the top
+        dialect.line_of(-1)  # parses from the top of the file, to raise the same error with its true line number
         raise
     columns = zip(*rows, strict=True) if rows else [()] * named
     return pa.table({str(index): pa.array(cells, pa.string()) for index, cells in enumerate(columns)}), problems

@@ -1,4 +1,4 @@
-"""Reads R's .rds and .rda files. The library only parses them: its conversion drops dates and merges names."""
+"""Reads R's .rds and .rda files. rdata is used only to parse, as its converter drops dates and merges names."""
 
 import warnings
 from collections.abc import Iterator
@@ -17,13 +17,14 @@ from reportgen.errors import input_error
 
 RObject = Any  # an rdata.parser.RObject
 _PLAIN = ("LGL", "INT", "REAL", "STR")
-_LATIN1, _UTF8 = 1 << 2, 1 << 3  # how R marks a string
+_LATIN1, _UTF8 = 1 << 2, 1 << 3  # the flag bits that give an R string's encoding
 
 
 def read(file: StoredFile, request: ReadRequest) -> Sheet:
+    """Read one data frame from the file, without its list and matrix columns."""
     from rdata.parser import DEFAULT_ALTREP_MAP, parse_data
 
-    # as.character() on numbers is stored as the numbers. They are kept so, since the library cannot spell an NA.
+    # R stores as.character(numbers) as the numbers. Keep them as numbers, since rdata cannot turn an NA into text.
     wrappers = {**DEFAULT_ALTREP_MAP, b"deferred_string": DEFAULT_ALTREP_MAP[b"wrap_real"]}
     with reading(file.name, file.key), warnings.catch_warnings(action="ignore"):
         try:
@@ -41,7 +42,7 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
         name = choose(list(frames), lambda name: r.attribute(frames[name], "names"), request, file.name, "data frames")
         headings, vectors = r.attribute(frames[name], "names"), frames[name].value
         numbers = r.attributes(frames[name])["row.names"].value
-        # The usual row names are stored as an NA and their number.
+        # R stores automatic row names as a pair: NA, and the number of rows with either sign.
         rows = abs(int(numbers[1])) if len(numbers) == 2 and numbers[0] is np.ma.masked else len(numbers)
         kept = [
             index
@@ -67,7 +68,7 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
 class _Objects:
     """Converts parsed R objects to strings, Series and raw columns."""
 
-    encoding: str  # of strings that are not marked
+    encoding: str  # used for strings that have no encoding flag
 
     def pairs(self, node: RObject) -> Iterator[tuple[str, RObject]]:
         """Yield the names and values of an R pairlist."""
@@ -110,7 +111,7 @@ class _Objects:
         return values.astype("int64") if kind == "INT" and not values.hasnans else values
 
     def _formatted_dates(self, vector: RObject, values: pd.Series, classes: list[str]) -> pd.Series | None:
-        """Return the dates that zoo, or haven for another program's format, keeps as plain numbers."""
+        """Decode the dates that the R packages zoo and haven store as numbers. Return None for any other vector."""
         if "yearmon" in classes or "yearqtr" in classes:  # years, with the month as a fraction
             return formatted_dates(((values - 1960) * 12).round(), "Stata", "%tm")
         for program in ("SAS", "Stata", "SPSS"):
@@ -125,6 +126,7 @@ class _Objects:
         return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names), ordered))
 
     def column(self, vector: RObject) -> RawColumn:
+        """Convert a vector to a raw column, decoding its factor levels, dates or value labels."""
         classes = self.attribute(vector, "class")
         if vector.info.type.name == "STR":
             return from_series(pd.Series(self.strings(vector), dtype="str"))
@@ -137,7 +139,7 @@ class _Objects:
         if "Date" in classes or "POSIXct" in classes:
             seconds = np.floor(np.where(np.isfinite(values), values, np.nan)) * (86400 if "Date" in classes else 1)
             times = pd.DatetimeIndex(seconds.astype("datetime64[s]"), tz="UTC")
-            # R shows a time that has no zone in this computer's.
+            # R shows a time without a time zone in the computer's local zone.
             zone = "UTC" if "Date" in classes else "".join(self.attribute(vector, "tzone")[:1]) or "tzlocal()"
             return RawColumn(pd.Series(times.tz_convert(zone).tz_localize(None)))
         if (days := self._formatted_dates(vector, values, classes)) is not None:
@@ -150,6 +152,7 @@ class _Objects:
 
 
 def _floats(node: RObject) -> Any:
-    # R's NA is a signalling NaN, which makes arithmetic warn.
+    """Return a numeric or logical vector as floats, with NaN for NA."""
+    # R's NA is a signalling NaN, which makes arithmetic warn. Multiplying by 1 turns it into a quiet NaN.
     with np.errstate(invalid="ignore"):
         return np.ma.filled(node.value.astype(float), np.nan) * 1.0

@@ -68,7 +68,7 @@ def _address(request: ReadRequest) -> "URL":
         url = sqlalchemy.make_url(re.sub("^postgres://", "postgresql://", address))
     except (sqlalchemy.exc.ArgumentError, ValueError):
         raise input_error(key, f"{variable} does not hold a database's address, {example}.") from None
-    if "@" in (url.host or ""):  # and the rest of the password would be looked up as a host
+    if "@" in (url.host or ""):  # an @ in the password would make the rest of it be looked up as a host
         raise input_error(key, f"the address in {variable} has more than one @. In a password, write it as %40.")
     # SQLite would make an empty one.
     if (

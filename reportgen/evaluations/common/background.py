@@ -1,4 +1,4 @@
-"""Chooses a few cases to stand for a whole sample: those to explain, and the background for unknown features."""
+"""Chooses small representative samples for SHAP: the cases to explain, and the background cases."""
 
 import math
 from dataclasses import dataclass
@@ -13,8 +13,9 @@ from reportgen.data.samples.subsampling import representative_rows, systematic_s
 from reportgen.evaluations.common.model_view import ModelView, OutputScale, with_columns
 from reportgen.stats.estimates import Floats, Ints
 
-STEPS, STEPS_FOR_SIZES = 100, 25  # changes in the output that a choice is balanced on
-SWEEPS = 2
+# A sample is balanced on about this many changes in the model's output, or on the sizes of this many.
+STEPS, STEPS_FOR_SIZES = 100, 25
+SWEEPS = 2  # passes over the pairs when a sample is halved
 
 
 class WeightedCases(NamedTuple):
@@ -31,7 +32,7 @@ class WeightedCases(NamedTuple):
         return cls(frame.take(indices), share)
 
     def picked(self, indices: Ints | None) -> "WeightedCases":
-        """Return the cases at these indices with equal shares, or with None all of them as they are."""
+        """Return the cases at these indices with equal shares. If `indices` is None, return all cases unchanged."""
         return (
             self
             if indices is None
@@ -58,7 +59,7 @@ class BalancedSampler:
         return self.candidates.picked(self.indices(size))
 
     def indices(self, size: int) -> Ints | None:
-        """Return the indices of a balanced sample of this size, or None if there are no more candidates."""
+        """Return the indices of a balanced sample of this size, or None if it would take every candidate."""
         if len(self.candidates.frame) <= size:
             return None
         (frame, share), random = self.candidates, np.random.default_rng([self.seed, 10])

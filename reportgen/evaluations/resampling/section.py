@@ -51,7 +51,7 @@ class ResamplingResult(NamedTuple):
     apparent: dict[str, Estimate]
     bootstrap: Bootstrap | None = None
     cross_validation: CrossValidation | None = None
-    fold_column: str | None = None  # that gave the folds, if they were not drawn
+    fold_column: str | None = None  # the column of fold labels, or None if the folds were drawn
 
     def _disagrees_with(self, auc: float) -> bool:
         return bool(self.bootstrap and abs(self.bootstrap.corrections["auc"].corrected.value - auc) > MOST_DISAGREEMENT)

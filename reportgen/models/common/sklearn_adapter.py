@@ -38,9 +38,9 @@ class SklearnModel(FittedModel):
 
     family: ClassVar[str]  # opens its section, as in "A random forest"
     method: ClassVar[tuple[str, str]]  # its heading and paragraph in the appendix
-    tree_scale: ClassVar[TreeScale | None] = None  # on which its trees add up, if it is made of trees
+    tree_scale: ClassVar[TreeScale | None] = None  # the scale on which its trees add up, if it is made of trees
     pull_to_average: ClassVar[float] = 0  # how much of the way to the training event rate its probabilities are moved
-    block_rows: ClassVar[int] = 100_000  # that are predicted together
+    block_rows: ClassVar[int] = 100_000  # the number of rows predicted at a time
 
     def matrix(self, rows: Rows, features: list[str]) -> Matrix:
         """Learn how to encode the features as numbers."""

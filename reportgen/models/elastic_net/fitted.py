@@ -16,14 +16,14 @@ class NetFit:
     """The coefficients at the chosen penalty, with the path that it was chosen from."""
 
     l1_ratio: float
-    rule: Literal["1se", "min"] | None  # that chose the penalty, or None if it was given
+    rule: Literal["1se", "min"] | None  # the rule that chose the penalty, or None if the penalty was given
     encoding: Encoding
     penalty: float
     coefficients: Floats  # the intercept first
     standardised: Floats
     explained: float  # the share of the null deviance
     converged: bool
-    seed: int  # that drew the folds
+    seed: int  # the seed from which the folds were drawn
     path: PenaltyPath | None  # if cross-validation chose the penalty
     deviance: CvCurve | None
 

@@ -15,7 +15,7 @@ EXACT_WHOLE_NUMBERS = 2**53
 class Handover:
     """Says where a frame holds one of the model's inputs, and how to get the original values back."""
 
-    name: str  # that the model knows it by
+    name: str  # the model's own name for the input
     column: str
     slot: str  # where a frame holds it
     dtype: Any

@@ -23,7 +23,7 @@ class Encoder:
     """What one part of a model knows about one column."""
 
     name: str
-    values: pd.Series  # that the part is given
+    values: pd.Series  # the values that this part of the model receives
     levels: pd.Index | None  # None if a booster takes the column as numbers
     native: bool = False  # it is a booster, which takes levels only as a pandas categorical
 

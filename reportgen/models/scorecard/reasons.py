@@ -17,9 +17,9 @@ class Reasons:
     """A card's reason codes, and the average points that a case's shortfalls are measured from."""
 
     card: Card
-    codes: dict[str, str]  # of each feature
+    codes: dict[str, str]  # each feature's reason code
     averages: dict[str, float]  # each feature's points in the reference group
-    most: int  # that a case is given
+    most: int  # the most reasons that one case is given
 
     @classmethod
     def learn(cls, card: Card, reference: Rows, named: Mapping[str, str], most: int) -> "Reasons":

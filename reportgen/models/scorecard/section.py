@@ -28,7 +28,7 @@ MEASURES = bin_tables.MEASURES | {
 }
 SCORE_BANDS = 30
 LOWEST_SHARE = 0.2
-TIED_SHARE = 0.02  # that ties may add to it before it is no longer a fifth
+TIED_SHARE = 0.02  # how far ties may raise LOWEST_SHARE before it no longer counts as a fifth
 METHOD = (
     "An unpenalised logistic regression of the {event} on each feature's WoE. Safer bins have a higher WoE, so every "
     "coefficient should be negative; its test takes the bins as given, and so flatters it. The total is offset + "

@@ -1,4 +1,4 @@
-"""Describes the font of a report's charts. `text` measures with it."""
+"""Describes the font of a report's charts, which the `text` module needs to measure labels."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ class Typeface(NamedTuple):
     """The part of the house style that affects a chart's text."""
 
     family: str | None  # None without a house font
-    scale: float  # of all text
-    widths: dict[str, float]  # of the house font's characters, as shares of the font size
+    scale: float  # the factor applied to every text size
+    widths: dict[str, float]  # each character's width in the house font, as a share of the font size
     faces: dict[int, str]  # weight -> data URI, if the house font is a file
 
     @classmethod

@@ -12,12 +12,15 @@ from reportgen.stats.trees.structure import TreeStructure
 
 @dataclass(frozen=True)
 class ClassCosts:
-    """What each class counts for in a tree. Each array holds a value for non-events and then one for events."""
+    """Holds a tree's class weights, priors and misclassification losses.
 
-    by_deviance: bool
+    Each array has a value for non-events and then one for events. A `mass` is the total case weight of each class.
+    """
+
+    by_deviance: bool  # whether risk is the deviance, rather than the misclassification loss
     class_weights: Floats
     prior_ratio: Floats  # the prior divided by the class's weighted share
-    loss: Floats  # of misclassifying a case of the class
+    loss: Floats  # the cost of misclassifying a case of the class
 
     @classmethod
     def of(

@@ -12,7 +12,7 @@ from reportgen.stats.trees.cases import RankedFeatures, TreeCases, level_starts
 from reportgen.stats.trees.structure import Tree
 
 SHORT_DIGITS = 10  # a threshold with no more significant digits is left as it is
-FEWEST_DIGITS = 6  # that a rounded threshold keeps
+FEWEST_DIGITS = 6  # a rounded threshold keeps at least this many significant digits
 
 
 @dataclass(frozen=True)

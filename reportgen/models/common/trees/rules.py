@@ -14,7 +14,7 @@ from reportgen.stats.trees.cases import level_starts
 from reportgen.stats.trees.splits import LEFT, RIGHT
 from reportgen.wording import say
 
-QUESTION_LENGTH, RULE_LENGTH = 60, 120  # the most characters of levels in the brief form of each
+QUESTION_LENGTH, RULE_LENGTH = 60, 120  # the characters that a list of levels may take in a brief question or rule
 
 
 def _printed_threshold(threshold: float) -> tuple[str, bool]:
@@ -82,7 +82,7 @@ class RuleWriter:
         return numbers
 
     def sides(self, node: int, rank: int = 0) -> tuple[int, tuple[Condition, Condition]]:
-        """Return the feature of a node's split of this rank, and the conditions on its left and on its right."""
+        """Return a split's feature and its left and right conditions. Rank 0 is the primary split, then surrogates."""
         inputs, splits, split = self.fitted.inputs, self.fitted.tree.splits, self.fitted.tree.split_index[node]
         feature = int(splits.features[split, rank])
         if category := inputs.categories.get(inputs.names[feature]):
@@ -97,7 +97,7 @@ class RuleWriter:
         return feature, (above, below) if splits.flipped[split, feature] else (below, above)
 
     def yes_side(self, node: int) -> int:
-        """Return the side that answers yes: that below the threshold, or with the shorter list of levels."""
+        """Return the side that answers yes: the one below the threshold, or the one with fewer levels."""
         _, (left, right) = self.sides(node)
         return RIGHT if right.high is not None or len(right.levels) < len(left.levels) else LEFT
 
