@@ -237,17 +237,17 @@ def private(text: object) -> str:
 
 
 def quote_cell(value: object) -> str:
-    """Quote a value that came from the data."""
+    """Quote a value from the data for a message, and mark it as private."""
     return private(quote(value))
 
 
 def list_cells(values: Iterable[object]) -> str:
-    """List values that came from the data."""
+    """List values from the data for a message, and mark them as private."""
     return private(listing(values))
 
 
 def not_among_cells(found: object, cells: Iterable[object], what: str) -> str:
-    """Word a spec's value that is not in the data, as `not_among` does, with the data's values marked as private."""
+    """Return the message for a spec value that the data lack, with the data's own values marked as private."""
     start = f"found {quote(found)}; {what}: "
     return start + private(not_among(found, cells, what).removeprefix(start))
 

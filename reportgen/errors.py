@@ -15,7 +15,7 @@ PRIVATE_START, PRIVATE_END = "\ufdd0", "\ufdd1"
 
 
 def unmarked(text: str) -> str:
-    """Return the whole message, for the person who runs the build."""
+    """Remove the privacy markers from a message, keeping the text between them for the local user."""
     return text.replace(PRIVATE_START, "").replace(PRIVATE_END, "")
 
 
@@ -24,7 +24,7 @@ class Problem:
     """A problem is one mistake: the spec key (or file, or option) at fault, and what is wrong with it."""
 
     key: str
-    marked: str  # the message, with its private parts marked
+    marked: str  # The message, with PRIVATE_START and PRIVATE_END around any text that quotes the data.
 
     @property
     def message(self) -> str:
@@ -38,7 +38,7 @@ class Problem:
 
 
 class ReportgenError(Exception):
-    """This is the base of all failures that are explained to the user, without a traceback."""
+    """The base of all failures that are explained to the user, without a traceback."""
 
     @property
     def marked(self) -> str:
@@ -50,7 +50,7 @@ class ReportgenError(Exception):
 
 
 class InputError(ReportgenError):
-    """This error reports mistakes in the spec, the data or the arguments, all together.
+    """One or more mistakes in the spec, the data or the arguments, reported together.
 
     Attributes:
         problems: Each distinct mistake, with its `key` and its `message`. It also unpacks as that pair.
@@ -72,7 +72,7 @@ class InputError(ReportgenError):
 
 
 class Problems(list[Problem]):
-    """This list gathers mistakes, so that the user hears of all of them at once."""
+    """A list that gathers input mistakes, so that the user hears of all of them at once."""
 
     def add(self, key: str, message: str) -> None:
         self.append(Problem(key, message))

@@ -28,7 +28,7 @@ class Spark(Frozen):
     """A small bar chart in a table's cell, from the rows of another table that agree with the cell's row."""
 
     table: str
-    match: list[str]  # the columns that must agree
+    match: list[str]  # The columns on which the other table's rows must equal the cell's row.
     heights: list[str]  # one column, or two to compare: the first is drawn grey, and the second in the accent colour
 
 
@@ -40,7 +40,7 @@ class Column(Frozen):
     format: CellFormat = "text"
     interval: tuple[str, str] | None = None  # the keys of its lower and upper bounds
     blank: bool = False  # an empty cell means "does not apply", not "not evaluable"
-    spark: Spark | None = None  # drawn in place of a value
+    spark: Spark | None = None  # A small bar chart to draw in place of the value.
 
 
 def column(
@@ -97,9 +97,9 @@ class TableView(Exhibit):
     where: Where = {}
     index: list[Column]
     columns: list[Column]
-    across: Column | None = None  # repeats the columns for each value of this one
-    transpose: bool = False  # one row for each column
-    most_rows: int = 60  # the rest are in the CSV file, and the report says so
+    across: Column | None = None  # A column to pivot on: `columns` are repeated for each of its values.
+    transpose: bool = False  # If true, each of `columns` is printed as a row.
+    most_rows: int = 60  # Rows beyond this are only in the CSV file, and the report says so.
 
 
 class Matrices(Exhibit):
@@ -115,7 +115,7 @@ class TreeDiagram(Exhibit):
     """A decision tree, from a table of its nodes. The children of node n are 2n and 2n + 1."""
 
     type: Literal["tree"] = "tree"
-    table: str  # with node, depth, leaf, answer, brief, rows and event_rate
+    table: str  # The id of a table with the columns node, depth, leaf, answer, brief, rows and event_rate.
 
 
 class Axis(Frozen):
@@ -190,8 +190,9 @@ class Chart(Exhibit):
     type: Literal["chart"] = "chart"
     panels: list[Panel]
     per_row: Literal[1, 2, 3, 4] | None = None  # 1 spans the page; by default it suits the number of panels
-    shades: Axis | None = None  # what colour means; two hues if it runs from below zero to above
-    shade_ends: tuple[str, str] | None = None  # words for its ends, such as "Low" and "High"; also gives two hues
+    shades: Axis | None = None  # The colour scale. It is diverging if it spans zero.
+    # Labels for the colour scale's ends, such as "Low" and "High". They make it diverging.
+    shade_ends: tuple[str, str] | None = None
 
 
 class Facts(Frozen):

@@ -29,7 +29,7 @@ def worst(statuses: Iterable[Status]) -> Status | None:
 
 
 class MetricKey(NamedTuple):
-    """A key tells one metric from all the others in a pack."""
+    """The fields that identify a metric in a pack. `at` holds further qualifiers, such as a cut-off or period."""
 
     name: str
     model: str | None
@@ -116,12 +116,12 @@ class Note(Frozen):
 
 
 class Waived(Frozen):
-    """This records the waiver that a breach came under, whether or not it still holds."""
+    """The waiver that applies to a breached check. It is recorded even if it has expired."""
 
     reason: str
     by: str
     expires: date
-    status: Status  # of the check without it
+    status: Status  # The status that the check would have without the waiver.
 
 
 class Check(Frozen):
@@ -135,7 +135,7 @@ class Check(Frozen):
     at: dict[str, Cell] = {}
     value: float | None
     limits: str
-    p_value: float | None = None  # of advice, before the allowance for several tests
+    p_value: float | None = None  # The p-value behind a piece of advice, before adjustment for multiple testing.
     status: Status
     text: str
     topic: str = ""  # advice of one topic shares a line of page one
@@ -187,13 +187,13 @@ class Cover(Frozen):
     opinion: str = ""
     paper: Literal["A4", "Letter"] = "A4"
     facts: list[tuple[str, str]]
-    headline: list[str]  # names of metrics
+    headline: list[str]  # The names of the metrics on page one.
     rows: list[tuple[str, str]]  # the models and samples whose headline metrics are shown
     basis: str
 
 
 class AuthorFinding(Frozen):
-    """This is a finding that the author wrote in the spec, as opposed to one that was computed."""
+    """A finding that the author wrote in the spec, as opposed to one that was computed."""
 
     title: str
     severity: Literal["high", "medium", "low"]
@@ -211,24 +211,24 @@ class Signatory(Frozen):
 
 
 class Review(Frozen):
-    """The review is the author's part. Its prose is Markdown, with the metrics that it quotes filled in."""
+    """The parts of the report that the author wrote. Prose is Markdown, with quoted metrics filled in."""
 
     identity: dict[str, str] = {}
     purpose: str = ""
     limitations: str = ""
-    opinion: str = ""  # in full, if page one has only its opening
+    opinion: str = ""  # The full opinion, if page one has room for only its opening.
     findings: list[AuthorFinding] = []
     sign_off: list[Signatory] = []
 
 
 class Style(Frozen):
-    """The house style is stored with the content of its files, so that a pack needs no others."""
+    """The house style: the user's colours, font, logo and templates, embedded so that a pack is self-contained."""
 
     accent: str | None = None
-    font: str | None = None  # the family
+    font: str | None = None  # The name of the font family.
     font_faces: dict[int, str] = {}  # weight -> data URI of the glyphs that the pack uses
     font_widths: dict[str, float] = {}  # character -> its width in the house font, as a share of the font size
-    font_scale: float = 1  # of all text, so that a wide font takes no more room than the default
+    font_scale: float = 1  # The factor applied to all text, so that a wide font takes no more room than the default.
     logo: str | None = None  # a data URI
     confidentiality: str = ""
     watermark: str = ""

@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str], None]
 
-# Seconds of work that repay starting the local workers, and sending work to those that run already.
+# The least remaining work, in seconds, that justifies starting local workers, and using ones already running.
 SECONDS_WORTH_STARTING, SECONDS_WORTH_SENDING = 4.0, 0.4
 BATCHES_PER_WORKER = 4
 SECONDS_BETWEEN_REPORTS = 2
@@ -25,7 +25,7 @@ SECONDS_TO_CONNECT = 10
 
 @dataclass(frozen=True)
 class WorkSettings:
-    """These settings say where a build's work runs. A worker has the defaults, so it starts no workers of its own."""
+    """Where a build's work runs. A worker has the defaults, so it starts no workers of its own."""
 
     jobs: int | None = 1
     cluster: Any = None  # a Dask client

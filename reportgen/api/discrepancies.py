@@ -68,9 +68,9 @@ def changed_data_files(folder: Path, stored: Results) -> Iterator[str]:
 
 
 def changed_documents(folder: Path, stored: Results, fresh: Results) -> tuple[list[str], list[str]]:
-    """Write each document again from results.json. Return the faults, and a remark on each that proves nothing.
+    """Render each document again, and return messages for those that were edited and those not comparable.
 
-    Other software writes other bytes, so a difference is a fault only if the software is the same.
+    Other library versions write other bytes, so a difference counts as an edit only if the versions match.
     """
     outline, edited, uncompared = compose(stored), [], []
     for renderer in RENDERERS.values():

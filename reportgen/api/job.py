@@ -33,7 +33,7 @@ class Job(Plan):
     """A job is a spec that has passed every check short of running it, with its house style read in."""
 
     style: Style
-    file: Path | None  # None for a dictionary
+    file: Path | None  # The spec's file, or None if the spec was given as a dictionary.
 
 
 def plan_job(

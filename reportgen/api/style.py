@@ -11,7 +11,7 @@ from reportgen.results import Style
 from reportgen.runtime.files import decode, read_bytes
 from reportgen.spec.parse import Spec
 
-LARGEST_FILE = 1_000_000  # bytes, of a logo or a template
+LARGEST_FILE = 1_000_000  # The size limit for a logo or a template, in bytes.
 MOST_TEMPLATES = 50
 FILE_FONT = "House font"
 

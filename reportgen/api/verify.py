@@ -18,7 +18,7 @@ SHORTEST_FINGERPRINT = 16
 
 @dataclass(frozen=True)
 class Verification:
-    """A verification lists what is wrong with a pack, in `faults`. It is true if there is nothing."""
+    """The result of `verify`. It is truthy if `faults`, the list of what is wrong with the pack, is empty."""
 
     faults: list[str]
     files: int

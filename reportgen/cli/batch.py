@@ -1,4 +1,4 @@
-"""Builds specs, several at a time, so that none can stop another."""
+"""Builds one spec, or several in parallel, catching each failure so that the other builds go on."""
 
 import os
 import signal
@@ -25,7 +25,7 @@ KILLED = Failure(message="a process was killed, perhaps for want of memory. Fewe
 
 @dataclass(frozen=True)
 class BuildRequest:
-    """A request holds the options that the command line applies to every spec."""
+    """The options that the command line applies to every spec."""
 
     data: str | None = None
     formats: Sequence[str] = ()

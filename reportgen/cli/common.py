@@ -12,10 +12,12 @@ if TYPE_CHECKING:
 
 
 class Exit(IntEnum):
+    """The command's exit statuses. MISTAKE means an error in the spec, the data or the arguments."""
+
     DONE = 0
     CHECK_FAILED = 1
     MISTAKE = 2
-    OTHER = 3  # a crash too, since Python's own status for one would read as a red check
+    OTHER = 3  # Includes crashes, since Python's own exit status of 1 would read as a red check.
 
 
 # Text and not a Path, which would spoil an http address.

@@ -1,4 +1,4 @@
-"""Spares the command's own processes most garbage collection. A program that calls `build` keeps its own settings."""
+"""Makes garbage collection rare in the command's processes. A program that calls `build` keeps its own settings."""
 
 import atexit
 import gc

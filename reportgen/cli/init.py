@@ -32,6 +32,7 @@ def _inline(value: object) -> str:
 
 
 def _line(key: str, value: object, comment: str = "") -> str:
+    """Return a `key = value` line of TOML, with an aligned comment if one is given."""
     text = f"{key} = {_inline(value)}"
     return f"{text:<32} # {comment}" if comment else text
 
@@ -114,6 +115,7 @@ def _data_table(keys: Mapping[str, Any], settings: Sequence[str]) -> tuple[dict[
 
 
 def _source_lines(data: str, columns: Columns, out: Path) -> list[str]:
+    """Return the lines that locate the data: a relative path, or a URL with its checksum."""
     if not is_address(data):
         return [_line("path", Path(os.path.relpath(data, out.parent)).as_posix(), "relative to this file")]
     remark = "" if public_address(data) == data else "keep this file private if the address holds a credential"
@@ -148,6 +150,7 @@ def _role_lines(columns: Columns) -> list[str]:
 
 
 def _glm_lines(columns: Columns) -> list[str]:
+    """Return a starter logistic regression, and a commented-out example of validating an existing score."""
     likely = next((name for name in columns.names if _SCORE_NAME.search(name_key(name))), "pd")
     return [
         "[models.logit]",

@@ -10,7 +10,7 @@ from reportgen.cli.common import Data, Exit, Summary, TrustModelCode, guarded
 
 
 class FailOnChange(StrEnum):
-    """These are the kinds of change that can make `diff` exit with status 1."""
+    """The kinds of change that can make `diff` exit with status 1."""
 
     results = "results"
     worse = "worse"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class FormatChoice(StrEnum):
-    """These are the values of --format. Typer needs an enumeration for an option that repeats."""
+    """The values of --format. Typer needs an enumeration for an option that repeats."""
 
     html = "html"
     pdf = "pdf"
@@ -26,7 +26,7 @@ class FormatChoice(StrEnum):
 
 
 class FailOnStatus(StrEnum):
-    """These are the mildest statuses of a check that can make `build` exit with status 1."""
+    """The values of --fail-on: the mildest check status that makes `build` exit with status 1."""
 
     red = "red"
     amber = "amber"

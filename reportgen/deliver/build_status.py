@@ -21,8 +21,8 @@ class BuiltPack:
     results: Results
     files: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # copies of the earlier pack's files that someone had changed
-    no_pdf: bool = False  # for want of Pango
-    pdf_required: bool = False  # the spec or the caller asked for it by name
+    no_pdf: bool = False  # True if the PDF was skipped because the Pango library is missing.
+    pdf_required: bool = False  # True if the spec or the caller listed the formats explicitly.
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Failure:
     """A failure says why a command did not finish."""
 
     problems: tuple[Problem, ...] = ()  # mistakes in the input
-    message: str = ""  # any other cause, with its private parts marked
+    message: str = ""  # The cause, if not an input mistake. Text that quotes the data is marked as private.
     traceback: str = ""
 
     @property

@@ -35,7 +35,7 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Differences:
-    """The differences between two packs are grouped by what changed. They are true if there are any."""
+    """The changes between two packs, grouped by what changed. It is truthy if there are any."""
 
     statuses: list[Change]
     metrics: list[Change]

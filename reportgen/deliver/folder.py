@@ -21,7 +21,7 @@ LONGEST_WAIT = 120  # seconds; a build holds the lock only while it writes
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Hold the folder's lock, and undo any unfinished swap both on entry and on exit."""
+    """Hold the folder's lock, and roll back any half-finished replacement of the pack, on entry and on exit."""
     with FileLock(folder / LOCK, timeout=LONGEST_WAIT):
         try:
             recover(folder)
@@ -120,7 +120,7 @@ def load_results(path: Path, key: str) -> Results:
 
 
 def check_own(path: Path, mark: bytes, key: str) -> None:
-    """Refuse to replace a file outside a pack, unless it is empty or bears the mark that reportgen gives it."""
+    """Refuse to replace a file outside a pack, unless it is empty or contains `mark`, as our own files do."""
     if path.is_dir():
         raise input_error(key, f"{path} is a folder; name a file.")
     if path.is_file():

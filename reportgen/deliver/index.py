@@ -16,6 +16,7 @@ _LINKS = {"report.html": "Report", "report.pdf": "PDF", "report.xlsx": "Workbook
 
 
 def index_page(builds: Sequence[BuildStatus]) -> bytes:
+    """Return an HTML page with each build's status, main findings and links to its documents."""
     from reportgen.render import theme
     from reportgen.render.templates import environment
 

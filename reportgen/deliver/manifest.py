@@ -1,4 +1,4 @@
-"""Reads and writes the manifest: the list of a pack's files with their hashes, which tells them from others'."""
+"""Reads and writes the manifest: the names and hashes of the files that reportgen wrote to a pack."""
 
 import json
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ MANIFEST = "manifest.json"
 
 
 def manifest_of(hashes: Mapping[str, str | None]) -> bytes:
+    """Return the content of manifest.json, given each file's hash by name."""
     return json.dumps({"reportgen": hashes}, indent=1, sort_keys=True).encode()
 
 

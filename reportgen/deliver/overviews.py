@@ -16,7 +16,7 @@ _MARKS = {"--junit": JUNIT_MARK, "--summary": SUMMARY_MARK, "--out": INDEX_MARK}
 
 @dataclass(frozen=True)
 class Overviews:
-    """Holds the path of each overview, or None for one that is not wanted."""
+    """The paths of the JUnit file, the Markdown summary and the index page. None means not wanted."""
 
     junit: Path | None
     summary: Path | None

@@ -25,13 +25,13 @@ class NotDelivered(ReportgenError):
 
 @dataclass(frozen=True)
 class Server:
-    """Holds the settings of an SMTP server, and delivers messages through it."""
+    """An SMTP server's settings, with the means to deliver a message through it."""
 
     host: str
     port: int
     security: str
     timeout: float
-    largest: float  # bytes, of a message
+    largest: float  # The size limit for a message, in bytes.
     user: str = field(repr=False)
     password: str = field(repr=False)
 
@@ -135,6 +135,7 @@ class Server:
 
 
 def _refuse_if_large(message: bytes, largest: float, whose: str) -> None:
+    """Raise `NotDelivered` if the message is over `largest` bytes. `whose` names the limit's source."""
     if len(message) > largest:
         sizes = f"{len(message) / 1e6:.3g} MB, and {whose} {largest / 1e6:.3g} MB"
         raise NotDelivered(f"The message with its attachment is too large: {sizes}. {NOBODY}")

@@ -25,6 +25,7 @@ def _status(status: str) -> str:
 
 
 def _table(rows: list[list[str]]) -> str:
+    """Return a Markdown table whose header is the first row, truncated to MOST_ROWS rows."""
     head, *body = rows
     lines = [f"| {' | '.join(map(_escaped, row))} |" for row in [head, ["---"] * len(head), *body[:MOST_ROWS]]]
     if len(body) > MOST_ROWS:

@@ -34,6 +34,7 @@ def _refuse_table(value: object) -> object:
 
 
 def _refuse_float(value: object) -> object:
+    """Refuse an unquoted decimal, such as a version number, which TOML would read as a float."""
     if isinstance(value, float):
         raise ValueError(f"found {value}; put it in quotes, since as numbers 3.10 and 3.1 are the same.")
     return value
@@ -52,6 +53,7 @@ def _font(value: str) -> str:
 
 
 def _address(value: str) -> str:
+    """Return the text if it is exactly one email address, and otherwise raise ValueError."""
     parsed = getaddresses([value]) if value.isprintable() and "=?" not in value else []
     if len(parsed) != 1 or not _ADDRESS.fullmatch(parsed[0][1]):
         raise ValueError(f'found {quote(value)}; allowed: one address, as "a@example.org" or "Name <a@example.org>".')

@@ -16,8 +16,8 @@ class Renderer(Protocol):
     """
 
     filename: str
-    activity: str  # what the console shows while it works
-    uses_fonts: bool  # the results need the house font embedded, and their characters checked, first
+    activity: str  # The progress message that the console shows during rendering.
+    uses_fonts: bool  # If true, the user's font is embedded and checked for missing characters before rendering.
 
     def unavailable(self) -> str:
         """Return why this computer cannot write the file, such as "needs the Pango library", or "" if it can."""

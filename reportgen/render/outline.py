@@ -47,7 +47,7 @@ class Paragraph:
     type: ClassVar[str] = "paragraph"
     spans: list[str | Link]
     role: Literal["body", "lead", "lone lead", "footnote"] = "body"
-    label: str = ""  # bold words that open it
+    label: str = ""  # Bold words that open the paragraph.
 
 
 @dataclass
@@ -103,7 +103,7 @@ class Table(Exhibit):
 
     type: ClassVar[str] = "table"
     grids: list[Grid]
-    long: bool  # it may break across pages
+    long: bool  # If true, the table may break across pages.
 
 
 class MatrixCell(NamedTuple):
@@ -227,9 +227,9 @@ class PageOne:
     headline: list[Node]
     attention: list[Node]
     opinion: list[Node]
-    findings: list[Finding]  # those that `attention` lists
-    more_findings: int  # those that it has no room for
-    name: str = "Summary"  # in a list of the sections
+    findings: list[Finding]  # The findings that `attention` lists.
+    more_findings: int  # The number of findings that do not fit on page one.
+    name: str = "Summary"  # The name of page one in a list of the sections.
 
     def nodes(self) -> list[Node]:
         """Return everything under the title, in reading order."""
@@ -275,7 +275,8 @@ class DataTable:
     id: str
     title: str
     rows: list[dict[str, Value]]
-    formats: dict[str, str] = field(default_factory=dict)  # by key, for the columns that the report prints
+    # The number format of each column that the report prints, by its key.
+    formats: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -286,10 +287,10 @@ class Outline:
     results_sha256: str
     page_one: PageOne
     parts: list[Part]
-    appendices: dict[str, Appendix]  # by anchor
+    appendices: dict[str, Appendix]  # The appendices, by the anchors of their headings.
     drawings: Drawings
     data_tables: list[DataTable]
-    status_line: str  # for a format that has no page one
+    status_line: str  # The overall status as one line, for formats without a page one, such as Excel.
     contents_title: str = "Contents"
 
     @property

@@ -1,4 +1,4 @@
-"""Estimates how much fits on page one. Heights are in points, and a trial layout would cost as much as the PDF."""
+"""Estimates how much fits on page one. Heights are in points. Measuring would be as slow as writing the PDF."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from reportgen.results import Results
 
-LINE_LENGTH = 110  # characters
+LINE_LENGTH = 110  # The number of characters in a printed line of prose.
 ASSURED_FINDINGS, MOST_FINDINGS = 3, 8
 _PAGE_HEIGHT = {"A4": 722, "Letter": 672}
 _LINE_HEIGHT = 14

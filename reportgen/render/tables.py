@@ -14,7 +14,7 @@ from reportgen.wording import number, upper_first
 Row = dict[str, Any]
 Item = TypeVar("Item")
 
-MOST_COLUMNS = 12  # an interval counts as two
+MOST_COLUMNS = 12  # The most columns of figures in one grid. One with an interval counts as three.
 MOST_TRANSPOSED = 6
 _LONG_RUN = re.compile(r"\S{17,}")
 _BREAKS = re.compile(r"[^-_./]{16}|[-_./]")
@@ -28,8 +28,8 @@ class Cell:
     text: str
     numeric: bool = False
     interval: str | None = None  # None if the column has no intervals
-    colour: str = ""  # of the model that it names
-    status: str = ""  # the status that it names, which sets its colour and symbol
+    colour: str = ""  # The model's colour, if the cell names a model.
+    status: str = ""  # A status, such as "amber", which sets the cell's colour and symbol.
     span: int = 1  # the number of columns that it covers
     bars: tuple[tuple[float, ...], ...] = ()  # the heights in each series of a small bar chart that replaces the text
 

@@ -27,7 +27,7 @@ NUMBER_FORMATS = {
 LONGEST_SHEET_NAME = 31
 TINY = 0.001
 HEADER_ROW = 3
-NARROWEST, WIDEST = 12, 70  # characters
+NARROWEST, WIDEST = 12, 70  # The limits of a column's width, in characters.
 LINE_HEIGHT, MOST_LINES = 15, 27  # Excel allows a row 409 points
 # Indents keep a figure apart from the text on its right, and a heading clear of its filter button.
 TEXT = {"align": "left", "valign": "top", "indent": 1}
@@ -114,6 +114,7 @@ class _SheetWriter:
         return sheet
 
     def _write_column(self, sheet: Any, column: int, key: str, table: DataTable) -> None:
+        """Write one column's heading and values, and set its width and number format."""
         cells = [row.get(key) for row in table.rows]
         texts = [cell for cell in cells if isinstance(cell, str)]
         alignment = TEXT if texts else FIGURE | {"indent": 2}

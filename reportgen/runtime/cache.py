@@ -26,11 +26,11 @@ Result = TypeVar("Result")
 
 MOST_BYTES = 2**30
 LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "shap")
-UNCACHED = object()  # in place of its inputs, for a result that must be neither stored nor loaded
+UNCACHED = object()  # Pass this as `depends_on` for a result that must be neither stored nor loaded.
 
 
 class Unhashable(Exception):
-    """An object's content cannot be hashed, as that of a live model from Python cannot."""
+    """Raised for an input whose content cannot be hashed, such as a model object passed from Python."""
 
 
 def cached(depends_on: object, compute: Callable[[], Result]) -> Result:

@@ -14,7 +14,8 @@ from reportgen.errors import input_error
 ENCODINGS = {"utf-8": "UTF-8", "utf-16": "UTF-16", "cp1252": "Windows-1252"}
 # Almost any bytes are valid Windows-1252. These are never read unasked, but show when that reading is garbled.
 _OTHER_ENCODINGS = ["gb18030", "cp932", "cp949", "cp1250", "cp1251", "cp1253", "cp1256"]
-_CLEARLY_BETTER = 0.005  # in the library's measure of how garbled a text is
+# How much lower another encoding's charset_normalizer chaos score must be to beat Windows-1252.
+_CLEARLY_BETTER = 0.005
 
 
 def shipped_folder(folder: str) -> Path:

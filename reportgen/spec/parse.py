@@ -43,7 +43,7 @@ class Spec:
     models: dict[str, Model]
     evaluations: dict[str, Evaluation] | None  # None asks for the standard pack
     checks: dict[str, Limits]
-    document: SpecDocument  # as written, with `extends` spelled out
+    document: SpecDocument  # The unvalidated TOML tables, with the keys inherited through `extends` filled in.
 
     def kind(self, section: str, name: str) -> str:
         """Return the kind of a model or an evaluation. An evaluation's name is its kind unless it gives one."""

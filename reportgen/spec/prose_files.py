@@ -1,4 +1,4 @@
-"""Finds the prose in a spec, and reads that which is in files."""
+"""Finds the spec's keys that hold the author's Markdown, and reads any that refer to a file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +11,7 @@ from reportgen.runtime.files import decode, read_bytes
 from reportgen.spec.parse import SpecDocument
 
 ProseKey = tuple[str, Any, str | int]  # the key's path, its table, and the key
-# "*" is every table or item there.
+# The paths of the keys that may hold prose. "*" matches any table name or list item.
 _PROSE_KEYS = [
     *(("report", key) for key in ("purpose", "limitations", "opinion")),
     ("report", "findings", "*", "text"),

@@ -17,6 +17,7 @@ def _fixed(value: float, decimals: int) -> str:
 
 
 def _significant(value: float, digits: int = 4) -> str:
+    """Format a number to significant digits, in scientific notation if it is very large or small."""
     if value == 0:
         return "0"
     magnitude = math.floor(math.log10(abs(value)))

@@ -1,4 +1,4 @@
-"""Holds the words that each field uses for the same ideas."""
+"""Defines the terms, such as "case" and "event", that each domain uses in the report's sentences."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -34,13 +34,13 @@ _current = ContextVar("vocabulary", default=FIELDS["credit"])
 
 
 def vocabulary() -> Vocabulary:
-    """Return the words that sentences are being written in."""
+    """Return the active vocabulary, which maps each term's key to its wording."""
     return _current.get()
 
 
 @contextmanager
 def using_vocabulary(words: Vocabulary) -> Iterator[None]:
-    """Write every sentence within the block in these words."""
+    """Make `words` the active vocabulary within the block."""
     token = _current.set(words)
     try:
         yield

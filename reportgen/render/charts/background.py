@@ -38,12 +38,14 @@ def drawing_process(jobs: int | None, will_draw: bool = True) -> Iterator[None]:
 
 
 def _saves_time(jobs: int | None) -> bool:
+    """Return whether a drawing process would help: there is a spare core, and this is the first build."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     # A program that builds again and again does better to import matplotlib once, itself.
     return min(jobs or cores, cores) > 1 and not _started_before and "matplotlib.figure" not in sys.modules
 
 
 def _start() -> subprocess.Popen[bytes] | None:
+    """Start the drawing process, or return None if it cannot be started."""
     global _started_before
     _started_before = True
     if not Path(sys.executable or "").name.lower().startswith("python"):  # it is an application that embeds Python
@@ -86,6 +88,7 @@ def submit(drawings: Sequence[object]) -> Callable[[], dict[str, str]] | None:
 
 
 def _exchange(process: subprocess.Popen[bytes], request: bytes) -> dict[str, str]:
+    """Write the pickled drawings to the process, and return its SVGs by name."""
     assert process.stdin and process.stdout
     with process.stdin:
         process.stdin.write(request)

@@ -1,4 +1,4 @@
-"""This is the program that `background` starts. It reads drawings from its input, and writes their SVG."""
+"""Runs as the chart-drawing subprocess: reads pickled drawings from stdin, and writes their SVGs to stdout."""
 
 import gc
 import pickle

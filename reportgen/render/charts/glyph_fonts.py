@@ -54,6 +54,7 @@ def _house_files(typeface: Typeface, folder: Path) -> dict[int, str]:
 
 
 def _candidates(house_files: dict[int, str], weight: int) -> Iterator[str]:
+    """Yield font files in order of preference: the user's house font, the default, then installed fonts."""
     if house_files:
         yield house_files.get(weight, house_files[400])
     yield str(FONT_FILES[weight])
@@ -71,5 +72,6 @@ def _installed_files() -> list[str]:
 
 
 def _covers(file: str, text: Text) -> bool:
+    """Return whether the font file has a glyph for every character of the text."""
     face = get_font(file)
     return all(face.get_char_index(ord(character)) for character in text.get_text() if character != "\n")

@@ -92,7 +92,7 @@ class Marks:
         return (second, first) if self.horizontal else (first, second)
 
     def _dodged(self, series: Series, room: float) -> tuple[Floats, Floats, float]:
-        """Return a series' bases, moved aside for its neighbours, its values, and its share of the room."""
+        """Return a series' bases, offset to stand beside other series, its values, and its width."""
         bases, values = self._oriented(*series.values[:2])
         index, count = series.dodge
         return bases + room * ((index + 0.5) / count - 0.5), values, room / count
@@ -108,6 +108,7 @@ class Marks:
             self.axes.add_artist(PathPatch(path, facecolor=colour, edgecolor="none", zorder=AREAS))
 
     def _whiskers(self, series: Series, bases: Floats, colour: str, zorder: float) -> None:
+        """Draw an error bar at each base position, if the series has intervals."""
         if len(series.values) > 2:
             ends = np.column_stack([*series.values[2:], np.full(len(bases), np.nan)]).ravel()
             self.line(*self._oriented(np.repeat(bases, 3), ends), Pen(colour, width=0.6), zorder)
@@ -133,16 +134,19 @@ class Marks:
         self._whiskers(series, bases, INK, AREAS)
 
     def _spans(self, series: Series) -> None:
+        """Draw floating bars from each interval's lower end to its upper end."""
         bases, _, width = self._dodged(series, self.bar_room)
         self._rectangles((bases - width / 2, bases + width / 2), (series.values[2], series.values[3]), series)
 
     def _band(self, series: Series) -> None:
+        """Fill the area between the intervals' ends, as a confidence band."""
         x, _, low, high = series.values[:, np.isfinite(series.values[[0, 2, 3]]).all(axis=0)]
         if len(x):
             outline = np.column_stack([np.r_[x, x[::-1]], np.r_[low, high[::-1]]])
             self.axes.add_artist(Polygon(outline, facecolor=series.pen.colour, edgecolor="none", zorder=BANDS))
 
     def _cloud(self, series: Series) -> None:
+        """Draw a scatter plot of binned counts, with larger dots for larger counts."""
         x, y = series.values[:2]
         sizes = np.ceil(DOT_SIZES * np.sqrt(series.amounts / self.largest_amount))
         colours, scale = series.row_colours(), min(self.lengths[0] / 110, 1.2)

@@ -19,9 +19,9 @@ from reportgen.render.charts.ticks import Ticks, name_ticks, number_ticks
 from reportgen.render.charts.typeface import TEXT_SIZE
 from reportgen.render.theme import INK, MUTED
 
-ROTATION = 40  # degrees, of x labels that do not fit upright
-HISTOGRAM_HEIGHT = 0.2  # as a share of the y axis
-# In points.
+ROTATION = 40  # The angle, in degrees, for x labels that do not fit horizontally.
+HISTOGRAM_HEIGHT = 0.2  # The height of the histogram under a plot, as a share of the y range.
+# Margins and tick sizes, in points.
 EDGE, AXIS_LABEL_ROOM, TICK_LABEL_ROOM, TICK_LABEL_GAP, TICK_LENGTH = 6, 12, 15, 4, 2.5
 X, Y = 0, 1
 
@@ -94,6 +94,7 @@ def _values_to_show(plot: Plot, curves: list[Series], axis: int) -> Floats:
 
 
 def _y_ticks(plot: Plot, curves: list[Series]) -> Ticks:
+    """Return the y ticks: category names, or as many round numbers as the plot's height allows."""
     width, height = plot.points
     if plot.panel.y.names:
         every = math.ceil(len(plot.names[Y]) * TEXT_SIZE / (height - 30)) or 1

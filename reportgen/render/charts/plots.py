@@ -21,8 +21,9 @@ Row = dict[str, Any]
 LONE = (4.5, 2.3)
 SIZES = {1: (6.6, 2.4), 2: (3.3, 2.35), 3: (2.2, 2.1), 4: (1.65, 1.5)}
 TALLEST = 7.5
-MOST_BESIDE = 10  # lines of a legend
-NAME_HEIGHT, NEIGHBOUR_HEIGHT = 0.18, 0.07  # of a name on the y axis, and of each further series at it
+MOST_BESIDE = 10  # A legend with more lines than this goes under a lone plot, not beside it.
+# Inches for each category on the y axis, and for each extra series in a category.
+NAME_HEIGHT, NEIGHBOUR_HEIGHT = 0.18, 0.07
 SIDE_BY_SIDE: tuple[Mark, ...] = ("points", "bars")
 FILLED: tuple[Mark, ...] = ("bars", "spans", "above", "below")
 # Neighbours differ in hue and in lightness, and none is the pale grey that a reference series gets.
@@ -31,14 +32,15 @@ BY_COLOURS = [OTHER_COLOURS[index] for index in (0, 3, 2, 4, 5)]
 
 @dataclass(frozen=True)
 class Series:
-    """The rows that are drawn with one mark and one pen."""
+    """One curve or set of bars or points: table rows that share a mark (plot type) and a pen (line style)."""
 
     mark: Mark
     pen: Pen
-    values: Floats  # rows of x and y, then of the interval's ends if there is one. A name is given as its index
-    amounts: Floats  # of each row, which size a cloud's dots and a swarm's strokes
-    colours: list[str]  # of each row, if the layer is shaded
-    texts: list[str]  # each row's shade, as a number
+    # The array's rows are x, y and, with an interval, its low and high ends. Categories are given as indices.
+    values: Floats
+    amounts: Floats  # Each point's count, which sets its size in a binned scatter plot or a beeswarm.
+    colours: list[str]  # Each point's colour. It is empty unless the layer is coloured by a column.
+    texts: list[str]  # The formatted value behind each point's colour, for printing in a heatmap.
     dodge: tuple[int, int] = (0, 1)  # its index among the series that stand side by side, and their number
 
     def row_colours(self) -> NDArray[np.str_]:
@@ -53,9 +55,9 @@ class Plot:
     panel: Panel
     series: list[Series]
     guides: list[tuple[Guide, Pen]]
-    names: tuple[list[str], list[str]]  # on each axis
-    size: tuple[float, float]  # in inches
-    name: str  # unique in the document
+    names: tuple[list[str], list[str]]  # The category names on the x axis and on the y axis.
+    size: tuple[float, float]  # The width and height, in inches.
+    name: str  # An identifier that is unique in the document.
     typeface: Typeface
 
     @property

@@ -43,6 +43,7 @@ class Shades:
         return cls(axis.but(format="percent") if axis.format == "step" else axis, low, high, chart.shade_ends)
 
     def colour(self, value: float | None) -> str:
+        """Return a value's colour, rounded to one of the scale's steps. A missing value is grey."""
         if value is None:
             return MUTED
         share = round(STEPS * min(max((value - self.low) / (self.high - self.low or 1), 0), 1)) / STEPS

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from reportgen.render.theme import OTHER_COLOURS
 
 WIDTH, HEIGHT = 96, 16
-WIDEST_SLOT = 16
+WIDEST_BIN = 16
 
 
 def spark_bars(series: Sequence[Sequence[float]], accent: str) -> str:
     """Return an SVG of one series of bars in the accent colour, or of two side by side with the first in grey."""
     tallest = max((height for heights in series for height in heights), default=0) or 1
-    slot = min(WIDTH / max(len(series[0]), 1), WIDEST_SLOT)
-    width, paths = 0.8 * slot / len(series), []
+    bin_width = min(WIDTH / max(len(series[0]), 1), WIDEST_BIN)
+    width, paths = 0.8 * bin_width / len(series), []
     for rank, (heights, colour) in enumerate(zip(series, [OTHER_COLOURS[1], accent][-len(series) :], strict=True)):
         bars = (
-            f"M{index * slot + rank * width:.1f} {HEIGHT}v-{HEIGHT * height / tallest:.1f}h{width:.1f}V{HEIGHT}z"
+            f"M{index * bin_width + rank * width:.1f} {HEIGHT}v-{HEIGHT * height / tallest:.1f}h{width:.1f}V{HEIGHT}z"
             for index, height in enumerate(heights)
             if height > 0
         )

@@ -12,12 +12,12 @@ from reportgen.render.charts.tree_layout import SLOTS, WIDTH, Box, TreeLayout
 from reportgen.render.charts.typeface import Typeface
 from reportgen.render.theme import INK, MUTED, Pen
 
-# In points.
+# All sizes are in points.
 BOX_WIDTH, BOX_HEIGHT = 54, 22
 FONT_SIZE, LINE_HEIGHT = 7.5, 8.5
 QUESTION_WIDTH = 2 * WIDTH / SLOTS - 14
-FORK_HEIGHT = 22  # from the foot of a question to the boxes below
-MOST_LINES = 5  # of a question
+FORK_HEIGHT = 22  # The distance from the foot of a split's question to the child boxes.
+MOST_LINES = 5  # The most lines that a split's question may wrap to.
 
 
 def add_tree(figure: Figure, tree: TreeLayout) -> Axes:
@@ -27,7 +27,7 @@ def add_tree(figure: Figure, tree: TreeLayout) -> Axes:
         for node, box in tree.boxes.items()
         if box.children
     }
-    tops = [10.0]  # of the boxes at each depth
+    tops = [10.0]  # The y position of the boxes' top edge at each depth.
     for depth in range(max(box.depth for box in tree.boxes.values())):
         lines = max(len(question) for node, question in questions.items() if tree.boxes[node].depth == depth)
         tops.append(tops[-1] + BOX_HEIGHT + lines * LINE_HEIGHT + FORK_HEIGHT)
@@ -43,6 +43,7 @@ def add_tree(figure: Figure, tree: TreeLayout) -> Axes:
 
 
 def _draw_box(axes: Axes, typeface: Typeface, node: int, box: Box, top: float) -> None:
+    """Draw a node's box with its number, event rate and count of cases."""
     left, dashes = box.x - BOX_WIDTH / 2, (0, (4, 3)) if box.cut else "solid"
     style: dict[str, Any] = {"facecolor": box.colour, "edgecolor": INK, "linewidth": 0.5, "linestyle": dashes}
     axes.add_artist(FancyBboxPatch((left, top), BOX_WIDTH, BOX_HEIGHT, "round,pad=0,rounding_size=2", **style))

@@ -13,39 +13,39 @@ from reportgen.wording import counted, number, say
 
 Nodes = dict[int, dict[str, Any]]  # the table's rows, by node number
 
-WIDTH = 480  # points
-SLOTS = 8  # boxes side by side
+WIDTH = 480  # The diagram's width, in points.
+SLOTS = 8  # How many boxes fit side by side. A slot is the width that one box takes.
 DEEPEST = 5  # a deeper diagram would leave much of a page empty when it moves to the next
 
 
 class Box(NamedTuple):
     """One node as the diagram shows it."""
 
-    x: float  # of its centre, in points
+    x: float  # The horizontal position of the box's centre, in points.
     depth: int
     rate: str
     cases: str
     colour: str
     question: str
     children: list[int]  # the yes node and the no node, if the diagram shows them
-    cut: bool  # it has children that the diagram leaves out
+    cut: bool  # True if the node has children that the diagram leaves out.
 
 
 @dataclass(frozen=True)
 class TreeLayout:
     """A tree diagram that is ready to draw."""
 
-    boxes: dict[int, Box]  # by node number
+    boxes: dict[int, Box]  # Each node's box, by node number.
     legend: str
     typeface: Typeface
-    name: str  # unique in the document
+    name: str  # An identifier that is unique in the document.
 
 
 class _Branch(NamedTuple):
-    """The shape of a node with its descendants, in slots to the right of that node."""
+    """The layout of a subtree. Offsets are measured rightwards from its root, in box widths."""
 
-    offsets: dict[int, float]  # by node number
-    lefts: list[float]  # of the outermost nodes at each depth
+    offsets: dict[int, float]  # Each node's horizontal offset, by node number.
+    lefts: list[float]  # `lefts` and `rights` are the offsets of the outermost nodes at each depth.
     rights: list[float]
 
     @property
@@ -85,6 +85,7 @@ def _branch(nodes: Nodes, top: int, depth: int) -> _Branch:
 
 
 def _boxes(nodes: Nodes, shape: _Branch, colour: str) -> dict[int, Box]:
+    """Return each displayed node's box, centred on the page and shaded by its event rate."""
     slot_width = min(WIDTH / shape.width, 1.5 * WIDTH / SLOTS)
     middle = (max(shape.rights) + min(shape.lefts)) / 2
     highest_rate = max(nodes[node]["event_rate"] or 0 for node in shape.offsets) or 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from reportgen.results import Style
 
-TEXT_SIZE = 8  # points
+TEXT_SIZE = 8  # The default font size of a chart, in points.
 
 
 class Typeface(NamedTuple):

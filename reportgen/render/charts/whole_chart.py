@@ -8,8 +8,8 @@ from reportgen.render.charts.plots import ChartLayout
 from reportgen.render.charts.text import font, text_width, wrap
 from reportgen.render.charts.typeface import TEXT_SIZE
 
-LINE_HEIGHT = 11  # points
-# In font sizes, as a legend measures them.
+LINE_HEIGHT = 11  # The height of a line of a panel's title, in points.
+# The legend's spacing, in multiples of the font size.
 KEY_LENGTH, KEY_GAP, COLUMN_GAP = 2.2, 0.5, 1.5
 
 

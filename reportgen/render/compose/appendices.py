@@ -23,6 +23,7 @@ def appendices(results: Results, results_sha256: str) -> dict[str, Appendix]:
 
 
 def _provenance(provenance: dict[str, Any], results_sha256: str) -> Particulars:
+    """Return the list of the build's inputs with their hashes, its time, its seed and its software."""
     rows = []
     for file in provenance["data"]:
         description = "; ".join([f"{file['name']}: {number(file['rows'], 'count')} rows", *file["read_as"]])

@@ -58,6 +58,7 @@ def _verdict(results: Results) -> Verdict:
 
 
 def _headline(cover: Cover, grid: Grid, more_rows: int) -> list[Node]:
+    """Return the table of headline metrics, with its heading and footnote."""
     sentences = [f"{cover.basis}."]
     if more_rows:
         sentences.append(f"The section on performance has {more_rows} more {'row' if more_rows == 1 else 'rows'}.")
@@ -68,6 +69,7 @@ def _headline(cover: Cover, grid: Grid, more_rows: int) -> list[Node]:
 
 
 def _attention(findings: list[Finding], more_findings: int) -> list[Node]:
+    """Return the "What needs attention" list, or nothing if there are no findings."""
     if not findings:
         return []
     rows = [(status_cell(finding.status), finding.text, _tag(finding)) for finding in findings]
@@ -78,6 +80,7 @@ def _attention(findings: list[Finding], more_findings: int) -> list[Node]:
 
 
 def _opinion(results: Results, parts: list[Part]) -> list[Node]:
+    """Return the author's opinion as page one shows it, with a link to the full section."""
     if not (results.cover.opinion or results.review.findings):
         return []
     nodes: list[Node] = [Subheading("Opinion"), Prose(results.cover.opinion)]

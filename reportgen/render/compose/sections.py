@@ -29,10 +29,11 @@ class SectionComposer:
 
     def __init__(self, results: Results, tabulator: Tabulator, results_sha256: str) -> None:
         self.results, self.tabulator, self.results_sha256 = results, tabulator, results_sha256
-        self.figures: dict[str, Chart | TreeDiagram] = {}  # by label
+        self.figures: dict[str, Chart | TreeDiagram] = {}  # The figures met so far, by label, such as "Figure 3".
         self.table_count = 0
 
     def parts(self) -> list[Part]:
+        """Return every section as a numbered part of the outline."""
         parts, major, minor = [], 0, 0
         for section in self.results.sections:
             major, minor = (major + 1, 0) if section.level == 1 else (major, minor + 1)
@@ -56,6 +57,7 @@ class SectionComposer:
         return Part(section, heading, opening, authored, [self._exhibit(block) for block in section.blocks], notes)
 
     def _exhibit(self, block: Block) -> Node:
+        """Return the outline node for a table, figure or list of facts. Tables and figures get the next number."""
         if isinstance(block, Facts):
             return FactLine(block.items)
         footnotes = [block.footnote] if block.footnote else []
@@ -81,6 +83,8 @@ class SectionComposer:
         return ConfusionMatrices(label, block.caption, block.basis, footnotes, matrices)
 
     def _matrix(self, block: Matrices, row: dict[str, Any]) -> Matrix:
+        """Return the confusion matrix for one row of tp, fp, fn and tn."""
+
         def cell(key: str, name: str) -> MatrixCell:
             return MatrixCell(number(row[key], "count"), name, correct=key in ("tp", "tn"))
 
