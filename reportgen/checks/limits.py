@@ -1,4 +1,7 @@
-"""Defines a declared check: which metrics it names, and how it judges one."""
+"""Defines a declared check: which metrics it names, and how it judges one.
+
+A metric's `at` holds the conditions under which it was measured, such as a cut-off or a segment.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Mapping
@@ -22,7 +25,7 @@ class Reference(NamedTuple):
     """A reference is the figure that a relative check compares with."""
 
     value: float | None
-    phrase: str  # "as documented"
+    phrase: str  # says where the figure comes from, such as "as documented"
 
 
 class Bound(NamedTuple):
@@ -52,7 +55,7 @@ class Selector(Options):
     """Only where these hold, such as { cutoff = 0.14 } or { target_rate = 0.8 }."""
 
     def among(self, metrics: Iterable[Metric], slice_keys: Collection[str]) -> list[Metric]:
-        """Return the metrics that it names. A bare name means the whole sample's figure, and not each slice's."""
+        """Return the metrics that it names. A bare name selects whole-sample figures, not those of subgroups."""
         matching = [metric for metric in metrics if self._matches(metric)]
         if self.at or self.evaluation is not None:
             return matching

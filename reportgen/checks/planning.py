@@ -1,4 +1,7 @@
-"""Finds the mistakes in checks that show before anything is fitted."""
+"""Finds the mistakes in checks that show before anything is fitted.
+
+A pairing is one model on one sample. A metric's `at` holds the conditions it was measured under, such as a cut-off.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,7 +14,7 @@ from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.evidence import Pairing
 from reportgen.features import bin_tables
 
-Mistakes = Iterator[tuple[str, str]]  # the check's key at fault, if it is one key, and what is wrong
+Mistakes = Iterator[tuple[str, str]]  # pairs of the faulty key (empty if no single key is) and the message
 
 
 def check_limits(

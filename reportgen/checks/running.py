@@ -1,4 +1,8 @@
-"""Finds the metrics that each check applies to, and judges them."""
+"""Finds the metrics that each check applies to, and judges them.
+
+A pairing is one model on one sample. Models share a sample's cases; in `own_pairings`, an existing model also has those
+that were dropped only because another model has no score for them.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -74,6 +78,7 @@ def _subjects(pairings: Sequence[Pairing]) -> dict[tuple[str | None, str | None]
 
 
 def _in_sample(pairings: Sequence[Pairing]) -> set[tuple[str, str]]:
+    """Return the (model, sample) names whose figures do not come from held-out rows."""
     return {(pairing.model, pairing.sample.name) for pairing in pairings if not pairing.validation}
 
 

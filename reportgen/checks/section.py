@@ -10,7 +10,7 @@ from reportgen.results import BEST_TO_WORST, Check, Measure, worst
 from reportgen.runtime.clock import today
 from reportgen.wording import counted, join_words
 
-MOST_WITH_GREEN = 10  # rows of advice
+MOST_WITH_GREEN = 10  # a table of advice with more rows than this omits its green ones
 
 
 def describe_checks(

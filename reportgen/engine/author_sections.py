@@ -1,4 +1,4 @@
-"""Adds what the author wrote to the results."""
+"""Adds the author's comments, opinion, findings and sign-off to the computed results."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from reportgen.spec.prose_files import prose_keys
 from reportgen.wording import counted, join_words
 
 SEVERITIES = ("high", "medium", "low")
-OPINION_LINES = 6  # what page one has room for
+OPINION_LINES = 6  # the most lines of the author's opinion that fit on page one
 _FIXED_SECTIONS = ("checks", "data", "models", "performance")
 
 

@@ -16,7 +16,7 @@ from reportgen.spec.parse import Spec
 from reportgen.wording import counted, join_words, say
 
 MOST_HEADLINE_ROWS = 8
-LONGEST_LIST = 200  # characters, of the models' names
+LONGEST_LIST = 200  # a list of model names with more characters than this is replaced by a count
 
 
 def cover(

@@ -37,6 +37,7 @@ def _label(text: str) -> Label:
 
 
 def _parse(match: re.Match[str], key: str) -> Quote:
+    """Parse one {metric:...} placeholder. `key` is the spec key that errors name."""
     try:
         name, *pairs = shlex.split(re.sub(r"\s*=\s*", "=", match[1]))
         words = dict(pair.split("=", 1) for pair in pairs)

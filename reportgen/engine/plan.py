@@ -34,8 +34,9 @@ class Plan:
     inputs: ModelInputs
     dataset: Dataset
     pipelines: list[Pipeline]
-    pairings: list[Pairing]
-    own_pairings: list[Pairing]  # of existing models, on the cases that only other models' missing scores removed
+    pairings: list[Pairing]  # each is one model on one sample
+    # Existing models on all the cases that they score, including those dropped for another model's missing score.
+    own_pairings: list[Pairing]
     evaluations: dict[str, Evaluation]
 
 

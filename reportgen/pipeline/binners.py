@@ -1,4 +1,7 @@
-"""Decides how binner binned column is read, and which binning serves binner of a model's features."""
+"""Decides how each binned column is read, and which binning serves each of a model's features.
+
+A binner is the unfitted rule for binning one column: its options, and how the column is read.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,7 +14,7 @@ from reportgen.features.bins import Binner, DerivedInput, is_flag
 from reportgen.pipeline.screening import why_refused
 from reportgen.wording import join_words
 
-BinningTables = Mapping[str, Mapping[str, Binner]]  # by [binning] table, and then by feature
+BinningTables = Mapping[str, Mapping[str, Binner]]  # table name -> feature name -> binner
 
 
 def plan_binnings(
@@ -32,7 +35,7 @@ def plan_binnings(
 
 
 def binner_of(columns: Columns, options: Binning, column: str, table: str | None = None) -> Binner:
-    """Return the column's binner. The column gets a slot of its own, so that the binned feature can take its name."""
+    """Return the column's binner. The raw column is stored under another name, so the binned one can take its own."""
     key = "data.features" if table is None else f"binning.{table}.{'column' if options.column else 'columns'}"
     kind = "number" if options.edges else columns.kind(column)
     heading = columns.find(column) or column
@@ -75,7 +78,7 @@ def _sources(columns: Columns, column: str) -> Iterator[DerivedInput]:
 
 
 def table_binners(columns: Columns, name: str, options: Binning, defaults: Sequence[str]) -> dict[str, Binner]:
-    """Return one [binning] table's binners, by the name of the feature that binner makes."""
+    """Return one [binning] table's binners, by the name of the feature that each makes."""
     if options.column is not None:
         return {name: binner_of(columns, options, options.column, name)}
     listed = options.columns if isinstance(options.columns, list) else defaults
@@ -84,7 +87,7 @@ def table_binners(columns: Columns, name: str, options: Binning, defaults: Seque
 
 
 def expand(listed: Sequence[str], tables: BinningTables) -> Iterator[tuple[str, Binner | None]]:
-    """Yield the features that these names of columns and binnings stand for, binner with its binner if it has one."""
+    """Yield the features that these names of columns and binnings stand for, each with its binner if it has one."""
     for name in listed:
         yield from tables[name].items() if name in tables else [(name, None)]
 

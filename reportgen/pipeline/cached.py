@@ -21,6 +21,7 @@ class FitJob(NamedTuple):
 
     @property
     def keeps_cases(self) -> bool:
+        """True if the fitted model may contain training cases, in which case it must not be cached."""
         return any(model.keeps_cases(self.rows) for model in self.pipeline.model.candidates())
 
 

@@ -14,8 +14,8 @@ class DefaultFeatures:
     """The default features, and the columns that would be among them but for what they hold."""
 
     names: list[str]
-    unusable: dict[str, str] = field(default_factory=dict)  # each with what it holds
-    personal: list[str] = field(default_factory=list)  # these are described, but not modelled
+    unusable: dict[str, str] = field(default_factory=dict)  # column name -> what it holds, such as "dates"
+    personal: list[str] = field(default_factory=list)  # columns of names or addresses: described, but not modelled
 
 
 def find_default_features(

@@ -23,7 +23,7 @@ from reportgen.stats.estimates import Floats, Ints
 from reportgen.workers import spread
 
 CALIBRATION_FOLDS = 3
-PROBED_ROWS = 2000  # enough to show whether predictions vary
+PROBED_ROWS = 2000  # about this many rows are scored to see whether predictions vary
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,8 @@ class Pipeline:
 
     name: str
     model: Model
-    features: list[str]  # a fit may keep only the top ones
-    binners: Mapping[str, Binner]  # for the features that are binned
+    features: list[str]  # candidate features, of which selection may keep only the strongest
+    binners: Mapping[str, Binner]  # feature name -> binning rule, for binned features only
 
     @property
     def title(self) -> str:
@@ -179,15 +179,15 @@ def _out_of_fold(
 class Learned:
     """What a pipeline learned. The cache stores this, so it holds no rows and none of the data's spellings."""
 
-    model: Model  # the pipeline's, with the options that tuning chose
+    model: Model  # the model's options, with the values that tuning chose
     features: list[str]
-    bins: dict[str, Bins]  # for its binned features
+    bins: dict[str, Bins]  # feature name -> learned bins, for binned features only
     predictor: Predictor
-    correction: OddsShift | None = None  # undoes balancing
+    correction: OddsShift | None = None  # shifts the odds back to the event rate before balancing
     selection: FeatureSelection | None = None
     tuning: TuningResults | None = None
-    recalibration: LogisticMap | IsotonicMap | None = None  # if the spec asks for it
-    calibration: LogisticMap | None = None  # otherwise, if the kind needs it
+    recalibration: LogisticMap | IsotonicMap | None = None  # set when the spec has `recalibrate`
+    calibration: LogisticMap | None = None  # the default curve for kinds that need one, unless recalibrated
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,9 +21,9 @@ from reportgen.pipeline.screening import DATES, NAMES, is_private, unusable_cont
 class ModelInputs:
     """What each model reads, and what the data must therefore provide."""
 
-    features: dict[str, list[str]]  # by model: its columns and binnings
-    binners: dict[str, dict[str, Binner]]  # by model, and then by feature
-    binnings: dict[str, dict[str, Binner]]  # by [binning] table, and then by feature
+    features: dict[str, list[str]]  # model name -> names of its columns and binnings
+    binners: dict[str, dict[str, Binner]]  # model name -> feature name -> binning rule
+    binnings: dict[str, dict[str, Binner]]  # [binning] table name -> feature name -> binning rule
     skipped: dict[str, str]  # the columns that would have been default features, each with what it holds
     needs: Needs
 

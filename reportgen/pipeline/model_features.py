@@ -10,7 +10,7 @@ from reportgen.models.base import Model
 from reportgen.pipeline.binners import BinningTables, binner_for, expand
 from reportgen.pipeline.screening import why_refused
 
-ModelFeatures = dict[str, Binner | None]  # each feature, with what bins it if anything does
+ModelFeatures = dict[str, Binner | None]  # feature name -> binning rule, or None if it is not binned
 
 
 def resolve_features(
@@ -40,6 +40,7 @@ def column_use(feature: str, binner: Binner | None) -> ColumnUse:
 def _training_features(
     columns: Columns, key: str, model: Model, defaults: list[str], tables: BinningTables
 ) -> ModelFeatures:
+    """Return the features of a model that is trained here. Raises InputError for repeated or barred ones."""
     listed, problems = model.fit_steps.listed, Problems()
     list_key = "data.features" if listed is None else f"{key}.features"
     ignored = {columns.find(name) or name for name in model.fit_steps.ignore}
@@ -77,6 +78,7 @@ def _own_features(columns: Columns, key: str, model: Model) -> ModelFeatures:
 
 
 def _check_known_in_time(columns: Columns, by_model: Mapping[str, ModelFeatures], later: Sequence[str]) -> None:
+    """Raise InputError if a feature comes from a `later` column, which is known only after the outcome."""
     problems, future = Problems(), set(map(columns.find, later))
     for name, features in by_model.items():
         for feature, binner in features.items():

@@ -1,4 +1,4 @@
-"""Gives an existing model the data as they were read, and adds the inputs that it makes of them to every sample."""
+"""Lets each existing (already fitted) model build its input columns from the raw data, and adds them to samples."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,8 +15,8 @@ from reportgen.stats.estimates import Ints
 
 
 def match_models(models: Mapping[str, Model], columns: Columns, dataset: Dataset) -> tuple[dict[str, Model], Dataset]:
-    """Return the models matched with the data, and the dataset with their own inputs in every sample's frame."""
-    matched, slots, problems = dict(models), dict[str, pd.Series](), Problems()
+    """Return the models bound to the data's columns, and the dataset with their input columns in every sample."""
+    matched, input_columns, problems = dict(models), dict[str, pd.Series](), Problems()
     for name, model in models.items():
         if features := model.own_features:
             private = frozenset(feature for feature in features if is_private(columns, feature))
@@ -24,13 +24,13 @@ def match_models(models: Mapping[str, Model], columns: Columns, dataset: Dataset
             data = OwnData(columns, _row_positions(dataset), private, barred)
             with problems.gathering():
                 matched[name], added = model.matched(f"models.{name}", data)
-                slots |= added
+                input_columns |= added
     problems.raise_any()
-    if not slots:
+    if not input_columns:
         return matched, dataset
-    frame = pd.DataFrame(slots, copy=False)
-    samples = {name: replace(sample, rows=_with_slots(sample.rows, frame)) for name, sample in dataset.samples.items()}
-    pooled = dataset.pooled and replace(dataset.pooled, rows=_with_slots(dataset.pooled.rows, frame))
+    frame = pd.DataFrame(input_columns, copy=False)
+    samples = {name: replace(sample, rows=_with_inputs(sample.rows, frame)) for name, sample in dataset.samples.items()}
+    pooled = dataset.pooled and replace(dataset.pooled, rows=_with_inputs(dataset.pooled.rows, frame))
     return matched, replace(dataset, samples=samples, pooled=pooled)
 
 
@@ -41,8 +41,11 @@ def _row_positions(dataset: Dataset) -> Ints:
     return np.unique(np.concatenate([rows.frame.index for rows in whole_samples]))
 
 
-def _with_slots(rows: Rows, slots: pd.DataFrame) -> Rows:
+def _with_inputs(rows: Rows, input_columns: pd.DataFrame) -> Rows:
+    """Return the rows with these columns appended, to the censored rows as well."""
     follow_up = rows.follow_up
     if follow_up and follow_up.everyone:
-        follow_up = replace(follow_up, everyone=_with_slots(follow_up.everyone, slots))
-    return replace(rows, frame=pd.concat([rows.frame, slots.loc[rows.frame.index]], axis=1), follow_up=follow_up)
+        follow_up = replace(follow_up, everyone=_with_inputs(follow_up.everyone, input_columns))
+    return replace(
+        rows, frame=pd.concat([rows.frame, input_columns.loc[rows.frame.index]], axis=1), follow_up=follow_up
+    )

@@ -65,8 +65,8 @@ class LogisticMap:
 class IsotonicMap:
     """Calibrates by a rising step function (isotonic regression)."""
 
-    risks: Floats  # the first and last of each step
-    rates: Floats
+    risks: Floats  # the lowest and highest model output in each step
+    rates: Floats  # the calibrated probability at each of those outputs
 
     def __call__(self, risk: Floats) -> Floats:
         return np.interp(risk, self.risks, self.rates)
@@ -95,10 +95,12 @@ def learn_calibration(held_out: Floats, rows: Rows) -> LogisticMap:
 
 
 def _regress(log_odds: Floats, rows: Rows) -> Recalibration:
+    """Regress the rows' outcomes on these log-odds, for a calibration intercept and slope."""
     return recalibrate(ScoreTable.of(logistic(log_odds), rows.outcome, rows.count, rows.weight))
 
 
 def _log_odds(risk: Floats, rows: Rows, scale: Scale) -> LogOdds:
+    """Return the transform to log-odds, with its centre, spread and clipping taken from these risks."""
     centre = float(np.average(risk, weights=rows.mass))
     std = math.sqrt(np.average((risk - centre) ** 2, weights=rows.mass)) or 1
     inside = np.empty(0) if (p := scale.probability(risk)) is None else p[(p > 0) & (p < 1)]
@@ -107,6 +109,7 @@ def _log_odds(risk: Floats, rows: Rows, scale: Scale) -> LogOdds:
 
 
 def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
+    """Fit Platt scaling. If the slope is not finite and positive, fit only the intercept."""
     log_odds = _log_odds(risk, rows, scale)
     fit = _regress(log_odds(risk), rows)
     if fit.free is not None and fit.slope.value > 0:
@@ -115,6 +118,7 @@ def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
 
 
 def _isotonic(risk: Floats, rows: Rows) -> IsotonicMap:
+    """Fit an isotonic regression of the outcome on the risks."""
     from scipy.optimize import isotonic_regression
 
     table = ScoreTable.of(risk, rows.outcome, rows.count, rows.weight)

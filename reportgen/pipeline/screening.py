@@ -30,6 +30,7 @@ def unusable_content(columns: Columns, name: str) -> str:
 
 
 def _seldom_repeats(columns: Columns, name: str) -> bool:
+    """Return whether a text column has so few cases for each level that it looks like an identifier."""
     if not columns.options.count and columns.spellings(name) > max(0.9 * len(columns.index), 10_000):
         return True  # without the cost of sorting them
     cases = np.bincount(columns.get(name).cat.codes.astype(int) + 1, case_counts(columns))[1:]
@@ -49,10 +50,10 @@ def _unusable_numbers(columns: Columns, name: str) -> str:
         return ""
     known = ~np.isnan(values)
     ascending, cases = np.unique(values[known]), float(case_counts(columns)[known].sum())
-    counting = are_row_numbers(ascending, cases)
+    row_numbers = are_row_numbers(ascending, cases)
     if are_codes(name, ascending, cases):
-        return IDENTIFIERS if counting or named_as_key(name) else ACCOUNT_NUMBERS
-    return IDENTIFIERS if counting and len(ascending) >= FIRST_ROWS else ""
+        return IDENTIFIERS if row_numbers or named_as_key(name) else ACCOUNT_NUMBERS
+    return IDENTIFIERS if row_numbers and len(ascending) >= FIRST_ROWS else ""
 
 
 def is_personal(columns: Columns, name: str) -> bool:

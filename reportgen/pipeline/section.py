@@ -1,4 +1,4 @@
-"""Writes a model's section: its own account, and then that of the steps around its fit."""
+"""Writes a model's section: the fitted model, then its feature selection, tuning, balancing and calibration."""
 
 from dataclasses import replace
 
@@ -32,7 +32,7 @@ RECALIBRATION = (
 
 
 def describe_kinds(draft: Draft, models: list[Fitted]) -> Draft:
-    """Add what fitted kind has to show of its models together, and return the draft."""
+    """Let each kind of model add the exhibits that compare its fitted models, and return the draft."""
     titles = {fitted.pipeline.name: fitted.pipeline.title for fitted in models}
     for kind in dict.fromkeys(type(fitted.model) for fitted in models):
         predictors = {fitted.pipeline.name: fitted.predictor for fitted in models if type(fitted.model) is kind}

@@ -57,6 +57,7 @@ class FeatureSelection:
     merit: Floats
 
     def describe(self, draft: Draft, labels: ColumnLabels) -> None:
+        """Add the ranking's table to the model's section, and a sentence that names the chosen features."""
         words, top = WORDS[self.options.by], min(self.options.top, len(self.names))
         ranks = np.arange(1, len(self.names) + 1)
         columns = {"feature": self.names, "rank": ranks, self.options.by: self.merit, "chosen": ranks <= top}

@@ -37,8 +37,8 @@ class TuningResults:
     """The cross-validated figures of each setting, which is one combination of the tuned options."""
 
     settings: list[dict[str, Any]]
-    by: TuneBy
-    means: dict[TuneBy, Floats]  # for each setting
+    by: TuneBy  # the measure that decides which setting is best
+    means: dict[TuneBy, Floats]  # measure -> each setting's mean over the folds
     errors: Floats  # the standard errors of the deciding measure
     folds: int
 
@@ -68,6 +68,7 @@ class TuningResults:
         return discrimination.first_best(self.means[self.by] * (1 if self.by == "auc" else -1))
 
     def describe(self, draft: Draft, title: str, basis: str) -> None:
+        """Add the table of settings tried to the model's section, and a sentence that names the best."""
         draft.methods["Tuning"] = METHOD
         label = MEASURES[self.by][0]
         chosen = join_words([f"{key} = {quote(value)}" for key, value in self.settings[self.best].items()])

@@ -9,7 +9,7 @@ from reportgen.stats.estimates import Bools, Floats
 
 
 def areas(risks: Floats, outcome: Bools, mass: Floats) -> Floats:
-    """Return the AUC of each row of `risks`, or NaN without both outcomes."""
+    """Return the AUC of each row of `risks`, or NaN without both outcomes. `mass` holds the cases' weights."""
     aucs = np.full(len(risks), np.nan)
     if outcome.any() and not outcome.all():
         sides = [_ascending(risks[:, side], mass[side]) for side in (~outcome, outcome)]
@@ -17,8 +17,10 @@ def areas(risks: Floats, outcome: Bools, mass: Floats) -> Floats:
             zip(*sides[0], *sides[1], strict=True)
         ):
             below = np.append(0, np.cumsum(non_event_mass))
-            beaten = below[non_events.searchsorted(events, "left")] + below[non_events.searchsorted(events, "right")]
-            aucs[index] = beaten @ event_mass / (2 * below[-1] * event_mass.sum())
+            twice_ranked_below = (
+                below[non_events.searchsorted(events, "left")] + below[non_events.searchsorted(events, "right")]
+            )
+            aucs[index] = twice_ranked_below @ event_mass / (2 * below[-1] * event_mass.sum())
     return aucs
 
 

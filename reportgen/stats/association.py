@@ -1,4 +1,4 @@
-"""Measures how closely two columns of weighted rows go together."""
+"""Measures how closely two columns of weighted rows go together. `mass` is each row's total weight."""
 
 import numpy as np
 

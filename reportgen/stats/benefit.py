@@ -1,4 +1,7 @@
-"""Computes net benefit: true positives, less false positives weighted by the odds of the threshold."""
+"""Computes net benefit: true positives, less false positives weighted by the odds of the threshold.
+
+A cut is the number of distinct scores below a threshold; the cases at the other scores are treated.
+"""
 
 import numpy as np
 
@@ -26,7 +29,7 @@ def net_benefit_curve(table: ScoreTable, thresholds: Floats) -> Floats:
 def net_benefit(table: ScoreTable, thresholds: Floats) -> tuple[Floats, Floats]:
     """Return the net benefit at each threshold, and its variance."""
     benefits, (cuts, gains) = net_benefit_curve(table, thresholds), _cuts_and_gains(table, thresholds)
-    # The scores between two neighbouring thresholds are treated alike, so they can share a cell.
+    # The scores between two neighbouring thresholds are treated alike, so their totals can be pooled.
     starts = np.union1d(0, cuts[cuts < len(table.risk)])
     design, total = table.design.pooled(starts), table.totals.sum()
     variances = [

@@ -1,4 +1,8 @@
-"""Measures how close predicted probabilities are to what happened."""
+"""Measures how close predicted probabilities are to what happened.
+
+Arrays "by class and score" have non-events in row 0, events in row 1, and a column for each distinct score. `mass` is a
+sum of case weights, and a cut is a boundary between sorted scores, given as the number of scores below it.
+"""
 
 import math
 from itertools import pairwise
@@ -148,8 +152,8 @@ def spiegelhalter(table: ScoreTable) -> dict[str, Estimate]:
 class Groups(NamedTuple):
     """Groups of neighbouring scores, with their outcomes and mean predictions."""
 
-    cuts: Ints
-    mass: Floats  # of non-events and events
+    cuts: Ints  # the groups' boundaries, as indices into the distinct scores
+    mass: Floats  # each group's weight of non-events (row 0) and events (row 1)
     predicted: Floats
 
 

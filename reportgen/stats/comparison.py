@@ -64,6 +64,7 @@ class Cases:
 
     @cached_property
     def mass(self) -> Floats:
+        """Each row's total weight: its number of cases times their sampling weight."""
         return self.count * self.weight
 
     def by_row(self, table: ScoreTable, by_class: Floats) -> Floats:

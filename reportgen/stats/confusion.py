@@ -1,4 +1,7 @@
-"""Computes the confusion matrix and its rates when cases riskier than a cut are flagged."""
+"""Computes the confusion matrix and its rates when cases riskier than a cut are flagged.
+
+A cut is a cut-off given as the number of distinct scores accepted, counted from the safest.
+"""
 
 from functools import partial
 from typing import Any, Literal
@@ -24,6 +27,7 @@ _RATES = {
 
 
 def _cells(accepted: Floats, cuts: int | Ints) -> dict[str, Any]:
+    """Return tp, fp, fn and tn at each cut, from the running totals of non-events (row 0) and events (row 1)."""
     tn, fn = accepted[0, cuts], accepted[1, cuts]
     return {"tp": accepted[1, -1] - fn, "fp": accepted[0, -1] - tn, "fn": fn, "tn": tn}
 
@@ -34,6 +38,7 @@ def counts(table: ScoreTable, cuts: int | Ints) -> dict[str, Any]:
 
 
 def _misses_and_hits(cells: dict[str, Any], rate: str) -> Floats:
+    """Return the rest of a rate's denominator (misses) and its numerator (hits), from the confusion matrix."""
     hits, misses, _ = _RATES[rate]
     return np.array([sum(cells[name] for name in misses), sum(cells[name] for name in hits)])
 

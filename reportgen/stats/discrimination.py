@@ -1,4 +1,8 @@
-"""Measures how well scores rank events above non-events."""
+"""Measures how well scores rank events above non-events.
+
+A cut is a cut-off given as the number of distinct scores accepted, counted from the safest. An influence value is how
+far one more unit of weight would move a statistic; variances are computed from these.
+"""
 
 import math
 
@@ -11,13 +15,13 @@ from reportgen.stats.scores import EVENT_CELLS, ScoreTable
 # Differences this small are rounding, and must not decide between equally good cuts.
 TIE = 1e-12
 # The sizes below are those of the rarer class. They come from simulations of the intervals' coverage.
-AMPLE = 100  # for the normal intervals of the AUC and of average precision
-AMPLE_FOR_KS = 1000  # the search for the widest gap biases it, and the bias fades slowly
-FEWEST = 10  # for KS and average precision to have an interval at all
+AMPLE = 100  # from this size, the AUC and average precision get normal intervals
+AMPLE_FOR_KS = 1000  # KS needs more for a normal interval, since taking the widest gap biases it
+FEWEST = 10  # below this size, KS and average precision get no interval
 # DeLong's interval also holds on fewer cases than AMPLE, if enough of them are misplaced on average.
 LEAST_FOR_DELONG, LEAST_MISPLACED = 30, 5
-KOLMOGOROV_95 = 1.358
-Z_SEARCHED = 2 * KOLMOGOROV_95  # the same, in standard errors of a gap at the median
+KOLMOGOROV_95 = 1.358  # the 95th percentile of Kolmogorov's distribution
+Z_SEARCHED = 2 * KOLMOGOROV_95  # that percentile, in standard errors of a gap at the median
 
 
 def auc_influence(table: ScoreTable) -> tuple[float, Floats]:

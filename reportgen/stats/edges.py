@@ -1,4 +1,7 @@
-"""Chooses round edges between sorted, distinct values. Each is exactly the number that prints; no bin is empty."""
+"""Chooses round bin edges for a numeric feature. Each is exactly the number that prints, and no bin is empty.
+
+`ascending` holds the feature's sorted, distinct values, and `mass` the total weight of the cases at each.
+"""
 
 from collections.abc import Sequence
 
@@ -47,7 +50,7 @@ def interval_codes(values: Floats, edges: Sequence[float], missing: int, right_c
     return codes
 
 
-def _useful(ascending: Floats, edges: Floats, right_closed: bool) -> Floats:
+def _without_empty_bins(ascending: Floats, edges: Floats, right_closed: bool) -> Floats:
     """Return the edges in order, without any that would make an empty bin."""
     edges = np.sort(edges)
     cuts, first = np.unique(cuts_of(ascending, edges, right_closed), return_index=True)
@@ -69,7 +72,7 @@ def edges_near(ascending: Floats, mass: Floats, shares: Floats, slack: float, ri
         return np.empty(0)
     cumulative = np.cumsum(mass)
     first, last = _window(cumulative[:-1] / cumulative[-1], shares + NUDGE, slack)
-    return _useful(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
+    return _without_empty_bins(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
 
 
 def round_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = True) -> Floats:
@@ -86,7 +89,7 @@ def fine_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = 
     Otherwise a much-repeated value has a bin to itself, and the rest share the other bins.
     """
     if len(ascending) <= bins:
-        return _useful(ascending, roundest(ascending[:-1], ascending[1:], right_closed), right_closed)
+        return _without_empty_bins(ascending, roundest(ascending[:-1], ascending[1:], right_closed), right_closed)
     heavy = np.flatnonzero(mass > mass.sum() / bins)
     light, others = mass.copy(), max(bins - len(heavy), 2)
     light[heavy] = 0
@@ -101,7 +104,7 @@ def fine_edges(ascending: Floats, mass: Floats, bins: int, right_closed: bool = 
     earliest = np.maximum(earliest, bounds[np.searchsorted(heavy, before, side="right")])
     latest = np.minimum(latest, bounds[np.searchsorted(heavy, after, side="right") + 1] - 1)
     first, last = np.r_[first, earliest, after], np.r_[last, before, latest]
-    return _useful(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
+    return _without_empty_bins(ascending, roundest(ascending[first], ascending[last + 1], right_closed), right_closed)
 
 
 def even_edges(low: float, high: float, bins: int) -> Floats:
@@ -118,4 +121,4 @@ def width_edges(ascending: Floats, bins: int, right_closed: bool = True) -> Floa
     """Return the edges of bins of one round width. An empty bin joins the next."""
     if len(ascending) < 2:
         return np.empty(0)
-    return _useful(ascending, even_edges(ascending[0], ascending[-1], bins), right_closed)
+    return _without_empty_bins(ascending, even_edges(ascending[0], ascending[-1], bins), right_closed)

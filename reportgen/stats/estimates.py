@@ -80,7 +80,7 @@ def divide(numerator: Any, denominator: Any) -> Any:
 def proportion(
     mass: Floats, square: Floats, reason: str = NO_CASES, design_effect: float = 1, degrees: float = math.inf
 ) -> Estimate:
-    """Return the share of hits, from the weights and squared weights of (misses, hits).
+    """Return the share of hits, from the sums of weights (`mass`) and squared weights (`square`) of (misses, hits).
 
     The interval is Wilson's, on the number of unweighted, independent cases that would give the same variance. `reason`
     is a template for `say`, and is used if there are neither hits nor misses.

@@ -16,6 +16,8 @@ MAX_LINEAR_PREDICTOR = 150  # caps a centred linear predictor, so that the squar
 class RiskSets:
     """The cases at risk at each time with an event.
 
+    `ended` marks the rows that had the event; the others are censored. `mass` is each row's total weight.
+
     Entry 0 of an array over times is for the time before the first. Efron's rule takes tied events out of the risk set
     in steps, and Breslow's has one step for each time.
     """

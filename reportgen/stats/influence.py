@@ -1,4 +1,4 @@
-"""Gives figures of performance with each row's influence on them, and tests them between models."""
+"""Linearises performance metrics into per-row influence values, for paired tests between models."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ NEAR_CUT = 0.05  # the share of cases on each side of a cut-off that show the ev
 
 
 class Linearised(NamedTuple):
-    """A model's figure, of which more is better, and how far a unit of weight on each row would move it."""
+    """A metric (higher is better), with its influence values: how far a unit of weight on each row would move it."""
 
     value: float
     influence: Floats

@@ -5,13 +5,16 @@ import numpy as np
 from reportgen.stats.estimates import Floats
 from reportgen.stats.quantiles import RANK_TOLERANCE, ranks
 
-SPAN = 2 / 3
-ANCHOR_GAP = 0.01  # of the range: the curve is fitted at points this far apart, and joined by lines
-POOL_BEYOND = 10_000  # distinct values
+SPAN = 2 / 3  # the share of the cases that each local line is fitted to
+ANCHOR_GAP = 0.01  # the curve is fitted at points this share of the range apart, and joined by lines
+POOL_BEYOND = 10_000  # with more distinct values than this, close neighbours are merged
 
 
 def lowess(x: Floats, mass: Floats, event_mass: Floats, cases: float) -> tuple[Floats, Floats]:
-    """Return the corners (x, y) of the smoothed event rate. `x` must be distinct and ascending."""
+    """Return the corners (x, y) of the smoothed event rate. `x` must be distinct and ascending.
+
+    `mass` is the total case weight at each x, and `event_mass` is the events' part of it.
+    """
     extent = x[-1] - x[0]
     anchors = _anchors(x, ANCHOR_GAP * extent)
     radii = _radii(x, mass, cases, anchors)

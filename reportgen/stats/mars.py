@@ -14,10 +14,10 @@ import numpy as np
 from reportgen.stats.discrimination import TIE, first_best
 from reportgen.stats.estimates import Bools, Floats, Ints
 
-MAX_KNOTS = 256  # for one variable
+MAX_KNOTS = 256  # the most candidate knots for one variable
 SPAN_ALPHA = 0.05  # Friedman's alpha: the chance that a run of residuals of one sign attracts a knot
 SAME_GAIN = 1e-9  # a smaller relative difference is rounding, and must not decide between knots
-INDEPENDENT_ABOVE = 1e-8  # the share of a column's squared norm that the terms so far leave unexplained
+INDEPENDENT_ABOVE = 1e-8  # a new column needs more than this share of its squared norm left unexplained
 
 
 class Factor(NamedTuple):
@@ -111,12 +111,12 @@ class Parent(NamedTuple):
     """A term that a new hinge may multiply. Its arrays for the knots are updated in place as terms are added."""
 
     term: BasisFunction
-    values: Floats  # times the root of each row's weight
+    values: Floats  # the term's value in each row, times the square root of the row's weight
     eligible: Bools  # whether the knot may be used with this parent
-    squared_norm: Floats  # of the term times the knot's hinge
-    residual_norm: Floats  # the same, after projecting out the terms so far
-    dot_linear: Floats  # its inner product with the term times the variable, after that projection
-    dot_residual: Floats  # its inner product with the model's residual
+    squared_norm: Floats  # for each knot, the squared norm of the candidate column: term times hinge
+    residual_norm: Floats  # the candidate's squared norm after projecting out the terms so far
+    dot_linear: Floats  # the projected candidate's inner product with the term times the variable
+    dot_residual: Floats  # the candidate's inner product with the model's residual
 
 
 class ForwardPass:
@@ -136,8 +136,8 @@ class ForwardPass:
         self._orthonormal = np.empty((0, len(count)))
         self._parents: list[Parent] = []
         self.terms: list[BasisFunction] = []
-        self.coordinates: list[Floats] = []  # each term's, on the orthonormal columns: R of a QR decomposition
-        self.outcome_coordinates: list[float] = []  # on each orthonormal column
+        self.coordinates: list[Floats] = []  # the terms in the orthonormal basis: R of a QR decomposition
+        self.outcome_coordinates: list[float] = []  # the outcome's projection on each orthonormal column
 
     @property
     def mean_squared_error(self) -> float:
@@ -192,6 +192,7 @@ class ForwardPass:
         self._parents += added
 
     def _parent(self, term: BasisFunction) -> Parent:
+        """Return the term as a parent, with its inner products for every knot before any projection."""
         values = self._root_weight * term_values(term, self._variables, len(self._root_weight))
         squared_norm, dot_linear = self._knots.squares(values**2)
         dot_residual = self._knots.products((values * self._residual)[:, None])[:, 0]

@@ -10,9 +10,9 @@ import numpy as np
 from reportgen.stats.estimates import Floats
 
 Activation = Literal["relu", "tanh", "sigmoid"]
-BLOCK = 512  # rows whose layers fit in a processor's cache
-DROPOUT_STEPS = 2**16
-CENTRING_STEPS = 6  # of Newton's method
+BLOCK = 512  # rows are predicted this many at a time, so that their layers fit in the processor's cache
+DROPOUT_STEPS = 2**16  # dropout draws 16-bit integers, so its rate is rounded to a multiple of 1 / this
+CENTRING_STEPS = 6  # the number of Newton steps that recentre the output's bias
 
 
 class Network:

@@ -19,7 +19,7 @@ class Point(NamedTuple):
 
     deviance: float
     score: Floats  # the gradient of the log-likelihood
-    information: Floats  # minus its Hessian
+    information: Floats  # minus the Hessian of the log-likelihood
 
 
 class Maximum(NamedTuple):
@@ -28,8 +28,8 @@ class Maximum(NamedTuple):
     coefficients: Floats
     deviance: float
     information: Floats
-    step: Floats  # the last one: next to nothing, unless a coefficient is on its way to infinity
-    converged: bool  # the likelihood can rise no further
+    step: Floats  # the last Newton step, which is near zero unless a coefficient is diverging
+    converged: bool  # true if the likelihood can rise no further
 
     @property
     def settled(self) -> bool:

@@ -1,4 +1,4 @@
-"""Computes the indexes of R's `validate`, and corrects them for optimism by the bootstrap."""
+"""Computes the performance indexes of `validate` in R's rms, and corrects them for optimism by the bootstrap."""
 
 import math
 from typing import NamedTuple
@@ -83,8 +83,8 @@ class Correction(NamedTuple):
     """An index before and after its correction for optimism."""
 
     apparent: float
-    training: float  # the mean on the resamples themselves
-    test: float  # the mean of their models on the original cases
+    training: float  # the mean index of the bootstrap models on their own resamples
+    test: float  # the mean index of the bootstrap models on the original cases
     corrected: Estimate
     resamples: int  # the number of resamples in which the index could be computed
 

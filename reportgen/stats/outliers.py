@@ -1,4 +1,4 @@
-"""Finds the few cases that decide a figure by themselves."""
+"""Finds the few cases whose extreme prediction, weight or feature value could dominate a statistic."""
 
 import numpy as np
 
@@ -6,10 +6,10 @@ from reportgen.stats.estimates import Bools, Floats, logit
 from reportgen.stats.scores import ScoreTable
 
 FEW_SHARE, FEW_AT_LEAST = 0.01, 3  # "a few cases" are up to this share of them, or this number
-FAR_OUT = 3  # interquartile ranges, as in Tukey's outer fences
-OUTLYING = 10  # ranges of the middle nine tenths of a feature
-HEAVY_SHARE = 0.25
-SCREEN_BEYOND = 10_000  # values
+FAR_OUT = 3  # log-odds this many interquartile ranges beyond a quartile are extreme (Tukey's outer fences)
+OUTLYING = 10  # a value is outlying if it lies beyond the 5%-95% range by this many times that range's width
+HEAVY_SHARE = 0.25  # heavy rows are reported only if they hold this share of an outcome's weight
+SCREEN_BEYOND = 10_000  # with more values than this, a quick test comes before the quantiles
 
 
 def few(cases: float) -> float:

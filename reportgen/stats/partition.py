@@ -20,11 +20,11 @@ class BinningProblem:
     Its methods take pre-bins as the cases (`count`) and weights (`mass`) of non-events in row 0 and events in row 1.
     """
 
-    cases: float  # in the whole sample, including those with missing values
+    cases: float  # the size of the whole sample, including cases with missing values
     totals: Floats  # each class's weight in the whole sample
     most_bins: int
     least_cases: float
-    least_events: float  # the least of each class in a bin
+    least_events: float  # a bin needs at least this many events, and as many non-events
     trend: Trend
 
     def information(self, mass: Floats) -> float:
@@ -61,7 +61,7 @@ class BinningProblem:
 
 def _best_without_trend(gain: Floats, most_bins: int) -> Ints:
     """Return the cuts of greatest total gain, whatever the order of the event rates."""
-    best = [gain[0]]  # for each number of bins, by where the last one stops
+    best = [gain[0]]  # best[k][j] is the greatest gain of k + 1 bins that cover the first j pre-bins
     for _ in range(most_bins - 1):
         best.append((best[-1][:, None] + gain).max(axis=0))
     cuts = [len(gain) - 1]

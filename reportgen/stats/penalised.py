@@ -17,8 +17,8 @@ DAMPING = 1e-11  # keeps steps finite when columns are collinear, and leaves the
 ROUNDING = 1e-13
 FEW_COLUMNS = 120  # with more, the quadratic model holds only the columns that have come near to entering
 NEAR = 0.8  # the share of its lasso penalty at which a column's gradient brings it into the active set
-MANY_FREE = 500  # coefficients, from which conjugate gradients are quicker than elimination
-BLOCK_CELLS = 40_000  # so that a block's intermediate arrays stay in the processor's cache
+MANY_FREE = 500  # from this many free coefficients, conjugate gradients are quicker than elimination
+BLOCK_CELLS = 40_000  # rows times fits in one block, few enough to stay in the processor's cache
 
 
 class PenalisedFits:
@@ -125,6 +125,7 @@ class PenalisedFits:
         return loss, gradient
 
     def _exact_hessian(self, fit: int) -> Floats:
+        """Return one fit's Hessian of the loss, over the active columns."""
         root = np.exp(-np.minimum(np.abs(self._design @ self._coefficients[fit]), 100) / 2)
         root *= np.sqrt(self._shares[fit]) / (1 + root**2)
         hessian = np.zeros((len(self._active_set),) * 2)

@@ -1,4 +1,7 @@
-"""Computes R's type 7 quantiles, for values that carry counts and weights."""
+"""Computes R's type 7 quantiles, for values that carry counts and weights.
+
+`mass` is the total weight at each value, and `cases` is the unweighted size of the sample.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

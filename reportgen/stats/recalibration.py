@@ -20,7 +20,7 @@ class LogisticFit:
     coefficients: Floats
     sandwich: Sandwich
     deviance: float
-    degrees_of_freedom: float  # of the coefficients' intervals and tests
+    degrees_of_freedom: float  # Student's t for the coefficients' intervals and tests uses these
 
     @property
     def covariance(self) -> Floats:
@@ -39,12 +39,12 @@ class Recalibration:
     """
 
     cases: float  # the number of cases that the fits use
-    left_out: float
-    intercept: Estimate  # with the slope fixed at 1
+    left_out: float  # the number of cases predicted at exactly 0 or 1
+    intercept: Estimate  # calibration-in-the-large: the intercept with the slope fixed at 1
     slope: Estimate
     null_deviance: float = math.nan
-    deviance: float = math.nan  # of the predictions as they are
-    free: LogisticFit | None = None  # intercept and slope both fitted
+    deviance: float = math.nan  # the deviance of the predictions before recalibration
+    free: LogisticFit | None = None  # the fit of both intercept and slope, or None if it has no finite maximum
 
 
 def recalibrate(table: ScoreTable) -> Recalibration:

@@ -28,11 +28,11 @@ class ScoreTable:
     flagged. Ties therefore stay together, and no result depends on the order of rows.
     """
 
-    risk: Floats
-    probability: Floats | None
-    count: Floats  # cases
-    mass: Floats  # sum of weights
-    square: Floats  # sum of squared weights
+    risk: Floats  # the distinct scores, ascending; higher means the event is more likely
+    probability: Floats | None  # each score's probability, or None if the scores give none
+    count: Floats  # the number of cases, by class and score
+    mass: Floats  # the sum of case weights, by class and score
+    square: Floats  # the sum of squared case weights, by class and score
     score_index: Ints  # each row's index among the distinct scores
     weighted: bool  # true if the weights differ
     clustered: Clustered | None = None  # None if the cases are independent

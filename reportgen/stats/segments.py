@@ -1,4 +1,7 @@
-"""Tests the calibration and ranking of one part of a sample against the other parts."""
+"""Tests the calibration and ranking of one part of a sample against the other parts.
+
+A part is a segment or a period. Its *level* is its ratio of observed to expected events.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -14,7 +17,7 @@ from reportgen.stats.estimates import Estimate, Floats, divide, logistic, logit,
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
 
-LEAST_OF_EACH_CLASS = 10  # for an AUC to be near enough normal
+LEAST_OF_EACH_CLASS = 10  # with fewer events or non-events, an AUC is too far from normal to test
 LEAST_LEAD = 0.005  # an attainable AUC must exceed one half by this much to serve as a benchmark
 NEAR_CERTAIN = 1e-12
 PartT = TypeVar("PartT")
@@ -34,7 +37,7 @@ class ObservedExpected(NamedTuple):
 
     observed: float
     expected: float
-    variance: float  # of the observed events, for each unit of the ratio of observed to expected
+    variance: float  # the variance of the observed events, divided by the sample's observed / expected
 
     @classmethod
     def of(cls, table: ScoreTable, whole: ScoreTable, ratio: float, noise: float) -> "ObservedExpected":
@@ -79,7 +82,7 @@ class SegmentRanking(NamedTuple):
     auc: float
     variance: float
     attainable: float  # the AUC that these scores give if they work as they do in the whole sample
-    events: float
+    events: float  # the number of cases in the rarer class
 
     @classmethod
     def of(cls, table: ScoreTable, p: Floats) -> "SegmentRanking | None":
@@ -136,7 +139,8 @@ def against_the_rest(
 def rate_ratio(mass: Floats, square: Floats) -> tuple[Estimate, float]:
     """Return the ratio of two groups' shares of hits, and the p-value of their being equal.
 
-    Each row holds a group's (misses, hits), and the second row is the reference.
+    Each row holds a group's (misses, hits), and the second row is the reference. `mass` sums their weights, and
+    `square` their squared weights.
     """
     totals = mass.sum(axis=1)
     shares, common = mass[:, 1] / totals, mass[:, 1].sum() / totals.sum()

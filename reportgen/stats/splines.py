@@ -9,7 +9,10 @@ from reportgen.stats.quantiles import quantiles
 
 
 def place_knots(values: Floats, mass: Floats, cases: float, knots: int) -> Floats:
-    """Return knots at Harrell's quantiles, or at those of the distinct values where ties would make knots coincide."""
+    """Return knots at Harrell's quantiles, or at those of the distinct values where ties would make knots coincide.
+
+    `mass` is each row's total weight, and `cases` is the unweighted size of the sample.
+    """
     distinct, index = np.unique(values, return_inverse=True)
     if len(distinct) <= knots:
         return distinct

@@ -7,14 +7,14 @@ import numpy as np
 
 from reportgen.stats.estimates import Floats, Ints, chi_square_p, divide
 
-SPARSE = 5  # cases in a bin, below which its term of the PSI is far from chi-square
+SPARSE = 5  # with fewer cases than this, a bin's term of the PSI is far from chi-square
 
 
 class Distribution(NamedTuple):
     """A sample's cases and weight in each bin."""
 
     cases: Floats
-    share: Floats  # of the weight
+    share: Floats  # each bin's share of the total weight
     square: Floats  # the squared weights, over the square of the total weight
 
     @classmethod

@@ -1,4 +1,7 @@
-"""Computes statistics of censored times. At equal times, events come before censorings."""
+"""Computes statistics of censored times. At equal times, events come before censorings.
+
+`ended` marks the rows that had the event. A row stands for `count` cases of one `weight`, and `mass` is their product.
+"""
 
 from typing import NamedTuple
 
@@ -53,7 +56,7 @@ def kaplan_meier(time: Floats, ended: Bools, count: Floats, weight: Floats, clus
     with np.errstate(divide="ignore", invalid="ignore"):  # before the first event, and when none survive
         hazard = events / (survivors + events)
         log_survival = np.cumsum(np.log1p(-hazard))
-        at_risk_influence = np.cumsum(hazard / survivors)  # on the log of survival
+        at_risk_influence = np.cumsum(hazard / survivors)  # a case's influence on log survival while at risk
         settled = np.stack([at_risk_influence, at_risk_influence - 1 / survivors])
         error = np.sqrt(design.curve_variance(settled, at_risk_influence))
         margin = critical_value(design.degrees_of_freedom) * error / -log_survival
@@ -110,7 +113,7 @@ def _agreement(risk: Floats, stage: Ints, event_mass: Floats, mass: Floats, ende
         for partners in (mass[order] * late, event_mass[order] * ~late):
             running = np.r_[0, np.cumsum(np.add.reduceat(partners, tie_starts))]
             ends = running[np.r_[np.flatnonzero(new_block[tie_starts]), -1]]
-            balances.append((running[:-1] + running[1:] - (ends[:-1] + ends[1:])[block])[tie])  # below less above
+            balances.append((running[:-1] + running[1:] - (ends[:-1] + ends[1:])[block])[tie])  # safer minus riskier
         agreement[order] += np.where(late, -balances[1], balances[0] * ended[order])
         order = np.r_[order[~late], order[late]]
     return agreement

@@ -34,5 +34,5 @@ def pooled(codes: Ints, amounts: Floats) -> Floats:
 
 
 def between(amounts: Floats, cuts: Ints) -> Floats:
-    """Return the totals of the runs that these rising, inner cuts make."""
+    """Split the last axis before each index in `cuts`, which rise and exclude both ends, and total each piece."""
     return np.add.reduceat(amounts, np.r_[0, cuts].astype(int), axis=-1)

@@ -116,7 +116,7 @@ class Independent(Design):
     """Cases that were sampled one by one. The totals of each cell are all that their variances need."""
 
     count: Floats  # the cases in each cell
-    square: Floats  # the sum of their squared weights
+    square: Floats  # the sum of the squared case weights in each cell
     weighted: bool  # true if the weights differ
 
     @property
@@ -169,7 +169,7 @@ class Clustered(Design):
     Influence values are summed within each of the G clusters, and every variance has the factor G / (G - 1).
     """
 
-    shape: tuple[int, ...]  # of the cells
+    shape: tuple[int, ...]  # the shape of a statistic's array of influence values, one for each cell
     cell: Ints  # each row's index among the flattened cells
     cluster: Ints  # each row's cluster, numbered from 0 without gaps
     count: Floats  # the cases that each row stands for

@@ -8,6 +8,7 @@ from reportgen.stats.estimates import Floats, divide
 def weight_of_evidence(mass: Floats, cases: float, totals: Floats | None = None) -> tuple[Floats, Floats]:
     """Return each bin's WoE and its part of the IV. `totals` are the sample's, if these bins are only part of it.
 
+    `mass` is the total case weight by class and bin, and `cases` is the unweighted size of the sample.
     A bin with one class only gets half an average case added to both. An empty bin has no WoE.
     """
     totals = mass.sum(axis=1) if totals is None else totals

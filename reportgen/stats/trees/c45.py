@@ -15,7 +15,8 @@ from reportgen.stats.trees.search import search_splits, weighted_entropy
 from reportgen.stats.trees.splits import UNDECIDED, Splits
 from reportgen.stats.trees.structure import Tree, TreeStructure
 
-SMALLEST_FRACTION = 0.02  # of a training row. A smaller one follows the larger branch, which bounds their number
+# A smaller fraction of a training row follows the larger branch undivided, which bounds the number of fractions.
+SMALLEST_FRACTION = 0.02
 BLOCK = 20_000  # rows to send down at once, since each may end in every leaf
 
 

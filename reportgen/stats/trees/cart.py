@@ -19,8 +19,8 @@ class GrownTrees(NamedTuple):
     """Trees that were grown together, before pruning."""
 
     structure: TreeStructure
-    splits: list[Splits]  # of each depth's internal nodes, unless cases were held out
-    held_out: list[Floats]  # the held-out cases' mass, and its squares, by node and outcome
+    splits: list[Splits]  # the split rules at each depth; empty if cases were held out
+    held_out: list[Floats]  # the held-out cases' sums of weights and of squared weights, by node and outcome
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class CartGrower:
         so that cross-validation need not keep the splits.
         """
         depths, kept_splits, held_out_totals = [], [], []
-        # Both children get a slot before the search. They exist only if it finds a split for their parent.
+        # Both children get a node index before the search. They exist only if it finds a split for their parent.
         exists, gain_bound = np.ones(len(alphas), bool), np.full(len(alphas), np.inf)
         for depth in range(self.max_depth + 1):
             count, mass = cases.totals(len(exists))
@@ -107,6 +107,7 @@ class CartGrower:
         return splits, _moved_to_children(cases, sides[0]), _moved_to_children(held_out, sides[1]) if held_out else None
 
     def _class_weighted(self, cases: TreeCases) -> TreeCases:
+        """Return the cases with each one's weight multiplied by its class weight."""
         weights = self.costs.class_weights
         if weights[0] == weights[1]:
             return cases

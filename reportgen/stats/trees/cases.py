@@ -21,14 +21,14 @@ def level_starts(levels: Sequence[int]) -> Ints:
 class RankedFeatures:
     """The features with each value replaced by its rank, so that a node's values can be counted in bins."""
 
-    values: Floats  # feature, row. NaN is missing, and a category holds its levels' codes
+    values: Floats  # indexed [feature, row]. NaN is missing, and a categorical feature holds level codes
     categorical: Bools
     level_slots: int  # one more than the last level's code
-    order: Ints  # of the features: numeric before categorical, then by number of distinct values
-    codes: NDArray[np.int32]  # in that order: twice the value's rank from 1, or 0 if it is missing
+    order: Ints  # feature indices, sorted numeric before categorical and then by number of distinct values
+    codes: NDArray[np.int32]  # a row per feature in `order`: twice each value's rank from 1, or 0 if it is missing
     widths: Ints  # how many codes each feature has
     distinct: Floats  # the value of each code, feature after feature
-    starts: Ints  # of each feature in `distinct`
+    starts: Ints  # the index in `distinct` at which each feature begins
 
     @classmethod
     def of(cls, values: Floats, levels: Sequence[int]) -> "RankedFeatures":

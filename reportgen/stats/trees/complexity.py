@@ -16,7 +16,7 @@ from reportgen.stats.trees.cases import TreeCases
 from reportgen.stats.trees.histograms import TIE
 from reportgen.stats.trees.structure import TreeStructure
 
-BATCH = 250_000  # training rows, over all the folds whose trees grow together
+BATCH = 250_000  # folds are grown together until their training rows total about this many
 
 # Applies a function to each batch of folds, as the built-in `map` does.
 BatchMap = Callable[[Callable[[Ints], Floats], Iterable[Ints]], Iterable[Floats]]
@@ -60,8 +60,8 @@ def is_split_at(complexity: Floats, alpha: float) -> Bools:
 class Subtrees(NamedTuple):
     """The nested sequence of optimal subtrees, from the root alone to the whole tree."""
 
-    alphas: Floats  # the lowest at which each subtree is optimal
-    splits: Ints
+    alphas: Floats  # the lowest alpha at which each subtree is optimal
+    splits: Ints  # the number of splits in each subtree
     risks: Floats
 
     @classmethod

@@ -1,4 +1,7 @@
-"""Totals each feature's distinct values within each node, so that every possible split can be scored at once."""
+"""Totals each feature's distinct values within each node, so that every possible split can be scored at once.
+
+*Mass* is a sum of case weights. *Positive mass* is that of the class that a split sets apart, usually the events.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,7 +15,7 @@ from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.trees.cases import RankedFeatures, TreeCases
 
 BLOCK = 2**17  # rows times features to handle at once: enough to hide NumPy's overhead, and still within the cache
-DENSE = 1.5  # possible bins for each row, below which counting into them all is quicker than sorting
+DENSE = 1.5  # with fewer possible bins per row than this, counting into them all is quicker than sorting
 TIE = 1e-10  # scores this close, in ratio, are equal
 
 
@@ -26,8 +29,8 @@ class Histogram:
 
     ranked: RankedFeatures
     features: Ints
-    width: int
-    bins: Ints  # segment times width, plus the value's rank
+    width: int  # the most bins that a segment can have
+    bins: Ints  # each occupied bin's id: its segment times `width`, plus its value's rank
     starts: Ints  # each segment's first bin, and then the number of bins
     sums: list[Floats]  # prefix sums over the bins: of count, of positive mass, and of mass if it is not the count
 
@@ -144,6 +147,7 @@ def histograms(ranked: RankedFeatures, cases: TreeCases, nodes: int) -> Iterator
 
 
 def _histogram(ranked: RankedFeatures, block: slice, cases: TreeCases, nodes: int) -> Histogram:
+    """Return the histogram of the features in this slice of `ranked.order`."""
     features = ranked.order[block]
     width, segments = int(ranked.widths[features[-1]]), len(features) * nodes
     # A key packs a row's segment, the rank of its value, and its class in the lowest bit.

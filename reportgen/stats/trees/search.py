@@ -13,7 +13,7 @@ Impurity = Literal["gini", "entropy"]
 
 
 class ClassMass(NamedTuple):
-    """The mass of the events, and that of all cases, in some sets of rows."""
+    """The total weight (mass) of the events, and that of all cases, in some sets of rows."""
 
     events: Floats
     mass: Floats
@@ -63,10 +63,10 @@ class Candidates(NamedTuple):
     """Each feature's best split of each node, judged on the rows where the feature is known."""
 
     splits: Splits
-    gain: Floats  # node, feature; 0 if there is no split
-    below: Floats  # the mass on one side
-    known: Floats  # the mass on both
-    cuts: Floats  # how many there were to choose from
+    gain: Floats  # the fall in impurity, indexed [node, feature]; 0 if there is no split
+    below: Floats  # the total case weight below the split point
+    known: Floats  # the total weight of the cases that have a value for the feature
+    cuts: Floats  # the number of split points that there were to choose from
 
 
 def search_splits(
@@ -109,6 +109,7 @@ def search_splits(
 
 
 def _reweighted(amounts: ClassMass, event_weight: float) -> ClassMass:
+    """Return the totals with each event's weight multiplied by `event_weight`."""
     if event_weight == 1:
         return amounts
     return ClassMass(event_weight * amounts.events, amounts.mass + (event_weight - 1) * amounts.events)

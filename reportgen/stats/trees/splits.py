@@ -21,11 +21,11 @@ class Splits(NamedTuple):
     a value for one. Rank 0 is the primary split.
     """
 
-    features: Ints  # node, rank: the primary feature and then its surrogates, or -1
-    improvement: Floats  # node, rank: the fall in impurity, times the adjusted agreement for a surrogate
-    threshold: Floats  # node, feature. NaN for a category
-    flipped: Bools  # node, feature: values below the threshold go right
-    levels: Sides  # node, level's code
+    features: Ints  # [node, rank]: the primary feature and then its surrogates, or -1
+    improvement: Floats  # [node, rank]: the fall in impurity, times the adjusted agreement for a surrogate
+    threshold: Floats  # [node, feature]: the split point, or NaN for a categorical feature
+    flipped: Bools  # [node, feature]: true if values below the threshold go right
+    levels: Sides  # [node, level code]: the side to which each categorical level goes
 
     @classmethod
     def blank(cls, ranked: RankedFeatures, nodes: int, ranks: int) -> "Splits":

@@ -15,8 +15,8 @@ class TreeStructure:
     """The nodes of one or more trees, without their split rules. The roots come first."""
 
     is_split: Bools
-    count: Floats  # node, outcome
-    mass: Floats
+    count: Floats  # the number of training cases, indexed [node, outcome]
+    mass: Floats  # the total weight of training cases, indexed [node, outcome]
 
     @cached_property
     def internal(self) -> Ints:
@@ -25,6 +25,7 @@ class TreeStructure:
 
     @property
     def roots(self) -> int:
+        """Return the number of trees."""
         return len(self.is_split) - 2 * len(self.internal)
 
     @cached_property
@@ -76,7 +77,7 @@ class TreeStructure:
 class Tree(TreeStructure):
     """One tree with its split rules."""
 
-    splits: Splits  # of the internal nodes
+    splits: Splits  # the split rule of each internal node, in node order
 
     def pruned(self, is_split: Bools) -> "Tree":
         """Return the subtree in which only the flagged nodes are split."""

@@ -1,4 +1,7 @@
-"""Finds surrogate splits: splits on other features that mimic the primary one, for rows that lack its feature."""
+"""Finds surrogate splits: splits on other features that mimic the primary one, for rows that lack its feature.
+
+*Mass* is a sum of case weights. A surrogate's *agreement* is the mass that it sends the same way as the primary split.
+"""
 
 from dataclasses import replace
 
@@ -9,7 +12,7 @@ from reportgen.stats.trees.cases import RankedFeatures, TreeCases
 from reportgen.stats.trees.histograms import TIE, Histogram, histograms, rounded_for_exact_sums
 from reportgen.stats.trees.splits import UNDECIDED, Sides, Splits, midpoint
 
-MIN_EACH_WAY = 2  # cases that a surrogate must send each way
+MIN_EACH_WAY = 2  # a surrogate must send at least this many cases each way
 
 
 def add_surrogates(splits: Splits, wanted: Bools, ranked: RankedFeatures, cases: TreeCases, sides: Sides) -> Sides:
