@@ -1,1 +1,1 @@
-"""The kinds of model, one to a file."""
+"""The kinds of model, each in its own module or package."""

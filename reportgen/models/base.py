@@ -159,11 +159,11 @@ class Model(Options):
     outcome_types: ClassVar[tuple[OutcomeType, ...]] = ("binary",)
     takes_weights: ClassVar[bool] = True
     takes_counts: ClassVar[bool] = True
-    takes_censored: ClassVar[bool] = False  # it learns from follow-up times, and not through censoring weights
-    cacheable: ClassVar[bool] = True  # its options and its package's source determine all that it does
+    takes_censored: ClassVar[bool] = False  # whether it learns from follow-up times, not censoring weights
+    cacheable: ClassVar[bool] = True  # whether its options and its package's source fully determine a fit
     has_likelihood: ClassVar[bool] = False  # its predictor is a `HasLikelihood`, so nested models can be tested
-    trained_here: ClassVar[bool] = False  # it is fitted to the training rows, and is not an existing model
-    bins_every_feature: ClassVar[bool] = False  # even a column for which the spec has no binning
+    trained_here: ClassVar[bool] = False  # True if it is fitted to the training rows; False for an existing model
+    bins_every_feature: ClassVar[bool] = False  # whether it also bins columns for which the spec has no binning
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that its section publishes
 
     title: str | None = None
@@ -302,14 +302,14 @@ class Model(Options):
         return False
 
     def held_out(self, predictor: Predictor, rows: Rows, seed: int) -> tuple[Floats, Rows] | None:
-        """Return predictions for that curve that need no refit, such as out-of-bag ones, and their rows.
+        """Return predictions for the calibration curve that need no refit, such as out-of-bag ones, and their rows.
 
         `predictor` is the result of fitting to `rows` with `seed`. Given None, the pipeline cross-validates.
         """
         return None
 
     def calibration_proxy(self) -> Self:
-        """Return the model to cross-validate for that curve. It may be a quicker one that has the same bias."""
+        """Return the model to cross-validate for the calibration curve. It may be a quicker one with the same bias."""
         return self
 
     # Hooks for existing models, which read a column of scores or bring their own features.
@@ -332,7 +332,7 @@ class Model(Options):
         return []
 
     def matched(self, key: str, data: OwnData) -> tuple["Model", dict[str, pd.Series]]:
-        """Return the model to use on these data, and the columns that it adds to every frame, by slot.
+        """Return the model to use on these data, and the columns that it adds to every frame, keyed by `slot`.
 
         Each column holds floats or categories, and is indexed by `data.rows`.
 

@@ -22,8 +22,8 @@ from reportgen.wording import counted, join_words, plain
 
 Direction = Literal["increasing", "decreasing", 1, -1]
 SIGNS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1}
-LEAST_FOR_EARLY_STOPPING = 10  # cases of each outcome
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 50_000  # the cases that early stopping sets aside
+LEAST_FOR_EARLY_STOPPING = 10  # early stopping needs this many cases of each outcome
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 50_000  # limits on the size of the early-stopping validation set
 LARGE_SAMPLE = 200_000
 
 

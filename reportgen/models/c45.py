@@ -59,8 +59,8 @@ class FittedC45(FittedTree):
     """A pruned C4.5 tree, which shares a case with a missing value between the branches."""
 
     model: C45
-    grown_splits: int  # before any pruning
-    pessimistic_splits: int  # after pessimistic pruning, and before global pruning
+    grown_splits: int  # the number of splits before any pruning
+    pessimistic_splits: int  # the number of splits after pessimistic pruning, before global pruning
 
     def terminal_nodes(self, frame: pd.DataFrame) -> TerminalNodes:
         parts = [TerminalNodes(np.empty(0, int), np.empty(0, int), np.empty(0))]

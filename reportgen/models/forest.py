@@ -17,10 +17,10 @@ from reportgen.models.common.sklearn_adapter import RANKED_INPUTS, Depth, LeafSi
 from reportgen.stats.estimates import Floats
 from reportgen.wording import counted, number
 
-MOST_DRAWN = 20_000  # cases for each tree
-MOST_OUT_OF_BAG = 50_000  # cases that calibrate a forest
-LEAST_VOTES = 5  # trees that must have left each of those cases out
-EVENTS_PER_LEVEL = 10
+MOST_DRAWN = 20_000  # the largest bootstrap sample for one tree
+MOST_OUT_OF_BAG = 50_000  # the most cases whose out-of-bag predictions calibrate a forest
+LEAST_VOTES = 5  # each calibration case must be out of bag for this many trees
+EVENTS_PER_LEVEL = 10  # with fewer events per category level, out-of-bag predictions are optimistic
 
 
 class Forest(SklearnModel, CalibratedModel):

@@ -110,9 +110,9 @@ def _with_rare_indicators_neutral(discriminant: Discriminant, inputs: Floats, ro
 def _calibrated(discriminant: Discriminant, inputs: Floats, rows: Rows) -> Discriminant:
     """Return the discriminant with the level and slope that a logistic fit to the outcomes gives it."""
     log_odds = discriminant.log_odds(inputs)
-    unit = max(np.abs(log_odds).max() / LARGEST_LOG_ODDS, 1)
-    fit = recalibrate(ScoreTable.of(logistic(log_odds / unit), rows.outcome, rows.count, rows.weight)).free
+    divisor = max(np.abs(log_odds).max() / LARGEST_LOG_ODDS, 1)
+    fit = recalibrate(ScoreTable.of(logistic(log_odds / divisor), rows.outcome, rows.count, rows.weight)).free
     if fit is None:  # the discriminant separates the outcomes
         return discriminant
-    level, slope = fit.coefficients / [1, unit]
+    level, slope = fit.coefficients / [1, divisor]
     return replace(discriminant, slopes=slope * discriminant.slopes, intercept=level + slope * discriminant.intercept)

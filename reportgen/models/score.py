@@ -59,6 +59,7 @@ class Score(Model):
         return Scale(self.scale, self.higher == "safer", (self.base_points, self.base_odds, self.pdo))
 
     def use(self, key: str = "") -> ColumnUse:
+        """Return the request to read the score's column. `key` is the model's table in the spec."""
         return ColumnUse(f"{key}.column", self.column, "number" if self.scale == "points" else self.scale)
 
     def score_columns(self, key: str) -> list[ScoreColumn]:

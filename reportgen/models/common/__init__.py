@@ -1,1 +1,1 @@
-"""What several kinds of model share."""
+"""Base classes, options and helpers that several kinds of model share."""

@@ -18,6 +18,7 @@ class Balance(Options):
 
 
 def _spelled_out(value: object) -> object:
+    """Expand a bare method name, such as "undersample", into a table of options."""
     return {"method": value} if isinstance(value, str) else value
 
 

@@ -24,7 +24,7 @@ class Scale:
     units: Literal["probability", "percent", "points"] = "probability"
     safer_up: bool = False
     anchor: tuple[float, float, float] | None = None  # base points, base odds, points to double the odds
-    recalibrated: bool = False  # then only the fitted pipeline knows the probabilities of points
+    recalibrated: bool = False  # if True, the pipeline's recalibration turns points into probabilities
 
     @property
     def unit(self) -> Unit:

@@ -36,7 +36,7 @@ RANKED_INPUTS = (
 class SklearnModel(FittedModel):
     """The base of kinds that encode their features as a matrix and fit a scikit-learn classifier to it."""
 
-    family: ClassVar[str]  # opens its section, as in "A random forest"
+    family: ClassVar[str]  # the opening words of its section, such as "A random forest"
     method: ClassVar[tuple[str, str]]  # its heading and paragraph in the appendix
     tree_scale: ClassVar[TreeScale | None] = None  # the scale on which its trees add up, if it is made of trees
     pull_to_average: ClassVar[float] = 0  # how much of the way to the training event rate its probabilities are moved

@@ -1,4 +1,4 @@
-"""Holds the result of a Cox fit, which the model predicts from and the section describes."""
+"""The result of a Cox fit, which the model predicts from and the section describes."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class CoxFit:
     risk_groups: int  # how many Kaplan-Meier curves its section draws
     encoding: Encoding
     standardised: Floats  # the estimates for the standardised columns of `CoxProblem`
-    slopes: Floats  # to predict with: finite, even under separation
+    slopes: Floats  # the coefficients used to predict, which are finite even under separation
     centre: float  # the linear predictor at the training means
     hazard: float  # the cumulative hazard at the horizon, at the training means
 

@@ -39,6 +39,7 @@ class CoxProblem:
 
     @classmethod
     def of(cls, encoding: Encoding, rows: Rows, ties: Ties, cluster: Ints | None = None) -> "CoxProblem":
+        """Standardise the rows' design matrix, drop its aliased columns, and build the risk sets."""
         follow_up, share = follow_up_of(rows), rows.mass / rows.mass.sum()
         design = design_matrix(encoding, rows.frame)
         centre, std, gram = standardise(design, share)
@@ -81,7 +82,7 @@ class Inference:
     """The standard errors and tests of a fitted Cox model. Unequal weights or clusters make them the sandwich's."""
 
     problem: CoxProblem
-    coefficients: Floats  # at the maximum, for the standardised columns
+    coefficients: Floats  # the maximum-likelihood estimates for the standardised columns
 
     @cached_property
     def partial(self) -> PartialLikelihood:
@@ -130,7 +131,8 @@ class Inference:
         """Yield, for each group of kept columns, the score test that its effect changes with the Kaplan-Meier curve."""
         rows, sets, partial = self.problem.rows, self.problem.sets, self.partial
         curve = kaplan_meier(follow_up_of(rows).time, sets.ended, rows.count, rows.weight)
-        trend = np.r_[0, curve.share[curve.time[1:].searchsorted(sets.times)]]  # just before each event
+        # The Kaplan-Meier incidence just before each event time.
+        trend = np.r_[0, curve.share[curve.time[1:].searchsorted(sets.times)]]
         trend -= np.average(trend, weights=sets.events)
         trend /= np.abs(trend[1:]).max() or 1
         explained = self._inverse @ (crossed := partial.information(trend))

@@ -16,7 +16,7 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import Incidence, kaplan_meier
 from reportgen.wording import say, upper_first
 
-POINTS = 60  # of a curve, at least; a grid also keeps any one case's time out of the pack
+POINTS = 60  # the least size of a curve's time grid; using a grid keeps each case's own time private
 
 
 def show_risk_groups(

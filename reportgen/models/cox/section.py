@@ -84,6 +84,7 @@ def _events(sample: Sample) -> int:
 
 
 def _show_fit(cox: CoxFit, inference: Inference, draft: Draft, context: FitContext) -> None:
+    """Store the log-likelihoods, overall tests and baseline survival, and show the main ones."""
     tests, degrees = inference.overall_tests(), len(cox.standardised)
     if inference.estimates.diverging.any():
         tests["wald"] = math.nan

@@ -1,4 +1,4 @@
-"""Holds the result of an elastic-net fit, which the model predicts from and the section describes."""
+"""The result of an elastic-net fit, which the model predicts from and the section describes."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -19,12 +19,12 @@ class NetFit:
     rule: Literal["1se", "min"] | None  # the rule that chose the penalty, or None if the penalty was given
     encoding: Encoding
     penalty: float
-    coefficients: Floats  # the intercept first
+    coefficients: Floats  # the coefficients in the features' own units, with the intercept first
     standardised: Floats
-    explained: float  # the share of the null deviance
+    explained: float  # the share of the null deviance that the fit explains
     converged: bool
     seed: int  # the seed from which the folds were drawn
-    path: PenaltyPath | None  # if cross-validation chose the penalty
+    path: PenaltyPath | None  # None unless cross-validation chose the penalty
     deviance: CvCurve | None
 
     def predict(self, frame: pd.DataFrame) -> Floats:

@@ -22,7 +22,7 @@ LEAST_L1_RATIO = 1e-3  # no finite ridge penalty makes every slope zero
 LEAST_GAIN, MOST_EXPLAINED = 1e-5, 0.999
 LEAST_PROBABILITY = 1e-5
 
-FITS_TOGETHER = 12
+FITS_TOGETHER = 12  # the most fits that are solved in one batch
 PAST_THE_BEST = 10  # the fewest penalties that a wide path tries beyond the best one
 STRIDE = 4  # the ratio between the warm starts that lead down to a single penalty
 
@@ -55,9 +55,9 @@ class PenaltyPath:
     """The fits at each penalty, from the heaviest down. Coefficients are for the standardised design."""
 
     penalties: Floats
-    coefficients: Floats  # penalty, column
-    explained: Floats
-    fold_coefficients: Floats  # fold, penalty, column
+    coefficients: Floats  # indexed by penalty, then column
+    explained: Floats  # the share of the null deviance that each fit explains
+    fold_coefficients: Floats  # the fits without each fold, indexed by fold, penalty and column
 
     @classmethod
     def of(cls, design: Floats, rows: Rows, l1_ratio: float) -> "PenaltyPath | None":
@@ -119,7 +119,8 @@ def _until_overfit(steps: Steps, design: Floats, rows: Rows) -> Steps:
             return
 
 
-FoldScore = Callable[[Floats, Rows, Ints], Floats]  # log-odds at each penalty, of the rows at these indices
+# Scores one fold at each penalty, from (log-odds, rows, held-out indices).
+FoldScore = Callable[[Floats, Rows, Ints], Floats]
 
 
 def deviance(log_odds: Floats, rows: Rows, held_out: Ints) -> Floats:
@@ -138,6 +139,7 @@ class CvCurve:
 
     @classmethod
     def of(cls, score: FoldScore, path: PenaltyPath, design: Floats, rows: Rows) -> "CvCurve":
+        """Score each held-out fold at each penalty, and average over the folds."""
         folds = [
             (score(log_odds, rows, held_out), rows.mass[held_out].sum())
             for held_out, log_odds in path.held_out(design, rows)

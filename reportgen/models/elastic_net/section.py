@@ -31,7 +31,7 @@ CURVES: dict[str, tuple[str, NumberFormat]] = {
     "brier": ("Brier score", "fine"),
     "auc": ("AUC", "index"),
 }
-NAMED_LINES = 7
+NAMED_LINES = 7  # the most terms drawn in the chart of coefficient paths
 PENALTY_AXIS = Axis(label="Penalty", format="points", log=True)
 METHOD = (
     "As in R's glmnet, the fit minimises the mean negative log-likelihood plus λ × (r × Σ|b| + (1 − r) × Σb² / 2), "
@@ -69,6 +69,7 @@ def describe_net(net: NetFit, design: Floats, rows: Rows, draft: Draft, context:
 
 
 def _lead(net: NetFit, kept: int, context: FitContext) -> str:
+    """Return the section's opening sentences. `kept` is the number of non-zero slopes."""
     share, terms = net.l1_ratio, net.encoding.terms
     kind = {0.0: "a ridge penalty", 1.0: "a lasso penalty"}.get(share, "a mixed penalty")
     mix = f" ({number(share, 'step')} lasso)" if 0 < share < 1 else ""

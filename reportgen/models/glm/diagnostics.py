@@ -83,6 +83,7 @@ def _drop_test(dropped: Bools, fit: BinomialFit, full: Solution | None) -> Row:
 
 
 def _correlation(fit: BinomialFit, chosen: Bools) -> Floats:
+    """Return the correlation matrix of the chosen coefficients' estimates."""
     errors = np.sqrt(fit.covariance.diagonal()[chosen])
     return np.asarray(fit.covariance[chosen][:, chosen] / np.outer(errors, errors))
 

@@ -1,4 +1,4 @@
-"""Holds the result of a GLM's fit, which the model predicts from and the section describes."""
+"""The result of a GLM's fit, which the model predicts from and the section describes."""
 
 from dataclasses import dataclass
 

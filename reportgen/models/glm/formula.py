@@ -74,6 +74,7 @@ class Interaction(Effect):
         return [1 if isinstance(feature, Numeric) else len(feature.terms) for feature in self.features]
 
     def _factors(self) -> Iterator[tuple[Term, ...]]:
+        """Return each combination of the features' terms that makes one product column."""
         return product(*(feature.terms[:width] for feature, width in zip(self.features, self.widths, strict=True)))
 
     @property
@@ -81,6 +82,7 @@ class Interaction(Effect):
         return [Term(TIMES.join(map(str, factors))) for factors in self._factors()]
 
     def term_labels(self, labels: ColumnLabels) -> list[str]:
+        """Return the printed label of each product column."""
         worded = ([term._replace(feature=labels(term.feature)) for term in factors] for factors in self._factors())
         return [TIMES.join(map(str, factors)) for factors in worded]
 

@@ -52,10 +52,10 @@ def describe_glm(glm: GlmFit, draft: Draft, context: FitContext) -> None:
     labels, formula, ratio = context.dataset.labels, glm.formula, RATIOS.get(glm.options.link)
     draft.methods["Generalised linear models"] = say(METHOD)
     rows = _coefficients(glm, context)
-    giveaways = _giveaways(glm, context)
+    leaks = _leaking_features(glm, context)
     kinds = {type(effect) for effect in formula.effects}
-    draft.lead = _lead(glm, giveaways)
-    if kinds == {Effect} and not giveaways:  # otherwise no single coefficient can be read by itself
+    draft.lead = _lead(glm, leaks)
+    if kinds == {Effect} and not leaks:  # otherwise no single coefficient can be read by itself
         draft.lead += clearest_effect(rows, labels, formula.encoding)
     if glm.selection:
         show_selection(glm.selection, draft, context)
@@ -73,7 +73,7 @@ def describe_glm(glm: GlmFit, draft: Draft, context: FitContext) -> None:
         show_terms(glm, draft, context)
         show_importance(rows[1:], "importance" in glm.options.diagnostics, draft, context)
         show_curves(glm, draft, context)
-    _add_notes(glm, giveaways, draft, context)
+    _add_notes(glm, leaks, draft, context)
 
 
 def _coefficients(glm: GlmFit, context: FitContext) -> list[Row]:
@@ -95,9 +95,9 @@ def _coefficients(glm: GlmFit, context: FitContext) -> list[Row]:
     return rows
 
 
-def _giveaways(glm: GlmFit, context: FitContext) -> dict[str, str]:
+def _leaking_features(glm: GlmFit, context: FitContext) -> dict[str, str]:
     """Return the features that alone separate many cases, each with a phrase that says how many."""
-    giveaways = {}
+    leaks = {}
     rarer = 1 if context.rows.events <= context.rows.cases / 2 else 0
     for feature in glm.formula.encoding.features if glm.fit.diverging.any() else []:
         shares = separated_shares(feature, context.rows)
@@ -107,24 +107,23 @@ def _giveaways(glm: GlmFit, context: FitContext) -> dict[str, str]:
                 for share, who in zip(shares, (say("{non_events}"), say("{events}")), strict=True)
                 if share
             ]
-            giveaways[context.dataset.labels(feature.name)] = (
+            leaks[context.dataset.labels(feature.name)] = (
                 say("every {case}") if shares.min() == 1 else join_words(parts[::-1])
             )
-    return giveaways
+    return leaks
 
 
-def _lead(glm: GlmFit, giveaways: dict[str, str]) -> str:
+def _lead(glm: GlmFit, leaks: dict[str, str]) -> str:
+    """Return the section's opening sentences. `leaks` holds the features that give away the outcome."""
     name, effects, fit = NAMES[glm.options.link], glm.formula.effects, glm.fit
     if not effects:
         return say("{name} regression with an intercept only: every {case} gets the same probability.", name=name)
     interactions = sum(isinstance(effect, Interaction) for effect in effects)
     lead = f"{name} regression on {counted(len(effects) - interactions, 'feature')}"
     lead += f" and {counted(interactions, 'interaction')}." if interactions else "."
-    if giveaways:
-        verb = "gives" if len(giveaways) == 1 else "give"
-        return (
-            f"{lead} Its figures cannot be trusted, because {join_words([*giveaways], most=4)} {verb} away the outcome."
-        )
+    if leaks:
+        verb = "gives" if len(leaks) == 1 else "give"
+        return f"{lead} Its figures cannot be trusted, because {join_words([*leaks], most=4)} {verb} away the outcome."
     return f"{lead} It explains {number(1 - fit.deviance / fit.null_deviance, 'percent')} of the deviance."
 
 
@@ -144,7 +143,7 @@ def _show_fit(glm: GlmFit, draft: Draft, context: FitContext) -> None:
     draft.show(Facts(items=[*facts, ("Residual degrees of freedom", number(degrees, "count"))]))
 
 
-def _add_notes(glm: GlmFit, giveaways: dict[str, str], draft: Draft, context: FitContext) -> None:
+def _add_notes(glm: GlmFit, leaks: dict[str, str], draft: Draft, context: FitContext) -> None:
     """Add notes on options that could not be followed, on separation and aliasing, and on the encoding."""
     fit, formula = glm.fit, glm.formula
     straight = {name_key(effect.name) for effect in formula.effects if type(effect) is Effect}
@@ -160,7 +159,7 @@ def _add_notes(glm: GlmFit, giveaways: dict[str, str], draft: Draft, context: Fi
             else:
                 problem = say("the training {cases} of {level} all have the same outcome.", level=encoded.levels[index])
             draft.note(f"{context.title}: the reference for {encoded.name} is not used; {problem}", "warning")
-    for feature, settled in list(giveaways.items())[:3]:
+    for feature, settled in list(leaks.items())[:3]:
         warning = say(
             "{title}: {feature} gives away the outcome. By itself it settles {settled} in the training rows. "
             "If it is recorded after the {event}, leave it out with data.ignore.",
@@ -169,7 +168,7 @@ def _add_notes(glm: GlmFit, giveaways: dict[str, str], draft: Draft, context: Fi
             settled=settled,
         )
         draft.note(warning, "warning")
-    if fit.separates_all and not giveaways:
+    if fit.separates_all and not leaks:
         warning = say(
             "{title}: its terms together tell every training {event} from every {non_event}, with {coefficients} for "
             '{event_count}. Use fewer features, or kind = "elastic_net".',

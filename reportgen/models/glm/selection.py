@@ -21,7 +21,7 @@ from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.workers import spread
 
 Criterion = Literal["aic", "bic", "auc"]
-DECIMALS = 7  # of a criterion; the rest is rounding, and must not choose between equals
+DECIMALS = 7  # criteria are compared to this many decimals, so that rounding error breaks no tie
 
 
 class Step(NamedTuple):
@@ -39,8 +39,8 @@ class Selection:
 
     by: Criterion
     path: list[Step]
-    offered: list[Effect]
-    folds: int  # over which the AUC was averaged, or 0
+    offered: list[Effect]  # the effects of the full model
+    folds: int  # the number of folds over which the AUC was averaged; 0 for AIC and BIC
 
     @property
     def removed(self) -> list[Effect]:
@@ -137,6 +137,7 @@ class _ByAuc:
         self.criterion = float(np.average(np.ravel(aucs), weights=self.sizes))
 
     def _fold_aucs(self, fold: int, coefficients: Floats) -> Floats:
+        """Return the AUC on one held-out fold for each row of `coefficients`."""
         whole, held_out = self.solution.regression, self.held_out[fold]
         return areas(
             linear_predictors(whole.values[:, held_out].T, coefficients), whole.event[held_out], whole.mass[held_out]

@@ -25,7 +25,8 @@ def rough_refits(larger: Solution, dropped: list[Bools]) -> Floats:
     One that converges slowly in that way gets a fit of its own.
     """
     coefficients, unconverged = np.tile(larger.coefficients, (len(dropped), 1)), np.ones(len(dropped), bool)
-    if larger.maximum.converged and len(larger.kept) == len(larger.columns):  # else a column may stand in for another
+    # With aliasing, dropping one column may make another estimable.
+    if larger.maximum.converged and len(larger.kept) == len(larger.columns):
         variance, kept = inverse(larger.maximum.information), larger.kept
         removed = np.array(dropped)[:, kept]
         adjustments = [variance[:, columns] @ inverse(variance[columns][:, columns]) for columns in removed]
@@ -57,7 +58,8 @@ def deviance_rise_bounds(larger: Solution, effect_of_column: Ints) -> Floats:
     if not larger.maximum.converged:
         return np.zeros(effect_of_column.max() + 1)
     logit, coefficients = larger.regression.link == "logit", larger.maximum.coefficients
-    variance = larger.uncertainty.naive if logit else inverse(larger.maximum.information)  # the observed, in any case
+    # Either way, the inverse of the observed information.
+    variance = larger.uncertainty.naive if logit else inverse(larger.maximum.information)
     effect = effect_of_column[larger.kept] + 1
     wald = np.bincount(effect, coefficients**2 / variance.diagonal(), effect_of_column.max() + 2)
     for index in np.flatnonzero(np.bincount(effect) > 1):

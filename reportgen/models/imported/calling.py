@@ -15,8 +15,8 @@ from reportgen.models.imported.levels import Encoder, all_encoders, direct_encod
 from reportgen.models.imported.loading import in_brief
 from reportgen.stats.estimates import Floats
 
-BLOCK_ROWS = 100_000  # rows that the model is given at once
-SLACK = 1e-5  # single precision may overshoot 0 and 1
+BLOCK_ROWS = 100_000  # the most rows that the model is given at once
+SLACK = 1e-5  # the tolerance on probabilities, since single precision may overshoot 0 and 1
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Caller:
         return np.concatenate([np.empty((0, len(self.classes))), *map(self._block, blocks)])
 
     def _block(self, frame: pd.DataFrame) -> Floats:
+        """Predict one block of rows, and check that the output is a probability for each class."""
         with self.running():
             output = np.asarray(self.model.predict_proba(self.with_categories(frame.reset_index(drop=True))), float)
         if len(self.classes) == 2 and output.shape in [(len(frame),), (len(frame), 1)]:

@@ -1,4 +1,4 @@
-"""Settles how each column goes to a model: as pandas reads it, unless the model itself shows otherwise."""
+"""Chooses the type of each input of an imported model: pandas' default, unless the model needs another."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -16,8 +16,8 @@ from reportgen.models.imported.levels import Encoder, direct_encoders, level_cod
 from reportgen.models.imported.reading import Reading
 from reportgen.stats.estimates import Ints
 
-LEVELS_SHOWN = 5  # in a message
-TOLERANCE = 1e-6  # for predictions to count as equal, since a model may work in single precision
+LEVELS_SHOWN = 5  # the most levels that an error message lists
+TOLERANCE = 1e-6  # predictions this close count as equal, since a model may work in single precision
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class SourceInputs:
     caller: Caller
     name: str
     readings: Mapping[str, Reading]
-    rows: Ints  # those that are in a sample
-    is_main: bool
+    rows: Ints  # the positions of the source's rows that are in some sample
+    is_main: bool  # whether this is the first source
 
     @property
     def is_frame(self) -> bool:

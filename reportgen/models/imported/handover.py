@@ -1,4 +1,4 @@
-"""Carries a model's own input through the pack, whose frames hold only floats and categories, and restores it."""
+"""Stores an imported model's inputs as floats or categories, as samples require, and restores the originals."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,12 +17,12 @@ class Handover:
 
     name: str  # the model's own name for the input
     column: str
-    slot: str  # where a frame holds it
+    slot: str  # the name of the column that stores the input in a sample's frame
     dtype: Any
     values: pd.Series | None = None  # the original value of each category's code, where -1 is a missing one
 
     def restore(self, frame: pd.DataFrame) -> pd.Series:
-        """Return the slot's values as the model takes them."""
+        """Return the stored input in the type that the model takes."""
         held = frame[self.slot]
         if self.values is not None:
             return self.values.reindex(held.cat.codes.to_numpy(np.int64)).reset_index(drop=True)

@@ -20,16 +20,16 @@ WRAPPERS = {
 
 @dataclass(frozen=True)
 class Encoder:
-    """What one part of a model knows about one column."""
+    """The category levels that one part of a model, such as a one-hot encoder, learned for one column."""
 
     name: str
     values: pd.Series  # the values that this part of the model receives
     levels: pd.Index | None  # None if a booster takes the column as numbers
-    native: bool = False  # it is a booster, which takes levels only as a pandas categorical
+    native: bool = False  # True for a booster, which takes levels only as a pandas categorical
 
     @property
     def unknown(self) -> np.ndarray:
-        """The rows that hold a level that it has never met."""
+        """Flags the rows whose level the encoder did not see in training."""
         if self.levels is None:
             return np.zeros(len(self.values), bool)
         return np.asarray(self.values.notna() & (level_codes(self.values, self.levels) < 0))
@@ -121,6 +121,7 @@ def _holds_encoder(model: Any) -> bool:
 
 
 def _in_pipeline(steps: list[Any], frame: pd.DataFrame, transform: bool) -> Iterator[Encoder]:
+    """Yield the encoders in a pipeline's steps. With `transform`, each step is run to feed the next."""
     for position, step in enumerate(steps):
         yield from _encoders(step, frame, transform)
         later = steps[position + 1 :]
@@ -153,6 +154,7 @@ def _selected(frame: pd.DataFrame, transformer: Any, selection: Any) -> pd.DataF
 
 
 def _in_xgboost(booster: Any, frame: pd.DataFrame) -> Iterator[Encoder]:
+    """Yield an encoder for each numeric column of an XGBoost booster, and each category whose levels it kept."""
     types = booster.feature_types or []
     if len(types) != frame.shape[1]:
         return

@@ -20,7 +20,7 @@ PICKLES = (".pkl", ".pickle", ".joblib")
 class Loaded:
     """A user's model, with where it came from."""
 
-    model: Any  # it has predict_proba
+    model: Any  # any object with a predict_proba method
     source: str = "an object in Python"
     sha256: str | None = None
 
@@ -53,6 +53,7 @@ class Loaded:
 
 
 def from_object(model: Any) -> Loaded:
+    """Wrap a model from Python. Raises ValueError if it has no predict_proba."""
     if not callable(getattr(model, "predict_proba", None)):
         raise ValueError(f"found a {type(model).__name__}, which has no predict_proba method.")
     return Loaded(model)
@@ -75,7 +76,7 @@ def from_file(path: Path, trusted: bool) -> Loaded:
         raise ValueError(error.problems[0].marked) from error
     except ReportgenError:
         raise
-    except Exception as error:  # each library has its own, and a pickle may raise anything
+    except Exception as error:  # each library has its own exceptions, and a pickle may raise anything
         raise ValueError(f"cannot load {path.name}: {in_brief(error)}") from error
     return replace(from_object(model), source=path.name, sha256=hashlib.sha256(content).hexdigest())
 

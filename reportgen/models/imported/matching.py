@@ -21,13 +21,13 @@ from reportgen.options import Label
 
 # Explanations try each value of a number that has this few. One with more, which the model encodes, is a category.
 FEW_VALUES = 25
-PROBED_ROWS = 1000
+PROBED_ROWS = 1000  # the number of rows run through the model to find its encoders
 
 
 def match_with_data(
     key: str, loaded: Loaded, names: dict[str, str], event_class: Label | None, data: OwnData
 ) -> tuple[ImportedPredictor, dict[str, pd.Series]]:
-    """Return the model's predictor for these data, and the columns that it needs in every frame, by slot.
+    """Return the model's predictor for these data, and the columns that it needs in every frame, by stored name.
 
     `names` gives the model's own name for each column. Raises InputError if the data do not suit the model.
     """

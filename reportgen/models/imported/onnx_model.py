@@ -10,7 +10,7 @@ from reportgen.errors import listing, needing_extra, quote
 TYPES = {"float": np.float32, "double": np.float64, "int64": np.int64, "int32": np.int32, "bool": np.bool_}
 RESHAPING = ("Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze")
 LOOKUPS = ("ArrayFeatureExtractor", "Gather")
-FATAL_ONLY = 4  # errors arrive as exceptions, and need not be logged too
+FATAL_ONLY = 4  # onnxruntime's log level; errors arrive as exceptions, and need not be logged too
 
 
 class OnnxModel:
@@ -57,7 +57,7 @@ def _probability_output(outputs: list[Any]) -> str:
     return str(named[0])
 
 
-def _listed(node: Any, *prefixes: str) -> list[Any]:
+def _attribute_values(node: Any, *prefixes: str) -> list[Any]:
     """Return the text or whole numbers in the node's attributes whose names begin so."""
     attributes = [each for each in node.attribute if each.name.startswith(prefixes)]
     return [value for each in attributes for value in [*(text.decode() for text in each.strings), *each.ints]]
@@ -68,15 +68,15 @@ def _classes(graph: Any) -> list[Any] | None:
     from onnx.numpy_helper import to_array
 
     constants = {tensor.name: tensor for tensor in graph.initializer}
-    winners = {node.output[0] for node in graph.node if node.op_type == "ArgMax"}
+    argmax_outputs = {node.output[0] for node in graph.node if node.op_type == "ArgMax"}
     for node in graph.node:
-        if node.op_type in RESHAPING and node.input[0] in winners:
-            winners.add(node.output[0])
+        if node.op_type in RESHAPING and node.input[0] in argmax_outputs:
+            argmax_outputs.add(node.output[0])
     for node in reversed(graph.node):
-        if labels := _listed(node, "classlabels_"):
+        if labels := _attribute_values(node, "classlabels_"):
             return labels
         # A graph without a classifier node looks up the label of the largest probability.
-        if node.op_type in LOOKUPS and node.input[0] in constants and node.input[1] in winners:
+        if node.op_type in LOOKUPS and node.input[0] in constants and node.input[1] in argmax_outputs:
             return list(to_array(constants[node.input[0]]).ravel().tolist())
     return None
 
@@ -90,7 +90,7 @@ def _known_levels(graph: Any) -> dict[str, list[Any]]:
             continue
         if node.op_type in (*RESHAPING, *LOOKUPS):
             origins[node.output[0]] = name
-        elif levels := _listed(node, "cats_", "keys_"):
+        elif levels := _attribute_values(node, "cats_", "keys_"):
             known[name] = list(dict.fromkeys([*known.get(name, []), *levels]))
     return known
 

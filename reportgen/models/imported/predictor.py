@@ -27,7 +27,7 @@ class ImportedPredictor:
     loaded: Loaded
     caller: Caller
     inputs: list[Handover]
-    event_indices: list[int]  # of the classes that mean the event
+    event_indices: list[int]  # the positions of the model's classes that mean the event
     reread: list[str]  # the columns that it does not get as pandas reads them
     unmerged: list[str]  # the columns whose spellings the rest of the pack merges
 

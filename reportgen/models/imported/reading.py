@@ -23,7 +23,7 @@ EXCEL_ERRORS = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE
 
 @dataclass(frozen=True)
 class Reading:
-    """A column's values, with the other ways in which its cells could be meant."""
+    """A column's values, as pandas reads them, with alternative readings as numbers or dates."""
 
     values: pd.Series
     cells: Cells | None = None
@@ -60,7 +60,7 @@ class Reading:
         except InputError:
             return None
         try:
-            return pd.to_datetime(self.values, format="ISO8601")  # which keeps the time of day
+            return pd.to_datetime(self.values, format="ISO8601")  # unlike `days`, this keeps the time of day
         except (ValueError, TypeError):
             return days.astype("datetime64[us]")
 

@@ -1,4 +1,4 @@
-"""Holds the result of a MARS fit, which the model predicts from and the section describes."""
+"""The result of a MARS fit, which the model predicts from and the section describes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class HingeBasis:
     """The basis functions that were kept, which make the columns of the logistic regression."""
 
     encoding: Encoding
-    terms: list[BasisFunction]  # without the intercept
+    terms: list[BasisFunction]  # the products of hinge functions; the intercept is not listed
 
     def columns(self, frame: pd.DataFrame) -> Iterator[Floats]:
         variables = list(self.encoding.columns(frame))
@@ -29,15 +29,15 @@ class HingeBasis:
 
 @dataclass(frozen=True)
 class MarsFit:
-    """The kept terms and their coefficients, with the record of both passes."""
+    """The kept terms and their coefficients, with the record of the forward and backward passes."""
 
     degree: int
     basis: HingeBasis
     fit: BinomialFit
-    limits: tuple[float, float]  # of the log-odds
-    subsets: list[list[BasisFunction]]  # the backward pass's, from the intercept alone up to all that were found
+    limits: tuple[float, float]  # the lowest and highest log-odds that it may predict
+    subsets: list[list[BasisFunction]]  # the terms that the backward pass kept at each size, smallest first
     errors: Floats  # each subset's mean squared residual
-    gcv: Floats
+    gcv: Floats  # each subset's generalised cross-validation error
     stop_reason: str  # why the forward pass stopped
 
     def predict(self, frame: pd.DataFrame) -> Floats:

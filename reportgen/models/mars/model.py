@@ -20,8 +20,8 @@ from reportgen.stats.estimates import Floats, logit
 from reportgen.stats.mars import ForwardPass, backward_pass
 
 MOST_TERMS = 201
-THRESHOLD = 0.001
-RARE_BELOW = 0.05  # the R² of a given effect shrinks with the share of the rarer outcome
+THRESHOLD = 0.001  # by default, the forward pass stops when R² would gain less than this
+RARE_BELOW = 0.05  # for a rarer outcome THRESHOLD is scaled down, since an effect's R² shrinks too
 
 
 @dataclass(frozen=True)

@@ -159,6 +159,7 @@ def _importance(mars: MarsFit, labels: ColumnLabels) -> list[Row]:
 
 
 def _show_pruning(mars: MarsFit, importance: list[Row], draft: Draft, context: FitContext) -> None:
+    """Store the GCV of each model size and the features' importance, and chart both."""
     sizes, size = np.arange(len(mars.gcv)), len(mars.basis.terms)
     steps = rows_of(
         model=context.name, terms=sizes, gcv=mars.gcv, rss=mars.errors * context.rows.cases, chosen=sizes == size

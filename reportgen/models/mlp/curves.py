@@ -15,9 +15,9 @@ from reportgen.stats.network import Network
 from reportgen.wording import join_words
 
 PARTS = ("training", "validation")
-MOST_DRAWN = 250  # epochs of a curve
-OVERFIT = 0.02  # the rise of the validation loss from its lowest, as a share of it
-FEWEST_VALIDATION_CASES = 100  # cases, below which such a rise is noise
+MOST_DRAWN = 250  # the most epochs that a learning curve plots
+OVERFIT = 0.02  # a validation loss that ends this share above its minimum counts as overfitting
+FEWEST_VALIDATION_CASES = 100  # with fewer validation cases, overfitting cannot be told from noise
 
 
 class Examples(NamedTuple):
@@ -47,8 +47,8 @@ class Examples(NamedTuple):
 class History:
     """The record of one network's training."""
 
-    performance_by_epoch: list[list[tuple[float, float]]]  # by epoch and part: loss and accuracy
-    cases: list[int]  # of each part: training, and validation if there is one
+    performance_by_epoch: list[list[tuple[float, float]]]  # (loss, accuracy) for each epoch and each of PARTS
+    cases: list[int]  # the number of training cases, then of validation cases if there are any
     kept_epoch: int  # the epoch whose weights the model has
     early_stopping: bool
 

@@ -1,4 +1,4 @@
-"""Holds a trained network, which predicts and writes its section of the report."""
+"""A trained network, which predicts and writes its section of the report."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ METHOD = (
     "more than 2% above its lowest. After training, the output's bias is set so that the mean prediction is the "
     "{event} rate."
 )
-MAX_LOG_ODDS = 30  # log-odds, beyond which a probability would round to 1
+MAX_LOG_ODDS = 30  # log-odds are clipped here, so that no probability rounds to 1
 ACTIVATIONS = {"relu": "ReLU", "tanh": "tanh", "sigmoid": "sigmoid"}
 
 
@@ -35,7 +35,7 @@ class FittedNetwork:
 
     options: NetworkOptions
     matrix: Scaled
-    network: Network  # in double precision, so that equal cases tie
+    network: Network  # its weights are in double precision, so that equal cases tie
     batch: int
     history: History
 

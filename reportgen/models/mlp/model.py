@@ -18,7 +18,7 @@ from reportgen.models.mlp.options import NetworkOptions
 from reportgen.stats.network import Adam, Network, dropout_factors
 
 MOST_PARAMETERS = 5_000_000
-MOST_MONITORED = 10_000  # rows of each curve
+MOST_MONITORED = 10_000  # the most rows on which each learning curve is measured
 LEAST_BATCHES, SMALLEST_BATCH, LARGEST_BATCH = 32, 16, 256
 
 

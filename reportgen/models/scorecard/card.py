@@ -16,8 +16,9 @@ from reportgen.models.common.linear.binomial import BinomialFit, fit_binomial
 from reportgen.models.common.linear.design import check_size
 from reportgen.stats.estimates import Floats, Ints, divide
 
-ROUNDING_SHIFTS = np.array(sorted(range(-499, 500), key=abs)) / 1000  # the smallest first
-HARMLESS_BIAS = 0.25  # of a total, in units of its last digit
+# Offsets to try before rounding points, the smallest first.
+ROUNDING_SHIFTS = np.array(sorted(range(-499, 500), key=abs)) / 1000
+HARMLESS_BIAS = 0.25  # the rounding bias that a total may have, in units of its last digit
 
 
 class PointsScale(NamedTuple):
@@ -46,12 +47,12 @@ def bin_codes(frame: pd.DataFrame, name: str) -> Ints:
 class Card:
     """A logistic regression on weights of evidence (WoE), with the points that it gives each bin."""
 
-    bins: dict[str, Bins]  # of the features on the card
-    fit: BinomialFit  # of the event, on those features' WoE
+    bins: dict[str, Bins]  # the bins of each feature on the card
+    fit: BinomialFit  # the logistic regression of the event on the features' WoE
     scaling: PointsScale
-    shift: float  # added to the log-odds, to undo balancing
-    uninformative: list[str]
-    dropped: list[str]  # for their signs
+    shift: float  # the amount added to the log-odds to undo balancing
+    uninformative: list[str]  # the features left off because their WoE is constant or aliased
+    dropped: list[str]  # the features removed because their coefficient had the wrong sign
 
     @classmethod
     def learn(cls, bins: Mapping[str, Bins], rows: Rows, scaling: PointsScale, shift: float, dropping: bool) -> "Card":
@@ -82,6 +83,7 @@ class Card:
 
     @cached_property
     def separated(self) -> list[str]:
+        """The features whose coefficient has no finite estimate."""
         return list(compress(self.bins, self.fit.diverging[1:]))
 
     @cached_property
@@ -122,6 +124,7 @@ class Card:
 
 
 def _regress(bins: Mapping[str, Bins], rows: Rows) -> BinomialFit:
+    """Fit the logistic regression of the event on each feature's WoE."""
     check_size(len(rows.count), 1 + len(bins))
     design = np.ones((len(rows.count), 1 + len(bins)), order="F")
     for index, (name, feature_bins) in enumerate(bins.items(), start=1):

@@ -26,8 +26,8 @@ from reportgen.wording import counted, join_words, number, number_range, plain, 
 MEASURES = bin_tables.MEASURES | {
     "wrong_signs": Measure(label="Coefficients of the wrong sign", format="count", better="lower", range=(0, None))
 }
-SCORE_BANDS = 30
-LOWEST_SHARE = 0.2
+SCORE_BANDS = 30  # the target number of bands in the distribution of totals
+LOWEST_SHARE = 0.2  # without a cut-off, reason codes are counted for this share of lowest scorers
 TIED_SHARE = 0.02  # how far ties may raise LOWEST_SHARE before it no longer counts as a fifth
 METHOD = (
     "An unpenalised logistic regression of the {event} on each feature's WoE. Safer bins have a higher WoE, so every "
@@ -70,6 +70,7 @@ def describe_card(draft: Draft, context: FitContext, reasons: Reasons, cutoff: f
 
 
 def _show_features(draft: Draft, context: FitContext, card: Card, tables: BinTables) -> None:
+    """Show each feature's information value, coefficient and sign, and note the features left off."""
     terms, labels, sample = [INTERCEPT, *map(Term, card.bins)], context.dataset.labels, tables.training.name
     rows = coefficient_rows(terms, card.fit, labels)
     for row, (name, bins) in zip(rows[1:], card.bins.items(), strict=True):
@@ -145,7 +146,7 @@ def _show_distribution(draft: Draft, context: FitContext, card: Card, shown: Sam
     totals = {sample.name: card.total(sample.rows.frame) for sample in samples}
     low, high = min(each.min() for each in totals.values()), max(each.max() for each in totals.values())
     step = 10.0**-card.scaling.decimals
-    # Bands of whole steps, since others would hold unequal numbers of possible totals and make a comb.
+    # Bands of whole steps, since others would hold unequal numbers of possible totals and look jagged.
     widths = np.diff(even_edges(0, max(high - low, step * SCORE_BANDS), SCORE_BANDS))
     width = np.ceil(widths[0] / step - 1e-6) * step
     first = np.floor(low / width + 1e-9)

@@ -1,4 +1,4 @@
-"""Writes a card as one SQL query."""
+"""Writes a scorecard as one SQL query."""
 
 from collections.abc import Iterable, Iterator
 
@@ -12,8 +12,8 @@ from reportgen.models.scorecard.sql_cells import SqlCell, forms, sql_name, sql_n
 from reportgen.models.scorecard.sql_formulas import Translator
 from reportgen.wording import plain
 
-LONGEST_CHAIN = 100
-TAG_WIDTH = 4
+LONGEST_CHAIN = 100  # the most terms that are joined without brackets
+TAG_WIDTH = 4  # the number of digits in the tag that stands for a feature in reason_order
 
 
 def card_sql(reasons: Reasons, dataset: Dataset, table: str) -> tuple[str, list[str]]:
@@ -89,6 +89,7 @@ def _spellings(bins: Bins, values: pd.Series) -> dict[int, list[str]]:
 
 
 def _tags(reasons: Reasons) -> dict[str, str]:
+    """Return a fixed-width number for each feature, so that SUBSTR can pick it out of reason_order."""
     return {name: f"{index:0{TAG_WIDTH}}" for index, name in enumerate(reasons.codes, start=1)}
 
 
@@ -106,6 +107,7 @@ def _reason_order(reasons: Reasons, points: dict[str, str]) -> str:
 
 
 def _reason_columns(reasons: Reasons) -> Iterator[str]:
+    """Yield the SQL for reason_1, reason_2 and so on, each decoded from its tag in reason_order."""
     codes = [f"WHEN '{tag}' THEN {sql_text(reasons.codes[name])}" for name, tag in _tags(reasons).items()]
     for rank in range(reasons.most):
         yield _case(codes, f"reason_{rank + 1}", f" SUBSTR(reason_order, {1 + rank * TAG_WIDTH}, {TAG_WIDTH})")
@@ -120,4 +122,5 @@ def _chained(terms: list[str], operator: str) -> str:
 
 
 def _case(branches: Iterable[str], name: str, subject: str = "") -> str:
+    """Return a CASE expression with the alias `name`."""
     return "\n      ".join([f"CASE{subject}", *branches]) + f"\n    END AS {name}"

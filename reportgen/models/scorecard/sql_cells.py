@@ -1,4 +1,4 @@
-"""Writes SQL that reads a cell as the data's reader does."""
+"""Writes SQL that interprets a stored value (a cell) as reportgen does when it reads a file."""
 
 import re
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ class SqlCell:
     column: str
     options: DataOptions
     numeric: bool
-    flag: bool
+    flag: bool  # whether the column is boolean, and so may be stored as true and false
 
     @property
     def _stored(self) -> str:

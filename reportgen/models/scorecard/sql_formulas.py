@@ -33,7 +33,7 @@ TOLERANT: dict[type, str] = {
     ast.Gt: "{0} > {1}",
     ast.GtE: "{0} >= -{1}",
 }
-LONGEST = 50_000  # characters
+LONGEST = 50_000  # the most characters that one SQL expression may have
 
 
 class Unwritable(Exception):
@@ -62,6 +62,7 @@ class Translator:
             return None
 
     def _number(self, node: ast.expr) -> str:
+        """Return SQL for the expression's value as a number. A condition gives 1 or 0."""
         match node:
             case ast.Name(id=name):
                 return self._named(self.sources[name])
@@ -83,6 +84,7 @@ class Translator:
         raise Unwritable
 
     def _named(self, source: DerivedInput) -> str:
+        """Return SQL for a column as a number. A derived column is replaced by its formula."""
         if source.kind in ("text", "date"):
             raise Unwritable
         if source.name in self.options.derived:
@@ -93,9 +95,11 @@ class Translator:
         return f"CASE WHEN {cell.missing} THEN NULL ELSE {cell.value} END"
 
     def _choice(self, test: ast.expr, yes: str, no: str) -> str:
+        """Return SQL that gives `yes` or `no` by the test, and NULL if the test is NULL."""
         return _filled("CASE WHEN {0} THEN {1} WHEN NOT {0} THEN {2} END", self._condition(test), yes, no)
 
     def _condition(self, node: ast.expr) -> str:
+        """Return SQL for the expression as a condition."""
         match node:
             case ast.UnaryOp(op=ast.Not()):
                 return f"(NOT {self._condition(node.operand)})"
@@ -115,6 +119,7 @@ class Translator:
         return f"({self._number(node)} = 1)"
 
     def _compared(self, left: ast.expr, test: ast.cmpop, right: ast.expr) -> str:
+        """Return SQL for one comparison, allowing for round-off in computed numbers."""
         match self._text_cell(left), test, right:
             case SqlCell() as cell, ast.Eq() | ast.NotEq(), ast.Constant(value=str() as word):
                 first = f"CASE WHEN {cell.missing} THEN NULL WHEN {cell.among(forms(word.strip()))} THEN 1 ELSE 0 END"
@@ -129,6 +134,7 @@ class Translator:
         return _filled(TOLERANT[type(test)], f"({first} - {second})", allowed)
 
     def _text_cell(self, node: ast.expr) -> SqlCell | None:
+        """Return the table's text column that the node names, or None if it names none."""
         source = self.sources[node.id] if isinstance(node, ast.Name) else None
         if source and source.kind == "text" and source.name not in self.options.derived:
             return SqlCell(source.name, self.options, numeric=False, flag=False)

@@ -12,13 +12,14 @@ from reportgen.features.matrices import DECIMALS
 from reportgen.stats.estimates import Bools, Floats
 
 MOST_NEWTON_STEPS = 20
-ROUGH_TOLERANCE = 1e-3  # for liblinear, whose solution is then made exact
-RIDGE = 1e-7  # on the landmarks' kernel matrix, whose diagonal is 1
+ROUGH_TOLERANCE = 1e-3  # liblinear's stopping tolerance; Newton's method then refines its solution
+RIDGE = 1e-7  # added to the eigenvalues of the landmarks' kernel matrix, whose diagonal is 1
 
 
 class StableNystroem(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Nyström's features for the radial kernel, with a ridge.
 
+    The landmarks are the random training rows at which the kernel is evaluated.
     With few inputs the kernel matrix is nearly singular, and without a ridge its inverse magnifies rounding errors.
     """
 

@@ -14,7 +14,7 @@ from reportgen.stats.trees.histograms import TIE
 from reportgen.wording import counted, plain
 
 MOST_ROWS = 12
-MOST_WHISKERS = 40
+MOST_WHISKERS = 40  # with more subtrees, the plot draws a band in place of error bars
 
 
 class Pruning(NamedTuple):
@@ -22,8 +22,8 @@ class Pruning(NamedTuple):
 
     subtrees: Subtrees
     rule: Literal["min", "1se", "none"] | float
-    risks: Floats | None = None  # cross-validated
-    errors: Floats | None = None  # the standard errors of those risks
+    risks: Floats | None = None  # each subtree's cross-validated risk: its deviance or misclassification loss
+    errors: Floats | None = None  # the standard error of each cross-validated risk
     folds: int = 0
 
     @property

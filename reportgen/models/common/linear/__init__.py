@@ -1,1 +1,1 @@
-"""What the models that are linear in their terms share."""
+"""Design matrices, binomial fits and coefficient tables for models that are linear in their terms."""

@@ -14,11 +14,11 @@ from reportgen.stats.products import blocks, weighted_products
 from reportgen.stats.separation import shrink_diverging
 from reportgen.stats.variance import Sandwich, design_of_rows
 
-ALIASED_BELOW = 1e-11  # the share of a column's variance that earlier columns leave unexplained
+ALIASED_BELOW = 1e-11  # a column is aliased if earlier ones leave less than this share of its variance
 # A standardised coefficient with a standard error above the first suggests separation, and above the second shows it.
 SUSPECT_ERROR, BOUNDLESS_ERROR = 1e3, 1e6
-SEPARATED_BELOW = 1e-5  # a deviance: one case on the wrong side, or in doubt, would cost far more
-GIVEAWAY_SHARE = 0.5  # terms that separate this share of the rarer outcome give it away; fewer is common
+SEPARATED_BELOW = 1e-5  # a deviance below this means complete separation
+GIVEAWAY_SHARE = 0.5  # separating this share of the rarer outcome suggests target leakage
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class BinomialFit(Coefficients):
 
     deviance: float
     null_deviance: float
-    parameters: float  # with weights, the effective number (Lumley and Scott)
+    parameters: float  # the number of coefficients; with weights, Lumley and Scott's effective number
 
     @property
     def separates_all(self) -> bool:
@@ -46,14 +46,14 @@ class Regression:
     """A standardised design and its outcomes, ready for fits on any of its columns."""
 
     link: Link
-    values: Floats  # a row for each column of the design
+    values: Floats  # the transposed design matrix
     event: Bools
-    mass: Floats  # adds up to the number of cases
-    count: Floats | None  # None unless weights or clusters call for a sandwich covariance
+    mass: Floats  # each row's total weight, scaled to add up to the number of cases
+    count: Floats | None  # cases per row; None unless weights or clusters call for a sandwich covariance
     cluster: Ints | None
     centre: Floats
     std: Floats
-    gram: Floats  # the columns' mean products
+    gram: Floats  # the weighted mean product of each pair of standardised columns
 
     @classmethod
     def of(cls, design: Floats, rows: Rows, link: Link, cluster: Ints | None = None) -> "Regression":
@@ -130,7 +130,7 @@ class Solution:
 
     regression: Regression
     columns: Ints
-    kept: Ints  # those that are not aliased
+    kept: Ints  # the indices in `columns` that are not aliased
     maximum: Maximum
 
     @property
@@ -230,7 +230,7 @@ def standardise(design: Floats, share: Floats) -> tuple[Floats, Floats, Floats]:
 
 def independent(gram: Floats) -> Bools:
     """Mark the columns that are not linear combinations of those before them."""
-    factor = np.zeros_like(gram)  # Cholesky's, with a row of zeros for each aliased column
+    factor = np.zeros_like(gram)  # the Cholesky factor, with a row of zeros for each aliased column
     for index in range(len(gram)):
         residual = gram[index, index:] - factor[:index, index] @ factor[:index, index:]
         if residual[0] > ALIASED_BELOW:

@@ -19,7 +19,7 @@ from reportgen.wording import join_words, say
 
 TERM_COUNT = Measure(label="Terms", format="count", range=(0, None))
 FEW_VALUES = 10
-FIRST_ROWS = 1000  # a look at these is enough to tell that most columns have many values
+FIRST_ROWS = 1000  # rows sampled to rule out quickly that a column has few distinct values
 ONE_OUTCOME = "by which some training {cases}' outcome is certain"
 SEPARATION = (
     "An estimate that has no finite value would predict later {cases} with certainty. It is replaced by its posterior "
@@ -33,10 +33,10 @@ SEPARATION = (
 class Coefficients:
     """A model's estimates and their covariance. Each array has an entry for each column of the design."""
 
-    coefficients: Floats  # zero where aliased
+    coefficients: Floats  # an aliased column's coefficient is zero
     covariance: Floats
-    aliased: Bools
-    diverging: Bools  # no finite estimate exists
+    aliased: Bools  # flags the columns that are linear combinations of earlier ones
+    diverging: Bools  # flags the coefficients that have no finite estimate (separation)
     std: Floats  # each column's standard deviation
     converged: bool = field(default=True, kw_only=True)
 
@@ -123,6 +123,7 @@ def reference_levels(encoding: Encoding, labels: ColumnLabels) -> str:
 
 
 def _columns(ratio: str | None, rescaled: bool) -> list[Column]:
+    """Return the coefficient table's columns. `rescaled` adds the rise that each ratio is for."""
     tests = [
         column("std_error", "Std. error", "significant"),
         column("z", "z", "ratio"),

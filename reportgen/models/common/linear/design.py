@@ -11,7 +11,7 @@ from reportgen.models.base import CannotFit
 from reportgen.stats.estimates import Floats
 
 MOST_TERMS = 2000
-MOST_CELLS = 500_000_000
+MOST_CELLS = 500_000_000  # the limit on a design matrix's rows times columns
 INTERCEPT = Term("(Intercept)")
 TIMES = " × "  # joins the factors of an interaction in its name
 

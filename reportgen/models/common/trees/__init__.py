@@ -1,1 +1,1 @@
-"""What the kinds of decision tree share."""
+"""Feature encoding, rules and exhibits that the CART and C4.5 trees share."""

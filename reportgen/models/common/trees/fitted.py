@@ -16,7 +16,7 @@ class TerminalNodes(NamedTuple):
 
     rows: Ints
     nodes: Ints
-    shares: Floats
+    shares: Floats  # the fraction of the row that ends in the node
 
     def mean(self, by_node: Floats | Bools) -> Floats:
         """Return each row's mean of a value that every node has, weighted by the row's shares."""
@@ -30,7 +30,7 @@ class FittedTree:
 
     inputs: TreeInputs
     tree: Tree
-    probabilities: Floats  # of each node
+    probabilities: Floats  # each node's probability of the event
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return self.terminal_nodes(frame).mean(self.probabilities)

@@ -20,7 +20,7 @@ class TreeInputs:
     """A tree's features, with the levels that it learned for each category."""
 
     names: list[str]
-    categories: dict[str, Categorical]  # with rare levels pooled
+    categories: dict[str, Categorical]  # each categorical feature's encoding, with rare levels pooled
 
     @classmethod
     def learn(cls, names: list[str], rows: Rows) -> "TreeInputs":
@@ -43,6 +43,7 @@ class TreeInputs:
         return values
 
     def ranked(self, rows: Rows) -> RankedFeatures:
+        """Return the rows' feature values as ranks, which is the form that the tree growers take."""
         return RankedFeatures.of(self.values(rows.frame), self.levels)
 
 

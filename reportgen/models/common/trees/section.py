@@ -28,7 +28,7 @@ MEASURES = {
 
 @dataclass(frozen=True)
 class NodeTotals:
-    """The count and mass of a sample's cases that end in each node, by outcome."""
+    """The count and total weight (`mass`) of a sample's cases that end in each node, by outcome."""
 
     sample: Sample
     terminal: TerminalNodes
@@ -65,13 +65,15 @@ class TreeSection:
 
     def _node_totals(self, sample: Sample) -> NodeTotals:
         rows, terminal = sample.rows, self.fitted.terminal_nodes(sample.rows.frame)
-        cells, size = 2 * terminal.nodes + rows.outcome[terminal.rows], 2 * len(self.tree.is_split)
-        count, mass = (np.bincount(cells, by[terminal.rows] * terminal.shares, size) for by in (rows.count, rows.mass))
+        group_codes, size = 2 * terminal.nodes + rows.outcome[terminal.rows], 2 * len(self.tree.is_split)
+        count, mass = (
+            np.bincount(group_codes, by[terminal.rows] * terminal.shares, size) for by in (rows.count, rows.mass)
+        )
         return NodeTotals(sample, terminal, count.reshape(-1, 2).astype(float), mass.reshape(-1, 2).astype(float))
 
     @cached_property
     def node_totals(self) -> tuple[Floats, Floats]:
-        """Return the count and mass of the training cases that pass through each node."""
+        """Return the count and total weight of the training cases that pass through each node."""
         return self.tree.subtree_sums(self.training.count), self.tree.subtree_sums(self.training.mass)
 
     @cached_property
@@ -212,8 +214,10 @@ class TreeSection:
         confusion: list[Row] = []
         for totals in [self.training, *self.held_out]:
             rows, key = totals.sample.rows, {"model": self.context.name, "sample": totals.sample.name}
-            cells = 2 * rows.outcome + self.fitted.labels(totals.terminal)
-            mass, squares = (np.bincount(cells, by, 4).astype(float) for by in (rows.mass, rows.mass * rows.weight))
+            group_codes = 2 * rows.outcome + self.fitted.labels(totals.terminal)
+            mass, squares = (
+                np.bincount(group_codes, by, 4).astype(float) for by in (rows.mass, rows.mass * rows.weight)
+            )
             wrong_and_right = np.array([[0, 1, 1, 0], [1, 0, 0, 1]])
             accuracy = proportion(wrong_and_right @ mass, wrong_and_right @ squares)
             self.draft.metric("label_accuracy", *accuracy, model=self.context.name, sample=totals.sample.name)
@@ -239,6 +243,7 @@ class TreeSection:
 
 
 def _answer(yes: int, side: int | None) -> str | None:
+    """Return "yes" or "no" for a side of a split, given the side that means yes."""
     if side is None:
         return None
     return "yes" if side == yes else "no"
