@@ -45,9 +45,9 @@ class Evaluation(Options):
     """A section of the report. Its name is its kind, unless `kind` is given. Every kind takes these keys."""
 
     cache_ignores = ("title", "comment", "limits", "models")
-    heading: ClassVar[str]
-    method: ClassVar[str]  # its paragraph in the appendix
-    measures: ClassVar[dict[str, Measure]] = {}  # the metrics that it publishes
+    heading: ClassVar[str]  # The section's default heading.
+    method: ClassVar[str]  # The paragraph on this kind in the methods appendix.
+    measures: ClassVar[dict[str, Measure]] = {}  # The metrics that this kind publishes, by name.
     # Its position in the standard pack, or None to appear only when a spec asks for it.
     standard_order: ClassVar[int | None] = None
     # The keys of `at` that mark a figure as belonging to a part of a sample, such as one period.
@@ -88,6 +88,8 @@ class Evaluation(Options):
 
     def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
         """Return the further columns that the evaluation reads. Each is then in every sample's frame, under its `slot`.
+
+        A slot is the name that a column has in the frame once it is read as a given type.
 
         Args:
             key: The evaluation's table in the spec, such as "evaluations.regions". An error about a column names it.

@@ -22,7 +22,7 @@ from reportgen.stats.discrimination import TIE, bad_rate_at_exactly
 from reportgen.stats.estimates import Estimate
 from reportgen.wording import counted, join_words, number, number_range, plain, say
 
-RATES = np.arange(1, 21) / 20
+RATES = np.arange(1, 21) / 20  # The acceptance rates at which bad rates are compared.
 LOSSES = {"brier": calibration.squared_errors, "log_loss": calibration.log_losses}
 MOST_SPANS = 3  # with more runs of acceptance rates than this, a cell counts the rates and does not list them
 
@@ -242,6 +242,7 @@ def _with_verb(titles: list[str], nobody: str) -> str:
 
 
 def _ranking_table(view: View, table: str, baseline: str, level: float) -> TableView:
+    """Return the table of AUC differences. `level` is the significance level before Bonferroni's correction."""
     if len(view.scored) > 1:
         footnote = "A difference is clear when its p-value is below {level}, divided by the {count} comparisons."
     else:

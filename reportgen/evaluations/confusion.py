@@ -17,7 +17,7 @@ from reportgen.wording import number, plain, say
 
 MOST_MATRICES = 6
 MOST_WITH_INTERVALS = 4
-MOST_PANELS = 4  # beyond which the models share a panel for each rate
+MOST_PANELS = 4  # With more models than this, the chart has a panel for each rate instead of each model.
 MEASURES = {
     "accept_rate": SHARED_MEASURES["accept_rate"],
     "accuracy": Measure(label="Accuracy", format="percent", better="higher", range=SHARE),
@@ -29,6 +29,7 @@ MEASURES = {
     "precision": Measure(label="Precision", format="percent", better="higher", range=SHARE),
     "f_beta": Measure(label="F-beta", format="index", better="higher", range=SHARE),
 }
+# These map each rate to the index of its colour.
 # Each error rate is drawn dashed, in the colour of the rate that it complements.
 CURVES = {"accuracy": 0, "sensitivity": 2, "specificity": 3, "precision": 4, "f_beta": 5}
 ERROR_CURVES = {"fnr": 2, "fpr": 3}
@@ -107,6 +108,7 @@ class Confusion(AtCutoffs):
         return rows_of(**scored.key, cutoff=scored.scale.printed(risks), unit=scored.scale.unit, **rates)
 
     def _sentence(self, view: View, chosen: dict[tuple[str, str], list[Cutoff]]) -> str:
+        """Describe the first model's error rates and accuracy at its first cut-off."""
         scored = view.scored[0]
         cutoff = chosen[scored.model, view.sample.name][0]
         rates = {

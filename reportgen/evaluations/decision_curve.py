@@ -20,7 +20,7 @@ from reportgen.stats.estimates import Floats, divide
 from reportgen.stats.quantiles import quantiles
 from reportgen.wording import counted, number, say
 
-POINTS = 100
+POINTS = 100  # The number of thresholds at which the curve is drawn.
 MOST_WITH_INTERVALS = 2
 
 
@@ -57,8 +57,8 @@ class DecisionCurve(Evaluation):
         points: list[Row] = []
         for each in evidence.scored:
             rows += _rows(draft, each, thresholds)
-            benefit, everyone = net_benefit_curve(each.table, drawn), treat_all(each.table, drawn)
-            points += rows_of(**each.key, threshold=drawn, net_benefit=benefit, treat_all=everyone)
+            benefit, treat_all_benefit = net_benefit_curve(each.table, drawn), treat_all(each.table, drawn)
+            points += rows_of(**each.key, threshold=drawn, net_benefit=benefit, treat_all=treat_all_benefit)
         table = draft.table("benefit", "Net benefit at each threshold", rows)
         curves = draft.table("curve", "Decision curves", points)
         draft.lead = evidence.lead(lambda view: _sentence(view, rows, thresholds))
@@ -70,27 +70,27 @@ class DecisionCurve(Evaluation):
 def _usual_thresholds(evidence: Evidence) -> list[float]:
     """Return round thresholds that cover nearly all the predictions, and at least twice the event rate."""
     tables = [each.table for view in evidence.views for each in view.scored]
-    reach = max(
+    highest_risk = max(
         max(quantiles(each.p, each.pooled, each.cases, [0.98])[0], 2 * each.event_rate().value) for each in tables
     )
-    return [float(edge) for edge in even_edges(0, min(max(1.15 * reach, 1e-4), 1), 9)]
+    return [float(edge) for edge in even_edges(0, min(max(1.15 * highest_risk, 1e-4), 1), 9)]
 
 
 def _rows(draft: Draft, scored: Scored, thresholds: Floats) -> list[Row]:
     """Publish the metrics at each threshold, and return a table row for each."""
     rate, rows = scored.table.event_rate().value, []
     columns = (thresholds.tolist(), *net_benefit(scored.table, thresholds), treat_all(scored.table, thresholds))
-    for threshold, value, variance, everyone in zip(*columns, strict=True):
+    for threshold, value, variance, treat_all_benefit in zip(*columns, strict=True):
         benefit = mean_estimate(scored.table, value, variance)
         without_interval = benefit._replace(low=math.nan, high=math.nan, reason=scored.table.one_class)
         derived = {
             "standardised_net_benefit": without_interval._replace(value=float(divide(value, rate))),
-            "net_benefit_gain": without_interval._replace(value=round(value - max(everyone, 0), 14)),
+            "net_benefit_gain": without_interval._replace(value=round(value - max(treat_all_benefit, 0), 14)),
         }
         scored.publish(draft, derived, threshold=threshold)
         row = scored.key | {"threshold": threshold}
         row |= scored.publish(draft, {"net_benefit": benefit}, threshold=threshold)
-        rows.append(row | {"treat_all": everyone} | {name: each.value for name, each in derived.items()})
+        rows.append(row | {"treat_all": treat_all_benefit} | {name: each.value for name, each in derived.items()})
     return rows
 
 
@@ -139,6 +139,7 @@ def _chart(view: View, table: str, drawn: Floats) -> Chart:
 
 
 def _table(view: View, table: str) -> TableView:
+    """Return the table of net benefit: a row for each threshold, or for each model if there are many."""
     threshold, benefit = column("threshold", "Threshold", "step"), column("net_benefit", "Net benefit", "fine")
     columns = [column("net_benefit", "Net benefit", "fine", interval=True)]
     if len(view.scored) == 1:

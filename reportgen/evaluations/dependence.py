@@ -30,10 +30,10 @@ from reportgen.options import NonEmptyList
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.wording import NumberFormat, counted, number, say
 
-MOST_FEATURES = 9  # unless the spec lists them
-SCREENED = 300  # cases that choose those features
-BLOCK = 50_000  # rows that are predicted together
-GREY = 1
+MOST_FEATURES = 9  # The most panels in a chart, and the number of features shown by default.
+SCREENED = 300  # The number of cases used to find the most influential features.
+BLOCK = 50_000  # The number of rows to predict in one call.
+GREY = 1  # The index of grey in the chart palette.
 
 
 class Dependence(Explanation):
@@ -101,6 +101,7 @@ class Dependence(Explanation):
             self._show(draft, view, axes, curves, len(features))
 
     def _grid(self, key: str, feature: Feature, rows: Rows) -> ValueGrid:
+        """Return the values to try for a feature: those that the spec gives, or else ones chosen from the rows."""
         given = next((values for name, values in self.grid.items() if name_key(name) == feature.key), None)
         grid = ValueGrid.learn(feature, rows, self.points, given)
         if given and grid.numbers is None:
@@ -162,6 +163,7 @@ class Dependence(Explanation):
                 yield scored.key | grid.cells(index) | {"scale": self.scale, "average": average, "at_median": at_median}
 
     def _show(self, draft: Draft, view: View, grids: list[ValueGrid], curves: list[Row], features: int) -> None:
+        """Draw one sample's curves on a shared y axis. `features` counts all features, shown or not."""
         columns = {"average": ["average"], "median": ["at_median"], "both": ["average", "at_median"]}[self.others]
         drawn = [[row for row in curves if (view.where | grid.drawn()).items() <= row.items()] for grid in grids]
         values = [row[column] for rows in drawn for row in rows for column in columns]
@@ -207,6 +209,7 @@ class Dependence(Explanation):
         return Panel(title=grid.feature.label, x=grid.axis, y=y, layers=layers)
 
     def _lead(self, view: View, grids: list[ValueGrid], drawn: list[list[Row]], column: str) -> str:
+        """Return the opening sentence, which gives the range of the first curve that is drawn."""
         scored, grid, rows = next(
             (each, grid, own)
             for grid, rows in zip(grids, drawn, strict=True)
@@ -251,7 +254,7 @@ def _median_case(model_view: ModelView, rows: Rows) -> pd.DataFrame:
         if values.dtype.kind == "f":
             median = Numeric.learn(feature.slots[0], rows).median if values.notna().any() else np.nan
             if model_view.fitted.model.own_features and (values.dropna() % 1 == 0).all() and values.notna().any():
-                median = values.iloc[np.nanargmin(np.abs(values - median))]  # whole numbers may be codes to it
+                median = values.iloc[np.nanargmin(np.abs(values - median))]  # the model may read integers as codes
             columns |= dict.fromkeys(feature.slots, np.array([median], dtype=float))
         else:
             example = commonest(values, rows)

@@ -60,7 +60,7 @@ class Importance(Explanation):
         views, rows = self.views(evidence), list[Row]()
         for model in dict.fromkeys(each.model for view in views for each in view.scored):
             rows += self._rows([each for view in views for each in view.scored if each.model == model], evidence, draft)
-        order = _largest(rows)
+        order = _mean_importance(rows)
         rows.sort(key=lambda row: -order[row["feature"]])
         table = draft.table("importance", f"Feature importance: {WORSENING[self.metric].lower()}", rows)
         for view in views:
@@ -149,11 +149,15 @@ class Importance(Explanation):
         ]
 
     def _show(self, draft: Draft, view: View, table: str, rows: list[Row]) -> None:
+        """Draw the top features' importances with their intervals, in a panel for each method."""
         features = list(dict.fromkeys(row["feature"] for row in rows))
         where: Where = {**view.where, "feature": features[: self.top]}
         titles = {"permutation_importance": "When it is shuffled", "refit_importance": "When refitted without it"}
         drawn = [row for row in rows if row["feature"] in features[: self.top]]
-        ends = [0, *(row.get(column, 0) for row in drawn for key in titles for column in (key, *_bounds(key)))]
+        ends = [
+            0,
+            *(row.get(column, 0) for row in drawn for key in titles for column in (key, *_interval_columns(key))),
+        ]
         margin = 0.04 * (np.nanmax(ends) - np.nanmin(ends)) or 0.01
         x = Axis(
             label=WORSENING[self.metric], format="points", low=np.nanmin(ends) - margin, high=np.nanmax(ends) + margin
@@ -163,7 +167,9 @@ class Importance(Explanation):
                 title=title,
                 x=x,
                 y=Axis(label="", names=True),
-                layers=[Layer(mark="points", table=table, where=where, x=key, y="label", interval=_bounds(key))],
+                layers=[
+                    Layer(mark="points", table=table, where=where, x=key, y="label", interval=_interval_columns(key))
+                ],
                 guides=[Guide(label="", x=0)],
             )
             for key, title in titles.items()
@@ -180,6 +186,7 @@ class Importance(Explanation):
         draft.show(Chart(caption=caption, basis=view.basis, panels=panels, footnote=" ".join(remarks)))
 
     def _lead(self, view: View, rows: list[Row]) -> str:
+        """Return the opening, which names the feature that the first model relies on most."""
         first, key = view.scored[0], "permutation_importance"
         if self.metric == "auc" and first.table.one_class:
             return f"On {view.phrase}, this is not evaluable, because {first.table.one_class}."
@@ -188,27 +195,27 @@ class Importance(Explanation):
         if top[key] <= NEGLIGIBLE:
             return f"On {view.phrase}, {first.title} does no worse when any one feature is shuffled."
         effect = {"auc": "lowers the AUC", "log_loss": "raises the log-loss", "brier": "raises the Brier score"}
-        size = with_interval(Estimate(top[key], *(top[end] for end in _bounds(key))), "index")
+        size = with_interval(Estimate(top[key], *(top[end] for end in _interval_columns(key))), "index")
         lead = f"On {view.phrase}, {first.title} relies most on {top['label']}: "
         lead += f"shuffling it {effect[self.metric]} by {size}."
-        if idle := sum(not row[f"{key}_low"] > NEGLIGIBLE for row in own):
-            which = "no feature" if idle == len(own) else f"{len(own) - idle:,} of its {len(own):,} features"
+        if unclear := sum(not row[f"{key}_low"] > NEGLIGIBLE for row in own):
+            which = "no feature" if unclear == len(own) else f"{len(own) - unclear:,} of its {len(own):,} features"
             lead += f" The harm is clear for {which}."
         return lead
 
 
-def _bounds(key: str) -> tuple[str, str]:
+def _interval_columns(key: str) -> tuple[str, str]:
     return f"{key}_low", f"{key}_high"
 
 
-def _largest(rows: list[Row]) -> dict[str, float]:
+def _mean_importance(rows: list[Row]) -> dict[str, float]:
     """Return each feature's mean permutation importance, by which the table is ordered."""
     sizes = pd.Series([row["permutation_importance"] for row in rows], [row["feature"] for row in rows], dtype=float)
     return {str(name): size for name, size in sizes.fillna(0).groupby(level=0).mean().round(12).items()}
 
 
 def _cases(model_view: ModelView, rows: Rows, most: int, seed: int) -> Rows:
-    """Return at most this many single cases, in an order that depends on neither the file's order nor weights' unit."""
+    """Return up to `most` cases, one to a row. Reordering the file or rescaling the weights changes nothing."""
     relative = (rows.weight / rows.weight.max()).astype(np.float32)
     rows = rows.take(np.argsort(row_hashes(model_view.read(rows.frame), rows.outcome, relative)))
     return expand_counts(subsample(rows, most, seed), most)

@@ -19,11 +19,11 @@ from reportgen.stats.estimates import Estimate, Floats, divide
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import number, number_range, say
 
-MOST_SIDE_BY_SIDE = 3
+MOST_SIDE_BY_SIDE = 3  # The most models that share one decile table.
 
 
 def _events_flagged(table: ScoreTable, shares: Floats) -> Floats:
-    """Return the weight of the events among the riskiest of these shares of the cases."""
+    """Return the weighted number of events caught by flagging each of these shares of cases, riskiest first."""
     return np.asarray(table.totals[1] - events_accepted(table, 1 - shares))
 
 
@@ -77,6 +77,7 @@ class Lift(Evaluation):
             self._show(draft, view, table, gains)
 
     def _group_rows(self, scored: Scored) -> Iterator[Row]:
+        """Return a table row for each equal-sized group, riskiest first, with its lift and cumulative gains."""
         table, edges = scored.table, np.arange(self.groups + 1) / self.groups
         events, size = _events_flagged(table, edges), table.totals.sum() / self.groups
         captured = divide(events[1:], table.totals[1])
@@ -93,6 +94,7 @@ class Lift(Evaluation):
         )
 
     def _show(self, draft: Draft, view: View, table: str, gains: str) -> None:
+        """Show one sample's gains and lift charts, and its decile tables."""
         rate = view.scored[0].table.event_rate().value
         cap = Panel(
             title="Cumulative gains (CAP)",

@@ -47,7 +47,7 @@ class Nested(Evaluation):
         rows = []
         for smaller, larger in combinations(by_size, 2):
             try:
-                rows += _tested(smaller, larger)
+                rows += _likelihood_ratio_rows(smaller, larger)
             except CannotFit:
                 draft.note(f"{smaller.title} and {larger.title} have too many terms between them to be compared.")
         if not rows:
@@ -84,17 +84,22 @@ class Nested(Evaluation):
 
 
 def _glm(scored: Scored) -> LikelihoodFit:
+    """Return the maximum-likelihood fit behind a scored model."""
     assert isinstance(scored.fitted.predictor, HasLikelihood)
     return scored.fitted.predictor.likelihood_fit()
 
 
-def _tested(smaller: Scored, larger: Scored) -> list[Row]:
+def _likelihood_ratio_rows(smaller: Scored, larger: Scored) -> list[Row]:
     """Return the pair's table row in a list, or an empty list if the models are not nested."""
     small, large, rows = _glm(smaller), _glm(larger), larger.fitted.rows
     rank = (~large.fit.aliased).sum()
     # Balancing changes the rows that a model learns from, or their weights.
-    theirs = smaller.fitted.rows
-    same = small.link == large.link and theirs.frame.index.equals(rows.frame.index) and (theirs.mass == rows.mass).all()
+    smaller_rows = smaller.fitted.rows
+    same = (
+        small.link == large.link
+        and smaller_rows.frame.index.equals(rows.frame.index)
+        and (smaller_rows.mass == rows.mass).all()
+    )
     if not same or (~small.fit.aliased).sum() == rank:
         return []
     width = 1 + len(small.basis.terms)
@@ -119,6 +124,7 @@ def _tested(smaller: Scored, larger: Scored) -> list[Row]:
 
 
 def _lead(rows: list[Row], titles: dict[str, str]) -> str:
+    """Return the opening: the result of the only test, or a count of the significant ones."""
     if len(rows) > 1:
         better = sum(row["p_value"] < 0.05 for row in rows)
         tested = sum(not row["remark"] for row in rows)

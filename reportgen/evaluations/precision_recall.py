@@ -46,6 +46,7 @@ class PrecisionRecall(Evaluation):
 
 
 def _against_chance(average: str, scored: Scored) -> str:
+    """Return a clause that compares the printed average precision with the event rate, its no-model value."""
     chance = number(scored.table.event_rate().value, "index")
     return f"average precision is {average}, against {chance} without a model"
 

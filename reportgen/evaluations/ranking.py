@@ -23,9 +23,9 @@ from reportgen.results import Measure
 from reportgen.stats.estimates import Floats
 from reportgen.wording import join_words, number, say, upper_first
 
-MOST_CURVES = 6
-MOST_TILES = 15
-MOST_STORED = 20  # curves
+MOST_CURVES = 6  # The most ROC curves to draw.
+MOST_TILES = 15  # The most features in the heat map of ranks.
+MOST_STORED = 20  # The most ROC curves to store in the table.
 
 
 class Ranking(FeatureReview):
@@ -140,6 +140,7 @@ def _agreement(draft: Draft, merit: dict[Merit, Floats]) -> list[Row]:
 
 
 def _lead(rows: list[Row], agreement: list[Row], training: Sample) -> str:
+    """Return the opening: which feature each measure ranks first, and which two measures agree least."""
     if len(rows) == 1:
         return f"{rows[0]['label']} is the only feature, so there is nothing to rank it against."
     firsts: dict[str, list[str]] = {}
@@ -184,6 +185,7 @@ def _roc_chart(draft: Draft, features: list[Univariate], dataset: Dataset) -> Ch
 
 
 def _agreement_chart(draft: Draft, rows: list[Row], training: Sample) -> Chart:
+    """Return a heat map of the leading features' ranks by each measure."""
     leading = sorted(rows, key=lambda row: min(row[f"{by}_rank"] for by in WORDS))[:MOST_TILES]
     cells = [
         {"feature": row["feature"], "label": row["label"], "measure": upper_first(words), "rank": row[f"{by}_rank"]}

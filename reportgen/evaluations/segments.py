@@ -19,8 +19,8 @@ from reportgen.wording import counted, join_words
 MOST_MODELS_DRAWN = 4
 MOST_MODELS_TABULATED = 2
 MOST_SEGMENTS_DRAWN = 30
-MOST_LINES = 40  # in a plot, of segments times models
-LONGEST_BESIDE = 26  # characters of a name that fit when two plots share a row
+MOST_LINES = 40  # The most intervals in a forest plot, counting one for each segment and model.
+LONGEST_BESIDE = 26  # If a segment's name has more characters than this, the two plots are stacked.
 SEGMENT = column("title", "Segment")
 
 
@@ -115,6 +115,7 @@ def _departing(rows: list[Row]) -> list[str]:
 
 
 def _sentence(view: View, rows: list[Row]) -> str:
+    """Say how many segments depart clearly from the rest of the sample, and name them."""
     view_rows = [row for row in rows if row["sample"] == view.sample.name]
     titles = {row["title"] for row in view_rows}
     segments = counted(len(titles), "segment")

@@ -93,6 +93,7 @@ def _axis_end(scored: Scored, group_rows: list[Row]) -> float:
 
 
 def _advice_row(scored: Scored, tests: list[LimitTest], adviser: Adviser) -> Row:
+    """Return a table row with each test's estimate, p-value and status."""
     row = scored.key
     for test in tests:
         name = test.limit.metric
@@ -123,7 +124,7 @@ def _histogram(scored: Scored, axis_end: float) -> Iterator[Row]:
 
 
 def _test_of_level(scored: Scored) -> LimitTest:
-    """Test whether there are as many events as the predictions add up to."""
+    """Test calibration-in-the-large: whether there are as many events as the predictions add up to."""
     table, ratio = scored.table, scored.estimate(calibration.observed_expected)
     topic = misprediction(ratio.value)
     rates = observed_against_predicted(table.event_rate().value, calibration.mean_prediction(table))

@@ -18,7 +18,8 @@ from reportgen.results import Measure
 from reportgen.stats import calibration
 from reportgen.wording import number, number_range, say
 
-QUOTED_HEADLINES = ("auc", "brier", "calibration_slope")  # repeated in the table of statistics
+# These headline metrics are repeated in the table of statistics.
+QUOTED_HEADLINES = ("auc", "brier", "calibration_slope")
 MOST_MODELS_TABULATED = 2
 MOST_MODELS_DRAWN = 9
 MOST_WITH_ALL_STATISTICS = 6
@@ -53,7 +54,8 @@ class CalibrationResults:
     histograms: list[Row] = field(default_factory=list)
     statistics: list[Row] = field(default_factory=list)
     advice: list[Row] = field(default_factory=list)
-    axis_ends: dict[tuple[str, str], float] = field(default_factory=dict)  # by model and sample
+    # The upper limit of each chart's axes, by model and sample.
+    axis_ends: dict[tuple[str, str], float] = field(default_factory=dict)
     limits_footnote: str = ""
 
 

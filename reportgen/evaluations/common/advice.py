@@ -19,7 +19,7 @@ from reportgen.stats.estimates import Estimate
 from reportgen.wording import fill_terms, join_words, number, plain, upper_first
 
 _BY_BREACHES: tuple[Status, ...] = ("green", "amber", "red")
-MOST_MENTIONED = 4
+MOST_MENTIONED = 4  # One piece of advice lists at most this many further breaches.
 SEVERITY = {"red": 2, "amber": 1}
 STATUS = column("status", "Advice", "status", blank=True)
 P_VALUE = column("p_value", "p-value", "p_value")
@@ -29,12 +29,12 @@ P_VALUE = column("p_value", "p-value", "p_value")
 class DefaultLimit:
     """A customary limit: the sizes from which a departure is amber, and red."""
 
-    metric: str  # also its key in a spec's `limits`
+    metric: str  # The metric's name, which is also the limit's key in a spec's `limits`.
     label: str
-    sizes: tuple[float, float]
-    wording: str  # states the limits, with a {} for each size
-    below: bool = False  # smaller is worse
-    bounds: tuple[float, float] = (0, math.inf)  # the sizes that a spec may set
+    sizes: tuple[float, float]  # The amber threshold and the red threshold.
+    wording: str  # A template that states the limits, with a {} for each threshold.
+    below: bool = False  # True if smaller values are worse.
+    bounds: tuple[float, float] = (0, math.inf)  # The range within which a spec may set the thresholds.
     in_percent: bool = False
 
     @property
@@ -64,6 +64,7 @@ class DefaultLimit:
 
 
 SIGNIFICANCE = DefaultLimit("p_value", "the p-value", (0.05, 0.01), "below {} or {}", below=True, bounds=(0, 1))
+# The limit on calibration-in-the-large, which is the overall level of the predictions.
 LEVEL = DefaultLimit(
     "observed_expected",
     "observed / expected",
@@ -106,12 +107,12 @@ class LimitTest:
 
     limit: DefaultLimit
     estimate: Estimate
-    size: float  # of the departure, on the scale of the limit
+    size: float  # How far the figure is from its ideal, on the scale of the limit.
     p_value: float
     topic: str  # breaches with the same topic are reported together
     finding: str  # the clause that reports a breach
     mention: str = ""  # the words by which the finding of a worse breach lists this one
-    at: dict[str, Cell] = field(default_factory=dict)
+    at: dict[str, Cell] = field(default_factory=dict)  # The feature, period or segment that was tested, if any.
     split_by_status: bool = False  # amber breaches are reported separately from red ones
 
     @property

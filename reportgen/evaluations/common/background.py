@@ -13,9 +13,9 @@ from reportgen.data.samples.subsampling import representative_rows, systematic_s
 from reportgen.evaluations.common.model_view import ModelView, OutputScale, with_columns
 from reportgen.stats.estimates import Floats, Ints
 
-# A sample is balanced on about this many changes in the model's output, or on the sizes of this many.
+# A sample is balanced on about this many changes in the output; on the second number if `sizes` is set.
 STEPS, STEPS_FOR_SIZES = 100, 25
-SWEEPS = 2  # passes over the pairs when a sample is halved
+SWEEPS = 2  # The number of passes over the pairs of cases when a sample is halved.
 
 
 class WeightedCases(NamedTuple):
@@ -53,9 +53,10 @@ class BalancedSampler:
     candidates: WeightedCases
     scale: OutputScale
     seed: int
-    sizes: bool = False
+    sizes: bool = False  # True to balance on the absolute changes in the output.
 
     def of_size(self, size: int) -> WeightedCases:
+        """Return a balanced sample of this size, or all the candidates if there are no more than that."""
         return self.candidates.picked(self.indices(size))
 
     def indices(self, size: int) -> Ints | None:

@@ -21,7 +21,7 @@ from reportgen.stats.stability import Distribution, Shift, shift
 SHARES_TABLE = "shares"
 SCORE_SHIFT = "the scores have shifted"
 TOO_FEW_VALUES = "its values are too few, or each too rare, to make bins"
-CLEARLY_OUTSIDE = 0.001  # the p-value below which cases beyond the reference's range are no accident
+CLEARLY_OUTSIDE = 0.001  # Below this p-value, the cases beyond the reference's range are not put down to chance.
 LEAST_NEAR_GUESS = 0.1  # a guessed end is trusted only if this share of the outer bin is still within it
 
 
@@ -54,7 +54,8 @@ class Outside(NamedTuple):
 
     share: float = 0
     p_value: float = 1
-    unsure: bool = False  # an outer bin is far from a guessed end, so that either the cases moved or the guess is wrong
+    # True if the range was guessed and most of an outer bin is beyond it, so the guess may be wrong.
+    unsure: bool = False
 
 
 @dataclass(frozen=True)

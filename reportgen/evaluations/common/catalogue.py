@@ -14,7 +14,7 @@ from reportgen.stats import calibration, discrimination
 from reportgen.stats.estimates import Estimate
 from reportgen.wording import NumberFormat, fill_terms, number
 
-SHARE = (0, 1)
+SHARE = (0, 1)  # SHARE and NOT_NEGATIVE are ranges of valid values, for `Measure.range`.
 NOT_NEGATIVE = (0, None)
 
 
@@ -23,7 +23,8 @@ class HeadlineMetric:
     """A metric that the pack has for every model and sample that can give it."""
 
     measure: Measure
-    compute: Callable[[Scored], Estimate] | None  # None if only a model with documented figures has it
+    # Computes the metric. It is None for metrics that compare with a model's documented figures.
+    compute: Callable[[Scored], Estimate] | None
     needs_outcomes: bool = True
     needs_probabilities: bool = False
     on_page_one: bool = False

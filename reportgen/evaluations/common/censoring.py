@@ -1,4 +1,7 @@
-"""Brings censored cases back for the evaluations that need them."""
+"""Helps evaluations to handle censored cases: those whose follow-up ended before the horizon, without an event.
+
+Samples normally omit these cases and reweight the rest. Figures that need no outcome, such as PSI, include them.
+"""
 
 from dataclasses import replace
 
@@ -11,7 +14,7 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import concordance
 from reportgen.wording import number, say
 
-RELATED_ABOVE = 0.05  # how far from one half the whole interval of the concordance must lie for a warning
+RELATED_ABOVE = 0.05  # Warn if the whole interval of the concordance between score and censoring is this far from 0.5.
 
 
 def with_censored_cases(scored: list[Scored]) -> list[Scored]:
@@ -44,16 +47,16 @@ def note_related_censoring(draft: Draft, scored: Scored) -> None:
     if not scored.sample.censored or (follow_up := everyone.follow_up) is None:
         return
     risk = scored.fitted.predict(everyone.frame)
-    link = concordance(risk, follow_up.time, follow_up.censored, everyone.count, everyone.weight)
-    if link.low > 0.5 + RELATED_ABOVE or link.high < 0.5 - RELATED_ABOVE:
-        leavers, error = ("riskier", "low") if link.value > 0.5 else ("safer", "high")
+    association = concordance(risk, follow_up.time, follow_up.censored, everyone.count, everyone.weight)
+    if association.low > 0.5 + RELATED_ABOVE or association.high < 0.5 - RELATED_ABOVE:
+        leavers, error = ("riskier", "low") if association.value > 0.5 else ("safer", "high")
         draft.note(
             say(
                 "{subject}: {cases} that it ranks {leavers} are censored sooner (concordance {concordance}). The "
                 "censoring weights assume no such link, so observed {event} rates are probably too {error}.",
                 subject=scored.subject,
                 leavers=leavers,
-                concordance=number(link.value, "index"),
+                concordance=number(association.value, "index"),
                 error=error,
             ),
             "warning",

@@ -34,11 +34,11 @@ class ErrorCosts(Options):
 class Cutoff(NamedTuple):
     """One cut-off on one model's scores."""
 
-    cut: int  # the number of distinct scores that it accepts
-    value: float  # as printed
+    cut: int  # The cut-off's position in the score table: the number of distinct scores that it accepts.
+    value: float  # The cut-off as the report prints it, in `unit`.
     unit: Unit
-    source: str  # how it was set, in words
-    at: dict[str, Cell]  # of the metrics at this cut-off
+    source: str  # How the cut-off was set, in words.
+    at: dict[str, Cell]  # The labels that identify metrics published at this cut-off, such as {"cutoff": 0.2}.
 
     @property
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""Finds out whether a few extreme predictions are what puts a calibration slope off."""
+"""Detects when a few extreme predictions explain why a calibration slope is far from 1."""
 
 from reportgen.evaluations.evidence import Scored
 from reportgen.stats import outliers

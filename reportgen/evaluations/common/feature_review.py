@@ -13,7 +13,7 @@ from reportgen.pipeline.fitting import Fitted
 
 
 def describable(evidence: Evidence, names: Iterable[str], listed: Iterable[str] = ()) -> list[str]:
-    """Return the features whose levels may be written.
+    """Return the features whose values can be printed without disclosing personal data.
 
     Those are numbers, the columns that the spec lists (`listed` adds an evaluation's own), and text that clearly holds
     categories. Text that a model reads need only not look like names.

@@ -20,8 +20,8 @@ from reportgen.stats.quantiles import quantiles
 from reportgen.stats.tally import between, by_class
 from reportgen.wording import counted, number, plain
 
-BARS = 12
-SHARES = {"p1": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
+BARS = 12  # The most bars in a feature's histogram.
+PERCENTILES = {"p1": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class FeatureSummary(Univariate):
     """A feature's distribution and its relation to the outcome. Each figure is computed when first needed."""
 
     label: str = ""
-    declared: bool = False  # in data.numeric, which overrules a likeness to identifiers
-    withheld: bool = False  # text that may be names, so that none of its levels is written
+    declared: bool = False  # True if data.numeric lists the feature, so that it is never taken for an identifier.
+    withheld: bool = False  # True for text that may hold people's names, whose levels are then not printed.
 
     @cached_property
     def cases(self) -> Floats:
@@ -39,13 +39,14 @@ class FeatureSummary(Univariate):
 
     @cached_property
     def holders(self) -> Floats:
-        """The individuals behind each of a number's values. One person's income may be on many rows of a panel."""
+        """The number of people who have each distinct value. In panel data, one person has many rows."""
         if self.rows.person is None:
             return self.cases
         return self.rows.holders(pd.Index(self.table.risk).get_indexer(pd.Index(self.values)), len(self.cases))
 
     @cached_property
     def distinct(self) -> int:
+        """The number of distinct values, not counting missing ones."""
         return len(self.table.risk) if self.numeric else self.values.nunique()
 
     @property
@@ -60,6 +61,7 @@ class FeatureSummary(Univariate):
 
     @cached_property
     def identifier(self) -> bool:
+        """Whether the feature is numeric but looks like an id or a row number."""
         values, cases = self.table.risk, self.table.cases
         return (
             self.numeric
@@ -78,15 +80,16 @@ class FeatureSummary(Univariate):
         if not self.numeric or self.identifier or self.holders.sum() < 2 * FEW_CASES:
             return {}
         inner = table.risk[np.searchsorted(np.cumsum(self.holders), [FEW_CASES, self.holders.sum() - FEW_CASES + 1])]
-        found = quantiles(table.risk, table.pooled, table.cases, list(SHARES.values())).clip(*inner)
+        found = quantiles(table.risk, table.pooled, table.cases, list(PERCENTILES.values())).clip(*inner)
         decimals = 2 - math.floor(math.log10(max(found[-1] - found[0] or 1, 1e-280)) + 1e-9)
         at = np.searchsorted(table.risk, found)
         shared = (table.risk[at] == found) & (self.holders[at] >= FEW_CASES)
         rounded = np.round(found * (1 + 1e-11), decimals)  # so that rounding error does not settle a half
-        return dict(zip(SHARES, np.where(shared, found, rounded).tolist(), strict=True))
+        return dict(zip(PERCENTILES, np.where(shared, found, rounded).tolist(), strict=True))
 
     @cached_property
     def levels(self) -> Levels:
+        """The categories that are common enough to name."""
         return common_levels([(self.values, self.rows)])
 
     @cached_property
@@ -95,6 +98,7 @@ class FeatureSummary(Univariate):
 
     @cached_property
     def _level_totals(self) -> tuple[Floats, Floats]:
+        """The number of cases and their total weight, each by outcome and level."""
         rows, size = self.rows, len(self.levels.names)
         count = by_class(self.level_codes, size, rows.outcome, rows.count)
         return count, by_class(self.level_codes, size, rows.outcome, rows.mass) if rows.rescaled else count
@@ -109,7 +113,7 @@ class FeatureSummary(Univariate):
         """Return the feature's row in the table of features."""
         row: Row = {"feature": self.name, "label": self.label, "type": self.kind, "distinct": self.distinct}
         row |= {"missing": int(self.groups[0][:, -1].sum()), "missing_share": self.missing_share}
-        row |= dict.fromkeys(["mean", "sd", *SHARES]) | self.percentiles
+        row |= dict.fromkeys(["mean", "sd", *PERCENTILES]) | self.percentiles
         if self.percentiles:
             table = self.table
             variance = table.pooled @ (table.risk - self.mean) ** 2 / table.pooled.sum()
@@ -138,7 +142,7 @@ class FeatureSummary(Univariate):
         return f"{middle} ({low} to {high})"
 
     def distribution(self) -> Iterator[Row]:
-        """Return the rows of a histogram by outcome. A number's end bins are open."""
+        """Return the rows of a histogram by outcome. A numeric feature's outer bins are open-ended."""
         if self.withheld or (self.numeric and not self.percentiles):
             return iter([])
         names, count, mass = self._histogram() if self.numeric else (self.levels.names[:-1], *self._level_totals)
@@ -157,6 +161,7 @@ class FeatureSummary(Univariate):
         return (row for row in found if self.numeric or row["rows"])
 
     def _histogram(self) -> tuple[list[str], Floats, Floats]:
+        """Return a numeric feature's bin names, then its cases and their total weight by outcome and bin."""
         table = self.table
         if len(table.risk) <= BARS and self.holders.min() >= FEW_CASES:
             return [*map(plain, table.risk)], table.count, table.mass

@@ -1,4 +1,4 @@
-"""Finds features that give the outcome away."""
+"""Detects target leakage: features that predict the outcome too well to have been known before it."""
 
 import math
 from typing import Literal, NamedTuple
@@ -11,11 +11,12 @@ from reportgen.stats.estimates import chi_square_p
 from reportgen.stats.woe import mutual_information
 from reportgen.wording import number, say
 
-DETERMINES = 0.98  # an AUC
-SURE_Z = 3.5  # so that a small sample's luck is not taken for a leak
-# Values settle the outcome when this many cases have them, nearly all of the rarer outcome, and this share of it.
+DETERMINES = 0.98  # A feature with at least this AUC is taken to determine the outcome.
+SURE_Z = 3.5  # An AUC must be this many standard errors from 0.5, so that chance is not taken for a leak.
+# A group of values settles the outcome if it has SETTLED_CASES cases, of which SETTLED_RATE have the rarer outcome.
+# The feature is suspicious if such groups hold SETTLED_SHARE of all the cases with that outcome.
 SETTLED_CASES, SETTLED_RATE, SETTLED_SHARE = 30, 0.99, 0.25
-ENOUGH_CASES = 30
+ENOUGH_CASES = 30  # A smaller sample is too small to review.
 
 
 class Leak(NamedTuple):
@@ -23,7 +24,7 @@ class Leak(NamedTuple):
 
     kind: Literal["leakage", "strong"]
     text: str
-    value: float  # its AUC, or the share of the rarer outcome that it marks
+    value: float  # The feature's AUC, or the share of the rarer outcome that its suspicious values account for.
 
 
 def _chance_margin(events: float, non_events: float) -> float:
@@ -49,9 +50,9 @@ def find_leak(feature: FeatureSummary, strong_auc: float) -> Leak | None:
     margin = _chance_margin(*count.sum(axis=1))
     missing = 0.5 + abs(np.diff(mass[:, -1] / mass.sum(axis=1))[0]) / 2
     own = feature.strength if feature.numeric else 0.5
-    scarce = int(count[1].sum() <= count[0].sum())
-    settled = (count.sum(axis=0) >= SETTLED_CASES) & (count[scarce] >= SETTLED_RATE * count.sum(axis=0))
-    share = mass[scarce, settled].sum() / mass[scarce].sum()
+    rarer_class = int(count[1].sum() <= count[0].sum())
+    settled = (count.sum(axis=0) >= SETTLED_CASES) & (count[rarer_class] >= SETTLED_RATE * count.sum(axis=0))
+    share = mass[rarer_class, settled].sum() / mass[rarer_class].sum()
     # Putting groups in order of event rate flatters them, so they must first be shown to differ.
     grouped = feature.grouped_auc if not feature.numeric or feature.grouped_auc >= DETERMINES else 0.5
     if grouped >= min(strong_auc, DETERMINES):
@@ -69,7 +70,7 @@ def find_leak(feature: FeatureSummary, strong_auc: float) -> Leak | None:
             "{feature} (some values mark {share} of {outcome} and hardly any other {case})",
             feature=feature.label,
             share=number(share, "percent"),
-            outcome=say("{events}" if scarce else "{non_events}"),
+            outcome=say("{events}" if rarer_class else "{non_events}"),
         )
         return Leak("strong", text, share)
     return None

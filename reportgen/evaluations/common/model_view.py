@@ -1,4 +1,4 @@
-"""A model as explanations see it: a function of the original columns, whatever it makes of them."""
+"""Wraps a fitted model as a function of the data's original columns, for SHAP, importance and partial dependence."""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
@@ -20,7 +20,7 @@ from reportgen.workers import Item, Result, spread, working
 
 OutputScale = Literal["logit", "probability"]
 SCALE_WORDS = {"logit": "log-odds", "probability": "probability"}
-NEARLY_NEVER = 1e-6
+NEARLY_NEVER = 1e-6  # A probability of exactly 0 or 1 is moved inwards by at most this much before taking log-odds.
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,10 @@ class Feature:
 
     name: str
     label: str
-    slots: list[str]  # where a frame holds it: a column may be there both as a category and as a number
-    terms: list[str]  # the model's features that come from it: itself, and its binnings
-    hidden: bool = False  # its values are ids, names or dates, and are never printed
+    # The column's names in a sample's frame. It has two if it is read both as a category and as a number.
+    slots: list[str]
+    terms: list[str]  # The model's inputs that come from this column: the column itself, and its binnings.
+    hidden: bool = False  # True if the values are ids, names or dates, which are never printed.
 
     @property
     def key(self) -> str:
@@ -48,6 +49,7 @@ class ModelView:
 
     @classmethod
     def of(cls, scored: Scored) -> "ModelView":
+        """Group the model's inputs by the original column that each comes from."""
         fitted, features = scored.fitted, dict[str, Feature]()
         for term in fitted.features:
             bins = fitted.bins.get(term)

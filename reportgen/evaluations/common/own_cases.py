@@ -1,4 +1,4 @@
-"""Reports an existing model on all the cases that it scores, when another's missing scores narrow the shared ones.
+"""Reports an existing model on all the cases that it scores, even those for which another model has no score.
 
 Models are compared on the same cases. A verdict on one model must not move because a challenger covers less of the
 book, so its headline figures are also computed on the cases that it would have in a spec of its own.
@@ -19,7 +19,7 @@ from reportgen.wording import say
 class OwnCases(Sample):
     """The cases of a sample that one model scores, whether or not the other models do."""
 
-    shared_name: str = ""
+    shared_name: str = ""  # The name of the corresponding sample of cases that every model scores.
 
     @property
     def short(self) -> str:

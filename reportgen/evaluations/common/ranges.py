@@ -1,4 +1,4 @@
-"""Records the range of a number in the reference sample, since open outer bins would hide cases that leave it."""
+"""Records a numeric variable's range in the reference sample, since open outer bins would hide cases that leave it."""
 
 import math
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ class End(NamedTuple):
     """One end of a range. As with any edge, a value on `bound` counts as below it."""
 
     bound: float = math.nan
-    heaped: bool = False  # many cases share the value at this end, which is then a floor or a cap
-    guessed: bool = False  # the pack that it comes from did not record it
+    heaped: bool = False  # True if many cases share the value at this end, which is then a floor or a cap.
+    guessed: bool = False  # True if an earlier pack did not record this end, so that it was estimated from the bins.
 
 
 class Range(NamedTuple):

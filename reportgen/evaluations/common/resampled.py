@@ -1,4 +1,4 @@
-"""The sample "resampled", under which figures that are corrected for optimism are published."""
+"""Defines the sample "resampled", under which figures that are corrected for optimism are published."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -25,15 +25,15 @@ AGAINST_THE_REST = "Green means no clear departure from the rest of the sample, 
 
 @dataclass(frozen=True)
 class Segmentation:
-    """The slices that one column makes of one model's sample."""
+    """One model's sample, divided into segments (`slices`) by the levels or bands of one column."""
 
-    key: str  # the key of a metric's `at` that names the column
+    key: str  # The key under which a metric's `at` names the column, such as "segment".
     column: str
     label: str
     slices: list[Slice]
 
     def at(self, part: Slice) -> dict[str, Cell]:
-        """Return the `at` of a slice's metrics."""
+        """Return the labels that identify a segment's metrics: the column and the level."""
         return {self.key: self.column, "level": part.name}
 
     def title(self, part: Slice) -> str:
@@ -107,4 +107,5 @@ class Segmentation:
         return {self.slices[index].name: limit_test(index, contrast) for index, contrast in sorted(contrasts.items())}
 
     def _testable(self) -> Iterator[tuple[int, Slice]]:
+        """Yield, with its index, each segment that is large enough to disclose and old enough to have outcomes."""
         return ((index, part) for index, part in enumerate(self.slices) if not (part.hidden or part.immature))

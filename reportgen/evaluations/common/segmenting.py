@@ -26,11 +26,11 @@ from reportgen.stats.estimates import Ints
 Names = Annotated[
     NonEmptyList[str], Field(max_length=50), BeforeValidator(lambda by: [by] if isinstance(by, str) else by)
 ]
-FEW_VALUES = 12  # up to which the values of a number, such as a rating, are levels unless the spec asks for bands
+FEW_VALUES = 12  # A numeric column with at most this many values gets a segment for each, unless the spec sets `bands`.
 
 
 def barring_key(column: str, data: DataOptions) -> str:
-    """Return the key of [data] that keeps cases from being sliced by this column, or "" if none does."""
+    """Return "id", "group" or "target" if the column has that role, which rules out segmenting by it, or else ""."""
     roles = {"id": data.id, "group": data.group, "target": data.target}
     return next((key for key, name in roles.items() if name and name_key(name) == name_key(column)), "")
 
@@ -94,7 +94,7 @@ class SegmentEvaluation(AdvisingEvaluation):
         return [(scored, [*segment(scored)]) for scored in evidence.scored]
 
     def _coding(self, name: str, binner: Binner | None, dataset: Dataset) -> tuple[Callable[[Rows], Ints], list[str]]:
-        """Return the function that codes rows, and the codes' names. They are the same in every sample."""
+        """Return a function that gives each row's segment index, and the segments' names. All samples share both."""
         if binner:
             bins = learn_bins(binner, dataset.reference.rows)
             return lambda rows: bins.bin_codes(rows.frame), bins.names

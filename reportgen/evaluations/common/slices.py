@@ -31,13 +31,13 @@ MEASURES = {
 class Slice:
     """A part of one model's scored sample, such as a segment, a period or a grade."""
 
-    whole: Scored
+    whole: Scored  # The scored sample that the slice is part of.
     name: str
-    indices: Ints  # of its rows in the sample; with censoring, in the sample of `with_censored`
+    indices: Ints  # The positions of the slice's rows in the sample, counting any censored rows.
     table: ScoreTable
     with_censored: "Slice | None" = None  # the same slice, including its censored cases
-    immature: bool = False  # no case was followed to the horizon, so it has no usable outcomes
-    individuals: float = math.inf  # the number of people behind it, if one person can have several cases
+    immature: bool = False  # True if no case was followed to the horizon, so that the slice has no usable outcomes.
+    individuals: float = math.inf  # The number of people in the slice, or infinity if the data do not identify people.
 
     @property
     def all_cases(self) -> "Slice":
@@ -102,7 +102,7 @@ class Slice:
 
 
 def slice_by_codes(scored: Scored, codes: Ints, names: Sequence[str]) -> list[Slice]:
-    """Return a slice for each code that some row has. A code with no name is left out."""
+    """Split a sample by `codes`, each row's index into `names`. Omit empty slices, and rows with higher codes."""
     rows, whole = scored.sample.rows, scored.table
     order = np.argsort(codes, kind="stable")
     parts = []

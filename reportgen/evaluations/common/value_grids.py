@@ -1,4 +1,4 @@
-"""The values at which a feature is shown. They are round or common, so that none is one person's."""
+"""Chooses the grid of values at which a feature is plotted: round or common ones, which disclose no one's data."""
 
 import math
 from collections.abc import Sequence
@@ -27,9 +27,9 @@ class ValueGrid:
     """The values at which one feature is shown. The last two indices are for other and missing values."""
 
     feature: Feature
-    numbers: Floats | None
-    levels: Levels | None
-    frame: pd.DataFrame  # the feature's slots at each index
+    numbers: Floats | None  # The grid of a numeric feature, or None for a categorical one.
+    levels: Levels | None  # The grid of a categorical feature, or None for a numeric one.
+    frame: pd.DataFrame  # One row for each grid index, with the value in the form that the model reads.
 
     @classmethod
     def learn(
@@ -54,11 +54,12 @@ class ValueGrid:
 
     @property
     def size(self) -> int:
-        """The number of its values."""
+        """The number of grid values, not counting the entries for other and missing values."""
         return len(self.frame) - 2
 
     @property
     def missing(self) -> int:
+        """The grid index that stands for a missing value."""
         return self.size + 1
 
     @property
@@ -87,6 +88,7 @@ class ValueGrid:
 
     @property
     def column(self) -> str:
+        """The name of the table column that holds this feature's grid values."""
         return "level" if self.numbers is None else "value"
 
     def typical(self, rows: Rows) -> int:

@@ -10,7 +10,9 @@ from reportgen.stats.influence import Linearised
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import NumberFormat, join_words, number_range, say
 
-LEVEL = 0.05  # shared among all pairs of models, since the leader is picked after the fact
+# The significance level. It is divided among all pairs of models, since the leader is picked afterwards.
+SIGNIFICANCE_LEVEL = 0.05
+# Computes a model's figure with each case's influence on it, as a paired test needs.
 Statistic = Callable[[Cases, Scored], Linearised]
 
 
@@ -18,9 +20,9 @@ Statistic = Callable[[Cases, Scored], Linearised]
 class Verdict:
     """What a comparison of the models on one sample allows a sentence to say."""
 
-    ranked: list[Scored]  # by their figures, best first
+    ranked: list[Scored]  # The models, in order of the compared figure, best first.
     winner: Scored | None  # the only model, or the one that is clearly better than every other
-    clause: str  # such as "Champion does best" or "the models cannot be told apart"; empty for one model
+    clause: str  # The verdict in words, such as "Champion does best". It is empty if there is only one model.
 
     def extent(self, value: Callable[[Scored], float], style: NumberFormat) -> str:
         """Return the range of a figure over the models, such as "0.712 to 0.731"."""
@@ -59,7 +61,7 @@ def judge(view: View, statistic: Statistic = AUC, in_sample: bool = False) -> Ve
     if all(scored.estimate(discrimination.auc).value <= 0.5 + discrimination.TIE for scored in ranked):
         return Verdict(ranked, None, "no model has an AUC above that of guessing")
     pairs = len(ranked) * (len(ranked) - 1) / 2
-    clear = influence.paired_p_values(cases, [figures[scored.model] for scored in ranked]) < LEVEL / pairs
+    clear = influence.paired_p_values(cases, [figures[scored.model] for scored in ranked]) < SIGNIFICANCE_LEVEL / pairs
     if not clear.any():
         return Verdict(ranked, None, "the models cannot be told apart")
     leader, *others = ranked

@@ -28,6 +28,7 @@ from reportgen.stats.segments import rate_ratio
 from reportgen.wording import number, say
 
 FALLBACK_RATE = 0.8  # the share that is accepted if nothing sets a cut-off
+# The default reference group is chosen among groups of at least this size, if there are any.
 LEAST_REFERENCE_SHARE, LEAST_REFERENCE_CASES = 0.02, 100
 
 
@@ -186,6 +187,7 @@ def _decision_weights(part: Slice, cut: int) -> list[list[float]]:
 
 
 def _advice_cells(scored: Scored, adviser: Adviser, test: LimitTest | None) -> Row:
+    """Return a table row's p-value and status. In-sample figures get no status."""
     return {
         "p_value": test.p_value if test else None,
         "status": adviser.status(test) if test and scored.validation else None,

@@ -15,7 +15,7 @@ from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate
 from reportgen.wording import say
 
-MOST_MODELS_IN_FULL = 2
+MOST_MODELS_IN_FULL = 2  # Further models are shown only by the group that fares worst.
 ERRORS = ("fpr", "fnr")
 IMPACT = DefaultLimit(
     "impact_ratio", "the impact ratio", (0.9, 0.8), "amber below {}, red {}", below=True, bounds=(0, 1)

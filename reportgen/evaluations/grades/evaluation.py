@@ -28,6 +28,7 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.segments import rate_ratio
 from reportgen.wording import counted, number, say
 
+# The limit on how far a grade's event rate may exceed its PD.
 EXCESS = DefaultLimit(LEVEL.metric, LEVEL.label, LEVEL.sizes, "amber from {}, red {}", bounds=LEVEL.bounds)
 REVERSAL = DefaultLimit(
     "rank_order_ratio",
@@ -37,7 +38,8 @@ REVERSAL = DefaultLimit(
     bounds=LEVEL.bounds,
 )
 CONCENTRATION = DefaultLimit("hhi", "the concentration (HHI)", (0.2, 1), "amber from {}, red {}", bounds=(0, 1))
-LEAST_GRADES = 7  # for the customary limit of concentration, which a scale of five could never meet
+# By default, concentration is judged only on scales this long. Five grades could never meet the limit.
+LEAST_GRADES = 7
 P_VALUES = ("jeffreys_p", "binomial_p", "correlated_binomial_p")
 
 
@@ -167,7 +169,7 @@ class Grades(RatingScale):
         if p_value is not None and not math.isnan(p_value):
             # A PD of zero is refuted by any event at all.
             ratio, grade = row["event_rate"] / max(row["pd"], LEAST_PROBABILITY), row["grade"]
-            topic = misprediction(2)
+            topic = misprediction(2)  # any ratio above 1 gives the wording for under-prediction
             finding = f"{topic} in grade {grade}, with {observed_against_predicted(row['event_rate'], row['pd'])}"
             yield LimitTest(EXCESS, Estimate(ratio), ratio, p_value, topic, finding, grade, {"grade": grade})
 

@@ -20,11 +20,12 @@ from reportgen.options import Label, NonEmptyList, Probability
 from reportgen.stats.estimates import Ints, divide
 from reportgen.wording import plain
 
+# The ways in which a case can leave the rating scale, as columns of the migration matrix.
 EXITS = ["Defaulted", "Off the scale", "Left"]
 
 
 class Migration(NamedTuple):
-    """The code of each row's grade at the start and at the end of a period."""
+    """The index of each row's grade at the start and at the end of a period."""
 
     start: Ints
     end: Ints
@@ -36,8 +37,8 @@ class Grading:
     """The grades of one model's sample. Codes past the grades are for other levels and for missing values."""
 
     scored: Scored
-    scale: Levels  # safest first
-    codes: Ints
+    scale: Levels  # The grades, safest first.
+    codes: Ints  # Each row's grade, as an index into `scale.names`.
     migration: Migration | None
 
 
@@ -169,4 +170,5 @@ class RatingScale(AdvisingEvaluation):
 
 
 def _text(scored: Scored, name: str) -> "pd.Series":
+    """Return a column of the sample, read as text."""
     return scored.sample.rows.frame[ColumnUse("", name, "text").slot]

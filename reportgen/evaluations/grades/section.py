@@ -13,6 +13,7 @@ from reportgen.features.binning import MISSING
 from reportgen.results import Measure
 from reportgen.wording import counted, join_words, number, say
 
+# The metrics of the rating scale as a whole. MEASURES adds those of single grades.
 OVERALL = {
     "grade_auc": Measure(label="AUC on grades", format="index", better="higher", range=SHARE),
     "rank_order_breaks": Measure(label="Rank-order breaks", format="count", better="lower", range=NOT_NEGATIVE),
@@ -110,6 +111,7 @@ def _rows_for(scored: Scored, rows: list[Row]) -> list[Row]:
 
 
 def _sentence(view: View, rows: list[Row], summaries: list[Row], correlated: bool) -> str:
+    """Return the opening: the grades that the first model uses, any whose PD is too low, and their rank order."""
     scored = view.scored[0]
     *grade_rows, _ = _rows_for(scored, rows)
     [summary] = _rows_for(scored, summaries)
@@ -161,6 +163,7 @@ def _panels(scored: Scored, table: str, rows: list[Row], titled: bool) -> list[P
 
 
 def _table(view: View, scored: Scored, table: str, limits: str, correlated: bool) -> TableView:
+    """Return one model's table by grade. It has the back-test only if the sample has outcomes."""
     columns = [column("rows", say("{Cases}"), "count")]
     if not view.sample.outcomes:
         columns.append(column("share", "Share", "percent"))

@@ -35,8 +35,8 @@ from reportgen.wording import counted, number
 
 Period = Literal["month", "quarter", "year"]
 MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
-MOST_PERIODS = 20  # when the spec leaves the choice open
-EVENTS_A_PERIOD = 20  # the least on average, when the spec leaves the choice open
+MOST_PERIODS = 20  # The default period length gives at most this many periods.
+EVENTS_A_PERIOD = 20  # The default period length aims for at least this many events a period, on average.
 
 
 def _months(rows: Rows) -> Ints:
@@ -53,6 +53,7 @@ def _period_name(month: int, period: Period) -> str:
 
 
 def _span_several_months(pairings: Sequence[Pairing]) -> bool:
+    """Return whether the samples' dates fall in more than one calendar month."""
     months = set()
     for pairing in pairings:
         if (dates := pairing.sample.rows.date) is not None and dates.count():
@@ -65,7 +66,7 @@ class PeriodTests(NamedTuple):
 
     part: Slice
     psi: LimitTest
-    level: LimitTest | None  # None if calibration cannot be judged
+    level: LimitTest | None  # The test of observed against expected events, or None if calibration cannot be judged.
 
     @property
     def advised(self) -> list[LimitTest]:

@@ -14,7 +14,7 @@ from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableVi
 from reportgen.wording import counted, join_words, number_range, say
 
 MOST_TIMELINES = 3
-MOST_TABULATED = 36
+MOST_TABULATED = 36  # A table shows at most this many of the latest periods.
 
 
 def show(

@@ -1,4 +1,7 @@
-"""Names the cause on page one when a headline figure is badly off, whichever evaluations the spec lists."""
+"""Diagnoses suspicious headline figures, such as a nearly perfect AUC, for the warnings on the report's first page.
+
+Each diagnosis returns the text of its warning, or "" if it finds nothing. They run whatever evaluations a spec lists.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -25,26 +28,26 @@ from reportgen.stats.estimates import Bools
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, join_words, number, say
 
-# Overfitting is named when the held-out Gini is this much lower, as a share, and the AUC this much lower.
+# Overfitting is named when the held-out Gini falls by the first share, and the AUC by the second amount.
 OVERFIT_GINI_FALL, OVERFIT_AUC_GAP = 0.4, 0.1
-ONE_PERCENT_Z = 2.326
-# The changes that a few cases must make before they are named.
+ONE_PERCENT_Z = 2.326  # The critical value of a one-sided z test at the 1% level.
+# A few cases are reported if they move the AUC, or the log of observed / expected, by more than this.
 AUC_CHANGE, LOG_RATIO_CHANGE = 0.03, 0.2
 NEARLY_GUESSING = 0.15  # how far below one half an AUC may lie by chance alone
 MOST_NAMED = 3
 FAR_OFF = 3  # the factor by which the whole interval of observed / expected must miss 1
-LOG_LOSS_SHARE = 0.2
+LOG_LOSS_SHARE = 0.2  # Wrong predictions of exactly 0 or 1 are reported if they cause this share of the log-loss.
 # Copies are named when they are this share of the rarer outcome, and this many distinct rows.
 COPIED_SHARE, COPIED_ROWS = 0.1, 20
-SAME_OUTCOME = 0.98  # the share of matching training rows that must agree, which equal values by chance do not reach
+SAME_OUTCOME = 0.98  # This share of the matches must agree in outcome too, which chance matches would not.
 
 
-def causes(scored: Scored, training: Scored | None, said: Sequence[str]) -> Iterator[str]:
-    """Yield the warnings about one model on one sample. `said` holds the warnings of the other sections."""
+def causes(scored: Scored, training: Scored | None, other_warnings: Sequence[str]) -> Iterator[str]:
+    """Yield the warnings about one model on one sample. `other_warnings` holds the warnings of the other sections."""
     if scored.table.one_class:
         return
     found = [
-        _too_good(scored, said),
+        _too_good(scored, other_warnings),
         _copies_of_training_rows(scored, training),
         _outliers(scored) or _worse_than_guessing(scored),
         _overfitting(scored, training),
@@ -56,7 +59,7 @@ def causes(scored: Scored, training: Scored | None, said: Sequence[str]) -> Iter
     yield from (f"{scored.subject}: {text}" for text in found if text)
 
 
-def _auc(scored: Scored) -> str:
+def _printed_auc(scored: Scored) -> str:
     return number(scored.estimate(discrimination.auc).value, "index")
 
 
@@ -73,7 +76,7 @@ def _columns(scored: Scored) -> dict[str, str]:
     return {slot: labels(name) for slot, name in slots.items() if slot in frame}
 
 
-def _too_good(scored: Scored, said: Sequence[str]) -> str:
+def _too_good(scored: Scored, other_warnings: Sequence[str]) -> str:
     """Name the leaking features behind a nearly perfect ranking, or else doubt the ranking itself."""
     table, auc = scored.table, scored.estimate(discrimination.auc).value
     perfect = auc >= DETERMINES and auc - 0.5 > SURE_Z * _null_std(table)
@@ -83,10 +86,12 @@ def _too_good(scored: Scored, said: Sequence[str]) -> str:
     leaks = [find_leak(FeatureSummary(slot, rows, label=label), DETERMINES) for slot, label in _columns(scored).items()]
     named = [each.text for each in leaks if each]
     if not perfect:
-        named = [text for text in named if not any(text in other for other in said)]
+        named = [text for text in named if not any(text in other for other in other_warnings)]
     if named:
         opening = (
-            f"an AUC of {_auc(scored)} is too good to be true, and comes" if perfect else "part of its ranking comes"
+            f"an AUC of {_printed_auc(scored)} is too good to be true, and comes"
+            if perfect
+            else "part of its ranking comes"
         )
         return f"{opening} from {join_words(named, MOST_NAMED)}. Check what is known before the outcome."
     if not perfect or not scored.validation:  # in-sample figures have a warning of their own
@@ -99,7 +104,7 @@ def _too_good(scored: Scored, said: Sequence[str]) -> str:
         advice = say(
             "Check that the model was not fitted on these {cases}, and reads nothing known only after the outcome."
         )
-    return f"an AUC of {_auc(scored)} is rarely real. {advice}"
+    return f"an AUC of {_printed_auc(scored)} is rarely real. {advice}"
 
 
 def _settles_many_cases(table: ScoreTable) -> bool:
@@ -185,14 +190,14 @@ def _worse_than_guessing(scored: Scored) -> str:
     if auc >= 0.5 - discrimination.TIE:
         return ""
     if 0.5 - auc < min(2 * _null_std(scored.table), NEARLY_GUESSING):
-        return f"the AUC is {_auc(scored)}, no better than guessing."
+        return f"the AUC is {_printed_auc(scored)}, no better than guessing."
     if scored.fitted.features and scored.pipeline.model.learns:
         advice = (
             say("What it learned from the training rows is reversed in these {cases}.") if scored.validation else ""
         )
     else:
         advice = say("Check the declared {event} and the direction of the score.")
-    return f"the AUC is {_auc(scored)}, worse than guessing. {advice}".strip()
+    return f"the AUC is {_printed_auc(scored)}, worse than guessing. {advice}".strip()
 
 
 def _overfitting(scored: Scored, training: Scored | None) -> str:
@@ -209,7 +214,7 @@ def _overfitting(scored: Scored, training: Scored | None) -> str:
     cause = (
         "it is overfitted" if at_random else say("it is overfitted, or these {cases} differ from those it learned from")
     )
-    return f"{cause}. Its AUC falls from {_auc(training)} in training to {_auc(scored)}."
+    return f"{cause}. Its AUC falls from {_printed_auc(training)} in training to {_printed_auc(scored)}."
 
 
 def _outliers(scored: Scored) -> str:
@@ -224,16 +229,16 @@ def _outliers(scored: Scored) -> str:
         if not outlying.any():
             continue
         alone = Univariate(name, scored.sample.rows)
-        if alone.strength - auc > max(AUC_CHANGE, 2 * _null_std(scored.table)) and _mended_without(scored, outlying):
+        if alone.strength - auc > max(AUC_CHANGE, 2 * _null_std(scored.table)) and _improves_without(scored, outlying):
             label, cases = scored.dataset.labels(name), counted(training.cases_where(outlying), "training case")
             return (
                 f"outliers in {label} distort the fit. Its values in {cases} lie far beyond the rest, and the AUC is "
-                f"{_auc(scored)} where {label} alone gives {number(alone.strength, 'index')}."
+                f"{_printed_auc(scored)} where {label} alone gives {number(alone.strength, 'index')}."
             )
     return ""
 
 
-def _mended_without(scored: Scored, outlying: Bools) -> bool:
+def _improves_without(scored: Scored, outlying: Bools) -> bool:
     """Return whether the model ranks clearly better when it is fitted without these training rows."""
     training, rows = scored.dataset.reference.rows, scored.sample.rows
     try:
@@ -255,11 +260,11 @@ def _few_cases_set_the_slope(scored: Scored) -> str:
         f"{number(without.value, 'ratio')} in the rest."
     )
     columns = _columns(scored)
-    oddities = [text for slot in columns if (text := _oddity(scored, slot, columns[slot], rows))]
-    return f"{text} Look for {join_words(oddities, MOST_NAMED)}." if oddities else text
+    unusual = [text for slot in columns if (text := _unusual_values(scored, slot, columns[slot], rows))]
+    return f"{text} Look for {join_words(unusual, MOST_NAMED)}." if unusual else text
 
 
-def _oddity(scored: Scored, slot: str, label: str, chosen: Bools) -> str:
+def _unusual_values(scored: Scored, slot: str, label: str, chosen: Bools) -> str:
     """Return words for what sets most of these rows apart in one feature, without their values."""
     values, reference = scored.sample.rows.frame[slot], scored.dataset.reference.rows
     if values.dtype.kind == "f":
@@ -276,7 +281,7 @@ def _few_cases_hold_the_weight(scored: Scored) -> str:
     rest = _table_of(scored, ~heavy)
     changes = []
     if abs((auc := discrimination.auc(rest).value) - scored.estimate(discrimination.auc).value) > AUC_CHANGE:
-        changes.append(f"the AUC is {number(auc, 'index')} and not {_auc(scored)}")
+        changes.append(f"the AUC is {number(auc, 'index')} and not {_printed_auc(scored)}")
     if rest.probability is not None:
         ratio, own = calibration.observed_expected(rest).value, scored.estimate(calibration.observed_expected).value
         if ratio > 0 and abs(math.log(ratio / own)) > LOG_RATIO_CHANGE:
@@ -288,6 +293,7 @@ def _few_cases_hold_the_weight(scored: Scored) -> str:
 
 
 def _table_of(scored: Scored, chosen: Bools) -> ScoreTable:
+    """Return the score table of the chosen rows alone."""
     rows = scored.sample.rows
     risk, outcome, count, weight = scored.risk[chosen], rows.outcome[chosen], rows.count[chosen], rows.weight[chosen]
     return ScoreTable.of(risk, outcome, count, weight, scored.fitted.probability)

@@ -16,7 +16,7 @@ from reportgen.exhibits import MODEL, SAMPLE, TableView
 from reportgen.stats import calibration, discrimination
 from reportgen.wording import counted, number, say
 
-MOST_ACCURACY_ROWS = 12  # beyond which in-sample rows are left to the CSV file
+MOST_ACCURACY_ROWS = 12  # With more rows than this, the accuracy table leaves in-sample rows to the CSV file.
 RANKING_METHOD = (
     "AUC is the chance that {an_event} is ranked riskier than {a_non_event}, with ties counting half; 0.5 is guessing, "
     "and its interval is DeLong's. Gini is 2 × AUC − 1. KS is the widest gap between the score distributions of "
@@ -122,6 +122,7 @@ def _own_cases_note(shared: Scored, own: Scored) -> str:
 
 
 def _sentence(view: View) -> str:
+    """Give the AUC of the clearly best model, or the range of AUCs if there is none."""
     verdict = winners.judge(view)
     if verdict.winner is None:
         aucs = verdict.extent(lambda each: each.estimate(discrimination.auc).value, "index")

@@ -26,7 +26,7 @@ from reportgen.results import Measure
 from reportgen.wording import counted, join_words, say, upper_first
 
 MOST_NAMED = 8
-BRIEF_ROWS = 12
+BRIEF_ROWS = 12  # The number of features that the standard pack's table shows.
 # What the opening calls each kind of finding, and the note that lists them.
 WORDING: dict[FindingKind, tuple[str, str]] = {
     "leakage": ("likely leak", "Likely leakage, where a feature all but determines the outcome: {found}."),
@@ -45,6 +45,7 @@ WORDING: dict[FindingKind, tuple[str, str]] = {
     "constant": ("constant", "Constant, and so of no use: {found}."),
     "outlier": ("outliers", "Outliers: {found}."),
 }
+# The metrics that count findings, each with the kinds that it counts.
 COUNTED: dict[str, tuple[FindingKind, ...]] = {"leaks": ("leakage", "strong"), "redundant_pairs": ("redundant",)}
 
 
@@ -86,6 +87,7 @@ class Profile(FeatureReview):
 
     @property
     def _pairs(self) -> list[list[str]]:
+        """Return the columns of each cross-tab in the spec, as a list of one or two names."""
         return [[each] if isinstance(each, str) else each for each in self.crosstabs or []]
 
     def uses(self, key: str, data: DataOptions) -> list[ColumnUse]:
@@ -167,6 +169,7 @@ class Profile(FeatureReview):
         )
 
     def _show_pairs(self, draft: Draft, associations: Associations, rows: Rows, evidence: Evidence, basis: str) -> None:
+        """Show the association matrix, the cross-tabs and the scatter matrix."""
         features = associations.features
         if len(features) > 1:
             draft.show(associations.chart(draft, basis))
@@ -182,7 +185,7 @@ class Profile(FeatureReview):
             draft.show(chart)
 
 
-def _users(models: dict[str, Fitted], name: str | None) -> list[str]:
+def _models_using(models: dict[str, Fitted], name: str | None) -> list[str]:
     """Return the titles of the models that read this column, binned or not."""
     return [
         fitted.pipeline.title
@@ -201,10 +204,12 @@ def _report(draft: Draft, found: list[DataFinding], models: dict[str, Fitted], o
     for kind, (_, wording) in WORDING.items():
         of_kind = [each for each in found if each.kind == kind]
         used = [
-            each for each in of_kind if kind in ("leakage", "strong", "identifier") and _users(models, each.feature)
+            each
+            for each in of_kind
+            if kind in ("leakage", "strong", "identifier") and _models_using(models, each.feature)
         ]
         if used:
-            users = list(dict.fromkeys(title for each in used for title in _users(models, each.feature)))
+            users = list(dict.fromkeys(title for each in used for title in _models_using(models, each.feature)))
             text = say(wording, found=join_words([each.text for each in used], 4))
             draft.note(f"{text} Used by {join_words(users, 4)}.", "warning")
         if texts := [each.text for each in of_kind if each not in used]:
@@ -217,6 +222,7 @@ def _report(draft: Draft, found: list[DataFinding], models: dict[str, Fitted], o
 
 
 def _lead(features: list[FeatureSummary], found: list[DataFinding], rows: Rows) -> str:
+    """Return the opening, which sums up the findings and the missing values."""
     words = []
     for kind, (noun, _) in WORDING.items():
         if of_kind := [each for each in found if each.kind == kind]:
@@ -230,10 +236,10 @@ def _lead(features: list[FeatureSummary], found: list[DataFinding], rows: Rows) 
         verdict = say("had too few {events} or {non_events} to rule out leakage")
     if not features:
         return "There are no features to review." + (f" The review {verdict}." if words else "")
-    gappy = sum(each.missing_share > 0 for each in features)
+    incomplete = sum(each.missing_share > 0 for each in features)
     gaps = (
-        f"Values are missing in {counted(gappy, 'feature')}."
-        if gappy
+        f"Values are missing in {counted(incomplete, 'feature')}."
+        if incomplete
         else say("No feature is missing in the {cases} used.")
     )
     return f"A review of {counted(len(features), 'feature')} {verdict}. {gaps}"

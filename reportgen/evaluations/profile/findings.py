@@ -27,10 +27,10 @@ class DataFinding(NamedTuple):
 
     kind: FindingKind
     text: str
-    value: float = math.nan
+    value: float = math.nan  # The figure behind the finding, such as an AUC or a count of ids.
     feature: str | None = None
-    other: str | None = None
-    subject: str = ""  # in a few words
+    other: str | None = None  # The second feature, the sample or the model that the finding concerns.
+    subject: str = ""  # A short name for what was found, for the section's opening.
 
 
 def leaks(features: list[FeatureSummary], strong_auc: float) -> Iterator[DataFinding]:
@@ -65,6 +65,7 @@ def idle_columns(features: list[FeatureSummary], dataset: Dataset) -> Iterator[D
 
 
 def _ids(rows: Rows, name: str) -> pd.Series | None:
+    """Return the id column, whether it was read as numbers or as text, or None if it was not read."""
     slots = (ColumnUse("", name, "number").slot, ColumnUse("", name, "code").slot)
     return next((rows.frame[slot] for slot in slots if slot in rows.frame), None)
 
@@ -103,13 +104,13 @@ def few_events(
 ) -> Iterator[DataFinding]:
     """Yield the fitted models that have under ten training cases of the rarer outcome for each term."""
     rows = dataset.reference.rows
-    scarce = min(rows.events, rows.cases - rows.events)
+    rarer_count = min(rows.events, rows.cases - rows.events)
     for name, fitted in models.items():
         terms = sum(_terms(fitted, feature, features) for feature in fitted.features) if fitted.model.learns else 0
-        if scarce < EVENTS_PER_TERM * terms:
-            outcomes = counted(scarce, "training event" if scarce == rows.events else "training non-event")
+        if rarer_count < EVENTS_PER_TERM * terms:
+            outcomes = counted(rarer_count, "training event" if rarer_count == rows.events else "training non-event")
             text = f"{fitted.pipeline.title} has {outcomes} for {counted(terms, 'term')}"
-            yield DataFinding("few_events", text, scarce / terms, other=name)
+            yield DataFinding("few_events", text, rarer_count / terms, other=name)
 
 
 def _terms(fitted: Fitted, name: str, features: Mapping[str, FeatureSummary]) -> int:

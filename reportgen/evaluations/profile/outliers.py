@@ -14,12 +14,12 @@ from reportgen.wording import counted, number
 # Outliers are up to this share of the cases, beyond a gap of this many times the range of the rest.
 NEAR_SHARE, NEAR_GAP = 0.001, 0.5
 FAR_SHARE, FAR_GAP = 0.05, 2
-CODE_SHARE = 0.2  # one repeated value, such as 999, may be commoner
-FEWEST_VALUES = 10
+CODE_SHARE = 0.2  # A single extreme value, such as the code 999, is an outlier in up to this share of the cases.
+FEWEST_VALUES = 10  # A feature with fewer distinct values is not searched for outliers.
 
 
 def find_outliers(feature: FeatureSummary) -> Iterator[DataFinding]:
-    """Find, at each end of a number, the cases that a wide gap parts from the rest."""
+    """Yield a finding for each tail of a numeric feature in which a wide gap separates a few cases from the rest."""
     if not feature.percentiles or feature.distinct < FEWEST_VALUES or feature.table.cases < ENOUGH_CASES:
         return
     for sign in (1, -1):
@@ -61,5 +61,6 @@ def _three_figures(value: float) -> float:
 
 
 def _roughly(value: float) -> str:
+    """Print a value to three significant figures, with "about" if that changes it."""
     rounded = _three_figures(value)
     return number(rounded, "points") if rounded == value else f"about {number(rounded, 'points')}"

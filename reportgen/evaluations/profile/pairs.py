@@ -18,9 +18,10 @@ from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.tally import by_class
 from reportgen.wording import say
 
-# Features that repeat each other are about equally strong, so a category need only meet its neighbours in rank.
+# Redundant features predict about equally well, so a categorical one is compared only with this many on each side
+# of it in order of strength.
 NEIGHBOURS = 20
-MOST_TILES = 12
+MOST_TILES = 12  # The most features in the heat map of associations.
 SCATTER_CELLS = 12
 CROSSTAB_BANDS = 5
 
@@ -28,11 +29,12 @@ CROSSTAB_BANDS = 5
 class Associations(NamedTuple):
     """The association between pairs of features."""
 
-    features: list[FeatureSummary]  # strongest first
-    matrix: Floats  # NaN where undefined or not worked out
+    features: list[FeatureSummary]  # The features, with the strongest predictor first.
+    matrix: Floats  # The association of each pair, or NaN if it is undefined or was not computed.
 
     @classmethod
     def of(cls, features: list[FeatureSummary], rows: Rows) -> "Associations":
+        """Compute Pearson's correlation, the correlation ratio or Cramér's V for each pair, according to its types."""
         matrix = np.full((len(features), len(features)), np.nan)
         if numbers := [index for index, each in enumerate(features) if each.numeric]:
             columns, centres = zip(
@@ -60,6 +62,7 @@ class Associations(NamedTuple):
         return "correlation ratio" if any(numeric) else "Cramér's V"
 
     def chart(self, draft: Draft, basis: str) -> Chart:
+        """Store the associations of the strongest features, and return their heat map."""
         shown = list(enumerate(self.features[:MOST_TILES]))
         rows = [
             {"first": one.name, "second": other.name, "first_label": one.label, "second_label": other.label}
@@ -159,6 +162,7 @@ def crosstabs(
 
 
 def _crosstab(pair: list[str], rows: Rows) -> Iterator[Row]:
+    """Yield a row for each cell of a one- or two-way table. The figures of small cells are withheld."""
     bands = [learn_bands([(rows.frame[name], rows)], CROSSTAB_BANDS, slack=0.1) for name in pair]
     codes = [each.codes(rows.frame[name]) for each, name in zip(bands, pair, strict=True)]
     across: list[str | None] = [*bands[1].names] if len(pair) > 1 else [None]

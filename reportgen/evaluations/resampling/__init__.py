@@ -1,4 +1,4 @@
-"""Honest figures without a test sample."""
+"""Validates a model without a test sample, by the bootstrap or cross-validation."""
 
 from reportgen.evaluations.resampling.evaluation import Resampling
 

@@ -60,6 +60,7 @@ class Resampling(Evaluation):
 
     @property
     def _cross_validates(self) -> bool:
+        """Whether the spec asks for cross-validation, by its method or by setting folds or repeats."""
         return self.by != "bootstrap" or (not self.given("by") and bool(self.given("folds", "repeats")))
 
     def unsuited(self, pairing: Pairing) -> str:

@@ -26,10 +26,10 @@ TOO_FEW = "the model cannot be fitted to most resamples"
 class BootstrapFit(NamedTuple):
     """The figures of a model that was fitted to one bootstrap resample."""
 
-    training: dict[str, Estimate]  # on the resample
-    test: dict[str, Estimate]  # on the original cases
-    unseen_auc: float  # on the cases that the resample left out
-    kept: list[str]  # its terms
+    training: dict[str, Estimate]  # The model's figures on the resample that it was fitted to.
+    test: dict[str, Estimate]  # The model's figures on the original cases.
+    unseen_auc: float  # The out-of-bag AUC, on the cases that the resample left out.
+    kept: list[str]  # The terms that the model kept.
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,13 @@ class Bootstrap:
 
     corrections: dict[str, Correction]
     unseen_auc: float
-    kept: list[list[str]]  # of each resample that could be fitted
-    failures: int
+    kept: list[list[str]]  # The terms that were kept, for each resample that could be fitted.
+    failures: int  # The number of resamples to which the model could not be fitted.
 
     @classmethod
     def of(cls, apparent: dict[str, Estimate], fits: Sequence[BootstrapFit | None]) -> "Bootstrap":
-        done = [fit_resample for fit_resample in fits if fit_resample]
+        """Correct the apparent (in-sample) figures by their mean optimism. A fit that failed is None."""
+        done = [fit for fit in fits if fit]
         corrections = {}
         for name, estimate in apparent.items():
             pairs = [(each.training[name].value, each.test[name].value) if each else (math.nan,) * 2 for each in fits]
@@ -53,12 +54,12 @@ class Bootstrap:
             emax(*(each.apparent for each in line)),
             emax(*(each.corrected.value for each in line)),
         )
-        emax = Estimate(after, reason=line[1].corrected.reason)
-        corrections["emax"] = Correction(before, math.nan, math.nan, emax, line[1].resamples)
-        areas = [fit_resample.unseen_auc for fit_resample in done if math.isfinite(fit_resample.unseen_auc)]
+        corrected_emax = Estimate(after, reason=line[1].corrected.reason)
+        corrections["emax"] = Correction(before, math.nan, math.nan, corrected_emax, line[1].resamples)
+        aucs = [fit.unseen_auc for fit in done if math.isfinite(fit.unseen_auc)]
         return cls(
             corrections,
-            float(np.mean(areas)) if areas else math.nan,
+            float(np.mean(aucs)) if aucs else math.nan,
             [each.kept for each in done],
             len(fits) - len(done),
         )
@@ -97,7 +98,7 @@ def fit_resample(pipeline: Pipeline, rows: Rows, counts: Floats, seed: int) -> B
     if (fitted := _refitted(pipeline, resample, seed)) is None:
         return None
     risk = _probabilities(fitted, rows)
-    # Of a row's several cases, the number that its draws can be expected to miss.
+    # A row may stand for several cases. This is how many of them are expected to be out of bag.
     missed = rows.count * (counts == 0 if rows.group is not None else (1 - 1 / rows.count) ** counts)
 
     def table(count: Floats) -> ScoreTable:
@@ -114,6 +115,7 @@ def kept_terms(fitted: Fitted) -> list[str]:
 
 
 def _refitted(pipeline: Pipeline, rows: Rows, seed: int) -> Fitted | None:
+    """Fit the pipeline to these rows, or return None if it cannot be fitted."""
     try:
         return pipeline.fit(rows, seed)
     except InputError:
@@ -128,9 +130,9 @@ def _probabilities(fitted: Fitted, rows: Rows) -> Floats:
 class CrossValidation:
     """The figures from repeated cross-validation."""
 
-    estimates: dict[str, Estimate]  # the means over repeats, and of their intervals
-    stds: dict[str, float]  # standard deviations between repeats
-    repeats: int  # in which every fold could be fitted
+    estimates: dict[str, Estimate]  # Each figure and its interval, averaged over the repeats.
+    stds: dict[str, float]  # Each figure's standard deviation between repeats.
+    repeats: int  # The number of repeats in which every fold could be fitted.
     folds: int
 
 
@@ -177,22 +179,22 @@ def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
 
     The AUC compares cases within a fold, since differences between the folds' fits would otherwise count against it.
     """
-    pooled, areas, sizes = np.empty(len(rows.count)), [], []
+    pooled, aucs, sizes = np.empty(len(rows.count)), [], []
     for (_, held), risk in zip(fold_indices(rows), risks, strict=True):
         pooled[held] = risk
         table = ScoreTable.of(risk, rows.outcome[held], rows.count[held], rows.weight[held])
         if not table.one_class:
-            areas.append(discrimination.auc(table).value)
+            aucs.append(discrimination.auc(table).value)
             sizes.append(table.totals.prod())
     found = indexes(ScoreTable.of(pooled, rows.outcome, rows.count, rows.weight))
-    if areas and not any(np.ptp(risk) for risk in risks):  # the pooled ranking is then that of the folds alone
+    if aucs and not any(np.ptp(risk) for risk in risks):  # the pooled ranking is then that of the folds alone
         lacking = undefined(say("every {case} has the same prediction"))
         found |= dict.fromkeys(
             ["calibration_slope", "recalibration_intercept", "r2", "d", "u", "q", "g", "gp"], lacking
         )
         found |= {"auc": Estimate(0.5), "gini": Estimate(0), "ks": Estimate(0)}
-    elif areas:
-        shift = float(np.average(areas, weights=sizes)) - found["auc"].value
+    elif aucs:
+        shift = float(np.average(aucs, weights=sizes)) - found["auc"].value
         found |= {
             "auc": shifted_estimate("auc", found["auc"], shift),
             "gini": shifted_estimate("gini", found["gini"], 2 * shift),

@@ -17,9 +17,9 @@ from reportgen.stats.estimates import Estimate
 from reportgen.stats.optimism import RANGES
 from reportgen.wording import counted, fill_terms, number, number_range, say
 
-MOST_DISAGREEMENT = 0.02  # between the corrected AUC and one on cases that were never learned
+MOST_DISAGREEMENT = 0.02  # The bootstrap is doubted if its corrected AUC is further than this from a held-out AUC.
 OVERFITTED_SLOPE = 0.9
-# Page one names overfitting from these on.
+# Warn of overfitting if the corrected slope is this low and has fallen this far, or if the AUC has fallen this far.
 ALARMING_SLOPE, ALARMING_SLOPE_FALL, ALARMING_AUC_FALL = 0.8, 0.1, 0.05
 MOST_FULL_TABLES = 2
 INDEXES = {
@@ -69,6 +69,7 @@ class ResamplingResult(NamedTuple):
 
     @property
     def by_method(self) -> dict[str, dict[str, Estimate]]:
+        """The corrected figures of each method that was run."""
         found = {}
         if self.bootstrap:
             found["bootstrap"] = {name: each.corrected for name, each in self.bootstrap.corrections.items()}
@@ -178,6 +179,7 @@ def _lead(results: list[ResamplingResult]) -> str:
 
 
 def _show_optimism(results: list[ResamplingResult], summary: str, draft: Draft, basis: str) -> None:
+    """Show the bootstrap's corrections: a full table for each of a few models, or one summary of many."""
     rows = [
         {"model": each.scored.model, "index": name, "label": fill_terms(LABELS[name]), "apparent": found.apparent}
         | {"training": found.training, "test": found.test, "optimism": found.apparent - found.corrected.value}
@@ -257,6 +259,7 @@ def _show_choices(results: list[ResamplingResult], draft: Draft, basis: str) -> 
 
 
 def _warn_of_overfitting(result: ResamplingResult, draft: Draft) -> None:
+    """Warn if the correction lowers the calibration slope or the AUC by much."""
     falls = []
     before, after = (figures["calibration_slope"].value for figures in (result.apparent, result.corrected))
     # A model that separates its training cases has no apparent slope.
@@ -284,6 +287,7 @@ def _warn_of_overfitting(result: ResamplingResult, draft: Draft) -> None:
 
 
 def _remarks(result: ResamplingResult, draft: Draft) -> None:
+    """Note overfitting, a bootstrap that was set aside, and resamples that could not be fitted."""
     _warn_of_overfitting(result, draft)
     title, found = result.scored.title, result.bootstrap
     if found and result.memorises:

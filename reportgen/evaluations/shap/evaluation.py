@@ -23,13 +23,16 @@ from reportgen.results import Measure
 from reportgen.stats.estimates import Ints
 from reportgen.wording import say
 
-USUAL_ROWS = 500
-# An additive model costs a prediction of all its features, for each feature and case.
+USUAL_ROWS = 500  # The default number of cases to explain for a model that is not additive.
+# Explaining an additive model costs cases × features². The first number caps that; the pair bounds the cases.
 ADDITIVE_CELLS, ADDITIVE_ROWS = 30_000_000, (2000, 50_000)
+# The kernel explainer's budget for each case, and the least and most background cases.
 PREDICTIONS_PER_CASE, BACKGROUND = 10_000, (50, 400)
-CANDIDATES = 3000  # for the background
-CANDIDATES_PER_CASE, MOST_CANDIDATES = 16, 100_000  # for the cases to explain
-ENUMERATED, EXAMPLE_COALITIONS = 8, 2**10
+CANDIDATES = 3000  # The background is chosen from this many training cases.
+# These set the size of the pool from which the cases to explain are chosen.
+CANDIDATES_PER_CASE, MOST_CANDIDATES = 16, 100_000
+ENUMERATED = 8  # With up to this many features, every coalition (subset of features) is tried.
+EXAMPLE_COALITIONS = 2**10  # The least number of coalitions to try for a waterfall.
 
 
 class Shap(Explanation):
@@ -120,11 +123,11 @@ class Shap(Explanation):
         example_frames = [pd.concat([model_view.read(each.frame) for each in examples])] if examples else []
         explainer = Explainer(model_view, self.scale or _natural_scale(model_view, scored), seed)
 
-        many = int(np.clip(ADDITIVE_CELLS // len(model_view.features) ** 2, *ADDITIVE_ROWS))
+        additive_cases = int(np.clip(ADDITIVE_CELLS // len(model_view.features) ** 2, *ADDITIVE_ROWS))
         few = self.max_rows or USUAL_ROWS
 
         def drawn(additive: bool) -> WeightedCases:
-            most = self.max_rows or many if additive else min(CANDIDATES_PER_CASE * few, MOST_CANDIDATES)
+            most = self.max_rows or additive_cases if additive else min(CANDIDATES_PER_CASE * few, MOST_CANDIDATES)
             return WeightedCases.of(model_view, rows, most, seed)
 
         def computed() -> tuple[Ints | None, list[ShapValues]]:
@@ -134,10 +137,10 @@ class Shap(Explanation):
             )
             return indices, self._from_background(explainer, backgrounds, [pool.picked(indices).frame, *example_frames])
 
-        everyone, indices, found = WeightedCases.of(model_view, training, many, seed), None, None
-        if self.explainer == "auto" and explainer.is_additive(everyone):
+        training_cases, indices, found = WeightedCases.of(model_view, training, additive_cases, seed), None, None
+        if self.explainer == "auto" and explainer.is_additive(training_cases):
             # These stay out of the cache, since a case's features could be read back from them.
-            found = explainer.linear([drawn(True).frame, *example_frames], everyone)
+            found = explainer.linear([drawn(True).frame, *example_frames], training_cases)
         if found is None:
             indices, found = self.remembered(scored, seed, computed, example_frames)
         cases = drawn(found[0].explainer == "linear").picked(indices)
@@ -154,11 +157,11 @@ class Shap(Explanation):
         usual = max(self.coalitions or (2**size if size <= ENUMERATED else 130 + 4 * size), 3 * size)
         least, most = (self.background,) * 2 if self.background else BACKGROUND
         ensemble = explainer.model_view.tree_ensemble if self.explainer == "auto" else None
-        efforts = [
+        budgets = [
             (usual, least, min(max(PREDICTIONS_PER_CASE // usual, least), most)),
             (max(usual, EXAMPLE_COALITIONS), most, most),
         ]
-        for cases, (coalitions, for_trees, for_kernel) in zip(parts, efforts, strict=False):
+        for cases, (coalitions, for_trees, for_kernel) in zip(parts, budgets, strict=False):
             values = explainer.trees(ensemble, cases, backgrounds.of_size(for_trees)) if ensemble else None
             found.append(values or explainer.kernel(cases, backgrounds.of_size(for_kernel), coalitions))
         return found

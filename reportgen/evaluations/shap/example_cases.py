@@ -13,14 +13,15 @@ from reportgen.evaluations.common.value_grids import ValueGrid
 from reportgen.evaluations.evidence import Scored
 from reportgen.wording import say
 
-BANDS = {"low": (0, 0.1), "middle": (0.45, 0.55), "high": (0.9, 1)}  # of risk, as shares of the cases
+# The quantiles of risk between which each typical case lies.
+BANDS = {"low": (0, 0.1), "middle": (0.45, 0.55), "high": (0.9, 1)}
 
 
 class ExampleCase(NamedTuple):
     """One case that gets a waterfall chart of its own."""
 
     name: str
-    frame: pd.DataFrame  # of one row
+    frame: pd.DataFrame  # The case's features, as a frame of one row.
 
 
 def typical_cases(scored: Scored, model_view: ModelView, grids: Sequence[ValueGrid]) -> Iterator[ExampleCase]:
@@ -37,8 +38,8 @@ def typical_cases(scored: Scored, model_view: ModelView, grids: Sequence[ValueGr
         indices = np.array(list(_neighbours([grid.typical(members) for grid in grids], grids))).T
         parts = [grid.frame.take(each).reset_index(drop=True) for grid, each in zip(grids, indices, strict=True)]
         candidates = pd.concat(parts, axis=1)
-        theirs = model_view.fitted.predict(candidates)
-        for index in np.argsort(np.abs(theirs - theirs.clip(low, high)).round(10), kind="stable"):
+        candidate_risks = model_view.fitted.predict(candidates)
+        for index in np.argsort(np.abs(candidate_risks - candidate_risks.clip(low, high)).round(10), kind="stable"):
             if not 0 < _cases_like(made_up := candidates.iloc[[index]], scored.dataset) < FEW_CASES:
                 yield ExampleCase(say("Typical {band}-risk {case}", band=band), made_up)
                 break

@@ -21,11 +21,13 @@ from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, Wher
 from reportgen.stats.estimates import Floats
 from reportgen.wording import counted, join_words, number, say
 
+# The bins of SHAP values in the beeswarm and in a dependence plot, and the colours of the beeswarm.
 SWARM_BINS, CLOUD_BINS, SHADES = 70, 30, 5
-TAIL = 0.005
+TAIL = 0.005  # Charts clip this share of the values at each end.
+# The default number of dependence plots, and the features that a waterfall shows singly.
 USUAL_PLOTS, WATERFALL_STEPS = 3, 6
 NEGLIGIBLE = 1e-9
-LEAST_REASON = 0.01  # of all the effects on a case
+LEAST_REASON = 0.01  # An adverse reason must make up this share of a case's total absolute SHAP value.
 NAMES = Axis(label="", names=True)
 ZERO = Guide(label="", x=0)
 
@@ -33,10 +35,10 @@ ZERO = Guide(label="", x=0)
 class ShapLayout(NamedTuple):
     """The options that decide what the section shows."""
 
-    top: int
-    plotted: list[str] | None
-    reasons: int
-    made_up: bool
+    top: int  # The number of features in the bar chart and the beeswarm.
+    plotted: list[str] | None  # The features that get a dependence plot, or None for the most important.
+    reasons: int  # The most adverse reasons to list for a case.
+    made_up: bool  # True if the example cases are synthetic.
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,13 @@ class Explained:
     scored: Scored
     view: View
     scale: OutputScale
-    grids: list[ValueGrid]  # one for each feature
+    grids: list[ValueGrid]  # The values at which each feature is plotted.
     cases: WeightedCases
     examples: list[ExampleCase]
-    risks: list[float]  # of the example cases
-    found: ShapValues  # for the cases
-    example_values: ShapValues  # for the example cases, if there are any
-    error: float
+    risks: list[float]  # The predicted probability of each example case.
+    found: ShapValues  # The SHAP values of `cases`.
+    example_values: ShapValues  # The SHAP values of `examples`, if there are any.
+    error: float  # The largest gap between a prediction and the base value plus its SHAP values.
 
     @property
     def values(self) -> Floats:
@@ -70,10 +72,12 @@ class Explained:
 
     @property
     def moves(self) -> bool:
+        """Whether any feature affects the predictions."""
         return bool(self.sizes.sum() > NEGLIGIBLE)
 
     @cached_property
     def order(self) -> list[int]:
+        """The features' indices, most important first."""
         return list(np.argsort(-self.sizes.round(12), kind="stable"))
 
     def axis(self, label: str, shared: Sequence[float] = ()) -> Axis:
@@ -98,9 +102,9 @@ def describe_shap(draft: Draft, explained: Sequence[Explained], layout: ShapLayo
         return
     tables = {
         "importance": ("Mean absolute SHAP values", _importance),
-        "beeswarm": (say("Shares of {cases} by SHAP value and feature value"), _swarm),
-        "dependence": (say("Shares of {cases} by feature value and SHAP value"), _clouds),
-        "waterfall": ("Steps of the waterfalls", _steps),
+        "beeswarm": (say("Shares of {cases} by SHAP value and feature value"), _beeswarm_rows),
+        "dependence": (say("Shares of {cases} by feature value and SHAP value"), _dependence_rows),
+        "waterfall": ("Steps of the waterfalls", _waterfall_rows),
         "cases": (say("SHAP values of single {cases}"), _contributions),
         "reasons": ("Adverse reasons", _reasons),
         "explainers": ("How the values were computed", _explainer),
@@ -152,6 +156,7 @@ def _importance(each: Explained, layout: ShapLayout) -> Iterator[Row]:
 
 
 def _explainer(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    """Yield the one row that records how the values were computed."""
     found = each.found
     row = {"explainer": found.explainer, "exact": found.exact, "scale": each.scale, "base_value": found.base}
     yield row | {"distinct_cases": each.distinct, "background": found.background, "additivity_error": each.error}
@@ -175,7 +180,8 @@ def _trimmed(values: Floats) -> Floats:
     return values.clip(low.min(), high.max())
 
 
-def _swarm(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+def _beeswarm_rows(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    """Yield the share of cases at each binned SHAP value and relative feature value, for the top features."""
     indices = each.order[: layout.top]
     for index, shap in zip(indices, _binned(_trimmed(each.values[:, indices]), SWARM_BINS).T, strict=True):
         feature, shade = each.grids[index].feature, np.full(len(each.values), np.nan)
@@ -186,7 +192,8 @@ def _swarm(each: Explained, layout: ShapLayout) -> Iterator[Row]:
             yield {"feature": feature.name, "label": feature.label} | row
 
 
-def _clouds(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+def _dependence_rows(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    """Yield the share of cases at each grid value and binned SHAP value, for the plotted features."""
     if not (indices := each.plotted(layout)):
         return
     for index, shap in zip(indices, _binned(_trimmed(each.values[:, indices]), CLOUD_BINS).T, strict=True):
@@ -208,11 +215,13 @@ def _parts(each: Explained) -> Iterator[tuple[ExampleCase, float, list[Row]]]:
 
 
 def _contributions(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    """Yield a row for each example case and feature, with its SHAP value."""
     for example, risk, rows in _parts(each):
         yield from ({"case": example.name, "risk": risk, "base_value": each.example_values.base} | row for row in rows)
 
 
-def _steps(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+def _waterfall_rows(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    """Yield the steps from the base value to each example's prediction. The smallest effects share a step."""
     for example, _, rows in _parts(each):
         steps = [(row["label"], row["shap"]) for row in rows if abs(row["shap"]) > NEGLIGIBLE]
         if len(rest := steps[WATERFALL_STEPS:]) > 1:
@@ -226,6 +235,7 @@ def _steps(each: Explained, layout: ShapLayout) -> Iterator[Row]:
 
 
 def _reasons(each: Explained, layout: ShapLayout) -> Iterator[Row]:
+    """Yield a row for each example case, with the features that raise its risk most."""
     for example, risk, rows in _parts(each):
         least = max(LEAST_REASON * sum(abs(row["shap"]) for row in rows), NEGLIGIBLE)
         adverse = [row["label"] for row in rows if row["shap"] > least] or ["none"]
@@ -234,6 +244,7 @@ def _reasons(each: Explained, layout: ShapLayout) -> Iterator[Row]:
 
 
 def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
+    """Show one model's importance bars, beeswarm and dependence plots."""
     where: Where = each.scored.key
     top: Where = {"rank": list(range(1, layout.top + 1))}
     bars = Layer(mark="bars", table=f"{draft.id}.importance", where=where | top, x="mean_abs_shap", y="label")
@@ -276,7 +287,7 @@ def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
         )
     )
     cloud = Layer(mark="cloud", table=f"{draft.id}.dependence", x="", y="shap", amount="share")
-    y = each.axis("SHAP value", [row["shap"] for row in _clouds(each, layout)])
+    y = each.axis("SHAP value", [row["shap"] for row in _dependence_rows(each, layout)])
     panels = [
         Panel(
             title=grid.feature.label,
@@ -298,12 +309,13 @@ def _show_overview(draft: Draft, each: Explained, layout: ShapLayout) -> None:
 
 
 def _show_examples(draft: Draft, each: Explained, layout: ShapLayout) -> None:
+    """Show a waterfall for each example case, and the table of adverse reasons."""
     if not each.examples:
         return
     steps = Layer(
         mark="spans", table=f"{draft.id}.waterfall", x="end", y="label", interval=("start", "end"), shade="raises"
     )
-    x = each.axis("Prediction", [row[end] for row in _steps(each, layout) for end in ("start", "end")])
+    x = each.axis("Prediction", [row[end] for row in _waterfall_rows(each, layout) for end in ("start", "end")])
     panels = [
         Panel(
             title=f"{example.name}: {number(risk, 'percent')}",

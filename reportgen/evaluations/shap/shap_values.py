@@ -18,24 +18,24 @@ from reportgen.models.common.capabilities import TreeEnsemble
 from reportgen.pipeline.selection import with_bins
 from reportgen.stats.estimates import Bools, Floats, logistic
 
-BLOCK = 25_000  # rows that are predicted together
-BATCH = 25  # cases that share a draw of coalitions
-PROBES = 300
+BLOCK = 25_000  # The number of rows to predict in one call.
+BATCH = 25  # The number of cases explained together. They share one draw of coalitions (subsets of known features).
+PROBES = 300  # The number of cases used to test whether a model is additive.
 MOST_NODES = 2**15 - 1  # shap's interventional algorithm numbers a tree's nodes with 16 bits
 TOLERANCE = 1e-4  # trees are explained in single precision, and imported models often predict in it
-SMALL_STEP = 1e-7
+SMALL_STEP = 1e-7  # The step used to find the slope of a calibration curve numerically.
 _GLOBAL_GENERATOR = threading.Lock()
 
 
 class ShapValues(NamedTuple):
     """The SHAP values of some cases, and how they were computed."""
 
-    values: Floats  # by case and feature
-    base: float
+    values: Floats  # A row for each case, and a column for each feature.
+    base: float  # The base value, to which a case's SHAP values add to give its prediction.
     explainer: str
     exact: bool
-    background: int  # its cases
-    stretched: bool = False  # along the model's calibration curve
+    background: int  # The number of background cases.
+    stretched: bool = False  # True if the values were rescaled to follow the model's calibration curve.
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Explainer:
         """Explain an ensemble that the package can read. Return None unless the output is linear in the trees' own."""
         from shap import TreeExplainer, maskers
 
-        if np.ptp(background.share):  # it cannot weight them
+        if np.ptp(background.share):  # the tree explainer cannot weight background cases
             return None
         owned = self._owned_inputs(ensemble, pd.concat([cases, background.frame]))
         if owned.sum(axis=1).max() > 1:  # an input that is made of several features has no one owner
@@ -188,18 +188,18 @@ class Explainer:
     def _influential(self, cases: pd.DataFrame, background: WeightedCases) -> Bools:
         """Return which features the model uses. Sampling would give small, false values to the others."""
         alone = np.eye(len(self.model_view.features), dtype=bool)
-        idle = np.ones(len(alone), bool)
+        unused = np.ones(len(alone), bool)
         for some in (cases.iloc[:2], cases):  # the first few settle it for most features, cheaply
-            if idle.any():
+            if unused.any():
                 ends = np.array([[False], [True]]).repeat(len(alone), axis=1)
                 coalition_values = self._coalition_values(
-                    some, background, np.vstack([ends, alone[idle], ~alone[idle]])
+                    some, background, np.vstack([ends, alone[unused], ~alone[unused]])
                 )
                 gaps = np.abs(coalition_values[2:].reshape(2, -1, len(some)) - coalition_values[:2, None])
-                idle[idle] = gaps.max(axis=(0, 2)) < 1e-12
-        if idle.any() and self.error(self._coalition_values(cases, background, ~idle[None])[0], cases) > 1e-9:
-            return np.ones(len(alone), bool)  # they matter together
-        return ~idle
+                unused[unused] = gaps.max(axis=(0, 2)) < 1e-12
+        if unused.any() and self.error(self._coalition_values(cases, background, ~unused[None])[0], cases) > 1e-9:
+            return np.ones(len(alone), bool)  # features without an effect alone have one together
+        return ~unused
 
     def _coalition_values(self, cases: pd.DataFrame, background: WeightedCases, known: Bools) -> Floats:
         """Return, for each coalition and case, the mean output with the other features from the background."""
@@ -223,10 +223,12 @@ def _single_precision(values: Floats) -> Floats:
 
 
 def _as_arrays(frame: pd.DataFrame) -> dict[Any, np.ndarray]:
+    """Return each column as a NumPy array, with categories as their integer codes."""
     return {slot: (each if each.dtype.kind == "f" else each.cat.codes).to_numpy() for slot, each in frame.items()}
 
 
 def _typed(plain: np.ndarray, dtype: Any) -> Any:
+    """Undo `_as_arrays` for one column, turning integer codes back into categories."""
     return plain if dtype.kind == "f" else pd.Categorical.from_codes(plain, dtype=dtype, validate=False)
 
 

@@ -20,9 +20,9 @@ _STORED_COLUMNS = {"model", "feature", "unit", "sample", "reference", "edge", "l
 
 
 class EarlierPack(NamedTuple):
-    """What an earlier pack gives a later one to compare with."""
+    """The bins and shares of each variable in an earlier pack, against which PSI is computed."""
 
-    origin: str  # the cases that the shares describe, for the middle of a sentence
+    origin: str  # A phrase that names the cases behind the shares, such as "the test sample of the pack ...".
     remarks: list[str]
     baselines: dict[Variable, Baseline]
 

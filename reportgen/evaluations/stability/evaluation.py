@@ -26,6 +26,7 @@ from reportgen.options import SpecPath
 from reportgen.results import Measure, worst
 from reportgen.wording import join_words
 
+# A sample, one variable's values in it, and the scored model if the variable is a score.
 SampleValues = tuple[Sample, pd.Series, Scored | None]
 
 

@@ -12,7 +12,7 @@ from reportgen.wording import counted, join_words, number, number_range, upper_f
 
 MOST_ROWS = 25
 MOST_SAMPLES = 4
-MOST_DETAILED = 2
+MOST_DETAILED = 2  # The most variables that get a table of their bins.
 
 
 def show(

@@ -30,6 +30,7 @@ OUTSIDE_SHARE = DefaultLimit(
     bounds=(0, 1),
     in_percent=True,
 )
+# The reason for giving no PSI when an earlier pack did not record a variable's floor or cap.
 UNRECORDED_HEAP = (
     "many {cases} are far out in an outer bin, and the earlier pack does not record whether its own were. "
     "Build that pack again"
@@ -44,12 +45,13 @@ class Movement:
     title: str
     sample: Sample
     baseline: Baseline
-    current: Distribution
+    current: Distribution  # The sample's shares in the baseline's bins.
     outside: Outside
-    pairing: Pairing | None  # None for a feature
+    pairing: Pairing | None  # The model and sample if the variable is a score, or None if it is a feature.
 
     @cached_property
     def shift(self) -> Shift:
+        """Return the PSI with its test. It is undefined if it would rest on a doubtful guess at the range."""
         moved = self.baseline.shift(self.current)
         return moved.undefined() if self.outside.unsure else moved
 
@@ -63,6 +65,7 @@ class Movement:
 
     @property
     def at(self) -> dict[str, Cell]:
+        """Return the labels that identify the variable's metrics: a feature's name, or none for a score."""
         return {"feature": self.variable.feature} if self.variable.feature else {}
 
     @property

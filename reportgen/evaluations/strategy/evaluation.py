@@ -20,11 +20,12 @@ from reportgen.stats.discrimination import bad_rate_at_exactly, risk_at, widest_
 from reportgen.stats.estimates import Estimate, undefined
 from reportgen.wording import number, say
 
-STEPS = np.arange(20, -1, -1) / 20
+STEPS = np.arange(20, -1, -1) / 20  # The target acceptance rates of the strategy table.
+# The acceptance rates that are shown when each model gets a row.
 FEWER_STEPS = [0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2]
 MOST_SIDE_BY_SIDE = 2
-TOLERATED_MISS = 0.01
-QUOTED_RATE = 0.8
+TOLERATED_MISS = 0.01  # A target acceptance rate that is missed by more than this is put down to tied scores.
+QUOTED_RATE = 0.8  # The acceptance rate that the section's opening describes.
 MEASURES = {
     "bad_rate": Measure(label="{Bad_rate}", format="rate", better="lower", range=SHARE),
     "bad_rate_at_target": Measure(label="{Bad_rate} at equal {acceptance}", format="rate", better="lower", range=SHARE),

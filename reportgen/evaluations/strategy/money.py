@@ -1,4 +1,4 @@
-"""Puts an acceptance strategy into money: exposure, losses and profit at each cut-off."""
+"""Computes the financial results of an acceptance strategy: exposure, losses and profit at each cut-off."""
 
 import math
 from collections.abc import Sequence
@@ -38,13 +38,13 @@ METHOD = (
     "its exposure if it has one. Expected loss is probability × loss given default × exposure. The best cut-off has "
     "the highest profit on the training rows, and is then applied unchanged to the other samples."
 )
-RATES = np.arange(10, 0, -1) / 10
+RATES = np.arange(10, 0, -1) / 10  # The acceptance rates at which the sums of money are tabulated.
 MOST_MODELS_TABULATED = 2
 SERIOUS_SHARE = 0.05  # a larger share of cases without an exposure is a warning
 
 
 class Ledger(NamedTuple):
-    """The cumulative sums of money over the accepted cases, with one entry for each cut."""
+    """Cumulative sums of money. Entry k covers the cases accepted by a cut-off above the k safest distinct scores."""
 
     accepted_exposure: Floats
     expected_loss: Floats
@@ -53,7 +53,7 @@ class Ledger(NamedTuple):
 
     @property
     def best(self) -> int:
-        """Return the cut with the highest profit."""
+        """Return the index of the entry with the highest profit."""
         return first_best(self.profit / (self.accepted_exposure[-1] or 1))
 
 
@@ -99,6 +99,7 @@ class InMoney(Evaluation):
         return exposure, expected, lost, earned - lost
 
     def _ledger(self, scored: Scored) -> Ledger:
+        """Add up exposure, losses and profit over the sample, from the safest score to the riskiest."""
         codes, mass = scored.table.score_index, scored.sample.rows.mass
         return Ledger(*(np.r_[0, np.bincount(codes, mass * amounts).cumsum()] for amounts in self._amounts(scored)))
 
