@@ -1,4 +1,4 @@
-"""Holds the columns of all the spec's files, end to end. Each is typed only when something asks for it."""
+"""Gives typed access to the columns of the spec's files, whose rows are stacked. A column is typed on first use."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
@@ -35,11 +35,12 @@ class Columns:
         """The first sheet is the main file. `excused` lists the columns that each sheet may lack."""
         self.options = options
         self.sheets = sheets
+        # The first row of each file, followed by the total number of rows.
         self.starts = [0, *accumulate(sheet.rows for sheet in sheets)]
         self.index = pd.RangeIndex(self.starts[-1])
         self.names = [*sheets[0].names, *options.derived]
-        self.merged: dict[str, int] = {}  # column -> spellings merged into a commoner one
-        self.notes: dict[str, str] = {}  # column -> what the pack must say of a change to its values
+        self.merged: dict[str, int] = {}  # For each column, how many spellings were merged into a commoner one.
+        self.notes: dict[str, str] = {}  # For each column whose values were changed, the note that the report prints.
         self._excused = [self.with_sources(names) for names in excused]
         self._cells: dict[str, list[Cells]] = {}
         self._typed: dict[tuple[str, ColumnKind], pd.Series] = {}
@@ -150,6 +151,7 @@ class Columns:
         return self._typed[key]
 
     def _read(self, name: str, kind: ColumnKind) -> pd.Series:
+        """Convert the column's cells in every file to this kind, and concatenate them."""
         parts = self._parts(name)
         if kind in ("number", *_UPPER_BOUNDS):
             return self._numbers(name, parts, kind)
@@ -163,6 +165,7 @@ class Columns:
         return concatenate_files([text.to_rows(text.values) for text in texts])
 
     def _numbers(self, name: str, parts: list[Cells], kind: ColumnKind) -> pd.Series:
+        """Return the column as numbers in one unit. Probabilities just out of range by round-off are clipped."""
         files = [part.numbers(kind == "probability") for part in parts]
         if len(parts) > 1 and kind != "probability":
             files = in_one_unit(parts, files, percent=kind == "percent")
@@ -223,7 +226,7 @@ class Columns:
             yield sheet.column(column) if column else RawColumn(pd.Series([np.nan]), np.zeros(sheet.rows, np.int8))
 
     def require(self, name: str, excusing: bool = False) -> None:
-        """Refuse a sample's file that lacks this column, or one that it is derived from."""
+        """Refuse a file that lacks this column or its sources. With `excusing`, allow those that it may lack."""
         for source in sorted(self.with_sources([name]) - set(self.options.derived)):
             for sheet, excused in zip(self.sheets, self._excused, strict=True):
                 if sheet.find(source) is None and not (excusing and source in excused):

@@ -13,7 +13,7 @@ from reportgen.stats.estimates import Ints
 
 # What R, SAS, databases and spreadsheets write for a missing number. In text, these are categories.
 MISSING_NUMBERS = ["na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat", "\\n", ".", "-", "–", "—"]
-# Three zeros may be a thousand.
+# Matches a whole number written with decimals, such as 1.0, but not 1.000, which may mean a thousand.
 _WHOLE = re.compile(r"^(-?\d+)[.,](?:0{1,2}|0{4,})$")
 _NUMERAL = re.compile(r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+][0-9]{1,2})?(?: ?%)?")
 _MIDNIGHT = re.compile(r"^(\d{4}-\d\d-\d\d)[ Tt]00:00(?::00(?:\.0+)?)?$")
@@ -103,7 +103,10 @@ def as_in_data(wanted: Label, levels: Iterable[str], case_sensitive: bool = Fals
 
 
 def matched_across_files(keys: pd.Series, files: Ints, case_sensitive: bool) -> pd.Series:
-    """Give one key to 01 and 1, or to "paid-off" and "paid off", unless some file has both and so tells them apart."""
+    """Return the keys with 01 and 1, or "paid-off" and "paid off", merged, unless some file has both.
+
+    `files` gives the index of the file that each key comes from.
+    """
     if not len(files) or files[0] == files[-1]:
         return keys
     values = keys.str.replace(r"([A-Za-z])[-_]([A-Za-z])", r"\1 \2", regex=True)
@@ -130,7 +133,8 @@ def in_order(levels: Iterable[str]) -> list[str]:
 def categories(cells: Sequence[pd.Series], rows: Sequence[Ints], case_sensitive: bool) -> tuple[pd.Categorical, int]:
     """Return the cells of all the files as categories, and how many spellings were merged.
 
-    Each cell stands for so many `rows`. A category takes its commonest spelling in the first file that has it.
+    `rows` gives the number of rows that hold each cell. A category takes its commonest spelling in the first file
+    that has it.
     """
     written = pd.concat(cells, ignore_index=True).astype("str")
     filled = written.notna().to_numpy()

@@ -20,9 +20,9 @@ class ScoreColumn(NamedTuple):
 class Needs:
     """Lists the columns that the models and evaluations read, and says whether a model is fitted."""
 
-    inputs: list[ColumnUse]
-    features: list[ColumnUse]  # those that `complete_cases` looks at
+    inputs: list[ColumnUse]  # Every column that a model or evaluation reads.
+    features: list[ColumnUse]  # The features that a row must have if data.complete_cases is set.
     scores: list[ScoreColumn]
-    fitting: bool
+    fitting: bool  # Whether any model is fitted.
     described: list[str]  # the features that evaluations read
-    identifiers: Sequence[str] = ()
+    identifiers: Sequence[str] = ()  # Text columns left out of `described` because their values seldom repeat.

@@ -35,6 +35,7 @@ def uses_of(key: str, names: list[str] | None) -> list[ColumnUse]:
 
 
 def _expression(text: str) -> str:
+    """Check an expression's syntax, and return its text unchanged."""
     parse(text)
     return text
 

@@ -1,4 +1,4 @@
-"""Turns typed columns into samples. Every row that is left out is counted in the waterfall."""
+"""Turns typed columns into samples. Every row left out is counted in the waterfall, the table of exclusions."""
 
 from collections.abc import Mapping
 
@@ -63,10 +63,12 @@ def prepare(
 def _plan_samples(
     columns: Columns, split: SplitOptions | None, samples: Mapping[str, SampleOptions], fitting: bool
 ) -> SamplePlan:
+    """Return the plan for dividing the rows, with the default split if the spec gives none."""
     chosen = split or SplitOptions(kind="random" if fitting else "none")
     return SamplePlan(chosen, split_column(columns, chosen), samples, fitting, pooling=split is None and fitting)
 
 
 def _check_consistency(records: Records, needs: Needs, judged: pd.Series, weight: pd.Series) -> None:
+    """Refuse columns that seem misread, using the outcomes of the `judged` rows."""
     arrays = records.is_event.to_numpy(), records.count.where(judged, 0).to_numpy(), weight.to_numpy()
     refuse_contradictions(records.columns, needs.inputs, needs.features, *arrays)

@@ -21,9 +21,9 @@ class FollowUp:
     """Holds how long each row was followed, when `data.time` is given."""
 
     time: Floats
-    ended: Bools  # by the event, even after the horizon
+    ended: Bools  # Whether follow-up ended with the event, even if that was after the horizon.
     horizon: float
-    # Once the censored cases are set aside: the sample that had them, and the index of each of these rows in it.
+    # Set once censored cases are removed: the full rows including them, and each remaining row's index in those.
     everyone: "Rows | None" = None
     index: Ints | None = None
 
@@ -45,13 +45,13 @@ class Rows:
     target: Target
     count: Floats
     weight: Floats
-    group: Ints | None = None
+    group: Ints | None = None  # A code for each row's data.group, such as its borrower.
     date: pd.Series | None = None
     exposure: Floats | None = None
-    fold: Ints | None = None  # from the spec's column, or from `folds.with_folds`
-    folds: int = 10  # how many to draw, when they are needed
+    fold: Ints | None = None  # Each row's cross-validation fold, from the spec's column or `folds.with_folds`.
+    folds: int = 10  # The number of folds to draw if `fold` is not set.
     follow_up: FollowUp | None = None
-    person: Ints | None = None  # which rows are one person's, from data.group or a repeated data.id
+    person: Ints | None = None  # A code shared by one person's rows, from data.group or a repeated data.id.
 
     def take(self, indices: Ints, count: Floats | None = None) -> "Rows":
         """Return the rows at these indices, with other counts if `count` is given."""
@@ -130,7 +130,7 @@ class Sample:
     title: str
     rows: Rows
     outcomes: bool = True
-    censored: int = 0  # further cases, last seen before the horizon: the weights of `rows` stand for them
+    censored: int = 0  # The number of censored cases, which are not in `rows` but are represented by its weights.
 
     @property
     def cases(self) -> int:
@@ -161,7 +161,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class WaterfallStep:
-    """Holds one line of the waterfall: the cases and events that a step removed, and those left."""
+    """Holds one line of the table of exclusions: the cases and events that a step removed, and those left."""
 
     step: str
     removed: int | None
@@ -186,15 +186,15 @@ class Dataset:
     """Holds the samples, and what the report says about how they were made."""
 
     samples: dict[str, Sample]
-    split: SplitOptions  # the default, if the spec has none
-    training: str | None  # the sample that fitted models learn from
-    pooled: Sample | None  # the samples of a split that the spec did not ask for, together again
+    split: SplitOptions  # The spec's split, or the default if it gives none.
+    training: str | None  # The name of the sample that fitted models learn from.
+    pooled: Sample | None  # The training and test samples together, if the spec did not ask for a split.
     waterfall: list[WaterfallStep]
-    event: str
+    event: str  # The outcome labels that mean the event, as the report prints them.
     labels: ColumnLabels
     options: DataOptions
     features: list[str]  # the columns that describe a case, if an evaluation asked for them
-    identifiers: Sequence[str] = ()  # the text columns that would be among them, but seldom repeat
+    identifiers: Sequence[str] = ()  # Text columns left out of `features` because their values seldom repeat.
     lost: Sequence[str] = ()  # warnings about the cases that were dropped for want of a value
 
     @property

@@ -1,4 +1,4 @@
-"""Writes the report's section on the data: the waterfall, the samples, and notes on how they were made."""
+"""Writes the report's section on the data: the exclusions (waterfall), the samples, and how they were made."""
 
 from dataclasses import asdict
 from itertools import combinations
@@ -14,8 +14,8 @@ from reportgen.draft import Draft
 from reportgen.exhibits import SAMPLE, TableView, column
 from reportgen.wording import counted, join_words, number, say, upper_first
 
-FEW_EVENTS = 100
-HEAVY_CENSORING = 10  # the cases that one followed to the horizon stands for
+FEW_EVENTS = 100  # A sample with fewer events or non-events gets a warning.
+HEAVY_CENSORING = 10  # A censoring weight above this gets a warning.
 
 WEIGHTS_METHOD = (
     "Numbers of {cases} and {events} are unweighted unless marked; rates, curves and fitted models use the weights. "
@@ -103,6 +103,7 @@ def _describe_censoring(dataset: Dataset) -> str:
 
 
 def _sample_row(sample: Sample, timed: bool) -> dict[str, Any]:
+    """Return a sample's row in the table of samples. `timed` adds the number of censored cases."""
     rows, everyone = sample.rows, with_censored(sample.rows)
     return {
         "sample": sample.name,
@@ -150,6 +151,7 @@ def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
 
 
 def _shared_groups(first: Rows, second: Rows) -> int:
+    """Return how many groups, such as borrowers, have rows in both samples."""
     first, second = with_censored(first), with_censored(second)
     return 0 if first.group is None or second.group is None else len(np.intersect1d(first.group, second.group))
 

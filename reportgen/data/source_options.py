@@ -15,6 +15,7 @@ _INHERITED = ("database_env", "timeout", "encoding", "decimal", "thousands", "da
 
 
 def is_address(path: object) -> bool:
+    """Return whether the path is an http or https URL."""
     return isinstance(path, str) and path.lower().startswith(("http://", "https://"))
 
 
@@ -40,6 +41,7 @@ def replace_source(table: dict[str, Any], path: str | None, settings: Sequence[s
 
 
 def _encoding(name: str) -> str:
+    """Validate an encoding's name, and return its standard spelling."""
     try:
         "".encode(name)  # refuses codecs, such as hex, that are not for text
         return codecs.lookup(name).name.removesuffix("-sig")
@@ -60,6 +62,7 @@ def _separator(text: str) -> str:
 
 
 def _variable(name: str) -> str:
+    """Validate the name of an environment variable."""
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         # Not quoted, since it is probably the address, with its password.
         raise ValueError("allowed: the name of an environment variable. The address itself stays out of the spec.")

@@ -54,19 +54,21 @@ def open_columns(
         main = _read(request, folder)
     else:
         main = _read(replace(request, source=data.model_copy(update={"path": str(given), "query": None})), None)
-    sheets, excused = [main], [[""]]
-    # What only divides the main file's rows is of no use in a sample's own file.
-    dividers = [use.name for use in uses if use.key.startswith(("split.", "samples.", "data.group"))]
+    sheets, optional_columns = [main], [[""]]
+    # A sample's own file may lack the columns that serve only to split the main file.
+    split_columns = [use.name for use in uses if use.key.startswith(("split.", "samples.", "data.group"))]
     for name, sample in samples.items():
         if sample.where is None:
             sample_request = replace(
                 request, table=f"samples.{name}", source=sample.inheriting(data), main_columns=data.columns
             )
             sheets.append(_read(sample_request, folder))
-            excused.append(dividers if sample.outcomes else [*dividers, data.target, data.time or ""])
+            optional_columns.append(
+                split_columns if sample.outcomes else [*split_columns, data.target, data.time or ""]
+            )
     for sheet in sheets:
         remove_footers(sheet)
-    return Columns(data, sheets, excused, uses)
+    return Columns(data, sheets, optional_columns, uses)
 
 
 def _request(data: DataOptions, uses: list[ColumnUse]) -> ReadRequest:
@@ -120,6 +122,7 @@ def _read(request: ReadRequest, folder: Path | None) -> Sheet:
 
 
 def _verify_checksum(request: ReadRequest, source: StoredFile | Sheet) -> None:
+    """Refuse the source if the spec gives a sha256 that differs from its own."""
     if (pinned := request.source.sha256) and pinned != source.sha256:
         raise input_error(
             f"{request.table}.sha256", f"found {quote(pinned)}; that of {source.name} is {source.sha256}."

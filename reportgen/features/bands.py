@@ -1,4 +1,4 @@
-"""Groups a column into bands or levels for describing cases. They ignore the outcome, and identify nobody."""
+"""Groups a column into bands or levels for descriptive tables, ignoring the outcome and disclosing no individual."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Intervals:
     """Divides a number into bands. A value on an edge falls in the band below it."""
 
     edges: list[float]
-    rounded: list[float] | None = None  # the edges as they are printed, if that is not exactly
+    rounded: list[float] | None = None  # The edges as they are printed, or None if they are printed exactly.
 
     @property
     def printed(self) -> list[float]:
@@ -65,6 +65,7 @@ Bands = Intervals | Levels
 
 
 def _factorized(values: pd.Series) -> tuple[Ints, list[str]]:
+    """Return each row's level index, or -1 if it is missing, and the levels as text."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.codes.to_numpy(), list(values.cat.categories)
     codes, levels = pd.factorize(values)
@@ -82,7 +83,7 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
     cases = by_level.sum() if all(rows.person is None for _, rows in columns) else by_level.max()
     values = columns[0][0]
     categorical = isinstance(values.dtype, pd.CategoricalDtype)
-    if categorical and values.cat.ordered and len(cases) <= 250:  # bins, which the spec named
+    if categorical and values.cat.ordered and len(cases) <= 250:  # ordered bins are safe to print
         return Levels([level for level in cases.index if level != MISSING])
     least = max(FEW_CASES, 0.01 * cases.sum()) if np.count_nonzero(cases) > MOST_LEVELS else FEW_CASES
     common = cases[cases >= least]
@@ -92,9 +93,10 @@ def common_levels(columns: Sequence[tuple[pd.Series, Rows]], most: int = MOST_LE
 
 
 def learn_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int, slack: float = 0.02, few: int = 0) -> Bands:
-    """Cut numbers near quantiles of the first sample, or return levels if they take only a few round values.
+    """Return bands with round edges near the first sample's quantiles, or levels for a discrete column.
 
-    Rounding may move an edge by `slack` of a band's weight. Values are few up to `bins` or `few`.
+    `columns` pairs each sample's values with its rows. Rounding may move an edge by the share `slack` of a band's
+    weight. A number is discrete if it takes at most `max(bins, few)` round values.
     """
     if levels := _as_levels(columns, max(few, bins)):
         return levels
@@ -115,14 +117,14 @@ def quantile_bands(columns: Sequence[tuple[pd.Series, Rows]], bins: int) -> Band
     if (bins := _safe_bins(bins, cases)) < 2 or len(ascending) < 2:
         return Intervals([])
     edges = quantiles(ascending, mass, cases, np.arange(1, bins) / bins)
-    cuts, first = np.unique(cuts_of(ascending, edges), return_index=True)
-    useful = cuts < len(ascending)
+    edge_positions, first = np.unique(cuts_of(ascending, edges), return_index=True)
+    useful = edge_positions < len(ascending)
     if not useful.any():  # every quantile is the highest value
         return Intervals(roundest(ascending[-2:-1], ascending[-1:]).tolist())
-    edges, cuts = edges[first[useful]], cuts[useful]
+    edges, edge_positions = edges[first[useful]], edge_positions[useful]
     # A tie on an edge must stay below it when a later file spells the value with a rounding error.
-    eased = edges + np.minimum(1e-12 * abs(edges), (ascending[cuts] - edges) / 2)
-    return Intervals(eased.tolist(), _rounded(edges, ascending[0], ascending[-1]))
+    nudged_edges = edges + np.minimum(1e-12 * abs(edges), (ascending[edge_positions] - edges) / 2)
+    return Intervals(nudged_edges.tolist(), _rounded(edges, ascending[0], ascending[-1]))
 
 
 def _rounded(edges: Floats, low: float, high: float) -> list[float]:

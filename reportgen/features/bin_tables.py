@@ -34,7 +34,11 @@ LEARNING_METHOD = (
 
 
 class BinTables:
-    """Holds some features' bins, with their totals in every sample."""
+    """Builds the report's exhibits for a set of binned features.
+
+    `totals[feature][sample]` is a pair of arrays: the case counts and the total weights (`mass`). Each has a column
+    for each bin, with non-events in row 0 and events in row 1.
+    """
 
     def __init__(self, features: Mapping[str, Bins], dataset: Dataset) -> None:
         self.features, self.dataset, self.training = features, dataset, dataset.reference
@@ -50,6 +54,7 @@ class BinTables:
 
     @property
     def strongest_first(self) -> list[str]:
+        """Return the features' names in descending order of information value."""
         return sorted(self.features, key=lambda name: -round(np.nan_to_num(self.features[name].iv.sum()), 12))
 
     @property
@@ -58,7 +63,7 @@ class BinTables:
         return next((sample for sample in self.others if sample.outcomes), None)
 
     def used(self, name: str) -> np.ndarray:
-        """Return which bins to show: the ordinary ones, and any other that some sample has a case in."""
+        """Return which bins to show: all the ordinary ones, and any special or missing-value bin that has a case."""
         bins = self.features[name]
         anywhere = np.any([count.any(axis=0) for count, _ in self.totals[name].values()], axis=0)
         return np.asarray((np.arange(len(bins.names)) < bins.ordinary) | anywhere)
@@ -95,6 +100,7 @@ class BinTables:
 
     @property
     def columns(self) -> list[Column]:
+        """Return the columns of a table of bins."""
         shares = [column("share", "Share", "percent")]
         if self.training.rows.weighted:
             shares = [
@@ -128,6 +134,7 @@ class BinTables:
         ]
 
     def _sample_rows(self) -> Iterator[Row]:
+        """Yield a table row for each feature, sample and shown bin."""
         for name, bins in self.features.items():
             used = self.used(name)
             for sample in [self.training, *self.others]:

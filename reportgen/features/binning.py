@@ -98,6 +98,7 @@ class Binning(BinLimits):
 
     @property
     def learned(self) -> bool:
+        """Return whether the bins are learned from data, and not listed in the spec."""
         return not (self.edges or self.groups)
 
     @property
@@ -108,6 +109,7 @@ class Binning(BinLimits):
         return {f"Special: {code if isinstance(code, str) else label_key(code)}": code for code in self.special}
 
     def uses(self, name: str) -> list[ColumnUse]:
+        """Return the columns that the table [binning.<name>] names."""
         if self.column is not None:
             return [ColumnUse(f"binning.{name}.column", self.column)]
         return uses_of(f"binning.{name}.columns", self.columns if isinstance(self.columns, list) else [])

@@ -1,4 +1,4 @@
-"""Defines learned bins. One object makes the printed table, the feature, the points and the SQL."""
+"""Defines a feature's fitted bins, from which its table, its values, its scorecard points and its SQL are made."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -34,16 +34,17 @@ class Binner:
 
     options: Binning
     use: ColumnUse
-    table: str | None = None  # in the spec
+    table: str | None = None  # The name of the spec's [binning] table, if the options come from one.
     case_sensitive: bool = False
-    spellings: tuple[str, ...] = ()  # of its levels in the data, if some were merged
-    sources: tuple[DerivedInput, ...] = ()
+    spellings: tuple[str, ...] = ()  # The data's spellings of the column's levels, if some were merged.
+    sources: tuple[DerivedInput, ...] = ()  # The columns that it is computed from, if the column is derived.
 
     @property
     def title(self) -> str | None:
         return self.options.title if self.options.column else None
 
     def key(self, level: Label) -> str:
+        """Return the normalised spelling by which a level is matched."""
         return label_key(level, self.case_sensitive)
 
 
@@ -52,16 +53,16 @@ class Bins:
     """Assigns values to bins: missing values first, then the special codes, then by the edges or the levels."""
 
     binner: Binner
-    names: list[str]  # the ordinary bins, then any others, and last the one for missing values
-    ordinary: int
-    edges: list[float] | None = None  # None for categories
-    codes: dict[float, int] = field(default_factory=dict)  # a special number -> its bin
-    bin_of_level: dict[str, int] = field(default_factory=dict)  # a listed level's key -> its bin
-    fallback: int = 0  # the bin of every other level
-    # The digests of the keys of the levels that training rows have or the spec lists.
+    names: list[str]  # The bins' names: the ordinary bins, then any others, and last the one for missing values.
+    ordinary: int  # The number of intervals or level groups, without the special, fallback and missing-value bins.
+    edges: list[float] | None = None  # The edges between intervals, or None for a categorical column.
+    codes: dict[float, int] = field(default_factory=dict)  # The bin of each numeric special code.
+    bin_of_level: dict[str, int] = field(default_factory=dict)  # The bin of each listed level, by its `Binner.key`.
+    fallback: int = 0  # The bin of any level that is not in `bin_of_level`.
+    # Hashes of the levels that are in the training rows or the spec. Rare names must not be stored.
     seen: frozenset[bytes] = frozenset()
-    levels: dict[int, list[str]] = field(default_factory=dict)  # of each learned group, as they may be printed
-    # The totals of the training rows' non-events (row 0) and events (row 1) in each bin.
+    levels: dict[int, list[str]] = field(default_factory=dict)  # The printable levels in each learned group.
+    # Each bin's training cases (`count`) and total weight (`mass`), with non-events in row 0 and events in row 1.
     count: Floats = field(default_factory=lambda: np.empty((2, 0)))
     mass: Floats = field(default_factory=lambda: np.empty((2, 0)))
 

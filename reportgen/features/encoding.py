@@ -18,8 +18,8 @@ from reportgen.stats.quantiles import unsorted_quantile
 from reportgen.wording import counted, number
 
 RARE = "Rare levels"
-UNSEEN = -1
-CHANCE = 0.01
+UNSEEN = -1  # The code of a level that the training rows lack.
+CHANCE = 0.01  # Missing cases that share an outcome are put down to luck if that is likelier than this.
 
 
 class Term(NamedTuple):
@@ -38,10 +38,11 @@ class Numeric:
 
     name: str
     median: float
-    indicator: bool
+    indicator: bool  # Whether a second column marks the missing values.
 
     @classmethod
     def learn(cls, name: str, rows: Rows) -> "Numeric":
+        """Learn the weighted median, and whether missing values get an indicator."""
         values = rows.frame[name].to_numpy()
         known = ~np.isnan(values)
         if not known.any():
@@ -76,10 +77,11 @@ class Categorical:
 
     name: str
     levels: list[str]
-    code_of_value: dict[str | None, int]  # a named training value, or None for missing -> its level
-    shares: Floats
-    filled: bool = False  # missing values go with the commonest level
-    pooled: frozenset[bytes] = frozenset()  # the digests of the values that make up the level RARE
+    # The index in `levels` of each training value that is not rare. None is missing.
+    code_of_value: dict[str | None, int]
+    shares: Floats  # Each level's share of the training weight.
+    filled: bool = False  # Whether missing values are imputed with the commonest level.
+    pooled: frozenset[bytes] = frozenset()  # Hashes of the values that are pooled in the level RARE.
 
     @classmethod
     def learn(cls, name: str, rows: Rows, asked_for: Label | None = None) -> "Categorical":
@@ -165,7 +167,7 @@ class Categorical:
 
 
 def _alike_by_chance(missing: Bools, rows: Rows) -> bool:
-    """Return whether these cases share an outcome, and are so few that luck explains it.
+    """Return whether the `missing` cases all have the same outcome, and are so few that luck explains it.
 
     A term for them would have no finite estimate, and would predict every later such case with certainty.
     """

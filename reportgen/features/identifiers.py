@@ -1,4 +1,4 @@
-"""Tells account numbers and row numbers from quantities."""
+"""Detects numeric columns that are identifiers, such as account numbers and row numbers, and not quantities."""
 
 import re
 
@@ -6,9 +6,9 @@ from reportgen.data.labels import name_key
 from reportgen.disclosure import FEW_CASES
 from reportgen.stats.estimates import Floats
 
-FEWEST_VALUES = 20
-LONG_CODE = 1_000_000
-NEARLY_ALL = 0.9
+FEWEST_VALUES = 20  # The fewest distinct values that count as evidence of an identifier.
+LONG_CODE = 1_000_000  # Numbers from this size up look like account numbers if all have the same length.
+NEARLY_ALL = 0.9  # An identifier has at least this many distinct values per case.
 _KEY = re.compile(r"\b(id|key|ssn|mrn|nino|iban|uid|uuid)$")
 # A price index and a savings account are quantities, so those two words count only by themselves.
 _CODE = re.compile(
@@ -35,11 +35,14 @@ def are_whole(values: Floats) -> bool:
 
 
 def are_codes(name: str, ascending: Floats, cases: float) -> bool:
-    """Return whether distinct whole numbers seldom repeat, and are named as codes or are all equally long."""
+    """Return whether a column holds identifiers, given its name, sorted distinct values and number of cases.
+
+    They must be whole numbers that seldom repeat, and either be named like an identifier or be equally long.
+    """
     if len(ascending) < FEW_CASES or not are_whole(ascending):
         return False
     words = _words(name)
-    if named_as_key(name) and len(ascending) >= FEWEST_VALUES:  # a borrower's may be on a few rows
+    if named_as_key(name) and len(ascending) >= FEWEST_VALUES:  # an id may repeat on a few rows
         return cases < FEW_CASES * len(ascending)
     alike = ascending[0] >= LONG_CODE and len(f"{ascending[0]:.0f}") == len(f"{ascending[-1]:.0f}")
     named = bool(_CODE.search(words)) and (len(ascending) >= FEWEST_VALUES or ascending[0] >= 1000)
@@ -47,6 +50,6 @@ def are_codes(name: str, ascending: Floats, cases: float) -> bool:
 
 
 def are_row_numbers(ascending: Floats, cases: float) -> bool:
-    """Return whether distinct whole numbers run on with few gaps and hardly a repeat, as row numbers do."""
+    """Return whether a column's sorted distinct values are nearly consecutive, with about one for each case."""
     dense = len(ascending) >= FEWEST_VALUES and ascending[-1] - ascending[0] < 2 * len(ascending)
     return bool(dense and len(ascending) >= NEARLY_ALL * cases and are_whole(ascending))

@@ -1,4 +1,7 @@
-"""Makes a column's bins from its options and the training rows."""
+"""Learns a column's bins from its options and the training rows.
+
+Throughout, `count` holds numbers of cases and `mass` their total weights, with non-events in row 0 and events in row 1.
+"""
 
 import math
 from dataclasses import replace
@@ -21,11 +24,11 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.tally import by_class, pooled, tally
 from reportgen.wording import join_words
 
-PRE_BINS = 200
-USUAL_SHARE = 0.05
-SPARSE_CASES = 30
-MOST_NAMED = 6  # levels in a group's name
-ENOUGH_CASES = 100
+PRE_BINS = 200  # The number of fine bins that levels are put in before the search for the best groups.
+USUAL_SHARE = 0.05  # The default for min_share, the least share of the cases in a bin.
+SPARSE_CASES = 30  # The floor on a bin's cases when the default share is relaxed for a near-constant column.
+MOST_NAMED = 6  # The most levels that a group's name lists.
+ENOUGH_CASES = 100  # A level with this many cases is not pooled for being sparse.
 
 
 def pooled_levels(cases: Floats) -> Bools:
@@ -79,6 +82,7 @@ def _intervals(binner: Binner, rows: Rows, table: ScoreTable | None) -> Bins:
 
 
 def _learned_edges(table: ScoreTable, rows: Rows, options: Binning) -> Floats:
+    """Return the edges by the options' method. `table.risk` holds the column's distinct values."""
     right, wanted = options.closed == "right", options.bins or options.max_bins
     if len(table.risk) < 2:
         return np.empty(0)
@@ -114,8 +118,8 @@ def _special_bins(binner: Binner, first: int) -> dict[str, int]:
 def _learned_groups(binner: Binner, rows: Rows) -> Bins:
     """Group levels by event rate. A rare one may be a name, so it is not listed and goes with unseen levels."""
     options = binner.options
-    keys, spelled, count, mass, held_by = _level_totals(binner, rows)
-    rare = pooled_levels(count.sum(axis=0)) | ~printable(spelled, held_by)
+    keys, spelled, count, mass, individuals = _level_totals(binner, rows)
+    rare = pooled_levels(count.sum(axis=0)) | ~printable(spelled, individuals)
     named = np.flatnonzero(~rare)
     pooling = bool(rare.any()) and options.unseen == "neutral"
     if pooling:  # the rare levels together are one more level, the last
@@ -132,20 +136,20 @@ def _learned_groups(binner: Binner, rows: Rows) -> Bins:
     else:
         fallback = size + len(options.special)  # the next after the special codes
     names = [_group_name(levels[index], bool(rare.any()) and index == fallback) for index in range(size)]
-    apart = []
+    unseen_bin_names = []
     if fallback >= size and options.unseen != "missing":
-        apart = [f"{RARE} or unseen" if rare.any() else UNSEEN]
+        unseen_bin_names = [f"{RARE} or unseen" if rare.any() else UNSEEN]
     bin_of_level = {keys[level]: int(index) for level, index in zip(named, group, strict=False)} | _special_bins(
         binner, size
     )
-    bins = Bins(binner, _unique_names([*names, *options.special_bins, *apart, MISSING]), size, levels=levels)
+    bins = Bins(binner, _unique_names([*names, *options.special_bins, *unseen_bin_names, MISSING]), size, levels=levels)
     return replace(
         bins, bin_of_level=bin_of_level, fallback=fallback, seen=frozenset(map(digest, [*keys, *bin_of_level]))
     )
 
 
 def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Floats, Floats, Floats]:
-    """Return the keys, spellings, cases, weights and holders of these rows' levels, apart from special codes."""
+    """Return each level's key, spelling, cases, weights and number of individuals, leaving out special codes."""
     values = rows.frame[binner.use.slot]
     codes, keys = level_keys(values, binner)
     special = _special_bins(binner, 0)
@@ -153,8 +157,8 @@ def _level_totals(binner: Binner, rows: Rows) -> tuple[list[str], list[str], Flo
     first = np.array([*(firsts.setdefault(key, index) for index, key in enumerate(keys)), len(keys)])[codes]
     count, mass = (by_class(first, len(keys) + 1, rows.outcome, amounts) for amounts in (rows.count, rows.mass))
     kept = [int(index) for index in np.flatnonzero(count[:, :-1].any(axis=0)) if keys[index] not in special]
-    spelled, held_by = values.cat.categories[kept].tolist(), rows.holders(first, len(keys) + 1)[kept]
-    return [keys[index] for index in kept], spelled, count[:, kept], mass[:, kept], held_by
+    spelled, individuals = values.cat.categories[kept].tolist(), rows.holders(first, len(keys) + 1)[kept]
+    return [keys[index] for index in kept], spelled, count[:, kept], mass[:, kept], individuals
 
 
 def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) -> Ints:
@@ -162,12 +166,13 @@ def _by_event_rate(count: Floats, mass: Floats, rows: Rows, options: Binning) ->
     if not count.size:
         return np.empty(0, int)
     rates, index = np.unique(divide(mass[1], mass.sum(axis=0)).round(12), return_inverse=True)
-    fine = np.searchsorted(fine_edges(rates, pooled(index, count).sum(axis=0), PRE_BINS), rates)[index]
-    cuts = _problem(rows, options, "none", count).best_cuts(pooled(fine, count), pooled(fine, mass))
-    return np.searchsorted(cuts, fine, side="right")
+    pre_bin = np.searchsorted(fine_edges(rates, pooled(index, count).sum(axis=0), PRE_BINS), rates)[index]
+    cuts = _problem(rows, options, "none", count).best_cuts(pooled(pre_bin, count), pooled(pre_bin, mass))
+    return np.searchsorted(cuts, pre_bin, side="right")
 
 
 def _group_name(levels: list[str], with_rare: bool) -> str:
+    """Return a group's name, which lists its levels and says whether it also holds the rare ones."""
     words = [quote(level) if "," in level or level in (MISSING, UNSEEN, RARE) else level for level in levels]
     if len(words) > MOST_NAMED:
         name = join_words(words, MOST_NAMED)

@@ -11,8 +11,8 @@ from reportgen.features.encoding import Categorical, Encoding, Numeric
 from reportgen.stats.estimates import Floats
 
 Scaling = Literal["standard", "minmax"]
-FARTHEST = 1e6  # a wild value must not overflow single precision
-DECIMALS = 9  # a matrix product is rounded to this, since rounding error could break the tie between equal rows
+FARTHEST = 1e6  # Scaled values are clipped to this, so that an outlier cannot overflow single precision.
+DECIMALS = 9  # Matrix products are rounded to this many decimals, so that equal rows stay tied.
 PRIOR_CASES = 20  # the pseudo-cases that shrink a small level's event rate towards the overall one
 
 
@@ -37,7 +37,7 @@ class Scaled:
     """Puts numbers on a common scale, and gives every level an indicator. An unseen one gets the training shares."""
 
     encoding: Encoding
-    scales: dict[str, tuple[float, float]]  # a number's origin and unit
+    scales: dict[str, tuple[float, float]]  # Each numeric feature's offset and divisor.
 
     @classmethod
     def learn(cls, names: list[str], rows: Rows, scaling: Scaling) -> "Scaled":
@@ -63,17 +63,17 @@ class Scaled:
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
         matrix = np.empty((self.width, len(frame)))
-        lines = iter(matrix)
+        output_columns = iter(matrix)
         for feature in self.encoding.features:
             if isinstance(feature, Categorical):
                 codes = feature.codes(frame)
                 for indicator in np.column_stack([np.eye(len(feature.levels)), feature.shares]):
-                    indicator.take(codes, out=next(lines), mode="wrap")
+                    indicator.take(codes, out=next(output_columns), mode="wrap")
             else:
                 (origin, unit), (values, *indicators) = self.scales[feature.name], feature.columns(frame)
-                np.clip((values - origin) / unit, -FARTHEST, FARTHEST, out=next(lines))
+                np.clip((values - origin) / unit, -FARTHEST, FARTHEST, out=next(output_columns))
                 for indicator in indicators:
-                    next(lines)[:] = indicator
+                    next(output_columns)[:] = indicator
         return matrix.T
 
 
@@ -85,7 +85,8 @@ class Ranked:
     """
 
     encoding: Encoding
-    lookups: dict[str, Floats]  # a number's midpoints between training values; each level's rank, then an unseen one's
+    # Per feature: the midpoints between training values, or each level's rank and then an unseen one's.
+    lookups: dict[str, Floats]
 
     @classmethod
     def learn(cls, names: list[str], rows: Rows) -> "Ranked":

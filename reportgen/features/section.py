@@ -24,6 +24,7 @@ def describe_binnings(tables: Mapping[str, Mapping[str, Binner]], dataset: Datas
 
 
 def _describe(name: str, binners: Mapping[str, Binner], dataset: Dataset) -> Draft:
+    """Learn the bins of one [binning] table, and return the draft of its section."""
     tables = BinTables({key: learn_bins(binner, dataset.reference.rows) for key, binner in binners.items()}, dataset)
     options = next(iter(binners.values())).options
     subject = dataset.labels(options.column) if options.column else counted(len(binners), "column")
@@ -57,6 +58,7 @@ def _describe(name: str, binners: Mapping[str, Binner], dataset: Dataset) -> Dra
 
 
 def _describe_rates(bins: Bins) -> str:
+    """Return a sentence on the lowest and highest event rates and the information value."""
     rate, names = bins.event_rate.round(12), bins.names
     low, high = np.nanargmin(rate), np.nanargmax(rate)
     if bins.filled.sum() == 1:
@@ -72,6 +74,7 @@ def _describe_rates(bins: Bins) -> str:
 
 
 def _show_summary(draft: Draft, tables: BinTables) -> None:
+    """Add the lead sentence and the table of each column's information value."""
     rows = [*map(tables.summary, tables.strongest_first)]
     draft.lead = f"The greatest information value is that of {rows[0]['label']}, {number(rows[0]['iv'], 'index')}."
     draft.show(

@@ -18,7 +18,7 @@ from reportgen.stats.tally import between, by_class, pooled, tally
 from reportgen.stats.woe import mutual_information
 from reportgen.wording import say
 
-BANDS = 20
+BANDS = 20  # The number of quantile bands that a numeric feature is grouped into.
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class Univariate:
         return self._tally(self.rows) if self.numeric else _by_rate(self._rates, *self.groups)
 
     def _tally(self, rows: Rows) -> ScoreTable:
+        """Return the score table of these rows. A level's score is its event rate in `self.rows`."""
         values = rows.frame[self.name]
         scores = values.to_numpy() if self.numeric else self._rates[self._level_groups][values.cat.codes.to_numpy()]
         return tally(scores, rows.outcome, rows.count, rows.weight)
@@ -117,6 +118,7 @@ def _by_rate(rates: Floats, count: Floats, mass: Floats) -> ScoreTable:
 
 
 def _auc(table: ScoreTable) -> Estimate:
+    """Return the table's AUC, or an undefined estimate with a reason that suits a feature."""
     if not len(table.risk):
         return undefined("every value is missing")
     estimate = discrimination.auc(table)

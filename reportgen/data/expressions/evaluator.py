@@ -61,9 +61,9 @@ class ExpressionEvaluator:
 
     key: str
     text: str
-    fetch: Callable[[str, ColumnKind], pd.Series]
-    labelled: Callable[[str], bool]
-    derived: Callable[[str], bool]
+    fetch: Callable[[str, ColumnKind], pd.Series]  # Returns the named column, read as the given kind.
+    labelled: Callable[[str], bool]  # Says whether a column has value labels, as in Stata or SPSS.
+    derived: Callable[[str], bool]  # Says whether a column is defined in [data.derived].
     index: pd.Index
     case_sensitive: bool
 
@@ -107,7 +107,7 @@ class ExpressionEvaluator:
                 return pd.Series(_OPERATORS[type(node.op)](left, right)).mask(left.isna() | right.isna())
             case ast.BoolOp():
                 return (_all if isinstance(node.op, ast.And) else _any)([*map(self._condition, node.values)])
-            case ast.Compare(left=ast.Name(id=name)) if self._settled_by_level(node, name):
+            case ast.Compare(left=ast.Name(id=name)) if self._can_compare_by_level(node, name):
                 column = self.fetch(name, "auto")
                 levels = pd.Series([*column.cat.categories, None], dtype="str")
                 by_level = replace(self, fetch=lambda name, kind: levels, index=levels.index)._compute(node)
@@ -121,8 +121,8 @@ class ExpressionEvaluator:
                 return self._call(function, node.args)
         raise AssertionError(f"the grammar lets through {ast.dump(node)}")
 
-    def _settled_by_level(self, node: ast.Compare, name: str) -> bool:
-        """Return whether categories are compared with words, which need only be done once for each level."""
+    def _can_compare_by_level(self, node: ast.Compare, name: str) -> bool:
+        """Return whether a categorical column is compared only with text, so that one test per level is enough."""
         items: list[ast.expr] = []
         for other in node.comparators:
             items += other.elts if isinstance(other, ast.List | ast.Tuple) else [other]
@@ -131,6 +131,7 @@ class ExpressionEvaluator:
         return plain and isinstance(self.fetch(name, "auto").dtype, pd.CategoricalDtype)
 
     def _typed(self, node: ast.expr, kind: ColumnKind) -> pd.Series:
+        """Evaluate a node, and refuse it unless its values are of this kind."""
         values = self.fetch(node.id, kind) if isinstance(node, ast.Name) else self._value(node)
         if type_of(values) != kind:
             wanted = "a date, written as '2024-01-31'," if kind == "date" else "a number"
@@ -138,12 +139,14 @@ class ExpressionEvaluator:
         return values
 
     def _condition(self, node: ast.expr) -> pd.Series:
+        """Evaluate a node, and refuse it unless every value is 0, 1 or missing."""
         values = self._typed(node, "number")
         if not values.dropna().isin([0, 1]).all():
             raise self._error(f"{ast.unparse(node)} is not true or false; compare it with something")
         return values
 
     def _compare(self, first: ast.expr, comparison: ast.cmpop, second: ast.expr) -> pd.Series:
+        """Compare two operands in their common type. The result is 1, 0, or missing if either is missing."""
         left, right = self._value(first), self._value(second)
         kinds, equality = {type_of(left), type_of(right)}, isinstance(comparison, ast.Eq | ast.NotEq)
         if kinds == {"text"}:
@@ -163,7 +166,7 @@ class ExpressionEvaluator:
         return verdict.mask(left.isna() | right.isna())
 
     def _keys(self, node: ast.expr, values: pd.Series, others: pd.Series) -> pd.Series:
-        """Return what text is compared by. A label in quotes is first looked up among the `others`."""
+        """Return normalised text for an equality test. A quoted label is first matched to the `others`' spelling."""
         if not isinstance(node, ast.Constant) or not len(values):
             return label_keys(values, self.case_sensitive)
         label, levels = values.iloc[0], others.dropna().unique().tolist()
@@ -185,7 +188,7 @@ class ExpressionEvaluator:
     def _any_labelled(self, *nodes: ast.expr) -> bool:
         return any(isinstance(node, ast.Name) and self.labelled(node.id) for node in nodes)
 
-    def _alike(self, nodes: list[ast.expr]) -> list[pd.Series]:
+    def _evaluate_alternatives(self, nodes: list[ast.expr]) -> list[pd.Series]:
         """Evaluate alternatives, and refuse them unless all have the same type."""
         choices = [self._value(node) for node in nodes]
         if len({type_of(values) for values in choices}) > 1:
@@ -196,9 +199,9 @@ class ExpressionEvaluator:
         if function == "is_missing":
             return self._value(arguments[0]).isna().astype(float)
         if function == "coalesce":
-            return reduce(lambda so_far, other: so_far.fillna(other), self._alike(arguments))
+            return reduce(lambda so_far, other: so_far.fillna(other), self._evaluate_alternatives(arguments))
         if function == "if_else":
-            condition, (yes, no) = self._condition(arguments[0]), self._alike(arguments[1:])
+            condition, (yes, no) = self._condition(arguments[0]), self._evaluate_alternatives(arguments[1:])
             return yes.where(condition == 1, no).mask(condition.isna())
         if function in ("year", "month"):
             return pd.Series(getattr(self._typed(arguments[0], "date").dt, function), dtype=float)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable
 
-# A computed number equals another if they differ by less than this share of it, and by less than this amount.
+# The relative tolerance for comparing a computed number, and the cap on that tolerance in absolute terms.
 ROUND_OFF, MOST_ROUND_OFF = 1e-11, 1e-3
 
 

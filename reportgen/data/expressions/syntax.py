@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from reportgen.errors import not_among, quote
 
-LONGEST = 5000  # characters
-DEEPEST = 50
+LONGEST = 5000  # The most characters in an expression.
+DEEPEST = 50  # The most levels of nested operations.
 # The fewest and the most arguments of each function.
 FUNCTIONS = {
     **dict.fromkeys(["abs", "ceil", "exp", "floor", "log", "log10", "sqrt"], (1, 1)),
@@ -50,6 +50,7 @@ def parse(text: str) -> Parsed:
     columns: dict[str, str] = {}
 
     def standardise(piece: re.Match[str]) -> str:
+        """Rewrite one token as Python syntax, with a placeholder for a column's name."""
         word = (piece["word"] or "").lower()
         if piece["date"]:
             raise ValueError(f"found {quote(text)}; put the date in quotes: '{piece['date']}'.")

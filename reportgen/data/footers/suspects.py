@@ -21,11 +21,11 @@ from reportgen.errors import InputError
 from reportgen.stats.estimates import Bools, Floats, Ints
 
 SAMPLED_ROWS, ODD_ROWS = 2000, 200  # how many rows are inspected for signs of totals or notes
-LABEL_COLUMNS = 3  # a label stands in one of the first columns
-FIRST_ROWS, LAST_ROWS = 2, 40
-MOST_SUSPECTS = 5000  # of each kind
-FEW_VALUES = 10
-USUALLY = 0.6
+LABEL_COLUMNS = 3  # How many leading columns are searched for a label such as "Total".
+FIRST_ROWS, LAST_ROWS = 2, 40  # How many rows at the top and bottom of a sheet are always suspected.
+MOST_SUSPECTS = 5000  # The limit on labelled rows, and separately on rows with blank or stray cells.
+FEW_VALUES = 10  # A column with at most this many distinct numbers is treated as discrete.
+USUALLY = 0.6  # The share of a column's cells that makes a property typical of it.
 
 
 class _LenientColumn:
@@ -86,6 +86,7 @@ class _LenientColumn:
 
 
 def _load(sheet: Sheet, names: Iterable[str]) -> list[_LenientColumn]:
+    """Load the named columns, skipping any that cannot be read."""
     columns = []
     for name in dict.fromkeys(names):
         with suppress(InputError):  # it is raised again if the spec uses the column
@@ -100,7 +101,7 @@ def _named(sheet: Sheet, keys: frozenset[str]) -> list[str]:
 def worth_searching(sheet: Sheet) -> bool:
     """Return whether anything hints at totals or notes. Most sheets have none, so this looks at few rows.
 
-    They are both ends, those with the oddest outcomes, and an even sample of the rest.
+    It inspects the first and last rows, those with unusual outcomes, and an even sample of the rest.
     """
     request = sheet.request
     used = _named(sheet, request.mentioned - request.unused)
@@ -132,6 +133,7 @@ def _any_match(columns: list[pd.Series], pattern: str) -> bool:
 
 
 def _ends(sheet: Sheet) -> Ints:
+    """Return the indices of the sheet's first and last few rows."""
     return np.union1d(np.arange(min(FIRST_ROWS, sheet.rows)), np.arange(max(sheet.rows - LAST_ROWS, 0), sheet.rows))
 
 
@@ -156,22 +158,25 @@ def _has_odd_end(cells: _LenientColumn) -> bool:
 
 @dataclass(frozen=True)
 class Suspects:
-    """Holds the rows to judge, in order. A two-dimensional array has one entry for each of their cells."""
+    """Holds the rows that may be totals or notes, and how their cells compare with the cases (the data rows).
+
+    The arrays from `text` to `exceeds` have a row for each suspect and a column for each of the sheet's columns.
+    """
 
     rows: Ints
     headings: list[str]
-    is_outcome: Bools  # for each column
-    labelled: Bools  # for each row: whether a cell has a word such as "total"
+    is_outcome: Bools  # Whether each column is the target or one of its sources.
+    labelled: Bools  # Whether each row has a word such as "total".
     text: NDArray[np.object_]
     filled: Bools
     number: Floats  # NaN, unless the cell is a number in a column of numbers
-    fits: Bools  # a value such as the cases have
-    misfits: Bools  # blank where the cases are filled, or a value such as they never have
-    stray: Bools  # a word in a column of numbers or dates
-    exceeds: Bools  # a number larger than that of any case
-    # Three running figures for each cell: the sum of the column, and how many numbers and non-zero numbers it has.
-    above: Floats  # over the rows above this one
-    overall: Floats  # over all rows, for each column
+    fits: Bools  # The cell has a value that is typical of the cases.
+    misfits: Bools  # The cell is blank where the cases are filled, or has a value that they never have.
+    stray: Bools  # The cell is a word in a column of numbers or dates.
+    exceeds: Bools  # The cell is a number larger than that of any case.
+    # The next two hold three figures per column: its sum, its count of numbers, and its count of non-zero numbers.
+    above: Floats  # The figures for the rows above each suspect.
+    overall: Floats  # The figures for the whole sheet.
 
     @classmethod
     def of(cls, sheet: Sheet) -> "Suspects":
@@ -196,7 +201,7 @@ class Suspects:
 
 
 def _most_gaps(chosen: Bools, gaps: NDArray[Any]) -> Ints:
-    """Return up to MOST_SUSPECTS of the chosen rows, those with the most gaps first."""
+    """Return up to MOST_SUSPECTS of the chosen rows, those with the most blank or stray cells first."""
     rows = np.flatnonzero(chosen)
     return rows[np.argsort(-gaps[rows], kind="stable")[:MOST_SUSPECTS]]
 
@@ -235,7 +240,7 @@ def _compare(cells: _LenientColumn, rows: Ints, ordinary: Bools) -> dict[str, ND
             misfits |= filled & ~fits
     else:
         fits = filled & ~stray & cells.recurs(rows, ordinary)
-    if cells.is_outcome:  # even if few of the cases show it
+    if cells.is_outcome:  # 0 and 1 are valid outcomes, even if one of them is rare
         fits |= np.isin(suspected, (0, 1))
         misfits &= ~fits
     parts = np.nan_to_num(values), ~np.isnan(values), np.nan_to_num(values) != 0

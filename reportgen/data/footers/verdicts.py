@@ -1,4 +1,8 @@
-"""Decides which of the suspected rows are totals and notes."""
+"""Decides which suspected rows are totals or notes, and not cases (data rows).
+
+Throughout, `index` is a position in `suspects.rows`. A cell "fits" if its value is typical of its column, "misfits"
+if it is unexpectedly blank or out of place, and is "stray" if it is a word among numbers or dates.
+"""
 
 import re
 from typing import NamedTuple
@@ -10,15 +14,15 @@ from reportgen.data.footers.words import NOTE, STATISTIC, TOTAL
 from reportgen.stats.estimates import Bools, Floats, Ints
 
 ROUNDING = 0.005  # a total of exact values differs this much, at most, from that of the rounded ones on show
-FEWEST_SUMMED = 5  # rows, for a lone total that has no label
-RECENT_TOTALS = 50  # a subtotal of subtotals reaches back over this many
+FEWEST_SUMMED = 5  # The fewest rows that a total must sum to be recognised by its figures.
+RECENT_TOTALS = 50  # How many earlier totals a subtotal of subtotals may span.
 
 
 def find_footers(suspects: Suspects) -> list[int]:
     """Return the numbers of the rows that are not cases."""
     last = len(suspects.rows) - 1
     notes = np.array([_is_note(suspects, index, at_end=False) for index in range(last + 1)])
-    end = _summary_start(suspects) - 1  # of the table itself
+    end = _summary_start(suspects) - 1  # the last row above any summary table
     notes[end + 1 :] = True
     while end > 0 and (_is_note(suspects, end, at_end=True) or _is_statistic(suspects, end)):
         notes[end] = True
@@ -67,6 +71,7 @@ def _are_corroborated(suspects: Suspects, totals: Bools, end: int) -> bool:
 
 
 def _has_outcome(suspects: Suspects, index: int) -> bool:
+    """Return whether the row has a valid outcome, as a case would."""
     return bool(suspects.is_outcome.any() and suspects.fits[index, suspects.is_outcome].all())
 
 
@@ -112,7 +117,7 @@ def _is_statistic(suspects: Suspects, index: int) -> bool:
 
 
 def _find_totals(suspects: Suspects, notes: Bools, end: int, subtotals: bool) -> Bools:
-    """Go down the rows, and compare each with the cases since each earlier total."""
+    """Return which suspects are totals, by comparing each with the sums of the rows that it could cover."""
     known = ~np.isnan(suspects.number)
     numbers = np.nan_to_num(suspects.number)
     row_figures = np.stack([numbers, known, numbers != 0], axis=1)
@@ -146,8 +151,8 @@ def _find_totals(suspects: Suspects, notes: Bools, end: int, subtotals: bool) ->
 class _Match(NamedTuple):
     """Says how a row's numbers agree with each group of cases that it could summarise, with an entry for each."""
 
-    cases: Floats
-    sums: Ints  # cells that are the sum of several non-zero values
+    cases: Floats  # The number of cases in the group.
+    sums: Ints  # How many of the row's cells are the sum of several non-zero values.
     beyond_cases: Bools  # one of those sums is larger than the value of any case
     throughout: Bools  # every number in the row is a sum, a mean or a count
 
@@ -183,7 +188,7 @@ def _is_total(suspects: Suspects, index: int, match: _Match, is_end: bool) -> bo
 
 
 def _is_subtotal(suspects: Suspects, index: int, match: _Match, is_end: bool, earlier: int) -> bool:
-    """Return whether the row could be one of a series of subtotals, of which there are so many `earlier`."""
+    """Return whether the row could be one of a series of subtotals. `earlier` counts the totals above it."""
     numbers = (~np.isnan(suspects.number[index])).sum()
     if not suspects.misfits[index].any():
         return bool(suspects.labelled[index] and (match.throughout & match.beyond_cases & (match.sums > 1)).any())

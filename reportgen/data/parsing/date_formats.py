@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.stats.estimates import Floats
 
-_DAY = 86_400  # seconds
+_DAY = 86_400  # The number of seconds in a day.
 _SAS_DAYS = (
     r"DATE|DAY|DOWNAME|(DDMMYY|MMDDYY|X?YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|YYQZ|YYMON|MONYY|MONNAME|MONTH|QTRR?|YEAR"
     r"|JULDAY|JULIAN|PDJUL[GI]|(WEEK|WORD)DAT[EX]|WEEKDAY|(YY)?WEEK[UVW]|MINGUO|J?NENGO[A-Z]*|JDATE[A-Z]*|H(EB)?DATE"

@@ -38,11 +38,11 @@ _IF_DECLARED = [
 
 # By default, 69 to 99 are in the 1900s. Excel draws that line at 30, so the years between have two readings.
 _LATEST_YEAR, _DOUBTFUL_YEARS = 2068, range(2030, 2069)
-_MOST_OF_A_MONTH = 20  # days
+_MOST_OF_A_MONTH = 20  # Two-digit values that span at least this range look like days of the month.
 
 
 class AmbiguousDate(Exception):
-    """Carries a cell, less its time of day, that has two readings."""
+    """Raised for a cell that could be either of two dates. Its argument is the cell without its time of day."""
 
 
 class AmbiguousOrder(AmbiguousDate):
@@ -58,7 +58,7 @@ class HalfSwapped(AmbiguousDate):
 
 
 def months_as_days(days: pd.Series) -> bool:
-    """Return whether the dates are what Excel makes of the first of each month, read in the wrong order."""
+    """Return whether all dates fall on 1 to 12 January, as monthly dates do once Excel swaps day and month."""
     distinct = pd.DatetimeIndex(days.dropna().unique())
     if not ((distinct.month == 1) & (distinct.day <= 12)).all():
         return False
@@ -112,6 +112,7 @@ def look_like_dates(cells: pd.Series) -> bool:
 
 
 def _share_unread(days: pd.DatetimeIndex) -> float:
+    """Return the share of the dates that failed to parse."""
     return 1 - len(days.dropna()) / max(len(days), 1)
 
 
@@ -140,7 +141,7 @@ def _year_may_lead(texts: list[str], year_last: pd.DatetimeIndex, year_first: pd
 
 
 def _only_reading(texts: list[str], latest_year: int) -> tuple[Order, pd.DatetimeIndex]:
-    """Return the order that reads most of the texts, unless another reads them all differently."""
+    """Return the day, month and year order that parses most texts, and the dates. Raises AmbiguousOrder if unclear."""
     triples = [match for match in map(_TRIPLE.fullmatch, texts) if match]
     # Nobody writes the month first with dots, and a date that begins with a full year has only one reading.
     settled = all(match[2] == "." for match in triples) or all(len(match[1]) == 4 for match in triples)

@@ -30,6 +30,7 @@ _CURRENCIES = {
     "zł": "PLN",
 }
 _SPACES = " \u00a0\u202f\u2009"
+# The thousands separators that can go with each decimal mark.
 _GROUPERS: dict[DecimalMark, str] = {".": f"[,'’{_SPACES}]", ",": f"[.'’{_SPACES}]"}
 _PATTERNS = {
     mark: rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{grouper}[0-9]{{2,3}})*{grouper}[0-9]{{3}})"

@@ -1,1 +1,1 @@
-"""Holds the steps that turn typed columns into rows: the outcome, the exclusions, the weights and their checks."""
+"""Turns typed columns into rows: reads the outcome, applies the exclusions, and computes and checks the weights."""

@@ -1,4 +1,4 @@
-"""Stops a build whose columns can each be read, but where the outcomes or another file show the reading is wrong."""
+"""Refuses columns that parse without error, but whose event rates or other files show that they were misread."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ def refuse_contradictions(
     if not columns.options.given("case_sensitive"):
         sources = columns.with_sources(use.name for use in used if use.kind in ("auto", "text"))
         for name in sorted(sources & set(columns.merged)):
-            problems.extend(_cases_that_differ(columns, name, is_event, count))
+            problems.extend(_letter_case_conflicts(columns, name, is_event, count))
     for use in used:
         if use.kind == "percent":
             problems.extend(_fractions_for_percentages(columns, use, is_event, count, weight))
@@ -53,8 +53,11 @@ def _files(columns: Columns) -> list[slice]:
     return [*map(slice, columns.starts, columns.starts[1:])]
 
 
-def _cases_that_differ(columns: Columns, name: str, is_event: Bools, count: Floats) -> Iterator[Problem]:
-    """Compare spellings within each file, since another file may be all in capitals and have its own event rate."""
+def _letter_case_conflicts(columns: Columns, name: str, is_event: Bools, count: Floats) -> Iterator[Problem]:
+    """Yield a problem if categories that differ only in letter case have clearly different event rates.
+
+    Each file is tested separately, since another may be all in capitals and have its own event rate.
+    """
     written = columns.get(name, "code")
     totals = pd.DataFrame({"events": count * is_event, "others": count * ~is_event})
     pairs = []
@@ -92,15 +95,15 @@ def _clearly_differ(table: Floats, level: float) -> bool:
 def _fractions_for_percentages(
     columns: Columns, use: ColumnUse, is_event: Bools, count: Floats, weight: Floats
 ) -> Iterator[Problem]:
-    """Catch a workbook's percent cells, which show 7.5% and hold 0.075, and any other fractions called percentages."""
+    """Yield a problem if a score declared as percent holds fractions, as Excel's cells do (7.5% is 0.075)."""
     scores = columns.get(use.name, use.kind).to_numpy()
     for sheet, unit, file in zip(columns.sheets, columns.units(use.name), _files(columns), strict=True):
         cases = np.where(np.isnan(scores[file]), 0, count[file])
-        mass = np.where(cases > 0, cases * weight[file], 0)
+        total_weight = np.where(cases > 0, cases * weight[file], 0)
         file_scores, events = np.nan_to_num(scores[file]), is_event[file]
         if unit == "%" or cases[events].sum() < FEWEST_EVENTS or not 0 < file_scores[cases > 0].max() <= 1:
             continue
-        if (ratio := mass[events].sum() / (mass @ file_scores / 100)) > TIMES_EXPECTED:
+        if (ratio := total_weight[events].sum() / (total_weight @ file_scores / 100)) > TIMES_EXPECTED:
             yield Problem(
                 f"{use.key.removesuffix('.column')}.scale",
                 f'found "percent", but in {sheet.name} no value of {quote(use.name)} is above 1, and there are '
@@ -123,28 +126,30 @@ def _files_that_differ(columns: Columns, use: ColumnUse) -> Iterator[Problem]:
                     f"its values and those in {source} are about 100 times apart, as percentages and fractions are. "
                     "Write the column in one unit in every file.",
                 )
-        elif _coded_differently(ours := sorted(main.unique()), theirs := sorted(other.unique())):
+        elif _coded_differently(main_levels := sorted(main.unique()), other_levels := sorted(other.unique())):
             yield Problem(
                 where,
-                f"found {list_cells(theirs)}, where {source} has {list_cells(ours)}. Write the categories in the same "
-                "way in every file, or join them in [data.derived] or in the groups of a [binning] table.",
+                f"found {list_cells(other_levels)}, where {source} has {list_cells(main_levels)}. "
+                "Write the categories in the same way in every file, or join them in [data.derived] or in the groups "
+                "of a [binning] table.",
             )
 
 
 def _hundredth_of(fractions: pd.Series, percentages: pd.Series) -> bool:
+    """Return whether the first values are typically below 1, and about a hundredth of the second."""
     size = typical_size(fractions)
     return size < 1 and 50 < typical_size(percentages) / size < 200
 
 
-def _coded_differently(ours: list[str], theirs: list[str]) -> bool:
+def _coded_differently(main_levels: list[str], other_levels: list[str]) -> bool:
     """Return whether two files share no level because one has codes or initials for the words of the other.
 
     Levels that are simply new, such as a later vintage, are not this.
     """
-    first, second = ({value_key(level) for level in levels} for levels in (ours, theirs))
+    first, second = ({value_key(level) for level in levels} for levels in (main_levels, other_levels))
     if min(len(first), len(second)) < 2 or first & second:
         return False
-    for codes, words in ((ours, theirs), (theirs, ours)):
+    for codes, words in ((main_levels, other_levels), (other_levels, main_levels)):
         if all(map(is_numeral, codes)) and not any(character.isdigit() for word in words for character in word):
             return True
         initials = tuple(code.casefold() for code in codes)

@@ -11,7 +11,7 @@ from reportgen.disclosure import FEW_CASES
 from reportgen.stats.estimates import Bools, Floats, chi_square_p
 from reportgen.wording import counted, join_words, number, say
 
-MATERIAL_SHARE = 0.05
+MATERIAL_SHARE = 0.05  # Losing less than this share of the cases gives no warning.
 # A difference is reported when it is both this large and this unlikely by chance.
 LEAST_STANDARDISED_DIFFERENCE, LEAST_SHARE_MOVED, CHANCE = 0.25, 0.15, 0.001
 MOST_NAMED = 4
@@ -19,9 +19,9 @@ MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class Gap:
-    """Holds the rows that one step of the waterfall removes because they lack a value."""
+    """Holds the rows that one exclusion step removes because they lack a value."""
 
-    lacking: str  # ends the sentence "These cases have no ..."
+    lacking: str  # What the rows lack, such as "outcome" or "follow-up time".
     rows: Bools
     has_outcomes: bool = True
 
@@ -40,8 +40,8 @@ def describe_gap(
     """Return a warning about the lost cases, or nothing if they are too few to matter.
 
     `parts` holds the rows of each sample, by the phrase that names it. The columns of `frame` are named as the
-    report prints them. `eligible` marks the rows that are used or in any gap. `further` says that an earlier gap has
-    been described.
+    report prints them. `eligible` marks the rows that are used or in any gap. `judged` marks those in samples with
+    known outcomes. `further` says that an earlier gap has been described.
     """
 
     def share_lost(among: Bools | slice) -> float:
@@ -75,7 +75,7 @@ def describe_gap(
 
 
 def _difference(values: pd.Series, lost: Bools, used: Bools, count: Floats) -> tuple[float, str]:
-    """Return the size of a column's difference, where 1 is the least worth naming, and words for it."""
+    """Return how much a column differs between lost and used cases (1 is the reporting threshold), and a phrase."""
     if values.dtype.kind != "f":
         return _share_moved(pd.factorize(values)[0] + 1, lost, used, count), str(values.name)
     numbers = values.to_numpy()
@@ -96,7 +96,7 @@ def _difference(values: pd.Series, lost: Bools, used: Bools, count: Floats) -> t
 
 
 def _share_moved(codes: np.ndarray, lost: Bools, used: Bools, count: Floats) -> float:
-    """Return the total variation distance between the two sides' levels, as a multiple of the least worth naming."""
+    """Return the total variation distance of lost from used cases, over LEAST_SHARE_MOVED; 0 if not significant."""
     table = np.stack([np.bincount(codes, count * rows) for rows in (lost, used)])
     table = table[:, table.any(axis=0)]
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()

@@ -23,7 +23,7 @@ def _as_list(labels: Label | list[Label] | None) -> list[Label]:
 class OutcomeLabels:
     """Holds each row's outcome label, and the labels that mean the event and no event."""
 
-    labels: pd.Series  # missing where the outcome is unknown
+    labels: pd.Series  # Each row's label, or missing where the outcome is unknown.
     events: list[Label]
     non_events: list[Label]
     columns: Columns
@@ -55,6 +55,7 @@ class OutcomeLabels:
         return [label_key(label, self.columns.options.case_sensitive) for label in labels]
 
     def _among(self, labels: list[Label]) -> pd.Series:
+        """Return which rows have one of these labels."""
         levels, wanted = list(self.labels.cat.categories), self._keys(labels)
         matching = np.append(np.isin(self._keys(levels), wanted), False)
         return pd.Series(matching[self.labels.cat.codes])

@@ -26,10 +26,10 @@ class Records:
     frame: pd.DataFrame  # the columns that models and evaluations read
     outcome: OutcomeLabels
     sample_index: Ints  # the position of the [samples] table that takes the row, or MAIN
-    has_outcome: pd.Series  # false in a sample whose outcomes are not known yet
+    has_outcome: pd.Series  # False for rows in a sample whose outcomes are not known yet.
     is_event: pd.Series  # with a horizon, true only for events that happen by then
     follow_up: FollowUp | None
-    count: pd.Series
+    count: pd.Series  # The number of identical cases that each row stands for.
 
     @property
     def in_main(self) -> Bools:

@@ -16,7 +16,7 @@ from reportgen.wording import say
 
 
 class Waterfall:
-    """Tracks which rows are still kept, with a line for each step that removed some."""
+    """Tracks which rows are still kept, and builds the report's exclusion table (the waterfall), a line per step."""
 
     def __init__(self, records: Records) -> None:
         self._records, self._labels = records, ColumnLabels(records.columns.options.labels)

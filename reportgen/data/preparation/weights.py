@@ -9,8 +9,8 @@ from reportgen.data.columns import Columns
 from reportgen.data.options import SampleOptions
 from reportgen.errors import input_error
 
-MOST_IN_A_ROW = 10**12
-WEIGHTS = (1e-30, 1e30)  # so that sums of squared weights, and their products, neither overflow nor vanish
+MOST_IN_A_ROW = 10**12  # The most cases that one row may stand for.
+WEIGHTS = (1e-30, 1e30)  # The allowed range of weights, within which sums of their squares neither overflow nor vanish.
 
 
 def case_counts(columns: Columns) -> pd.Series:
@@ -42,6 +42,7 @@ def outcome_weights(
 ) -> pd.Series:
     """Return the factors that give each file its declared event rate and keep its total weight.
 
+    `mass` is each row's count times its sampling weight.
     One pair of factors serves a whole file, so that real differences between its samples remain.
     """
     rates = {"data": columns.options.population_event_rate}

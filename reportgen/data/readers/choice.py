@@ -1,4 +1,4 @@
-"""Chooses among the several tables of one file."""
+"""Chooses which worksheet or R data frame to read from a file that holds several."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,10 @@ from reportgen.errors import input_error, listing, not_among
 def choose(
     names: list[str], headings: Callable[[str], Sequence[str]], request: ReadRequest, file: str, what: str
 ) -> str:
-    """Return the table that the spec names, or else the only one with most of the spec's columns."""
+    """Return the table that the spec names, or else the only one with most of the spec's columns.
+
+    `headings` returns a table's column names. `what` is the plural, such as "sheets", that error messages use.
+    """
     wanted, key = request.source.sheet, f"{request.table}.sheet"
     if not names:
         raise input_error(request.key, f"{file} holds no {what}.")

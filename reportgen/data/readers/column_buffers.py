@@ -1,4 +1,4 @@
-"""Collects columns that are read one slab of rows at a time."""
+"""Accumulates columns compactly while a source is read in batches of rows."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ _ABSENT = ["", *{spell(word) for word in MISSING_NUMBERS for spell in (str.lower
 
 
 def _joined(parts: list[tuple[Codes, Any]], distinct: RawColumn) -> RawColumn:
-    """Join the slabs' codes into one column. `distinct` has a row for each value of each slab."""
+    """Join the batches' codes into one column. `distinct` has a row for each value of each batch."""
     value_codes = np.arange(len(distinct.values)) if distinct.codes is None else distinct.codes
     value_codes = narrow(value_codes, len(distinct.values))
     starts = np.cumsum([0, *(len(values) for _, values in parts)])
@@ -32,16 +32,17 @@ def _joined(parts: list[tuple[Codes, Any]], distinct: RawColumn) -> RawColumn:
 
 
 class TextBuffer:
-    """Collects a column of text, as each slab's distinct values and codes."""
+    """Collects a column of text, as each batch's distinct values and codes."""
 
     def __init__(self) -> None:
         self._parts: list[tuple[Codes, pa.Array]] = []
 
     def add(self, cells: pa.ChunkedArray) -> bool:
-        if self._parts and len(self._parts[0][0]) == len(self._parts[0][1]):  # identifiers, which nothing shortens
+        """Add a batch's cells. Always return True, since any cell can be kept as text."""
+        if self._parts and len(self._parts[0][0]) == len(self._parts[0][1]):  # all distinct, so skip encoding
             self._parts.append((narrow(np.arange(len(cells)), len(cells)), cells.combine_chunks()))
             return True
-        encoded = pc.dictionary_encode(cells)  # whose chunks share one dictionary
+        encoded = pc.dictionary_encode(cells)  # all its chunks share one dictionary
         values = encoded.chunks[-1].dictionary
         codes = np.concatenate([narrow(chunk.indices.to_numpy(), len(values)) for chunk in encoded.chunks])
         self._parts.append((codes, values))
@@ -70,7 +71,7 @@ class NumberBuffer:
         self.saw_comma = False
 
     def add(self, cells: pa.ChunkedArray) -> bool:
-        """Add a slab's cells, and return False if they cannot be kept as numbers."""
+        """Add a batch's cells, and return False if they cannot be kept as numbers."""
         text = pc.ascii_trim_whitespace(cells)
         if pc.any(absent := pc.is_in(text, self._absent)).as_py():
             self._spelled_missing += pc.sum(pc.not_equal(text.filter(absent), "")).as_py()
@@ -80,7 +81,7 @@ class NumberBuffer:
             return False
         whole = text.filter(pc.ascii_is_decimal(text))
         if len(whole) and pc.any(pc.not_equal(whole.filter(pc.starts_with(whole, "0")), "0")).as_py():
-            return False  # leading zeros make a code
+            return False  # leading zeros mark an identifier, which must stay text
         self.saw_comma = self.saw_comma or (self._mark == "," and bool(pc.any(pc.match_substring(text, ",")).as_py()))
         self._parts.append(values)
         return True
@@ -95,10 +96,10 @@ def gather(rows: Iterable[Sequence[Any]], width: int, name: str) -> tuple[int, C
     """Collect rows of Python objects. Return their number, and a function that loads the column at an index."""
     buffers: list[list[tuple[Codes, Any]]] = [[] for _ in range(width)]
     rows, count = iter(rows), 0
-    while slab := list(islice(rows, max(CELLS_AT_ONCE // max(width, 1), 100))):
-        count += len(slab)
+    while batch := list(islice(rows, max(CELLS_AT_ONCE // max(width, 1), 100))):
+        count += len(batch)
         check_shape(count, width, name)
-        for buffer, cells in zip(buffers, zip(*slab, strict=True), strict=False):
+        for buffer, cells in zip(buffers, zip(*batch, strict=True), strict=False):
             buffer.append(distinct_objects(np.fromiter(cells, object, len(cells))))
 
     def load(index: int) -> RawColumn:

@@ -1,4 +1,4 @@
-"""Reads delimited text in slabs (blocks of whole rows), and stores each column compactly and without loss."""
+"""Reads delimited text in batches of whole rows, and stores each column compactly and without loss."""
 
 import io
 import re
@@ -23,9 +23,9 @@ from reportgen.data.readers.sheet import ReadRequest, Sheet
 from reportgen.data.readers.stored import StoredFile
 from reportgen.errors import InputError, input_error
 
-SLAB = 6 << 20  # characters
-PIECE = 1 << 16  # characters that are decoded at once
-MOST_RAGGED = 5000  # rows with the wrong number of fields; any more cannot be footnotes, so they are an error
+SLAB = 6 << 20  # The number of characters in one batch of rows.
+PIECE = 1 << 16  # The number of characters that are decoded at once.
+MOST_RAGGED = 5000  # The most rows with the wrong number of fields that could still be footnotes.
 
 
 def read(file: StoredFile, request: ReadRequest) -> Sheet:
@@ -35,21 +35,21 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
     buffers: dict[int, TextBuffer | NumberBuffer] = {}
     malformed: dict[int, str] = {}
     rows, mark = 0, None
-    for slab, problems in _slabs(dialect):
+    for batch, problems in _batches(dialect):
         malformed |= {rows + row: problem for row, problem in problems.items()}
         if len(malformed) > MOST_RAGGED:
             raise input_error(f"{file.name}, line {dialect.line_of(min(malformed))}", malformed[min(malformed)])
         if not rows:
-            mark = request.source.decimal_mark or _usual_mark(slab, dialect.separator)
-            buffers = _new_buffers(slab, keys, request, mark, dialect)
-        rows += len(slab)
+            mark = request.source.decimal_mark or _usual_mark(batch, dialect.separator)
+            buffers = _new_buffers(batch, keys, request, mark, dialect)
+        rows += len(batch)
         check_shape(rows, len(keys), file.name)
-        for index, added in _append_slab(buffers, slab).items():
+        for index, added in _append_batch(buffers, batch).items():
             if not added:
                 del buffers[index]
-                if rows == len(slab):  # this is the first slab, so the column can restart as text
-                    buffers.setdefault(index, TextBuffer()).add(slab[index])
-        del slab
+                if rows == len(batch):  # this is the first batch, so the column can restart as text
+                    buffers.setdefault(index, TextBuffer()).add(batch[index])
+        del batch
     pa.default_memory_pool().release_unused()
     skipped = {index for index in keys if index not in buffers}
 
@@ -76,16 +76,16 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
     return sheet
 
 
-def _append_slab(buffers: Mapping[int, TextBuffer | NumberBuffer], slab: pa.Table) -> dict[int, bool]:
+def _append_batch(buffers: Mapping[int, TextBuffer | NumberBuffer], batch: pa.Table) -> dict[int, bool]:
     """Add each column to its buffer, and return which succeeded. Arrow releases the GIL, so threads help."""
     with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        return dict(zip(buffers, threads.map(lambda index: buffers[index].add(slab[index]), buffers), strict=True))
+        return dict(zip(buffers, threads.map(lambda index: buffers[index].add(batch[index]), buffers), strict=True))
 
 
 def _new_buffers(
     first: pa.Table, keys: dict[int, str], request: ReadRequest, mark: DecimalMark | None, dialect: Dialect
 ) -> dict[int, TextBuffer | NumberBuffer]:
-    """Choose a buffer for each column from the first slab. A small file is simply kept as text."""
+    """Choose a buffer for each column from the first batch. A small file is simply kept as text."""
     if dialect.file.size <= SLAB:
         return {index: TextBuffer() for index in keys}
     settled = mark or (None if dialect.separator == ";" else ".")
@@ -101,8 +101,8 @@ def _new_buffers(
 def _read_again(dialect: Dialect, indices: set[int]) -> dict[int, TextBuffer]:
     """Go through the file once more, and collect these columns as text."""
     buffers = {index: TextBuffer() for index in indices}
-    for slab, _ in _slabs(dialect):
-        _append_slab(buffers, slab)
+    for batch, _ in _batches(dialect):
+        _append_batch(buffers, batch)
     return buffers
 
 
@@ -111,17 +111,17 @@ def _column_as_text(dialect: Dialect, index: int) -> RawColumn:
     return _read_again(dialect, {index})[index].column()
 
 
-def _usual_mark(slab: pa.Table, separator: str) -> DecimalMark | None:
-    """Return the decimal mark that an even sample of the slab's cells shows, if any."""
-    sample = slab.take(np.arange(0, len(slab), max(len(slab) // 500, len(slab) * slab.num_columns // 20_000, 1)))
+def _usual_mark(batch: pa.Table, separator: str) -> DecimalMark | None:
+    """Return the decimal mark that an even sample of the batch's cells shows, if any."""
+    sample = batch.take(np.arange(0, len(batch), max(len(batch) // 500, len(batch) * batch.num_columns // 20_000, 1)))
     cells = pa.chunked_array([chunk for column in sample.columns for chunk in column.chunks])
     if separator != ",":
         return evident_mark(cells.unique())
     return (pc.any(pc.match_substring(cells, ",")).as_py() and evident_mark(cells.unique())) or "."
 
 
-def _slabs(dialect: Dialect) -> Iterator[tuple[pa.Table, dict[int, str]]]:
-    """Yield the rows that are not blank, as text with a column for each heading, and the problems of ragged ones."""
+def _batches(dialect: Dialect) -> Iterator[tuple[pa.Table, dict[int, str]]]:
+    """Yield each batch of non-blank rows as a table of text, with a message for each row of the wrong width."""
     with dialect.body() as text:
         while lines := _next_lines(text, dialect.file.name):
             if b"\0" in lines:
@@ -129,19 +129,19 @@ def _slabs(dialect: Dialect) -> Iterator[tuple[pa.Table, dict[int, str]]]:
                     dialect.file.key, f"{dialect.file.name} holds zero bytes, so it is damaged or not text."
                 )
             problems: dict[int, str] = {}
-            slab = _parse_regular(lines, dialect)
-            if slab is None:
-                slab, problems = _parse_irregular(lines.decode(), text, dialect)
+            batch = _parse_regular(lines, dialect)
+            if batch is None:
+                batch, problems = _parse_irregular(lines.decode(), text, dialect)
             del lines
-            if len(slab):
-                yield slab, problems
-            del slab
+            if len(batch):
+                yield batch, problems
+            del batch
 
 
 def _next_lines(text: IO[str], file_name: str) -> bytearray:
     """Return about SLAB characters of whole lines, in UTF-8.
 
-    Decoding them all at once would make several large copies, whose memory the system must supply anew for each slab.
+    Decoding them all at once would make several large copies, whose memory the system must supply anew for each batch.
     """
     lines, wanted = bytearray(), SLAB
     while piece := text.read(min(PIECE, wanted)):
@@ -166,7 +166,7 @@ def _parse_regular(lines: bytearray, dialect: Dialect) -> pa.Table | None:
     width = max(exact or (len(dialect.headings) if trailing else 0), dialect.named)
     names = [str(index) for index in range(min(width, len(dialect.headings) + trailing))]
     try:
-        slab = pyarrow.csv.read_csv(
+        batch = pyarrow.csv.read_csv(
             content,
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=dialect.separator, newlines_in_values=quoted),
@@ -174,49 +174,49 @@ def _parse_regular(lines: bytearray, dialect: Dialect) -> pa.Table | None:
         )
     except pa.ArrowInvalid:
         return None
-    spare = slab.columns[dialect.named :] if slab.num_columns > len(dialect.headings) else []
+    spare = batch.columns[dialect.named :] if batch.num_columns > len(dialect.headings) else []
     overfull = any(not pc.all(_blank(cells)).as_py() for cells in spare)
-    if overfull or (quoted and _oddly_quoted(slab, lines.count(b"\n") + (0 if lines.endswith(b"\n") else 1))):
+    if overfull or (quoted and _oddly_quoted(batch, lines.count(b"\n") + (0 if lines.endswith(b"\n") else 1))):
         return None
-    blank = _blank(slab[0])
-    for cells in slab.columns[1:]:
+    blank = _blank(batch[0])
+    for cells in batch.columns[1:]:
         if not pc.any(blank).as_py():
             break
         blank = pc.and_(blank, _blank(cells))
     if pc.any(blank).as_py():
-        slab = slab.filter(pc.invert(blank))
-    return slab.select(range(dialect.named))
+        batch = batch.filter(pc.invert(blank))
+    return batch.select(range(dialect.named))
 
 
 def _blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.or_(pc.equal(pc.binary_length(cells), 0), pc.utf8_is_space(cells))
 
 
-def _oddly_quoted(slab: pa.Table, lines: int) -> bool:
+def _oddly_quoted(batch: pa.Table, lines: int) -> bool:
     """Return whether Arrow may have let an open quote swallow the next lines, or kept a quote after a space."""
-    suspects = slab.columns[-1:] if len(slab) == lines else slab.columns
+    suspects = batch.columns[-1:] if len(batch) == lines else batch.columns
     swallowed = any(pc.any(pc.match_substring_regex(cells, "[\r\n]")).as_py() for cells in suspects)
-    return bool(swallowed or any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in slab.columns))
+    return bool(swallowed or any(pc.any(pc.starts_with(cells, ' "')).as_py() for cells in batch.columns))
 
 
 @allowing_long_fields()
 def _parse_irregular(lines: str, text: IO[str], dialect: Dialect) -> tuple[pa.Table, dict[int, str]]:
     """Parse slowly with the csv module. If the lines end within quotes, go on into the rest of the text."""
-    slab_lines, named = io.StringIO(lines, newline="").readlines(), dialect.named
+    batch_lines, named = io.StringIO(lines, newline="").readlines(), dialect.named
     rows: list[list[str]] = []
     problems: dict[int, str] = {}
     # A cell keeps its leading spaces, as in pandas, unless they separate fields or come before a quote.
     skip_spaces = dialect.separator == " " or bool(re.search(f'(?m)(^|{re.escape(dialect.separator)}) +"', lines))
     try:
         for _, last, fields in dialect.parse(
-            chain(slab_lines, iter(partial(text.readline, LONGEST_ROW), "")), skip_spaces
+            chain(batch_lines, iter(partial(text.readline, LONGEST_ROW), "")), skip_spaces
         ):
             if fields and len(fields) != named and (problem := dialect.width_problem(fields)):
                 problems[len(rows)] = problem
                 rows.append(dialect.as_row(fields))
             elif fields:
                 rows.append(fields[:named])
-            if last - dialect.lines >= len(slab_lines):
+            if last - dialect.lines >= len(batch_lines):
                 break
     except InputError:
         dialect.line_of(-1)  # parses from the top of the file, to raise the same error with its true line number

@@ -24,7 +24,7 @@ from reportgen.wording import counted
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 _FIELDS_TO_LINES = bytes.maketrans(b',;\t"', b"\n\n\n\n")
-# Units, amounts and accented capitals look garbled even when they are not.
+# Matches non-ASCII bytes within words, which reveal the encoding. Units, amounts and accented capitals would mislead.
 _WORD = re.compile(rb"(?<![A-Za-z\x80-\xff])[\x80-\xff]{2}|[a-z][\x80-\xff][a-z]|[\x80-\xff][a-z]{2}")
 
 
@@ -46,8 +46,8 @@ class Dialect:
     encoding: str
     separator: str
     header: Header
-    lines: int  # up to and including the header
-    row_names: bool  # each row begins with a field that has no heading
+    lines: int  # The number of lines up to and including the header.
+    row_names: bool  # Whether each row begins with a field that has no heading, as R writes them.
 
     @classmethod
     def of(cls, file: StoredFile, request: ReadRequest) -> "Dialect":
@@ -131,6 +131,7 @@ class Dialect:
         return f"found {counted(found, 'field')}, and the header has {expected}. {advice}"
 
     def _may_be_note(self, fields: list[str]) -> bool:
+        """Return whether a row of the wrong width could be a note or a total."""
         if len(fields) < self.named or not any(is_number(field.strip()) for field in fields):
             return True
         return re.search(NOTE, " ".join(fields).strip().lower()) is not None
@@ -220,6 +221,7 @@ def _has_row_names(headings: TextRow, rows: list[TextRow], lines: list[str], sep
 
 
 def too_long(name: str) -> InputError:
+    """Return the error for a file with a line longer than LONGEST_ROW."""
     return input_error(name, f"found a line of more than {LONGEST_ROW >> 20} MB, the limit for a row.")
 
 
@@ -241,6 +243,7 @@ def _encoding(file: StoredFile, table: str) -> str:
 
 @contextmanager
 def _text(file: StoredFile, encoding: str) -> Iterator[IO[str]]:
+    """Open the file as text, and turn a decoding failure into an InputError."""
     with file.open() as handle:
         try:
             yield io.TextIOWrapper(handle, "utf-8-sig" if encoding == "utf-8" else encoding, newline="")

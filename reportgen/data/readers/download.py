@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class _Failed(Exception):
-    """Says why, in words that hold no part of the address."""
+    """Raised when a download fails. Its message gives the cause, and never any part of the address."""
 
 
 def download(address: str, request: ReadRequest) -> StoredFile:
@@ -39,16 +39,16 @@ def download(address: str, request: ReadRequest) -> StoredFile:
         return StoredFile(name, request.key, folder / f"{digest}.data", [f"downloaded from {host}"], may_change=False)
 
     pinned = request.source.sha256
-    held = next((file for path in folder.glob("*.data") if (file := copy(path.stem)).sha256 == path.stem), None)
-    if held and held.sha256 == pinned:
-        return held
+    cached = next((file for path in folder.glob("*.data") if (file := copy(path.stem)).sha256 == path.stem), None)
+    if cached and cached.sha256 == pinned:
+        return cached
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return copy(_fetch(address, folder, held.sha256 if held else None, request.source.timeout))
+        return copy(_fetch(address, folder, cached.sha256 if cached else None, request.source.timeout))
     except _Failed as cause:
         advice = "A local copy can be given with --data"
-        if held and not pinned:
-            advice = f'To use the copy in the cache, set sha256 = "{held.sha256}"'
+        if cached and not pinned:
+            advice = f'To use the copy in the cache, set sha256 = "{cached.sha256}"'
         raise input_error(request.key, f"cannot download {name} from {host}: {cause}. {advice}.") from None
     except OSError as error:
         raise ReportgenError(
@@ -56,17 +56,17 @@ def download(address: str, request: ReadRequest) -> StoredFile:
         ) from None
 
 
-def _fetch(address: str, folder: Path, held: str | None, timeout: float) -> str:
-    """Bring the cached copy up to date, and return its checksum. `held` is the checksum that it has now."""
+def _fetch(address: str, folder: Path, cached: str | None, timeout: float) -> str:
+    """Bring the cached copy up to date, and return its checksum. `cached` is the checksum that it has now."""
     import requests
     import urllib3
 
-    tag = folder / f"{held}.etag"
+    tag = folder / f"{cached}.etag"
     headers = {"Accept-Encoding": "identity"} | ({"If-None-Match": tag.read_text("utf-8")} if tag.exists() else {})
     try:
         with requests.get(address, headers=headers, timeout=timeout, stream=True) as response:
-            if response.status_code == 304 and held:
-                return held
+            if response.status_code == 304 and cached:
+                return cached
             if response.status_code != 200:
                 raise _Failed(f"the server answered {response.status_code} {response.reason}")
             return _keep(response, folder, timeout)

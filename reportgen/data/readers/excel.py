@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def read(file: StoredFile, request: ReadRequest) -> Sheet:
+    """Read the worksheet that the spec names, or else the visible one with most of the spec's columns."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with reading(file.name, file.key), file.open() as handle:
@@ -28,26 +29,26 @@ def read(file: StoredFile, request: ReadRequest) -> Sheet:
             check_unpacked(size, handle.seek(0, 2), file.name, file.key)
         handle.seek(0)
         book = CalamineWorkbook.from_filelike(handle)
-        tabs = [tab for tab in book.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
+        worksheets = [worksheet for worksheet in book.sheets_metadata if worksheet.typ == SheetTypeEnum.WorkSheet]
         if request.source.sheet is None:
-            tabs = [tab for tab in tabs if tab.visible == SheetVisibleEnum.Visible]
+            worksheets = [worksheet for worksheet in worksheets if worksheet.visible == SheetVisibleEnum.Visible]
         opened: dict[str, tuple[CalamineSheet, Header | None]] = {}
 
         def headings(name: str) -> list[str]:
-            tab = book.get_sheet_by_name(name, load_merged_cells=False)
-            header = find_header(_first_rows(tab), request)
-            opened[name] = tab, header
-            return header.headings if header and tab.height else []
+            worksheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            header = find_header(_first_rows(worksheet), request)
+            opened[name] = worksheet, header
+            return header.headings if header and worksheet.height else []
 
-        name = choose([tab.name for tab in tabs], headings, request, file.name, "sheets")
+        name = choose([worksheet.name for worksheet in worksheets], headings, request, file.name, "sheets")
         return _sheet(file, request, *opened[name])
 
 
-def _rows(tab: "CalamineSheet") -> Iterator[list[Any]]:
+def _rows(worksheet: "CalamineSheet") -> Iterator[list[Any]]:
     """Yield all the sheet's rows. An error, such as #DIV/0!, is its text, as it would be in a CSV file."""
     from python_calamine import CellError
 
-    for row in tab.iter_rows(preserve_errors=True, empty_as_none=True) if tab.height else []:
+    for row in worksheet.iter_rows(preserve_errors=True, empty_as_none=True) if worksheet.height else []:
         yield [cell.value if type(cell) is CellError else cell for cell in row]
 
 
@@ -55,27 +56,30 @@ def _texts(row: list[Any]) -> list[str]:
     return ["" if cell is None else spelling(cell).strip() for cell in row]
 
 
-def _first_rows(tab: "CalamineSheet") -> list[list[str]]:
-    return [_texts(row) for row in islice(_rows(tab), 2 * HEADER_WITHIN)]
+def _first_rows(worksheet: "CalamineSheet") -> list[list[str]]:
+    return [_texts(row) for row in islice(_rows(worksheet), 2 * HEADER_WITHIN)]
 
 
-def _sheet(file: StoredFile, request: ReadRequest, tab: "CalamineSheet", header: Header | None) -> Sheet:
-    title, numbers = f"sheet {quote(tab.name)}", array("i")
+def _sheet(file: StoredFile, request: ReadRequest, worksheet: "CalamineSheet", header: Header | None) -> Sheet:
+    """Collect the worksheet's non-blank rows below the header into a `Sheet`."""
+    title, row_numbers = f"sheet {quote(worksheet.name)}", array("i")
     if header is None:
         raise no_header(f"{file.name}, {title}", "row", request)
     if not header.height:
-        check_width(header, _first_rows(tab), file.name, request)
+        check_width(header, _first_rows(worksheet), file.name, request)
     indices = request.column_positions(header.headings, file.name).values()
     # Text that is joined into one cell is a CSV file that was opened with the wrong separator.
     if len(indices) == 1 and name_key(header.headings[min(indices)]) not in request.mentioned:
         raise input_error(f"{file.name}, {title}", "found just one column. Use Text to Columns, or give the CSV file.")
 
     def filled_rows() -> Iterator[list[Any]]:
-        for number, row in islice(enumerate(_rows(tab), 1), header.end, None):
+        for number, row in islice(enumerate(_rows(worksheet), 1), header.end, None):
             if any(row[index] is not None and str(row[index]).strip() for index in indices):
-                numbers.append(number)
+                row_numbers.append(number)
                 yield row
 
     rows, load = gather(filled_rows(), max(indices) + 1, file.name)
     remarks = [f"workbook, {title}", *header.remarks("row")]
-    return Sheet(file.name, request, header.headings, rows, load, remarks, lambda row: f"{title}, row {numbers[row]}")
+    return Sheet(
+        file.name, request, header.headings, rows, load, remarks, lambda row: f"{title}, row {row_numbers[row]}"
+    )

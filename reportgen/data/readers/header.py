@@ -19,14 +19,15 @@ class Header(NamedTuple):
     """Holds the column headings, and says which rows they take up."""
 
     headings: TextRow
-    above: int  # the rows before it
-    height: int  # none if the spec gives the names
+    above: int  # The number of rows before the header.
+    height: int  # The number of rows in the header, or 0 if the spec gives the names.
 
     @property
     def end(self) -> int:
         return self.above + self.height
 
     def remarks(self, unit: str) -> list[str]:
+        """Return the report's remarks on an unusual header. `unit` is "line" or "row"."""
         remarks = [f"{counted(self.above, unit)} above the header skipped"] if self.above else []
         if self.height != 1:
             remarks.append(f"header of {counted(self.height, unit)}" if self.height else "columns named in the spec")
@@ -51,6 +52,7 @@ def find_header(rows: Sequence[TextRow], request: ReadRequest) -> Header | None:
 
 
 def no_header(where: str, unit: str, request: ReadRequest) -> InputError:
+    """Return the error for a source in which no header was found."""
     advice = f"If the first {unit} is data, name the columns in {request.table}.columns"
     return input_error(where, f"found no header of column names in the first {HEADER_WITHIN} {unit}s. {advice}.")
 

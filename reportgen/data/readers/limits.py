@@ -2,12 +2,12 @@
 
 from reportgen.errors import input_error
 
-LARGEST_DOWNLOAD = 5 * 10**9  # bytes
-SLOWEST_DOWNLOAD = 5000  # bytes a second, once the timeout has passed
+LARGEST_DOWNLOAD = 5 * 10**9  # The most bytes in a download.
+SLOWEST_DOWNLOAD = 5000  # The fewest bytes a second, once the timeout has passed.
 LARGEST_UNPACKED = 20 * 10**9
-LARGEST_ANY_RATIO = 250 * 10**6  # unpacked bytes beyond which the next limit applies
-HIGHEST_RATIO = 200
-LONGEST_ROW = 4 << 20
+LARGEST_ANY_RATIO = 250 * 10**6  # A file may unpack to this many bytes whatever its compression ratio.
+HIGHEST_RATIO = 200  # The highest compression ratio allowed for a file that unpacks to more.
+LONGEST_ROW = 4 << 20  # The most characters in one row of a text file.
 MOST_COLUMNS = 10_000
 MOST_CELLS = 2 * 10**9
 MOST_LEVELS = 100_000

@@ -18,7 +18,8 @@ from reportgen.errors import input_error, listing
 from reportgen.wording import counted
 
 SIGNATURE = rb"PAR1[\x00-\x1f]"
-_WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}  # too long for a float, if any is missing
+# Nullable integer types, since converting to float for a missing value would lose digits.
+_WHOLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 _MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -29,7 +30,7 @@ class _Part:
     file: StoredFile
     metadata: Any  # a pyarrow.parquet.FileMetaData
     stored: list[str]  # the columns in the file itself
-    partition: dict[str, str]  # the columns that its folders give, as in year=2024
+    partition: dict[str, str]  # The columns and values given by folder names, as in year=2024.
 
     @classmethod
     def of(cls, file: StoredFile, folders: tuple[str, ...] = ()) -> "_Part":
@@ -62,6 +63,7 @@ class _Part:
 
 
 def read(file: StoredFile, request: ReadRequest) -> Sheet:
+    """Read a single Parquet file."""
     return _sheet(file.name, [_Part.of(file)], request, "Parquet")
 
 
@@ -105,6 +107,7 @@ def _files(folder: Path, key: str) -> dict[Path, StoredFile]:
 
 
 def _sheet(name: str, parts: list[_Part], request: ReadRequest, remark: str) -> Sheet:
+    """Return one `Sheet` over all the parts, which loads each column on demand."""
     names = list(parts[0].names)
     for part in parts[1:]:
         names += [column for column in part.names if column not in names]
@@ -134,6 +137,7 @@ def _sheet(name: str, parts: list[_Part], request: ReadRequest, remark: str) -> 
 
 
 def _column(cells: pa.ChunkedArray) -> RawColumn:
+    """Convert an Arrow column to a `RawColumn` without losing digits."""
     if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
         return from_text(cells)
     if pa.types.is_decimal(cells.type):  # through text, which rounds correctly and keeps a long account number

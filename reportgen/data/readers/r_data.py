@@ -16,7 +16,7 @@ from reportgen.data.readers.stored import StoredFile, reading
 from reportgen.errors import input_error
 
 RObject = Any  # an rdata.parser.RObject
-_PLAIN = ("LGL", "INT", "REAL", "STR")
+_PLAIN = ("LGL", "INT", "REAL", "STR")  # R's logical, integer, double and character vector types.
 _LATIN1, _UTF8 = 1 << 2, 1 << 3  # the flag bits that give an R string's encoding
 
 
@@ -81,6 +81,7 @@ class _Objects:
         return dict(self.pairs(node.attributes))
 
     def attribute(self, node: RObject, name: str) -> list[str]:
+        """Return an R attribute as a list of strings, which is empty if the object lacks it."""
         value = self.attributes(node).get(name)
         return [] if value is None else self.strings(value)
 
@@ -120,6 +121,7 @@ class _Objects:
         return None
 
     def _factor(self, vector: RObject) -> pd.Series:
+        """Convert an R factor to a categorical Series, merging any repeated levels."""
         level_codes, names = pd.factorize(np.array(self.attribute(vector, "levels"), object))
         codes = np.append(-1, level_codes)[np.nan_to_num(_floats(vector)).astype(int)]
         ordered = "ordered" in self.attribute(vector, "class")

@@ -1,4 +1,4 @@
-"""Holds one column's cells as the reader found them, before they have a type."""
+"""Defines `RawColumn`, a column's cells as a reader found them, and builds one from Arrow, pandas or Python values."""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -24,12 +24,14 @@ class RawColumn:
 
     values: pd.Series  # numbers, dates or text
     codes: Codes | None = None  # each row's index in `values`, unless there is a value for each row
-    numbers: pd.Series | None = None  # beside text: the number that the source itself holds for a value, if any
-    categorical: bool = False  # the source says so
-    ordered: bool = False  # and that the order of `values` has a meaning
-    written: Callable[[], "RawColumn"] | None = None  # reads again, as text, what was kept only as numbers
-    spelled_missing: int = 0  # of the cells kept only as numbers, those that spelled "missing"
-    cells: NDArray[np.object_] | None = None  # beside text: the objects of a workbook or query, one for each value
+    numbers: pd.Series | None = None  # For text values: the number that the source itself stores for each, if any.
+    categorical: bool = False  # Whether the source declares the column categorical.
+    ordered: bool = False  # Whether the source declares the order of `values` meaningful.
+    # For a column parsed straight to numbers: a function that reads it again as text.
+    written: Callable[[], "RawColumn"] | None = None
+    spelled_missing: int = 0  # For a column parsed straight to numbers: how many cells held a word such as "NA".
+    # For text values from a workbook or query: the original Python object of each.
+    cells: NDArray[np.object_] | None = None
 
     @property
     def labelled(self) -> bool:
@@ -60,7 +62,7 @@ class RawColumn:
         return digest.digest()
 
     def taking(self, codes: Codes) -> "RawColumn":
-        """Return the column whose rows are these rows of this one."""
+        """Return a column made of the rows at these indices, which shares this column's `values`."""
         return replace(self, codes=narrow(codes if self.codes is None else self.codes[codes], len(self.values)))
 
     def only_rows(self, rows: Codes) -> "RawColumn":
@@ -159,7 +161,7 @@ def _spelled(cell: object) -> str:
 
 
 def with_labels(column: RawColumn, labels: Mapping[Any, str]) -> RawColumn:
-    """Return the labels as categories if every value has one. Otherwise they only annotate a few numbers."""
+    """Apply value labels, as in Stata or SPSS, if every value has one. Otherwise return the column unchanged."""
     if column.values.dtype.kind not in "iuf" or not labels:
         return column
     codes, numbers = pd.factorize(column.to_rows(column.values).astype(float), sort=True, use_na_sentinel=False)

@@ -14,11 +14,12 @@ from reportgen.data.readers.sheet import ReadRequest, Sheet
 from reportgen.data.readers.stored import StoredFile, reading
 from reportgen.errors import input_error, needing_extra
 
-_RECORD = 80  # bytes
+_RECORD = 80  # The length in bytes of a record in a SAS transport file.
 _FUNCTIONS = {"SAS": "read_sas7bdat", "SAS transport": "read_xport", "Stata": "read_dta", "SPSS": "read_sav"}
 
 
 def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
+    """Read a file whose `kind` is "SAS", "SAS transport", "Stata" or "SPSS", with its dates and value labels."""
     with needing_extra("readstat", f"Reading a {kind} file"):
         import pyreadstat
 
@@ -29,10 +30,10 @@ def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
     options = {"encoding": request.source.encoding, "disable_datetime_conversion": True}
     with reading(file.name, file.key), warnings.catch_warnings(record=True, action="always") as caught:
         with file.open() as handle:
-            _, described = function(handle, metadataonly=True, **options)
-        check_shape(described.number_rows or 0, described.number_columns, file.name)
+            _, metadata = function(handle, metadataonly=True, **options)
+        check_shape(metadata.number_rows or 0, metadata.number_columns, file.name)
         with file.open() as handle:
-            frame, described = function(handle, **options)
+            frame, metadata = function(handle, **options)
     if any("duplicated" in str(warning.message) for warning in caught or []):
         headings = [re.sub(r"_duplicated\d+$", "", name) for name in frame.columns]
     else:
@@ -40,20 +41,20 @@ def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
 
     def dates(index: int) -> pd.Series | None:
         name = frame.columns[index]
-        if described.readstat_variable_types[name] == "string":
+        if metadata.readstat_variable_types[name] == "string":
             return None
-        return formatted_dates(frame.iloc[:, index], kind.split()[0], described.original_variable_types[name] or "")
+        return formatted_dates(frame.iloc[:, index], kind.split()[0], metadata.original_variable_types[name] or "")
 
     def load(index: int) -> RawColumn:
         name, cells = frame.columns[index], frame.iloc[:, index]
         if (days := dates(index)) is not None:
             return from_series(days)
-        if (described.original_variable_types[name] or "").startswith(("%tb", "%-tb")):
+        if (metadata.original_variable_types[name] or "").startswith(("%tb", "%-tb")):
             sheet.remark(f"{name} read as a count of business days, since its calendar is not in the file")
         # ReadStat widens Stata's floats, which would turn 0.1 into 0.10000000149.
-        if described.readstat_variable_types[name] == "float":
+        if metadata.readstat_variable_types[name] == "float":
             cells = cells.astype("float32", errors="ignore")
-        labels = described.variable_value_labels.get(name, {})
+        labels = metadata.variable_value_labels.get(name, {})
         column = with_labels(from_series(cells), labels)
         if labels and not column.labelled:
             sheet.remark(f"{name} read without its value labels")
@@ -71,7 +72,7 @@ def read(kind: str, file: StoredFile, request: ReadRequest) -> Sheet:
             return days
         cells = frame.iloc[:, [index]]
         if kind == "SPSS":  # as pandas.read_spss does
-            return pd.Series(pyreadstat.set_value_labels(cells, described, formats_as_category=True).iloc[:, 0])
+            return pd.Series(pyreadstat.set_value_labels(cells, metadata, formats_as_category=True).iloc[:, 0])
         return pd.Series(cells.iloc[:, 0].replace("", np.nan))
 
     sheet = Sheet(file.name, request, headings, len(frame), load, [kind], with_pandas=with_pandas)

@@ -1,4 +1,4 @@
-"""Holds a table of cells as a reader found them, before any column has a type."""
+"""Defines `ReadRequest`, which every reader takes, and `Sheet`, the untyped table that every reader returns."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ from reportgen.errors import InputError, input_error, quote
 from reportgen.stats.estimates import Ints
 from reportgen.wording import counted
 
-HEADER_WITHIN = 50  # lines
+HEADER_WITHIN = 50  # The header must be among this many first lines.
 _READ_AS_MISSING = "read as missing"
 
 
@@ -30,10 +30,12 @@ class ReadRequest:
 
     table: str = "data"  # the spec's table that names the source
     source: Source = field(default_factory=Source)
-    mentioned: frozenset[str] = frozenset()  # they show where the header is
-    outcome: frozenset[str] = frozenset()  # the target, or its sources: they show which rows are cases
-    main_columns: Sequence[str] | None = None  # for a sample that proves to have no header either
-    # The rest only save work.
+    mentioned: frozenset[str] = frozenset()  # The columns that the spec names, which are used to find the header.
+    # The target and its source columns, which are used to tell data rows from totals.
+    outcome: frozenset[str] = frozenset()
+    # The main file's data.columns, for a sample's file that also has no header.
+    main_columns: Sequence[str] | None = None
+    # Hints that only save work: the columns wanted as text, the ignored columns, and the spellings of "missing".
     as_text: frozenset[str] = frozenset()
     unused: frozenset[str] = frozenset()
     missing: tuple[str, ...] = ()
@@ -74,15 +76,18 @@ class Sheet:
     request: ReadRequest
     headings: Sequence[str]
     rows: int
-    load: Callable[[int], RawColumn]  # the cells under the heading at this position
-    reading: list[str] = field(default_factory=list)  # how it was read, for the pack
-    position: Callable[[int], str] = lambda row: f"row {row + 1}"  # as its owner would look for it
+    load: Callable[[int], RawColumn]  # Loads the column at a position in `headings`.
+    reading: list[str] = field(default_factory=list)  # Remarks for the report on how the source was read.
+    # Describes a row as the user would find it, such as "line 12".
+    position: Callable[[int], str] = lambda row: f"row {row + 1}"
     usual_mark: DecimalMark | None = None  # the decimal mark that a text file as a whole shows
     separator: str | None = None
     file_sha256: str | None = None
-    with_pandas: Callable[[int], pd.Series] | None = None  # for formats that store types: a column as pandas reads it
-    malformed: Mapping[int, str] = field(default_factory=dict)  # rows that can only be notes -> what is wrong otherwise
-    footer_rows: int = 0  # totals, subtotals and notes that were removed; they are not among `rows`
+    # Loads a column as pandas would read it. Only formats that store types have this.
+    with_pandas: Callable[[int], pd.Series] | None = None
+    # For each row of the wrong width, the error to raise unless it proves to be a note.
+    malformed: Mapping[int, str] = field(default_factory=dict)
+    footer_rows: int = 0  # How many totals and notes were removed. `rows` does not count them.
 
     def __post_init__(self) -> None:
         self._positions = self.request.column_positions(self.headings, self.name)
@@ -90,7 +95,7 @@ class Sheet:
         self._spelled_missing: dict[str, int] = {}
         self._name_counts = Counter(map(self.request.name, self.headings))
         self._previews: dict[str, tuple[RawColumn, list[str]]] = {}
-        self._kept: Ints | None = None  # the source's rows that are cases, unless all are
+        self._kept: Ints | None = None  # The indices of the rows left after removing totals and notes, or None for all.
         check_shape(self.rows, len(self.names), self.name)
         if not self.rows or not self.names:
             raise input_error(

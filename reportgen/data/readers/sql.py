@@ -13,6 +13,7 @@ from reportgen.errors import ReportgenError, input_error, needing_extra
 if TYPE_CHECKING:
     from sqlalchemy import URL
 
+# Matches a query that begins, after any comments, with a keyword that only reads.
 _READS = re.compile(r"(?is)(?:[\s(;]|--[^\n]*+|/\*.*?\*/)*+(?:select|with|values|table|from)\b")
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
@@ -22,6 +23,7 @@ _FETCHED_AT_ONCE = 10_000
 
 
 def read(query: str, request: ReadRequest) -> Sheet:
+    """Run a read-only query on the database that the spec's environment variable names, and return its rows."""
     if not _READS.match(query):
         raise input_error(request.key, "allowed: a query that only reads, beginning with SELECT or WITH.")
     with needing_extra("sql", "Reading from a database"):
@@ -70,7 +72,7 @@ def _address(request: ReadRequest) -> "URL":
         raise input_error(key, f"{variable} does not hold a database's address, {example}.") from None
     if "@" in (url.host or ""):  # an @ in the password would make the rest of it be looked up as a host
         raise input_error(key, f"the address in {variable} has more than one @. In a password, write it as %40.")
-    # SQLite would make an empty one.
+    # SQLite would silently create an empty database in place of a missing file.
     if (
         url.get_backend_name() == "sqlite"
         and url.database

@@ -1,4 +1,4 @@
-"""Gives readers a file's bytes, unpacked if need be, which they can go back to without holding them in memory."""
+"""Gives readers repeatable access to a file's bytes, decompressed if need be, without holding them in memory."""
 
 import bz2
 import gzip
@@ -43,6 +43,7 @@ def reading(name: str, key: str, verb: str = "read") -> Iterator[None]:
 
 
 def checksum(handle: Any) -> str:
+    """Return the SHA-256 of an open binary file, in hexadecimal."""
     handle.seek(0)
     return hashlib.file_digest(handle, "sha256").hexdigest()
 
@@ -52,14 +53,15 @@ class StoredFile:
     """Stands for a file that can be opened many times, and refuses it if it changes in between."""
 
     name: str
-    key: str
-    content: Path | IO[bytes]  # or a temporary file, which has no name and so cannot be left behind
-    reading: list[str] = field(default_factory=list)
-    may_change: bool = True
-    _version: tuple[int, int] | None = None
+    key: str  # The spec's key that errors about the file name.
+    content: Path | IO[bytes]  # A path, or an open temporary file that has no name and so cannot be left behind.
+    reading: list[str] = field(default_factory=list)  # Remarks for the report on how the file was obtained.
+    may_change: bool = True  # False skips the check for changes, as for a cached download.
+    _version: tuple[int, int] | None = None  # The size and modification time when the file was first opened.
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Open the file for binary reading from its start."""
         if not isinstance(self.content, Path):
             # Handles on one descriptor share their offset, so an inner one puts it back for an outer one.
             descriptor = self.content.fileno()
@@ -86,6 +88,7 @@ class StoredFile:
 
     @cached_property
     def start(self) -> bytes:
+        """Return the first 64 bytes, which identify the format."""
         with self.open() as handle:
             return handle.read(64)
 
@@ -134,7 +137,7 @@ def _unzip(handle: IO[bytes]) -> IO[bytes] | None:
     return archive.open(names[0])
 
 
-# Known by their first bytes, since R's files and many addresses do not say.
+# Compression is recognised by its first bytes, since the names of R's files and of many downloads do not show it.
 _PACKINGS: dict[str, tuple[bytes, Callable[[IO[bytes]], Any]]] = {
     "zip": (rb"PK(\x03\x04|\x05\x06)", _unzip),
     "gzip": (rb"\x1f\x8b", gzip.open),

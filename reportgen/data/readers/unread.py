@@ -25,10 +25,11 @@ _SIGNATURES = {
     "a 7z or RAR archive": rb"7z\xbc\xaf|Rar!\x1a",
 }
 _DATABASES = rb"SQLite format 3\x00|(?s:.{8})DUCK[^,;|\t]\x00"
-_LONGEST_PREAMBLE = 1 << 16  # bytes; an ARFF file may begin with pages of comments
+_LONGEST_PREAMBLE = 1 << 16  # How many bytes are inspected. An ARFF file may begin with pages of comments.
 
 
 def refuse_unread_format(file: StoredFile) -> None:
+    """Raise InputError, naming the format, if the file is of a known format that is not supported."""
     with file.open() as handle:
         start = handle.read(_LONGEST_PREAMBLE)
     if re.match(_DATABASES, start):

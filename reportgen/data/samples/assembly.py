@@ -18,7 +18,7 @@ from reportgen.wording import counted
 
 
 class Samples(NamedTuple):
-    """Holds the samples, with the same meanings as the fields of `Dataset`."""
+    """Holds the samples by name, the training sample's name, and the split's samples pooled (see `Dataset`)."""
 
     by_name: dict[str, Sample]
     training: str | None
@@ -31,11 +31,14 @@ class SamplePlan(NamedTuple):
     split: SplitOptions
     split_values: pd.Series | None  # each row's date or label, if a column decides the split
     further: Mapping[str, SampleOptions]  # the [samples] tables
-    fitting: bool
+    fitting: bool  # Whether any model is fitted.
     pooling: bool  # the spec asked for no split, so existing models are judged on the split's samples together
 
     def assemble(self, rows: Rows, records: Records, kept: Bools, jointly_scored: bool, seed: int) -> Samples:
-        """Divide the kept rows into samples, each weighted for its own censoring."""
+        """Divide the kept rows into samples, each weighted for its own censoring.
+
+        `jointly_scored` says that rows were dropped for lacking one of several scores, which changes a title.
+        """
         main = np.flatnonzero(kept & records.in_main)
         main_rows = rows.take(main)
         values = None if self.split_values is None else self.split_values.iloc[main]

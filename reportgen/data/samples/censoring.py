@@ -16,8 +16,8 @@ from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.survival import censoring_weights
 from reportgen.wording import plain
 
-ROUND_OFF = 1.5e-8  # relative, and the tolerance for ties in R's survival package
-SINGLE_ROUND_OFF = (1e-5, 1e-6)  # as wide as the errors in a difference of float32 values, such as two ages
+ROUND_OFF = 1.5e-8  # The relative tolerance for tied times, as in R's survival package.
+SINGLE_ROUND_OFF = (1e-5, 1e-6)  # Wider tolerances, for times that are differences of float32 values such as ages.
 
 
 def read_follow_up(columns: Columns, ended: pd.Series) -> FollowUp | None:
@@ -91,8 +91,8 @@ def heaviest_factor(rows: Rows) -> float:
 def with_censored(rows: Rows) -> Rows:
     """Return these rows and the censored cases that go with them, under the sampling weights alone.
 
-    A fold or resample is drawn from the known outcomes. It gets the censored cases in proportion: as it holds their
-    group's or fold's other cases, or else as it holds the sample's.
+    A fold or resample is drawn only from cases with a known outcome. Each censored case is added back in the
+    proportion in which the known cases of its group were drawn, or else those of its fold or of the whole sample.
     """
     if rows.follow_up is None or (everyone := rows.follow_up.everyone) is None:
         return rows

@@ -13,7 +13,7 @@ from reportgen.stats.estimates import Ints
 def with_folds(rows: Rows, seed: int) -> Rows:
     """Return the rows with a `fold` each, numbered from 0 without gaps. Rows that have folds keep them.
 
-    So every model sees the same folds, and copies of a row that are made afterwards share one.
+    Assigning folds once gives every model the same ones, and keeps later copies of a row in one fold.
     """
     if rows.fold is not None:
         labels, fold = np.unique(rows.fold, return_inverse=True)
@@ -31,9 +31,9 @@ def with_new_folds(rows: Rows, folds: int, random: np.random.Generator, whole_ro
     strata = rows.target.strata()
     if rows.group is not None:
         _, group = np.unique(rows.group, return_inverse=True)
-        return replace(rows, fold=_in_turn(group_strata(strata, group), folds, random)[group])
+        return replace(rows, fold=_deal_to_folds(group_strata(strata, group), folds, random)[group])
     if whole_rows or (rows.count == 1).all():
-        return replace(rows, fold=_in_turn(strata, folds, random))
+        return replace(rows, fold=_deal_to_folds(strata, folds, random))
     # Within an outcome every case is equally likely to land anywhere, as if the rows had been written out.
     shares = np.zeros((folds, len(rows.count)), dtype=np.int64)
     for stratum in each_stratum(strata):
@@ -42,7 +42,7 @@ def with_new_folds(rows: Rows, folds: int, random: np.random.Generator, whole_ro
     return replace(rows.take(index, shares[fold, index].astype(float)), fold=np.unique(fold, return_inverse=True)[1])
 
 
-def _in_turn(stratum: np.ndarray, folds: int, random: np.random.Generator) -> Ints:
+def _deal_to_folds(stratum: np.ndarray, folds: int, random: np.random.Generator) -> Ints:
     """Shuffle each stratum, and deal its members to the folds in turn."""
     order = random.permutation(len(stratum))
     order = order[np.argsort(stratum[order], kind="stable")]

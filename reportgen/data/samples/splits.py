@@ -62,8 +62,8 @@ def _by_column(rows: Rows, key: pd.Series, split: SplitOptions, fitting: bool) -
     train = None if index is None else values[index]
     if train is None and (fitting or split.train is not None):
         raise input_error("split.train", not_among_cells(wanted, values, f"the values of {quote(split.column)} are"))
-    held_by = rows.holders(codes, len(used))[used]
-    for value, common in zip(values, printable(values, held_by), strict=True):
+    individuals = rows.holders(codes, len(used))[used]
+    for value, common in zip(values, printable(values, individuals), strict=True):
         # A sample's name is printed throughout the pack, so a stray cell must not become one.
         if not (common or value == train or are_categories("", [value])):
             raise input_error(

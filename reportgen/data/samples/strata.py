@@ -1,4 +1,4 @@
-"""Goes through the strata of an outcome, for the random draws that are made separately in each."""
+"""Provides the outcome strata, such as events and non-events, for stratified splits, folds and subsamples."""
 
 from collections.abc import Iterator
 

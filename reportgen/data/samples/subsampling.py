@@ -33,7 +33,7 @@ def row_hashes(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
 
 
 def systematic_sample(mass: Floats, size: int, random: np.random.Generator) -> Ints:
-    """Return `size` indices. Each is drawn in proportion to its mass, give or take one draw."""
+    """Draw `size` indices by systematic sampling, in proportion to the weights `mass`, give or take one draw."""
     ends = np.cumsum(mass)
     return np.asarray(np.searchsorted(ends[:-1], (np.arange(size) + random.random()) * (ends[-1] / size)))
 
@@ -57,7 +57,7 @@ def subsample(rows: Rows, most: int, seed: int) -> Rows:
 
 
 def representative_rows(frame: pd.DataFrame, mass: Floats, most: int, seed: int) -> tuple[Ints, Floats]:
-    """Return the indices of the distinct rows, or of a draw of `most` of them, and each one's share of the mass."""
+    """Return the indices of the distinct rows, or of a draw of `most`, and each one's share of the weight `mass`."""
     _, indices, distinct_index = np.unique(row_hashes(frame), return_index=True, return_inverse=True)
     mass = np.bincount(distinct_index, mass).astype(float)
     if len(indices) > most:

@@ -28,8 +28,8 @@ from reportgen.data.readers.sheet import Sheet
 from reportgen.disclosure import quote_cell
 from reportgen.errors import InputError, input_error, quote
 
-SAMPLED = 2000
-MANY_NUMBERS = 20
+SAMPLED = 2000  # About this many values are inspected to infer a column's type.
+MANY_NUMBERS = 20  # With more distinct values than this, nearly all numbers, a column is numeric.
 
 
 @dataclass
@@ -43,6 +43,7 @@ class Cells:
 
     @cached_property
     def _missing_codes(self) -> list[float]:
+        """Return the entries of `data.missing` that are numbers, such as -999."""
         codes = pd.to_numeric([spelling(token).strip() for token in self.options.missing], errors="coerce")
         return [float(code) for code in codes if not np.isnan(code)]
 
@@ -86,6 +87,7 @@ class Cells:
 
     @cached_property
     def _mark(self) -> DecimalMark | None:
+        """Return the decimal mark that the spec states, if any."""
         return self.sheet.request.source.decimal_mark or self.options.decimal_mark
 
     @cached_property
@@ -132,7 +134,7 @@ class Cells:
         if self.raw.written:
             return replace(self, raw=self.raw.written()).text()
         self._count_missing(self._present)
-        # From the cells as found, since a float cannot hold a long account number.
+        # Integers are spelled from the raw cells, since a float cannot hold a long account number.
         values = self.raw.values if self.raw.values.dtype.kind in "iub" else self._present
         codes, distinct = pd.factorize(values)
         distinct = distinct.strftime("%Y-%m-%d") if isinstance(distinct, pd.DatetimeIndex) else distinct
@@ -204,7 +206,7 @@ class Cells:
             raise self._refuse(self._present.notna(), "which is a date where a number is needed")
         values = self._present
         if (stored := self.raw.numbers) is not None:
-            # What the source holds as a number owes nothing to a decimal mark.
+            # Cells that the source stores as numbers need no parsing, so only the others are parsed.
             written = replace(self, raw=RawColumn(self._present.mask(stored.notna()), self.raw.codes))
             values = stored.where(self._present.notna()).fillna(written._written_numbers(percent_as_fraction))
             self._check_one_unit(values)
@@ -248,6 +250,7 @@ class Cells:
             self.sheet.remark("decimal commas")
 
     def _check_one_unit(self, values: pd.Series) -> None:
+        """Refuse a column that mixes currencies, or percentages and plain numbers."""
         if not self.unit:
             return
         # A bare amount among dollars is dollars. A bare 0.2 among percentages could be either.
@@ -267,6 +270,7 @@ class Cells:
         return f"{self.sheet.request.table}.{name}"
 
     def _refuse(self, faulty_values: pd.Series, problem: str) -> InputError:
+        """Return the error of `refuse`, given a mask over the distinct values in place of the rows."""
         return self.refuse(self.raw.to_rows(faulty_values), problem)
 
     def refuse(self, faulty_rows: pd.Series, problem: str) -> InputError:

@@ -9,10 +9,10 @@ from reportgen.data.parsing.numbers import percent_to_fraction, same_currency
 from reportgen.data.typed.cells import Cells
 from reportgen.errors import input_error, quote
 
-# Two files are in the same unit if their typical values are within this factor. Between that and a hundredth as
-# large, give or take the same factor, nothing shows which unit is meant.
+# Two files are in the same unit if their typical values agree within this factor. One holds fractions if they agree
+# after it is multiplied by 100. Any other ratio is ambiguous, and is refused.
 ALIKE = 4
-ROUND_OFF = 1e-6  # as a share of the upper bound: eight steps of a float32 above 1
+ROUND_OFF = 1e-6  # The tolerance, as a share of the upper bound. It is eight float32 steps above 1.
 
 
 def typical_size(values: pd.Series) -> float:
