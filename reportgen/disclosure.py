@@ -111,7 +111,7 @@ def count_individuals(
     belong together, as in a panel. A level that fewer than FEW_CASES persons hold gets their number, and any other
     level its number of cases.
 
-    >>> holders(np.array([0] * 12 + [1] * 200), 2, np.ones(212), np.r_[[0] * 12, 1:201]).tolist()
+    >>> count_individuals(np.array([0] * 12 + [1] * 200), 2, np.ones(212), np.r_[[0] * 12, 1:201]).tolist()
     [1.0, 200.0]
     """
     count = np.asarray(count, float)

@@ -44,7 +44,7 @@ class Resampling(Evaluation):
     """Without it, setting folds or repeats means "both". A model that memorises its training cases defeats the
     bootstrap, and is cross-validated in any case."""
     resamples: int = Field(default=200, ge=2, le=10_000)
-    """Of the bootstrap."""
+    """The number of bootstrap resamples."""
     folds: int = Field(default=10, ge=2, le=100)
     """Of cross-validation. Without it, a column that `split.folds` names gives the folds."""
     repeats: int = Field(default=5, ge=1, le=100)
