@@ -41,13 +41,13 @@ def test_selection_on_noise_is_corrected_back_to_guessing():
     assert means.corrected == approx(0.5, abs=0.05)
 
 
-def test_a_model_that_learns_by_heart_is_cross_validated():
+def test_a_model_that_memorises_its_cases_is_cross_validated():
     results = resampled(
         noise(0, 200, 3), {"kind": "forest", "trees": 10, "min_leaf": 1}, resamples=4, folds=5, repeats=1
     )
     assert rows(results, "evaluations.resampling.summary", method="bootstrap").auc[0] > 0.7
     assert value(results, "auc", sample="resampled") == approx(0.5, abs=0.1)
-    assert "learns its cases by heart" in notes(results)
+    assert "memorises its training cases" in notes(results)
 
 
 def test_leaving_one_out_has_a_closed_form():

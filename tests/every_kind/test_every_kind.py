@@ -142,7 +142,8 @@ def test_every_kind_speaks_in_the_vocabulary():
     texts = set(_sentences(results.model_dump(mode="json")))
     assert any("zork" in text for text in texts)
     unfilled = r"\{(?:\w+)\}|\b(?:non-)?events?\b|(?<!special )(?<!letter )\bcases?\b|\bbad rates?\b|\baccept"
-    assert not sorted(text for text in texts if re.search(unfilled, text, re.IGNORECASE))
+    prose = {re.sub(r'CASE|FROM "cases"', "", text) for text in texts}  # a scorecard's SQL has these in any field
+    assert not [found for text in prose for found in re.findall(f".*(?:{unfilled}).*", text, re.I)]
 
 
 def _sentences(value):

@@ -120,7 +120,7 @@ def test_typechd_gives_away_the_outcome(men):
 def test_validate_on_the_saved_resamples(shared, men, r, monkeypatch):
     saved = pd.read_csv(shared / "reference" / "wcgs_bootstrap_counts.csv", index_col="row")
     resamples = iter([saved[name].to_numpy(float) for name in saved] * 2)
-    monkeypatch.setattr(refits, "_drawn", lambda rows, random: next(resamples))
+    monkeypatch.setattr(refits, "_draw_counts", lambda rows, random: next(resamples))
     results = study(men, {"fixed": {"features": SEVEN}, "chosen": {"select": "aic"}}, {"resampling": {"resamples": 40}})
     theirs = pd.DataFrame(r["validate"]["table"]).set_index("index").rename(VALIDATE)
     ours = rows(results, "evaluations.resampling.bootstrap", model="fixed").set_index("index").loc[theirs.index]

@@ -295,7 +295,7 @@ def _remarks(result: ResamplingResult, draft: Draft) -> None:
             say(
                 "The cross-validated figures are used for {title}. The bootstrap gives it an AUC of {corrected}, "
                 "but the {cases} that each resample left out give {unseen_auc}. That happens when a model partly "
-                "learns its {cases} by heart, or the sample is small.",
+                "memorises its training {cases}, or the sample is small.",
                 title=title,
                 corrected=number(found.corrections["auc"].corrected.value, "index"),
                 unseen_auc=number(found.unseen_auc, "index"),

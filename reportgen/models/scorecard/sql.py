@@ -10,7 +10,7 @@ from reportgen.features.bins import Bins, is_flag
 from reportgen.models.scorecard.reasons import Reasons
 from reportgen.models.scorecard.sql_cells import SqlCell, forms, sql_name, sql_number, sql_text
 from reportgen.models.scorecard.sql_formulas import Translator
-from reportgen.wording import plain
+from reportgen.wording import plain, say
 
 LONGEST_CHAIN = 100  # the most terms that are joined without brackets
 TAG_WIDTH = 4  # the number of digits in the tag that stands for a feature in reason_order
@@ -45,7 +45,7 @@ def card_sql(reasons: Reasons, dataset: Dataset, table: str) -> tuple[str, list[
     results = ",\n    ".join([f"{total} AS total_points", *_reason_columns(reasons), "t.*"])
     return (
         "-- Adds total_points, reason codes and each feature's points to every row. Higher is safer.\n"
-        f"-- Before any recalibration, the odds against the event are {plain(scaling.base_odds)} to 1 at "
+        f"-- Before any recalibration, the odds against the {say('{event}')} are {plain(scaling.base_odds)} to 1 at "
         f"{plain(scaling.base_points)} points, and double every {plain(scaling.pdo)}.\n"
         "-- The total is NULL where a number is stored as text that is not plain, such as 1,000 or 7%.\n"
         "-- MATERIALIZED only saves time: remove the word if your database lacks it.\n"
