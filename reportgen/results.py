@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 OutcomeType = Literal["binary", "continuous", "fraction", "count", "multiclass", "ordinal"]
-Status = Literal["green", "waived", "amber", "not evaluable", "red"]
-BEST_TO_WORST: tuple[Status, ...] = ("green", "waived", "amber", "not evaluable", "red")
+Status = Literal["green", "inconclusive", "waived", "amber", "not evaluable", "red"]
+BEST_TO_WORST: tuple[Status, ...] = ("green", "inconclusive", "waived", "amber", "not evaluable", "red")
 # Ends the name of a sample that is widened to all the cases that one model scores.
 OWN_CASES = "_own"
 # Packs from before evaluations declared their slice keys were all built with these. New kinds do not belong here.

@@ -59,12 +59,20 @@ class DataOptions(Source):
     """The outcome label, or labels, that mean the event. Optional only for 0/1 and true/false."""
     non_event: Label | NonEmptyList[Label] | None = None
     """The label or labels that mean no event. Needed when the outcome has more than two."""
+    competing: list[Label] | None = None
+    """With time: the outcome labels after which the event cannot happen, such as a prepayment. [] says that none is."""
     id: str | None = None
-    """A column that identifies rows. It is never a feature and never printed."""
+    """A column that identifies cases. It is never a feature and never printed. If it repeats, it acts as the group."""
     group: str | None = None
-    """A column, such as the borrower, whose rows a random split keeps together."""
+    """A column, such as the borrower, whose rows belong together. Splits, intervals and tests allow for it."""
+    asset_correlation: float | None = Field(default=None, ge=0, lt=1)
+    """The correlation of the cases' assets in Vasicek's model, which every test of calibration then allows for."""
     date: str | None = None
     """A column of dates, for a split by time and for the period that the pack states."""
+    outcome_months: int | None = Field(default=None, ge=1, le=1200)
+    """The months after its date that a case's outcome takes to be known. It goes with date and as_of."""
+    as_of: Day | None = None
+    """The day up to which outcomes are known. Cases whose window ends later form a sample without outcomes."""
     weight: str | None = None
     """A sampling weight. It changes estimates, but adds no evidence to intervals and tests."""
     count: str | None = None

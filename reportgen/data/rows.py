@@ -1,6 +1,6 @@
 """Defines the prepared rows, and the samples and dataset that they form."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.data.targets import BinaryTarget, Target
 from reportgen.disclosure import count_individuals
 from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, say, upper_first
 
 
@@ -26,15 +27,22 @@ class FollowUp:
     # Set once censored cases are removed: the full rows including them, and each remaining row's index in those.
     everyone: "Rows | None" = None
     index: Ints | None = None
+    competed: Bools | None = None  # Whether follow-up ended with a competing event. None if the spec has none.
 
     def take(self, indices: Ints) -> "FollowUp":
         index = None if self.index is None else self.index[indices]
-        return replace(self, time=self.time[indices], ended=self.ended[indices], index=index)
+        competed = None if self.competed is None else self.competed[indices]
+        return replace(self, time=self.time[indices], ended=self.ended[indices], index=index, competed=competed)
+
+    @property
+    def exited(self) -> Bools:
+        """Return which rows ended with the event or with a competing one, at any time."""
+        return self.ended if self.competed is None else self.ended | self.competed
 
     @property
     def censored(self) -> Bools:
-        """Return which rows were last seen before the horizon, without the event."""
-        return ~self.ended & (self.time < self.horizon)
+        """Return which rows were last seen before the horizon, with neither the event nor a competing one."""
+        return ~self.exited & (self.time < self.horizon)
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,7 @@ class Rows:
     target: Target
     count: Floats
     weight: Floats
-    group: Ints | None = None  # A code for each row's data.group, such as its borrower.
+    group: Ints | None = None  # A code for each row's data.group, or else its data.id if ids repeat.
     date: pd.Series | None = None
     exposure: Floats | None = None
     fold: Ints | None = None  # Each row's cross-validation fold, from the spec's column or `folds.with_folds`.
@@ -77,6 +85,17 @@ class Rows:
         if not isinstance(self.target, BinaryTarget):
             raise TypeError(f"a {self.target.outcome_type} outcome has no events")
         return self.target.is_event
+
+    @cached_property
+    def cluster(self) -> Ints | None:
+        """Return each row's group if some group has several cases, or None if the cases are independent."""
+        if self.group is None or len(np.unique(self.group)) == self.cases:
+            return None
+        return self.group
+
+    def score_table(self, risk: Floats, to_probability: Callable[[Floats], Floats | None] = np.asarray) -> ScoreTable:
+        """Return the table of these scores against the outcomes. Its intervals allow for how rows were sampled."""
+        return self.target.summarise(risk, self.count, self.weight, to_probability, self.cluster)
 
     def with_frame(self, frame: pd.DataFrame) -> "Rows":
         return replace(self, frame=frame)

@@ -31,7 +31,12 @@ class Target(Protocol):
         """Return why no model can learn from these outcomes, or an empty string if one can."""
 
     def summarise(
-        self, prediction: Floats, count: Floats, weight: Floats, to_probability: Callable[[Floats], Floats | None]
+        self,
+        prediction: Floats,
+        count: Floats,
+        weight: Floats,
+        to_probability: Callable[[Floats], Floats | None],
+        cluster: Ints | None,
     ) -> ScoreTable:
         """Return the table of a model's predictions against these outcomes, which the statistics read."""
 
@@ -60,6 +65,11 @@ class BinaryTarget:
         return say("the training rows hold no {non_events}") if self.is_event.all() else ""
 
     def summarise(
-        self, prediction: Floats, count: Floats, weight: Floats, to_probability: Callable[[Floats], Floats | None]
+        self,
+        prediction: Floats,
+        count: Floats,
+        weight: Floats,
+        to_probability: Callable[[Floats], Floats | None],
+        cluster: Ints | None,
     ) -> ScoreTable:
-        return ScoreTable.of(prediction, self.is_event, count, weight, to_probability)
+        return ScoreTable.of(prediction, self.is_event, count, weight, to_probability, cluster)

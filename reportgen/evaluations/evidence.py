@@ -102,7 +102,7 @@ class Scored(Pairing):
     def of(cls, pairing: Pairing, fitted: Fitted) -> "Scored":
         """Score the pairing's sample with the fitted model."""
         rows = pairing.sample.rows
-        table = rows.target.summarise(fitted.predict(rows.frame), rows.count, rows.weight, fitted.probability)
+        table = rows.score_table(fitted.predict(rows.frame), fitted.probability)
         return cls(
             pairing.pipeline,
             pairing.sample,

@@ -20,16 +20,17 @@ def build_rows(records: Records, weight: pd.Series, split: SplitOptions) -> Rows
     """Return all the records as `Rows`. Each sample then takes those that it keeps."""
     columns, options = records.columns, records.columns.options
     group = _codes(columns.get(options.group, "code")) if options.group else None
+    repeated_ids = _id_codes(columns)
     rows = Rows(
         records.frame,
         BinaryTarget(records.is_event.to_numpy()),
         records.count.to_numpy(),
         weight.to_numpy(),
-        group,
+        repeated_ids if group is None else group,
         columns.get(options.date, "date") if options.date else None,
         columns.get(options.exposure, "number").to_numpy() if options.exposure else None,
         follow_up=records.follow_up,
-        person=person_codes(group, _id_codes(columns)),
+        person=person_codes(group, repeated_ids),
     )
     if isinstance(split.folds, int):
         return replace(rows, folds=split.folds)

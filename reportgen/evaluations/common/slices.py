@@ -112,7 +112,9 @@ def slice_by_codes(scored: Scored, codes: Ints, names: Sequence[str]) -> list[Sl
         if len(indices):
             risk = whole.risk[whole.score_index[indices]]
             columns = (rows.outcome[indices], rows.count[indices], rows.weight[indices])
-            table = ScoreTable.of(risk, *columns, scored.fitted.probability)
+            table = ScoreTable.of(
+                risk, *columns, scored.fitted.probability, None if rows.cluster is None else rows.cluster[indices]
+            )
             parts.append(Slice(scored, name, indices, table, individuals=individuals))
     return parts
 
