@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, critical_value, undefined
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, critical_value, divide, undefined
 from reportgen.stats.variance import Clustered, Design, Independent, design_of_rows
 from reportgen.wording import say
 
@@ -19,12 +19,13 @@ def from_the_end(values: ArrayLike) -> Floats:
 
 
 class Incidence(NamedTuple):
-    """One minus the Kaplan-Meier curve, from time zero and then at each distinct time."""
+    """The share of cases that have had the event, from time zero and then at each distinct time."""
 
     time: Floats
     share: Floats
     low: Floats
     high: Floats
+    complete: bool = False  # true if no case is left at risk at the last time, so that the curve stays level
 
     def step_indices(self, times: Floats | float) -> Ints:
         """Return the index of the step of the curve that holds each time."""
@@ -32,44 +33,79 @@ class Incidence(NamedTuple):
 
     def at(self, time: float) -> Estimate:
         """Return the share of cases that have had the event by this time."""
-        if time > self.time[-1] and self.share[-1] < 1:
+        if time > self.time[-1] and not self.complete:
             return undefined(say("no {case} is followed that long"))
         index = self.step_indices(time)
         return Estimate(float(self.share[index]), float(self.low[index]), float(self.high[index]))
 
 
-def kaplan_meier(time: Floats, ended: Bools, count: Floats, weight: Floats, cluster: Ints | None = None) -> Incidence:
+def kaplan_meier(
+    time: Floats,
+    ended: Bools,
+    count: Floats,
+    weight: Floats,
+    cluster: Ints | None = None,
+    competed: Bools | None = None,
+) -> Incidence:
     """Return the cumulative incidence, with intervals on the log-log scale.
 
-    The variance is linearised, and is Greenwood's for independent cases of equal weight.
+    It is one minus Kaplan-Meier's curve, or Aalen-Johansen's if `competed` marks rows that had a competing event. The
+    variance is the infinitesimal jackknife's, which is Greenwood's for one kind of event and independent, equal cases.
+
+    >>> time, ones = np.array([1.0, 2, 3, 4]), np.ones(4)
+    >>> round(kaplan_meier(time, time == 2, ones, ones).at(3).value, 3)
+    0.333
+    >>> round(kaplan_meier(time, time == 2, ones, ones, competed=time == 1).at(3).value, 3)
+    0.25
     """
     times, index = np.unique(time, return_inverse=True)
-    cell, shape = index + len(times) * ended, (2, len(times))  # the censored are in row 0, and events in row 1
-    cases, (censored, events), square = (
-        np.bincount(cell, amounts, 2 * len(times)).reshape(shape).astype(float, copy=False)
+    state = ended if competed is None else ended + 2 * competed  # censored, the event, or a competing event
+    cell, shape = index + len(times) * state, (3, len(times))
+    cases, (censored, events, competing), square = (
+        np.bincount(cell, amounts, 3 * len(times)).reshape(shape).astype(float, copy=False)
         for amounts in (count, count * weight, count * weight**2)
     )
     design: Design = Independent(cases, square, bool(np.ptp(weight)))
     if cluster is not None:
         design = Clustered.of(shape, cell, cluster, count, weight)
-    survivors = np.r_[from_the_end(events + censored)[1:], 0] + censored
-    with np.errstate(divide="ignore", invalid="ignore"):  # before the first event, and when none survive
-        hazard = events / (survivors + events)
-        log_survival = np.cumsum(np.log1p(-hazard))
-        at_risk_influence = np.cumsum(hazard / survivors)  # a case's influence on log survival while at risk
-        settled = np.stack([at_risk_influence, at_risk_influence - 1 / survivors])
-        error = np.sqrt(design.curve_variance(settled, at_risk_influence))
-        margin = critical_value(design.degrees_of_freedom) * error / -log_survival
-        ends = [-np.expm1(log_survival * np.exp(side * margin)) for side in (-1, 1)]
-    return Incidence(np.r_[0, times], np.r_[0, 0 - np.expm1(log_survival)], *(np.r_[np.nan, end] for end in ends))
+    survivors = np.r_[from_the_end(censored + events + competing)[1:], 0] + censored
+    share, variance = _aalen_johansen(events, competing, survivors, design)
+    with np.errstate(divide="ignore", invalid="ignore"):  # before the first event, and when all have had it
+        log_free = np.log1p(-share)
+        margin = critical_value(design.degrees_of_freedom) * np.sqrt(variance) / ((1 - share) * -log_free)
+        ends = [-np.expm1(log_free * np.exp(side * margin)) for side in (-1, 1)]
+    low, high = (np.r_[np.nan, end] for end in ends)
+    return Incidence(np.r_[0, times], np.r_[0, share], low, high, complete=not survivors[-1])
 
 
-def censoring_weights(time: Floats, ended: Bools, mass: Floats, horizon: float) -> Floats:
+def _aalen_johansen(events: Floats, competing: Floats, survivors: Floats, design: Design) -> tuple[Floats, Floats]:
+    """Return the cumulative incidence and its variance, from the weight that exits and survives at each time."""
+    at_risk = survivors + events + competing
+    survival = np.cumprod(survivors / at_risk)
+    per_event = np.r_[1, survival[:-1]] / at_risk
+    share = np.minimum(np.cumsum(per_event * events), 1)
+    if not survivors[-1] and not competing.any():
+        share[-1] = 1  # exactly, whatever the round-off
+    per_exit = np.nan_to_num(divide(1, survivors))
+
+    def variance_of(of_event: Floats, of_competing: Floats) -> Floats:
+        """Return the variance of a sum over time of these amounts for each exit, less what the hazards predict."""
+        pending = -np.cumsum((of_event * events + of_competing * competing) / at_risk)
+        return design.curve_variance(np.stack([pending, pending + of_event, pending + of_competing]), pending)
+
+    # A case's influence is A - share * B, where A and B are such sums. Their covariance follows from that of A + B.
+    a, b = np.stack([per_event + share * per_exit, share * per_exit]), np.stack([per_exit, per_exit])
+    of_a, of_b, of_both = (variance_of(*amounts) for amounts in (a, b, a + b))
+    return share, np.maximum(of_a - share * (of_both - of_a - of_b) + share**2 * of_b, 0)
+
+
+def censoring_weights(time: Floats, exited: Bools, mass: Floats, horizon: float) -> Floats:
     """Return one over each case's chance of being observed until its outcome was known, or 0 if it never was.
 
-    Censored cases thus pass their weight to those followed for longer, and the weighted event rate is Kaplan-Meier's.
+    `exited` marks the rows with the event or a competing one. Censored cases pass their weight to those followed for
+    longer, so the weighted event rate is Kaplan-Meier's, or with competing events Aalen-Johansen's.
     """
-    censored = ~ended & (time < horizon)
+    censored = ~exited & (time < horizon)
     times, index = np.unique(np.minimum(time, horizon), return_inverse=True)
     lost = np.bincount(index, mass * censored)
     later = from_the_end(np.bincount(index, mass))[1:]

@@ -10,22 +10,24 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
+from reportgen.data.labels import spelling
 from reportgen.data.rows import Dataset, FollowUp, Rows, Sample
 from reportgen.errors import input_error
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.survival import censoring_weights
-from reportgen.wording import plain
+from reportgen.wording import plain, say
 
 ROUND_OFF = 1.5e-8  # The relative tolerance for tied times, as in R's survival package.
 SINGLE_ROUND_OFF = (1e-5, 1e-6)  # Wider tolerances, for times that are differences of float32 values such as ages.
 
 
-def read_follow_up(columns: Columns, ended: pd.Series) -> FollowUp | None:
+def read_follow_up(columns: Columns, ended: pd.Series, competed: pd.Series | None = None) -> FollowUp | None:
     """Return each row's follow-up, or None if the spec names no time."""
     name, horizon = columns.options.time, columns.options.horizon
     if name is None or horizon is None:
         return None
-    return FollowUp(_tied(columns.get(name, "number").to_numpy(), horizon), ended.to_numpy(), horizon)
+    time = _tied(columns.get(name, "number").to_numpy(), horizon)
+    return FollowUp(time, ended.to_numpy(), horizon, competed=None if competed is None else competed.to_numpy())
 
 
 def _tied(time: Floats, horizon: float) -> Floats:
@@ -76,7 +78,7 @@ def known_outcomes(everyone: Rows) -> Rows:
     """Return the rows that are not censored, with censoring weights learned from all the rows."""
     follow_up = everyone.follow_up
     assert follow_up is not None
-    factor = censoring_weights(follow_up.time, follow_up.ended, everyone.mass, follow_up.horizon)
+    factor = censoring_weights(follow_up.time, follow_up.exited, everyone.mass, follow_up.horizon)
     follow_up = replace(follow_up, everyone=everyone, index=np.arange(len(factor)))
     return replace(everyone, weight=everyone.weight * factor, follow_up=follow_up).take(np.flatnonzero(factor))
 
@@ -124,3 +126,23 @@ def by_horizon(dataset: Dataset) -> str:
 def whole_sample(sample: Sample) -> Sample:
     """Return the sample with its censored cases. They look like non-events, so its outcomes must not be used."""
     return replace(sample, rows=with_censored(sample.rows), censored=0) if sample.censored else sample
+
+
+def outcome_definition(dataset: Dataset) -> str:
+    """Return the words that add the horizon and any competing events to a definition of the event."""
+    name, horizon, competing = dataset.options.time, dataset.options.horizon, dataset.options.competing
+    if name is None or horizon is None:
+        return ""
+    words = f", with {dataset.labels(name)} at most {plain(horizon)}"
+    if competing:
+        labels = " or ".join(map(spelling, competing))
+        words += say(". Where it is {labels}, the {event} can no longer happen: a competing outcome", labels=labels)
+    return words
+
+
+def competing_events(sample: Sample) -> int:
+    """Return the number of the sample's cases that had a competing event by the horizon."""
+    follow_up = sample.rows.follow_up
+    if follow_up is None or follow_up.competed is None:
+        return 0
+    return sample.rows.cases_where(follow_up.competed & (follow_up.time <= follow_up.horizon))
