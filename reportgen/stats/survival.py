@@ -25,7 +25,6 @@ class Incidence(NamedTuple):
     share: Floats
     low: Floats
     high: Floats
-    complete: bool = False  # true if no case is left at risk at the last time, so that the curve stays level
 
     def step_indices(self, times: Floats | float) -> Ints:
         """Return the index of the step of the curve that holds each time."""
@@ -33,7 +32,7 @@ class Incidence(NamedTuple):
 
     def at(self, time: float) -> Estimate:
         """Return the share of cases that have had the event by this time."""
-        if time > self.time[-1] and not self.complete:
+        if time > self.time[-1] and self.share[-1] < 1:
             return undefined(say("no {case} is followed that long"))
         index = self.step_indices(time)
         return Estimate(float(self.share[index]), float(self.low[index]), float(self.high[index]))
@@ -75,7 +74,7 @@ def kaplan_meier(
         margin = critical_value(design.degrees_of_freedom) * np.sqrt(variance) / ((1 - share) * -log_free)
         ends = [-np.expm1(log_free * np.exp(side * margin)) for side in (-1, 1)]
     low, high = (np.r_[np.nan, end] for end in ends)
-    return Incidence(np.r_[0, times], np.r_[0, share], low, high, complete=not survivors[-1])
+    return Incidence(np.r_[0, times], np.r_[0, share], low, high)
 
 
 def _aalen_johansen(events: Floats, competing: Floats, survivors: Floats, design: Design) -> tuple[Floats, Floats]:
