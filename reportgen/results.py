@@ -150,6 +150,19 @@ class Check(Frozen):
         """Return the key of the metric that was judged."""
         return MetricKey(self.metric, self.model, self.sample, self.evaluation, frozenset(self.at.items()))
 
+    @property
+    def inconclusive_part(self) -> bool:
+        """Return whether this is inconclusive for only a part of a sample: a segment, grade, period or feature."""
+        return self.status == "inconclusive" and bool(self.key.without_cutoff().at)
+
+
+def overall_advice(advisories: Iterable[Check]) -> Status | None:
+    """Return a pack's advice: the worst status against customary limits, or None if nothing was judged by them.
+
+    Nearly every book has some parts that are too small to judge, so only a whole sample can make it inconclusive.
+    """
+    return worst("green" if advice.inconclusive_part else advice.status for advice in advisories)
+
 
 class Finding(NamedTuple):
     """A finding is one line of page one: a breached check, a piece of advice or a warning."""
@@ -244,7 +257,8 @@ class Results(Frozen):
 
     Attributes:
         status: The worst status of the declared checks, or None if the spec has none.
-        advice: The worst status against customary limits, or None if nothing was judged by them.
+        advice: The worst status against customary limits, or None if nothing was judged by them. Only a whole sample
+            can make it "inconclusive".
         metrics: A DataFrame with a row for each number. `metric_list` has the same as objects.
         tables: A DataFrame for each table id. `table_map` has the same as objects.
         checks: Each result of a declared check.
@@ -322,14 +336,14 @@ class Results(Frozen):
         findings = [Finding(check.status, check.text, False) for check in self.checks]
         findings += self._advice_by_topic()
         findings += [Finding("warning", note.text, False) for note in self.notes if note.level == "warning"]
-        order = ("red", "not evaluable", "warning", "amber", "waived")
+        order = ("red", "not evaluable", "warning", "amber", "waived", "inconclusive")
         return [finding for status in order for finding in dict.fromkeys(findings) if finding.status == status]
 
     def _advice_by_topic(self) -> Iterable[Finding]:
         """Yield the worst advice of each topic, naming where else it applies, so that no topic crowds out another."""
         topics: dict[str, list[Check]] = {}
         for advice in self.advisories:
-            if advice.status != "green":
+            if advice.status != "green" and not advice.inconclusive_part:
                 topics.setdefault(advice.topic or advice.text, []).append(advice)
         for group in topics.values():
             gravest = max(group, key=lambda advice: BEST_TO_WORST.index(advice.status))
