@@ -58,7 +58,7 @@ class DataOptions(Source):
     event: Label | NonEmptyList[Label] | None = None
     """The outcome label, or labels, that mean the event. Optional only for 0/1 and true/false."""
     non_event: Label | NonEmptyList[Label] | None = None
-    """The label or labels that mean no event. Needed when the outcome has more than two."""
+    """The label or labels that mean no event, or with time censoring. Needed when the outcome has more than two."""
     competing: list[Label] | None = None
     """With time: the outcome labels after which the event cannot happen, such as a prepayment. [] says that none is."""
     id: str | None = None
@@ -72,7 +72,7 @@ class DataOptions(Source):
     outcome_months: int | None = Field(default=None, ge=1, le=1200)
     """The months after its date that a case's outcome takes to be known. It goes with date and as_of."""
     as_of: Day | None = None
-    """The day up to which outcomes are known. Cases whose window ends later form a sample without outcomes."""
+    """The day up to which outcomes are known. With outcome_months, cases whose window ends later have no outcome."""
     weight: str | None = None
     """A sampling weight. It changes estimates, but adds no evidence to intervals and tests."""
     count: str | None = None
@@ -120,8 +120,22 @@ class DataOptions(Source):
             raise ValueError("give time and horizon together: the outcome is then the event by the horizon.")
         if self.time is not None and self.population_event_rate is not None:
             raise ValueError("found both time and population_event_rate; put the sampling weights in data.weight.")
+        if self.competing is not None and self.time is None:
+            raise ValueError("found competing without time; give time and horizon, or list these labels in non_event.")
         if both := sorted(set(self.categorical) & set(self.numeric)):
             raise ValueError(f"found {listing(both)} in both categorical and numeric; choose one.")
+        return self
+
+    @model_validator(mode="after")
+    def _window_is_defined(self) -> Self:
+        if self.outcome_months is None:
+            return self
+        if self.time is not None:
+            raise ValueError("found both time and outcome_months; remove outcome_months, as young cases are censored.")
+        if self.date is None:
+            raise ValueError("found outcome_months without date; name the column of dates at which the window opens.")
+        if self.as_of is None:
+            raise ValueError("found outcome_months without as_of; give the day up to which outcomes are known.")
         return self
 
     def roles(self) -> list[ColumnUse]:

@@ -37,9 +37,12 @@ def prepare(
     weight = sampling_weights(columns, waterfall.kept)
     waterfall.drop("Weight of zero", weight == 0)
     waterfall.check_rows_remain()
+    waterfall.count_immature()
 
     judged = waterfall.kept & records.has_outcome
-    weight = weight * outcome_weights(columns, samples, (records.count * weight).where(judged, 0), records.is_event)
+    # Immature rows were sampled by the outcome recorded so far, so that decides their factor.
+    mass = (records.count * weight).where(judged, 0)
+    weight = weight * outcome_weights(columns, samples, mass, records.recorded_event)
     _check_consistency(records, needs, judged, weight)
     rows = build_rows(records, weight, plan.split)
 

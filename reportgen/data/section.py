@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.columns import Columns
+from reportgen.data.options import DataOptions
 from reportgen.data.rows import Dataset, Rows, Sample
-from reportgen.data.samples.censoring import by_horizon, heaviest_factor, with_censored
+from reportgen.data.samples.censoring import competing_events, heaviest_factor, outcome_definition, with_censored
+from reportgen.data.samples.maturity import ImmatureSample
 from reportgen.draft import Draft
 from reportgen.exhibits import SAMPLE, TableView, column
 from reportgen.wording import counted, join_words, number, say, upper_first
@@ -24,13 +26,14 @@ WEIGHTS_METHOD = (
     "statistics carry Rao and Scott's first-order correction."
 )
 CENSORING_METHOD = (
-    "The outcome is the {event} by the horizon; a later {event} is {a_non_event}. {A_case} last seen before the "
-    "horizon without the {event} is censored, and passes its weight to the {cases} of its sample that were followed "
-    "for longer (inverse probability of censoring weights, by Kaplan-Meier). The weighted {event} rate is then the "
-    "Kaplan-Meier estimate. This assumes that censored {cases} are no more or less at risk than those that stay. "
-    "Intervals treat the weights as known, which makes them a little wide. Segments and periods have weights of their "
-    "own. Their counts include censored {cases}, as do those of samples, Cox models and stability; other unweighted "
-    "counts do not."
+    "The outcome is the {event} by the horizon; a later {event} is {a_non_event}, and so is a competing outcome, after "
+    "which the {event} cannot happen. {A_case} last seen before the horizon with neither is censored, and passes its "
+    "weight to the {cases} that were followed for longer (inverse probability of censoring weights). The observed "
+    "{event} rate is then Kaplan-Meier's, or with competing outcomes Aalen-Johansen's, and is compared with the mean "
+    "prediction of all {cases}. Segments, periods and calibration groups have estimates of their own. This assumes "
+    "that censored {cases} are no more or less at risk than those that stay. Intervals allow for the weights being "
+    "estimated. In a censored sample without competing outcomes, the calibration slope is the Cox coefficient of the "
+    "complementary log-log of the prediction, up to the horizon."
 )
 
 
@@ -41,17 +44,38 @@ def period(samples: list[Sample]) -> str:
     return " to ".join(f"{day.day} {day:%b %Y}" for day in (ends.min(), ends.max())) if len(ends) else ""
 
 
+def immature_cases(dataset: Dataset) -> str:
+    """Return words for the cases whose outcome window is still open, or an empty string if there are none."""
+    cases = sum(sample.cases for sample in dataset.samples.values() if isinstance(sample, ImmatureSample))
+    if not cases or (as_of := dataset.options.as_of) is None:
+        return ""
+    return say(
+        "{count} whose {months}-month outcome window was still open on {day}",
+        count=counted(cases, "case"),
+        months=dataset.options.outcome_months,
+        day=f"{as_of.day} {as_of:%b %Y}",
+    )
+
+
 def describe_data(dataset: Dataset, columns: Columns) -> Draft:
     """Return the draft of the data section."""
     draft = Draft("data", "Data")
-    first, last = dataset.waterfall[0], dataset.waterfall[-1]
-    used = f"All {counted(first.rows, 'case')} are used."
-    if last.rows < first.rows:
-        used = f"Of {counted(first.rows, 'case')} read, {number(last.rows, 'count')} are used."
-    draft.lead = f"{used} {_describe_split(dataset, columns)}{_describe_censoring(dataset)}"
+    sentences = [
+        _describe_use(dataset),
+        _describe_split(dataset),
+        _describe_censoring(dataset),
+        _describe_competing(dataset),
+        _describe_immature(dataset),
+    ]
+    draft.lead = " ".join(filter(None, sentences))
     footnote = ""
     if dataset.options.time:
         footnote = say("{Events} are those by the horizon. Censored {cases} are not removed.")
+    elif immature_cases(dataset):
+        footnote = say(
+            "{Cases} whose window is still open are set aside even if the {event} has already happened, "
+            "since counting only those would overstate the rate."
+        )
     draft.show(
         TableView(
             caption=say("From the file to the {cases} used"),
@@ -73,18 +97,39 @@ def describe_data(dataset: Dataset, columns: Columns) -> Draft:
     return draft
 
 
-def _describe_split(dataset: Dataset, columns: Columns) -> str:
+def _describe_use(dataset: Dataset) -> str:
+    read, used = dataset.waterfall[0].rows, dataset.waterfall[-1].rows
+    if used == read:
+        return f"All {counted(read, 'case')} are used."
+    verb = "are old enough to judge" if immature_cases(dataset) else "are used"
+    return f"Of {counted(read, 'case')} read, {number(used, 'count')} {verb}."
+
+
+def _describe_immature(dataset: Dataset) -> str:
+    immature = immature_cases(dataset)
+    return f"For {immature}, only the predictions and features are reported." if immature else ""
+
+
+def _group_label(dataset: Dataset) -> str:
+    """Return the label of the column whose rows belong together, or an empty string if there is none."""
+    if dataset.reference.rows.group is None:
+        return ""
+    return dataset.labels(dataset.options.group or dataset.options.id or "")
+
+
+def _describe_split(dataset: Dataset) -> str:
     split = dataset.split
     if split.kind == "random":
         train, test = (dataset.samples[name].cases for name in ("train", "test"))
-        whole = f", keeping each {dataset.labels(columns.options.group)} whole" if columns.options.group else ""
+        whole = f", keeping each {group} whole" if (group := _group_label(dataset)) else ""
         share = number(round(test / (train + test), 2), "step")
         return f"A random {share}, stratified by outcome, is held out for testing{whole}."
     if split.test_from is not None:
         return say("{Cases} from {day} are held out for testing.", day=f"{split.test_from.day} {split.test_from:%B %Y}")
     if split.column is not None:
         return f"The column {dataset.labels(split.column)} assigns them to samples."
-    if others := [sample.phrase for sample in dataset.samples.values() if sample.name != "all"]:
+    declared = [sample for sample in dataset.samples.values() if not isinstance(sample, ImmatureSample)]
+    if others := [sample.phrase for sample in declared if sample.name != "all"]:
         return f"Apart from {join_words(others)}, they are not split."
     return "They are not split into training and test samples."
 
@@ -94,23 +139,34 @@ def _describe_censoring(dataset: Dataset) -> str:
         return ""
     censored = sum(sample.censored for sample in dataset.samples.values())
     if not censored:
-        return say(" No {case} is censored before the horizon.")
+        return say("No {case} is censored before the horizon.")
     return say(
-        " Before the horizon, {count} left observation without the {event}; "
+        "Before the horizon, {count} left observation without the {event}; "
         "those followed for longer are weighted to stand for them.",
         count=counted(censored, "case"),
     )
 
 
-def _sample_row(sample: Sample, timed: bool) -> dict[str, Any]:
-    """Return a sample's row in the table of samples. `timed` adds the number of censored cases."""
+def _describe_competing(dataset: Dataset) -> str:
+    if not dataset.options.competing:
+        return ""
+    competing = sum(competing_events(sample) for sample in dataset.samples.values() if sample.outcomes)
+    return say(
+        "Another outcome ruled the {event} out for {count}, counted among the {non_events}.",
+        count=counted(competing, "case"),
+    )
+
+
+def _sample_row(sample: Sample, options: DataOptions) -> dict[str, Any]:
+    """Return a sample's row in the table of samples."""
     rows, everyone = sample.rows, with_censored(sample.rows)
     return {
         "sample": sample.name,
         "period": period([sample]) or None,
         "rows": sample.cases,
         "events": rows.events if sample.outcomes else None,
-        **({"censored": sample.censored if sample.outcomes else None} if timed else {}),
+        **({"censored": sample.censored if sample.outcomes else None} if options.time else {}),
+        **({"competing": competing_events(sample) if sample.outcomes else None} if options.competing else {}),
         "event_rate": rows.mass @ rows.outcome / rows.mass.sum() if sample.outcomes else None,
         "weight": rows.mass.sum(),
         "exposure": None if everyone.exposure is None else np.nansum(everyone.mass * everyone.exposure),
@@ -121,10 +177,14 @@ def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     options, samples = columns.options, list(dataset.samples.values())
     weighted = any(sample.rows.rescaled for sample in samples)
     timed, censored = options.time is not None, any(sample.censored for sample in samples)
-    rate = "{Event} rate (Kaplan-Meier)" if censored else "Weighted {event} rate" if weighted else "{Event} rate"
+    rate = "Weighted {event} rate" if weighted else "{Event} rate"
+    if censored:
+        rate = "{Event} rate (Aalen-Johansen)" if options.competing else "{Event} rate (Kaplan-Meier)"
     shown = [column("rows", say("{Cases}"), "count"), column("events", say("{Events}"), "count", blank=True)]
     if timed:
         shown.append(column("censored", "Censored", "count", blank=True))
+    if options.competing:
+        shown.append(column("competing", say("Competing {events}"), "count", blank=True))
     if any(with_censored(sample.rows).rescaled for sample in samples):
         shown.append(column("weight", "Total weight", "count"))
     shown.append(column("event_rate", say(rate), "rate", blank=True))
@@ -133,14 +193,14 @@ def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     draft.show(
         TableView(
             caption="Samples",
-            table=draft.table("samples", "Samples", (_sample_row(sample, timed) for sample in samples)),
+            table=draft.table("samples", "Samples", (_sample_row(sample, options) for sample in samples)),
             index=[SAMPLE, column("period", "Period", blank=True)] if options.date else [SAMPLE],
             columns=shown,
             footnote=say(
                 "{An_event} is {a_case} where {target} is {label}{horizon}.",
                 target=dataset.labels(options.target),
                 label=dataset.event,
-                horizon=by_horizon(dataset),
+                horizon=outcome_definition(dataset),
             ),
         )
     )
@@ -154,6 +214,13 @@ def _shared_groups(first: Rows, second: Rows) -> int:
     """Return how many groups, such as borrowers, have rows in both samples."""
     first, second = with_censored(first), with_censored(second)
     return 0 if first.group is None or second.group is None else len(np.intersect1d(first.group, second.group))
+
+
+def _follows(later: Sample, earlier: Sample) -> bool:
+    """Return whether one sample's dates all come after the other's."""
+    if later.rows.date is None or earlier.rows.date is None:
+        return False
+    return bool(later.rows.date.min() > earlier.rows.date.max())
 
 
 def _note_preparation(draft: Draft, dataset: Dataset, columns: Columns) -> None:
@@ -175,10 +242,13 @@ def _note_preparation(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     for text in columns.notes.values():
         draft.note(text)
     for first, second in combinations(dataset.samples.values(), 2):
-        if dataset.training == first.name and (shared := _shared_groups(first.rows, second.rows)):
+        if dataset.training == first.name and second.outcomes and (shared := _shared_groups(first.rows, second.rows)):
+            cause = (
+                "as is usual in a split by time" if _follows(second, first) else "since rows were assigned one by one"
+            )
             draft.note(
                 f"{upper_first(first.phrase)} and {second.phrase} share {counted(shared, 'value')} of "
-                f"{dataset.labels(options.group or '')}, because the spec assigns their rows one by one."
+                f"{_group_label(dataset)}, {cause}."
             )
 
 

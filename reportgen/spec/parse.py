@@ -53,7 +53,7 @@ class Spec:
     def several_samples(self) -> bool:
         """Return whether the data will form more than one sample. A fitted model gets a split by default."""
         fitting = any(model.learns for model in self.models.values())
-        return bool(self.samples) or (self.split.kind != "none" if self.split else fitting)
+        return bool(self.samples or self.data.outcome_months) or (self.split.kind != "none" if self.split else fitting)
 
     def uses(self) -> list[ColumnUse]:
         """Return every use of a column that the spec names."""

@@ -12,6 +12,7 @@ from reportgen.data.preparation.outcome import OutcomeLabels
 from reportgen.data.preparation.weights import case_counts
 from reportgen.data.rows import FollowUp
 from reportgen.data.samples.censoring import read_follow_up
+from reportgen.data.samples.maturity import window_is_open
 from reportgen.errors import Problems
 from reportgen.stats.estimates import Bools, Ints
 
@@ -26,15 +27,22 @@ class Records:
     frame: pd.DataFrame  # the columns that models and evaluations read
     outcome: OutcomeLabels
     sample_index: Ints  # the position of the [samples] table that takes the row, or MAIN
-    has_outcome: pd.Series  # False for rows in a sample whose outcomes are not known yet.
+    has_outcome: pd.Series  # False for immature rows, and for those in a sample with outcomes = false.
     is_event: pd.Series  # with a horizon, true only for events that happen by then
     follow_up: FollowUp | None
     count: pd.Series  # The number of identical cases that each row stands for.
+    immature: Bools  # The rows that would have an outcome, but whose window is still open.
+    recorded_event: pd.Series  # As `is_event`, and also true for an immature row whose event has already happened.
 
     @property
     def in_main(self) -> Bools:
-        """Return which rows are left for the split to divide."""
+        """Return which rows no [samples] table takes."""
         return np.asarray(self.sample_index == MAIN)
+
+    @property
+    def to_split(self) -> Bools:
+        """Return which rows the split divides: those that no [samples] table takes, unless they are immature."""
+        return self.in_main & ~self.immature
 
 
 def read_records(columns: Columns, samples: Mapping[str, SampleOptions], inputs: list[ColumnUse]) -> Records:
@@ -45,9 +53,21 @@ def read_records(columns: Columns, samples: Mapping[str, SampleOptions], inputs:
     # MAIN is -1, so it selects the final True: the main sample is expected to have outcomes.
     has_outcome = pd.Series(np.array([*(sample.outcomes for sample in samples.values()), True])[sample_index])
     is_event = outcome.is_event & has_outcome
-    if follow_up := read_follow_up(columns, is_event):
+    if follow_up := read_follow_up(columns, is_event, outcome.is_competing):
         is_event = is_event & ~(follow_up.time > follow_up.horizon)
-    return Records(columns, frame, outcome, sample_index, has_outcome, is_event, follow_up, case_counts(columns))
+    immature = window_is_open(columns) & has_outcome.to_numpy()
+    return Records(
+        columns,
+        frame,
+        outcome,
+        sample_index,
+        has_outcome & ~immature,
+        is_event & ~immature,
+        follow_up,
+        case_counts(columns),
+        immature,
+        recorded_event=is_event,
+    )
 
 
 def _read_inputs(columns: Columns, inputs: list[ColumnUse]) -> pd.DataFrame:

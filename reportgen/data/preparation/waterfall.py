@@ -9,6 +9,7 @@ from reportgen.data.preparation.lost_cases import Gap, describe_gap
 from reportgen.data.preparation.records import Records
 from reportgen.data.rows import ColumnLabels, WaterfallStep
 from reportgen.data.samples.censoring import untimed
+from reportgen.data.samples.maturity import window_rule
 from reportgen.errors import input_error
 from reportgen.options import key_path
 from reportgen.stats.estimates import Bools
@@ -20,7 +21,7 @@ class Waterfall:
 
     def __init__(self, records: Records) -> None:
         self._records, self._labels = records, ColumnLabels(records.columns.options.labels)
-        self._events = records.count * records.is_event
+        self._events = records.count * records.recorded_event
         self._gaps: list[Gap] = []
         self.kept = records.count > 0
         cases, events = self._totals(self.kept)
@@ -55,13 +56,26 @@ class Waterfall:
 
     def drop_missing_outcomes(self) -> None:
         """Remove the rows without an outcome or a follow-up time, and check the outcome labels of the rest."""
-        records = self._records
+        records, options = self._records, self._records.columns.options
+        if options.outcome_months and options.date:
+            # Without a date, nothing shows whether the window has closed.
+            self._drop_lacking("date", records.has_outcome & records.columns.get(options.date, "date").isna())
+            self._check_some_are_mature()
         self._drop_lacking("outcome", records.has_outcome & records.outcome.labels.isna(), has_outcomes=False)
         if records.follow_up:
             no_time = untimed(records.follow_up, records.columns, self.kept & records.has_outcome)
             self._drop_lacking("follow-up time", no_time)
         if self.kept.any():
             records.outcome.check(self.kept & records.has_outcome)
+
+    def _check_some_are_mature(self) -> None:
+        records, kept = self._records, self.kept.to_numpy()
+        if (kept & records.in_main).any() and not (kept & records.to_split).any():
+            options = records.columns.options
+            first = records.columns.get(options.date or "", "date")[kept & records.in_main].min()
+            raise input_error(
+                "data.as_of", f"no case is left to judge: {window_rule(options)}, and the first is {first:%Y-%m-%d}."
+            )
 
     def drop_missing_scores(self, scores: list[ScoreColumn]) -> None:
         """Remove the rows without a score, and refuse a score that is out of its range."""
@@ -76,9 +90,9 @@ class Waterfall:
         """Remove the rows that lack the date or label by which the split assigns them."""
         records = self._records
         if split_values is not None and split.kind == "time":
-            self._drop_lacking("date", split_values.isna() & records.in_main)
+            self._drop_lacking("date", split_values.isna() & records.to_split)
         elif split_values is not None:
-            self.drop("In no sample", split_values.isna() & records.in_main)
+            self.drop("In no sample", split_values.isna() & records.to_split)
 
     def drop_incomplete(self, features: list[ColumnUse]) -> None:
         """Remove the rows that lack a feature, if the spec asks for complete cases."""
@@ -88,11 +102,19 @@ class Waterfall:
 
     def check_rows_remain(self) -> None:
         """Refuse the data if no row is left for the split."""
-        if not (self.kept.to_numpy() & self._records.in_main).any():
+        if not (self.kept.to_numpy() & self._records.to_split).any():
             steps = "; ".join(f"{step.step}: {step.removed:,}" for step in self.steps[1:] if step.removed)
+            others = "immature, or in [samples]" if self._records.immature.any() else "in [samples]"
             raise input_error(
-                "data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are in [samples]."
+                "data", f"no rows are left to split. Removed: {steps or 'none'}. Any others are {others}."
             )
+
+    def count_immature(self) -> None:
+        """Add the last line, for the cases whose window is still open. They stay in `kept`, since they are scored."""
+        records = self._records
+        if records.columns.options.outcome_months:
+            immature, mature = self._totals(self.kept & records.immature), self._totals(self.kept & ~records.immature)
+            self.steps.append(WaterfallStep("Outcome window still open", *immature, *mature))
 
     @property
     def has_gaps(self) -> bool:

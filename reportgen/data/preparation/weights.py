@@ -42,7 +42,7 @@ def outcome_weights(
 ) -> pd.Series:
     """Return the factors that give each file its declared event rate and keep its total weight.
 
-    `mass` is each row's count times its sampling weight.
+    `mass` is each row's count times its sampling weight, or 0 if it has no outcome.
     One pair of factors serves a whole file, so that real differences between its samples remain.
     """
     rates = {"data": columns.options.population_event_rate}
@@ -56,8 +56,8 @@ def outcome_weights(
             rates[f"samples.{name}"] = sample.population_event_rate or None
     factors = np.ones(len(mass))
     for (key, rate), start, stop in zip(rates.items(), columns.starts, columns.starts[1:], strict=False):
-        if rate is not None:
-            weights, events = mass.to_numpy()[start:stop], is_event.to_numpy()[start:stop]
+        weights, events = mass.to_numpy()[start:stop], is_event.to_numpy()[start:stop]
+        if rate is not None and weights.any():  # a file of only immature cases has no rate to correct
             if not (weights[events].any() and weights[~events].any()):
                 raise input_error(f"{key}.population_event_rate", "the file must hold both events and non-events.")
             share = weights @ events / weights.sum()
