@@ -402,6 +402,11 @@ class Results(Frozen):
             return f"{subject} not within the declared limits, {waived} under a waiver."
         return f"{subject} not within the declared limits."
 
+    @property
+    def advice_sentence(self) -> str:
+        """Return the pack's advice as a sentence, or an empty string if it has none."""
+        return f"Advice from customary limits: {self.advice}." if self.advice else ""
+
     def __repr__(self) -> str:
         return f"<Results {self.cover.title!r}: status {self.status}, advice {self.advice}>"
 
@@ -412,5 +417,6 @@ class Results(Frozen):
         findings = "".join(f"<li><b>{item.status}</b>: {escape(item.text)}</li>" for item in self.findings)
         return (
             f"<h3>{escape(self.cover.title)}</h3><p>Status: <b>{self.status or 'no limits set'}</b></p>"
+            f"<p>{self.advice_sentence}</p>"
             f"<ul>{findings}</ul>{headline.to_html(index=False, float_format='{:.4f}'.format)}"
         )

@@ -8,9 +8,15 @@ from reportgen.draft import Draft
 from reportgen.exhibits import MODEL, SAMPLE, TableView, column
 from reportgen.results import BEST_TO_WORST, Check, Measure, worst
 from reportgen.runtime.clock import today
-from reportgen.wording import counted, join_words
+from reportgen.wording import counted, join_words, say
 
-MOST_WITH_GREEN = 10  # a table of advice with more rows than this omits its green ones
+MOST_WITH_GREEN = 10  # a table of advice with more rows than this omits its green and inconclusive ones
+INCONCLUSIVE_METHOD = (
+    "A figure is inconclusive if it is beyond its limit but not significant, or if it is within its limit but its "
+    "interval reaches twice as far as the red limit. The sample that would settle it is the smallest in which any "
+    "figure beyond the amber limit is significant, allowing for the number of tests. Its size is scaled up from the "
+    "test's present variance, assuming more {cases} of the same kind, and rounded up. A gross fault would show sooner."
+)
 
 
 def describe_checks(
@@ -39,6 +45,8 @@ def describe_checks(
         _show_waivers(draft, checks, limits, measure_label)
     if advisories:
         draft.lead += f" Against customary limits, which are advice only, {_tally(advisories)}."
+        if any(advice.inconclusive_part for advice in advisories):
+            draft.lead += " An inconclusive result for only a part of a sample does not change the pack's advice."
         titles = [measure_label(check) for check in advisories]
         _show_advice(draft, advisories, titles)
     return draft
@@ -77,16 +85,31 @@ def _table(draft: Draft, name: str, caption: str, checks: list[Check], titles: l
 
 
 def _show_advice(draft: Draft, advisories: list[Check], titles: list[str]) -> None:
-    """Show the advice. The green rows of a long table are left to the CSV file."""
+    """Show the advice. The green rows of a long table are left to the CSV file, and inconclusive ones get their own."""
     view = _table(draft, "advice", "Advice from customary limits", advisories, titles)
     footnote = "Advice is amber or red only if the departure is also statistically significant."
     statuses = {check.status for check in advisories}
-    if len(advisories) > MOST_WITH_GREEN and "green" in statuses:
-        view = view.but(where={"status": sorted(statuses - {"green"})})
-        footnote += f" The green results are in tables/{view.table}.csv."
+    if len(advisories) > MOST_WITH_GREEN and statuses & {"green", "inconclusive"}:
+        view = view.but(where={"status": sorted(statuses - {"green", "inconclusive"})})
+        if "green" in statuses:
+            footnote += f" The green results are in tables/{view.table}.csv."
+        if "inconclusive" in statuses:
+            footnote += " The inconclusive ones are in the next table."
     if view.where != {"status": []}:
         value, *others = view.columns
         draft.show(view.but(columns=[value, column("p_value", "p-value", "p_value"), *others], footnote=footnote))
+    if "inconclusive" in statuses:
+        draft.methods["Inconclusive advice"] = say(INCONCLUSIVE_METHOD)
+        draft.show(
+            TableView(
+                caption="Inconclusive results, and what would settle them",
+                table=view.table,
+                where={"status": "inconclusive"},
+                index=[column("status", "Status", "status")],
+                columns=[column("text", "Result")],
+                footnote="Inconclusive is neither a pass nor a fault: there is too little evidence to tell.",
+            )
+        )
 
 
 def _show_waivers(

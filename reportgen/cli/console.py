@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from reportgen.api.verify import Verification
     from reportgen.deliver.differences import Differences
 
-COLOURS = {"green": "green", "amber": "yellow", "waived": "yellow", "red": "red"}
+COLOURS = {"green": "green", "amber": "yellow", "waived": "yellow", "red": "red", "inconclusive": "bright_black"}
 MOST_FINDINGS, MOST_CHANGES = 10, 20
 
 

@@ -31,7 +31,8 @@ def _entry(build: BuildStatus) -> dict[str, Any]:
     """Return what the page shows of one build."""
     built, lines = build.built, build.reasons
     if built:
-        lines = [*lines, built.results.verdict, *(f"{check.name}: {check.text}" for check in built.results.breaches)]
+        verdict = f"{built.results.verdict} {built.results.advice_sentence}".rstrip()
+        lines = [*lines, verdict, *(f"{check.name}: {check.text}" for check in built.results.breaches)]
     if len(lines) > MOST_LINES:
         lines = [*lines[:MOST_LINES], f"And {len(lines) - MOST_LINES} more."]
     files = built.files if built else []

@@ -40,4 +40,8 @@ def _suite(build: BuildStatus, failing: Collection[str]) -> Element:
             SubElement(case, "skipped", message=f"{text} {one_line(check.waiver.reason)}")
         else:
             SubElement(case, "system-out").text = f"{check.status}: {text}"
+    if build.built and build.built.results.advice:  # advice is no test case, since it never fails a build
+        results = build.built.results
+        remarks = [f"{remark.status}: {one_line(remark.text)}" for remark in results.remarks if remark.advisory]
+        SubElement(suite, "system-out").text = "\n".join([results.advice_sentence, *remarks])
     return suite

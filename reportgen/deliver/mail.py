@@ -137,7 +137,7 @@ def compose(results: Results, addresses: EmailOptions, pdf: bytes, fingerprint: 
     paragraphs = [
         results.style.confidentiality,
         results.cover.title,
-        f"Status: {upper_first(status_of(results))}. {results.verdict}",
+        f"Status: {upper_first(status_of(results))}. {results.verdict} {results.advice_sentence}",
         *(f"* {upper_first(status)}. {text}" for status, text in items),
         *(
             f"{model} ({sample}): " + "; ".join(map(" ".join, zip(grid[0][2:], figures, strict=True))) + "."

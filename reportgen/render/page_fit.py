@@ -29,7 +29,10 @@ def rows_that_fit(results: Results, model_titles: list[str], findings: Sequence[
     height = _free_height(results)
     least_row_height = 31 if len(model_titles) <= 2 else 25
     row_heights = [max(least_row_height, 5 + 11 * _line_count(title, 22)) for title in model_titles]
-    finding_heights = [5 + _LINE_HEIGHT * max(_line_count(text, 96), len(status.split())) for status, text in findings]
+    width = 93 if any(status == "inconclusive" for status, _ in findings) else 96  # that word widens its column
+    finding_heights = [
+        5 + _LINE_HEIGHT * max(_line_count(text, width), len(status.split())) for status, text in findings
+    ]
     row_count = _count_within(row_heights, height - sum(finding_heights[:ASSURED_FINDINGS]))
     return row_count, _count_within(finding_heights, height - sum(row_heights[:row_count]))
 

@@ -36,7 +36,7 @@ class Cell:
     @property
     def symbol(self) -> str:
         """The shape that goes with the status, so that colour is never its only sign."""
-        return {"green": "✓", "amber": "▲", "red": "■"}.get(self.status, "◆")
+        return {"green": "✓", "amber": "▲", "red": "■", "inconclusive": "?"}.get(self.status, "◆")
 
     @property
     def pieces(self) -> list[str]:

@@ -166,7 +166,7 @@ class LimitTest:
 
     @property
     def largest_size(self) -> float:
-        """Return the largest size within the figure's interval, or NaN if the limit does not look at one."""
+        """Return the largest size within the figure's interval, or NaN if it has none that the limit reads."""
         if self.limit.size_of is None:
             return math.nan
         return max(self.limit.size_of(self.estimate.low), self.limit.size_of(self.estimate.high))
@@ -215,7 +215,7 @@ class Adviser:
             return "inconclusive"
         return _BY_BREACHES[min(by_size, by_chance)]
 
-    def growth_to_settle(self, test: LimitTest) -> float:
+    def growth_to_settle(self, test: LimitTest, variance: float) -> float:
         """Return how many times larger the sample must be for any figure beyond the amber limit to be significant.
 
         That settles the test whether or not the fault is real. The result is infinite if no sample would do, and NaN
@@ -227,26 +227,28 @@ class Adviser:
             return math.inf
         # If the limit is the very value tested against, aim at two thirds of the departure seen: about 80% power.
         distance = test.distance_of(limit.sizes[0]) or test.distance * 2 / 3
-        if not (test.variance > 0 and distance > 0):
+        if not (variance > 0 and distance > 0):
             return math.nan
-        return sample_size.growth_to_detect(distance, test.variance, level, test.degrees, fixed_share)
+        return sample_size.growth_to_detect(distance, variance, level, test.degrees, fixed_share)
 
     def what_would_settle(self, test: LimitTest, rows: Rows) -> str:
         """Return the sentence that says how large a sample like `rows` would settle an inconclusive test."""
-        growth = self.growth_to_settle(test)
+        present, noun = _evidence_count(test, rows)
+        # Without events there is nothing to multiply, so start from one event: the log of that count has variance 1.
+        growth = self.growth_to_settle(test, test.variance if present else 1)
         if math.isinf(growth) and test.fixed_noise:
             more = say("{events}" if test.limit.counts == "event" else "{cases}")
             return f"More {more} alone would not settle it, because {test.fixed_noise.reason}."
         if math.isnan(growth):
             return "There is too little evidence even to say how large a sample would settle it."
-        present, noun = _evidence_count(test, rows)
-        needed = max(present * growth, present + 1)
+        needed = max(max(present, 1) * growth, present + 1)
         if growth > MOST_GROWTH and needed > MOST_QUOTED:
             return f"It would take a sample over {MOST_GROWTH} times as large to settle it."
-        text = f"A sample with about {counted(sample_size.rounded_up(needed), noun)} would settle it; this one has {present:,}."
-        if noun == "group":
-            text += say(" More {cases} in the same groups may not.")
-        return text
+        if noun == "group" and test.at:  # the part may be one of the groups, which more groups would not enlarge
+            return f"It would take about {sample_size.rounded_up(max(growth, 2))} times as much evidence to settle it."
+        size, now = counted(sample_size.rounded_up(needed), noun), f"{present:,}" if present else "none"
+        text = f"A sample with about {size} would settle it; this one has {now}."
+        return text + say(" More {cases} in the same groups may not help.") if noun == "group" else text
 
     def footnote(self, *default_limits: DefaultLimit) -> str:
         """Return the sentences that state these limits under a table."""
@@ -335,7 +337,7 @@ class Adviser:
 
 def _evidence_count(test: LimitTest, rows: Rows) -> tuple[int, str]:
     """Return the count in which a sample's size is quoted for this test, and the noun for what is counted."""
-    by_events = test.limit.counts == "event" and rows.events > 0
+    by_events = test.limit.counts == "event"
     if rows.cluster is None:
         return (rows.events, "event") if by_events else (rows.cases, "case")
     groups = len(np.unique(rows.cluster))

@@ -3,12 +3,12 @@
 import math
 
 from reportgen.draft import Draft
-from reportgen.evaluations.common.advice import GINI_FALL, P_VALUE, STATUS, Adviser, LimitTest
+from reportgen.evaluations.common.advice import GINI_FALL, P_VALUE, STATUS, Adviser, FixedNoise, LimitTest
 from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.exhibits import MODEL, SAMPLE, TableView, column
 from reportgen.stats import discrimination
-from reportgen.stats.estimates import Estimate, undefined
-from reportgen.wording import number, say
+from reportgen.stats.estimates import Estimate, two_sided_p, undefined, wald
+from reportgen.wording import counted, number, say
 
 METHOD = (
     "As in the ECB's instructions for validation reporting, the documented AUC less the current one is divided by the "
@@ -32,7 +32,8 @@ def compare_with_documented(draft: Draft, evidence: Evidence) -> None:
         adviser = Adviser({str(name): limit for name, limit in model.limits.items()}, max(samples, 1))
         test = _test_of_fall(scored)
         p_value = Estimate(test.p_value, reason=test.estimate.reason)
-        scored.publish(draft, {"gini_fall": test.estimate, "documented_auc_p": p_value})
+        fall = Estimate(test.estimate.value, reason=test.estimate.reason)
+        scored.publish(draft, {"gini_fall": fall, "documented_auc_p": p_value})
         if scored.validation:
             adviser.advise(draft, scored, [test], "since development")
         footnote = footnote or adviser.footnote(GINI_FALL)
@@ -70,8 +71,12 @@ def _test_of_fall(scored: Scored) -> LimitTest:
         reason = table.one_class or "the documented AUC is not between 0.5 and 1"
         return LimitTest(GINI_FALL, undefined(reason), 0, math.nan, topic, "")
     now, variance = discrimination.auc_with_variance(table)
+    fixed_noise, degrees = None, table.design.degrees_of_freedom
     if figures.get("events", 0) > 0:
-        variance *= 1 + scored.sample.rows.events / figures["events"]
+        widening = 1 + scored.sample.rows.events / figures["events"]
+        variance *= widening
+        reason = f"the documented figure rests on only {counted(figures['events'], 'event')}"
+        fixed_noise = FixedNoise(reason, 1 - 1 / widening)
     # A constant score has an AUC of one half and no variance: its fall is certain.
     z = (documented - now) / max(math.sqrt(variance), discrimination.TIE)
     fall = (documented - now) / (documented - 0.5)
@@ -79,4 +84,6 @@ def _test_of_fall(scored: Scored) -> LimitTest:
         f"{topic}, with an AUC of {number(now, 'index')} against the documented {number(documented, 'index')}: "
         f"Gini is down by {number(fall, 'percent')}"
     )
-    return LimitTest(GINI_FALL, Estimate(fall), fall, math.erfc(z / math.sqrt(2)) / 2, topic, finding)
+    tail = two_sided_p(z, degrees) / 2
+    estimate = wald(fall, variance / (documented - 0.5) ** 2, degrees=degrees)
+    return LimitTest(GINI_FALL, estimate, fall, tail if z > 0 else 1 - tail, topic, finding, fixed_noise=fixed_noise)

@@ -30,7 +30,7 @@ def compose(results: Results) -> Outline:
         appendices=appendices(results, results_sha256),
         drawings=Drawings(composer.figures, results),
         data_tables=_data_tables(results),
-        status_line=f"Status: {results.status or 'no limits set'}",
+        status_line=" · ".join(filter(None, [f"Status: {results.status or 'no limits set'}", results.advice_sentence])),
     )
 
 
