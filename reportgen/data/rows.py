@@ -12,6 +12,7 @@ from reportgen.data.labels import name_key
 from reportgen.data.options import DataOptions, SplitOptions
 from reportgen.data.targets import BinaryTarget, Target
 from reportgen.disclosure import count_individuals
+from reportgen.stats.clusters import count_clusters
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, say, upper_first
@@ -89,9 +90,17 @@ class Rows:
     @cached_property
     def cluster(self) -> Ints | None:
         """Return each row's group if some group has several cases, or None if the cases are independent."""
-        if self.group is None or len(np.unique(self.group)) == self.cases:
-            return None
-        return self.group
+        return None if self.groups == self.cases else self.group
+
+    @cached_property
+    def groups(self) -> int:
+        """Return the number of groups. Without any, each case is a group of its own."""
+        return self.cases if self.group is None else count_clusters(self.group)
+
+    @cached_property
+    def event_groups(self) -> int:
+        """Return the number of groups with an event. In a panel, these are the distinct events."""
+        return self.events if self.group is None else count_clusters(self.group[self.outcome])
 
     def score_table(self, risk: Floats, to_probability: Callable[[Floats], Floats | None] = np.asarray) -> ScoreTable:
         """Return the table of these scores against the outcomes. Its intervals allow for how rows were sampled."""
@@ -215,6 +224,12 @@ class Dataset:
     features: list[str]  # the columns that describe a case, if an evaluation asked for them
     identifiers: Sequence[str] = ()  # Text columns left out of `features` because their values seldom repeat.
     lost: Sequence[str] = ()  # warnings about the cases that were dropped for want of a value
+    immature: int = 0  # The cases whose outcome window is still open. They are in samples without outcomes.
+
+    @property
+    def group_label(self) -> str:
+        """Return the report's words for the column that forms the groups: data.group, or else data.id."""
+        return self.labels(self.options.group or self.options.id or "")
 
     @property
     def reference(self) -> Sample:

@@ -99,6 +99,8 @@ def proportion(
 def wilson(share: float, size: float, z: float = Z95) -> Estimate:
     """Return a share of `size` cases with Wilson's score interval."""
     share, size = min(max(float(share), 0.0), 1.0), float(size)  # rounding error may have put a sum just outside
+    if math.isnan(z):
+        return Estimate(share)
     shrink = 1 + z**2 / size
     centre = (share + z**2 / (2 * size)) / shrink
     margin = z * math.sqrt(share * (1 - share) / size + z**2 / (4 * size**2)) / shrink
@@ -114,11 +116,33 @@ def two_sided_p(z: float, degrees: float = math.inf) -> float:
     return float(2 * stdtr(degrees, -abs(z)))
 
 
-def chi_square_p(statistic: float, degrees: int) -> float:
-    """Return the upper tail of the chi-square distribution, or NaN without degrees of freedom."""
-    from scipy.special import chdtrc
+def student_p(one_sided_p: float, degrees: float) -> float:
+    """Return a one-sided p-value, corrected for a variance that was estimated on these degrees of freedom.
 
-    return float(chdtrc(degrees, np.maximum(statistic, 0))) if degrees > 0 else math.nan
+    It serves tests, such as the binomial, that take a design effect as known. Halve a two-sided p-value first.
+
+    >>> student_p(0.025, math.inf), round(student_p(0.025, 7), 3)
+    (0.025, 0.045)
+    """
+    if degrees == math.inf:
+        return one_sided_p
+    from scipy.special import ndtri, stdtr
+
+    return float(stdtr(degrees, ndtri(one_sided_p)))
+
+
+def chi_square_p(statistic: float, degrees: int, design_degrees: float = math.inf) -> float:
+    """Return the upper tail of the chi-square distribution, or NaN without degrees of freedom.
+
+    If the statistic's variances were estimated on finite `design_degrees`, the tail is that of the F distribution.
+    """
+    from scipy.special import chdtrc, fdtrc
+
+    if degrees <= 0:
+        return math.nan
+    if design_degrees == math.inf:
+        return float(chdtrc(degrees, np.maximum(statistic, 0)))
+    return float(fdtrc(degrees, design_degrees, np.maximum(statistic, 0) / degrees))
 
 
 def logit(probability: Floats) -> Floats:

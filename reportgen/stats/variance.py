@@ -10,12 +10,26 @@ A `Design` knows how the cases in the cells were sampled, so no statistic needs 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from reportgen.stats.estimates import NO_CASES, Bools, Estimate, Floats, Ints, divide, proportion, wald
+from reportgen.stats.clusters import cluster_degrees, kish_size, renumber
+from reportgen.stats.estimates import (
+    NO_CASES,
+    Z95,
+    Bools,
+    Estimate,
+    Floats,
+    Ints,
+    critical_value,
+    divide,
+    proportion,
+    wald,
+)
 from reportgen.stats.products import weighted_products
+from reportgen.wording import say
 
 
 class Sandwich(NamedTuple):
@@ -39,7 +53,24 @@ class Design(Protocol):
 
     @property
     def degrees_of_freedom(self) -> float:
-        """The degrees of freedom of Student's t for intervals and tests. Infinity means the normal distribution."""
+        """The degrees of freedom of Student's t for intervals and tests. Infinity means the normal distribution.
+
+        NaN means that the clusters are too few, and makes every interval and p-value that uses it NaN.
+        """
+
+    @property
+    def withheld(self) -> str:
+        """Why there is no interval or test, in words that can follow "because", or an empty string if there are."""
+        if math.isnan(self.degrees_of_freedom):
+            return say("the {cases} come from too few groups, or mostly from one or two")
+        return ""
+
+    def degrees_of_classes(self, is_event: Bools) -> float:
+        """Return the degrees of freedom of a variance that rests on the clusters that hold the rarer class.
+
+        That of a logistic coefficient does. `is_event` gives each cell's class, and may be broadcast.
+        """
+        return self.degrees_of_freedom
 
     @property
     def needs_sandwich(self) -> bool:
@@ -103,12 +134,7 @@ class Design(Protocol):
 
         `members` returns how much of each cell counts among the misses, and how much among the hits.
         """
-
-        def residuals() -> Floats:
-            misses, hits = members()
-            return np.asarray(hits * mass[0] - misses * mass[1])
-
-        return proportion(mass, square, reason, self.design_effect(residuals), self.degrees_of_freedom)
+        return proportion(mass, square, reason)
 
 
 @dataclass(frozen=True)
@@ -166,7 +192,8 @@ class Independent(Design):
 class Clustered(Design):
     """Cases that were sampled in clusters, such as the monthly rows of one borrower.
 
-    Influence values are summed within each of the G clusters, and every variance has the factor G / (G - 1).
+    Influence values are summed within each of the G clusters, and every variance has the factor G / (G - 1). Few or
+    very unequal clusters lower the degrees of freedom, and leave the variance as it is.
     """
 
     shape: tuple[int, ...]  # the shape of a statistic's array of influence values, one for each cell
@@ -178,21 +205,43 @@ class Clustered(Design):
     @classmethod
     def of(cls, shape: tuple[int, ...], cell: Ints, cluster: Ints, count: Floats, weight: Floats) -> "Clustered":
         """Return the design of rows whose clusters have any whole numbers as codes."""
-        return cls(shape, cell, np.unique(cluster, return_inverse=True)[1], count, weight)
+        return cls(shape, cell, renumber(cluster), count, weight)
 
-    @property
+    @cached_property
     def clusters(self) -> int:
         return int(self.cluster.max(initial=-1)) + 1
 
-    @property
+    @cached_property
     def degrees_of_freedom(self) -> float:
-        return self.clusters - 1
+        return cluster_degrees(self._totals(1.0))
+
+    def degrees_of_classes(self, is_event: Bools) -> float:
+        degrees = [cluster_degrees(self._totals(in_class)) for in_class in self._classes(is_event)]
+        return float(np.min([*degrees, self.degrees_of_freedom]))
+
+    def class_sizes(self, is_event: Bools, influence: Floats | None = None) -> Floats:
+        """Return the independent, unweighted non-events and events that would be as precise as these.
+
+        Precision is that of the statistic with this influence, by default the event rate. Twelve monthly rows of one
+        default then count about once, and a hospital's deaths nearly in full. No class counts for less than the
+        effective number of clusters that hold it.
+        """
+        effect = self.design_effect(lambda: is_event.astype(float) if influence is None else influence)
+        sizes = []
+        for in_class in self._classes(is_event):
+            totals, square = self._totals(in_class), (self._mass * self.weight) @ in_class
+            sizes.append(max(totals.sum() ** 2 / square / effect, kish_size(totals)) if square else 0.0)
+        return np.round(sizes, 6)
 
     @property
     def needs_sandwich(self) -> bool:
         return True
 
-    @property
+    @cached_property
+    def _mass(self) -> Floats:
+        return self.count * self.weight
+
+    @cached_property
     def _position(self) -> Ints:
         """Each row's index along the last axis of the cells."""
         return self.cell % self.shape[-1]
@@ -200,9 +249,13 @@ class Clustered(Design):
     def _by_row(self, by_cell: Floats | Bools | float) -> Floats:
         return np.broadcast_to(by_cell, self.shape).ravel()[self.cell]
 
-    def _totals(self, by_row: Floats) -> Floats:
+    def _classes(self, is_event: Bools) -> tuple[Floats, Floats]:
+        """Return which rows are non-events, and which are events."""
+        return self._by_row(~is_event), self._by_row(is_event)
+
+    def _totals(self, by_row: Floats | float) -> Floats:
         """Return each cluster's weighted sum of the rows' values."""
-        return np.bincount(self.cluster, self.count * self.weight * by_row).astype(float, copy=False)
+        return np.bincount(self.cluster, self._mass * by_row).astype(float, copy=False)
 
     def _covariance_of(self, totals: list[Floats]) -> Floats:
         stacked = np.reshape(totals, (len(totals), self.clusters))
@@ -217,7 +270,7 @@ class Clustered(Design):
     def two_sample_covariance(self, influences: Floats, is_event: Bools) -> Floats:
         """Return Obuchowski's (1997) covariance, in which a class's factor counts only the clusters that hold it."""
         by_row, sums, within = [self._by_row(influence) for influence in influences], [], []
-        for in_class in (self._by_row(is_event), self._by_row(~is_event)):
+        for in_class in self._classes(is_event):
             totals = np.stack([self._totals(values * in_class) for values in by_row])
             within.append(totals @ totals.T * _bessel(int(np.count_nonzero(self._totals(in_class)))))
             sums.append(totals)
@@ -232,7 +285,7 @@ class Clustered(Design):
         # A cluster's total is A + pending * B, where A sums its settled rows and B is the weight of its others. Both
         # change only at the cluster's own rows, so running sums of the changes give the sums of A², AB and B².
         order = np.lexsort((self._position, self.cluster))
-        step, cluster, mass = self._position[order], self.cluster[order], (self.count * self.weight)[order]
+        step, cluster, mass = self._position[order], self.cluster[order], self._mass[order]
         gain = mass * np.nan_to_num(self._by_row(settled)[order], posinf=0, neginf=0)
         a = _running_within(gain, cluster)
         b = np.bincount(cluster, mass)[cluster] - _running_within(mass, cluster)
@@ -242,10 +295,31 @@ class Clustered(Design):
         return np.asarray(np.maximum(aa + 2 * pending * ab + pending**2 * bb, 0) * _bessel(self.clusters))
 
     def design_effect(self, values: Callable[[], Floats]) -> float:
-        _, influence = mean_influence(self._by_row(values()), self.count * self.weight)
-        independent = design_of_rows(self.count, self.weight).variance(influence, unbiased=True)
-        effect = float(divide(self._covariance_of([self._totals(influence)])[0, 0], independent))
+        effect = self._variance_ratio(values())
         return effect if effect > 1 else 1.0  # also where it is undefined, as when no case has the event
+
+    def _variance_ratio(self, values: Floats) -> float:
+        """Return the variance of a mean of the cells' values, over what it would be for independent cases."""
+        _, influence = mean_influence(self._by_row(values), self._mass)
+        independent = (self._mass * self.weight) @ influence**2 * _bessel(self.count.sum())
+        return float(divide(self._covariance_of([self._totals(influence)])[0, 0], independent))
+
+    def proportion(
+        self, mass: Floats, square: Floats, members: Callable[[], tuple[Floats, Floats]], reason: str = NO_CASES
+    ) -> Estimate:
+        if mass.sum() <= 0:
+            return proportion(mass, square, reason)
+        misses, hits = members()
+        sizes = self._totals(self._by_row(misses + hits))
+        degrees = cluster_degrees(sizes)  # of the clusters in the denominator, such as those with an event
+        if mass.all():
+            # With few clusters, a floor of 1 would add to Student's t and make the interval too wide. This one only
+            # keeps it as wide as that of independent cases.
+            floor = (Z95 / critical_value(degrees)) ** 2
+            effect = max(self._variance_ratio(hits * mass[0] - misses * mass[1]), floor)
+        else:  # a share of 0 or 1 cannot show how alike a cluster's cases are, so each cluster counts once
+            effect = float(divide(sizes @ sizes, square.sum()))
+        return proportion(mass, square, reason, effect, degrees)
 
     def _moved(self, position: Ints, size: int) -> "Clustered":
         """Return the design with each row at a new index along a last axis of this size."""

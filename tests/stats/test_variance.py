@@ -146,9 +146,10 @@ def test_copies_of_a_case_count_once_in_wilson_intervals_and_tests():
     p, y = P[:200], Y[:200]
     single = ScoreTable.of(p, y, np.ones(200), np.ones(200))
     copied = ScoreTable.of(p, y, np.full(200, 6.0), np.ones(200), cluster=np.arange(200))
-    cut, alpha = int(single.cuts(0.3)), 2 * stats.norm.sf(stats.t.ppf(0.975, 199))
+    cut = int(single.cuts(0.3))
     shares = [copied.event_rate(), copied.event_rate(0, cut), confusion.rates(copied, cut, 1)["sensitivity"]]
     for share, hits in zip(shares, [y, y[p <= 0.3], p[y] > 0.3], strict=True):
+        alpha = 2 * stats.norm.sf(stats.t.ppf(0.975, len(hits) - 1))
         # The sample's factors n / (n - 1) differ slightly between 200 cases and 1,200.
         assert share[1:3] == approx(proportion_confint(hits.sum(), len(hits), alpha, "wilson"), abs=3e-4)
     z = ((y - p) @ (1 - 2 * p)) / np.sqrt((1 - 2 * p) ** 2 @ (p * (1 - p)))
