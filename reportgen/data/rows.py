@@ -54,7 +54,7 @@ class Rows:
     target: Target
     count: Floats
     weight: Floats
-    group: Ints | None = None  # A code for each row's data.group, or else its data.id if ids repeat.
+    group: Ints | None = None  # A code for each row's data.group, or else its data.id if ids repeat in a sample.
     date: pd.Series | None = None
     exposure: Floats | None = None
     fold: Ints | None = None  # Each row's cross-validation fold, from the spec's column or `folds.with_folds`.
@@ -165,6 +165,12 @@ class Sample:
         return self.rows.cases + self.censored
 
     @property
+    def groups(self) -> int:
+        """Return the number of groups, with those of censored cases. Without any, it is the number of cases."""
+        follow_up = self.rows.follow_up
+        return (follow_up.everyone if follow_up and follow_up.everyone else self.rows).groups
+
+    @property
     def short(self) -> str:
         """Return a name such as "test sample" or "all cases", for a label."""
         return say("{title} {cases}", title=self.title) if self.name == "all" else f"{self.title} sample"
@@ -181,10 +187,15 @@ class Sample:
 
     @property
     def size(self) -> str:
-        """Return the numbers of cases and events, in words."""
-        events = counted(self.rows.events, "event") if self.outcomes else "no outcomes yet"
-        censored = f" ({self.censored:,} censored)" if self.censored else ""
-        return f"{counted(self.cases, 'case')}{censored}, {events}"
+        """Return the numbers of cases and events in words, with the groups that hold them if cases are clustered."""
+        cases, events = counted(self.cases, "case"), counted(self.rows.events, "event")
+        if self.censored:
+            cases += f" ({self.censored:,} censored)"
+        if self.groups < self.cases:
+            cases += f" in {counted(self.groups, 'group')}"
+            if self.rows.events:
+                events += f" in {counted(self.rows.event_groups, 'group')}"
+        return f"{cases}, {events if self.outcomes else 'no outcomes yet'}"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ far one more unit of weight would move a statistic; variances are computed from 
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,14 +47,19 @@ def auc(table: ScoreTable) -> Estimate:
     """Return the AUC with a Wald interval, or a score interval where a class is too small for that to hold."""
     if table.one_class:
         return undefined(table.one_class)
-    (area, variance), rarer, design = auc_with_variance(table), table.rarer, table.design
+    (area, variance), design = auc_with_variance(table), table.design
+    sizes = class_sizes(table, lambda: auc_influence(table)[1])
+    rarer = float(sizes.min())
     if suits_delong(area, rarer):
         return design.interval(area, variance, 0, 1)
-    if rarer < LEAST_FOR_DELONG:  # whatever the scores, an AUC varies no more than a share of this many cases
-        size = rarer / design.design_effect(lambda: auc_influence(table)[1])
-    else:
-        size = _auc_score_size(area, variance, table.effective_sizes)
+    # Whatever the scores, an AUC varies no more than a share of as many cases as the rarer class has.
+    size = rarer if rarer < LEAST_FOR_DELONG else _auc_score_size(area, variance, sizes)
     return wilson(area, size, critical_value(design.degrees_of_freedom))
+
+
+def class_sizes(table: ScoreTable, influence: Callable[[], Floats]) -> Floats:
+    """Return the independent non-events and events that would give a statistic with this influence as precisely."""
+    return table.clustered.class_sizes(EVENT_CELLS, influence()) if table.clustered else table.effective_sizes
 
 
 def suits_delong(area: float, rarer: float) -> bool:
@@ -102,10 +108,10 @@ def ks(table: ScoreTable) -> Estimate:
     starts = np.unique([0, cut])  # the scores on one side of the cut have the same influence, so they share a cell
     (signed_gap, influence), design = gap_influence(table, cut, starts), table.design.pooled(starts)
     gap = abs(signed_gap)
-    if table.rarer < FEWEST:
+    sizes = class_sizes(table, lambda: gap_influence(table, cut, np.arange(len(table.risk)))[1])
+    if sizes.min() < FEWEST:
         return Estimate(gap)
-    sizes = table.effective_sizes / design.design_effect(lambda: influence)
-    if table.rarer < AMPLE_FOR_KS or gap < Z_SEARCHED * math.sqrt((1 / sizes).sum()):
+    if sizes.min() < AMPLE_FOR_KS or gap < Z_SEARCHED * math.sqrt((1 / sizes).sum()):
         shares = table.accepted[:, cut] / table.totals
         return _gap_score_interval(shares, sizes, critical_value(design.degrees_of_freedom))
     return design.interval(gap, design.variance(influence), 0, 1)
@@ -128,7 +134,8 @@ def average_precision(table: ScoreTable) -> Estimate:
     """
     if table.one_class:
         return undefined(table.one_class)
-    (average, influence), rarer, design = precision_influence(table), table.rarer, table.design
+    (average, influence), design = precision_influence(table), table.design
+    rarer = float(class_sizes(table, lambda: influence).min())
     if rarer < FEWEST:
         return Estimate(average)
     variance = design.variance(influence)

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.stats.calibration import LEAST_PROBABILITY
 from reportgen.stats.discrimination import auc_influence
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, undefined, wald
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, undefined
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.variance import design_of_rows, mean_influence
 
@@ -34,10 +34,11 @@ def loss_of(measure: Literal["log_loss", "brier", "auc"], probability: Floats, e
     return Loss(*mean_influence(losses, weight), weight)
 
 
-def rise_in_loss(before: Loss, after: Sequence[Loss], group: Ints | None) -> Estimate:
-    """Return the mean rise in loss over the repeats in `after`, with a normal interval that is clustered by `group`."""
+def rise_in_loss(before: Loss, after: Sequence[Loss], cluster: Ints | None) -> Estimate:
+    """Return the mean rise in loss over the repeats in `after`, with an interval that allows for the clusters."""
     if before.reason:
         return undefined(before.reason)
     influence = np.mean([loss.influence for loss in after], axis=0) - before.influence
-    variance = design_of_rows(np.ones(len(influence)), before.weight, group).variance(influence, unbiased=True)
-    return wald(float(np.mean([loss.value - before.value for loss in after])), variance)
+    design = design_of_rows(np.ones(len(influence)), before.weight, cluster)
+    rise = float(np.mean([loss.value - before.value for loss in after]))
+    return design.interval(rise, design.variance(influence, unbiased=True))

@@ -17,7 +17,6 @@ from reportgen.data.targets import BinaryTarget
 from reportgen.models.common.linear.binomial import fit_binomial
 from reportgen.stats import benefit, calibration, comparison, confusion, discrimination, influence
 from reportgen.stats.areas import areas
-from reportgen.stats.estimates import Z95
 from reportgen.stats.fold_means import mean_over_folds
 from reportgen.stats.losses import loss_of, rise_in_loss
 from reportgen.stats.outliers import without_scores
@@ -107,7 +106,7 @@ def test_paired_losses_agree_with_the_jackknife():
     cases, tables = comparison.Cases(Y, ONES, WEIGHT, CLUSTER), (table(RIVAL, WEIGHT), table(P, WEIGHT))
     difference = comparison.loss_difference(cases, *tables, calibration.squared_errors)
     rise = rise_in_loss(loss_of("brier", P, Y, WEIGHT), [loss_of("brier", RIVAL, Y, WEIGHT)], CLUSTER)
-    assert [error(difference.estimate), (rise.high - rise.value) / Z95] == approx([expected, expected], rel=1e-4)
+    assert [error(difference.estimate), error(rise)] == approx([expected, expected], rel=1e-4)
 
 
 def test_survival_statistics_agree_with_the_jackknife():

@@ -11,30 +11,45 @@ from reportgen.data.options import ColumnKind, SplitOptions
 from reportgen.data.preparation.records import Records
 from reportgen.data.rows import Rows
 from reportgen.data.targets import BinaryTarget
+from reportgen.data.samples.splits import split_column
 from reportgen.disclosure import person_codes
 from reportgen.errors import InputError
-from reportgen.stats.estimates import Ints
+from reportgen.stats.clusters import renumber
+from reportgen.stats.estimates import Bools, Ints
 
 
-def build_rows(records: Records, weight: pd.Series, split: SplitOptions) -> Rows:
+def build_rows(records: Records, weight: pd.Series, split: SplitOptions, kept: Bools | None = None) -> Rows:
     """Return all the records as `Rows`. Each sample then takes those that it keeps."""
     columns, options = records.columns, records.columns.options
     group = _codes(columns.get(options.group, "code")) if options.group else None
     repeated_ids = _id_codes(columns)
+    person = person_codes(group, repeated_ids)
+    if group is None and repeated_ids is not None and _repeat_within_a_sample(repeated_ids, records, split, kept):
+        group = repeated_ids
     rows = Rows(
         records.frame,
         BinaryTarget(records.is_event.to_numpy()),
         records.count.to_numpy(),
         weight.to_numpy(),
-        repeated_ids if group is None else group,
+        group,
         columns.get(options.date, "date") if options.date else None,
         columns.get(options.exposure, "number").to_numpy() if options.exposure else None,
         follow_up=records.follow_up,
-        person=person_codes(group, repeated_ids),
+        person=person,
     )
     if isinstance(split.folds, int):
         return replace(rows, folds=split.folds)
     return replace(rows, fold=columns.get(split.folds, "text").cat.codes.to_numpy(np.int64))
+
+
+def _repeat_within_a_sample(ids: Ints, records: Records, split: SplitOptions, kept: Bools | None) -> bool:
+    """Return whether one sample keeps two rows with the same id. Ids that restart in each sample form no groups."""
+    sample = renumber(records.sample_index)
+    if (values := split_column(records.columns, split)) is not None:
+        part = values >= pd.Timestamp(str(split.test_from)) if split.kind == "time" else values.cat.codes
+        sample = sample + (sample.max() + 1) * renumber(part.to_numpy(np.intp)) * records.in_main
+    pairs = renumber(ids) + len(ids) * sample
+    return _has_repeats(pairs if kept is None else pairs[kept])
 
 
 def _id_codes(columns: Columns) -> Ints | None:
@@ -46,14 +61,14 @@ def _id_codes(columns: Columns) -> Ints | None:
     if not columns.readable(name, kind):  # a sample's file may lack the ids
         return None
     ids = columns.get(name, kind)
-    if kind == "number" and not _has_repeats(ids):
+    if kind == "number" and not _has_repeats(ids.to_numpy()):
         return None
     return _codes(ids)
 
 
-def _has_repeats(numbers: pd.Series) -> bool:
+def _has_repeats(numbers: np.ndarray) -> bool:
     """Return whether any number occurs twice. Sorting numbers is several times quicker than hashing them."""
-    ascending = np.sort(numbers.to_numpy())
+    ascending = np.sort(numbers)
     return bool((ascending[1:] == ascending[:-1]).any())
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.data.rows import Rows
 from reportgen.data.samples.strata import each_stratum, group_strata
+from reportgen.stats.clusters import renumber
 from reportgen.stats.estimates import Ints
 
 
@@ -30,7 +31,7 @@ def with_new_folds(rows: Rows, folds: int, random: np.random.Generator, whole_ro
     """
     strata = rows.target.strata()
     if rows.group is not None:
-        _, group = np.unique(rows.group, return_inverse=True)
+        group = renumber(rows.group)
         return replace(rows, fold=_deal_to_folds(group_strata(strata, group), folds, random)[group])
     if whole_rows or (rows.count == 1).all():
         return replace(rows, fold=_deal_to_folds(strata, folds, random))

@@ -10,6 +10,7 @@ from reportgen.data.rows import Rows
 from reportgen.data.samples.strata import each_stratum, group_strata
 from reportgen.disclosure import are_categories, not_among_cells, printable, quote_cell
 from reportgen.errors import input_error, quote
+from reportgen.stats.clusters import renumber
 from reportgen.stats.estimates import Floats
 
 MOST_SAMPLES = 20
@@ -95,7 +96,7 @@ def _at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
 
 def _groups_at_random(rows: Rows, share: float, random: np.random.Generator) -> Floats:
     """Hold out whole groups, drawn separately in each stratum until it has given its share of cases."""
-    _, group = np.unique(np.asarray(rows.group), return_inverse=True)
+    group = renumber(np.asarray(rows.group))
     sizes = np.bincount(group, rows.count)
     chosen = np.zeros(len(sizes), dtype=bool)
     for stratum in each_stratum(group_strata(rows.target.strata(), group)):
