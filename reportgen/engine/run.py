@@ -12,7 +12,7 @@ from reportgen.evaluations.performance.section import describe_performance
 from reportgen.features.section import describe_binnings
 from reportgen.pipeline.cached import describe_with_cache, fit_with_cache
 from reportgen.pipeline.section import describe_kinds
-from reportgen.results import ModelInfo, Results, SampleInfo, worst
+from reportgen.results import ModelInfo, Results, SampleInfo, overall_advice, worst
 from reportgen.workers import Progress, reporting
 
 
@@ -72,7 +72,7 @@ def _run(plan: Plan, progress: Progress) -> Results:
     origin = provenance(spec, plan.columns)
     return Results(
         status=worst(check.status for check in checks),
-        advice=worst(advisory.status for advisory in advisories),
+        advice=overall_advice(advisories),
         metric_list=(*performance, *descriptive),
         table_map={name: table for draft in drafts for name, table in draft.tables.items()},
         checks=tuple(checks),
