@@ -16,7 +16,7 @@ from reportgen.stats import influence
 from reportgen.stats.benefit import net_benefit, net_benefit_curve, treat_all
 from reportgen.stats.calibration import mean_estimate
 from reportgen.stats.edges import even_edges
-from reportgen.stats.estimates import Floats, divide
+from reportgen.stats.estimates import Floats, divide, undefined
 from reportgen.stats.quantiles import quantiles
 from reportgen.wording import counted, number, say
 
@@ -41,7 +41,8 @@ class DecisionCurve(Evaluation):
         "At a threshold t, {a_case} is treated when its probability is at least t, and net benefit is the share of "
         "{cases} that are true positives less t / (1 − t) times the share that are false positives. The threshold is "
         "the risk at which treating and not treating are equally good. Standardised net benefit divides by the {event} "
-        "rate. Intervals are those of a mean."
+        "rate. Intervals are those of a mean. With censoring, the true and false positives follow from the "
+        "Kaplan-Meier or Aalen-Johansen risk of the treated."
     )
 
     thresholds: NonEmptyList[Share] | None = Field(default=None, max_length=100)
@@ -55,8 +56,10 @@ class DecisionCurve(Evaluation):
         drawn = np.arange(1, POINTS + 1) / POINTS * thresholds[-1]
         rows: list[Row] = []
         points: list[Row] = []
+        # The models of a sample share one value of treating all, which would otherwise differ by round-off.
+        treating_all = {each.sample.name: treat_all(each.table, thresholds) for each in evidence.scored}
         for each in evidence.scored:
-            rows += _rows(draft, each, thresholds)
+            rows += _rows(draft, each, thresholds, treating_all[each.sample.name])
             benefit, treat_all_benefit = net_benefit_curve(each.table, drawn), treat_all(each.table, drawn)
             points += rows_of(**each.key, threshold=drawn, net_benefit=benefit, treat_all=treat_all_benefit)
         table = draft.table("benefit", "Net benefit at each threshold", rows)
@@ -70,19 +73,23 @@ class DecisionCurve(Evaluation):
 def _usual_thresholds(evidence: Evidence) -> list[float]:
     """Return round thresholds that cover nearly all the predictions, and at least twice the event rate."""
     tables = [each.table for view in evidence.views for each in view.scored]
-    highest_risk = max(
-        max(quantiles(each.p, each.pooled, each.cases, [0.98])[0], 2 * each.event_rate().value) for each in tables
-    )
+    everyone = [table.all_cases for table in tables]
+    predictions = [quantiles(each.p, each.pooled, each.cases, [0.98])[0] for each in everyone]
+    highest_risk = max(*predictions, *(2 * each.event_rate().value for each in tables))
     return [float(edge) for edge in even_edges(0, min(max(1.15 * highest_risk, 1e-4), 1), 9)]
 
 
-def _rows(draft: Draft, scored: Scored, thresholds: Floats) -> list[Row]:
+def _rows(draft: Draft, scored: Scored, thresholds: Floats, treating_all: Floats) -> list[Row]:
     """Publish the metrics at each threshold, and return a table row for each."""
     rate, rows = scored.table.event_rate().value, []
-    columns = (thresholds.tolist(), *net_benefit(scored.table, thresholds), treat_all(scored.table, thresholds))
+    columns = (thresholds.tolist(), *net_benefit(scored.table, thresholds), treating_all)
     for threshold, value, variance, treat_all_benefit in zip(*columns, strict=True):
         benefit = mean_estimate(scored.table, value, variance)
-        without_interval = benefit._replace(low=math.nan, high=math.nan, reason=scored.table.one_class)
+        if not benefit.defined:
+            benefit = undefined(say("no {case} above the threshold is followed to the horizon"))
+        without_interval = benefit._replace(
+            low=math.nan, high=math.nan, reason=benefit.reason or scored.table.one_class
+        )
         derived = {
             "standardised_net_benefit": without_interval._replace(value=float(divide(value, rate))),
             "net_benefit_gain": without_interval._replace(value=round(value - max(treat_all_benefit, 0), 14)),

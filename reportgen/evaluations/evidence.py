@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any
 
 from reportgen.data.rows import Dataset, Sample
+from reportgen.data.samples.censoring import cohort_of, with_censored
 from reportgen.draft import Draft
 from reportgen.exhibits import MODEL, SAMPLE, Cell, Column, Where
 from reportgen.features.bins import Binner
@@ -15,7 +16,7 @@ from reportgen.pipeline.fitting import Fitted, Pipeline
 from reportgen.stats.estimates import Estimate, Floats
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
-from reportgen.wording import join_words, upper_first
+from reportgen.wording import counted, join_words, say, upper_first
 
 Binnings = Mapping[str, Mapping[str, Binner]]  # the binners of each [binning] table, by their names
 
@@ -102,7 +103,11 @@ class Scored(Pairing):
     def of(cls, pairing: Pairing, fitted: Fitted) -> "Scored":
         """Score the pairing's sample with the fitted model."""
         rows = pairing.sample.rows
-        table = rows.score_table(fitted.predict(rows.frame), fitted.probability)
+        if pairing.sample.censored:
+            everyone = with_censored(rows)
+            table = ScoreTable.of_cohort(fitted.predict(everyone.frame), cohort_of(everyone), fitted.probability)
+        else:
+            table = rows.score_table(fitted.predict(rows.frame), fitted.probability)
         return cls(
             pairing.pipeline,
             pairing.sample,
@@ -190,7 +195,12 @@ class View:
     @property
     def basis(self) -> str:
         """Return the line under a caption that names the sample and gives its size."""
-        return f"{self.heading}: {self.sample.size}"
+        basis, table = f"{self.heading}: {self.sample.size}", self.scored[0].table
+        if table.censored is None or (table.censored.cohort.weight != 1).any():
+            return basis
+        # Weighted counts, such as those of a confusion matrix, add up to this number.
+        events = counted(round(table.totals[1]), "event")
+        return say("{basis}; an estimated {estimate} with full follow-up", basis=basis, estimate=events)
 
     def ranked(self, merit: Callable[[Scored], float]) -> list[Scored]:
         """Return the models with the highest merit first. Ties keep the spec's order."""

@@ -2,6 +2,9 @@
 
 Arrays "by class and score" have non-events in row 0, events in row 1, and a column for each distinct score. `mass` is a
 sum of case weights, and a cut is a boundary between sorted scores, given as the number of scores below it.
+
+In a censored sample, what is observed is the Kaplan-Meier or Aalen-Johansen risk, and what is predicted is the mean
+over all cases. The cases with a known outcome would not do, since they may be safer or riskier than the rest.
 """
 
 import math
@@ -17,9 +20,11 @@ from reportgen.stats.quantiles import unsorted_quantile
 from reportgen.stats.recalibration import Recalibration
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.variance import mean_influence
+from reportgen.wording import say
 
 STEADY_CASES = 50  # with so many cases, a class's own weights count for half of its typical weight
 LEAST_FOR_MEAN = 20  # the cases of each class that a mean needs to have an interval
+MOST_STRATA, STRATUM_CASES = 10, 50  # the bands of risk that get censoring weights of their own for the smooth curve
 LEAST_PROBABILITY = 1e-15  # keeps the log-loss finite
 
 
@@ -38,8 +43,13 @@ def _mean(table: ScoreTable, by_class: Floats, most: float = math.inf) -> Estima
     return mean_estimate(table, mean, table.design.variance(influence, unbiased=True), 0, most)
 
 
+def expected_events(table: ScoreTable) -> float:
+    """Return the weighted sum of the predictions of all cases, censored or not."""
+    return float(table.all_cases.pooled @ table.all_cases.p)
+
+
 def mean_prediction(table: ScoreTable) -> float:
-    return float(table.pooled @ table.p / table.totals.sum())
+    return float(expected_events(table) / table.all_cases.totals.sum())
 
 
 def squared_errors(table: ScoreTable) -> Floats:
@@ -62,14 +72,26 @@ def log_loss(table: ScoreTable) -> Estimate:
 
 def observed_expected(table: ScoreTable) -> Estimate:
     """Return the ratio of observed to expected events, with the delta method's interval on its logarithm."""
-    observed, expected = table.totals[1], table.pooled @ table.p
+    observed, expected = table.totals[1], expected_events(table)
     if expected < LEAST_PROBABILITY * table.totals.sum():
         return undefined("every prediction is zero")
     ratio = observed / expected
     if observed == 0:
         return Estimate(0.0)
-    variance = table.design.variance(_residuals(ratio * table.p), unbiased=True) / observed**2
-    return table.design.interval(math.log(ratio), variance).map(math.exp)._replace(value=ratio)
+    if table.censored is None:
+        variance = table.design.variance(_residuals(ratio * table.p), unbiased=True)
+    elif table.censored.cohort.cluster is None:  # by custom, the mean prediction is taken as known
+        variance = table.design.variance(_residuals(np.full(len(table.risk), observed / table.totals.sum())))
+    else:  # that would be far too wide for clusters whose cases have like predictions
+        variance = table.censored.cohort.design.variance(_cohort_residuals(table, ratio))
+    return table.design.interval(math.log(ratio), variance / observed**2).map(math.exp)._replace(value=ratio)
+
+
+def _cohort_residuals(table: ScoreTable, ratio: float) -> Floats:
+    """Return each case's influence on a censored sample's observed events less `ratio` times the expected."""
+    assert table.censored is not None
+    cohort, everyone = table.censored.cohort, table.all_cases
+    return cohort.pseudo_values(cohort.outcome) - ratio * everyone.p[everyone.score_index]
 
 
 def _residuals(p: Floats) -> Floats:
@@ -115,7 +137,12 @@ def _residual_z(table: ScoreTable, emphasis: Floats) -> float:
 def events_variance(table: ScoreTable, p: Floats, whole: ScoreTable | None = None) -> float:
     """Return the variance of the weight of events, if these are the true probabilities."""
     variance = float(_chance_variance(table.pooled, p, _typical_by_score(table, whole)).sum())
-    return variance * table.design.design_effect(lambda: _residuals(p))
+    if table.censored is None or table.probability is None or not (known := table.pooled @ table.p):
+        return variance * table.design.design_effect(lambda: _residuals(p))
+    expected = expected_events(table)
+    ratio = table.totals[1] / expected
+    effect = table.censored.effect_of(_residuals(ratio * table.p), _cohort_residuals(table, ratio))
+    return float(variance * expected / known * effect)
 
 
 def effective_counts(table: ScoreTable, p: float, whole: ScoreTable) -> tuple[float, float]:
@@ -128,14 +155,14 @@ def effective_counts(table: ScoreTable, p: float, whole: ScoreTable) -> tuple[fl
 def level_p(table: ScoreTable, noise: float = 1, whole: ScoreTable | None = None) -> float:
     """Return the p-value of there being as many events as expected. `noise` multiplies the variance."""
     variance = noise * events_variance(table, table.p, whole)
-    return departure_p(table.totals[1], float(table.pooled @ table.p), table.totals.sum(), variance)
+    return departure_p(table.totals[1], expected_events(table), table.totals.sum(), variance)
 
 
 def slope_p(fit: Recalibration, noise: float = 1) -> float:
     """Return the p-value of the calibration slope being 1. `noise` multiplies the variance."""
-    if fit.free is None:
+    if fit.free is None or not fit.slope.defined:
         return math.nan
-    z = (fit.slope.value - 1) / math.sqrt(noise * fit.free.covariance[1, 1])
+    z = (fit.slope.value - 1) / math.sqrt(noise * fit.slope_variance)
     return two_sided_p(z, fit.free.degrees_of_freedom)
 
 
@@ -152,16 +179,25 @@ def spiegelhalter(table: ScoreTable) -> dict[str, Estimate]:
 class Groups(NamedTuple):
     """Groups of neighbouring scores, with their outcomes and mean predictions."""
 
-    cuts: Ints  # the groups' boundaries, as indices into the distinct scores
-    mass: Floats  # each group's weight of non-events (row 0) and events (row 1)
+    cuts: Ints  # the groups' boundaries, as indices into the distinct scores of all cases
+    count: Floats  # each group's number of cases without the event (row 0), censored or not, and with it (row 1)
     predicted: Floats
+    observed: list[Estimate]
+    parts: list[ScoreTable | None] | None = None  # in a censored sample, each group under its own censoring weights
 
 
 def grouped(table: ScoreTable, groups: int) -> Groups:
-    """Return up to this many groups of about equal weight."""
-    cuts = table.group_cuts(groups)
-    mass = np.add.reduceat(table.mass, cuts[:-1], axis=1)
-    return Groups(cuts, mass, np.add.reduceat(table.pooled * table.p, cuts[:-1]) / mass.sum(axis=0))
+    """Return up to this many groups of about equal weight. Each has its own Kaplan-Meier estimate, if it needs one."""
+    everyone = table.all_cases
+    cuts = everyone.group_cuts(groups)
+    count, mass = (np.add.reduceat(sums, cuts[:-1], axis=1) for sums in (everyone.count, everyone.mass))
+    predicted = np.add.reduceat(everyone.pooled * everyone.p, cuts[:-1]) / mass.sum(axis=0)
+    if table.censored is None:
+        return Groups(cuts, count, predicted, [table.event_rate(start, stop) for start, stop in pairwise(cuts)])
+    index = np.arange(len(everyone.risk))
+    parts = [table.cohort_part((start <= index) & (index < stop)) for start, stop in pairwise(cuts)]
+    too_recent = undefined(say("no {case} is followed to the horizon"))
+    return Groups(cuts, count, predicted, [part.event_rate() if part else too_recent for part in parts], parts)
 
 
 def _group_design_effect(table: ScoreTable, start: int, stop: int) -> float:
@@ -169,17 +205,28 @@ def _group_design_effect(table: ScoreTable, start: int, stop: int) -> float:
     return table.design.subset(slice(start, stop)).design_effect(lambda: _residuals(table.p[start:stop]))
 
 
+def _group_departures(table: ScoreTable, groups: Groups) -> tuple[Floats, Floats]:
+    """Return each group's observed less expected events, and their variance if the predictions are right."""
+    if groups.parts is not None:  # Nam and D'Agostino's form, for the groups that have an estimate
+        parts = [part for part in groups.parts if part]
+        gaps = [part.totals[1] - expected_events(part) for part in parts]
+        return np.array(gaps), np.array([events_variance(part, part.p, table) for part in parts])
+    mass = np.add.reduceat(table.mass, groups.cuts[:-1], axis=1)
+    size = mass.sum(axis=0)
+    variance = _chance_variance(size, groups.predicted, _typical_weights(table, groups.cuts))
+    effects = [_group_design_effect(table, start, stop) for start, stop in pairwise(groups.cuts)]
+    return mass[1] - size * groups.predicted, variance * effects
+
+
 def hosmer_lemeshow(table: ScoreTable, groups: Groups, in_sample: bool) -> dict[str, Estimate]:
     """Return the Hosmer-Lemeshow statistic, its degrees of freedom and its p-value.
 
     A model that was fitted on these very cases uses up two degrees of freedom, and any other uses none.
     """
-    size = groups.mass.sum(axis=0)
-    variance = _chance_variance(size, groups.predicted, _typical_weights(table, groups.cuts))
-    variance = variance * [_group_design_effect(table, start, stop) for start, stop in pairwise(groups.cuts)]
+    gaps, variance = _group_departures(table, groups)
     with np.errstate(over="ignore"):  # an event where the probability is 1e-310
-        statistic = float(divide((groups.mass[1] - size * groups.predicted) ** 2, variance).sum())
-    degrees = len(size) - 2 if in_sample else len(size)
+        statistic = float(divide(gaps**2, variance).sum())
+    degrees = len(gaps) - 2 if in_sample else len(gaps)
     reason = "a group's predictions are all 0 or all 1" if degrees > 0 else "there are too few distinct predictions"
     return {
         "hosmer_lemeshow": Estimate(statistic, reason=reason),
@@ -192,13 +239,27 @@ def smooth(table: ScoreTable) -> tuple[Floats, Floats]:
     """Return the lowess calibration curve, as predictions and the smoothed event rates at them."""
     # Points far out on a scale can share one probability, and the smoother needs distinct values.
     distinct, starts = np.unique(table.p, return_index=True)
-    mass = np.add.reduceat(table.mass, starts, axis=1)
+    mass = np.add.reduceat(table.mass if table.censored is None else _stratified_mass(table), starts, axis=1)
     return lowess(distinct, mass.sum(axis=0), mass[1], table.cases)
+
+
+def _stratified_mass(table: ScoreTable) -> Floats:
+    """Return a censored sample's weights by class and score, with censoring weights estimated in bands of risk.
+
+    The smooth curve then follows the groups' own estimates, even where censoring depends on risk.
+    """
+    mass, strata = table.mass.copy(), int(np.clip(table.cases // STRATUM_CASES, 1, MOST_STRATA))
+    for part in grouped(table, strata).parts or []:
+        if part:
+            mass[:, table.risk.searchsorted(part.risk)] = part.mass
+    return mass
 
 
 def smooth_errors(table: ScoreTable, curve: tuple[Floats, Floats]) -> dict[str, Estimate]:
     """Return the largest, 90th percentile and mean distance between the predictions and the smoothed curve."""
-    gap = np.abs(np.interp(table.p, *curve) - table.p)
+    table = table.all_cases
+    p = table.p.clip(curve[0][0], curve[0][-1])  # a censored case may lie beyond the curve's ends
+    gap = np.abs(np.interp(p, *curve) - p)
     return {
         "emax": Estimate(gap.max()),
         "e90": Estimate(unsorted_quantile(gap, table.pooled, table.cases, 0.9)),

@@ -1,16 +1,25 @@
-"""Fits the outcome on a model's log-odds by logistic regression, for the calibration intercept and slope."""
+"""Fits the outcome on a model's log-odds by logistic regression, for the calibration intercept and slope.
+
+In a censored sample, the intercept is the shift that brings the mean prediction of all cases to the observed risk. The
+slope is Cox's, unless there are competing events: a correct model then has no proportional hazards of any one kind,
+while the logistic slope under censoring weights is still 1.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from reportgen.stats.cohort import Cohort
 from reportgen.stats.estimates import Estimate, Floats, logistic, logit, undefined, wald
+from reportgen.stats.hazards import PartialLikelihood, RiskSets
 from reportgen.stats.links import likelihood
-from reportgen.stats.newton import Point, inverse, maximise
+from reportgen.stats.newton import Maximum, Point, inverse, maximise
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.variance import Design, Sandwich
 from reportgen.wording import say
+
+UNSETTLED = "the logistic fit does not converge"
 
 
 @dataclass(frozen=True)
@@ -45,9 +54,62 @@ class Recalibration:
     null_deviance: float = math.nan
     deviance: float = math.nan  # the deviance of the predictions before recalibration
     free: LogisticFit | None = None  # the fit of both intercept and slope, or None if it has no finite maximum
+    slope_variance: float = math.nan
 
 
 def recalibrate(table: ScoreTable) -> Recalibration:
+    """Return the calibration intercept and slope of the table's probabilities."""
+    fit, everyone = _logistic_recalibration(table), table.all_cases
+    if table.censored is None or everyone.probability is None or not fit.intercept.defined:
+        return fit
+    p = everyone.p[everyone.score_index]
+    uncertain = (p > 0) & (p < 1)
+    cohort, p = table.censored.cohort.take(uncertain), p[uncertain]
+    fit = replace(fit, left_out=everyone.cases - cohort.count.sum(), intercept=_cohort_intercept(cohort, logit(p)))
+    if fit.free is None or cohort.has_competing_events:
+        return fit
+    slope, variance = _cox_slope(cohort, np.log(-np.log1p(-p)))
+    return replace(fit, slope=slope, slope_variance=variance)
+
+
+def _cohort_intercept(cohort: Cohort, log_odds: Floats) -> Estimate:
+    """Return the shift in log-odds that makes the mean prediction of all cases equal the observed risk."""
+    if not cohort.is_estimable:
+        return undefined(say("no {case} is followed to the horizon"))
+    rate = cohort.event_rate
+    mass = np.outer([1 - rate, rate], cohort.mass / cohort.mass.mean())  # every case has the observed risk
+    start = logit(np.array([rate])) - np.average(log_odds, weights=cohort.mass)
+    maximum = _maximum(np.ones((1, len(log_odds))), log_odds, (start, None), mass)
+    if not maximum.settled:
+        return undefined(UNSETTLED)
+    fitted = logistic(log_odds + maximum.coefficients[0])
+    influence = (cohort.pseudo_values(cohort.outcome) - fitted) / (cohort.mass @ (fitted * (1 - fitted)))
+    return cohort.design.interval(maximum.coefficients[0], cohort.design.variance(influence))
+
+
+def _cox_slope(cohort: Cohort, log_hazard: Floats) -> tuple[Estimate, float]:
+    """Return the Cox coefficient of the log cumulative hazard up to the horizon, and its variance."""
+    cases = cohort.count.sum()
+    scale = cases / cohort.mass.sum()
+    time = np.minimum(cohort.time, cohort.horizon)
+    sets = RiskSets(time, cohort.outcome, cohort.count, cohort.weight * scale, "efron")
+    column = (log_hazard - np.average(log_hazard, weights=cohort.mass))[:, None]
+
+    def at(slope: Floats) -> Point:
+        partial = PartialLikelihood(sets, column, slope)
+        return Point(-2 * partial.log, partial.score(), partial.information())
+
+    maximum = maximise(at, np.ones(1), cases, np.zeros(1))
+    if not maximum.settled:
+        return undefined("the Cox fit does not converge"), math.nan
+    covariance = inverse(maximum.information)
+    if cohort.design.needs_sandwich:
+        residuals = PartialLikelihood(sets, column, maximum.coefficients).score_residuals()
+        covariance = cohort.design.sandwich(covariance, residuals, scale).covariance
+    return cohort.design.interval(maximum.coefficients[0], covariance[0, 0]), float(covariance[0, 0])
+
+
+def _logistic_recalibration(table: ScoreTable) -> Recalibration:
     """Fit the intercept with the slope fixed at 1, and then both together."""
     uncertain = (table.p > 0) & (table.p < 1)
     inside = slice(None) if uncertain.all() else uncertain  # a slice spares the copies
@@ -67,15 +129,15 @@ def recalibrate(table: ScoreTable) -> Recalibration:
     no_slope = _why_no_slope(log_odds, mass)
     starts = np.array([level.coefficients[0] if level else 0.0, 1]), np.array([base, 0])
     free = None if no_slope else _fit(np.stack([ones, log_odds]), 0 * ones, starts, mass, design, scale)
-    unsettled = "the logistic fit does not converge"
     return Recalibration(
         cases,
         left_out,
-        intercept=level.estimate(0) if level else undefined(unsettled),
-        slope=free.estimate(1) if free else undefined(no_slope or unsettled),
+        intercept=level.estimate(0) if level else undefined(UNSETTLED),
+        slope=free.estimate(1) if free else undefined(no_slope or UNSETTLED),
         null_deviance=_deviance(np.array([base]), mass.sum(axis=1, keepdims=True)),
         deviance=_deviance(log_odds, mass),
         free=free,
+        slope_variance=free.covariance[1, 1] if free else math.nan,
     )
 
 
@@ -101,6 +163,20 @@ def _fit(
     `starts` are a guess, and where to begin again if it proves a poor one. `mass` holds the design's weights times
     `scale`.
     """
+    maximum = _maximum(terms, offset, starts, mass)
+    if not maximum.settled:
+        return None
+    naive = inverse(maximum.information)
+    if design.needs_sandwich:
+        fitted = logistic(offset + maximum.coefficients @ terms)
+        sandwich = design.sandwich(naive, terms, scale * np.stack([-fitted, 1 - fitted]))
+    else:
+        sandwich = Sandwich.model_based(naive)
+    return LogisticFit(maximum.coefficients, sandwich, maximum.deviance, design.degrees_of_freedom)
+
+
+def _maximum(terms: Floats, offset: Floats, starts: tuple[Floats, Floats | None], mass: Floats) -> Maximum:
+    """Maximise the logistic likelihood of these weights of non-events (row 0) and events (row 1)."""
     pooled = mass.sum(axis=0)
 
     def at(coefficients: Floats) -> Point:
@@ -111,13 +187,4 @@ def _fit(
             deviance, terms @ (mass[1] + pooled * per_case.slope), (terms * (pooled * per_case.curvature)) @ terms.T
         )
 
-    maximum = maximise(at, starts[0], pooled.sum(), starts[1])
-    if not maximum.settled:
-        return None
-    naive = inverse(maximum.information)
-    if design.needs_sandwich:
-        fitted = logistic(offset + maximum.coefficients @ terms)
-        sandwich = design.sandwich(naive, terms, scale * np.stack([-fitted, 1 - fitted]))
-    else:
-        sandwich = Sandwich.model_based(naive)
-    return LogisticFit(maximum.coefficients, sandwich, maximum.deviance, design.degrees_of_freedom)
+    return maximise(at, starts[0], pooled.sum(), starts[1])

@@ -1,12 +1,13 @@
 """Sorts one model's scores on one sample into a table, which every statistic of performance reads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from reportgen.stats.cohort import Censored, Cohort
 from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide
 from reportgen.stats.quantiles import quantiles
 from reportgen.stats.variance import Clustered, Design, Independent
@@ -26,6 +27,8 @@ class ScoreTable:
 
     A *cut* is a number of distinct scores, counted from the safest, that are accepted; the rest are
     flagged. Ties therefore stay together, and no result depends on the order of rows.
+
+    The table of a censored sample holds the cases with a known outcome, weighted to stand for the others too.
     """
 
     risk: Floats  # the distinct scores, ascending; higher means the event is more likely
@@ -36,6 +39,8 @@ class ScoreTable:
     score_index: Ints  # each row's index among the distinct scores
     weighted: bool  # true if the weights differ
     clustered: Clustered | None = None  # None if the cases are independent
+    censored: Censored | None = None  # None unless some cases were censored before the horizon
+    with_censored: "ScoreTable | None" = None  # the table of the cohort's rows, in which those look like non-events
 
     @classmethod
     def of(
@@ -64,10 +69,45 @@ class ScoreTable:
         clustered = None if cluster is None else Clustered.of(cases.shape, cell, cluster, count, weight)
         return cls(distinct, to_probability(distinct), cases, mass, square, index, bool(np.ptp(weight)), clustered)
 
+    @classmethod
+    def of_cohort(
+        cls, risk: Floats, cohort: Cohort, to_probability: Callable[[Floats], Floats | None] = np.asarray
+    ) -> "ScoreTable":
+        """Return the table of a cohort's known outcomes, under its censoring weights. `risk` is for all its rows."""
+        everyone = cls.of(risk, cohort.outcome, cohort.count, cohort.weight, to_probability, cohort.cluster)
+        if not cohort.censored.any():
+            return everyone
+        rows = np.flatnonzero(~cohort.censored)
+        known, weight = cohort.take(rows), (cohort.weight * cohort.censoring_weights)[rows]
+        table = cls.of(risk[rows], known.outcome, known.count, weight, to_probability, known.cluster)
+        cell = table.score_index + len(table.risk) * known.outcome
+        return replace(table, censored=Censored(cohort, table.count.shape, rows, cell), with_censored=everyone)
+
+    @property
+    def all_cases(self) -> "ScoreTable":
+        """The table with any censored cases, for counts and predictions. Its non-events include the censored."""
+        return self.with_censored or self
+
+    def cohort_part(self, kept: Bools) -> "ScoreTable | None":
+        """Return a censored sample's table at the kept scores of `all_cases`, under censoring weights of their own.
+
+        It is None if those cases were not followed long enough to estimate their risk.
+        """
+        assert self.censored is not None
+        everyone = self.all_cases
+        rows = kept[everyone.score_index]
+        if not (cohort := self.censored.cohort.take(rows)).is_estimable:
+            return None
+        return ScoreTable.of_cohort(
+            everyone.risk[everyone.score_index[rows]],
+            cohort,
+            lambda risk: None if everyone.probability is None else everyone.p[everyone.risk.searchsorted(risk)],
+        )
+
     @property
     def design(self) -> Design:
         """The sampling design, which turns influence values by class and score into variances."""
-        return self.clustered or Independent(self.count, self.square, self.weighted)
+        return self.censored or self.clustered or Independent(self.count, self.square, self.weighted)
 
     @property
     def cluster(self) -> Ints | None:

@@ -98,20 +98,6 @@ def _aalen_johansen(events: Floats, competing: Floats, survivors: Floats, design
     return share, np.maximum(of_a - share * (of_both - of_a - of_b) + share**2 * of_b, 0)
 
 
-def censoring_weights(time: Floats, exited: Bools, mass: Floats, horizon: float) -> Floats:
-    """Return one over each case's chance of being observed until its outcome was known, or 0 if it never was.
-
-    `exited` marks the rows with the event or a competing one. Censored cases pass their weight to those followed for
-    longer, so the weighted event rate is Kaplan-Meier's, or with competing events Aalen-Johansen's.
-    """
-    censored = ~exited & (time < horizon)
-    times, index = np.unique(np.minimum(time, horizon), return_inverse=True)
-    lost = np.bincount(index, mass * censored)
-    later = from_the_end(np.bincount(index, mass))[1:]
-    growth = np.cumprod(np.r_[1, 1 + lost[: len(times) - 1] / later])
-    return np.where(censored, 0, growth[index])
-
-
 def concordance(
     risk: Floats, time: Floats, ended: Bools, count: Floats, weight: Floats, cluster: Ints | None = None
 ) -> Estimate:

@@ -11,9 +11,10 @@ import reportgen
 from reportgen.data.rows import FollowUp, Rows
 from reportgen.data.samples.censoring import known_outcomes, with_censored
 from reportgen.data.targets import BinaryTarget
+from reportgen.stats.cohort import Cohort
 from reportgen.stats.estimates import Z95
 from reportgen.stats.hazards import PartialLikelihood, RiskSets
-from reportgen.stats.survival import censoring_weights, concordance, kaplan_meier
+from reportgen.stats.survival import concordance, kaplan_meier
 
 TIMED = {"time": "months", "horizon": R["horizon"]}
 COX, LOGIT = ({"kind": kind, "features": FEATURES} for kind in ("cox", "glm"))
@@ -108,7 +109,15 @@ def test_binary_models_learn_with_censoring_weights():
 
 def test_a_censored_case_passes_its_weight_to_those_followed_longer():
     time, ended = np.array([1, 2, 2, 3, 5, 5, 9.0]), np.array([1, 1, 0, 1, 1, 0, 1], dtype=bool)
-    assert list(censoring_weights(time, ended, np.ones(7), 5)) == [1, 1, 0, 1.25, 1.25, 1.25, 1.25]
+    assert list(Cohort(time, ended, None, 5, np.ones(7), np.ones(7)).censoring_weights) == [
+        1,
+        1,
+        0,
+        1.25,
+        1.25,
+        1.25,
+        1.25,
+    ]
 
 
 def test_each_sample_has_its_own_weights_and_all_its_cases():

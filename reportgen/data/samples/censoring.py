@@ -13,8 +13,8 @@ from reportgen.data.columns import Columns
 from reportgen.data.labels import spelling
 from reportgen.data.rows import Dataset, FollowUp, Rows, Sample
 from reportgen.errors import input_error
+from reportgen.stats.cohort import Cohort
 from reportgen.stats.estimates import Floats, Ints, divide
-from reportgen.stats.survival import censoring_weights
 from reportgen.wording import plain, say
 
 ROUND_OFF = 1.5e-8  # The relative tolerance for tied times, as in R's survival package.
@@ -74,11 +74,19 @@ def weighted_for_censoring(sample: Sample) -> Sample:
     return replace(sample, rows=known_outcomes(everyone), censored=everyone.cases_where(follow_up.censored))
 
 
+def cohort_of(everyone: Rows) -> Cohort:
+    """Return the follow-up of rows that include their censored cases, in the form that the statistics read."""
+    follow_up = everyone.follow_up
+    assert follow_up is not None
+    times = follow_up.time, follow_up.ended, follow_up.competed, follow_up.horizon
+    return Cohort(*times, everyone.count, everyone.weight, everyone.cluster)
+
+
 def known_outcomes(everyone: Rows) -> Rows:
     """Return the rows that are not censored, with censoring weights learned from all the rows."""
     follow_up = everyone.follow_up
     assert follow_up is not None
-    factor = censoring_weights(follow_up.time, follow_up.exited, everyone.mass, follow_up.horizon)
+    factor = cohort_of(everyone).censoring_weights
     follow_up = replace(follow_up, everyone=everyone, index=np.arange(len(factor)))
     return replace(everyone, weight=everyone.weight * factor, follow_up=follow_up).take(np.flatnonzero(factor))
 

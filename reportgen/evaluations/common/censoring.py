@@ -6,7 +6,7 @@ Samples normally omit these cases and reweight the rest. Figures that need no ou
 from dataclasses import replace
 
 from reportgen.data.rows import Rows
-from reportgen.data.samples.censoring import known_outcomes, whole_sample, with_censored
+from reportgen.data.samples.censoring import cohort_of, whole_sample
 from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Scored
 from reportgen.stats.estimates import Floats
@@ -36,18 +36,16 @@ def outcomes_of_part(scored: Scored, part: Rows, risk: Floats) -> ScoreTable | N
     assert part.follow_up is not None
     if part.follow_up.censored.any() and part.follow_up.time.max() < part.follow_up.horizon:
         return None
-    known = known_outcomes(part)
-    risk = risk[~part.follow_up.censored]
-    return ScoreTable.of(risk, known.outcome, known.count, known.weight, scored.fitted.probability)
+    return ScoreTable.of_cohort(risk, cohort_of(part), scored.fitted.probability)
 
 
 def note_related_censoring(draft: Draft, scored: Scored) -> None:
     """Warn if the model's scores predict who is censored early, which the censoring weights assume they do not."""
-    everyone = with_censored(scored.sample.rows)
-    if not scored.sample.censored or (follow_up := everyone.follow_up) is None:
+    if scored.table.censored is None:
         return
-    risk = scored.fitted.predict(everyone.frame)
-    association = concordance(risk, follow_up.time, follow_up.censored, everyone.count, everyone.weight)
+    cohort, everyone = scored.table.censored.cohort, scored.table.all_cases
+    risk = everyone.risk[everyone.score_index]
+    association = concordance(risk, cohort.time, cohort.censored, cohort.count, cohort.weight, cohort.cluster)
     if association.low > 0.5 + RELATED_ABOVE or association.high < 0.5 - RELATED_ABOVE:
         leavers, error = ("riskier", "low") if association.value > 0.5 else ("safer", "high")
         draft.note(

@@ -1,0 +1,188 @@
+"""Holds the follow-up of a censored sample, and gives variances that allow for its estimated censoring weights.
+
+A statistic of the known outcomes changes with each case in two ways: through the case's own outcome, and through the
+weights of the others, which depend on who was censored when. The second is the term of the censoring martingale.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.stats.estimates import Bools, Floats, Ints, divide
+from reportgen.stats.survival import from_the_end
+from reportgen.stats.variance import Design, design_of_rows, mean_influence
+
+
+class _Losses(NamedTuple):
+    """The censoring at each distinct time before the horizon."""
+
+    stage: Ints  # each row's index among the distinct times, in which all from the horizon on are one
+    lost: Floats  # the weight censored at each time but the last
+    later: Floats  # the weight followed beyond each time but the last
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """All the cases of a sample, or of a part of it, including those that were censored before the horizon."""
+
+    time: Floats
+    ended: Bools  # whether follow-up ended with the event, even after the horizon
+    competed: Bools | None  # likewise for a competing event, or None if the spec has none
+    horizon: float
+    count: Floats
+    weight: Floats  # the sampling weights
+    cluster: Ints | None = None
+
+    def take(self, rows: Bools | Ints) -> "Cohort":
+        competed, cluster = (None if each is None else each[rows] for each in (self.competed, self.cluster))
+        return Cohort(
+            self.time[rows], self.ended[rows], competed, self.horizon, self.count[rows], self.weight[rows], cluster
+        )
+
+    @cached_property
+    def mass(self) -> Floats:
+        return self.count * self.weight
+
+    @cached_property
+    def outcome(self) -> Bools:
+        """Whether each row had the event by the horizon."""
+        return self.ended & (self.time <= self.horizon)
+
+    @cached_property
+    def censored(self) -> Bools:
+        """Whether each row was last seen before the horizon, with neither the event nor a competing one."""
+        exited = self.ended if self.competed is None else self.ended | self.competed
+        return ~exited & (self.time < self.horizon)
+
+    @property
+    def has_competing_events(self) -> bool:
+        return self.competed is not None and bool((self.competed & (self.time < self.horizon)).any())
+
+    @property
+    def is_estimable(self) -> bool:
+        """Whether the risk at the horizon has an estimate. It has none if the last to be followed is censored."""
+        return len(self.time) > 0 and not self.censored[self.time == self.time.max()].any()
+
+    @cached_property
+    def design(self) -> Design:
+        """The design whose cells are the cohort's rows."""
+        return design_of_rows(self.count, self.weight, self.cluster)
+
+    @cached_property
+    def _losses(self) -> _Losses:
+        _, stage = np.unique(np.minimum(self.time, self.horizon), return_inverse=True)
+        lost = np.bincount(stage, self.mass * self.censored)[:-1]
+        return _Losses(stage, lost, from_the_end(np.bincount(stage, self.mass))[1:])
+
+    @cached_property
+    def censoring_weights(self) -> Floats:
+        """One over each case's chance of being observed until its outcome was known, or 0 if it never was.
+
+        Censored cases pass their weight to those followed for longer, so the weighted event rate is Kaplan-Meier's,
+        or with competing events Aalen-Johansen's.
+        """
+        stage, lost, later = self._losses
+        return np.where(self.censored, 0, np.cumprod(np.r_[1, 1 + lost / later])[stage])
+
+    @cached_property
+    def event_rate(self) -> float:
+        """The Kaplan-Meier or Aalen-Johansen risk at the horizon."""
+        return float(self.mass @ (self.censoring_weights * self.outcome) / self.mass.sum())
+
+    def pseudo_values(self, values: Floats | Bools) -> Floats:
+        """Return each row's influence on the censoring-weighted total of these values. Censored rows' are not read.
+
+        They behave like values observed in full: their mean is the estimate, and their spread gives its variance.
+
+        >>> time, ones = np.array([1.0, 2, 3, 9]), np.ones(4)
+        >>> cohort = Cohort(time, time == 3, None, 5, ones, ones)
+        >>> cohort.pseudo_values(cohort.outcome).round(2).tolist()
+        [0.5, 0.5, 1.5, -0.5]
+        """
+        stage, lost, later = self._losses
+        weighted = self.censoring_weights * values
+        # A case that is censored at some time is given the mean of those followed for longer.
+        later_mean = from_the_end(np.bincount(stage, self.mass * weighted))[1:] / (later + lost)
+        expected_gain = np.r_[0, np.cumsum(later_mean * lost / later)]
+        return np.asarray(weighted + self.censored * np.r_[later_mean, 0][stage] - expected_gain[stage])
+
+
+@dataclass(frozen=True)
+class Censored(Design):
+    """Cases with a known outcome, weighted to stand for a cohort's censored cases too. They may also be clustered.
+
+    Influence values are turned into pseudo-values for the cohort's rows, whose own design then gives the variance.
+    """
+
+    cohort: Cohort
+    shape: tuple[int, ...]  # the shape of a statistic's array of influence values, one for each cell
+    rows: Ints  # the cohort's rows that lie in a cell
+    cell: Ints  # the index of each of those among the flattened cells
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return self.cohort.design.degrees_of_freedom
+
+    @property
+    def needs_sandwich(self) -> bool:
+        return True
+
+    def _in_cells(self, by_cell: Floats | float) -> Floats:
+        return np.broadcast_to(by_cell, self.shape).ravel()[self.cell]
+
+    def _pseudo_values(self, in_cells: Floats) -> Floats:
+        values = np.zeros(len(self.cohort.time))
+        values[self.rows] = in_cells
+        return self.cohort.pseudo_values(values)
+
+    def variance(self, influence: Floats, unbiased: bool = False) -> float:
+        return self.cohort.design.variance(self._pseudo_values(self._in_cells(influence)), unbiased)
+
+    def covariance(self, influences: Floats, unbiased: bool = False) -> Floats:
+        by_row = np.stack([self._pseudo_values(self._in_cells(influence)) for influence in influences])
+        return self.cohort.design.covariance(by_row, unbiased)
+
+    def two_sample_covariance(self, influences: Floats, is_event: Bools) -> Floats:
+        """Return the covariance of one sample, since a censored case belongs to neither class."""
+        return self.covariance(influences, unbiased=True)
+
+    def score_covariance(self, terms: Floats, residuals: Floats | float = 1.0) -> Floats:
+        return self.covariance(np.stack([np.broadcast_to(term * residuals, self.shape) for term in terms]))
+
+    def curve_variance(self, settled: Floats, pending: Floats) -> Floats:
+        raise TypeError("a curve over time is estimated from the whole cohort, without censoring weights")
+
+    def design_effect(self, values: Callable[[], Floats]) -> float:
+        """Return the variance of a mean over that with known weights and independent cases. It can be below 1."""
+        mass = (self.cohort.mass * self.cohort.censoring_weights)[self.rows]
+        _, influence = mean_influence(self._in_cells(values()), mass)
+        return self._effect(influence, self._pseudo_values(influence))
+
+    def effect_of(self, by_cell: Floats, by_row: Floats) -> float:
+        """Return the design effect of a total with influence values `by_row`, over the total of `by_cell`."""
+        return self._effect(self._in_cells(by_cell), by_row)
+
+    def _effect(self, in_cells: Floats, by_row: Floats) -> float:
+        cohort = self.cohort
+        square = cohort.mass * cohort.weight
+        with_known_weights = (square * cohort.censoring_weights**2)[self.rows] @ in_cells**2
+        effect = float(divide(square @ by_row**2, with_known_weights))
+        return (effect if effect > 0 else 1.0) * cohort.design.design_effect(lambda: by_row)
+
+    def _moved(self, position: Ints, size: int) -> "Censored":
+        """Return the design with each row at a new index along a last axis of this size."""
+        return replace(self, shape=(*self.shape[:-1], size), cell=self.cell // self.shape[-1] * size + position)
+
+    def subset(self, kept: Bools | slice) -> "Censored":
+        is_kept = np.zeros(self.shape[-1], dtype=bool)
+        is_kept[kept] = True
+        position = self.cell % self.shape[-1]
+        stays = is_kept[position]
+        fewer = replace(self, rows=self.rows[stays], cell=self.cell[stays])
+        return fewer._moved(np.cumsum(is_kept)[position[stays]] - 1, int(is_kept.sum()))
+
+    def pooled(self, starts: Ints) -> "Censored":
+        return self._moved(starts.searchsorted(self.cell % self.shape[-1], side="right") - 1, len(starts))
