@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.stats.backtests import departure_p
-from reportgen.stats.estimates import Estimate, Floats, Ints, chi_square_p, divide, two_sided_p, undefined
+from reportgen.stats.estimates import Estimate, Floats, Ints, chi_square_p, divide, student_p, two_sided_p, undefined
 from reportgen.stats.lowess import lowess
 from reportgen.stats.quantiles import unsorted_quantile
 from reportgen.stats.recalibration import Recalibration
@@ -155,7 +155,8 @@ def effective_counts(table: ScoreTable, p: float, whole: ScoreTable) -> tuple[fl
 def level_p(table: ScoreTable, noise: float = 1, whole: ScoreTable | None = None) -> float:
     """Return the p-value of there being as many events as expected. `noise` multiplies the variance."""
     variance = noise * events_variance(table, table.p, whole)
-    return departure_p(table.totals[1], expected_events(table), table.totals.sum(), variance)
+    p_value = departure_p(table.totals[1], expected_events(table), table.totals.sum(), variance)
+    return 2 * student_p(p_value / 2, table.design.degrees_of_freedom)
 
 
 def slope_p(fit: Recalibration, noise: float = 1) -> float:
@@ -169,17 +170,17 @@ def slope_p(fit: Recalibration, noise: float = 1) -> float:
 def spiegelhalter(table: ScoreTable) -> dict[str, Estimate]:
     """Return Spiegelhalter's z, which tests the Brier score against that of true predictions, and its p-value."""
     z = _residual_z(table, 1 - 2 * table.p)
-    reason = "every prediction is 0, 1/2 or 1"
+    p_value, reason = two_sided_p(z, table.design.degrees_of_freedom), "every prediction is 0, 1/2 or 1"
     return {
         "spiegelhalter_z": Estimate(z, reason=reason),
-        "spiegelhalter_p": Estimate(two_sided_p(z, table.design.degrees_of_freedom), reason=reason),
+        "spiegelhalter_p": Estimate(p_value, reason=table.design.withheld or reason),
     }
 
 
 class Groups(NamedTuple):
     """Groups of neighbouring scores, with their outcomes and mean predictions."""
 
-    cuts: Ints  # the groups' boundaries, as indices into the distinct scores of all cases
+    cuts: Ints  # the groups' boundaries, as indices into the table's distinct scores
     count: Floats  # each group's number of cases without the event (row 0), censored or not, and with it (row 1)
     predicted: Floats
     observed: list[Estimate]
@@ -197,6 +198,7 @@ def grouped(table: ScoreTable, groups: int) -> Groups:
     index = np.arange(len(everyone.risk))
     parts = [table.cohort_part((start <= index) & (index < stop)) for start, stop in pairwise(cuts)]
     too_recent = undefined(say("no {case} is followed to the horizon"))
+    cuts = np.r_[0, table.cuts(everyone.risk[cuts[1:] - 1])]
     return Groups(cuts, count, predicted, [part.event_rate() if part else too_recent for part in parts], parts)
 
 
@@ -227,11 +229,12 @@ def hosmer_lemeshow(table: ScoreTable, groups: Groups, in_sample: bool) -> dict[
     with np.errstate(over="ignore"):  # an event where the probability is 1e-310
         statistic = float(divide(gaps**2, variance).sum())
     degrees = len(gaps) - 2 if in_sample else len(gaps)
+    p_value = chi_square_p(statistic, degrees, table.design.degrees_of_freedom)
     reason = "a group's predictions are all 0 or all 1" if degrees > 0 else "there are too few distinct predictions"
     return {
         "hosmer_lemeshow": Estimate(statistic, reason=reason),
         "hosmer_lemeshow_df": Estimate(degrees) if degrees > 0 else undefined(reason),
-        "hosmer_lemeshow_p": Estimate(chi_square_p(statistic, degrees), reason=reason),
+        "hosmer_lemeshow_p": Estimate(p_value, reason=table.design.withheld or reason),
     }
 
 
@@ -276,6 +279,7 @@ def likelihood_indexes(fit: Recalibration) -> dict[str, Estimate]:
         slope_effect = fit.free.covariance[1, 1] / fit.free.sandwich.naive[1, 1]
         mean_effect, lost = np.trace(effects) / 2, fit.deviance - fit.free.deviance
         free_intercept = fit.free.estimate(0)
+    degrees = fit.free.degrees_of_freedom if fit.free else math.inf
     d, u = divide(explained - slope_effect, fit.cases), divide(lost - 2 * mean_effect, fit.cases)
     with np.errstate(over="ignore"):
         r2 = np.expm1(-divide(explained, fit.cases)) / np.expm1(-divide(fit.null_deviance, fit.cases))
@@ -283,11 +287,12 @@ def likelihood_indexes(fit: Recalibration) -> dict[str, Estimate]:
         "r2": r2,
         "d": d,
         "d_chi_square": explained / slope_effect,
-        "d_p": chi_square_p(explained / slope_effect, 1),
+        "d_p": chi_square_p(explained / slope_effect, 1, degrees),
         "u": u,
         "u_chi_square": lost / mean_effect,
-        "u_p": chi_square_p(lost / mean_effect, 2),
+        "u_p": chi_square_p(lost / mean_effect, 2, degrees),
         "q": d - u,
     }
-    indexes = {name: Estimate(float(value), reason=fit.slope.reason) for name, value in values.items()}
+    reason = "there are too few groups" if math.isnan(degrees) else fit.slope.reason
+    indexes = {name: Estimate(float(value), reason=reason) for name, value in values.items()}
     return indexes | {"recalibration_intercept": free_intercept}

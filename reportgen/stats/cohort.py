@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.estimates import Bools, Floats, Ints, divide
+from reportgen.stats.estimates import NO_CASES, Bools, Estimate, Floats, Ints, divide
 from reportgen.stats.survival import from_the_end
 from reportgen.stats.variance import Design, design_of_rows, mean_influence
 
@@ -126,17 +126,24 @@ class Censored(Design):
     def degrees_of_freedom(self) -> float:
         return self.cohort.design.degrees_of_freedom
 
+    def degrees_of_classes(self, is_event: Bools) -> float:
+        return self.cohort.design.degrees_of_classes(self.cohort.outcome)
+
     @property
     def needs_sandwich(self) -> bool:
         return True
 
-    def _in_cells(self, by_cell: Floats | float) -> Floats:
+    def _in_cells(self, by_cell: Floats | Bools | float) -> Floats:
         return np.broadcast_to(by_cell, self.shape).ravel()[self.cell]
 
-    def _pseudo_values(self, in_cells: Floats) -> Floats:
+    def _by_row(self, in_cells: Floats) -> Floats:
+        """Return the values for all the cohort's rows, with 0 for those in no cell."""
         values = np.zeros(len(self.cohort.time))
         values[self.rows] = in_cells
-        return self.cohort.pseudo_values(values)
+        return values
+
+    def _pseudo_values(self, in_cells: Floats) -> Floats:
+        return self.cohort.pseudo_values(self._by_row(in_cells))
 
     def variance(self, influence: Floats, unbiased: bool = False) -> float:
         return self.cohort.design.variance(self._pseudo_values(self._in_cells(influence)), unbiased)
@@ -159,18 +166,34 @@ class Censored(Design):
         """Return the variance of a mean over that with known weights and independent cases. It can be below 1."""
         mass = (self.cohort.mass * self.cohort.censoring_weights)[self.rows]
         _, influence = mean_influence(self._in_cells(values()), mass)
-        return self._effect(influence, self._pseudo_values(influence))
+        by_row = self._pseudo_values(influence)
+        return self._censoring_effect(influence, by_row) * self.cohort.design.design_effect(lambda: by_row)
 
     def effect_of(self, by_cell: Floats, by_row: Floats) -> float:
         """Return the design effect of a total with influence values `by_row`, over the total of `by_cell`."""
-        return self._effect(self._in_cells(by_cell), by_row)
+        effect = self._censoring_effect(self._in_cells(by_cell), by_row)
+        return effect * self.cohort.design.design_effect(lambda: by_row)
 
-    def _effect(self, in_cells: Floats, by_row: Floats) -> float:
+    def _censoring_effect(self, in_cells: Floats, by_row: Floats) -> float:
+        """Return the factor by which estimating the weights changes a variance, or 1 if there is no variance."""
         cohort = self.cohort
         square = cohort.mass * cohort.weight
         with_known_weights = (square * cohort.censoring_weights**2)[self.rows] @ in_cells**2
         effect = float(divide(square @ by_row**2, with_known_weights))
-        return (effect if effect > 0 else 1.0) * cohort.design.design_effect(lambda: by_row)
+        return effect if effect > 0 else 1.0
+
+    def proportion(
+        self, mass: Floats, square: Floats, members: Callable[[], tuple[Floats, Floats]], reason: str = NO_CASES
+    ) -> Estimate:
+        misses, hits = map(self._in_cells, members())
+        share = np.nan_to_num(divide(mass[1], mass.sum()))
+        residuals = hits - share * (misses + hits) if mass.all() else np.zeros(len(hits))
+        by_row = self._pseudo_values(residuals)
+        # Each row keeps its part of the denominator, and gets the hits that make its residual the pseudo-value.
+        size = self._by_row(misses + hits) * self.cohort.censoring_weights
+        row_hits = by_row + share * size
+        square = square * self._censoring_effect(residuals, by_row)
+        return self.cohort.design.proportion(mass, square, lambda: (size - row_hits, row_hits), reason)
 
     def _moved(self, position: Ints, size: int) -> "Censored":
         """Return the design with each row at a new index along a last axis of this size."""

@@ -15,7 +15,7 @@ from reportgen.stats.estimates import Estimate, Floats, logistic, logit, undefin
 from reportgen.stats.hazards import PartialLikelihood, RiskSets
 from reportgen.stats.links import likelihood
 from reportgen.stats.newton import Maximum, Point, inverse, maximise
-from reportgen.stats.scores import ScoreTable
+from reportgen.stats.scores import EVENT_CELLS, ScoreTable
 from reportgen.stats.variance import Design, Sandwich
 from reportgen.wording import say
 
@@ -84,7 +84,12 @@ def _cohort_intercept(cohort: Cohort, log_odds: Floats) -> Estimate:
         return undefined(UNSETTLED)
     fitted = logistic(log_odds + maximum.coefficients[0])
     influence = (cohort.pseudo_values(cohort.outcome) - fitted) / (cohort.mass @ (fitted * (1 - fitted)))
-    return cohort.design.interval(maximum.coefficients[0], cohort.design.variance(influence))
+    return _coefficient(cohort, maximum.coefficients[0], cohort.design.variance(influence))
+
+
+def _coefficient(cohort: Cohort, value: float, variance: float) -> Estimate:
+    """Return a coefficient with its interval, which rests on the clusters that hold the rarer class."""
+    return wald(value, variance, degrees=cohort.design.degrees_of_classes(cohort.outcome))
 
 
 def _cox_slope(cohort: Cohort, log_hazard: Floats) -> tuple[Estimate, float]:
@@ -106,7 +111,7 @@ def _cox_slope(cohort: Cohort, log_hazard: Floats) -> tuple[Estimate, float]:
     if cohort.design.needs_sandwich:
         residuals = PartialLikelihood(sets, column, maximum.coefficients).score_residuals()
         covariance = cohort.design.sandwich(covariance, residuals, scale).covariance
-    return cohort.design.interval(maximum.coefficients[0], covariance[0, 0]), float(covariance[0, 0])
+    return _coefficient(cohort, maximum.coefficients[0], covariance[0, 0]), float(covariance[0, 0])
 
 
 def _logistic_recalibration(table: ScoreTable) -> Recalibration:
@@ -172,7 +177,7 @@ def _fit(
         sandwich = design.sandwich(naive, terms, scale * np.stack([-fitted, 1 - fitted]))
     else:
         sandwich = Sandwich.model_based(naive)
-    return LogisticFit(maximum.coefficients, sandwich, maximum.deviance, design.degrees_of_freedom)
+    return LogisticFit(maximum.coefficients, sandwich, maximum.deviance, design.degrees_of_classes(EVENT_CELLS))
 
 
 def _maximum(terms: Floats, offset: Floats, starts: tuple[Floats, Floats | None], mass: Floats) -> Maximum:

@@ -88,6 +88,13 @@ class ScoreTable:
         """The table with any censored cases, for counts and predictions. Its non-events include the censored."""
         return self.with_censored or self
 
+    def without_clusters(self) -> "ScoreTable":
+        """Return the table as if its cases were independent, for a test that allows for clusters in its own way."""
+        if self.censored is None:
+            return replace(self, clustered=None)
+        design = replace(self.censored, cohort=replace(self.censored.cohort, cluster=None))
+        return replace(self, clustered=None, censored=design, with_censored=self.all_cases.without_clusters())
+
     def cohort_part(self, kept: Bools) -> "ScoreTable | None":
         """Return a censored sample's table at the kept scores of `all_cases`, under censoring weights of their own.
 
@@ -147,7 +154,9 @@ class ScoreTable:
 
     @cached_property
     def effective_sizes(self) -> Floats:
-        """The unweighted non-events and events that would be as precise as these, by Kish's formula."""
+        """The independent, unweighted non-events and events that would be as precise as these, by Kish's formula."""
+        if self.clustered:
+            return self.clustered.class_sizes(EVENT_CELLS)
         # Rounding keeps a whole number of equally weighted cases whole.
         return np.asarray(np.nan_to_num(divide(self.totals**2, self.accepted_square[:, -1])).round(6))
 

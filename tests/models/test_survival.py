@@ -109,15 +109,8 @@ def test_binary_models_learn_with_censoring_weights():
 
 def test_a_censored_case_passes_its_weight_to_those_followed_longer():
     time, ended = np.array([1, 2, 2, 3, 5, 5, 9.0]), np.array([1, 1, 0, 1, 1, 0, 1], dtype=bool)
-    assert list(Cohort(time, ended, None, 5, np.ones(7), np.ones(7)).censoring_weights) == [
-        1,
-        1,
-        0,
-        1.25,
-        1.25,
-        1.25,
-        1.25,
-    ]
+    cohort = Cohort(time, ended, None, 5, np.ones(7), np.ones(7))
+    assert list(cohort.censoring_weights) == [1, 1, 0, 1.25, 1.25, 1.25, 1.25]
 
 
 def test_each_sample_has_its_own_weights_and_all_its_cases():
