@@ -195,6 +195,10 @@ class Censored(Design):
         square = square * self._censoring_effect(residuals, by_row)
         return self.cohort.design.proportion(mass, square, lambda: (size - row_hits, row_hits), reason)
 
+    def of_rows(self) -> "Censored":
+        """Return the design whose cells are the single rows with a known outcome."""
+        return replace(self, shape=self.rows.shape, cell=np.arange(len(self.rows)))
+
     def _moved(self, position: Ints, size: int) -> "Censored":
         """Return the design with each row at a new index along a last axis of this size."""
         return replace(self, shape=(*self.shape[:-1], size), cell=self.cell // self.shape[-1] * size + position)
