@@ -29,7 +29,7 @@ def rows_that_fit(results: Results, model_titles: list[str], findings: Sequence[
     height = _free_height(results)
     least_row_height = 31 if len(model_titles) <= 2 else 25
     row_heights = [max(least_row_height, 5 + 11 * _line_count(title, 22)) for title in model_titles]
-    width = 93 if any(status == "inconclusive" for status, _ in findings) else 96  # that word widens its column
+    width = 92 if any(status == "inconclusive" for status, _ in findings) else 96  # that word widens its column
     finding_heights = [
         5 + _LINE_HEIGHT * max(_line_count(text, width), len(status.split())) for status, text in findings
     ]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, NamedTuple, Self
 
-import numpy as np
 from pydantic import field_validator
 
 from reportgen.data.rows import Rows, Sample
@@ -340,10 +339,10 @@ def _evidence_count(test: LimitTest, rows: Rows) -> tuple[int, str]:
     by_events = test.limit.counts == "event"
     if rows.cluster is None:
         return (rows.events, "event") if by_events else (rows.cases, "case")
-    groups = len(np.unique(rows.cluster))
-    if groups < FEW_GROUPS:
-        return groups, "group"
-    return (len(np.unique(rows.cluster[rows.outcome])), "distinct event") if by_events else (rows.cases, "case")
+    # Where most groups have an event, they are units such as hospitals, and each has many distinct events.
+    if rows.groups < FEW_GROUPS or (by_events and rows.event_groups > rows.groups / 2):
+        return rows.groups, "group"
+    return (rows.event_groups, "distinct event") if by_events else (rows.cases, "case")
 
 
 class AdvisingEvaluation(Evaluation):
