@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tomli_w
 
 from reportgen.data.columns import Columns
@@ -16,6 +17,7 @@ from reportgen.data.source_options import is_address, public_address
 from reportgen.data.sources import open_columns
 from reportgen.errors import Problems, input_error, listing
 from reportgen.options import validate
+from reportgen.pipeline.repeats import RepeatSearch, comparable
 from reportgen.spec.parse import override
 
 _ID_NAME = re.compile(r"(^| )(id|key|no|number|ref|index)$")
@@ -74,7 +76,7 @@ def write_starter(
         _line("target", columns.find(options.target)),
         *event_lines,
         *(_line(key, value) for key, value in table.items() if key not in ("path", "sha256", "target")),
-        *_role_lines(columns),
+        *_role_lines(columns, score),
         "",
         "# [[data.exclude]]",
         '# where = "age > 100"',
@@ -132,21 +134,37 @@ def _event_lines(columns: Columns) -> tuple[list[str], list[str]]:
     return [], []
 
 
-def _role_lines(columns: Columns) -> list[str]:
-    """Return the lines that name a likely identifier and date column, and list the others."""
+def _role_lines(columns: Columns, score: str | None) -> list[str]:
+    """Return the lines that name a likely identifier, group and date column, and list the others."""
     options = columns.options
     others = [name for name in columns.names if name != columns.find(options.target)]
     readable = [name for name in others if columns.readable(name, "code")]
     identifiers = [name for name in readable if _ID_NAME.search(name_key(name)) and columns.get(name, "code").is_unique]
     dates = [name for name in readable if columns.kind(name) == "date"]
     dates = [name for name in dates if columns.readable(name, "date")] or dates
+    group = _likely_group(columns, score, options.date or next(iter(dates), None))
     ignore = "ignore = []                      # list any column that is known only after the outcome"
     return [
         *(_line("id", name, "never a feature, never printed") for name in identifiers[:1] if options.id is None),
+        *([_line("group", group, "its rows seem to repeat one case")] if group else []),
         *(_line("date", name) for name in dates[:1] if options.date is None),
         *([] if options.given("ignore", "features") else [ignore]),
         f"# The other columns are {listing(others)}.",
     ]
+
+
+def _likely_group(columns: Columns, score: str | None, date: str | None) -> str | None:
+    """Return a column whose rows plainly repeat the same cases, unless the options already account for repeats."""
+    options = columns.options
+    if options.group or options.count:
+        return None
+    excluded = {columns.find(name) for name in [*(use.name for use in options.roles()), score or "", date or ""]}
+    names = [score] if score else [name for name in columns.names if name not in excluded]
+    inputs = {name: comparable(columns.get(name, "number")) for name in names if columns.readable(name, "number")}
+    day = columns.get(date, "date").to_numpy().view(np.int64) if date and columns.readable(date, "date") else None
+    is_event = OutcomeLabels.read(columns).is_event.to_numpy()
+    found = RepeatSearch(columns, np.zeros(len(is_event), int), is_event, inputs, day).key_column(excluded)
+    return found[0] if found else None
 
 
 def _glm_lines(columns: Columns) -> list[str]:

@@ -133,6 +133,14 @@ class Columns:
             return raw.codes is not None and len(raw.values) == len(raw.codes) and not raw.categorical
         return False
 
+    def is_loaded(self, name: str) -> bool:
+        """Return whether the main file's cells of this column are already in memory."""
+        return name in self._cells or self.sheets[0].is_previewed(name)
+
+    def untyped(self, name: str) -> RawColumn:
+        """Return the main file's cells of a column, without the cost of typing them or any remark in the pack."""
+        return self._parts(name)[0].raw if name in self._cells or self.is_derived(name) else self.sheets[0].peek(name)
+
     def forget(self) -> None:
         """Free the columns that have been typed. Any that is asked for later is read again."""
         self._cells.clear()

@@ -20,6 +20,7 @@ from reportgen.models.base import Model
 from reportgen.pipeline.fitting import Pipeline
 from reportgen.pipeline.inputs import ModelInputs, choose_inputs
 from reportgen.pipeline.own_data import match_models
+from reportgen.pipeline.repeats import repeats_warning
 from reportgen.results import OutcomeType
 from reportgen.runtime import registry
 from reportgen.spec.parse import Spec, standard_evaluations
@@ -38,6 +39,7 @@ class Plan:
     # Existing models on all the cases that they score, including those dropped for another model's missing score.
     own_pairings: list[Pairing]
     evaluations: dict[str, Evaluation]
+    repeats_warning: str  # Empty unless the rows seem to repeat the same cases. It is found while columns are loaded.
 
 
 def make_plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) -> Plan:
@@ -85,8 +87,9 @@ def make_plan(spec: Spec, data: pd.DataFrame | Path | None, problems: Problems) 
     on_own_cases = [
         pairing for pipeline in pipelines for pairing in _on_own_cases(pipeline, paired, spec, columns, inputs.needs)
     ]
+    repeats = repeats_warning(columns, dataset, inputs.needs)
     columns.forget()
-    return Plan(spec, columns, inputs, dataset, pipelines, paired, on_own_cases, evaluations)
+    return Plan(spec, columns, inputs, dataset, pipelines, paired, on_own_cases, evaluations, repeats)
 
 
 def _check_outcome_type(spec: Spec, outcome_type: OutcomeType, problems: Problems) -> None:

@@ -4,6 +4,7 @@ from reportgen.checks import describe_checks, run_checks
 from reportgen.data.section import describe_data
 from reportgen.draft import Row
 from reportgen.engine.cover import cover
+from reportgen.engine.immaturity import immaturity_warning
 from reportgen.engine.models_section import describe_models
 from reportgen.engine.plan import Plan, with_further_pairings
 from reportgen.engine.provenance import provenance
@@ -32,8 +33,11 @@ def _run(plan: Plan, progress: Progress) -> Results:
         Scored.of(pairing, pairing.pipeline.fit(pairing.dataset.reference.rows, seed)) for pairing in plan.own_pairings
     ]
 
+    data_section = describe_data(dataset, plan.columns)
+    for warning in filter(None, [plan.repeats_warning, immaturity_warning(scored)]):
+        data_section.note(warning, "warning")
     described = [
-        describe_data(dataset, plan.columns),
+        data_section,
         *describe_binnings(plan.inputs.binnings, dataset),
         describe_kinds(describe_models(plan.pipelines, plan.inputs, dataset), list(fitted.values())),
         *(describe_with_cache(model, dataset, seed) for model in fitted.values()),

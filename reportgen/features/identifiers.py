@@ -2,14 +2,13 @@
 
 import re
 
-from reportgen.data.labels import name_key
+from reportgen.data.key_names import name_words, named_as_key
 from reportgen.disclosure import FEW_CASES
 from reportgen.stats.estimates import Floats
 
 FEWEST_VALUES = 20  # The fewest distinct values that count as evidence of an identifier.
 LONG_CODE = 1_000_000  # Numbers from this size up look like account numbers if all have the same length.
 NEARLY_ALL = 0.9  # An identifier has at least this many distinct values per case.
-_KEY = re.compile(r"\b(id|key|ssn|mrn|nino|iban|uid|uuid)$")
 # A price index and a savings account are quantities, so those two words count only by themselves.
 _CODE = re.compile(
     r"(\b(no|nr|num|number|acct|ref|reference|phone|telephone|mobile|row|row index|unnamed)|^index|^account)\W*\d*$"
@@ -18,15 +17,6 @@ _AMOUNT = re.compile(
     r"income|amount|amnt|balance|salary|price|value|revenue|limit|exposure|turnover|sales|assets|debt|cost|principal"
     r"|\b(inc|amt|bal|count|total)\b"
 )
-
-
-def _words(name: str) -> str:
-    return name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-
-
-def named_as_key(name: str) -> bool:
-    """Return whether the column's name ends in a word such as "id" or "key"."""
-    return bool(_KEY.search(_words(name)))
 
 
 def are_whole(values: Floats) -> bool:
@@ -41,7 +31,7 @@ def are_codes(name: str, ascending: Floats, cases: float) -> bool:
     """
     if len(ascending) < FEW_CASES or not are_whole(ascending):
         return False
-    words = _words(name)
+    words = name_words(name)
     if named_as_key(name) and len(ascending) >= FEWEST_VALUES:  # an id may repeat on a few rows
         return cases < FEW_CASES * len(ascending)
     alike = ascending[0] >= LONG_CODE and len(f"{ascending[0]:.0f}") == len(f"{ascending[-1]:.0f}")

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from reportgen.data.key_names import named_as_identifier
 from reportgen.data.labels import name_key
 from reportgen.data.parsing.numbers import DecimalMark, evident_mark
 from reportgen.data.readers.column_buffers import NumberBuffer, TextBuffer, worth_parsing
@@ -89,12 +90,13 @@ def _new_buffers(
     if dialect.file.size <= SLAB:
         return {index: TextBuffer() for index in keys}
     settled = mark or (None if dialect.separator == ";" else ".")
+    # An ignored identifier is kept, since the search for repeated cases would otherwise read the file again.
     return {
         index: NumberBuffer(settled, request.missing)
         if settled and key not in request.as_text and worth_parsing(first[index])
         else TextBuffer()
         for index, key in keys.items()
-        if key not in request.unused
+        if key not in request.unused or named_as_identifier(request.name(dialect.headings[index]))
     }
 
 

@@ -124,6 +124,14 @@ class Sheet:
             del self.reading[known:]
         return self._previews[name][0]
 
+    def peek(self, name: str) -> RawColumn:
+        """Return a column as `column` does, but leave no remark in the pack on how it was read."""
+        column = self.preview(name)
+        return column if self._kept is None else column.only_rows(self._kept)
+
+    def is_previewed(self, name: str) -> bool:
+        return name in self._previews
+
     def pandas_column(self, name: str) -> pd.Series | None:
         """Return the column as pandas reads it, if the format stores types."""
         if self.with_pandas is None:
