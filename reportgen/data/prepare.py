@@ -44,7 +44,7 @@ def prepare(
     mass = (records.count * weight).where(judged, 0)
     weight = weight * outcome_weights(columns, samples, mass, records.recorded_event)
     _check_consistency(records, needs, judged, weight)
-    rows = build_rows(records, weight, plan.split)
+    rows = build_rows(records, weight, plan.split, waterfall.kept.to_numpy())
 
     jointly_scored = waterfall.lost_scores and len({score.use.slot for score in needs.scores}) > 1
     made = plan.assemble(rows, records, waterfall.kept.to_numpy(), jointly_scored, seed)

@@ -44,6 +44,13 @@ def period(samples: list[Sample]) -> str:
     return " to ".join(f"{day.day} {day:%b %Y}" for day in (ends.min(), ends.max())) if len(ends) else ""
 
 
+def follows(later: Sample, earlier: Sample) -> bool:
+    """Return whether one sample's dates all come after the other's."""
+    if later.rows.date is None or earlier.rows.date is None:
+        return False
+    return bool(later.rows.date.min() > earlier.rows.date.max())
+
+
 def immature_cases(dataset: Dataset) -> str:
     """Return words for the cases whose outcome window is still open, or an empty string if there are none."""
     cases = sum(sample.cases for sample in dataset.samples.values() if isinstance(sample, ImmatureSample))
@@ -110,18 +117,11 @@ def _describe_immature(dataset: Dataset) -> str:
     return f"For {immature}, only the predictions and features are reported." if immature else ""
 
 
-def _group_label(dataset: Dataset) -> str:
-    """Return the label of the column whose rows belong together, or an empty string if there is none."""
-    if dataset.reference.rows.group is None:
-        return ""
-    return dataset.labels(dataset.options.group or dataset.options.id or "")
-
-
 def _describe_split(dataset: Dataset) -> str:
     split = dataset.split
     if split.kind == "random":
         train, test = (dataset.samples[name].cases for name in ("train", "test"))
-        whole = f", keeping each {group} whole" if (group := _group_label(dataset)) else ""
+        whole = "" if dataset.reference.rows.group is None else f", keeping each {dataset.group_label} whole"
         share = number(round(test / (train + test), 2), "step")
         return f"A random {share}, stratified by outcome, is held out for testing{whole}."
     if split.test_from is not None:
@@ -157,14 +157,16 @@ def _describe_competing(dataset: Dataset) -> str:
     )
 
 
-def _sample_row(sample: Sample, options: DataOptions) -> dict[str, Any]:
-    """Return a sample's row in the table of samples."""
+def _sample_row(sample: Sample, options: DataOptions, clustered: bool) -> dict[str, Any]:
+    """Return a sample's row in the table of samples. `clustered` adds the numbers of groups."""
     rows, everyone = sample.rows, with_censored(sample.rows)
+    groups = {"groups": sample.groups, "event_groups": rows.event_groups if sample.outcomes else None}
     return {
         "sample": sample.name,
         "period": period([sample]) or None,
         "rows": sample.cases,
         "events": rows.events if sample.outcomes else None,
+        **(groups if clustered else {}),
         **({"censored": sample.censored if sample.outcomes else None} if options.time else {}),
         **({"competing": competing_events(sample) if sample.outcomes else None} if options.competing else {}),
         "event_rate": rows.mass @ rows.outcome / rows.mass.sum() if sample.outcomes else None,
@@ -181,6 +183,16 @@ def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     if censored:
         rate = "{Event} rate (Aalen-Johansen)" if options.competing else "{Event} rate (Kaplan-Meier)"
     shown = [column("rows", say("{Cases}"), "count"), column("events", say("{Events}"), "count", blank=True)]
+    footnote = say(
+        "{An_event} is {a_case} where {target} is {label}{horizon}.",
+        target=dataset.labels(options.target),
+        label=dataset.event,
+        horizon=outcome_definition(dataset),
+    )
+    if clustered := any(sample.groups < sample.cases for sample in samples):
+        shown.append(column("groups", "Groups", "count"))
+        shown.append(column("event_groups", say("Groups with {an_event}"), "count", blank=True))
+        footnote += say(" A group is all the {cases} with one value of {group}.", group=dataset.group_label)
     if timed:
         shown.append(column("censored", "Censored", "count", blank=True))
     if options.competing:
@@ -193,15 +205,10 @@ def _show_samples(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     draft.show(
         TableView(
             caption="Samples",
-            table=draft.table("samples", "Samples", (_sample_row(sample, options) for sample in samples)),
+            table=draft.table("samples", "Samples", (_sample_row(sample, options, clustered) for sample in samples)),
             index=[SAMPLE, column("period", "Period", blank=True)] if options.date else [SAMPLE],
             columns=shown,
-            footnote=say(
-                "{An_event} is {a_case} where {target} is {label}{horizon}.",
-                target=dataset.labels(options.target),
-                label=dataset.event,
-                horizon=outcome_definition(dataset),
-            ),
+            footnote=footnote,
         )
     )
     if weighted:
@@ -214,13 +221,6 @@ def _shared_groups(first: Rows, second: Rows) -> int:
     """Return how many groups, such as borrowers, have rows in both samples."""
     first, second = with_censored(first), with_censored(second)
     return 0 if first.group is None or second.group is None else len(np.intersect1d(first.group, second.group))
-
-
-def _follows(later: Sample, earlier: Sample) -> bool:
-    """Return whether one sample's dates all come after the other's."""
-    if later.rows.date is None or earlier.rows.date is None:
-        return False
-    return bool(later.rows.date.min() > earlier.rows.date.max())
 
 
 def _note_preparation(draft: Draft, dataset: Dataset, columns: Columns) -> None:
@@ -244,12 +244,17 @@ def _note_preparation(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     for first, second in combinations(dataset.samples.values(), 2):
         if dataset.training == first.name and second.outcomes and (shared := _shared_groups(first.rows, second.rows)):
             cause = (
-                "as is usual in a split by time" if _follows(second, first) else "since rows were assigned one by one"
+                "as is usual in a split by time" if follows(second, first) else "since rows were assigned one by one"
             )
             draft.note(
                 f"{upper_first(first.phrase)} and {second.phrase} share {counted(shared, 'value')} of "
-                f"{_group_label(dataset)}, {cause}."
+                f"{dataset.group_label}, {cause}."
             )
+
+
+def _repeats_few_events(rows: Rows) -> bool:
+    """Return whether the events are those of a few groups among many, as in a panel and unlike in a few hospitals."""
+    return rows.event_groups < min(FEW_EVENTS, rows.groups / 2)
 
 
 def _note_sample(draft: Draft, sample: Sample) -> None:
@@ -263,6 +268,14 @@ def _note_sample(draft: Draft, sample: Sample) -> None:
             sample=upper_first(sample.phrase),
             has="have" if sample.name == "all" else "has",
             count=f"only {scarce}" if fewer else scarce,
+            enough=FEW_EVENTS,
+        )
+        draft.note(warning, "warning")
+    elif sample.outcomes and _repeats_few_events(rows):
+        warning = say(
+            "The {events} of {sample} come from only {groups}. Figures from fewer than {enough} are imprecise.",
+            sample=sample.phrase,
+            groups=counted(rows.event_groups, "group"),
             enough=FEW_EVENTS,
         )
         draft.note(warning, "warning")

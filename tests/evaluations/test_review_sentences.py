@@ -49,11 +49,11 @@ def test_nothing_missing_is_said_only_of_the_cases_used():
     assert built(frame, "profile")[1].endswith("No feature is missing in the cases used.")
 
 
-def test_a_spec_with_a_group_is_not_told_to_set_one():
+def test_repeated_ids_are_said_to_be_the_group_unless_the_spec_has_one():
     frame = cases().assign(person=np.arange(400) // 4)
-    assert "set data.group" in notes(built(frame, "profile", id="person")[0])
+    assert "treated as one group" in notes(built(frame, "profile", id="person")[0])
     said = notes(built(frame.assign(family=frame.person), "profile", id="person", group="family")[0])
-    assert "Duplicate ids" in said and "set data.group" not in said
+    assert "Duplicate ids" in said and "treated as one group" not in said
 
 
 def test_a_tie_has_no_winner():

@@ -217,7 +217,7 @@ def _report(draft: Draft, found: list[DataFinding], models: dict[str, Fitted], o
                 texts[MOST_NAMED:] = [f"and {len(texts) - MOST_NAMED:,} more in tables/{draft.id}.findings.csv"]
             text = say(wording, found="; ".join(texts))
             if kind == "duplicate_ids" and not options.group:
-                text += " Remove the copies, or if they are one subject's, set data.group."
+                text += " The rows of each are treated as one group. Remove them if they are copies."
             draft.note(text, "warning" if kind.endswith("_ids") else "note")
 
 

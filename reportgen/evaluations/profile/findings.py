@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.options import ColumnUse
-from reportgen.data.rows import Dataset, Rows
+from reportgen.data.rows import Dataset, Rows, Sample
+from reportgen.data.section import follows
 from reportgen.evaluations.common.feature_summary import FeatureSummary
 from reportgen.evaluations.common.leakage import ENOUGH_CASES, find_leak
 from reportgen.evaluations.profile.pairs import Associations
 from reportgen.pipeline.fitting import Fitted
+from reportgen.stats.estimates import Bools, Ints
 from reportgen.wording import counted, number
 
 FindingKind = Literal[
@@ -73,7 +75,8 @@ def _ids(rows: Rows, name: str) -> pd.Series | None:
 def repeated_ids(dataset: Dataset) -> Iterator[DataFinding]:
     """Yield how many ids repeat within each sample and between samples. No id is printed.
 
-    A row with a count may give cases to two samples, and is not taken for a repeat.
+    A row with a count may give cases to two samples, and is not taken for a repeat. In a panel, neither is an id on
+    another date of the same sample, or in a later sample.
     """
     name = dataset.options.id
     parts = [held for held in (_ids(each.rows, name or "") for each in dataset.samples.values()) if held is not None]
@@ -87,16 +90,34 @@ def repeated_ids(dataset: Dataset) -> Iterator[DataFinding]:
     kept = (codes >= 0) & ~ids.index.duplicated()
     held = [np.bincount(codes[kept & (sample == index)], minlength=len(distinct)) for index in range(len(parts))]
     label, samples = dataset.labels(name), list(zip(dataset.samples.values(), held, strict=True))
-    for each, times in samples:
-        if repeated := int((times > 1).sum()):
-            text = (
-                f"{counted(repeated, 'value')} of {label} on {counted(times[times > 1].sum(), 'row')} of {each.phrase}"
-            )
-            yield DataFinding("duplicate_ids", text, repeated, name, each.name)
+    dates = _panel_dates(dataset, codes, kept)
+    for index, (each, times) in enumerate(samples):
+        copies = times[times > 1]
+        if dates is not None:
+            members = kept & (sample == index)
+            same_date = pd.DataFrame({"id": codes[members], "date": dates[members]}).duplicated(keep=False)
+            copies = np.unique(codes[members][same_date], return_counts=True)[1]
+        if len(copies):
+            text = f"{counted(len(copies), 'value')} of {label} on {counted(copies.sum(), 'row')} of {each.phrase}"
+            yield DataFinding("duplicate_ids", text, len(copies), name, each.name)
     for (one, first), (other, second) in combinations(samples, 2):
+        if dates is not None and _may_share_ids(one, other):
+            continue
         if shared := int(((first > 0) & (second > 0)).sum()):
             text = f"{counted(shared, 'value')} of {label} in both {one.phrase} and {other.phrase}"
             yield DataFinding("shared_ids", text, shared, name, other.name)
+
+
+def _panel_dates(dataset: Dataset, codes: Ints, kept: Bools) -> np.ndarray | None:
+    """Return the date of each row of the samples, if the data are a panel: most rows share their id with another."""
+    if dataset.options.date is None or np.mean(np.bincount(codes[kept])[codes[kept]] > 1) < 0.5:
+        return None
+    return np.concatenate([np.asarray(each.rows.date) for each in dataset.samples.values()])
+
+
+def _may_share_ids(one: Sample, other: Sample) -> bool:
+    """Return whether two samples of a panel are expected to share ids: one is later, or is not judged."""
+    return follows(one, other) or follows(other, one) or not (one.outcomes and other.outcomes)
 
 
 def few_events(
