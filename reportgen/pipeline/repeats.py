@@ -19,7 +19,7 @@ from reportgen.errors import InputError, quote
 from reportgen.features.identifiers import FEWEST_VALUES, are_whole
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.repeats import RepeatedRows, whole_groups
-from reportgen.wording import counted, number, say
+from reportgen.wording import number, say
 
 MOST_REPEATS = 60  # five years of monthly rows; a larger set of equal rows is a population segment, not one case
 LEAST_SHARE = 0.1  # the share of rows that must be repeats before any are grouped
@@ -162,7 +162,8 @@ def repeats_warning(columns: Columns, dataset: Dataset, needs: Needs) -> str:
         name, repeats = found
         shared, remedy = f"{dataset.labels(name)} with another row", f"= {quote(name)}"
     elif recurring := search.recurring(search.inputs) or search.recurring(scores & search.inputs.keys()):
-        repeats, shared, remedy = recurring, "score or features with a row of another date", "to a column that names them"
+        repeats = recurring
+        shared, remedy = "score or features with a row of another date", "to a column that identifies them"
     else:
         return ""
     return say(
