@@ -24,7 +24,7 @@ from reportgen.wording import say
 
 STEADY_CASES = 50  # with so many cases, a class's own weights count for half of its typical weight
 LEAST_FOR_MEAN = 20  # the cases of each class that a mean needs to have an interval
-MOST_STRATA, STRATUM_CASES = 10, 50  # the bands of risk that get censoring weights of their own for the smooth curve
+MOST_STRATA, STRATUM_CASES = 10, 50  # the bands of risk that get censoring weights of their own
 LEAST_PROBABILITY = 1e-15  # keeps the log-loss finite
 
 
@@ -153,9 +153,16 @@ def effective_counts(table: ScoreTable, p: float, whole: ScoreTable) -> tuple[fl
 
 
 def level_p(table: ScoreTable, noise: float = 1, whole: ScoreTable | None = None) -> float:
-    """Return the p-value of there being as many events as expected. `noise` multiplies the variance."""
+    """Return the p-value of there being as many events as expected. `noise` multiplies the variance.
+
+    Censoring that depends on risk biases the Kaplan-Meier estimate. So a departure counts only as far as the estimate
+    within bands of risk, which is free of that bias, bears it out.
+    """
     variance = noise * events_variance(table, table.p, whole)
-    p_value = departure_p(table.totals[1], expected_events(table), table.totals.sum(), variance)
+    observed, expected, total = table.totals[1], expected_events(table), table.totals.sum()
+    if table.censored:
+        observed = np.median([observed, stratified_event_rate(table) * total, expected])
+    p_value = departure_p(observed, expected, total, variance)
     return 2 * student_p(p_value / 2, table.design.degrees_of_freedom)
 
 
@@ -195,11 +202,16 @@ def grouped(table: ScoreTable, groups: int) -> Groups:
     predicted = np.add.reduceat(everyone.pooled * everyone.p, cuts[:-1]) / mass.sum(axis=0)
     if table.censored is None:
         return Groups(cuts, count, predicted, [table.event_rate(start, stop) for start, stop in pairwise(cuts)])
-    index = np.arange(len(everyone.risk))
-    parts = [table.cohort_part((start <= index) & (index < stop)) for start, stop in pairwise(cuts)]
+    parts = _parts_between(table, cuts)
     too_recent = undefined(say("no {case} is followed to the horizon"))
     cuts = np.r_[0, table.cuts(everyone.risk[cuts[1:] - 1])]
     return Groups(cuts, count, predicted, [part.event_rate() if part else too_recent for part in parts], parts)
+
+
+def _parts_between(table: ScoreTable, cuts: Ints) -> list[ScoreTable | None]:
+    """Return a censored sample's tables between these cuts of all its cases, each with its own censoring weights."""
+    index = np.arange(len(table.all_cases.risk))
+    return [table.cohort_part((start <= index) & (index < stop)) for start, stop in pairwise(cuts)]
 
 
 def _group_design_effect(table: ScoreTable, start: int, stop: int) -> float:
@@ -246,13 +258,19 @@ def smooth(table: ScoreTable) -> tuple[Floats, Floats]:
     return lowess(distinct, mass.sum(axis=0), mass[1], table.cases)
 
 
+def stratified_event_rate(table: ScoreTable) -> float:
+    """Return a censored sample's event rate as the mean of the estimates within bands of predicted risk."""
+    mass = _stratified_mass(table)
+    return float(mass[1].sum() / mass.sum())
+
+
 def _stratified_mass(table: ScoreTable) -> Floats:
     """Return a censored sample's weights by class and score, with censoring weights estimated in bands of risk.
 
     The smooth curve then follows the groups' own estimates, even where censoring depends on risk.
     """
     mass, strata = table.mass.copy(), int(np.clip(table.cases // STRATUM_CASES, 1, MOST_STRATA))
-    for part in grouped(table, strata).parts or []:
+    for part in _parts_between(table, table.all_cases.group_cuts(strata)):
         if part:
             mass[:, table.risk.searchsorted(part.risk)] = part.mass
     return mass

@@ -9,6 +9,7 @@ from reportgen.data.rows import Rows
 from reportgen.data.samples.censoring import cohort_of, whole_sample
 from reportgen.draft import Draft
 from reportgen.evaluations.evidence import Scored
+from reportgen.stats.calibration import stratified_event_rate
 from reportgen.stats.estimates import Floats
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import concordance
@@ -51,11 +52,14 @@ def note_related_censoring(draft: Draft, scored: Scored) -> None:
         draft.note(
             say(
                 "{subject}: {cases} that it ranks {leavers} are censored sooner (concordance {concordance}). The "
-                "censoring weights assume no such link, so observed {event} rates are probably too {error}.",
+                "censoring weights assume no such link, so observed {event} rates are probably too {error}. Estimated "
+                "within bands of risk, which removes most of that error, the rate is {stratified}, not {observed}.",
                 subject=scored.subject,
                 leavers=leavers,
                 concordance=number(association.value, "index"),
                 error=error,
+                stratified=number(stratified_event_rate(scored.table), "rate"),
+                observed=number(cohort.event_rate, "rate"),
             ),
             "warning",
         )
