@@ -55,8 +55,10 @@ def open_columns(
     else:
         main = _read(replace(request, source=data.model_copy(update={"path": str(given), "query": None})), None)
     sheets, optional_columns = [main], [[""]]
-    # A sample's own file may lack the columns that serve only to split the main file.
-    split_columns = [use.name for use in uses if use.key.startswith(("split.", "samples.", "data.group"))]
+    # A sample's own file may lack the columns that serve only to split or group the main file.
+    split_columns = [
+        use.name for use in uses if use.key.startswith(("split.", "samples.")) or use.key in ("data.group", "data.id")
+    ]
     for name, sample in samples.items():
         if sample.where is None:
             sample_request = replace(

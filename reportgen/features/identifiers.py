@@ -17,6 +17,12 @@ _AMOUNT = re.compile(
     r"income|amount|amnt|balance|salary|price|value|revenue|limit|exposure|turnover|sales|assets|debt|cost|principal"
     r"|\b(inc|amt|bal|count|total)\b"
 )
+_RANK = re.compile(r"\b(rank|ranking|percentile|score|points)\b")
+
+
+def named_as_quantity(name: str) -> bool:
+    """Return whether the column's name suggests an amount, a score or a rank."""
+    return bool(_AMOUNT.search(name_words(name)) or _RANK.search(name_words(name)))
 
 
 def are_whole(values: Floats) -> bool:

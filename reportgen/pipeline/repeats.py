@@ -16,7 +16,7 @@ from reportgen.data.rows import Dataset, Rows
 from reportgen.data.samples.censoring import with_censored
 from reportgen.data.samples.subsampling import row_hashes
 from reportgen.errors import InputError, quote
-from reportgen.features.identifiers import FEWEST_VALUES, are_whole
+from reportgen.features.identifiers import FEWEST_VALUES, are_whole, named_as_quantity
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.repeats import RepeatedRows, whole_groups
 from reportgen.wording import number, say
@@ -85,7 +85,8 @@ class RepeatSearch:
         columns = self.columns
         small = len(self.sample) * len(columns.names) <= MOST_CELLS
         for name in columns.names:
-            if name not in excluded and (small or columns.is_loaded(name) or named_as_identifier(name)):
+            worth_a_look = (small or columns.is_loaded(name)) and not named_as_quantity(name)
+            if name not in excluded and (worth_a_look or named_as_identifier(name)):
                 with suppress(InputError):  # a fault in a column that the spec does not use does no harm
                     if (keys := _keys(columns.untyped(name), self._largest_group)) is not None:
                         yield name, keys

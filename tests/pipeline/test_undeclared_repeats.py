@@ -31,13 +31,14 @@ def independent(size=3000):
     random = np.random.default_rng(1)
     postcode = random.integers(0, size // 4, size)
     grade = (random.normal(size=size) + random.normal(size=size)[postcode]).round(1)
-    frame = pd.DataFrame({"p": expit(grade - 2), "points": (600 - 20 * grade).round(), "postcode": postcode})
+    frame = pd.DataFrame({"p": expit(grade - 2), "grade": (600 - 20 * grade).round(), "postcode": postcode})
     frame["month"] = random.choice(pd.date_range("2024-01-31", periods=12, freq="ME"), size)
     frame["y"] = (random.random(size) < frame.p).astype(int)
     return frame.assign(
         branch_id=postcode // 10,
         region=np.array(list("NESW"))[postcode % 4],
         position=frame.groupby("month").cumcount(),
+        risk_rank=frame.groupby("month").p.rank(method="first"),
         days_late=frame.y * random.integers(90, 200, size),
         customer_id=random.integers(0, 10 * size, size),
     )
