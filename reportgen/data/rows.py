@@ -15,6 +15,7 @@ from reportgen.disclosure import count_individuals
 from reportgen.stats.clusters import count_clusters
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.scores import ScoreTable
+from reportgen.stats.variance import design_of_rows
 from reportgen.wording import counted, say, upper_first
 
 
@@ -101,6 +102,13 @@ class Rows:
     def event_groups(self) -> int:
         """Return the number of groups with an event. In a panel, these are the distinct events."""
         return self.events if self.group is None else count_clusters(self.group[self.outcome])
+
+    @cached_property
+    def repetition(self) -> float:
+        """Return how many cases say as much about the outcome as one would, where a person has several rows."""
+        if self.person is None or self.cluster is None:
+            return 1.0
+        return design_of_rows(self.count, self.weight, self.cluster).design_effect(lambda: self.outcome.astype(float))
 
     def score_table(self, risk: Floats, to_probability: Callable[[Floats], Floats | None] = np.asarray) -> ScoreTable:
         """Return the table of these scores against the outcomes. Its intervals allow for how rows were sampled."""
@@ -235,7 +243,6 @@ class Dataset:
     features: list[str]  # the columns that describe a case, if an evaluation asked for them
     identifiers: Sequence[str] = ()  # Text columns left out of `features` because their values seldom repeat.
     lost: Sequence[str] = ()  # warnings about the cases that were dropped for want of a value
-    immature: int = 0  # The cases whose outcome window is still open. They are in samples without outcomes.
 
     @property
     def group_label(self) -> str:

@@ -4,16 +4,19 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+import numpy as np
+
 from reportgen.data.rows import Dataset
-from reportgen.data.samples.censoring import by_horizon
-from reportgen.data.section import period
+from reportgen.data.samples.censoring import by_horizon, with_censored
+from reportgen.data.section import immature_cases, period
 from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.own_cases import by_shared_sample
 from reportgen.evaluations.evidence import Evidence, Pairing
 from reportgen.results import Cover
 from reportgen.runtime.clock import date_in_words
 from reportgen.spec.parse import Spec
-from reportgen.wording import counted, join_words, say
+from reportgen.stats.clusters import count_clusters
+from reportgen.wording import counted, join_words, number, say
 
 MOST_HEADLINE_ROWS = 8
 LONGEST_LIST = 200  # a list of model names with more characters than this is replaced by a count
@@ -81,8 +84,26 @@ def _facts(spec: Spec, dataset: Dataset, provenance: dict[str, Any]) -> list[tup
     facts = [
         ("Model" if len(titles) == 1 else "Models", models),
         ("Data", f"{files}: {counted(used.rows, 'case')}, {counted(used.events, 'event')}"),
+        ("Groups", _groups(dataset)),
         (say("{Event}"), f"{dataset.labels(spec.data.target)} = {dataset.event}{by_horizon(dataset)}"),
         ("Period", period(list(dataset.samples.values()))),
+        ("Not judged", immature_cases(dataset)),
         ("Prepared", prepared),
     ]
     return [(label, text) for label, text in facts if text]
+
+
+def _groups(dataset: Dataset) -> str:
+    """Return how many groups the samples hold and how many have an event, or "" if the cases are independent."""
+    samples = dataset.samples.values()
+    if all(sample.groups == sample.cases for sample in samples):
+        return ""
+    parts = [with_censored(sample.rows) for sample in samples]
+    group = np.concatenate([np.asarray(rows.group) for rows in parts])
+    is_event = np.concatenate([rows.outcome for rows in parts])
+    return say(
+        "{groups} by {column}, {holders} with {an_event}; intervals and tests allow for them",
+        groups=number(count_clusters(group), "count"),
+        column=dataset.group_label,
+        holders=number(count_clusters(group[is_event]), "count"),
+    )

@@ -56,7 +56,8 @@ class Comparison(AdvisingEvaluation):
     method = (
         "AUCs are compared by DeLong's paired test, and Brier scores and log-losses by the mean of their differences "
         "{case} by {case}. The tests are two-sided, take the models as given, do not hold on training rows, and need "
-        "30 {events} and 30 {non_events}. {Bad_rates} are compared at equal {acceptance}, with ties split pro rata. "
+        "30 {events} and 30 {non_events}, not counting repeats within a group. "
+        "{Bad_rates} are compared at equal {acceptance}, with ties split pro rata. "
         "{Cases} swapped in are {accepted} by the model and flagged by the baseline; those swapped out are the reverse."
     )
 

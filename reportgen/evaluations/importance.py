@@ -85,7 +85,8 @@ class Importance(Explanation):
         def shuffled(feature: Feature) -> list[dict[str, Estimate]]:
             pairs = zip(samples, before, strict=True)
             rises = (
-                rise_in_loss(loss, self._shuffled(model_view, feature, each, seed), each.group) for each, loss in pairs
+                rise_in_loss(loss, self._shuffled(model_view, feature, each, seed), each.cluster)
+                for each, loss in pairs
             )
             return [{"permutation_importance": rise} for rise in rises]
 
@@ -144,7 +145,7 @@ class Importance(Explanation):
         except InputError as error:
             return [undefined(f"without it, {error.problems[0].marked.rstrip('.')}")] * len(samples)
         return [
-            rise_in_loss(loss, [self._loss(refit.output(cases.frame), cases)], cases.group)
+            rise_in_loss(loss, [self._loss(refit.output(cases.frame), cases)], cases.cluster)
             for cases, loss in zip(samples, before, strict=True)
         ]
 
@@ -198,6 +199,8 @@ class Importance(Explanation):
         size = with_interval(Estimate(top[key], *(top[end] for end in _interval_columns(key))), "index")
         lead = f"On {view.phrase}, {first.title} relies most on {top['label']}: "
         lead += f"shuffling it {effect[self.metric]} by {size}."
+        if np.isnan(top[f"{key}_low"]):
+            return lead + " There are too few groups to tell this from chance." if first.table.design.withheld else lead
         if unclear := sum(not row[f"{key}_low"] > NEGLIGIBLE for row in own):
             which = "no feature" if unclear == len(own) else f"{len(own) - unclear:,} of its {len(own):,} features"
             lead += f" The harm is clear for {which}."
@@ -217,5 +220,10 @@ def _mean_importance(rows: list[Row]) -> dict[str, float]:
 def _cases(model_view: ModelView, rows: Rows, most: int, seed: int) -> Rows:
     """Return up to `most` cases, one to a row. Reordering the file or rescaling the weights changes nothing."""
     relative = (rows.weight / rows.weight.max()).astype(np.float32)
-    rows = rows.take(np.argsort(row_hashes(model_view.read(rows.frame), rows.outcome, relative)))
+    hashes = row_hashes(model_view.read(rows.frame), rows.outcome, relative)
+    if rows.cluster is not None:  # equal rows of different groups are told apart by their groups' other rows
+        hashes = row_hashes(
+            pd.DataFrame({"own": hashes}), pd.Series(hashes).groupby(rows.cluster).transform("sum").to_numpy()
+        )
+    rows = rows.take(np.argsort(hashes))
     return expand_counts(subsample(rows, most, seed), most)

@@ -20,7 +20,7 @@ from reportgen.features.strength import Univariate, concatenate_rows
 from reportgen.models.common.top_features import Merit
 from reportgen.pipeline.selection import WORDS, best_first, merits
 from reportgen.results import Measure
-from reportgen.stats.estimates import Floats
+from reportgen.stats.estimates import Estimate, Floats
 from reportgen.wording import join_words, number, say, upper_first
 
 MOST_CURVES = 6  # The most ROC curves to draw.
@@ -74,8 +74,8 @@ class Ranking(FeatureReview):
         rows = []
         for index, each in enumerate(features):
             row: Row = {"feature": each.name, "label": dataset.labels(each.name), "direction": _direction(each)}
-            row |= each.auc.columns("auc") | {"strength": merit["auc"][index]}
-            row |= {"validation_auc": by_sample[each.name, others[0].name]} if others else {}
+            row |= by_sample[each.name, training.name].columns("auc") | {"strength": merit["auc"][index]}
+            row |= {"validation_auc": by_sample[each.name, others[0].name].value} if others else {}
             for by in list(WORDS)[1:]:
                 row[by] = merit[by][index]
                 draft.metric(by, merit[by][index], sample=training.name, at={"feature": each.name})
@@ -116,19 +116,18 @@ def _direction(feature: Univariate) -> str:
 
 def _publish_aucs(
     draft: Draft, features: list[Univariate], training: Sample, others: list[Sample]
-) -> dict[tuple[str, str], float]:
+) -> dict[tuple[str, str], Estimate]:
     """Publish each feature's AUC in each sample, and return them by feature and sample."""
     samples = {sample.name: sample.rows for sample in [training, *others]}
     if others and "all" not in samples:
         samples["all"] = concatenate_rows(list(samples.values()), [each.name for each in features])
+    aucs = {(each.name, name): each.auc_on(sample) for each in features for name, sample in samples.items()}
     rows: list[Row] = []
-    for each in features:
-        for name, sample in samples.items():
-            estimate = each.auc_on(sample)
-            draft.metric("univariate_auc", *estimate, sample=name, at={"feature": each.name})
-            rows.append({"feature": each.name, "sample": name} | estimate.columns("auc"))
+    for (feature, name), estimate in aucs.items():
+        draft.metric("univariate_auc", *estimate, sample=name, at={"feature": feature})
+        rows.append({"feature": feature, "sample": name} | estimate.columns("auc"))
     draft.table("auc", "Univariate AUC in each sample", rows)
-    return {(row["feature"], row["sample"]): row["auc"] for row in rows}
+    return aucs
 
 
 def _agreement(draft: Draft, merit: dict[Merit, Floats]) -> list[Row]:

@@ -67,10 +67,13 @@ class Univariate:
         return self._tally(self.rows) if self.numeric else _by_rate(self._rates, *self.groups)
 
     def _tally(self, rows: Rows) -> ScoreTable:
-        """Return the score table of these rows. A level's score is its event rate in `self.rows`."""
+        """Return the score table of these rows, taken as independent."""
+        return tally(self._scores(rows), rows.outcome, rows.count, rows.weight)
+
+    def _scores(self, rows: Rows) -> Floats:
+        """Return the column of these rows as scores. A level's score is its event rate in `self.rows`."""
         values = rows.frame[self.name]
-        scores = values.to_numpy() if self.numeric else self._rates[self._level_groups][values.cat.codes.to_numpy()]
-        return tally(scores, rows.outcome, rows.count, rows.weight)
+        return values.to_numpy() if self.numeric else self._rates[self._level_groups][values.cat.codes.to_numpy()]
 
     @cached_property
     def _rates(self) -> Floats:
@@ -80,10 +83,15 @@ class Univariate:
 
     @cached_property
     def auc(self) -> Estimate:
+        """Return the AUC the quick way. Its interval ignores clusters, so a report prints that of `auc_on`."""
         return _auc(self.table if self.numeric or not self.rows.weighted else self._tally(self.rows))
 
     def auc_on(self, rows: Rows) -> Estimate:
-        """Return the AUC on other rows. Levels keep the order that this column's own rows gave them."""
+        """Return the AUC on any rows. Levels keep the order that this column's own rows gave them."""
+        if rows.cluster is not None:
+            scores = self._scores(rows)
+            if len(known := np.flatnonzero(~np.isnan(scores))):
+                return _auc(rows.with_frame(rows.frame[[]]).take(known).score_table(scores[known], lambda risk: None))
         return self.auc if rows is self.rows else _auc(self._tally(rows))
 
     @property
@@ -130,11 +138,17 @@ def _auc(table: ScoreTable) -> Estimate:
 
 
 def concatenate_rows(parts: Sequence[Rows], columns: Sequence[str]) -> Rows:
-    """Concatenate several samples' outcomes, weights and these columns."""
+    """Concatenate several samples' outcomes, weights, groups and these columns."""
     if len(parts) == 1:
         return parts[0]
     frame = pd.concat([part.frame[list(dict.fromkeys(columns))] for part in parts], ignore_index=True)
     target = parts[0].target.concatenate([part.target for part in parts])
     count, weight = np.concatenate([part.count for part in parts]), np.concatenate([part.weight for part in parts])
-    persons = [part.person for part in parts if part.person is not None]
-    return Rows(frame, target, count, weight, person=np.concatenate(persons) if persons else None)
+    group, person = _joined([part.group for part in parts]), _joined([part.person for part in parts])
+    return Rows(frame, target, count, weight, group, person=person)
+
+
+def _joined(codes: Sequence[Ints | None]) -> Ints | None:
+    """Concatenate the samples' codes. Either all samples have them, or none does."""
+    known = [each for each in codes if each is not None]
+    return np.concatenate(known) if known else None

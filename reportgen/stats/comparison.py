@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reportgen.stats.cohort import Censored
 from reportgen.stats.discrimination import TIE, auc_influence, suits_delong
 from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide, two_sided_p, undefined, wald
 from reportgen.stats.scores import ScoreTable
@@ -19,9 +20,13 @@ LEAST_OF_EACH_CLASS = 30  # with fewer events or non-events, a paired difference
 
 def too_few(table: ScoreTable) -> str:
     """Return why the sample is too small for a paired test, or an empty string if it is large enough."""
+    if table.design.withheld:
+        return "there are too few groups"
     non_events, events = table.effective_sizes
     if min(non_events, events) >= LEAST_OF_EACH_CLASS:
         return ""
+    if table.clustered and table.count.sum(axis=1).min() >= LEAST_OF_EACH_CLASS:
+        return say("too few groups have {an_event}" if events <= non_events else "too few groups have {a_non_event}")
     return say("there are too few {events}" if events <= non_events else "there are too few {non_events}")
 
 
@@ -56,11 +61,12 @@ class Cases:
     count: Floats
     weight: Floats
     cluster: Ints | None = None
+    censored: Censored | None = None  # the design of a censored sample's table
 
     @cached_property
     def design(self) -> Design:
         """The sampling design, which turns the rows' influence values into variances."""
-        return design_of_rows(self.count, self.weight, self.cluster)
+        return self.censored.of_rows() if self.censored else design_of_rows(self.count, self.weight, self.cluster)
 
     @cached_property
     def mass(self) -> Floats:

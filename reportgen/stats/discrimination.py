@@ -142,7 +142,7 @@ def average_precision(table: ScoreTable) -> Estimate:
     if rarer >= AMPLE:
         return design.interval(average, variance, 0, 1)
     size = min(rarer, average * (1 - average) / variance) if variance > TIE else rarer
-    return wilson(average, size, critical_value(design.degrees_of_freedom))
+    return wilson(average, size, critical_value(design.degrees_of_classes(EVENT_CELLS)))
 
 
 def precision_influence(table: ScoreTable) -> tuple[float, Floats]:

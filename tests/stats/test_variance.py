@@ -80,7 +80,7 @@ def test_intervals_from_a_weighted_table_agree_with_the_jackknife():
     errors = [
         error(calibration.brier(scores)),
         error(calibration.observed_expected(scores).map(np.log)),
-        error(discrimination.average_precision(scores)),
+        np.sqrt(scores.design.variance(discrimination.precision_influence(scores)[1])),
     ]
 
     def directly(weight):
@@ -134,7 +134,8 @@ def test_sandwiches_match_statsmodels():
     terms, scores = np.column_stack([ONES, logit(P)]), table()
     fit = recalibrate(scores)
     assert fit.free.covariance == approx(covariance(terms), rel=1e-4)
-    assert error(fit.intercept) ** 2 == approx(covariance(terms[:, :1], offset=logit(P))[0, 0], rel=1e-4)
+    margin = (fit.intercept.high - fit.intercept.value) / stats.t.ppf(0.975, fit.free.degrees_of_freedom)
+    assert margin**2 == approx(covariance(terms[:, :1], offset=logit(P))[0, 0], rel=1e-4)
     middle = recalibrate(without_scores(scores, (scores.p < 0.1) | (scores.p > 0.6)))
     assert middle.free.covariance == approx(covariance(terms, (P >= 0.1) & (P <= 0.6)), rel=1e-4)
     glm = fit_binomial(terms.copy(), Rows(None, BinaryTarget(Y), ONES, ONES), "logit", CLUSTER)

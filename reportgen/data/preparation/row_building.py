@@ -10,8 +10,8 @@ from reportgen.data.labels import MISSING_NUMBERS
 from reportgen.data.options import ColumnKind, SplitOptions
 from reportgen.data.preparation.records import Records
 from reportgen.data.rows import Rows
-from reportgen.data.targets import BinaryTarget
 from reportgen.data.samples.splits import split_column
+from reportgen.data.targets import BinaryTarget
 from reportgen.disclosure import person_codes
 from reportgen.errors import InputError
 from reportgen.stats.clusters import renumber
@@ -58,9 +58,10 @@ def _id_codes(columns: Columns) -> Ints | None:
     if name is None or columns.is_distinct(name):
         return None
     kind: ColumnKind = "number" if _exact_numbers(columns, name) else "code"
-    if not columns.readable(name, kind):  # a sample's file may lack the ids
+    try:
+        ids = columns.get(name, kind)  # they are missing values in a sample's file that lacks them
+    except InputError:
         return None
-    ids = columns.get(name, kind)
     if kind == "number" and not _has_repeats(ids.to_numpy()):
         return None
     return _codes(ids)

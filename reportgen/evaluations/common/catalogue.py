@@ -27,6 +27,7 @@ class HeadlineMetric:
     compute: Callable[[Scored], Estimate] | None
     needs_outcomes: bool = True
     needs_probabilities: bool = False
+    needs_groups: bool = False
     on_page_one: bool = False
 
     def applies_to(self, pairing: Pairing) -> bool:
@@ -35,6 +36,7 @@ class HeadlineMetric:
             pairing.sample.rows.target.outcome_type in self.measure.outcome_types
             and (pairing.sample.outcomes or not self.needs_outcomes)
             and (pairing.scale.gives_probabilities or not self.needs_probabilities)
+            and (pairing.sample.rows.group is not None or not self.needs_groups)
         )
 
 
@@ -47,6 +49,17 @@ HEADLINE = {
     "events": HeadlineMetric(
         Measure(label="{Events}", format="count", range=NOT_NEGATIVE),
         lambda scored: Estimate(scored.sample.rows.events),
+    ),
+    "groups": HeadlineMetric(
+        Measure(label="Groups", format="count", range=NOT_NEGATIVE),
+        lambda scored: Estimate(scored.sample.groups),
+        needs_outcomes=False,
+        needs_groups=True,
+    ),
+    "event_groups": HeadlineMetric(
+        Measure(label="Groups with {an_event}", format="count", range=NOT_NEGATIVE),
+        lambda scored: Estimate(scored.sample.rows.event_groups),
+        needs_groups=True,
     ),
     "event_rate": HeadlineMetric(
         Measure(label="{Event} rate", format="rate", range=SHARE),

@@ -38,7 +38,7 @@ def can_show_leakage(rows: Rows) -> bool:
     return (
         rows.cases >= ENOUGH_CASES
         and min(events, non_events) > 0
-        and _chance_margin(events, non_events) < DETERMINES - 0.5
+        and _chance_margin(events / rows.repetition, non_events / rows.repetition) < DETERMINES - 0.5
     )
 
 
@@ -47,6 +47,7 @@ def find_leak(feature: FeatureSummary, strong_auc: float) -> Leak | None:
     count, mass = feature.groups
     if not count.any(axis=1).all() or feature.constant:
         return None
+    count = count / feature.rows.repetition  # one person's repeated rows are no further evidence
     margin = _chance_margin(*count.sum(axis=1))
     missing = 0.5 + abs(np.diff(mass[:, -1] / mass.sum(axis=1))[0]) / 2
     own = feature.strength if feature.numeric else 0.5

@@ -30,9 +30,9 @@ class Verdict:
 
 
 def cases_of(scored: Scored) -> Cases:
-    """Return the rows that a model was scored on, with the clusters of its table."""
+    """Return the rows that a model was scored on, with the clusters and censoring of its table."""
     rows = scored.sample.rows
-    return Cases(rows.outcome, rows.count, rows.weight, scored.table.cluster)
+    return Cases(rows.outcome, rows.count, rows.weight, scored.table.cluster, scored.table.censored)
 
 
 def of_table(statistic: Callable[[Cases, ScoreTable], Linearised]) -> Statistic:

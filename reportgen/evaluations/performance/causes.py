@@ -24,13 +24,13 @@ from reportgen.evaluations.common.leakage import (
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.strength import Univariate
 from reportgen.stats import calibration, discrimination, outliers
-from reportgen.stats.estimates import Bools
+from reportgen.stats.estimates import Bools, two_sided_p
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, join_words, number, say
 
 # Overfitting is named when the held-out Gini falls by the first share, and the AUC by the second amount.
 OVERFIT_GINI_FALL, OVERFIT_AUC_GAP = 0.4, 0.1
-ONE_PERCENT_Z = 2.326  # The critical value of a one-sided z test at the 1% level.
+OVERFIT_LEVEL = 0.01  # the significance level of the one-sided test of that fall
 # A few cases are reported if they move the AUC, or the log of observed / expected, by more than this.
 AUC_CHANGE, LOG_RATIO_CHANGE = 0.03, 0.2
 NEARLY_GUESSING = 0.15  # how far below one half an AUC may lie by chance alone
@@ -63,9 +63,10 @@ def _printed_auc(scored: Scored) -> str:
     return number(scored.estimate(discrimination.auc).value, "index")
 
 
-def _null_std(table: ScoreTable) -> float:
+def _null_std(scored: Scored) -> float:
     """Return the standard deviation of the AUC of a score that guesses."""
-    return math.sqrt((table.cases + 1) / (12 * table.count.sum(axis=1).prod()))
+    sizes = scored.table.count.sum(axis=1) / scored.sample.rows.repetition
+    return math.sqrt((sizes.sum() + 1) / (12 * sizes.prod()))
 
 
 def _columns(scored: Scored) -> dict[str, str]:
@@ -79,8 +80,8 @@ def _columns(scored: Scored) -> dict[str, str]:
 def _too_good(scored: Scored, other_warnings: Sequence[str]) -> str:
     """Name the leaking features behind a nearly perfect ranking, or else doubt the ranking itself."""
     table, auc = scored.table, scored.estimate(discrimination.auc).value
-    perfect = auc >= DETERMINES and auc - 0.5 > SURE_Z * _null_std(table)
-    if not (perfect or _settles_many_cases(table)):
+    perfect = auc >= DETERMINES and auc - 0.5 > SURE_Z * _null_std(scored)
+    if not (perfect or _settles_many_cases(table, scored.sample.rows.repetition)):
         return ""
     rows = scored.dataset.reference.rows if scored.pipeline.model.learns else scored.sample.rows
     leaks = [find_leak(FeatureSummary(slot, rows, label=label), DETERMINES) for slot, label in _columns(scored).items()]
@@ -107,11 +108,11 @@ def _too_good(scored: Scored, other_warnings: Sequence[str]) -> str:
     return f"an AUC of {_printed_auc(scored)} is rarely real. {advice}"
 
 
-def _settles_many_cases(table: ScoreTable) -> bool:
+def _settles_many_cases(table: ScoreTable, repetition: float) -> bool:
     """Return whether one end of the scores holds much of the rarer outcome, and hardly any other case."""
     events_rarer = table.count[1].sum() <= table.count[0].sum()
     scarce, common = np.cumsum(table.count[::-1, ::-1] if events_rarer else table.count, axis=1)
-    enough = scarce >= max(SETTLED_CASES, SETTLED_SHARE * scarce[-1])
+    enough = scarce >= max(SETTLED_CASES * repetition, SETTLED_SHARE * scarce[-1])
     return bool((enough & (scarce >= SETTLED_RATE * (scarce + common))).any())
 
 
@@ -130,7 +131,7 @@ def _copies_of_training_rows(scored: Scored, training: Scored | None) -> str:
     others = row_hashes(learned.frame.loc[learned.outcome != rarer, slots])
     if (copied & ~np.isin(own, others)).sum() < SAME_OUTCOME * copied.sum():
         return ""
-    remedy = "" if scored.dataset.options.group else ": set data.group"
+    remedy = "" if rows.group is not None else ": set data.group"
     share = np.average(copied, weights=rows.count[rows.outcome == rarer])
     return say(
         "{share} of the {outcome} equal a training row in every feature and in the outcome. "
@@ -189,7 +190,7 @@ def _worse_than_guessing(scored: Scored) -> str:
     auc = scored.estimate(discrimination.auc).value
     if auc >= 0.5 - discrimination.TIE:
         return ""
-    if 0.5 - auc < min(2 * _null_std(scored.table), NEARLY_GUESSING):
+    if 0.5 - auc < min(2 * _null_std(scored), NEARLY_GUESSING):
         return f"the AUC is {_printed_auc(scored)}, no better than guessing."
     if scored.fitted.features and scored.pipeline.model.learns:
         advice = (
@@ -208,7 +209,9 @@ def _overfitting(scored: Scored, training: Scored | None) -> str:
     if fitted - held_out < max(OVERFIT_AUC_GAP, OVERFIT_GINI_FALL * (fitted - 0.5)):
         return ""
     variance = sum(discrimination.auc_with_variance(each.table)[1] for each in (training, scored))
-    if not fitted - held_out > ONE_PERCENT_Z * math.sqrt(variance):
+    degrees = float(np.min([each.table.design.degrees_of_freedom for each in (training, scored)]))
+    z = (fitted - held_out) / max(math.sqrt(variance), discrimination.TIE)
+    if not two_sided_p(z, degrees) / 2 < OVERFIT_LEVEL:
         return ""
     at_random = scored.dataset.split.kind == "random" and scored.sample.name == "test"
     cause = (
@@ -229,7 +232,7 @@ def _outliers(scored: Scored) -> str:
         if not outlying.any():
             continue
         alone = Univariate(name, scored.sample.rows)
-        if alone.strength - auc > max(AUC_CHANGE, 2 * _null_std(scored.table)) and _improves_without(scored, outlying):
+        if alone.strength - auc > max(AUC_CHANGE, 2 * _null_std(scored)) and _improves_without(scored, outlying):
             label, cases = scored.dataset.labels(name), counted(training.cases_where(outlying), "training case")
             return (
                 f"outliers in {label} distort the fit. Its values in {cases} lie far beyond the rest, and the AUC is "

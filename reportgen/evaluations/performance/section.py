@@ -12,6 +12,7 @@ from reportgen.evaluations.common.resampled import RESAMPLED
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.evaluations.performance import documented
 from reportgen.evaluations.performance.causes import causes
+from reportgen.evaluations.performance.groups import describe_groups
 from reportgen.exhibits import MODEL, SAMPLE, TableView
 from reportgen.stats import calibration, discrimination
 from reportgen.wording import counted, number, say
@@ -23,7 +24,7 @@ RANKING_METHOD = (
     "{events} and {non_events}, with the interval of the gap at that score. Average precision is the precision at each "
     "{event}'s score, averaged over {events}, with a delta-method interval. With few {events} or {non_events}, the "
     "intervals of all four are wider score intervals. The direction of a score is the declared one and is never "
-    "flipped. All intervals are 95% and treat {cases} as independent."
+    "flipped. All intervals are 95%."
 )
 PROBABILITY_METHOD = (
     "The Brier score is the mean squared error of the probabilities, and log-loss their mean negative log-likelihood; "
@@ -90,6 +91,7 @@ def describe_performance(
                 f"The ideal ratio and slope are 1, and the ideal intercept 0. {footnote}",
             )
         )
+    describe_groups(draft, evidence)
     documented.compare_with_documented(draft, evidence)
     for each in scored:
         held_out = any(other.validation and other.model == each.model for other in evidence.scored)

@@ -78,7 +78,8 @@ class Resampling(Evaluation):
             problems.add(key, f'its figures form the sample "{RESAMPLED}"; give your sample of that name another.')
         groups = [each.sample.rows.group for each in self.select(pairings)]
         if any(group is not None and not np.ptp(group) for group in groups):
-            problems.add(key, "the training rows form one group, so no resample can differ. Check data.group.")
+            source = "data.group" if pairings[0].dataset.options.group else "data.id"
+            problems.add(key, f"the training rows form one group, so no resample can differ. Check {source}.")
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         describe_resampling([self._resample(each, evidence.seed) for each in evidence.scored], draft)

@@ -14,6 +14,7 @@ from reportgen.errors import InputError
 from reportgen.models.common.capabilities import SelectsTerms
 from reportgen.pipeline.fitting import Fitted, Pipeline
 from reportgen.stats import discrimination
+from reportgen.stats.clusters import renumber
 from reportgen.stats.estimates import Estimate, Floats, undefined
 from reportgen.stats.optimism import Correction, emax, indexes, shifted_estimate
 from reportgen.stats.scores import ScoreTable
@@ -69,7 +70,7 @@ def bootstrap(pipeline: Pipeline, rows: Rows, apparent: dict[str, Estimate], res
     """Refit the model to bootstrap resamples, which are the same for every model."""
     rows = with_folds(rows, seed)  # first, so that the copies of a case share a fold
     if rows.group is not None:
-        rows = replace(rows, group=np.unique(rows.group, return_inverse=True)[1])
+        rows = replace(rows, group=renumber(rows.group))
 
     def resample_fit(number: int) -> BootstrapFit | None:
         random = np.random.default_rng([seed, 3, number])
@@ -186,7 +187,7 @@ def _pooled(rows: Rows, risks: list[Floats]) -> dict[str, Estimate]:
         if not table.one_class:
             aucs.append(discrimination.auc(table).value)
             sizes.append(table.totals.prod())
-    found = indexes(ScoreTable.of(pooled, rows.outcome, rows.count, rows.weight))
+    found = indexes(rows.score_table(pooled))
     if aucs and not any(np.ptp(risk) for risk in risks):  # the pooled ranking is then that of the folds alone
         lacking = undefined(say("every {case} has the same prediction"))
         found |= dict.fromkeys(

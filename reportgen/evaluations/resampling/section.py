@@ -39,7 +39,16 @@ INDEXES = {
 LABELS = {name: measure.label for name, measure in catalogue.MEASURES.items()} | INDEXES
 MEASURES = {
     name: catalogue.MEASURES[name]
-    for name in ["rows", "events", "event_rate", *RANGES, "calibration_intercept", "calibration_slope"]
+    for name in [
+        "rows",
+        "events",
+        "groups",
+        "event_groups",
+        "event_rate",
+        *RANGES,
+        "calibration_intercept",
+        "calibration_slope",
+    ]
 }
 METHODS = {"bootstrap": "Bootstrap", "cross_validation": "Cross-validation"}
 
@@ -102,7 +111,8 @@ def describe_resampling(results: list[ResamplingResult], draft: Draft) -> None:
     for each in results:
         figures = catalogue.estimates(each.scored) | each.corrected
         for name in MEASURES:
-            draft.metric(name, *figures[name], model=each.scored.model, sample=RESAMPLED)
+            if name in figures:  # groups are counted only where there are any
+                draft.metric(name, *figures[name], model=each.scored.model, sample=RESAMPLED)
     draft.lead = _lead(results)
     rows = [row for each in results for row in _summary_rows(each)]
     summary = draft.table("summary", "Figures corrected by resampling", rows)

@@ -43,8 +43,8 @@ class Strategy(InMoney):
         "For each target rate of {acceptance}, the cut-off is that quantile of the sample's scores (type 7), and "
         "{cases} at the cut-off or safer are {accepted}. Tied scores can make a target unreachable, so the rate "
         "achieved is shown. The {bad_rate} is the {event} rate among {accepted} {cases}. The curve and the {bad_rate} "
-        "at the aim share ties pro rata, so that models are compared at equal {acceptance}. The figures cover only "
-        "{cases} whose outcome is known, and say nothing of applicants who were turned away."
+        "at the aim share ties pro rata, so that models are compared at equal {acceptance}. The figures say nothing "
+        "of applicants who were turned away."
     )
 
     target_bad_rate: Share | None = None
