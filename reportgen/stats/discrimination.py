@@ -109,7 +109,7 @@ def ks(table: ScoreTable) -> Estimate:
     (signed_gap, influence), design = gap_influence(table, cut, starts), table.design.pooled(starts)
     gap = abs(signed_gap)
     sizes = class_sizes(table, lambda: gap_influence(table, cut, np.arange(len(table.risk)))[1])
-    if sizes.min() < FEWEST:
+    if sizes.min() < FEWEST or design.withheld:
         return Estimate(gap)
     if sizes.min() < AMPLE_FOR_KS or gap < Z_SEARCHED * math.sqrt((1 / sizes).sum()):
         shares = table.accepted[:, cut] / table.totals

@@ -138,7 +138,7 @@ def test_sandwiches_match_statsmodels():
     assert margin**2 == approx(covariance(terms[:, :1], offset=logit(P))[0, 0], rel=1e-4)
     middle = recalibrate(without_scores(scores, (scores.p < 0.1) | (scores.p > 0.6)))
     assert middle.free.covariance == approx(covariance(terms, (P >= 0.1) & (P <= 0.6)), rel=1e-4)
-    glm = fit_binomial(terms.copy(), Rows(None, BinaryTarget(Y), ONES, ONES), "logit", CLUSTER)
+    glm = fit_binomial(terms.copy(), Rows(None, BinaryTarget(Y), ONES, ONES, CLUSTER), "logit")
     assert glm.covariance == approx(covariance(terms), rel=1e-4)
 
 

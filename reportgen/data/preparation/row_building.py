@@ -18,7 +18,7 @@ from reportgen.stats.clusters import renumber
 from reportgen.stats.estimates import Bools, Ints
 
 
-def build_rows(records: Records, weight: pd.Series, split: SplitOptions, kept: Bools | None = None) -> Rows:
+def build_rows(records: Records, weight: pd.Series, split: SplitOptions, kept: Bools) -> Rows:
     """Return all the records as `Rows`. Each sample then takes those that it keeps."""
     columns, options = records.columns, records.columns.options
     group = _codes(columns.get(options.group, "code")) if options.group else None
@@ -42,14 +42,14 @@ def build_rows(records: Records, weight: pd.Series, split: SplitOptions, kept: B
     return replace(rows, fold=columns.get(split.folds, "text").cat.codes.to_numpy(np.int64))
 
 
-def _repeat_within_a_sample(ids: Ints, records: Records, split: SplitOptions, kept: Bools | None) -> bool:
+def _repeat_within_a_sample(ids: Ints, records: Records, split: SplitOptions, kept: Bools) -> bool:
     """Return whether one sample keeps two rows with the same id. Ids that restart in each sample form no groups."""
     sample = renumber(records.sample_index)
     if (values := split_column(records.columns, split)) is not None:
         part = values >= pd.Timestamp(str(split.test_from)) if split.kind == "time" else values.cat.codes
         sample = sample + (sample.max() + 1) * renumber(part.to_numpy(np.intp)) * records.in_main
     pairs = renumber(ids) + len(ids) * sample
-    return _has_repeats(pairs if kept is None else pairs[kept])
+    return _has_repeats(pairs[kept])
 
 
 def _id_codes(columns: Columns) -> Ints | None:
