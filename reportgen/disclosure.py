@@ -179,6 +179,15 @@ def look_personal(heading: str, levels: Sequence[str]) -> bool:
     return kind == "unknown" and _most(levels, _is_full_name)
 
 
+def names_persons(heading: str) -> bool:
+    """Return whether a column's heading says that its values stand for persons.
+
+    >>> names_persons("customer_id"), names_persons("hospital")
+    (True, False)
+    """
+    return _heading_kind(heading) == "person"
+
+
 def _words(text: str) -> list[str]:
     """Return the words of a heading or level in lower case, splitting camelCase too."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())

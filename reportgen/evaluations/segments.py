@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reportgen.data.options import ColumnUse, DataOptions, uses_of
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common import catalogue, slices
-from reportgen.evaluations.common.advice import GINI_FALL, STATUS, Adviser, LimitTest
+from reportgen.evaluations.common.advice import GINI_FALL, SEVERITY, STATUS, Adviser, LimitTest
 from reportgen.evaluations.common.catalogue import SHARE, metric_columns
 from reportgen.evaluations.common.segmentation import AGAINST_THE_REST, RELATIVE_LEVEL, Segmentation
 from reportgen.evaluations.common.segmenting import Names, SegmentEvaluation
@@ -43,7 +43,9 @@ class Segments(SegmentEvaluation):
         "{events}. For ranking, its AUC is tested, on one side, against what its own spread of scores would give if "
         "they worked as they do elsewhere; this needs ten {events} and ten {non_events}. The gravest departure is "
         "taken out of the rest before the next is judged, and p-values get Bonferroni's allowance. Rare levels are "
-        "pooled."
+        "pooled. Where {cases} come in groups, intervals and tests allow for that, and for groups that span segments; "
+        "a segment that is itself one group has independent {cases}. With an asset correlation, expected {events} are "
+        "those of an economy that explains each year's total."
     )
 
     by: Names
@@ -97,7 +99,9 @@ def _publish(scored: Scored, segmentations: list[Segmentation], adviser: Adviser
                 }.items()
             }
             statuses = [adviser.status(test) for test in (level, ranked) if test]
-            if not statuses or (levels and not level and statuses == ["green"]):  # its predictions are all zero
+            if not statuses or (
+                levels and not level and not SEVERITY.keys() & statuses
+            ):  # its predictions are all zero
                 statuses = ["not evaluable"]
             status = worst(statuses)
             row = part.publish(draft, further, **segmentation.at(part))
@@ -119,15 +123,20 @@ def _sentence(view: View, rows: list[Row]) -> str:
     view_rows = [row for row in rows if row["sample"] == view.sample.name]
     titles = {row["title"] for row in view_rows}
     segments = counted(len(titles), "segment")
-    if not (judged := {row["title"] for row in view_rows if row["status"] in ("green", "amber", "red")}):
+    judged = {row["title"] for row in view_rows if row["status"] not in (None, "not evaluable")}
+    if not judged:
         return f"the figures for {segments} are given without advice."
-    if not (flagged := _departing(view_rows)):
-        if judged != titles:
-            return f"{len(judged)} of the {segments} can be judged, and none of those departs clearly from the rest."
-        return f"of {segments}, none departs clearly from the rest."
-    verb = "departs" if len(flagged) == 1 else "depart"
-    under = " under at least one model" if len(view.scored) > 1 else ""
-    return f"{len(flagged)} of the {segments} {verb} from the rest{under} ({join_words(flagged, 5)})."
+    flagged = _departing(view_rows)
+    unclear = [row["title"] for row in view_rows if row["status"] == "inconclusive" and row["title"] not in flagged]
+    if flagged:
+        verb = "departs" if len(flagged) == 1 else "depart"
+        under = " under at least one model" if len(view.scored) > 1 else ""
+        text = f"{len(flagged)} of the {segments} {verb} from the rest{under} ({join_words(flagged, 5)})."
+    elif judged != titles:
+        text = f"{len(judged)} of the {segments} can be judged, and none of those departs clearly from the rest."
+    else:
+        text = f"of {segments}, none departs clearly from the rest."
+    return text + slices.inconclusive_for(unclear)
 
 
 def _forest_plot(view: View, table: str, rows: list[Row]) -> Chart:

@@ -5,9 +5,7 @@ import math
 import numpy as np
 
 from reportgen.stats.estimates import Floats
-
-# The common factor's values: so close that the integrand's step is resolved even for millions of cases.
-FACTOR = np.linspace(-8.5, 8.5, 8501)
+from reportgen.stats.vasicek import Scenarios
 
 
 def _at_least(events: float, cases: float, probability: float | Floats) -> Floats:
@@ -26,27 +24,27 @@ def jeffreys_p(events: float, cases: float, probability: float) -> float:
     return float(betainc(events + 0.5, cases - events + 0.5, probability))
 
 
-def binomial_p(events: float, cases: float, probability: float, correlation: float = 0) -> float:
-    """Return the probability of at least this many events.
-
-    With an asset correlation, the cases share one normal factor, as in Vasicek's model.
-    """
-    from scipy.special import ndtr, ndtri
-
-    if not correlation:
+def binomial_p(events: float, cases: float, probability: float, scenarios: Scenarios | None = None) -> float:
+    """Return the probability of at least this many events, averaged over any scenarios for the economy."""
+    if scenarios is None:
         return float(_at_least(events, cases, probability))
-    conditional = ndtr((ndtri(probability) - math.sqrt(correlation) * FACTOR) / math.sqrt(1 - correlation))
-    return float(np.average(_at_least(events, cases, conditional), weights=np.exp(-(FACTOR**2) / 2)))
+    return float(scenarios.chance @ _at_least(events, cases, np.minimum(probability * scenarios.multiples, 1)))
 
 
-def departure_p(observed: float, expected: float, total: float, variance: float) -> float:
+def departure_p(
+    observed: float, expected: float, total: float, variance: float, scenarios: Scenarios | None = None
+) -> float:
     """Return the two-sided p-value of an observed number, from the binomial with this mean and variance.
 
-    A normal approximation would mislead where events are few.
+    A normal approximation would mislead where events are few. `variance` leaves out that between any scenarios.
     """
     share = expected / total if total else math.nan
     if not (0 < share < 1 and variance > 0):  # predictions of 0 and 1 are refuted by any difference at all
         return float(math.isclose(observed, expected))
     per_case = variance / (expected * (1 - share))
     events, cases = observed / per_case, total / per_case
-    return min(2 * min(binomial_p(events, cases, share), binomial_p(cases - events, cases, 1 - share)), 1.0)
+    if scenarios is None:
+        at_most = binomial_p(cases - events, cases, 1 - share)
+    else:
+        at_most = scenarios.chance @ _at_least(cases - events, cases, np.maximum(1 - share * scenarios.multiples, 0))
+    return min(2 * min(binomial_p(events, cases, share, scenarios), float(at_most)), 1.0)

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from reportgen.stats.estimates import Estimate, Floats, Ints, divide
+from reportgen.stats.clustering import share_covariance
+from reportgen.stats.clusters import cluster_degrees, renumber
+from reportgen.stats.estimates import Estimate, Floats, Ints, divide, student_p
 from reportgen.wording import say
 
 
@@ -31,6 +33,15 @@ def concentration_p(mass: Floats, square: Floats, limit: float) -> float:
     bias = squares @ (1 - 2 * shares + hhi)  # chance alone spreads cases unevenly
     error = 2 * math.sqrt(squares @ (shares - hhi) ** 2)
     return math.erfc((hhi - bias - limit) / max(error, 1e-12) / math.sqrt(2)) / 2
+
+
+def clustered_concentration_p(grade: Ints, cluster: Ints, mass: Floats, limit: float) -> float:
+    """Return the p-value of `concentration_p` for clustered rows, from each one's grade, cluster and weight."""
+    shares = np.bincount(grade, mass) / mass.sum()
+    covariance = share_covariance(grade, len(shares), cluster, mass)
+    error = 2 * np.sqrt(np.maximum(shares @ covariance @ shares, 0))
+    z = (shares @ shares - np.trace(covariance) - limit) / np.maximum(error, 1e-12)
+    return student_p(math.erfc(z / math.sqrt(2)) / 2, cluster_degrees(np.bincount(renumber(cluster), mass)))
 
 
 def migration_matrix(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:

@@ -11,13 +11,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from reportgen.stats.backtests import departure_p
-from reportgen.stats.calibration import events_variance
+from reportgen.stats.calibration import events_variance, expected_events
+from reportgen.stats.clustering import Clustering, overlap
+from reportgen.stats.clusters import kish_size
 from reportgen.stats.discrimination import auc_influence, auc_with_variance
 from reportgen.stats.estimates import Estimate, Floats, divide, logistic, logit, undefined, wald
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
 
 LEAST_OF_EACH_CLASS = 10  # with fewer events or non-events, an AUC is too far from normal to test
+LEAST_CLUSTERS_OF_CLASS = 5  # and each class must lie in at least this many clusters, counted by Kish's formula
 LEAST_LEAD = 0.005  # an attainable AUC must exceed one half by this much to serve as a benchmark
 NEAR_CERTAIN = 1e-12
 PartT = TypeVar("PartT")
@@ -37,27 +40,42 @@ class ObservedExpected(NamedTuple):
 
     observed: float
     expected: float
-    variance: float  # the variance of the observed events, divided by the sample's observed / expected
+    variance: float  # the variance of the observed events if independent, divided by the sample's observed / expected
+    clustering: Clustering
 
     @classmethod
-    def of(cls, table: ScoreTable, whole: ScoreTable, ratio: float, noise: float) -> "ObservedExpected":
-        """Return a part's level. `ratio` is the sample's observed / expected, and `noise` multiplies the variance."""
-        variance = events_variance(table, np.minimum(ratio * table.p, (1 + table.p) / 2), whole)
-        return cls(table.totals[1], float(table.pooled @ table.p), noise * variance / ratio)
+    def of(
+        cls,
+        table: ScoreTable,
+        whole: ScoreTable,
+        ratio: float,
+        noise: float,
+        clustering: Clustering,
+        economy: float = 1,
+    ) -> "ObservedExpected":
+        """Return a part's level. `ratio` is the sample's observed / expected, and `noise` multiplies the variance.
+
+        `economy` multiplies the part's expected events, and `ratio` must then allow for it too.
+        """
+        p = np.minimum(ratio * economy * table.p, (1 + table.p) / 2)
+        variance = noise * events_variance(table.without_clusters(), p, whole) / ratio
+        return cls(table.totals[1], economy * expected_events(table), variance, clustering)
 
 
 def level_contrast(part: ObservedExpected, others: Sequence[ObservedExpected]) -> Contrast:
     """Test whether the part has its expected share of the events, given their total."""
-    rest = ObservedExpected(*map(sum, zip(*others, strict=True)))
-    events, expected = part.observed + rest.observed, part.expected + rest.expected
+    rest_observed, rest_expected = sum(each.observed for each in others), sum(each.expected for each in others)
+    events, expected = part.observed + rest_observed, part.expected + rest_expected
     share, ratio = part.expected / expected, part.observed / part.expected
-    variance = events / expected * ((1 - share) ** 2 * part.variance + share**2 * rest.variance)
+    parts, coefficients = [part, *others], np.array([1 - share] + [-share] * len(others))
+    shared = overlap([each.clustering for each in parts], coefficients)
+    variances = [each.variance * each.clustering.in_contrast(shared) for each in parts]
+    variance = float(events / expected * coefficients**2 @ variances)
     z = abs(part.observed - share * events) / math.sqrt(variance) if variance else 0
     # Two parts are always equally far from each other, and the blame goes to the one that is further from 1.
     severity = (round(z, 6), abs(math.log(ratio)) if ratio else math.inf)
-    return Contrast(
-        ratio, rest.observed / rest.expected, departure_p(part.observed, share * events, events, variance), severity
-    )
+    p_value = part.clustering.p_value(departure_p(part.observed, share * events, events, variance))
+    return Contrast(ratio, rest_observed / rest_expected, p_value, severity)
 
 
 def fitted_probabilities(table: ScoreTable, fit: Recalibration | None) -> Callable[[ScoreTable], Floats] | None:
@@ -82,13 +100,19 @@ class SegmentRanking(NamedTuple):
     auc: float
     variance: float
     attainable: float  # the AUC that these scores give if they work as they do in the whole sample
-    events: float  # the number of cases in the rarer class
+    events: float  # the number of cases in the rarer class, or the effective number of clusters that hold them
+    clustering: Clustering = Clustering()  # only its covariances are read, since `variance` allows for clusters
 
     @classmethod
     def of(cls, table: ScoreTable, p: Floats) -> "SegmentRanking | None":
         """Return a part's ranking, given its fitted probabilities, or None if a class is too small."""
         if (events := table.count.sum(axis=1).min()) < LEAST_OF_EACH_CLASS:
             return None
+        if rows := table.clustered:
+            is_event = rows.cell >= len(table.risk)
+            events = min(kish_size(np.bincount(rows.cluster, rows.count * each)) for each in (is_event, ~is_event))
+            if round(events, 6) < LEAST_CLUSTERS_OF_CLASS:
+                return None
         p = p.clip(NEAR_CERTAIN, 1 - NEAR_CERTAIN)
         attainable, _ = auc_influence(replace(table, mass=table.pooled * np.stack([1 - p, p])))
         return cls(*auc_with_variance(table), attainable, events)
@@ -101,13 +125,15 @@ def ranking_contrast(part: SegmentRanking, others: Sequence[SegmentRanking]) -> 
     """
     from scipy.special import stdtr
 
-    auc, variance, attainable, events = np.array(others).T
+    auc, variance, attainable, events = np.array([each[:4] for each in others]).T
     weights = events / events.sum()
     # The part is expected to reach as much of its attainable Gini as the others do of theirs.
     attainable_lead = weights @ (attainable - 0.5)
     scale = (part.attainable - 0.5) / attainable_lead if attainable_lead > LEAST_LEAD else 0
     expected = 0.5 + scale * (weights @ (auc - 0.5)) if scale else part.attainable
-    z = float(np.nan_to_num(divide(expected - part.auc, np.sqrt(part.variance + scale**2 * weights**2 @ variance))))
+    shared = overlap([each.clustering for each in (part, *others)], np.r_[1, -scale * weights])
+    error = np.sqrt(max(shared, 0) * (part.variance + scale**2 * weights**2 @ variance))
+    z = float(np.nan_to_num(divide(expected - part.auc, error)))
     return Contrast(2 * part.auc - 1, 2 * expected - 1, float(stdtr(part.events - 1, -z)), (round(z, 6),))
 
 
@@ -136,7 +162,7 @@ def against_the_rest(
     return settled | {key: Contrast(math.nan, math.nan, 1.0) for key in remaining if settled}
 
 
-def rate_ratio(mass: Floats, square: Floats) -> tuple[Estimate, float]:
+def rate_ratio(mass: Floats, square: Floats, clusterings: Sequence[Clustering]) -> tuple[Estimate, float]:
     """Return the ratio of two groups' shares of hits, and the p-value of their being equal.
 
     Each row holds a group's (misses, hits), and the second row is the reference. `mass` sums their weights, and
@@ -147,15 +173,16 @@ def rate_ratio(mass: Floats, square: Floats) -> tuple[Estimate, float]:
     # Sizes on which unweighted shares would be as precise.
     typical = np.where(mass > 0, divide(square, mass), (square.sum(axis=1) / totals)[:, None])
     sizes = totals / (typical @ [common, 1 - common])
+    shared, clustering = overlap(clusterings, np.array([1, -1]) / totals), clusterings[0]
+    sizes /= [each.in_contrast(shared) for each in clusterings]
     rarer = shares if common < 0.5 else 1 - shares
     rare_counts, part = sizes * rarer, sizes[0] / sizes.sum()
     variance = rare_counts.sum() * part * (1 - part) * (1 - rare_counts.sum() / sizes.sum())
-    p_value = departure_p(rare_counts[0], rare_counts.sum() * part, rare_counts.sum(), variance)
+    p_value = clustering.p_value(departure_p(rare_counts[0], rare_counts.sum() * part, rare_counts.sum(), variance))
     if not shares[1]:
         return undefined("the reference group's rate is zero"), p_value
-    ratio = float(shares[0] / shares[1])
+    if not (ratio := float(shares[0] / shares[1])):
+        return Estimate(0.0), p_value
     # Katz's interval, with half a case added to keep it open at shares of 0 and 1.
     log_variance = (1 / (sizes * shares + 0.5) - 1 / (sizes + 1)).sum()
-    return (
-        wald(math.log(ratio), log_variance).map(math.exp)._replace(value=ratio) if ratio else Estimate(0.0)
-    ), p_value
+    return wald(math.log(ratio), log_variance, degrees=clustering.degrees).map(math.exp)._replace(value=ratio), p_value

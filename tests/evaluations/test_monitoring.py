@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 import reportgen
 from reportgen.stats.backtests import binomial_p
+from reportgen.stats.vasicek import scenarios
 
 POINTS = {"kind": "score", "column": "x", "scale": "points", "higher": "riskier"}
 
@@ -46,7 +47,8 @@ COUNTED = {"count": "n"}
 def test_critical_counts_of_basel_working_paper_14(pd_, size, critical):
     """The paper prints 11 for the second row's first, but the chance of 11 or more is 1.35%."""
     for events, correlation in zip(critical, [0, 0.05, 0.1, 0.15, 0.2], strict=True):
-        assert binomial_p(events, size, pd_, correlation) <= 0.01 < binomial_p(events - 1, size, pd_, correlation)
+        economy = scenarios(np.array([pd_]), np.zeros(1, int), correlation, np.ones(1))
+        assert binomial_p(events, size, pd_, economy) <= 0.01 < binomial_p(events - 1, size, pd_, economy)
 
 
 def test_each_grade_is_back_tested():
@@ -115,7 +117,7 @@ def test_concentration_is_judged_on_a_full_scale_or_when_asked():
 
     assert advice(*[100] * 7) == ["green"]
     assert advice(600, *[100] * 6) == ["amber"]
-    assert advice(30, *[5] * 6) == ["green"]  # the same shares, which so few cases could have by chance
+    assert advice(30, *[5] * 6) == ["inconclusive"]  # the same shares, which so few cases could have by chance
     assert advice(600, 100, 100) == []
     assert advice(600, 100, 100, limits={"hhi": {"amber": 0.4, "red": 0.5}}) == ["red"]
 
@@ -168,8 +170,9 @@ def test_a_segment_is_weak_only_if_its_scores_work_less_well(model):
     p = expit(x - 2)
     y = random.random(len(p)) < np.where(group == "noise", p[random.permutation(len(p))], p)
     results = run("segments", pd.DataFrame({"y": y, "p": p, "x": x, "g": group}), None, {"m": model}, by=["g"])
-    assert [each.at["level"] for each in results.advisories if each.metric == "gini_fall"] == ["noise"]
-    assert (statuses(results)["noise"], statuses(results)["narrow"]) == ("red", "green")
+    breaches = [each for each in results.advisories if each.metric == "gini_fall" and each.status != "inconclusive"]
+    assert [each.at["level"] for each in breaches] == ["noise"]
+    assert (statuses(results)["noise"], statuses(results)["narrow"]) == ("red", "inconclusive")
 
 
 def test_slices_with_one_outcome_or_few_cases_say_so_and_name_nobody():
@@ -190,7 +193,7 @@ def test_a_few_light_events_do_not_make_their_segment_red():
     """Events weigh 0.1 or 1.9 alike. The small segment has the six that it should, and they happen to be light."""
     groups = [("big", 0.1, 3000, 300), ("big", 1.9, 3000, 300), ("small", 0.1, 30, 6), ("small", 1.9, 30, 0)]
     frame = tally(*groups, columns=["g", "w"]).assign(p=0.1)
-    assert statuses(run("segments", frame, COUNTED | {"weight": "w"}, by="g"))["small"] == "green"
+    assert statuses(run("segments", frame, COUNTED | {"weight": "w"}, by="g"))["small"] == "inconclusive"
 
 
 def test_segments_and_groups_can_be_a_binning():

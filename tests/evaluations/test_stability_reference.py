@@ -106,7 +106,7 @@ def test_a_move_out_of_the_range_is_red(tmp_path, before, after):
 def test_a_small_reference_is_exceeded_by_chance_without_advice():
     random = np.random.default_rng(1)
     found = [status(together(random.normal(size=40), random.normal(size=2000))) for _ in range(20)]
-    assert found.count("green") >= 18
+    assert found.count("green") + found.count("inconclusive") >= 18
 
 
 def test_a_pack_without_ranges_still_shows_a_heap_that_moves(tmp_path):

@@ -1,14 +1,14 @@
 """Computes the calibration groups, curve and statistics, and tests the level and the slope against their limits."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.base import needs_probabilities
-from reportgen.evaluations.calibration import section
+from reportgen.evaluations.calibration import dependent, section
 from reportgen.evaluations.calibration.section import CalibrationResults
 from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.advice import (
@@ -22,14 +22,22 @@ from reportgen.evaluations.common.advice import (
     misprediction,
     observed_against_predicted,
 )
+from reportgen.evaluations.common.economy import Economy, bad_year_caveat, economic_noise, learned_its_economy
 from reportgen.evaluations.common.extremes import slope_without_extremes
+from reportgen.evaluations.common.slices import whole_slice
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.stats import calibration
 from reportgen.stats.estimates import divide
 from reportgen.stats.quantiles import quantiles
 from reportgen.wording import counted, number, number_range
 
-SLOPE = DefaultLimit("calibration_slope", "the calibration slope", (0.1, 0.2), "amber if out by {}, red {}")
+SLOPE = DefaultLimit(
+    "calibration_slope",
+    "the calibration slope",
+    (0.1, 0.2),
+    "amber if out by {}, red {}",
+    size_of=lambda slope: abs(slope - 1),
+)
 HISTOGRAM_BARS = 40
 
 
@@ -46,7 +54,10 @@ class Calibration(AdvisingEvaluation):
         "from the predictions. These, Dxy, R², D, U, Q and Spiegelhalter's test follow R's val.prob. Hosmer-Lemeshow "
         "has as many degrees of freedom as groups, or two fewer in-sample. Advice is amber or red only when a "
         "departure is both large and significant (with Bonferroni's allowance for the model's validation samples). On "
-        "a random holdout, the tests behind the advice allow for the training rows' own noise."
+        "a random holdout, the tests behind the advice allow for the training rows' own noise. A figure beyond its "
+        "limit that is not significant is inconclusive. Intervals and tests allow for {cases} that belong together. "
+        "With an asset correlation, the tests of the level, Spiegelhalter and Hosmer-Lemeshow are averaged over one "
+        "normal factor for each year, and the slope may lie anywhere from 1 to what those years' economy would give."
     )
 
     groups: int = Field(default=10, ge=2, le=50)
@@ -60,6 +71,10 @@ class Calibration(AdvisingEvaluation):
         for scored in evidence.scored:
             table = scored.table
             grouped, curve = calibration.grouped(table, self.groups), calibration.smooth(table)
+            economy = None if learned_its_economy(scored) else Economy.of(scored)
+            parts = dependent.group_slices(scored, grouped) if economy or table.cluster is not None else []
+            if table.cluster is not None:
+                grouped = grouped._replace(observed=[dependent.event_rate(part) for part in parts])
             group_rows = [*_group_rows(scored, grouped)]
             axis_end = results.axis_ends[scored.model, scored.sample.name] = _axis_end(scored, group_rows)
             results.groups += group_rows
@@ -73,12 +88,19 @@ class Calibration(AdvisingEvaluation):
                 **calibration.spiegelhalter(table),
                 **calibration.hosmer_lemeshow(table, grouped, in_sample=not scored.validation),
             }
+            if parts:
+                statistics |= dependent.corrected(statistics, parts, economy)
+            if economy:
+                results.assumptions[scored.sample.phrase] = economy.words
             scored.publish(draft, statistics)
             shown = {name: headline[name] for name in section.QUOTED_HEADLINES} | statistics
             results.statistics.append(scored.key | {name: estimate.value for name, estimate in shown.items()})
             if scored.validation:
                 samples = sum(other.validation and other.model == scored.model for other in evidence.scored)
-                adviser, tests = self.adviser(samples), [_test_of_level(scored), _test_of_slope(scored)]
+                adviser, tests = (
+                    self.adviser(samples),
+                    [_test_of_level(scored, economy), _test_of_slope(scored, economy)],
+                )
                 adviser.advise(draft, scored, tests)
                 results.advice.append(_advice_row(scored, tests, adviser))
                 results.limits_footnote = results.limits_footnote or adviser.footnote(*self.default_limits)
@@ -87,9 +109,10 @@ class Calibration(AdvisingEvaluation):
 
 def _axis_end(scored: Scored, group_rows: list[Row]) -> float:
     """Return where the chart's axes end: past 99% of the predictions, and past every group's interval."""
-    table = scored.table
+    table = scored.table.all_cases
     most_predictions = quantiles(table.p, table.pooled, table.cases, [0.99])[0]
-    return float(min(1.05 * max(most_predictions, *(row["observed_high"] for row in group_rows)), 1))
+    observed = [row[key] for row in group_rows for key in ("observed", "observed_high")]
+    return float(min(1.05 * np.nanmax([most_predictions, *observed]), 1))
 
 
 def _advice_row(scored: Scored, tests: list[LimitTest], adviser: Adviser) -> Row:
@@ -103,16 +126,9 @@ def _advice_row(scored: Scored, tests: list[LimitTest], adviser: Adviser) -> Row
 
 def _group_rows(scored: Scored, groups: calibration.Groups) -> Iterator[Row]:
     """Yield a table row for each group, with its predicted and observed rates."""
-    table = scored.table
-    for index, (start, stop) in enumerate(pairwise(groups.cuts)):
-        count = table.count[:, start:stop]
+    for index, (count, observed) in enumerate(zip(groups.count.T, groups.observed, strict=True)):
         sizes = {"group": index + 1, "rows": round(count.sum()), "events": round(count[1].sum())}
-        yield (
-            scored.key
-            | sizes
-            | {"predicted": groups.predicted[index]}
-            | table.event_rate(start, stop).columns("observed")
-        )
+        yield scored.key | sizes | {"predicted": groups.predicted[index]} | observed.columns("observed")
 
 
 def _histogram(scored: Scored, axis_end: float) -> Iterator[Row]:
@@ -123,16 +139,25 @@ def _histogram(scored: Scored, axis_end: float) -> Iterator[Row]:
     return rows_of(**scored.key, predicted=(edges[:-1] + edges[1:]) / 2, non_events=shares[0], events=shares[1])
 
 
-def _test_of_level(scored: Scored) -> LimitTest:
+def _test_of_level(scored: Scored, economy: Economy | None) -> LimitTest:
     """Test calibration-in-the-large: whether there are as many events as the predictions add up to."""
     table, ratio = scored.table, scored.estimate(calibration.observed_expected)
     topic = misprediction(ratio.value)
     rates = observed_against_predicted(table.event_rate().value, calibration.mean_prediction(table))
-    p_value = calibration.level_p(table, fitting_noise(scored, table.cases))
-    return LimitTest(LEVEL, ratio, factor_from_one(ratio.value), p_value, topic, f"{topic}, with {rates}")
+    p_value = whole_slice(scored).level_p(fitting_noise(scored, table.cases), economy and economy.scenarios())
+    return LimitTest(
+        LEVEL,
+        ratio,
+        factor_from_one(ratio.value),
+        p_value,
+        topic,
+        f"{topic}, with {rates}",
+        fixed_noise=economic_noise(economy),
+        caveat=bad_year_caveat(scored, ratio.value),
+    )
 
 
-def _test_of_slope(scored: Scored) -> LimitTest:
+def _test_of_slope(scored: Scored, economy: Economy | None) -> LimitTest:
     """Test whether the calibration slope is 1, and name the cause of a departure if it is known."""
     slope, model = scored.recalibration.slope, scored.fitted.model
     printed = number(slope.value, "ratio")
@@ -144,8 +169,12 @@ def _test_of_slope(scored: Scored) -> LimitTest:
         cases = counted(scored.sample.rows.cases_where(extremes[0]), "case")
         topic = "a few predictions are extreme"
         finding = f"{cases} with extreme predictions bring the calibration slope to {printed}"
-    p_value = calibration.slope_p(scored.recalibration, fitting_noise(scored, scored.table.cases))
+    departure = slope.value - (dependent.nearest_sound_slope(economy) if economy else 1)
+    tested = (
+        replace(scored.recalibration, slope=slope._replace(value=1 + departure)) if economy else scored.recalibration
+    )
+    p_value = calibration.slope_p(tested, fitting_noise(scored, scored.table.cases))
     if slope.low < 0 and slope.high > 1:  # the predictions may be perfect, or worthless
         span = number_range([slope.low, slope.high], "ratio")
         slope, p_value = slope._replace(reason=f"its interval, {span}, is too wide to tell anything"), np.nan
-    return LimitTest(SLOPE, slope, abs(slope.value - 1), p_value, topic, finding)
+    return LimitTest(SLOPE, slope, abs(slope.value - 1), p_value, topic, finding, fixed_noise=economic_noise(economy))

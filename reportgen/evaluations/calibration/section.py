@@ -12,11 +12,12 @@ from reportgen.evaluations.common.advice import (
     observed_against_predicted,
 )
 from reportgen.evaluations.common.catalogue import NOT_NEGATIVE, SHARE, metric_columns
+from reportgen.evaluations.common.slices import censored_footnote
 from reportgen.evaluations.evidence import Evidence, View
 from reportgen.exhibits import MODEL, Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.results import Measure
 from reportgen.stats import calibration
-from reportgen.wording import number, number_range, say
+from reportgen.wording import join_words, number, number_range, say
 
 # These headline metrics are repeated in the table of statistics.
 QUOTED_HEADLINES = ("auc", "brier", "calibration_slope")
@@ -57,6 +58,8 @@ class CalibrationResults:
     # The upper limit of each chart's axes, by model and sample.
     axis_ends: dict[tuple[str, str], float] = field(default_factory=dict)
     limits_footnote: str = ""
+    # The asset correlation and the years that the tests assume, by the sample's name in words.
+    assumptions: dict[str, str] = field(default_factory=dict)
 
 
 def show(draft: Draft, evidence: Evidence, results: CalibrationResults) -> None:
@@ -72,15 +75,43 @@ def show(draft: Draft, evidence: Evidence, results: CalibrationResults) -> None:
         smooth,
         smooth.but(mark="points", table=groups, interval=("observed_low", "observed_high")),
     ]
-    draft.lead = evidence.lead(_sentence)
+    draft.lead = evidence.lead(lambda view: _sentence(view) + _unclear(view, results.advice))
     if results.advice:
         advice = draft.table("advice", "Calibration advice", results.advice)
-        draft.show(_advice_table(evidence, advice, results.limits_footnote))
+        draft.show(_advice_table(evidence, advice, results.limits_footnote + _economy_footnote(evidence, results)))
     for view in evidence.views:
         draft.show(_chart(view, layers, results.axis_ends))
         if len(view.scored) <= MOST_MODELS_TABULATED:
             draft.show(_group_table(view, groups))
-    draft.show(_statistics_table(evidence, statistics))
+    shown = _statistics_table(evidence, statistics)
+    if results.assumptions:
+        remark = "Those of Spiegelhalter and Hosmer-Lemeshow allow for the asset correlation; that of U cannot."
+        shown = shown.but(footnote=f"{shown.footnote} {remark}")
+    draft.show(shown)
+
+
+def _economy_footnote(evidence: Evidence, results: CalibrationResults) -> str:
+    """Return the sentences, after a space, that say how any asset correlation is applied."""
+    if not evidence.dataset.options.asset_correlation:
+        return ""
+    if not results.assumptions:
+        return " The asset correlation plays no part here, since the model was fitted on the same years."
+    applied = "; ".join(f"on {sample}, {words}" for sample, words in results.assumptions.items())
+    return f" The p-values assume, {applied}. The intervals describe only the years observed."
+
+
+def _unclear(view: View, advice: list[Row]) -> str:
+    """Return a sentence, after a space, that says which of the level and the slope are inconclusive, if any is."""
+    rows = [row for row in advice if row["sample"] == view.sample.name]
+    unclear = [
+        words
+        for name, words in (("observed_expected", "the level"), ("calibration_slope", "the slope"))
+        if any(row[f"{name}_status"] == "inconclusive" for row in rows)
+    ]
+    if not unclear:
+        return ""
+    under = " under at least one model" if len(rows) > 1 else ""
+    return f" The evidence on {join_words(unclear)} is inconclusive{under}."
 
 
 def _advice_table(evidence: Evidence, table: str, footnote: str) -> TableView:
@@ -162,6 +193,7 @@ def _group_table(view: View, table: str) -> TableView:
             column("observed", "Observed", "rate", interval=True),
         ],
         across=MODEL,
+        footnote=censored_footnote(view.sample),
     )
 
 

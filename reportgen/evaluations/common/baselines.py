@@ -16,7 +16,7 @@ from reportgen.evaluations.common.slices import Slice
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.bands import Bands, Intervals, Levels, quantile_bands
 from reportgen.stats.estimates import Bools, Ints
-from reportgen.stats.stability import Distribution, Shift, shift
+from reportgen.stats.stability import BinClustering, Distribution, Shift, shift
 
 SHARES_TABLE = "shares"
 SCORE_SHIFT = "the scores have shifted"
@@ -46,7 +46,23 @@ def printed_scores(scored: Scored | Slice) -> pd.Series:
 def distribution(codes: Ints, bands: Bands, rows: Rows, chosen: Ints | slice = slice(None)) -> Distribution:
     """Return the shares of the chosen rows in each band. `codes` has one entry for each chosen row."""
     weight = rows.weight[chosen] if rows.weighted else None
-    return Distribution.of(codes, len(bands.names), rows.count[chosen], weight)
+    cluster = None if rows.cluster is None else rows.cluster[chosen]
+    return Distribution.of(codes, len(bands.names), rows.count[chosen], weight, cluster)
+
+
+def _clustering_columns(clustering: BinClustering | None) -> dict[str, Any]:
+    """Return the columns in which a pack stores how its cases are clustered. `restored_clustering` reads them."""
+    correlation, size, unevenness, degrees = clustering or (None, 1, None, None)
+    return {"group_size": size, "group_correlation": correlation, "unevenness": unevenness, "group_degrees": degrees}
+
+
+def restored_clustering(bins: Sequence[Row]) -> BinClustering | None:
+    """Return the clustering that an earlier pack stores with one variable's bins, or None if it has none."""
+    if bins[0].get("group_size", 1) == 1:
+        return None
+    names = ("group_correlation", "group_size", "unevenness", "group_degrees")
+    correlation, *scalars = (np.array([row[name] for row in bins], dtype=float) for name in names)
+    return BinClustering(correlation, *(float(values[0]) for values in scalars))
 
 
 class Outside(NamedTuple):
@@ -109,8 +125,10 @@ class Baseline:
 
     def _outside(self, beyond: Bools, rows: Rows) -> Outside:
         """Return the share of the rows that are beyond the range, tested against a reference that has none."""
-        before = Distribution(*(np.array([each.sum(), 0]) for each in self.shares))
-        now = Distribution.of(beyond.view(np.uint8), 2, rows.count, rows.weight if rows.weighted else None)
+        before = self.shares.with_empty_bin(len(self.shares.cases)).last_against_the_rest()
+        now = Distribution.of(
+            beyond.view(np.uint8), 2, rows.count, rows.weight if rows.weighted else None, rows.cluster
+        )
         return Outside(float(now.share[1]), shift(before, now).p_value)
 
     def _with_bin_beyond(self, bound: float, above: bool) -> "Baseline":
@@ -121,8 +139,7 @@ class Baseline:
             bands = Intervals([*edges, bound + 1e-12 * abs(bound)], [*printed, float(f"{bound:.6g}")])
         else:
             bands = Intervals([bound, *edges], [bound, *printed])
-        shares = Distribution(*(np.insert(each, -1 if above else 0, 0) for each in self.shares))
-        return replace(self, bands=bands, shares=shares)
+        return replace(self, bands=bands, shares=self.shares.with_empty_bin(-1 if above else 0))
 
     def stored(self, variable: Variable, sample: str | None, reference: bool, origin: str = "") -> Iterator[Row]:
         """Yield a row for each bin, for a later pack to read. `origin` names an earlier pack's cases."""
@@ -142,6 +159,7 @@ class Baseline:
             rows=shares.cases.round().astype(int),
             share=shares.share,
             square=shares.square,
+            **_clustering_columns(shares.clustering),
             **self.range.columns(),
             origin=origin or None,
         )

@@ -4,23 +4,40 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from reportgen.evaluations.common.advice import (
     GINI_FALL,
     LEVEL,
+    SEVERITY,
     Adviser,
     LimitTest,
     factor_from_one,
     fitting_noise,
     misprediction,
 )
+from reportgen.evaluations.common.economy import Economy
 from reportgen.evaluations.common.slices import Slice
 from reportgen.exhibits import Cell
-from reportgen.stats import calibration, segments
+from reportgen.stats import calibration, discrimination, segments
+from reportgen.stats.clustering import Clustering, covariance_of_totals
 from reportgen.stats.estimates import Estimate
 from reportgen.wording import number, say
 
 RELATIVE_LEVEL = replace(LEVEL, wording="amber if apart from the rest by a factor of {}, red {}")
 AGAINST_THE_REST = "Green means no clear departure from the rest of the sample, which may itself be at fault."
+
+
+def _with_interval_if_wide(ratio: Estimate, contrast: segments.Contrast, adviser: Adviser) -> Estimate:
+    """Return a segment's observed / expected, with its interval only if that leaves room for a gross departure.
+
+    The adviser measures an interval from 1, but a segment's counts from the level of the rest.
+    """
+    if not (ratio.value > 0 and contrast.rest > 0):
+        return Estimate(ratio.value)
+    ends = (end / ratio.value * contrast.own / contrast.rest for end in (ratio.low, ratio.high))
+    wide = RELATIVE_LEVEL.set_by(adviser.limits).far_beyond_red(max(map(factor_from_one, ends)))
+    return ratio if wide else Estimate(ratio.value)
 
 
 @dataclass(frozen=True)
@@ -48,22 +65,24 @@ class Segmentation:
         whole = self.slices[0].whole
         if whole.table.probability is None or not (ratio := whole.estimate(calibration.observed_expected).value) > 0:
             return {}
+        economy = Economy.of(whole)
 
         def limit_test(index: int, contrast: segments.Contrast) -> LimitTest:
             part = self.slices[index]
-            estimate = part.estimates["observed_expected"]
+            estimate = _with_interval_if_wide(part.estimates["observed_expected"], contrast, adviser)
             if math.isnan(contrast.rest) or contrast.own == contrast.rest:
                 size = 1.0
             else:
                 size = factor_from_one(contrast.own / contrast.rest) if contrast.rest else math.inf
             further_from_one = (contrast.own > 1) == (contrast.own > contrast.rest)
-            problem = misprediction(estimate.value) if further_from_one else "calibration differs"
+            problem = misprediction(contrast.own) if further_from_one else "calibration differs"
             finding = say(
-                "{problem} {where}, with {rates}: {ratio} times as many {events} as expected, "
+                "{problem} {where}, with {rates}: {ratio} times as many {events} as expected{when}, "
                 "against {rest} in the rest",
                 problem=problem,
                 where=self.phrase(part),
                 rates=part.rates_in_words,
+                when=" in such an economy" if economy else "",
                 ratio=number(contrast.own, "ratio"),
                 rest=number(contrast.rest, "ratio"),
             )
@@ -72,10 +91,19 @@ class Segmentation:
 
         noise = fitting_noise(whole, whole.table.cases)
         testable = [(index, part) for index, part in self._testable() if part.estimates["observed_expected"].defined]
+        # A bad year multiplies low probabilities by more than high ones, so it does not cancel between segments.
+        multiples = {index: economy.multiple(part.indices) if economy else 1 for index, part in testable}
+        if economy:
+            ratio /= economy.multiple(slice(None))
         contrasts = segments.against_the_rest(
-            {index: segments.ObservedExpected.of(part.table, whole.table, ratio, noise) for index, part in testable},
+            {
+                index: segments.ObservedExpected.of(
+                    part.table, whole.table, ratio, noise, part.level_clustering, multiples[index]
+                )
+                for index, part in testable
+            },
             segments.level_contrast,
-            lambda index, contrast: adviser.status(limit_test(index, contrast)) != "green",
+            lambda index, contrast: adviser.status(limit_test(index, contrast)) in SEVERITY,
         )
         return {self.slices[index].name: limit_test(index, contrast) for index, contrast in sorted(contrasts.items())}
 
@@ -100,11 +128,28 @@ class Segmentation:
             index: segments.SegmentRanking.of(part.table, probabilities(part.table)) for index, part in self._testable()
         }
         contrasts = segments.against_the_rest(
-            {index: ranking for index, ranking in rankings.items() if ranking},
+            self._with_covariances({index: ranking for index, ranking in rankings.items() if ranking}),
             segments.ranking_contrast,
-            lambda index, contrast: adviser.status(limit_test(index, contrast)) != "green",
+            lambda index, contrast: adviser.status(limit_test(index, contrast)) in SEVERITY,
         )
         return {self.slices[index].name: limit_test(index, contrast) for index, contrast in sorted(contrasts.items())}
+
+    def _with_covariances(self, rankings: dict[int, segments.SegmentRanking]) -> dict[int, segments.SegmentRanking]:
+        """Give the rankings, by their slice's index, the covariances that come from the clusters that they share."""
+        influences = []
+        for part in (self.slices[index] for index in rankings):
+            if part.cluster is None or (rows := part.table.clustered) is None:
+                return rankings
+            known = slice(None) if part.table.censored is None else part.table.censored.rows
+            influence = np.ravel(discrimination.auc_influence(part.table)[1])[rows.cell]
+            influences.append((part.cluster[known], rows.count * rows.weight * influence))
+        if not influences:
+            return rankings
+        covariances = covariance_of_totals(influences)
+        return {
+            index: ranking._replace(clustering=Clustering(position=position, covariances=covariances[position]))
+            for position, (index, ranking) in enumerate(rankings.items())
+        }
 
     def _testable(self) -> Iterator[tuple[int, Slice]]:
         """Yield, with its index, each segment that is large enough to disclose and old enough to have outcomes."""

@@ -10,12 +10,13 @@ from reportgen.data.labels import name_key
 from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.data.rows import Dataset, Rows
 from reportgen.data.samples.censoring import with_censored
+from reportgen.disclosure import names_persons
 from reportgen.errors import Problems, not_among, quote
 from reportgen.evaluations.common.advice import AdvisingEvaluation
 from reportgen.evaluations.common.segmentation import Segmentation
 from reportgen.evaluations.common.slices import slice_with_censoring
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
-from reportgen.features.bands import Intervals, learn_bands
+from reportgen.features.bands import Bands, Intervals, common_levels, learn_bands
 from reportgen.features.bins import Binner
 from reportgen.features.learning import learn_bins
 from reportgen.options import NonEmptyList
@@ -30,7 +31,7 @@ FEW_VALUES = 12  # A numeric column with at most this many values gets a segment
 
 
 def barring_key(column: str, data: DataOptions) -> str:
-    """Return "id", "group" or "target" if the column has that role, which rules out segmenting by it, or else ""."""
+    """Return "id", "group" or "target" if the column has that role, which may rule out segmenting by it, or else ""."""
     roles = {"id": data.id, "group": data.group, "target": data.target}
     return next((key for key, name in roles.items() if name and name_key(name) == name_key(column)), "")
 
@@ -40,6 +41,17 @@ def refuse_identifiers(uses: Sequence[ColumnUse], data: DataOptions, problems: P
     for use in uses:
         if key := barring_key(use.name, data):
             problems.add(use.key, f"found {quote(use.name)}, which is data.{key}; choose another column.")
+
+
+def _check_group_as_segment(use: ColumnUse, dataset: Dataset, problems: Problems) -> None:
+    """Record a problem unless the groups are sites, such as hospitals. A segment for each person would expose them."""
+    columns = [(each.rows.frame[use.name], each.rows) for each in dataset.samples.values()]
+    if names_persons(use.name) or len(common_levels(columns).levels) < 2:
+        problems.add(
+            use.key,
+            f"found {quote(use.name)}, which is data.group, and its groups may be persons. Only large groups, such as "
+            "hospitals, can be segments; choose another column.",
+        )
 
 
 def model_reads(model: Pipeline | Fitted, column: str, dataset: Dataset) -> bool:
@@ -72,7 +84,12 @@ class SegmentEvaluation(AdvisingEvaluation):
         super().check(key, pairings, problems)
         segment_columns, frame = self.segment_columns(pairings[0]), pairings[0].sample.rows.frame
         uses = [ColumnUse(f"{key}.by", binner.use.name if binner else name) for name, binner in segment_columns.items()]
-        refuse_identifiers(uses, pairings[0].dataset.options, problems)
+        dataset = pairings[0].dataset
+        for name, use in zip(segment_columns, uses, strict=True):
+            if barring_key(name, dataset.options) == "group" and not segment_columns[name] and name not in self.edges:
+                _check_group_as_segment(use, dataset, problems)
+            else:
+                refuse_identifiers([use], dataset.options, problems)
         for name in self.edges:
             if name not in segment_columns:
                 problems.add(f"{key}.edges", not_among(name, segment_columns))
@@ -101,5 +118,9 @@ class SegmentEvaluation(AdvisingEvaluation):
         samples = sorted(dataset.samples.values(), key=lambda each: each is not dataset.reference)
         columns = [(rows.frame[name], rows) for rows in (with_censored(each.rows) for each in samples)]
         few = 0 if self.given("bands") else FEW_VALUES
-        bands = Intervals(self.edges[name]) if name in self.edges else learn_bands(columns, self.bands, 0.1, few)
+        bands: Bands
+        if barring_key(name, dataset.options) == "group":  # numbered sites are not to be banded
+            bands = common_levels(columns)
+        else:
+            bands = Intervals(self.edges[name]) if name in self.edges else learn_bands(columns, self.bands, 0.1, few)
         return lambda rows: bands.codes(rows.frame[name]), bands.names

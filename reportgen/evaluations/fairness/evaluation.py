@@ -22,6 +22,7 @@ from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
 from reportgen.options import Label
 from reportgen.stats import confusion
+from reportgen.stats.clustering import Clustering, clusterings
 from reportgen.stats.discrimination import risk_at
 from reportgen.stats.estimates import Estimate, undefined
 from reportgen.stats.segments import rate_ratio
@@ -47,7 +48,7 @@ class Fairness(SegmentEvaluation, AtCutoffs):
         "Bonferroni's allowance then covers every pair of groups. The limit of 0.8 is a screen from employment "
         "practice, not a rule of lending law. Calibration is judged against the other groups. Groups that differ in "
         "risk cannot have equal {acceptance}, equal error rates and equal calibration at once, and none of these shows "
-        "why they differ."
+        "why they differ. Intervals and tests allow for {cases} that belong together, such as one person's."
     )
 
     by: Names | None = None
@@ -145,6 +146,7 @@ class Fairness(SegmentEvaluation, AtCutoffs):
             | {"accept_rate": confusion.rates(part.all_cases.table, cuts[part.name], beta=1)["accept_rate"]}
             for part in segmentation.slices
         }
+        clustered = _acceptance_clusterings(segmentation.slices, risk)
         reference = self._reference(segmentation, {name: rate["accept_rate"].value for name, rate in rates.items()})
         for part in segmentation.slices:
             group_rates, at = rates[part.name], segmentation.at(part) | cutoff.at
@@ -152,7 +154,8 @@ class Fairness(SegmentEvaluation, AtCutoffs):
             test = None
             if reference and part is not reference and not part.hidden:
                 pair = [_decision_weights(group.all_cases, cuts[group.name]) for group in (part, reference)]
-                ratio, p_value = rate_ratio(*np.stack(pair, axis=1))
+                mass, square = np.stack(pair, axis=1)
+                ratio, p_value = rate_ratio(mass, square, [clustered[part.name], clustered[reference.name]])
                 finding = say(
                     'fewer are {accepted} {where}: {rate}, against {reference_rate} for "{reference}", '
                     "an impact ratio of {ratio}",
@@ -184,6 +187,14 @@ def _decision_weights(part: Slice, cut: int) -> list[list[float]]:
     """Return the weights of the flagged and of the accepted cases, and then their squared weights."""
     sums = (part.table.accepted, part.table.accepted_square)
     return [[(total[:, -1] - total[:, cut]).sum(), total[:, cut].sum()] for total in sums]
+
+
+def _acceptance_clusterings(parts: list[Slice], risk: float) -> dict[str, Clustering]:
+    """Return what clusters do to each group's acceptance, by the group's name, if scores up to `risk` are accepted."""
+    if parts[0].cluster is None:
+        return {part.name: Clustering() for part in parts}
+    found = clusterings([part.trials(part.all_cases.risk <= risk) for part in parts])
+    return {part.name: each for part, each in zip(parts, found, strict=True)}
 
 
 def _advice_cells(scored: Scored, adviser: Adviser, test: LimitTest | None) -> Row:

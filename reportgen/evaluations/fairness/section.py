@@ -13,12 +13,19 @@ from reportgen.evaluations.evidence import Evidence, View
 from reportgen.exhibits import MODEL, TableView, column
 from reportgen.results import Measure
 from reportgen.stats.estimates import Estimate
-from reportgen.wording import say
+from reportgen.wording import join_words, say, upper_first
 
 MOST_MODELS_IN_FULL = 2  # Further models are shown only by the group that fares worst.
 ERRORS = ("fpr", "fnr")
 IMPACT = DefaultLimit(
-    "impact_ratio", "the impact ratio", (0.9, 0.8), "amber below {}, red {}", below=True, bounds=(0, 1)
+    "impact_ratio",
+    "the impact ratio",
+    (0.9, 0.8),
+    "amber below {}, red {}",
+    below=True,
+    bounds=(0, 1),
+    scale="log",
+    counts="case",
 )
 MEASURES = slices.MEASURES | {
     "impact_ratio": Measure(label="Impact ratio", format="ratio", better=1, range=NOT_NEGATIVE),
@@ -36,7 +43,10 @@ def show(
     """Store the rows and show each sample's tables. `advisers` has the adviser of each sample, by its name."""
     groups = draft.table("groups", say("{Acceptance} and errors by group"), acceptance_rows)
     calibration = draft.table("calibration", "Calibration by group", calibration_rows)
-    draft.lead = " ".join(_sentence(view, acceptance_rows) for view in evidence.views[:2])
+    draft.lead = " ".join(
+        _sentence(view, acceptance_rows) + _unclear(view, acceptance_rows, calibration_rows)
+        for view in evidence.views[:2]
+    )
     for view in evidence.views:
         for table in _tables(view, groups, calibration, advisers[view.sample.name], acceptance_rows):
             draft.show(table)
@@ -59,6 +69,18 @@ def _sentence(view: View, rows: list[Row]) -> str:
             figure=figure,
         )
     return f"On {view.phrase}, the lowest impact ratio is {figure}."
+
+
+def _unclear(view: View, acceptance_rows: list[Row], calibration_rows: list[Row]) -> str:
+    """Return a sentence, after a space, on the groups whose impact ratio or calibration is inconclusive, if any."""
+    clauses = []
+    for subject, rows in (("the impact ratio", acceptance_rows), ("calibration", calibration_rows)):
+        unclear = {
+            row["title"]: None for row in rows if (row["sample"], row["status"]) == (view.sample.name, "inconclusive")
+        }
+        if unclear:
+            clauses.append(f"{subject} is inconclusive for {join_words(list(unclear), 5)}")
+    return f" {upper_first('; '.join(clauses))}." if clauses else ""
 
 
 def _tables(view: View, groups: str, calibration: str, adviser: Adviser, rows: list[Row]) -> Iterator[TableView]:

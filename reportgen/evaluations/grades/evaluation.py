@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.data.labels import value_key
+from reportgen.data.samples.censoring import cohort_of
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.evaluations.common.advice import (
     LEVEL,
@@ -16,8 +17,9 @@ from reportgen.evaluations.common.advice import (
     misprediction,
     observed_against_predicted,
 )
-from reportgen.evaluations.common.slices import Slice, slice_by_codes
-from reportgen.evaluations.evidence import Evidence
+from reportgen.evaluations.common.economy import Economy, bad_year_caveat, economic_noise
+from reportgen.evaluations.common.slices import Slice, slice_with_censoring, whole_slice
+from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.evaluations.grades import section
 from reportgen.evaluations.grades.scale import EXITS, Grading, RatingScale
 from reportgen.results import worst
@@ -29,15 +31,21 @@ from reportgen.stats.segments import rate_ratio
 from reportgen.wording import counted, number, say
 
 # The limit on how far a grade's event rate may exceed its PD.
-EXCESS = DefaultLimit(LEVEL.metric, LEVEL.label, LEVEL.sizes, "amber from {}, red {}", bounds=LEVEL.bounds)
+EXCESS = DefaultLimit(
+    LEVEL.metric, LEVEL.label, LEVEL.sizes, "amber from {}, red {}", bounds=LEVEL.bounds, scale="log", one_sided=True
+)
 REVERSAL = DefaultLimit(
     "rank_order_ratio",
     "a grade's {event} rate over the next riskier one's",
     LEVEL.sizes,
     EXCESS.wording,
     bounds=LEVEL.bounds,
+    scale="log",
+    one_sided=True,
 )
-CONCENTRATION = DefaultLimit("hhi", "the concentration (HHI)", (0.2, 1), "amber from {}, red {}", bounds=(0, 1))
+CONCENTRATION = DefaultLimit(
+    "hhi", "the concentration (HHI)", (0.2, 1), "amber from {}, red {}", bounds=(0, 1), one_sided=True, counts="case"
+)
 # By default, concentration is judged only on scales this long. Five grades could never meet the limit.
 LEAST_GRADES = 7
 P_VALUES = ("jeffreys_p", "binomial_p", "correlated_binomial_p")
@@ -54,32 +62,39 @@ class Grades(RatingScale):
     method = (
         "The Jeffreys p-value is the Beta(D + ½, N − D + ½) distribution at the {pd}, for D {events} in N {cases}, and "
         "the binomial one is the chance of D {events} or more. Both are one-sided: a small value means that the {pd} "
-        "is too low. With an asset correlation, the binomial test is also mixed over one normal factor. Advice follows "
+        "is too low. Where {cases} come in groups, D and N are divided by a design effect, which a grade with few "
+        "{events} borrows from the others. With an asset correlation, the binomial test is also mixed over one normal "
+        "factor for each year. Advice follows "
         "the binomial test, correlated if that is given, since Jeffreys' rejects too often where {events} are few. A "
         "rank-order break is a grade with a higher {event} rate than the next riskier one. HHI is the sum of squared "
         "shares, and is tested against its amber limit. The Herfindahl index and the bandwidths of migration are those "
         "of the ECB's instructions."
     )
 
-    asset_correlation: float = Field(default=0, ge=0, lt=1)
-    """Adds the binomial test for correlated defaults, and bases the advice on it."""
+    asset_correlation: float | None = Field(default=None, ge=0, lt=1)
+    """Adds the binomial test for correlated defaults, and bases the advice on it. It overrides that of [data]."""
 
     def evaluate(self, evidence: Evidence, draft: Draft) -> None:
         rows: list[Row] = []
         moves: list[Row] = []
         summaries, footnotes = [], {}
         for grading in self.gradings(evidence):
-            scored = grading.scored
-            parts = slice_by_codes(scored, grading.codes, grading.scale.names)
+            scored, parts = grading.scored, _slices(grading)
+            economy = Economy.of(scored, self.asset_correlation)
             ranked = [part for part in parts if part.name in grading.scale.names[:-2]]  # not other or missing
-            by_grade = {part.name: self._publish_grade(draft, part, self._pd(part), part.name) for part in parts}
-            tests = {name: [*self._test_of_pd(row)] for name, row in by_grade.items()}
-            reversals = [_test_of_order(*pair) for pair in pairwise(ranked)] if scored.sample.outcomes else []
+            by_grade = {
+                part.name: self._publish_grade(draft, part, self._pd(part), part.name, economy) for part in parts
+            }
+            tests = {name: [*self._test_of_pd(row, scored, economy)] for name, row in by_grade.items()}
+            mature = [part for part in ranked if not part.immature]
+            reversals = [_test_of_order(*pair) for pair in pairwise(mature)] if scored.sample.outcomes else []
             tested = [test for of_grade in tests.values() for test in of_grade]
             judged = [other.sample for other in evidence.scored if other.validation and other.model == scored.model]
             samples = sum(sample.outcomes for sample in judged)
             adviser = self.adviser(len(tested) * max(samples, 1))
             footnotes[scored.model, scored.sample.name] = adviser.footnote(EXCESS)
+            if economy:
+                footnotes[scored.model, scored.sample.name] += f" The correlated test assumes {economy.words}."
             if scored.validation:
                 adviser.advise(draft, scored, tested, "in any grade")
                 self.adviser(len(reversals) * samples).advise(draft, scored, reversals)
@@ -88,8 +103,7 @@ class Grades(RatingScale):
                 withheld = {"exposure": None} if part.hidden else {}  # it could be one borrower's
                 rows.append(by_grade[part.name] | withheld | {"status": status})
             mean = sum(row["share"] * row["pd"] for row in by_grade.values())
-            whole = Slice(scored, "All", np.arange(len(grading.codes)), scored.table)
-            rows.append(self._publish_grade(draft, whole, mean, None) | {"status": None})
+            rows.append(self._publish_grade(draft, whole_slice(scored), mean, None, economy) | {"status": None})
             estimates = _scale_estimates(grading, list(by_grade.values())[: len(ranked)], reversals)
             summaries.append(dict.fromkeys(section.OVERALL) | scored.publish(draft, estimates))
             if scored.validation and (len(grading.scale.levels) >= LEAST_GRADES or "hhi" in self.limits):
@@ -97,12 +111,12 @@ class Grades(RatingScale):
                     draft, scored, [*self._test_of_concentration(ranked, estimates["hhi"])]
                 )
             moves += _migration_rows(grading)
-            if outside := scored.sample.rows.cases_where(grading.codes >= len(grading.scale.levels)):
+            if outside := grading.everyone.sample.rows.cases_where(grading.codes >= len(grading.scale.levels)):
                 draft.note(
                     f"In {scored.sample.phrase}, the grade of {counted(outside, 'case')} is missing, too rare to name "
                     "or not in the order given. They are left out of the rank order, the AUC and the concentration."
                 )
-        section.show(draft, evidence, rows, summaries, footnotes, correlated=bool(self.asset_correlation))
+        section.show(draft, evidence, rows, summaries, footnotes, correlated=economy is not None)
         if moves:
             section.show_migration(draft, evidence, moves, forwards=bool(self.next))
 
@@ -110,8 +124,15 @@ class Grades(RatingScale):
         """Test the HHI against its amber limit, if any case has a grade."""
         if not ranked:
             return
+        ranked, limit = [part.all_cases for part in ranked], CONCENTRATION.set_by(self.limits).sizes[0]
         mass, square = np.array([(part.table.totals.sum(), part.table.square.sum()) for part in ranked]).T
-        p_value = grades.concentration_p(mass, square, CONCENTRATION.set_by(self.limits).sizes[0])
+        rows = ranked[0].whole.sample.rows
+        if rows.cluster is None:
+            p_value = grades.concentration_p(mass, square, limit)
+        else:
+            graded = np.concatenate([part.indices for part in ranked])
+            grade = np.repeat(np.arange(len(ranked)), [len(part.indices) for part in ranked])
+            p_value = grades.clustered_concentration_p(grade, rows.cluster[graded], rows.mass[graded], limit)
         largest, topic = ranked[int(mass.argmax())].name, "the grades are concentrated"
         share = number(mass.max() / ranked[0].whole.table.totals.sum(), "percent")
         finding = say(
@@ -121,34 +142,34 @@ class Grades(RatingScale):
             share=share,
             grade=largest,
         )
-        yield LimitTest(CONCENTRATION, hhi, hhi.value, p_value, topic, finding)
+        yield LimitTest(CONCENTRATION, hhi, hhi.value, p_value, topic, finding, null_size=limit)
 
     def _pd(self, part: Slice) -> float:
         """Return the grade's assigned PD, or else the mean prediction of its cases."""
         assigned = {value_key(grade): pd for grade, pd in self.pd.items()}
-        mean = math.nan if part.table.probability is None else calibration.mean_prediction(part.table)
+        mean = math.nan if part.table.probability is None else calibration.mean_prediction(part.all_cases.table)
         return assigned.get(value_key(part.name), mean)
 
-    def _publish_grade(self, draft: Draft, part: Slice, pd: float, grade: str | None) -> Row:
+    def _publish_grade(self, draft: Draft, part: Slice, pd: float, grade: str | None, economy: Economy | None) -> Row:
         """Publish the back-test of one grade, or of all together if `grade` is None, and return its table row."""
-        scored, table, rows = part.whole, part.table, part.whole.sample.rows
-        share, estimates = table.totals.sum() / scored.table.totals.sum(), {}
+        scored, table, everyone = part.whole, part.table, part.all_cases
+        rows, estimates = everyone.whole.sample.rows, {}
+        share = everyone.table.totals.sum() / everyone.whole.table.totals.sum()
         exposure = None if rows.exposure is None else np.nansum((rows.mass * rows.exposure)[part.indices])
-        row = scored.key | {"grade": grade or "All", "rows": round(table.cases), "exposure": exposure, "pd": pd}
+        row = scored.key | {
+            "grade": grade or "All",
+            "rows": round(everyone.table.cases),
+            "exposure": exposure,
+            "pd": pd,
+        }
         row |= {"events": round(table.count[1].sum()) if scored.sample.outcomes else None}
         rate, p_values = undefined("there are no outcomes yet"), {}
         if scored.sample.outcomes:
-            rate = table.event_rate()
-            events, cases = calibration.effective_counts(table, pd, scored.table)
-            p_values = {
-                "jeffreys_p": backtests.jeffreys_p(events, cases, pd),
-                "binomial_p": backtests.binomial_p(events, cases, pd),
-            }
-            if self.asset_correlation:
-                p_values["correlated_binomial_p"] = backtests.binomial_p(events, cases, pd, self.asset_correlation)
-            if math.isnan(pd):
-                p_values = dict.fromkeys(p_values, math.nan)
-            estimates = {name: Estimate(value, reason=say("the grade has no {pd}")) for name, value in p_values.items()}
+            rate = part.unless_immature({"event_rate": part.event_rate})["event_rate"]
+            p_values = _p_values(part, pd, economy)
+            reason = rate.reason if part.immature else table.design.withheld
+            reason = say("the grade has no {pd}") if math.isnan(pd) else reason
+            estimates = {name: Estimate(value, reason=reason) for name, value in p_values.items()}
         if grade is None:
             scored.publish(draft, estimates)
         else:
@@ -163,15 +184,46 @@ class Grades(RatingScale):
             )
         return row | {"share": share} | rate.columns("event_rate") | dict.fromkeys(P_VALUES) | p_values
 
-    def _test_of_pd(self, row: Row) -> Iterator[LimitTest]:
+    def _test_of_pd(self, row: Row, scored: Scored, economy: Economy | None) -> Iterator[LimitTest]:
         """Test whether a grade's PD is too low, if it has both a PD and outcomes."""
-        p_value = row["correlated_binomial_p" if self.asset_correlation else "binomial_p"]
+        p_value = row["correlated_binomial_p" if economy else "binomial_p"]
         if p_value is not None and not math.isnan(p_value):
             # A PD of zero is refuted by any event at all.
             ratio, grade = row["event_rate"] / max(row["pd"], LEAST_PROBABILITY), row["grade"]
             topic = misprediction(2)  # any ratio above 1 gives the wording for under-prediction
             finding = f"{topic} in grade {grade}, with {observed_against_predicted(row['event_rate'], row['pd'])}"
-            yield LimitTest(EXCESS, Estimate(ratio), ratio, p_value, topic, finding, grade, {"grade": grade})
+            caveat = bad_year_caveat(scored, ratio) if self.asset_correlation is None else ""
+            yield LimitTest(
+                EXCESS,
+                Estimate(ratio),
+                ratio,
+                p_value,
+                topic,
+                finding,
+                grade,
+                {"grade": grade},
+                fixed_noise=economic_noise(economy),
+                caveat=caveat,
+            )
+
+
+def _slices(grading: Grading) -> list[Slice]:
+    """Return a slice for each grade that holds cases."""
+    return slice_with_censoring(grading.scored, lambda _: grading.codes, grading.scale.names)
+
+
+def _p_values(part: Slice, pd: float, economy: Economy | None) -> dict[str, float]:
+    """Return the p-values of a grade's PD being high enough. They are NaN without a PD or mature outcomes."""
+    names = P_VALUES if economy else P_VALUES[:2]
+    if math.isnan(pd) or part.immature:
+        return dict.fromkeys(names, math.nan)
+    clustering = part.level_clustering
+    counts = calibration.effective_counts(part.table.without_clusters(), pd, part.whole.table)
+    events, cases = (count / clustering.effect for count in counts)
+    p_values = [backtests.jeffreys_p(events, cases, pd), backtests.binomial_p(events, cases, pd)]
+    if economy:
+        p_values.append(backtests.binomial_p(events, cases, pd, economy.scenarios(part.indices, pd)))
+    return {name: clustering.p_value(p_value, sides=1) for name, p_value in zip(names, p_values, strict=True)}
 
 
 def _test_of_order(safer: Slice, riskier: Slice) -> LimitTest:
@@ -179,7 +231,9 @@ def _test_of_order(safer: Slice, riskier: Slice) -> LimitTest:
     tables = (safer.table, riskier.table)
     first, second = (table.event_rate().value for table in tables)
     _, p_value = rate_ratio(
-        np.stack([each.totals for each in tables]), np.stack([each.accepted_square[:, -1] for each in tables])
+        np.stack([each.totals for each in tables]),
+        np.stack([each.accepted_square[:, -1] for each in tables]),
+        [safer.rate_clustering, riskier.rate_clustering],
     )
     ratio_to_zero = math.inf if first else 1.0
     ratio = first / second if second else ratio_to_zero
@@ -199,16 +253,13 @@ def _test_of_order(safer: Slice, riskier: Slice) -> LimitTest:
 
 def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[LimitTest]) -> dict[str, Estimate]:
     """Return the figures of the scale as a whole: concentration, ranking and migration."""
-    rows, size = grading.scored.sample.rows, len(grading.scale.levels)
+    rows, size = grading.everyone.sample.rows, len(grading.scale.levels)
     estimates = grades.concentration(np.array([row["share"] for row in ranked]), size)
     if rows.exposure is not None:
         by_exposure = grades.concentration(np.array([row["exposure"] for row in ranked]), size)
         estimates |= {f"exposure_{name}": by_exposure[name] for name in ("hhi", "herfindahl_index")}
     if grading.scored.sample.outcomes:
-        graded, auc = grading.codes < size, undefined(say("no {case} has a grade"))
-        if graded.any():
-            columns = (grading.codes.astype(float), rows.outcome, rows.count, rows.weight)
-            auc = discrimination.auc(ScoreTable.of(*(each[graded] for each in columns)))  # type: ignore[arg-type]
+        auc = _graded_auc(grading)
         alone = undefined("there are no two grades to compare")
         estimates |= {
             "grade_auc": auc,
@@ -224,11 +275,24 @@ def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[LimitT
     return estimates
 
 
+def _graded_auc(grading: Grading) -> Estimate:
+    """Return the AUC of the grades themselves, among the cases that have one."""
+    graded = np.flatnonzero(grading.codes < len(grading.scale.levels))
+    if not len(graded):
+        return undefined(say("no {case} has a grade"))
+    rows, risk = grading.everyone.sample.rows.take(graded), grading.codes[graded].astype(float)
+    if grading.everyone is grading.scored:
+        return discrimination.auc(rows.score_table(risk))
+    if not (cohort := cohort_of(rows)).is_estimable:
+        return undefined(say("no {case} is followed to the horizon"))
+    return discrimination.auc(ScoreTable.of_cohort(risk, cohort))
+
+
 def _migration_rows(grading: Grading) -> Iterator[Row]:
     """Yield a table row for each cell of the migration matrix."""
     if (moves := grading.migration) is None:
         return
-    rows, names, size = grading.scored.sample.rows, grading.scale.names, len(grading.scale.levels)
+    rows, names, size = grading.everyone.sample.rows, grading.scale.names, len(grading.scale.levels)
     cases, mass = (
         grades.migration_matrix(moves.start, moves.end, len(moves.ends), each) for each in (rows.count, rows.mass)
     )

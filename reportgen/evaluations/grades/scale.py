@@ -13,6 +13,7 @@ from reportgen.data.options import ColumnUse, DataOptions
 from reportgen.errors import Problems, quote
 from reportgen.evaluations.base import needs_probabilities
 from reportgen.evaluations.common.advice import AdvisingEvaluation
+from reportgen.evaluations.common.censoring import with_censored_cases
 from reportgen.evaluations.common.segmenting import model_reads, refuse_identifiers
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.features.bands import MOST_LEVELS, Levels, common_levels
@@ -38,7 +39,8 @@ class Grading:
 
     scored: Scored
     scale: Levels  # The grades, safest first.
-    codes: Ints  # Each row's grade, as an index into `scale.names`.
+    everyone: Scored  # The same sample, including any censored cases.
+    codes: Ints  # The grade of each row of `everyone`, as an index into `scale.names`.
     migration: Migration | None
 
 
@@ -137,11 +139,14 @@ class RatingScale(AdvisingEvaluation):
                     [other for other in evidence.everything if other.model == scored.model]
                 )
             scale = scales[scored.model]
+            [everyone] = with_censored_cases([scored])
             if self.column:
-                codes = scale.codes(_text(scored, self.column))
+                codes = scale.codes(_text(everyone, self.column))
             else:
-                codes = np.searchsorted(self._upper_bounds, scored.table.p).astype(np.uint8)[scored.table.score_index]
-            gradings.append(Grading(scored, scale, codes, self._migration(scored, scale, codes)))
+                codes = np.searchsorted(self._upper_bounds, everyone.table.p).astype(np.uint8)[
+                    everyone.table.score_index
+                ]
+            gradings.append(Grading(scored, scale, everyone, codes, self._migration(everyone, scale, codes)))
         return gradings
 
     def _migration(self, scored: Scored, scale: Levels, codes: Ints) -> Migration | None:
@@ -159,7 +164,7 @@ class RatingScale(AdvisingEvaluation):
         """Return the declared grades, or else the column's common values in the order of their mean score."""
         if self._declared_grades or not self.column:
             return Levels(self._declared_grades)
-        scored = [each for each in scored if each.sample is not each.dataset.pooled]
+        scored = with_censored_cases([each for each in scored if each.sample is not each.dataset.pooled])
         common = common_levels([(_text(each, self.column), each.sample.rows) for each in scored])
         totals = np.zeros((2, len(common.names)))
         for each in scored:

@@ -4,8 +4,9 @@ import math
 
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common import catalogue
-from reportgen.evaluations.common.advice import STATUS
+from reportgen.evaluations.common.advice import SEVERITY, STATUS
 from reportgen.evaluations.common.catalogue import NOT_NEGATIVE, SHARE
+from reportgen.evaluations.common.slices import censored_footnote, inconclusive_for
 from reportgen.evaluations.evidence import Evidence, Scored, View
 from reportgen.exhibits import MODEL, SAMPLE, Axis, Chart, Layer, Panel, TableView, column
 from reportgen.features.bands import OTHER
@@ -117,7 +118,7 @@ def _sentence(view: View, rows: list[Row], summaries: list[Row], correlated: boo
     [summary] = _rows_for(scored, summaries)
     used = sum(row["grade"] not in (OTHER, MISSING) for row in grade_rows)
     text = f"On {view.phrase}, {scored.title} uses {counted(used, 'grade')}"
-    if flagged := [row["grade"] for row in grade_rows if row["status"] in ("amber", "red")]:
+    if flagged := [row["grade"] for row in grade_rows if row["status"] in SEVERITY]:
         text += say(
             ", and the {pd} is clearly too low in {noun} {names}",
             noun="grades" if len(flagged) > 1 else "grade",
@@ -127,14 +128,16 @@ def _sentence(view: View, rows: list[Row], summaries: list[Row], correlated: boo
         text += say(", and in none is the {pd} clearly too low")
         if correlated:
             text += " once correlation is allowed for"
+    unclear = [f"grade {row['grade']}" for row in grade_rows if row["status"] == "inconclusive"]
+    text += "." + inconclusive_for(unclear)
     if (breaks := summary["rank_order_breaks"]) is None or math.isnan(breaks + summary["grade_auc"]):
-        return text + "."
+        return text
     order = (
         f"The rank order has {counted(breaks, 'break')}"
         if breaks
         else say("{Event} rates never fall from one grade to the next")
     )
-    return f"{text}. {order}, and the AUC on grades is {number(summary['grade_auc'], 'index')}."
+    return f"{text} {order}, and the AUC on grades is {number(summary['grade_auc'], 'index')}."
 
 
 def _panels(scored: Scored, table: str, rows: list[Row], titled: bool) -> list[Panel]:
@@ -190,5 +193,5 @@ def _table(view: View, scored: Scored, table: str, limits: str, correlated: bool
         where=scored.key,
         index=[GRADE],
         columns=columns,
-        footnote=footnote,
+        footnote=f"{censored_footnote(view.sample)} {footnote}".strip(),
     )

@@ -24,14 +24,14 @@ from reportgen.evaluations.common.advice import (
 from reportgen.evaluations.common.baselines import SCORE_SHIFT, TOO_FEW_VALUES, Baseline, distribution, printed_scores
 from reportgen.evaluations.common.catalogue import SHARED_MEASURES
 from reportgen.evaluations.common.censoring import with_censored_cases
+from reportgen.evaluations.common.economy import Economy, bad_year_caveat, economic_noise
 from reportgen.evaluations.common.slices import Slice, slice_with_censoring
 from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.evaluations.over_time import section
 from reportgen.exhibits import Cell
 from reportgen.results import worst
-from reportgen.stats import calibration
 from reportgen.stats.estimates import Estimate, Ints
-from reportgen.wording import counted, number
+from reportgen.wording import counted, number, plain
 
 Period = Literal["month", "quarter", "year"]
 MONTHS: dict[Period, int] = {"month": 1, "quarter": 3, "year": 12}
@@ -90,8 +90,9 @@ class OverTime(AdvisingEvaluation):
     measures = slices.MEASURES | {"psi": SHARED_MEASURES["psi"]}
     method = (
         "Each period's {events} are tested against its own predictions, by the binomial distribution with their mean "
-        "and variance, and with Bonferroni's allowance. {Cases} are taken to be independent, so a bad year for the "
-        "economy counts as a departure. The PSI of the score is against the training sample, or else the first period."
+        "and variance, and with Bonferroni's allowance. The test allows for any groups of {cases}. A bad year for the "
+        "economy counts as a departure, unless an asset correlation is given. The PSI of the score is against the "
+        "training sample, or else the first period."
     )
 
     period: Period | None = None
@@ -126,9 +127,15 @@ class OverTime(AdvisingEvaluation):
             if not any(periods):
                 continue
             baseline, reference = _baseline(evidence, [part.all_cases for parts in periods for part in parts])
-            tested = [[_test_period(part, baseline, reference) for part in parts] for parts in periods]
+            economies = [Economy.of(scored) for scored in samples]
+            tested = [
+                [_test_period(part, baseline, reference, economy) for part in parts]
+                for parts, economy in zip(periods, economies, strict=True)
+            ]
             adviser = self.adviser(sum(len(tests.advised) for of_sample in tested for tests in of_sample))
             footnotes[model] = f"The PSI is against {reference}. {adviser.footnote(*self.default_limits)}"
+            if economies[0]:
+                footnotes[model] += f" The tests allow for an asset correlation of {plain(economies[0].correlation)}."
             for scored, of_sample in zip(samples, tested, strict=True):
                 adviser.advise(draft, scored, [test for tests in of_sample for test in tests.advised], f"by {period}")
                 for tests in of_sample:
@@ -174,19 +181,30 @@ def _baseline(evidence: Evidence, parts: list[Slice]) -> tuple[Baseline, str]:
     return Baseline.learn([(printed_scores(first), first.whole.sample.rows.take(first.indices))], 10), first.name
 
 
-def _test_period(part: Slice, baseline: Baseline, reference: str) -> PeriodTests:
+def _test_period(part: Slice, baseline: Baseline, reference: str, economy: Economy | None) -> PeriodTests:
     """Test a period's PSI against the baseline, which `reference` names, and its events against its predictions."""
     at: dict[str, Cell] = {"period": part.name}
     codes = baseline.bands.codes(printed_scores(part.all_cases))
     moved = baseline.shift(distribution(codes, baseline.bands, part.all_cases.whole.sample.rows, part.indices))
     finding = f"{SCORE_SHIFT} from {reference} in {part.name} (PSI {number(moved.psi, 'index')})"
     estimate = part.unless_hidden({"psi": Estimate(moved.psi, reason=TOO_FEW_VALUES)})["psi"]
-    psi = LimitTest(PSI, estimate, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, at)
+    psi = LimitTest(PSI, estimate, moved.psi, moved.p_value, SCORE_SHIFT, finding, part.name, at, degrees=moved.degrees)
     ratio = part.estimates.get("observed_expected")
     if ratio is None or not ratio.defined:
         return PeriodTests(part, psi, None)
     topic = misprediction(ratio.value)
-    p_value = calibration.level_p(part.table, fitting_noise(part.whole, part.table.cases), part.whole.table)
+    p_value = part.level_p(fitting_noise(part.whole, part.table.cases), economy and economy.scenarios(part.indices))
     finding = f"{topic} in {part.name}, with {part.rates_in_words}"
-    level = LimitTest(LEVEL, ratio, factor_from_one(ratio.value), p_value, topic, finding, part.name, at)
+    level = LimitTest(
+        LEVEL,
+        ratio,
+        factor_from_one(ratio.value),
+        p_value,
+        topic,
+        finding,
+        part.name,
+        at,
+        fixed_noise=economic_noise(economy),
+        caveat=bad_year_caveat(part.whole, ratio.value),
+    )
     return PeriodTests(part, psi, level)

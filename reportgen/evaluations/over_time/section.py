@@ -5,10 +5,9 @@ import math
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common import catalogue
-from reportgen.evaluations.common.advice import (
-    STATUS,
-)
+from reportgen.evaluations.common.advice import SEVERITY, STATUS
 from reportgen.evaluations.common.catalogue import metric_columns
+from reportgen.evaluations.common.slices import inconclusive_for
 from reportgen.evaluations.evidence import Evidence, View
 from reportgen.exhibits import SAMPLE, Axis, Chart, Guide, Layer, Panel, TableView, Where, column
 from reportgen.wording import counted, join_words, number_range, say
@@ -80,10 +79,15 @@ def _sentence(views: list[View], rows: list[Row], period: str, name_samples: boo
         text += say(". {Event} rates are {rates}", rates=number_range(rates, "percent"))
     if aucs:
         text += f", and AUCs {number_range(aucs, 'ratio')}"
-    if flagged := list({row["period"]: None for row in timeline_rows if row["status"] in ("amber", "red")}):
-        return f"{text}. The customary limits are breached in {join_words(flagged, 5)}."
-    judged = any(row["status"] == "green" for row in timeline_rows)
-    return f"{text}. No period clearly breaches the customary limits." if judged else f"{text}."
+    flagged = list({row["period"]: None for row in timeline_rows if row["status"] in SEVERITY})
+    unclear = [
+        row["period"] for row in timeline_rows if row["status"] == "inconclusive" and row["period"] not in flagged
+    ]
+    if flagged:
+        text += f". The customary limits are breached in {join_words(flagged, 5)}"
+    elif unclear or any(row["status"] == "green" for row in timeline_rows):
+        text += ". No period clearly breaches the customary limits"
+    return f"{text}.{inconclusive_for(unclear)}"
 
 
 def _chart(views: list[View], table: str, period: str, amber_psi: float) -> Chart:

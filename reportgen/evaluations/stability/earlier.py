@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from reportgen.data.labels import name_key
 from reportgen.draft import Row
 from reportgen.errors import not_among, quote
-from reportgen.evaluations.common.baselines import SHARES_TABLE, Baseline, Variable
+from reportgen.evaluations.common.baselines import SHARES_TABLE, Baseline, Variable, restored_clustering
 from reportgen.evaluations.common.ranges import Range, inferred_range
 from reportgen.features.bands import Intervals, Levels
 from reportgen.results import Results
@@ -25,6 +25,7 @@ class EarlierPack(NamedTuple):
     origin: str  # A phrase that names the cases behind the shares, such as "the test sample of the pack ...".
     remarks: list[str]
     baselines: dict[Variable, Baseline]
+    records_groups: bool  # False if the pack is too old to say whether its cases were clustered.
 
 
 def read_pack(path: Path, sample: str | None) -> EarlierPack:
@@ -57,7 +58,7 @@ def read_pack(path: Path, sample: str | None) -> EarlierPack:
     baselines = {
         variable: _restored(bins, profiles.get(variable.feature, {})) for variable, bins in by_variable.items()
     }
-    return EarlierPack(*_origin(results, chosen[0], list(samples)), baselines)
+    return EarlierPack(*_origin(results, chosen[0], list(samples)), baselines, "group_size" in chosen[0])
 
 
 def _origin(results: Results, row: Row, samples: list[str]) -> tuple[str, list[str]]:
@@ -96,7 +97,8 @@ def _restored(bins: list[Row], profile: Row) -> Baseline:
     edges, labels, levels = (
         [row[key] for row in bins if row.get(key) is not None] for key in ("edge", "printed_edge", "level")
     )
-    shares = Distribution(*(np.array([row[key] for row in bins], dtype=float) for key in ("rows", "share", "square")))
+    cases, share, square = (np.array([row[key] for row in bins], dtype=float) for key in ("rows", "share", "square"))
+    shares = Distribution(cases, share, square, restored_clustering(bins))
     if levels or not (edges or bins[0]["bin"] == Intervals([]).names[0]):
         return Baseline(Levels(levels), shares)
     stored = Range.restored(bins[0]) if "low" in bins[0] else Range()

@@ -1,6 +1,7 @@
 """Chooses the samples that `stability` compares, and measures the movement of each score and feature."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -13,7 +14,7 @@ from reportgen.draft import Draft, Row
 from reportgen.errors import Problems, not_among
 from reportgen.evaluations.base import PairingT
 from reportgen.evaluations.common.advice import PSI, Adviser, AdvisingEvaluation, LimitTest, random_holdout
-from reportgen.evaluations.common.baselines import SHARES_TABLE, Baseline, Variable, printed_scores
+from reportgen.evaluations.common.baselines import SHARES_TABLE, Baseline, Variable, distribution, printed_scores
 from reportgen.evaluations.common.catalogue import SHARE, SHARED_MEASURES
 from reportgen.evaluations.common.censoring import with_censored_cases
 from reportgen.evaluations.common.feature_review import describable
@@ -24,7 +25,7 @@ from reportgen.evaluations.stability.shifts import MISSING_CHANGE, OUTSIDE_SHARE
 from reportgen.features.bands import Intervals
 from reportgen.options import SpecPath
 from reportgen.results import Measure, worst
-from reportgen.wording import join_words
+from reportgen.wording import join_words, say
 
 # A sample, one variable's values in it, and the scored model if the variable is a score.
 SampleValues = tuple[Sample, pd.Series, Scored | None]
@@ -53,7 +54,8 @@ class Stability(AdvisingEvaluation):
         "reference's range get a bin if that range ends in a floor or a cap, or if they are most of the outer bin. "
         "Where only one sample has {cases} in a bin, both shares get that of one {case} in the two samples together. "
         "With n and m {cases}, PSI / (1/n + 1/m) is tested as chi-square; a bin with under five {cases} enters by its "
-        "likelihood ratio."
+        "likelihood ratio. Where {cases} come in groups, this test and those of missing and outlying values get Rao "
+        "and Scott's second-order correction. They are cautious if the same groups are in both samples."
     )
 
     reference: str | None = None
@@ -123,7 +125,7 @@ class Stability(AdvisingEvaluation):
                 and (earlier := self._earlier.baselines.get(variable.key))
                 and _can_bin(earlier, columns[0][1])
             ):
-                baseline = earlier
+                baseline = earlier if self._earlier.records_groups else _clustered_alike(earlier, columns[0], draft)
             else:
                 unmatched.append(title)
                 _publish_unmatched(draft, variable, columns)
@@ -182,6 +184,21 @@ def _variables(
 def _can_bin(baseline: Baseline, values: pd.Series) -> bool:
     """Return whether these values suit an earlier pack's bins. Text cannot go in intervals."""
     return values.dtype.kind == "f" or not isinstance(baseline.bands, Intervals) or bool(values.isna().all())
+
+
+def _clustered_alike(baseline: Baseline, column: SampleValues, draft: Draft) -> Baseline:
+    """Return an old pack's baseline, assuming that its cases were clustered as this sample's are."""
+    sample, values, _ = column
+    if sample.rows.cluster is None:
+        return baseline
+    draft.note(
+        say(
+            "The earlier pack does not record how its {cases} were grouped, so the tests assume groups like today's. "
+            "Building that pack again would record them."
+        )
+    )
+    clustering = distribution(baseline.bands.codes(values), baseline.bands, sample.rows).clustering
+    return replace(baseline, shares=baseline.shares._replace(clustering=clustering))
 
 
 def _publish_unmatched(draft: Draft, variable: Variable, columns: list[SampleValues]) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from reportgen.draft import Draft, Row
 from reportgen.evaluations.common.advice import P_VALUE, SEVERITY, STATUS
+from reportgen.evaluations.common.slices import inconclusive_for
 from reportgen.evaluations.evidence import Evidence
 from reportgen.evaluations.stability.shifts import Movement
 from reportgen.exhibits import Column, Spark, TableView, column
@@ -27,7 +28,11 @@ def show(
     """Show each sample against the reference, worst first, and the bins of the variables that moved most."""
     ranked = sorted(
         zip(movements, rows, strict=True),
-        key=lambda pair: (-SEVERITY.get(pair[1]["status"], 0), -round(np.nan_to_num(pair[1]["psi"]), 12)),
+        key=lambda pair: (
+            -SEVERITY.get(pair[1]["status"], 0),
+            pair[1]["status"] != "inconclusive",
+            -round(np.nan_to_num(pair[1]["psi"]), 12),
+        ),
     )
     for movement, row in ranked:
         row["variable"] = upper_first(movement.title) if movement.pairing else movement.title
@@ -94,6 +99,7 @@ def show(
 
 def _sentence(in_view: list[tuple[Movement, Row]]) -> str:
     """Return the clause that sums up one sample's scores and features."""
+    unclear = [movement.title for movement, row in in_view if row["status"] == "inconclusive"]
     in_view = [(movement, row) for movement, row in in_view if movement.psi.defined or row["status"] in SEVERITY]
     scores = [row["psi"] for movement, row in in_view if movement.pairing and movement.psi.defined]
     parts = []
@@ -105,4 +111,4 @@ def _sentence(in_view: list[tuple[Movement, Row]]) -> str:
         largest = f"the largest PSI of {total} is {number(max(row['psi'] for _, row in features), 'index')}"
         verb = "has" if len(moved) == 1 else "have"
         parts.append(f"{len(moved)} of {total} {verb} clearly moved ({join_words(moved, 5)})" if moved else largest)
-    return (", and ".join(parts) or "no PSI is evaluable") + "."
+    return (", and ".join(parts) or "no PSI is evaluable") + "." + inconclusive_for(unclear)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from reportgen.data.rows import Sample
 from reportgen.draft import Row, rows_of
-from reportgen.evaluations.common.advice import PSI, DefaultLimit, LimitTest
+from reportgen.evaluations.common.advice import PSI, DefaultLimit, FixedNoise, LimitTest
 from reportgen.evaluations.common.baselines import SCORE_SHIFT, TOO_FEW_VALUES, Baseline, Outside, Variable
 from reportgen.evaluations.evidence import Pairing
 from reportgen.exhibits import Cell
@@ -21,6 +21,7 @@ MISSING_CHANGE = DefaultLimit(
     "amber from {} points, red {}",
     bounds=(0, 1),
     in_percent=True,
+    counts="case",
 )
 OUTSIDE_SHARE = DefaultLimit(
     "outside_share",
@@ -29,6 +30,7 @@ OUTSIDE_SHARE = DefaultLimit(
     "amber from {}%, red {}%",
     bounds=(0, 1),
     in_percent=True,
+    counts="case",
 )
 # The reason for giving no PSI when an earlier pack did not record a variable's floor or cap.
 UNRECORDED_HEAP = (
@@ -114,8 +116,21 @@ class Movement:
             topic = "the features have shifted"
             finding = f"{self.title} has shifted from {reference} ({size}): {self.largest_change()}"
         mention = f"{self.title} ({size})"
+        fixed_noise = FixedNoise("the reference sample is too small", self.shift.reference_noise)
         tests = [
-            LimitTest(PSI, self.psi, psi, self.shift.p_value, topic, finding, mention, self.at, split_by_status=True)
+            LimitTest(
+                PSI,
+                self.psi,
+                psi,
+                self.shift.p_value,
+                topic,
+                finding,
+                mention,
+                self.at,
+                split_by_status=True,
+                degrees=self.shift.degrees,
+                fixed_noise=fixed_noise,
+            )
         ]
         if before or now:
             shares = say(
@@ -132,6 +147,7 @@ class Movement:
                     f"{self.title} ({shares})",
                     self.at,
                     split_by_status=True,
+                    fixed_noise=fixed_noise,
                 )
             )
         if share := self.outside.share:
@@ -147,6 +163,7 @@ class Movement:
                     f"{self.title} ({how_many})",
                     self.at,
                     split_by_status=True,
+                    fixed_noise=fixed_noise,
                 )
             )
         return tests

@@ -1,0 +1,100 @@
+"""Applies `data.asset_correlation` to a sample: all the cases of one year share the state of the economy."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.evaluations.common.advice import FixedNoise, random_holdout
+from reportgen.evaluations.common.censoring import with_censored_cases
+from reportgen.evaluations.evidence import Scored
+from reportgen.stats import vasicek
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.wording import counted, plain, say
+
+
+@dataclass(frozen=True)
+class Economy:
+    """The years of one scored sample, with the asset correlation. Arrays by row include any censored cases."""
+
+    scored: Scored
+    everyone: Scored  # the same sample, including its censored cases
+    correlation: float
+    years: Ints
+
+    @classmethod
+    def of(cls, scored: Scored, correlation: float | None = None) -> "Economy | None":
+        """Return the sample's economy, or None if events are uncorrelated. `correlation` overrides that of [data]."""
+        options = scored.dataset.options
+        if not (correlation := options.asset_correlation if correlation is None else correlation):
+            return None
+        [everyone] = with_censored_cases([scored])
+        rows = everyone.sample.rows
+        months = np.full(len(rows.count), np.nan)
+        if rows.date is not None:
+            dates = np.asarray(rows.date, "datetime64[s]").astype("datetime64[M]")
+            months = np.where(np.isnat(dates), np.nan, dates.astype(np.int64))
+        # Outcome windows of several years overlap, so their cases share a factor for that long.
+        years = vasicek.years_of(months, rows.mass, max(12, options.outcome_months or 0))
+        return cls(scored, everyone, correlation, years)
+
+    @property
+    def p(self) -> Floats:
+        """Return each row's predicted probability."""
+        return self.everyone.table.p[self.everyone.table.score_index]
+
+    @property
+    def mass(self) -> Floats:
+        return self.everyone.sample.rows.mass
+
+    def scenarios(
+        self, indices: Ints | slice = slice(None), pd: float | None = None, further: Iterable[Floats] = ()
+    ) -> vasicek.Scenarios:
+        """Return the scenarios for the events of these rows. `pd` replaces their predictions."""
+        mass = self.mass[indices]
+        p = self.p[indices] if pd is None else np.full(len(mass), pd)
+        return vasicek.scenarios(p, self.years[indices], self.correlation, mass, further)
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """Return each row's probability in an economy that explains its year's events."""
+        if self.everyone is not self.scored and self.years.any():
+            # The censoring weights hold for the whole sample, and not for each year of it.
+            return replace(self, years=np.zeros_like(self.years)).fitted
+        table, rows = self.scored.table, self.scored.sample.rows
+        years = self.years if self.everyone is self.scored else np.zeros(len(rows.count), np.intp)
+        factors = vasicek.fitted_factors(table.p[table.score_index], years, self.correlation, rows.mass, rows.outcome)
+        return vasicek.conditional(self.p, factors[self.years], self.correlation)
+
+    def multiple(self, indices: Ints | slice) -> float:
+        """Return the factor by which the economy of their years multiplies these rows' expected events."""
+        mass = self.mass[indices]
+        return float(mass @ self.fitted[indices] / (mass @ self.p[indices]))
+
+    @property
+    def words(self) -> str:
+        """Return the assumption, as in "an asset correlation of 0.05, over 3 independent years"."""
+        years = len(np.unique(self.years))
+        span = "within one year" if years == 1 else f"over {counted(years, 'independent year')}"
+        return f"an asset correlation of {plain(self.correlation)}, {span}"
+
+
+def learned_its_economy(scored: Scored) -> bool:
+    """Return whether the model was fitted on the years of this sample, whose level it has therefore learned."""
+    return random_holdout(scored) or (scored.pipeline.model.learns and scored.training)
+
+
+def economic_noise(economy: Economy | None) -> FixedNoise | None:
+    """Return the reason why more cases would not settle a test of the level, if events are correlated."""
+    if economy is None:
+        return None
+    return FixedNoise(say("{events} are correlated, and only more years can tell a bad year from a bad model"))
+
+
+def bad_year_caveat(scored: Scored, ratio: float) -> str:
+    """Return the sentence that follows a fault in the level, unless the spec or the sample rules the economy out."""
+    if scored.dataset.options.asset_correlation is not None or learned_its_economy(scored):
+        return ""
+    year = "bad" if ratio > 1 else "good or bad"
+    return f"One period cannot tell a {year} year from a bad model; data.asset_correlation allows for that."
