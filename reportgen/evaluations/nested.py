@@ -13,6 +13,7 @@ from reportgen.exhibits import MODEL, TableView, column
 from reportgen.models.base import CannotFit
 from reportgen.models.common.capabilities import HasLikelihood, LikelihoodFit
 from reportgen.models.common.linear.binomial import Regression
+from reportgen.models.common.linear.coefficients import allowing_for_groups
 from reportgen.models.common.linear.design import check_size, design_matrix
 from reportgen.models.common.linear.nested import ratio_test, refit_without
 from reportgen.results import Measure
@@ -27,7 +28,8 @@ class Nested(Evaluation):
     method = (
         "A model is nested in another if it has the same link and training rows, and the other's terms can reproduce "
         "all of its own, as a spline does a straight line. The fall in deviance is referred to the chi-square "
-        "distribution on the number of added coefficients. Unequal weights get Rao and Scott's first-order correction."
+        "distribution on the number of added coefficients. Unequal weights get Rao and Scott's first-order correction. "
+        "Groups get their second-order one, on the F distribution, and a test that rests on too few groups is withheld."
     )
     measures = {"nested_p": Measure(label="Likelihood-ratio p-value", format="p_value", range=(0, 1))}
 
@@ -62,6 +64,7 @@ class Nested(Evaluation):
             )
         draft.lead = _lead(rows, {each.model: each.title for each in by_size})
         footnote = "A small p-value means that the added terms are needed."
+        footnote += allowing_for_groups(by_size[-1].fitted.rows)
         if any(_glm(each).selected for each in by_size):
             footnote += say(" Where backward elimination chose the terms on these {cases}, it is only a rough guide.")
         remarks = [column("remark", "", blank=True)] if any(row["remark"] for row in rows) else []
@@ -118,6 +121,8 @@ def _likelihood_ratio_rows(smaller: Scored, larger: Scored) -> list[Row]:
         remark = "Non-convergence"
     elif fit.diverging[width:].any():
         remark = "Separation"
+    elif found.too_few_groups:
+        remark = "A lack of groups"
     row = larger.key | {"baseline": smaller.model, "df": found.df, "chi_square": found.chi_square}
     change = full.deviance - reduced.deviance + 2 * (full.parameters - reduced.parameters)
     return [row | {"p_value": np.nan if remark else found.p_value, "aic_change": change, "remark": remark}]

@@ -83,7 +83,7 @@ class Forest(SklearnModel, CalibratedModel):
         levels = sum(len(feature.levels) for feature in matrix.encoding.features if isinstance(feature, Categorical))
         resampled = rows.fold is not None and (rows.count > 1).any()
         # A case that a tree left out still shapes it through its group, its copies and its level's event rate.
-        if rows.group is not None or rows.person is not None or resampled:
+        if rows.group is not None or resampled:
             return None
         if EVENTS_PER_LEVEL * levels > min(rows.events, rows.cases - rows.events):
             return None

@@ -123,21 +123,18 @@ class Pipeline:
             return None
         if not np.ptp(fitted.predict(rows.frame.iloc[:: len(rows.count) // PROBED_ROWS + 1])):
             return None  # Bayes' rule is exact for a model that ranks no case above another
-        repeats = repeated_cases(self.narrowed(rows)) if rows.group is None and rows.person is None else None
+        repeats = repeated_cases(self.narrowed(rows)) if rows.group is None else None
         if repeats is None and (held_out := model.held_out(fitted.predictor, fitted.rows, seed)):
             # Balanced rows are weighted back to the training event rate.
             risk, held = held_out
             factor = fitted.correction.factor if fitted.correction else 1
             weight = np.where(held.outcome, factor, 1) * held.weight
             return learn_calibration(fitted.adjust(risk), replace(held, weight=weight))
-        if repeats is not None:
-            rows = replace(rows, group=repeats, fold=None)
-        elif rows.group is None:  # a repeated id must not straddle the folds either
-            rows = replace(rows, group=rows.person)
+        folded = rows if repeats is None else replace(rows, group=repeats, fold=None)
         try:
-            rows = in_several_folds(rows, seed, "set correct_probabilities = false")
-            folds = list(fold_indices(replace(rows, fold=np.asarray(rows.fold) % CALIBRATION_FOLDS)))
-            [risk] = _out_of_fold([replace(self, model=model.calibration_proxy())], rows, folds, seed)
+            folded = in_several_folds(folded, seed, "set correct_probabilities = false")
+            folds = list(fold_indices(replace(folded, fold=np.asarray(folded.fold) % CALIBRATION_FOLDS)))
+            [risk] = _out_of_fold([replace(self, model=model.calibration_proxy())], folded, folds, seed)
         except CannotFit:
             return None
         return learn_calibration(risk, rows)

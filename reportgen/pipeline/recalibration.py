@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.data.rows import Rows
 from reportgen.models.common.fit_options import Recalibrate
 from reportgen.models.common.scale import Scale
-from reportgen.stats.estimates import Z95, Floats, logistic, logit
+from reportgen.stats.estimates import Floats, logistic, logit
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, number, say
@@ -85,10 +85,10 @@ def learn_recalibration(method: Recalibrate, risk: Floats, rows: Rows, scale: Sc
 def learn_calibration(held_out: Floats, rows: Rows) -> LogisticMap:
     """Fit a logistic curve to held-out probabilities. With few events its slope is shrunk towards 1."""
     log_odds = _log_odds(held_out, rows, Scale())
-    estimate, slope = _regress(log_odds(held_out), rows).slope, 1.0
+    fit = _regress(log_odds(held_out), rows)
+    estimate, slope = fit.slope, 1.0
     if estimate.defined:
-        variance = ((estimate.high - estimate.low) / (2 * Z95)) ** 2
-        trust = SLOPE_PRIOR_STD**2 / (SLOPE_PRIOR_STD**2 + variance)
+        trust = SLOPE_PRIOR_STD**2 / (SLOPE_PRIOR_STD**2 + fit.slope_variance)
         slope = float(np.clip(1 + trust * (estimate.value - 1), LEAST_SLOPE, MOST_SLOPE))
     level = _regress(slope * log_odds(held_out), rows).intercept
     return LogisticMap(log_odds, level.value if level.defined else 0, slope, estimate.defined)
@@ -96,7 +96,7 @@ def learn_calibration(held_out: Floats, rows: Rows) -> LogisticMap:
 
 def _regress(log_odds: Floats, rows: Rows) -> Recalibration:
     """Regress the rows' outcomes on these log-odds, for a calibration intercept and slope."""
-    return recalibrate(ScoreTable.of(logistic(log_odds), rows.outcome, rows.count, rows.weight))
+    return recalibrate(ScoreTable.of(logistic(log_odds), rows.outcome, rows.count, rows.weight, cluster=rows.cluster))
 
 
 def _log_odds(risk: Floats, rows: Rows, scale: Scale) -> LogOdds:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.data.columns import Columns
+from reportgen.data.key_names import named_as_key
 from reportgen.data.preparation.weights import case_counts
 from reportgen.disclosure import FEW_CASES, look_personal
 from reportgen.errors import InputError
-from reportgen.features.identifiers import are_codes, are_row_numbers, are_whole, named_as_key
+from reportgen.features.identifiers import are_codes, are_row_numbers, are_whole
 
 MANY_LEVELS = 20
 FIRST_ROWS = 1000

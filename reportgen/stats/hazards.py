@@ -106,6 +106,15 @@ class PartialLikelihood:
         squares = (self._design.T * (self._sets.mass * self._expected(trend))) @ self._design
         return np.asarray(squares - at_risk.T @ full + failing.T @ tie_correction)
 
+    def information_terms(self) -> Floats:
+        """Return a column for each row, whose product with itself is nearly a case's part of the information.
+
+        It compares the row with its risk sets' average mean, and so leaves out how that mean moves over time.
+        """
+        trend = self._trend(None)
+        expected, means = self._expected(trend), self._accrued(*self._mean_increments(trend)).T
+        return np.asarray((self._design.T * expected - means) / np.sqrt(np.where(expected > 0, expected, 1)))
+
     def score_residuals(self, trend: Floats | None = None) -> Floats:
         """Return each row's influence on the score, for each coefficient along the first axis."""
         sets, trend, (at_risk, failing) = self._sets, self._trend(trend), self._moments

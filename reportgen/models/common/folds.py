@@ -15,6 +15,7 @@ def in_several_folds(rows: Rows, seed: int, remedy: str) -> Rows:
     rows = with_folds(rows, seed)
     if not np.any(rows.fold):
         raise CannotFit(
-            f"its training rows form one group, which cannot be cross-validated. Check data.group, or {remedy}."
+            "its training rows form one group, which cannot be cross-validated. "
+            f"Check data.group or data.id, or {remedy}."
         )
     return rows

@@ -9,14 +9,13 @@ from reportgen.features.encoding import Encoding
 from reportgen.models.common.linear.design import linear_predictor
 from reportgen.stats.estimates import Floats
 from reportgen.stats.hazards import MAX_LINEAR_PREDICTOR, Ties
+from reportgen.stats.incidence import CompetingHazards
 
 
 @dataclass(frozen=True)
-class CoxFit:
-    """A Cox model's coefficients and baseline hazard."""
+class CauseFit:
+    """The coefficients and baseline hazard of one cause: the event, or the competing outcomes together."""
 
-    ties: Ties
-    risk_groups: int  # how many Kaplan-Meier curves its section draws
     encoding: Encoding
     standardised: Floats  # the estimates for the standardised columns of `CoxProblem`
     slopes: Floats  # the coefficients used to predict, which are finite even under separation
@@ -27,11 +26,34 @@ class CoxFit:
         """Return each row's log hazard ratio against a case at the training means."""
         return linear_predictor(self.encoding, frame, self.slopes, -self.centre)
 
-    def probability(self, linear: Floats) -> Floats:
-        """Return the probability of the event by the horizon, for these log hazard ratios."""
-        return np.asarray(
-            -np.expm1(-self.hazard * np.exp(np.clip(linear, -MAX_LINEAR_PREDICTOR, MAX_LINEAR_PREDICTOR)))
-        )
+
+@dataclass(frozen=True)
+class CoxFit:
+    """A Cox model of the event, and one of the competing outcomes if any training case had one."""
+
+    ties: Ties
+    risk_groups: int  # how many curves its section draws
+    event: CauseFit
+    competing: CauseFit | None = None
+    baseline: CompetingHazards | None = None  # both causes' increments up to the horizon; set with `competing`
+
+    def ranking(self, frame: pd.DataFrame) -> Floats:
+        """Return a score that orders rows as their probabilities do.
+
+        With one cause it is the log hazard ratio, which still tells apart rows whose probabilities round to 1. With
+        two, neither cause's ratio gives the order, so it is the cumulative incidence itself.
+        """
+        if self.competing is None or self.baseline is None:
+            return self.event.linear(frame)
+        return self.baseline.incidence(_ratio(np.stack([self.event.linear(frame), self.competing.linear(frame)])))
+
+    def probability(self, ranking: Floats) -> Floats:
+        """Return the probability of the event by the horizon, for scores from `ranking`."""
+        return ranking if self.competing else np.asarray(-np.expm1(-self.event.hazard * _ratio(ranking)))
 
     def predict(self, frame: pd.DataFrame) -> Floats:
-        return self.probability(self.linear(frame))
+        return self.probability(self.ranking(frame))
+
+
+def _ratio(linear: Floats) -> Floats:
+    return np.exp(np.clip(linear, -MAX_LINEAR_PREDICTOR, MAX_LINEAR_PREDICTOR))

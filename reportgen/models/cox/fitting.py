@@ -1,19 +1,24 @@
 """Fits a Cox model, and tests its coefficients and their proportionality."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from reportgen.data.rows import FollowUp, Rows
-from reportgen.features.encoding import Encoding
+from reportgen.features.encoding import Categorical, Encoding
 from reportgen.models.common.linear.binomial import SUSPECT_ERROR, independent, standardise
+from reportgen.models.common.linear.clustering import Clustering
 from reportgen.models.common.linear.coefficients import Coefficients
 from reportgen.models.common.linear.design import design_matrix
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.models.cox.fitted import CauseFit
+from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.hazards import PartialLikelihood, RiskSets, Ties
 from reportgen.stats.newton import SETTLED_BELOW, Point, inverse, maximise
+from reportgen.stats.products import weighted_products
+from reportgen.stats.rao_scott import ChiSquareTest, few_clusters, jackknife
 from reportgen.stats.separation import shrink_diverging
 from reportgen.stats.survival import kaplan_meier
 from reportgen.stats.variance import Design, Sandwich, design_of_rows
@@ -23,6 +28,33 @@ def follow_up_of(rows: Rows) -> FollowUp:
     """Return the rows' follow-up times, which the rows of a Cox model always have."""
     assert rows.follow_up is not None
     return rows.follow_up
+
+
+def with_causes_swapped(rows: Rows) -> Rows:
+    """Return the rows with the competing outcome in the place of the event, to fit or test its hazard."""
+    follow_up = follow_up_of(rows)
+    assert follow_up.competed is not None
+    return replace(rows, follow_up=replace(follow_up, ended=follow_up.competed, competed=follow_up.ended))
+
+
+def fit_cause(encoding: Encoding, rows: Rows, ties: Ties, times: Floats) -> tuple[CauseFit, Floats]:
+    """Fit the hazard of the rows' event, with every other exit as censoring.
+
+    Also return its baseline increments at `times`, which rise and include each event time up to the horizon.
+    """
+    follow_up = follow_up_of(rows)
+    encoding = Encoding(
+        [
+            feature.with_sound_reference(rows, follow_up.ended) if isinstance(feature, Categorical) else feature
+            for feature in encoding.features
+        ]
+    )
+    problem = CoxProblem.of(encoding, rows, ties)
+    maximum, finite = problem.maximum()
+    in_time, increments = problem.sets.times <= follow_up.horizon, np.zeros(len(times))
+    increments[times.searchsorted(problem.sets.times[in_time])] = problem.at(finite).hazard[1:][in_time]
+    slopes = problem.restored(finite)
+    return CauseFit(encoding, maximum, slopes, float(slopes @ problem.centre), float(increments.sum())), increments
 
 
 @dataclass(frozen=True)
@@ -35,10 +67,10 @@ class CoxProblem:
     centre: Floats
     std: Floats
     kept: Bools  # marks the columns that are not aliased
-    sampling: Design
+    weight: Floats  # the sampling weights, scaled to a mean of 1
 
     @classmethod
-    def of(cls, encoding: Encoding, rows: Rows, ties: Ties, cluster: Ints | None = None) -> "CoxProblem":
+    def of(cls, encoding: Encoding, rows: Rows, ties: Ties) -> "CoxProblem":
         """Standardise the rows' design matrix, drop its aliased columns, and build the risk sets."""
         follow_up, share = follow_up_of(rows), rows.mass / rows.mass.sum()
         design = design_matrix(encoding, rows.frame)
@@ -47,7 +79,17 @@ class CoxProblem:
         weight = rows.weight * rows.count.sum() / rows.mass.sum()
         sets = RiskSets(follow_up.time, follow_up.ended, rows.count, weight, ties)
         columns = design[:, 1:] if kept.all() else design[:, 1:][:, kept]
-        return cls(rows, sets, columns, centre[1:], std[1:], kept, design_of_rows(rows.count, weight, cluster))
+        return cls(rows, sets, columns, centre[1:], std[1:], kept, weight)
+
+    @cached_property
+    def sampling(self) -> Design:
+        return design_of_rows(self.rows.count, self.weight, self.rows.cluster)
+
+    def clustering(self, naive: Floats, influences: Floats) -> Clustering | None:
+        """Return the groups' support for some estimates, given the rows' influence on each, or None without groups."""
+        if (cluster := self.rows.cluster) is None:
+            return None
+        return Clustering.of(naive, influences, self.rows.count * self.weight**2, cluster, self.design.shape[1])
 
     def at(self, coefficients: Floats) -> PartialLikelihood:
         """Return the partial likelihood at these coefficients."""
@@ -103,10 +145,21 @@ class Inference:
         )
 
     @cached_property
+    def _residuals(self) -> Floats:
+        return self.partial.score_residuals()
+
+    @cached_property
     def _sandwich(self) -> Sandwich:
         if not self.problem.sampling.needs_sandwich:
             return Sandwich.model_based(self._inverse)
-        return self.problem.sampling.sandwich(self._inverse, self.partial.score_residuals())
+        if members := few_clusters(self.problem.rows.cluster, len(self.coefficients)):
+            terms, mass = self.partial.information_terms(), self.problem.sets.mass
+            parts = (
+                (self._residuals[:, rows] @ mass[rows], weighted_products(terms[:, rows], mass[rows]))
+                for rows in members
+            )
+            return jackknife(self._inverse, parts)
+        return self.problem.sampling.sandwich(self._inverse, self._residuals)
 
     @cached_property
     def estimates(self) -> Coefficients:
@@ -116,19 +169,31 @@ class Inference:
         unsettled = np.abs(self._inverse @ self.partial.score()) > SETTLED_BELOW * (np.abs(self.coefficients) + 1)
         diverging[problem.kept] = unsettled | (np.diag(self._inverse) > SUSPECT_ERROR**2)
         covariance = problem.restored(problem.restored(self._sandwich.covariance).T)
-        return Coefficients(problem.restored(self.coefficients), covariance, ~problem.kept, diverging, problem.std)
+        clustering = None
+        if problem.rows.cluster is not None:
+            loadings = problem.restored(self._inverse)
+            clustering = problem.clustering(problem.restored(loadings.T), loadings @ self._residuals)
+        restored = problem.restored(self.coefficients)
+        return Coefficients(restored, covariance, ~problem.kept, diverging, problem.std, clustering=clustering)
 
     def overall_tests(self) -> dict[str, float]:
-        """Return the likelihood-ratio, Wald and score chi-squares for all terms together."""
-        score = self.null.score()
-        return {
-            "likelihood_ratio": 2 * (self.partial.log - self.null.log) / np.diag(self._sandwich.effects).mean(),
+        """Return the likelihood-ratio, Wald and score chi-squares for all terms together, and the first's p-value."""
+        score, estimates, rise = self.null.score(), self.estimates, 2 * (self.partial.log - self.null.log)
+        if estimates.clustering:
+            ratio = estimates.clustering.test(rise, estimates.covariance, self.problem.kept)
+        else:
+            ratio = ChiSquareTest.of(len(score), rise / np.diag(self._sandwich.effects).mean())
+        tests = {
+            "likelihood_ratio": ratio.chi_square,
             "wald": self.coefficients @ inverse(self._sandwich.covariance) @ self.coefficients,
             "score": score @ inverse(self._score_variance(self.null)) @ score,
+            "df": ratio.df,
+            "p_value": ratio.p_value,
         }
+        return tests | {"wald": math.nan, "score": math.nan} if ratio.too_few_groups else tests
 
-    def proportionality(self, groups: list[Bools]) -> Iterator[float]:
-        """Yield, for each group of kept columns, the score test that its effect changes with the Kaplan-Meier curve."""
+    def proportionality(self, column_sets: list[Bools]) -> Iterator[ChiSquareTest]:
+        """Yield, for each set of kept columns, the score test that its effect changes with the Kaplan-Meier curve."""
         rows, sets, partial = self.problem.rows, self.problem.sets, self.partial
         curve = kaplan_meier(follow_up_of(rows).time, sets.ended, rows.count, rows.weight)
         # The Kaplan-Meier incidence just before each event time.
@@ -136,13 +201,17 @@ class Inference:
         trend -= np.average(trend, weights=sets.events)
         trend /= np.abs(trend[1:]).max() or 1
         explained = self._inverse @ (crossed := partial.information(trend))
+        naive = variance = partial.information(trend**2) - crossed @ explained
+        score, clustering = partial.score(trend), None
         if self.problem.sampling.needs_sandwich:
-            residuals = partial.score_residuals(trend) - explained.T @ partial.score_residuals()
+            residuals = partial.score_residuals(trend) - explained.T @ self._residuals
             variance = self.problem.sampling.score_covariance(residuals)
-        else:
-            variance = partial.information(trend**2) - crossed @ explained
-        score = partial.score(trend)
-        for group in groups:
-            within = variance[np.ix_(group, group)]
-            testable = np.linalg.eigvalsh(within)[0] > 1e-8
-            yield float(score[group] @ np.linalg.solve(within, score[group])) if testable else np.nan
+            clustering = self.problem.clustering(naive, residuals)
+        for columns in column_sets:
+            within, df = (naive if clustering else variance)[np.ix_(columns, columns)], int(columns.sum())
+            if not np.linalg.eigvalsh(within)[0] > 1e-8:
+                yield ChiSquareTest.of(df, math.nan)
+            elif clustering:
+                yield clustering.wald_test(score, variance, columns)
+            else:
+                yield ChiSquareTest.of(df, float(score[columns] @ np.linalg.solve(within, score[columns])))

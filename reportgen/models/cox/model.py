@@ -3,16 +3,18 @@
 from dataclasses import dataclass
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from reportgen.data.rows import Rows
 from reportgen.draft import Draft
-from reportgen.features.encoding import Categorical, Encoding
+from reportgen.features.encoding import Encoding
 from reportgen.models.base import FitContext, FittedModel
 from reportgen.models.cox.fitted import CoxFit
-from reportgen.models.cox.fitting import CoxProblem, follow_up_of
+from reportgen.models.cox.fitting import fit_cause, follow_up_of, with_causes_swapped
 from reportgen.models.cox.section import MEASURES, describe_cox
 from reportgen.stats.hazards import Ties
+from reportgen.stats.incidence import CompetingHazards
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,10 @@ class FittedCox(CoxFit):
 
 
 class Cox(FittedModel):
-    """Cox's proportional hazards model of the time to the event. It needs data.time and data.horizon."""
+    """Cox's proportional hazards model of the time to the event. It needs data.time and data.horizon.
+
+    With data.competing it fits the hazard of each cause, and predicts the cumulative incidence of the event.
+    """
 
     measures = MEASURES
     takes_censored = True
@@ -32,7 +37,7 @@ class Cox(FittedModel):
     ties: Ties = "efron"
     """How events at the same time are treated. Efron's rule is R's default, and Breslow's that of SAS and Stata."""
     risk_groups: Annotated[int, Field(ge=2, le=7)] = 4
-    """The number of Kaplan-Meier curves. The groups are of equal size in the training sample."""
+    """The number of curves of observed risk. The groups are of equal size in the training sample."""
 
     @model_validator(mode="after")
     def _unbalanced(self) -> Self:
@@ -41,16 +46,11 @@ class Cox(FittedModel):
         return self
 
     def fit(self, rows: Rows, features: list[str], seed: int) -> FittedCox:
-        ended = follow_up_of(rows).ended
-        encoding = Encoding(
-            [
-                feature.with_sound_reference(rows, ended) if isinstance(feature, Categorical) else feature
-                for feature in Encoding.learn(features, rows).features
-            ]
-        )
-        problem = CoxProblem.of(encoding, rows, self.ties)
-        maximum, finite = problem.maximum()
-        hazard = problem.at(finite).hazard[1:][problem.sets.times <= follow_up_of(rows).horizon].sum()
-        slopes = problem.restored(finite)
-        centre = float(slopes @ problem.centre)
-        return FittedCox(self.ties, self.risk_groups, encoding, maximum, slopes, centre, float(hazard))
+        follow_up, encoding = follow_up_of(rows), Encoding.learn(features, rows)
+        times = np.unique(follow_up.time[follow_up.exited & (follow_up.time <= follow_up.horizon)])
+        event, increments = fit_cause(encoding, rows, self.ties, times)
+        if follow_up.competed is None or not follow_up.competed.any():
+            return FittedCox(self.ties, self.risk_groups, event)
+        competing, competing_increments = fit_cause(encoding, with_causes_swapped(rows), self.ties, times)
+        baseline = CompetingHazards(np.stack([increments, competing_increments]))
+        return FittedCox(self.ties, self.risk_groups, event, competing, baseline)

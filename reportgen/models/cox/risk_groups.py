@@ -1,4 +1,4 @@
-"""Shows Kaplan-Meier curves for groups of predicted risk."""
+"""Shows the observed incidence over time in groups of predicted risk."""
 
 from collections.abc import Iterator
 
@@ -14,67 +14,93 @@ from reportgen.models.cox.fitting import follow_up_of
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.survival import Incidence, kaplan_meier
-from reportgen.wording import say, upper_first
+from reportgen.wording import counted, say, upper_first
 
 POINTS = 60  # the least size of a curve's time grid; using a grid keeps each case's own time private
 
 
 def show_risk_groups(
-    cox: CoxFit, shown: list[Sample], linear: dict[str, Floats], draft: Draft, context: FitContext
+    cox: CoxFit, shown: list[Sample], rankings: dict[str, Floats], draft: Draft, context: FitContext
 ) -> None:
     """Show each risk group's curve, and its predicted and observed risk at the horizon.
 
-    `linear` holds each sample's linear predictors, by the sample's name.
+    `rankings` holds each sample's scores from `CoxFit.ranking`, by the sample's name.
     """
     training = context.dataset.reference
-    scores = ScoreTable.of(linear[training.name], training.rows.outcome, training.rows.count, training.rows.weight)
+    scores = ScoreTable.of(rankings[training.name], training.rows.outcome, training.rows.count, training.rows.weight)
     edges = scores.risk[scores.group_cuts(cox.risk_groups)[1:-1] - 1]
     names = [f"Group {index + 1}" for index in range(len(edges) + 1)]
     if len(edges):
         names[0], names[-1] = f"{names[0]} (lowest risk)", f"{names[-1]} (highest risk)"
+    competes = follow_up_of(training.rows).competed is not None
+    estimator = "Aalen-Johansen" if competes else "Kaplan-Meier"
     summary: list[Row] = []
     curves: list[Row] = []
-    for name, values in linear.items():
+    for name, values in rankings.items():
         everyone, predicted = context.dataset.samples[name].rows, context.adjust(cox.probability(values))
         grid = _time_grid(everyone)
         for index, members in _group_members(edges, values):
             rows, key = everyone.take(members), {"sample": name, "group": index + 1, "label": names[index]}
             follow_up = follow_up_of(rows)
-            curve = kaplan_meier(follow_up.time, follow_up.ended, rows.count, rows.weight)
+            curve = kaplan_meier(
+                follow_up.time, follow_up.ended, rows.count, rows.weight, rows.cluster, follow_up.competed
+            )
             summary.append(
                 key
                 | {"rows": rows.cases, "events": rows.events, "censored": rows.cases_where(follow_up.censored)}
+                | ({"competing": _competing_by_horizon(rows)} if competes else {})
                 | {"predicted": np.average(predicted[members], weights=rows.mass)}
                 | curve.at(follow_up.horizon).columns("observed")
             )
             curves += [key | point for point in _curve_rows(curve, rows, grid)]
     if curves:
-        _show_curves(
-            draft.table("kaplan_meier", f"Kaplan-Meier curves of {context.title}", curves), shown, draft, context
-        )
+        table = draft.table("kaplan_meier", f"{estimator} curves of {context.title}", curves)
+        _show_curves(table, estimator, shown, draft, context)
     group = column("label", "Risk group")
     draft.show(
         TableView(
             caption=f"Predicted and observed risk at the horizon, by risk group of {context.title}",
-            basis=". ".join(sample.basis for sample in shown),
+            basis=". ".join(map(_basis, shown)),
             table=draft.table("risk_groups", f"Risk groups of {context.title}", summary),
             where={"sample": [sample.name for sample in shown]},
             index=[SAMPLE, group] if len(shown) > 1 else [group],
             columns=[
                 column("rows", say("{Cases}"), "count"),
                 column("events", say("{Events}"), "count"),
+                *([column("competing", "Competing outcomes", "count")] if competes else []),
                 column("censored", "Censored", "count"),
                 column("predicted", "Predicted", "percent"),
-                column("observed", "Kaplan-Meier", "percent", interval=True),
+                column("observed", estimator, "percent", interval=True),
             ],
-            footnote="95% intervals are in brackets.",
+            footnote=f"Outcomes are counted up to the horizon. {describe_intervals(shown)}",
         )
     )
 
 
-def _group_members(edges: Floats, linear: Floats) -> Iterator[tuple[int, Ints]]:
+def describe_intervals(samples: list[Sample]) -> str:
+    """Return a footnote's sentence on the intervals of figures from these samples."""
+    if all(sample.rows.cluster is None for sample in samples):
+        return "95% intervals are in brackets."
+    return say("95% intervals are in brackets. They allow for the clustering of {cases}, and need enough groups.")
+
+
+def _competing_by_horizon(rows: Rows) -> int:
+    follow_up = follow_up_of(rows)
+    return rows.cases_where(follow_up.exited & ~follow_up.ended & (follow_up.time <= follow_up.horizon))
+
+
+def _basis(sample: Sample) -> str:
+    """Return the sample's name with the totals of the counts in the table of risk groups."""
+    rows, follow_up = sample.rows, follow_up_of(sample.rows)
+    counts = [counted(rows.cases, "case"), counted(rows.events, "event")]
+    if follow_up.competed is not None:
+        counts.append(counted(_competing_by_horizon(rows), "competing outcome"))
+    return f"{upper_first(sample.short)}: {', '.join(counts)}, {rows.cases_where(follow_up.censored):,} censored"
+
+
+def _group_members(edges: Floats, ranking: Floats) -> Iterator[tuple[int, Ints]]:
     """Yield the index of each group that is not empty, with the indices of its rows."""
-    group = edges.searchsorted(linear)
+    group = edges.searchsorted(ranking)
     return ((int(index), np.flatnonzero(group == index)) for index in np.unique(group))
 
 
@@ -102,7 +128,7 @@ def _curve_rows(curve: Incidence, rows: Rows, grid: Floats) -> Iterator[Row]:
     )
 
 
-def _show_curves(table: str, shown: list[Sample], draft: Draft, context: FitContext) -> None:
+def _show_curves(table: str, estimator: str, shown: list[Sample], draft: Draft, context: FitContext) -> None:
     dataset = context.dataset
     drawn = [sample for sample in shown if draft.tables[table].select({"sample": sample.name})]
     panels = [
@@ -120,7 +146,7 @@ def _show_curves(table: str, shown: list[Sample], draft: Draft, context: FitCont
     if panels:
         draft.show(
             Chart(
-                caption=f"Kaplan-Meier curves by risk group of {context.title}",
+                caption=f"{estimator} curves by risk group of {context.title}",
                 basis=". ".join(
                     f"{sample.basis} (in-sample)" if sample is dataset.reference else sample.basis for sample in drawn
                 ),

@@ -1,120 +1,214 @@
 """Writes the section of a Cox model: hazard ratios, concordance, and the test of proportional hazards."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.data.rows import Sample
+from reportgen.data.rows import Rows, Sample
 from reportgen.draft import Draft, Row
 from reportgen.exhibits import SAMPLE, Facts, TableView, column
 from reportgen.models.base import FitContext
 from reportgen.models.common.linear.coefficients import (
+    allowing_for_groups,
     clearest_effect,
     coefficient_rows,
     coefficient_table,
+    note_clustering,
     note_encoding,
     note_estimates,
     ratio_steps,
 )
-from reportgen.models.cox.fitted import CoxFit
-from reportgen.models.cox.fitting import CoxProblem, Inference, follow_up_of
-from reportgen.models.cox.risk_groups import show_risk_groups
+from reportgen.models.cox.fitted import CauseFit, CoxFit
+from reportgen.models.cox.fitting import CoxProblem, Inference, follow_up_of, with_causes_swapped
+from reportgen.models.cox.risk_groups import describe_intervals, show_risk_groups
 from reportgen.results import Measure
-from reportgen.stats.estimates import Estimate, Floats, chi_square_p
+from reportgen.stats.estimates import Estimate, Floats
 from reportgen.stats.survival import concordance
-from reportgen.wording import counted, join_words, number, say
+from reportgen.wording import counted, join_words, number, say, upper_first
 
 MEASURES = {
     "concordance": Measure(label="Concordance", format="index", better="higher", range=(0, 1)),
     "proportional_hazards_p": Measure(
         label="Proportional hazards p-value", format="p_value", better="higher", range=(0, 1)
     ),
+    "competing_proportional_hazards_p": Measure(
+        label="Proportional hazards p-value, competing outcomes", format="p_value", better="higher", range=(0, 1)
+    ),
 }
 RATIO = "Hazard ratio"
 METHOD = (
     "Fitted by maximum partial likelihood on the whole follow-up of every training {case}, censored or not, including "
-    "{events} after the horizon. With unequal sampling weights, variances come from the sandwich estimator. The "
-    "probability of the {event} by the horizon is 1 − exp(−H × the {case}'s hazard ratio), where H is the baseline "
-    "cumulative hazard. Concordance is Harrell's: among pairs where one {case} is known to have had the {event} first, "
-    "the share in which it was ranked riskier, with a jackknife interval. Proportional hazards are tested as in R's "
-    "cox.zph, by a score test of each effect changing along the Kaplan-Meier curve. Risk groups are cut at quantiles "
-    "of the training predictions, and their Kaplan-Meier intervals are on the log-log scale."
+    "{events} after the horizon. With unequal sampling weights or groups, variances come from the sandwich estimator. "
+    "Without competing outcomes, the probability of the {event} by the horizon is 1 − exp(−H × the {case}'s hazard "
+    "ratio), where H is the baseline cumulative hazard. Concordance is Harrell's: among pairs where one {case} is "
+    "known to have had the {event} first, the share in which it was ranked riskier, with a jackknife interval. "
+    "Proportional hazards are tested as in R's cox.zph, by a score test of each effect changing along the Kaplan-Meier "
+    "curve. Risk groups are cut at quantiles of the training predictions, and the intervals of their observed risks "
+    "are on the log-log scale."
 )
+COMPETING_METHOD = (
+    "One Cox model is fitted to the {event} and one to all competing outcomes together, each with the other as "
+    "censoring. Their cause-specific hazard ratios compare rates among {cases} that have had neither. The probability "
+    "of the {event} by the horizon is its cumulative incidence: the sum, over the times of {events}, of the {case}'s "
+    "hazard times its product-limit chance of having had neither before. Concordance ranks {cases} by that "
+    "probability, and counts {a_case} with a competing outcome as never having the {event} (Wolbers and others). The "
+    "risk groups' curves are Aalen-Johansen's."
+)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """One cause's fit, with the words and names that its exhibits use."""
+
+    fit: CauseFit
+    inference: Inference
+    basis: str
+    subject: str = ""  # such as " for the event"; empty if the model has one cause
+    prefix: str = ""  # starts the names of its tables and its metric
+
+    @property
+    def ratios(self) -> str:
+        return "cause-specific hazard ratios" if self.subject else "hazard ratios"
 
 
 def describe_cox(cox: CoxFit, draft: Draft, context: FitContext) -> None:
     """Write the lead, the metrics, the tables and the charts into the draft."""
     draft.methods["Cox regression"] = say(METHOD)
-    dataset, terms = context.dataset, cox.encoding.terms
-    inference = Inference(CoxProblem.of(cox.encoding, context.rows, cox.ties), cox.standardised)
-    if not len(cox.standardised):
+    if cox.competing:
+        draft.methods["Cox regression with competing outcomes"] = say(COMPETING_METHOD)
+    elif follow_up_of(context.rows).competed is not None:
+        draft.note(say("No training {case} has a competing outcome, so the model predicts as if there were none."))
+    if not len(cox.event.standardised):
         draft.lead = say("A Cox model with no feature that varies: every {case} gets the same probability.")
         return
-    estimates = replace(inference.estimates, coefficients=cox.slopes)
-    steps = ratio_steps(cox.encoding, context.rows.frame, estimates.std)
-    rows = coefficient_rows(terms, estimates, dataset.labels, RATIO, steps)
-    basis = f"{context.basis} by the horizon and {_events(dataset.reference):,} in all"
-    table = coefficient_table(draft, context, rows, RATIO, cox.encoding)
-    draft.show(table.but(caption=f"Hazard ratios of {context.title}", basis=basis))
-    _show_fit(cox, inference, draft, context)
+    dataset, causes, encoding = context.dataset, _causes(cox, context), cox.event.encoding
+    coefficients, *_ = [_show_ratios(cause, draft, context) for cause in causes]
     judged = [sample for sample in dataset.samples.values() if sample.outcomes]
     shown = [sample for sample in judged if sample is not dataset.reference] or judged
-    linear = {sample.name: cox.linear(sample.rows.frame) for sample in judged}
-    concordance_shown = _show_concordance(judged, linear, draft, context)[shown[0].name]
-    features = counted(len(cox.encoding.features), "feature")
-    draft.lead = say("A Cox model of the time to the {event}, on {features}.", features=features)
-    draft.lead += clearest_effect(rows, dataset.labels, cox.encoding)
+    rankings = {sample.name: cox.ranking(sample.rows.frame) for sample in judged}
+    concordance_shown = _show_concordance(judged, rankings, draft, context)[shown[0].name]
+    draft.lead = say(
+        "Two Cox models on {features}: one of the time to the {event}, and one of the time to a competing outcome."
+        if cox.competing
+        else "A Cox model of the time to the {event}, on {features}.",
+        features=counted(len(encoding.features), "feature"),
+    )
+    affected = say("hazard of the {event}") if cox.competing else "risk"
+    draft.lead += clearest_effect(coefficients, dataset.labels, encoding, affected)
     if concordance_shown.defined:
         sample = f"{shown[0].phrase} (in-sample)" if shown[0] is dataset.reference else shown[0].phrase
-        draft.lead += f" Its concordance is {number(concordance_shown.value, 'index')} on {sample}."
-    draft.lead += say(" Other sections judge its probability of the {event} by the horizon.")
-    show_risk_groups(cox, shown, linear, draft, context)
-    if not inference.estimates.diverging.any():
-        _show_proportionality(cox, inference, basis, draft, context)
-    note_estimates(
-        draft, context, terms, estimates, "whose training {cases} have no {event}, or have theirs before all others"
+        whose = "Their" if cox.competing else "Its"
+        draft.lead += f" {whose} concordance is {number(concordance_shown.value, 'index')} on {sample}."
+    draft.lead += say(
+        " Other sections judge the probability of the {event} by the horizon, which comes from both."
+        if cox.competing
+        else " Other sections judge its probability of the {event} by the horizon."
     )
-    note_encoding(draft, context, cox.encoding)
+    show_risk_groups(cox, shown, rankings, draft, context)
+    for cause in causes:
+        if not cause.inference.estimates.diverging.any():
+            _show_proportionality(cause, draft, context)
+    for cause in causes:
+        _note_cause(cause, draft, context)
+    note_encoding(draft, context, encoding)
 
 
-def _events(sample: Sample) -> int:
-    """Return the sample's events over the whole follow-up, including those after the horizon."""
-    return sample.rows.cases_where(follow_up_of(sample.rows).ended)
+def _causes(cox: CoxFit, context: FitContext) -> list[Cause]:
+    """Return the event's fit, and then that of the competing outcomes if there is one."""
+
+    def inference(fit: CauseFit, rows: Rows) -> Inference:
+        return Inference(CoxProblem.of(fit.encoding, rows, cox.ties), fit.standardised)
+
+    rows = context.rows
+    event = Cause(cox.event, inference(cox.event, rows), f"{context.basis} by the horizon and {_events(rows):,} in all")
+    if cox.competing is None:
+        return [event]
+    swapped = with_causes_swapped(rows)
+    size = f"{counted(rows.cases, 'case')}, {counted(_events(swapped), 'competing outcome')} in all"
+    basis = f"{upper_first(context.dataset.reference.short)}: {size}"
+    return [
+        replace(event, subject=say(" for the {event}")),
+        Cause(cox.competing, inference(cox.competing, swapped), basis, " for competing outcomes", "competing_"),
+    ]
 
 
-def _show_fit(cox: CoxFit, inference: Inference, draft: Draft, context: FitContext) -> None:
-    """Store the log-likelihoods, overall tests and baseline survival, and show the main ones."""
-    tests, degrees = inference.overall_tests(), len(cox.standardised)
+def _events(rows: Rows) -> int:
+    """Return the events over the whole follow-up, including those after the horizon."""
+    return rows.cases_where(follow_up_of(rows).ended)
+
+
+def _show_ratios(cause: Cause, draft: Draft, context: FitContext) -> list[Row]:
+    """Show a cause's hazard ratios and overall fit, and return the rows of the table of coefficients."""
+    encoding, estimates = cause.fit.encoding, replace(cause.inference.estimates, coefficients=cause.fit.slopes)
+    steps = ratio_steps(encoding, context.rows.frame, estimates.std)
+    rows = coefficient_rows(encoding.terms, estimates, context.dataset.labels, RATIO, steps)
+    table = coefficient_table(draft, context, rows, RATIO, encoding, f"{cause.prefix}coefficients")
+    footnote = table.footnote
+    if cause.subject and not cause.prefix:
+        footnote += say(
+            " A ratio above 1 need not mean a higher probability of the {event}: the feature may also hasten a "
+            "competing outcome."
+        )
+    caption = f"{upper_first(cause.ratios)} of {context.title}{cause.subject}"
+    draft.show(table.but(caption=caption, basis=cause.basis, footnote=footnote))
+    _show_fit(cause, draft, context)
+    return rows
+
+
+def _show_fit(cause: Cause, draft: Draft, context: FitContext) -> None:
+    """Store the log-likelihoods, overall tests and baseline, and show the main ones."""
+    inference, hazard = cause.inference, cause.fit.hazard
+    tests = inference.overall_tests()
     if inference.estimates.diverging.any():
         tests["wald"] = math.nan
     fit = {"log_likelihood": inference.partial.log, "null_log_likelihood": inference.null.log} | tests
-    fit |= {"df": degrees, "p_value": chi_square_p(tests["likelihood_ratio"], degrees)}
-    fit |= {"rows": context.rows.cases, "events": _events(context.dataset.reference)}
-    fit |= {"mean_linear_predictor": cox.centre, "baseline_survival": math.exp(-cox.hazard)}
-    draft.table("fit", f"Fit of {context.title}", [fit])
+    fit |= {"rows": context.rows.cases, "events": _events(inference.problem.rows)}
+    fit["mean_linear_predictor"] = cause.fit.centre
+    if cause.subject:  # one cause's hazard alone gives no probability
+        fit["baseline_hazard"] = hazard
+        baseline = "Cumulative hazard at the horizon, at that mean", number(hazard, "significant")
+    else:
+        fit["baseline_survival"] = math.exp(-hazard)
+        baseline = say("{Event}-free at the horizon, at that mean"), number(math.exp(-hazard), "rate")
+    draft.table(f"{cause.prefix}fit", f"Fit of {context.title}{cause.subject}", [fit])
     facts = [
-        (f"Likelihood-ratio χ² ({degrees:,} df)", number(fit["likelihood_ratio"], "tenths")),
+        (f"Likelihood-ratio χ² ({fit['df']:,} df)", number(fit["likelihood_ratio"], "tenths")),
         ("p-value", number(fit["p_value"], "p_value")),
-        ("Mean linear predictor", number(cox.centre, "significant")),
-        (say("{Event}-free at the horizon, at that mean"), number(fit["baseline_survival"], "rate")),
+        ("Mean linear predictor", number(cause.fit.centre, "significant")),
+        baseline,
     ]
     draft.show(Facts(items=facts))
 
 
+def _note_cause(cause: Cause, draft: Draft, context: FitContext) -> None:
+    """Add the notes on a cause's separated, aliased and untested terms."""
+    terms, estimates = cause.fit.encoding.terms, cause.inference.estimates
+    context = replace(context, title=f"{context.title}{cause.subject}")
+    outcome = "competing outcome" if cause.prefix else "{event}"
+    separation = f"whose training {{cases}} have no {outcome}, or have theirs before all others"
+    note_estimates(draft, context, terms, estimates, separation)
+    note_clustering(draft, context, terms, estimates)
+
+
 def _show_concordance(
-    samples: list[Sample], linear: dict[str, Floats], draft: Draft, context: FitContext
+    samples: list[Sample], rankings: dict[str, Floats], draft: Draft, context: FitContext
 ) -> dict[str, Estimate]:
     """Show Harrell's concordance in each sample, and return it by the sample's name."""
     by_sample, table = {}, []
     for sample in samples:
         rows, follow_up = sample.rows, follow_up_of(sample.rows)
-        estimate = concordance(linear[sample.name], follow_up.time, follow_up.ended, rows.count, rows.weight)
+        # A case with a competing outcome is known never to have the event, so it outlasts every case that does.
+        time = follow_up.time if follow_up.competed is None else np.where(follow_up.competed, np.inf, follow_up.time)
+        estimate = concordance(rankings[sample.name], time, follow_up.ended, rows.count, rows.weight, rows.cluster)
         draft.metric("concordance", *estimate, model=context.name, sample=sample.name)
         by_sample[sample.name] = estimate
         table.append(
-            {"sample": sample.name, "rows": rows.cases, "events": _events(sample)} | estimate.columns("concordance")
+            {"sample": sample.name, "rows": rows.cases, "events": _events(rows)} | estimate.columns("concordance")
         )
+    footnote = say("How often the earlier of two {events} is ranked riskier; 0.5 is guessing.")
+    if follow_up_of(context.rows).competed is not None:
+        footnote += say(" {A_case} with a competing outcome counts as never having the {event}.")
     draft.show(
         TableView(
             caption=f"Concordance of {context.title} over the whole follow-up",
@@ -125,49 +219,50 @@ def _show_concordance(
                 column("events", say("{Events} at any time"), "count"),
                 column("concordance", "Concordance", "index", interval=True),
             ],
-            footnote=say(
-                "How often the earlier of two {events} is ranked riskier; 0.5 is guessing. "
-                "95% intervals are in brackets."
-            ),
+            footnote=f"{footnote} {describe_intervals(samples)}",
         )
     )
     return by_sample
 
 
-def _show_proportionality(cox: CoxFit, inference: Inference, basis: str, draft: Draft, context: FitContext) -> None:
+def _show_proportionality(cause: Cause, draft: Draft, context: FitContext) -> None:
     """Show the test of proportional hazards for each feature and overall, and warn if it fails."""
-    feature_of_column = np.array([term.feature for term in cox.encoding.terms])[inference.problem.kept]
+    feature_of_column = np.array([term.feature for term in cause.fit.encoding.terms])[cause.inference.problem.kept]
     names = list(dict.fromkeys(feature_of_column.tolist()))
-    groups = [*(feature_of_column == name for name in names), np.ones(len(feature_of_column), dtype=bool)]
+    column_sets = [*(feature_of_column == name for name in names), np.ones(len(feature_of_column), dtype=bool)]
     labels = [*map(context.dataset.labels, names), "All together"]
+    tests = list(cause.inference.proportionality(column_sets))
     rows: list[Row] = [
-        {"feature": name, "label": label, "chi_square": statistic, "df": group.sum()}
-        | {"p_value": chi_square_p(statistic, int(group.sum()))}
-        for name, label, group, statistic in zip(
-            [*names, None], labels, groups, inference.proportionality(groups), strict=True
-        )
+        {"feature": name, "label": label, "chi_square": test.chi_square, "df": test.df, "p_value": test.p_value}
+        for name, label, test in zip([*names, None], labels, tests, strict=True)
     ]
+    footnote = "The model assumes that they do not. A small p-value is evidence that they do."
+    footnote += allowing_for_groups(context.rows)
+    if any(test.too_few_groups for test in tests):
+        footnote += " A test that rests on too few groups is withheld."
+    subject, name = f"{context.title}{cause.subject}", f"{cause.prefix}proportional_hazards"
     draft.show(
         TableView(
-            caption=f"Do the hazard ratios of {context.title} change with time?",
-            basis=basis,
-            table=draft.table("proportional_hazards", f"Tests of proportional hazards for {context.title}", rows),
+            caption=f"Do the {cause.ratios} of {subject} change with time?",
+            basis=cause.basis,
+            table=draft.table(name, f"Tests of proportional hazards for {subject}", rows),
             index=[column("label", "Feature")],
             columns=[
                 column("chi_square", "χ²", "ratio"),
                 column("df", "Degrees of freedom", "count"),
                 column("p_value", "p-value", "p_value"),
             ],
-            footnote="The model assumes that they do not. A small p-value is evidence that they do.",
+            footnote=footnote,
         )
     )
-    overall = rows[-1]["p_value"]
-    draft.metric("proportional_hazards_p", overall, model=context.name, sample=context.dataset.reference.name)
-    if overall < 0.01:
+    overall = tests[-1]
+    reason = "the groups are too few for the test" if overall.too_few_groups else ""
+    draft.metric(f"{name}_p", overall.p_value, reason=reason, model=context.name, sample=context.dataset.reference.name)
+    if overall.p_value < 0.01:
         changing = [row["label"] for row in rows[:-1] if row["p_value"] < 0.05 / len(names)]
         notably = f", notably for {join_words(changing)}" if changing else ""
         draft.note(
-            f"{context.title}: its hazard ratios change with time{notably}."
+            f"{context.title}: its hazard ratios{cause.subject} change with time{notably}."
             " Read them as averages over the follow-up, and check its calibration at the horizon.",
             "warning",
         )

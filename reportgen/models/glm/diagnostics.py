@@ -11,11 +11,12 @@ from reportgen.draft import Row
 from reportgen.features.encoding import Numeric
 from reportgen.models.common.linear.binomial import BinomialFit, Regression, Solution
 from reportgen.models.common.linear.design import design_matrix
-from reportgen.models.common.linear.nested import RatioTest, ratio_test, refit_without
+from reportgen.models.common.linear.nested import ratio_test, refit_without
 from reportgen.models.glm.formula import EncodedFeature, Formula, Spline
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.links import Link
 from reportgen.stats.newton import inverse
+from reportgen.stats.rao_scott import ChiSquareTest
 
 TermTest = Literal["likelihood_ratio", "wald"]
 # Up to here, a refit for every term takes about a second in all.
@@ -61,16 +62,20 @@ def _drop_test(dropped: Bools, fit: BinomialFit, full: Solution | None) -> Row:
         smaller = refit_without(full, dropped)
         test, deviance, aic = ratio_test(full, smaller), smaller.deviance, smaller.deviance + 2 * smaller.parameters
     elif separated or not fit.converged or not estimated.any():
-        test = RatioTest(int(estimated.sum()), math.nan)
+        test = ChiSquareTest.of(int(estimated.sum()), math.nan)
+    elif fit.clustering:
+        test = fit.clustering.wald_test(fit.coefficients, fit.covariance, estimated)
     else:
         z = fit.coefficients[estimated] / np.sqrt(fit.covariance.diagonal()[estimated])
-        test = RatioTest(len(z), float(z @ inverse(_correlation(fit, estimated)) @ z))
+        test = ChiSquareTest.of(len(z), float(z @ inverse(_correlation(fit.covariance, estimated)) @ z))
     if not fit.converged:
         remark = "Not converged"
     elif test.df == 0:
         remark = "Redundant"
+    elif separated:
+        remark = "Separation"
     else:
-        remark = "Separation" if separated else ""
+        remark = "Too few groups" if test.too_few_groups else ""
     p_value = math.nan if remark else test.p_value
     return {
         "df": test.df,
@@ -82,18 +87,20 @@ def _drop_test(dropped: Bools, fit: BinomialFit, full: Solution | None) -> Row:
     }
 
 
-def _correlation(fit: BinomialFit, chosen: Bools) -> Floats:
+def _correlation(covariance: Floats, chosen: Bools) -> Floats:
     """Return the correlation matrix of the chosen coefficients' estimates."""
-    errors = np.sqrt(fit.covariance.diagonal()[chosen])
-    return np.asarray(fit.covariance[chosen][:, chosen] / np.outer(errors, errors))
+    errors = np.sqrt(covariance.diagonal()[chosen])
+    return np.asarray(covariance[chosen][:, chosen] / np.outer(errors, errors))
 
 
 def _generalised_vifs(formula: Formula, fit: BinomialFit) -> Floats:
     """Return Fox and Monette's generalised VIF of each effect, from the correlations of the estimates."""
-    usable = ~fit.aliased & ~fit.diverging & (formula.effect_of_column >= 0) & (fit.covariance.diagonal() > 0)
+    # Overlap is a property of the terms, which a clustered covariance would only blur with its noise.
+    covariance = fit.clustering.naive if fit.clustering else fit.covariance
+    usable = ~fit.aliased & ~fit.diverging & (formula.effect_of_column >= 0) & (covariance.diagonal() > 0)
     vifs = np.full(len(formula.effects), math.nan)
     if fit.converged and usable.any():
-        correlation, effects = _correlation(fit, usable), formula.effect_of_column[usable]
+        correlation, effects = _correlation(covariance, usable), formula.effect_of_column[usable]
         precision = inverse(correlation)
         for index in np.setdiff1d(effects, formula.effect_of_column[fit.diverging]):
             columns = effects == index

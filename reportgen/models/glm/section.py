@@ -16,6 +16,7 @@ from reportgen.models.common.linear.coefficients import (
     clearest_effect,
     coefficient_rows,
     coefficient_table,
+    note_clustering,
     note_encoding,
     note_estimates,
     ratio_steps,
@@ -39,11 +40,12 @@ MEASURES = {
 }
 METHOD = (
     "Fitted by unpenalised maximum likelihood on the training rows. Standard errors come from the expected "
-    "information, as in R, or with unequal weights from the sandwich estimator; intervals and p-values are Wald's. A "
-    "category is compared with its first level, unless the spec names another; a level with one outcome only gives way "
-    "to the first with both. A missing number takes the training median and an indicator; a missing category is a "
-    "level. AIC is the deviance plus twice the number of parameters, and BIC the deviance plus that number times the "
-    "logarithm of the {cases}."
+    "information, as in R, or with unequal weights or groups from the sandwich estimator; intervals and p-values are "
+    "Wald's. A category is compared with its first level, unless the spec names another; a level with one outcome only "
+    "gives way to the first with both. A missing number takes the training median and an indicator; a missing "
+    "category is a level. AIC is the deviance plus twice the number of parameters, and BIC the deviance plus that "
+    "number times the logarithm of the {cases}. With unequal weights or groups, each parameter counts by its design "
+    "effect (Lumley and Scott)."
 )
 
 
@@ -181,4 +183,5 @@ def _add_notes(glm: GlmFit, leaks: dict[str, str], draft: Draft, context: FitCon
         draft.note(f"{context.title}: no finite estimate exists (separation), so no coefficient has a test.")
         fit = replace(fit, diverging=np.zeros_like(fit.diverging))
     note_estimates(draft, context, [INTERCEPT, *formula.terms], fit)
+    note_clustering(draft, context, [INTERCEPT, *formula.terms], glm.fit)
     note_encoding(draft, context, formula.encoding)

@@ -59,7 +59,7 @@ def deviance_rise_bounds(larger: Solution, effect_of_column: Ints) -> Floats:
         return np.zeros(effect_of_column.max() + 1)
     logit, coefficients = larger.regression.link == "logit", larger.maximum.coefficients
     # Either way, the inverse of the observed information.
-    variance = larger.uncertainty.naive if logit else inverse(larger.maximum.information)
+    variance = larger.naive if logit else inverse(larger.maximum.information)
     effect = effect_of_column[larger.kept] + 1
     wald = np.bincount(effect, coefficients**2 / variance.diagonal(), effect_of_column.max() + 2)
     for index in np.flatnonzero(np.bincount(effect) > 1):

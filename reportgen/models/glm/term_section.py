@@ -6,11 +6,13 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Chart, Guide, Layer, Panel, TableView, column
 from reportgen.features.encoding import Numeric
 from reportgen.models.base import FitContext
+from reportgen.models.common.linear.coefficients import allowing_for_groups
 from reportgen.models.glm.diagnostics import affordable_test, term_rows
 from reportgen.models.glm.fitted import GlmFit
 from reportgen.models.glm.formula import Spline
 from reportgen.models.glm.selection import Selection
-from reportgen.stats.estimates import Z95
+from reportgen.stats.estimates import critical_value
+from reportgen.stats.rao_scott import LEAST_DEGREES
 from reportgen.stats.splines import curved_columns
 from reportgen.wording import NumberFormat, counted, join_words, number, upper_first
 
@@ -78,6 +80,7 @@ def show_selection(selection: Selection, draft: Draft, context: FitContext) -> N
                 column("criterion", heading, style),
             ],
             most_rows=MOST_BARS,
+            footnote="" if selection.by == "auc" else allowing_for_groups(context.rows, "The penalties").strip(),
         )
     )
     criterion_axis = Axis(
@@ -120,6 +123,7 @@ def show_terms(glm: GlmFit, draft: Draft, context: FitContext) -> None:
         ]
         footnotes.append(
             f"{'Likelihood-ratio' if ratio else 'Wald'} tests: a small p-value means that the term is needed."
+            + allowing_for_groups(context.rows)
         )
     if "vif" in options.diagnostics and len(formula.effects) > 1:
         if any(row["df"] > 1 for row in with_vif):
@@ -198,7 +202,9 @@ def show_curves(glm: GlmFit, draft: Draft, context: FitContext) -> None:
             design = np.column_stack([grid, *curved_columns(grid, effect.knots)])
             change = design[1:] - design[0]
             value = change @ fit.coefficients[columns]
-            error = Z95 * np.sqrt(np.abs((change @ fit.covariance[columns][:, columns] * change).sum(axis=1)))
+            degrees = fit.degrees[columns].min()
+            reach = critical_value(degrees) if degrees >= LEAST_DEGREES else np.nan
+            error = reach * np.sqrt(np.abs((change @ fit.covariance[columns][:, columns] * change).sum(axis=1)))
             points += rows_of(
                 feature=feature.name, value=grid[1:], effect=value, effect_low=value - error, effect_high=value + error
             )
@@ -228,7 +234,9 @@ def show_curves(glm: GlmFit, draft: Draft, context: FitContext) -> None:
     knots = "; ".join(
         f"{labels(name)} at {join_words([number(knot, 'points') for knot in splines[name]], 12)}" for name in shown
     )
-    footnote = f"Bands are 95% intervals. Knots: {knots}."
+    footnote = f"Bands are 95% intervals.{allowing_for_groups(context.rows, 'They')} Knots: {knots}."
+    if any(np.isnan(point["effect_low"]) for point in points):
+        footnote += " A curve that rests on too few groups has no band."
     if in_interaction:
         footnote += " Within an interaction, a curve holds where the other feature is 0 or at its reference level."
     if len(splines) > MOST_CURVES:

@@ -11,13 +11,14 @@ from reportgen.data.rows import Rows
 from reportgen.draft import Draft
 from reportgen.features.encoding import Encoding
 from reportgen.models.base import FitContext, FittedModel
-from reportgen.models.common.linear.binomial import fit_binomial
+from reportgen.models.common.linear.binomial import fit_binomial, standardise
 from reportgen.models.common.linear.design import check_size, design_matrix
 from reportgen.models.mars.fitted import HingeBasis, MarsFit
 from reportgen.models.mars.section import MEASURES, describe_mars
 from reportgen.stats.discrimination import first_best
 from reportgen.stats.estimates import Floats, logit
 from reportgen.stats.mars import ForwardPass, backward_pass
+from reportgen.stats.variance import design_of_rows
 
 MOST_TERMS = 201
 THRESHOLD = 0.001  # by default, the forward pass stops when R² would gain less than this
@@ -61,23 +62,38 @@ class Mars(FittedModel):
         stop_reason = forward.grow(self.degree, max_terms, threshold)
         kept, errors = zip(*backward_pass(forward), strict=True)
         subsets = [[forward.terms[index] for index in indices] for indices in kept]
-        gcv = self._gcv(np.array(errors), rows)
+        gcv = self._gcv(np.array(errors), _effective_cases(HingeBasis(encoding, subsets[-1][1:]), rows))
         basis = HingeBasis(encoding, subsets[first_best(-gcv / gcv[0])][1:])
         fit = fit_binomial(design_matrix(basis, rows.frame), rows, "logit")
         limits = _log_odds_limits(basis.log_odds(rows.frame, fit), rows)
         return FittedMars(self.degree, basis, fit, limits, subsets, np.array(errors), gcv, stop_reason)
 
-    def _gcv(self, errors: Floats, rows: Rows) -> Floats:
-        """Return the generalised cross-validation error of each subset, given its mean squared error.
-
-        Unequal weights give each term more noise to fit, so the number of cases is the effective one.
-        """
-        noise = rows.mass * (rows.outcome - rows.event_rate) ** 2
-        cases = rows.mass.sum() * noise.sum() / (noise @ rows.weight)
+    def _gcv(self, errors: Floats, cases: float) -> Floats:
+        """Return the generalised cross-validation error of each subset, given its mean squared error."""
         penalty = (2 if self.degree == 1 else 3) if self.penalty is None else self.penalty
         terms = np.arange(1, len(errors) + 1)
         freedom = 1 - (terms + penalty * (terms - 1) / 2) / max(cases, 2)
         return np.asarray(np.divide(errors, freedom**2, out=np.full(len(errors), np.inf), where=freedom > 0))
+
+
+def _effective_cases(largest: HingeBasis, rows: Rows) -> float:
+    """Return the number of independent, unweighted cases that would give each term as much noise to fit.
+
+    With clusters it comes from the mean design effect of the `largest` subset's terms, by least squares.
+    """
+    noise = rows.mass * (rows.outcome - rows.event_rate) ** 2
+    cases = float(rows.mass.sum() * noise.sum() / (noise @ rows.weight))
+    if rows.cluster is None or not largest.terms:
+        return cases
+    design, share = design_matrix(largest, rows.frame), rows.mass / rows.mass.sum()
+    precision = np.linalg.pinv(standardise(design, share)[2][1:, 1:], hermitian=True)
+    terms, centred = design.T[1:], rows.outcome - rows.event_rate
+    residuals = centred - precision @ (terms @ (share * centred)) @ terms
+    clustered, independent = (
+        np.sum(precision * design_of_rows(rows.count, rows.weight, cluster).score_covariance(terms, residuals))
+        for cluster in (rows.cluster, None)
+    )
+    return float(cases * independent / clustered) if clustered > independent else cases
 
 
 def _log_odds_limits(log_odds: Floats, rows: Rows) -> tuple[float, float]:

@@ -7,7 +7,13 @@ from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import Axis, Chart, Facts, Guide, Layer, Panel, TableView, column
 from reportgen.features.encoding import Term
 from reportgen.models.base import FitContext
-from reportgen.models.common.linear.coefficients import TERM_COUNT, before_adjustment, note_encoding, note_estimates
+from reportgen.models.common.linear.coefficients import (
+    TERM_COUNT,
+    allowing_for_groups,
+    before_adjustment,
+    note_encoding,
+    note_estimates,
+)
 from reportgen.models.common.linear.design import INTERCEPT
 from reportgen.models.mars.fitted import MarsFit
 from reportgen.results import Measure
@@ -26,7 +32,8 @@ METHOD = (
     "− C / n)², where C counts the terms and charges for their knots. A logistic regression on those terms gives the "
     "probabilities, kept within the training {cases}' range and half {a_case} from certainty. The terms were chosen by "
     "their fit, so no tests are given. A feature's importance is the square root of the fall in squared error over the "
-    "pruning steps whose models use it, with the highest at 100."
+    "pruning steps whose models use it, with the highest at 100. With unequal weights or groups, n is the effective "
+    "number of {cases}."
 )
 
 
@@ -128,6 +135,7 @@ def _show_terms(mars: MarsFit, draft: Draft, context: FitContext) -> None:
             footnote="max(0, x − 5) is how far x lies above 5, and max(0, 5 − x) how far below. A statement in square "
             "brackets is 1 if true and 0 if not. Standardised estimates are for one standard deviation of the term. "
             f"The log-odds are kept between {join_words([number(limit, 'tenths') for limit in mars.limits])}."
+            + allowing_for_groups(context.rows, "The penalties that chose the terms")
             + before_adjustment(context),
         )
     )

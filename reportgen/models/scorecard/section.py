@@ -12,7 +12,12 @@ from reportgen.features.bin_tables import BinTables
 from reportgen.features.bins import Bins
 from reportgen.features.encoding import Term
 from reportgen.models.base import FitContext
-from reportgen.models.common.linear.coefficients import coefficient_rows, note_estimates
+from reportgen.models.common.linear.coefficients import (
+    allowing_for_groups,
+    coefficient_rows,
+    note_clustering,
+    note_estimates,
+)
 from reportgen.models.common.linear.design import INTERCEPT
 from reportgen.models.scorecard.card import Card
 from reportgen.models.scorecard.reasons import Reasons
@@ -96,7 +101,8 @@ def _show_features(draft: Draft, context: FitContext, card: Card, tables: BinTab
                 column("p_value", "p-value", "p_value"),
                 column("sign", "Sign"),
             ],
-            footnote=f"The intercept is {number(card.fit.coefficients[0], 'index')}. A coefficient should be negative.",
+            footnote=f"The intercept is {number(card.fit.coefficients[0], 'index')}. A coefficient should be negative."
+            + allowing_for_groups(context.rows),
         )
     )
     if card.wrong_signs:
@@ -115,6 +121,7 @@ def _show_features(draft: Draft, context: FitContext, card: Card, tables: BinTab
         template = "Left off the card, since their bins tell no {cases} apart or repeat another feature's: {names}."
         draft.note(say(template, names=names))
     note_estimates(draft, context, terms, card.fit)
+    note_clustering(draft, context, terms, card.fit)
 
 
 def _show_points(draft: Draft, context: FitContext, card: Card, tables: BinTables) -> None:

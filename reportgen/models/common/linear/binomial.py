@@ -6,13 +6,15 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.data.rows import Rows
+from reportgen.models.common.linear.clustering import Clustering
 from reportgen.models.common.linear.coefficients import Coefficients
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
 from reportgen.stats.links import Link, expected_curvature, likelihood, linear_of, slope
 from reportgen.stats.newton import SETTLED_BELOW, Maximum, Point, inverse, maximise
 from reportgen.stats.products import blocks, weighted_products
+from reportgen.stats.rao_scott import few_clusters, jackknife
 from reportgen.stats.separation import shrink_diverging
-from reportgen.stats.variance import Sandwich, design_of_rows
+from reportgen.stats.variance import Design, Sandwich, design_of_rows
 
 ALIASED_BELOW = 1e-11  # a column is aliased if earlier ones leave less than this share of its variance
 # A standardised coefficient with a standard error above the first suggests separation, and above the second shows it.
@@ -27,7 +29,7 @@ class BinomialFit(Coefficients):
 
     deviance: float
     null_deviance: float
-    parameters: float  # the number of coefficients; with weights, Lumley and Scott's effective number
+    parameters: float  # the number of coefficients; with weights or clusters, Lumley and Scott's effective number
 
     @property
     def separates_all(self) -> bool:
@@ -35,9 +37,9 @@ class BinomialFit(Coefficients):
         return self.converged and self.deviance < SEPARATED_BELOW
 
 
-def fit_binomial(design: Floats, rows: Rows, link: Link, cluster: Ints | None = None) -> BinomialFit:
+def fit_binomial(design: Floats, rows: Rows, link: Link) -> BinomialFit:
     """Fit a GLM on every column of a design matrix. The first is the intercept; the rest are standardised in place."""
-    regression = Regression.of(design, rows, link, cluster)
+    regression = Regression.of(design, rows, link)
     return regression.fit(np.arange(design.shape[1])).summary()
 
 
@@ -56,10 +58,10 @@ class Regression:
     gram: Floats  # the weighted mean product of each pair of standardised columns
 
     @classmethod
-    def of(cls, design: Floats, rows: Rows, link: Link, cluster: Ints | None = None) -> "Regression":
+    def of(cls, design: Floats, rows: Rows, link: Link) -> "Regression":
         """Prepare a design matrix, whose first column is the intercept. The rest are standardised in place."""
-        share, count = rows.mass / rows.mass.sum(), rows.count if rows.weighted or cluster is not None else None
-        return cls(link, design.T, rows.outcome, share * rows.cases, count, cluster, *standardise(design, share))
+        share, count = rows.mass / rows.mass.sum(), rows.count if rows.weighted or rows.cluster is not None else None
+        return cls(link, design.T, rows.outcome, share * rows.cases, count, rows.cluster, *standardise(design, share))
 
     def without(self, rows: Ints) -> "Regression":
         """Return the regression in which these rows have no weight. The design matrix is shared, not copied."""
@@ -75,6 +77,11 @@ class Regression:
     def rate(self) -> float:
         """The weighted event rate."""
         return min(float(self.mass @ self.event / self.cases), 1 - 1e-15)  # very uneven weights round it to 1
+
+    @cached_property
+    def sampling(self) -> Design | None:
+        """How the rows were sampled, or None if the model's own covariance holds."""
+        return None if self.count is None else design_of_rows(self.count, self.mass / self.count, self.cluster)
 
     @cached_property
     def _independent(self) -> Bools:
@@ -140,7 +147,11 @@ class Solution:
     @property
     def parameters(self) -> float:
         """The number of coefficients, or under a sandwich covariance their effective number."""
-        return len(self.kept) if self.regression.count is None else float(np.trace(self.uncertainty.effects))
+        if self.regression.count is None:
+            return len(self.kept)
+        effective = float(np.trace(self.uncertainty.effects))
+        # Few clusters understate the sandwich, and must not make a coefficient cheaper than independent cases would.
+        return effective if self.regression.cluster is None else max(len(self.kept), effective)
 
     @property
     def coefficients(self) -> Floats:
@@ -155,18 +166,50 @@ class Solution:
         return self.coefficients @ self.regression.values
 
     @cached_property
-    def uncertainty(self) -> Sandwich:
-        """The covariance of the standardised coefficients that are kept."""
+    def naive(self) -> Floats:
+        """The inverse information of the standardised coefficients that are kept."""
         regression, link, information = self.regression, self.regression.link, self.maximum.information
         if link != "logit":  # the expected information gives R's standard errors
             weights = regression.mass * expected_curvature(link, self.linear)
             information = weighted_products(regression.values, weights)[self.kept][:, self.kept]
-        naive = inverse(information)
-        if regression.count is None:
-            return Sandwich.model_based(naive)
-        sampling = design_of_rows(regression.count, regression.mass / regression.count, regression.cluster)
-        residuals = likelihood(link, self.linear, regression.event).slope
-        return sampling.sandwich(naive, regression.values, residuals, self.kept)
+        return inverse(information)
+
+    @property
+    def _residuals(self) -> Floats:
+        return likelihood(self.regression.link, self.linear, self.regression.event).slope
+
+    @cached_property
+    def uncertainty(self) -> Sandwich:
+        """The covariance of the standardised coefficients that are kept."""
+        if (sampling := self.regression.sampling) is None:
+            return Sandwich.model_based(self.naive)
+        if members := few_clusters(self.regression.cluster, len(self.kept)):
+            return jackknife(self.naive, map(self._score_and_information, members))
+        return sampling.sandwich(self.naive, self.regression.values, self._residuals, self.kept)
+
+    def _score_and_information(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Return these rows' parts of the score and of the expected information."""
+        regression = self.regression
+        block, mass = regression.values[np.ix_(self.kept, rows)], regression.mass[rows]
+        linear = self.maximum.coefficients @ block
+        score = block @ (mass * likelihood(regression.link, linear, regression.event[rows]).slope)
+        return score, weighted_products(block, mass * expected_curvature(regression.link, linear))
+
+    @cached_property
+    def clustering(self) -> Clustering | None:
+        """The groups' support for the standardised coefficients that are kept, or None for independent cases."""
+        return self._clustering_of(np.eye(len(self.kept)))
+
+    def _clustering_of(self, contrasts: Floats) -> Clustering | None:
+        """Return the groups' support for each row of `contrasts`, which combines the coefficients that are kept."""
+        regression = self.regression
+        if regression.cluster is None or regression.count is None:
+            return None
+        loadings, residuals = np.zeros((len(contrasts), len(regression.values))), self._residuals
+        loadings[:, self.kept] = contrasts @ self.naive
+        influences = (loading @ regression.values * residuals for loading in loadings)
+        naive, square = contrasts @ self.naive @ contrasts.T, regression.mass**2 / regression.count
+        return Clustering.of(naive, influences, square, regression.cluster, len(self.kept))
 
     def _finite_coefficients(self) -> Floats:
         """Return estimates that predict no case with certainty, unless the terms give the outcome away.
@@ -192,7 +235,7 @@ class Solution:
         restore = restore[:, ~aliased]
         coefficients = restore @ maximum.coefficients
         diverging = np.abs(restore @ maximum.step) > SETTLED_BELOW * (np.abs(coefficients) + 1 / std)
-        variances = np.abs(np.diag(restore @ self.uncertainty.naive @ restore.T))  # huge ones may round below zero
+        variances = np.abs(np.diag(restore @ self.naive @ restore.T))  # huge ones may round below zero
         errors = np.sqrt(divide(variances, (restore**2).sum(axis=1)))
         diverging |= errors > (SUSPECT_ERROR if diverging.any() else BOUNDLESS_ERROR)
         if maximum.deviance < SEPARATED_BELOW:
@@ -206,6 +249,7 @@ class Solution:
             diverging=diverging & maximum.converged,
             std=std,
             converged=maximum.converged,
+            clustering=self._clustering_of(restore),
             deviance=maximum.deviance,
             null_deviance=-2 * regression.cases * (rate * np.log(rate) + (1 - rate) * np.log1p(-rate)),
             parameters=self.parameters,

@@ -7,15 +7,18 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from reportgen.data.rows import ColumnLabels
+from reportgen.data.rows import ColumnLabels, Rows
 from reportgen.draft import Draft, Row
 from reportgen.exhibits import Column, TableView, column
 from reportgen.features.encoding import RARE, Categorical, Encoding, Term
 from reportgen.models.base import FitContext
+from reportgen.models.common.linear.clustering import METHOD as CLUSTERED_ERRORS
+from reportgen.models.common.linear.clustering import Clustering
 from reportgen.models.common.linear.design import INTERCEPT, Basis
 from reportgen.results import Measure
 from reportgen.stats.estimates import Bools, Estimate, Floats, two_sided_p, wald
-from reportgen.wording import join_words, say
+from reportgen.stats.rao_scott import LEAST_DEGREES
+from reportgen.wording import counted, join_words, say, upper_first
 
 TERM_COUNT = Measure(label="Terms", format="count", range=(0, None))
 FEW_VALUES = 10
@@ -39,6 +42,12 @@ class Coefficients:
     diverging: Bools  # flags the coefficients that have no finite estimate (separation)
     std: Floats  # each column's standard deviation
     converged: bool = field(default=True, kw_only=True)
+    clustering: Clustering | None = field(default=None, kw_only=True)  # None if the cases are independent
+
+    @property
+    def degrees(self) -> Floats:
+        """The degrees of freedom of each coefficient's t statistic. Infinity means the normal distribution."""
+        return self.clustering.degrees if self.clustering else np.full(len(self.coefficients), math.inf)
 
 
 def term_label(term: Term, labels: ColumnLabels) -> str:
@@ -58,19 +67,19 @@ def coefficient_rows(
     `steps` gives the rise in each term that it is printed for.
     """
     rows = []
-    for index, term in enumerate(terms):
+    for index, (term, degrees) in enumerate(zip(terms, fit.degrees, strict=True)):
         value = math.nan if fit.aliased[index] else fit.coefficients[index]
-        trusted = (
-            fit.converged and not (fit.aliased[index] or fit.diverging[index]) and fit.covariance[index, index] > 0
-        )
-        variance = fit.covariance[index, index] if trusted else math.nan
-        estimate, z = wald(value, variance), value / math.sqrt(variance)
+        tested = degrees >= LEAST_DEGREES
+        finite = fit.converged and not (fit.aliased[index] or fit.diverging[index])
+        trusted = finite and (fit.covariance[index, index] > 0 or not tested)
+        variance = fit.covariance[index, index] if trusted and tested else math.nan
+        estimate, z = wald(value, variance, degrees=degrees), value / math.sqrt(variance)
         row: Row = {
             "term": str(term),
             "estimate": value,
             "std_error": math.sqrt(variance),
             "z": z,
-            "p_value": two_sided_p(z),
+            "p_value": two_sided_p(z, degrees),
             "estimate_low": estimate.low,
             "estimate_high": estimate.high,
         }
@@ -80,17 +89,25 @@ def coefficient_rows(
             row |= _ratio(estimate, 1 if trusted else math.nan).columns(ratio.lower().replace(" ", "_"))
             row |= _ratio(estimate, per if shown else math.nan).columns("ratio_per")
             row["per"] = per if shown and term.level is None else None
+        if fit.clustering:
+            row["df"] = degrees if trusted and tested else math.nan
         feature = None if term == INTERCEPT else term.feature
         rows.append(row | {"feature": feature, "level": term.level, "label": term_label(term, labels)})
     return rows
 
 
 def coefficient_table(
-    draft: Draft, context: FitContext, rows: list[Row], ratio: str | None = None, encoding: Encoding | None = None
+    draft: Draft,
+    context: FitContext,
+    rows: list[Row],
+    ratio: str | None = None,
+    encoding: Encoding | None = None,
+    name: str = "coefficients",
 ) -> TableView:
-    """Store the table "coefficients", and return the view to show. With `encoding`, it names the reference levels."""
+    """Store the table of coefficients, and return the view to show. With `encoding`, it names the reference levels."""
     rescaled = any(row.get("per") not in (None, 1) for row in rows)
-    footnote = "95% intervals are in brackets."
+    clustered = "df" in rows[0]
+    footnote = "95% intervals are in brackets." + allowing_for_groups(context.rows, "Errors, intervals and tests")
     if rescaled:
         footnote += " A number's ratio is for a rise of the amount under Per."
     if encoding:
@@ -98,11 +115,19 @@ def coefficient_table(
     return TableView(
         caption=f"Coefficients of {context.title}",
         basis=context.basis,
-        table=draft.table("coefficients", f"Coefficients of {context.title}", rows),
+        table=draft.table(name, f"{upper_first(name.replace('_', ' '))} of {context.title}", rows),
         index=[column("label", "Term")],
-        columns=_columns(ratio, rescaled),
+        columns=_columns(ratio, rescaled, clustered),
         footnote=footnote + before_adjustment(context),
     )
+
+
+def allowing_for_groups(rows: Rows, subject: str = "The tests") -> str:
+    """Return a footnote's sentence, after a space, if the rows are clustered."""
+    if rows.cluster is None:
+        return ""
+    groups = counted(rows.groups, "group")
+    return say(" {subject} allow for the clustering of {cases} in {groups}.", subject=subject, groups=groups)
 
 
 def before_adjustment(context: FitContext) -> str:
@@ -122,11 +147,11 @@ def reference_levels(encoding: Encoding, labels: ColumnLabels) -> str:
     return f" Categories are compared with {join_words(references, most=30)}." if references else ""
 
 
-def _columns(ratio: str | None, rescaled: bool) -> list[Column]:
+def _columns(ratio: str | None, rescaled: bool, clustered: bool) -> list[Column]:
     """Return the coefficient table's columns. `rescaled` adds the rise that each ratio is for."""
     tests = [
         column("std_error", "Std. error", "significant"),
-        column("z", "z", "ratio"),
+        column("z", "t" if clustered else "z", "ratio"),
         column("p_value", "p-value", "p_value"),
     ]
     if not ratio:
@@ -141,7 +166,7 @@ def _columns(ratio: str | None, rescaled: bool) -> list[Column]:
     return columns
 
 
-def clearest_effect(rows: list[Row], labels: ColumnLabels, encoding: Encoding) -> str:
+def clearest_effect(rows: list[Row], labels: ColumnLabels, encoding: Encoding, of: str = "risk") -> str:
     """Return a sentence, after a space, on the term with the largest z. It is empty if no term is significant."""
     significant = [row for row in rows if row["feature"] is not None and row["p_value"] < 0.05]
     if not significant:
@@ -152,7 +177,7 @@ def clearest_effect(rows: list[Row], labels: ColumnLabels, encoding: Encoding) -
     for encoded in encoding.features:
         if isinstance(encoded, Categorical) and encoded.name == top["feature"]:
             where += f", compared with {encoded.levels[0]}"
-    return f" The clearest effect is {direction} risk {where}."
+    return f" The clearest effect is {direction} {of} {where}."
 
 
 def note_estimates(
@@ -183,6 +208,26 @@ def note_estimates(
         )
     if fit.aliased.any():
         draft.note(f"Left out, being constant or determined by earlier terms: {named(fit.aliased)}.")
+
+
+def note_clustering(draft: Draft, context: FitContext, terms: Sequence[Term], fit: Coefficients) -> None:
+    """Add the method of clustered errors, and say which tests are withheld because the groups are too few."""
+    if fit.clustering is None:
+        return
+    draft.methods["Clustered errors of coefficients"] = say(CLUSTERED_ERRORS)
+    withheld = (fit.degrees < LEAST_DEGREES) & ~fit.aliased & ~fit.diverging
+    if fit.clustering.singular:
+        draft.note(
+            f"{context.title} has {counted((~fit.aliased).sum(), 'coefficient')} but only "
+            f"{counted(fit.clustering.groups, 'group')} to learn from. Errors that allow for the groups need more "
+            "groups than coefficients, so no standard error, interval or test of a coefficient is given."
+        )
+    elif withheld.any():
+        names = [term_label(term, context.dataset.labels) for term, flag in zip(terms, withheld, strict=True) if flag]
+        draft.note(
+            f"{context.title}: no standard error, interval or test is given for {join_words(names, most=5)}. "
+            "Too few groups carry the evidence to show how much it varies between groups."
+        )
 
 
 def note_encoding(draft: Draft, context: FitContext, encoding: Encoding) -> None:

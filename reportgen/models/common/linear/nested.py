@@ -1,24 +1,13 @@
 """Refits a binomial GLM without some of its columns, and tests the smaller fit against the larger."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.models.common.linear.binomial import Solution
-from reportgen.stats.estimates import Bools, chi_square_p
+from reportgen.stats.estimates import Bools
 from reportgen.stats.newton import inverse
-
-
-class RatioTest(NamedTuple):
-    """A chi-square statistic with its degrees of freedom."""
-
-    df: int
-    chi_square: float
-
-    @property
-    def p_value(self) -> float:
-        return chi_square_p(self.chi_square, self.df)
+from reportgen.stats.rao_scott import ChiSquareTest
 
 
 def refit_without(larger: Solution, dropped: Bools, rough: bool = False) -> Solution:
@@ -28,14 +17,14 @@ def refit_without(larger: Solution, dropped: Bools, rough: bool = False) -> Solu
     """
     guess, removed = None, dropped[larger.kept]
     if larger.maximum.converged:
-        guess, naive = larger.coefficients, larger.uncertainty.naive
+        guess, naive = larger.coefficients, larger.naive
         if removed.any():
             guess[larger.kept] -= naive[:, removed] @ inverse(naive[removed][:, removed]) @ guess[larger.kept[removed]]
     return larger.regression.fit(larger.columns[~dropped[larger.columns]], guess, rough)
 
 
 def design_effect(larger: Solution, tested: Bools) -> float:
-    """Return the mean factor by which unequal weights inflate a chi-square (Rao and Scott).
+    """Return the mean factor by which unequal weights or clusters inflate a chi-square (Rao and Scott).
 
     `tested` flags the columns under test, among those that are not aliased.
     """
@@ -45,9 +34,14 @@ def design_effect(larger: Solution, tested: Bools) -> float:
     return float(np.trace(inverse(naive[tested][:, tested]) @ covariance[tested][:, tested]) / tested.sum())
 
 
-def ratio_test(larger: Solution, smaller: Solution) -> RatioTest:
+def ratio_test(larger: Solution, smaller: Solution) -> ChiSquareTest:
     """Return the likelihood-ratio test of the smaller fit. The statistic is NaN unless both fits converged."""
     df, removed = len(larger.kept) - len(smaller.kept), ~np.isin(larger.kept, smaller.kept)
     if df == 0 or not (larger.maximum.converged and smaller.maximum.converged):
-        return RatioTest(df, math.nan)
-    return RatioTest(df, max(smaller.deviance - larger.deviance, 0) / design_effect(larger, removed))
+        return ChiSquareTest.of(df, math.nan)
+    rise = max(smaller.deviance - larger.deviance, 0)
+    if larger.clustering is None:
+        return ChiSquareTest.of(df, rise / design_effect(larger, removed))
+    # Where an aliased column takes the place of a removed one, df is less than the number of columns removed.
+    test = larger.clustering.test(rise * removed.sum() / df, larger.uncertainty.covariance, removed)
+    return test._replace(df=df, chi_square=test.chi_square * df / test.df)

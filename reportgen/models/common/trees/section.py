@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reportgen.data.rows import Sample
+from reportgen.data.rows import Rows, Sample
 from reportgen.disclosure import FEW_CASES
 from reportgen.draft import Draft, Row, rows_of
 from reportgen.exhibits import SAMPLE, Axis, Facts, Layer, Panel, TableView, TreeDiagram, column
@@ -15,7 +15,8 @@ from reportgen.models.base import FitContext
 from reportgen.models.common.trees.fitted import FittedTree, TerminalNodes
 from reportgen.models.common.trees.rules import RuleWriter
 from reportgen.results import Measure
-from reportgen.stats.estimates import Bools, Floats, Ints, divide, proportion
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide
+from reportgen.stats.variance import design_of_rows
 from reportgen.wording import counted, join_words, number, number_range, say, upper_first
 
 MOST_RULES = 15
@@ -215,11 +216,8 @@ class TreeSection:
         for totals in [self.training, *self.held_out]:
             rows, key = totals.sample.rows, {"model": self.context.name, "sample": totals.sample.name}
             group_codes = 2 * rows.outcome + self.fitted.labels(totals.terminal)
-            mass, squares = (
-                np.bincount(group_codes, by, 4).astype(float) for by in (rows.mass, rows.mass * rows.weight)
-            )
-            wrong_and_right = np.array([[0, 1, 1, 0], [1, 0, 0, 1]])
-            accuracy = proportion(wrong_and_right @ mass, wrong_and_right @ squares)
+            mass = np.bincount(group_codes, rows.mass, 4).astype(float)
+            accuracy = _accuracy(rows, (group_codes == 0) | (group_codes == 3))
             self.draft.metric("label_accuracy", *accuracy, model=self.context.name, sample=totals.sample.name)
             tn, fp, fn, tp = map(_whole_if_close, mass)
             rates = {"sensitivity": divide(tp, tp + fn), "specificity": divide(tn, tn + fp)}
@@ -240,6 +238,13 @@ class TreeSection:
                 footnote=footnote,
             )
         )
+
+
+def _accuracy(rows: Rows, right: Bools) -> Estimate:
+    """Return the share of cases that are labelled rightly, with an interval that allows for weights and clusters."""
+    mass, squares = (np.bincount(right, by, 2).astype(float) for by in (rows.mass, rows.mass * rows.weight))
+    design = design_of_rows(rows.count, rows.weight, rows.cluster)
+    return design.proportion(mass, squares, lambda: (1.0 - right, right.astype(float)))
 
 
 def _answer(yes: int, side: int | None) -> str | None:
