@@ -295,28 +295,27 @@ class Clustered(Design):
         return np.asarray(np.maximum(aa + 2 * pending * ab + pending**2 * bb, 0) * _bessel(self.clusters))
 
     def design_effect(self, values: Callable[[], Floats]) -> float:
-        effect = self._variance_ratio(values())
+        _, influence = mean_influence(self._by_row(values()), self._mass)
+        effect = self._variance_ratio(self._totals(influence), (self._mass * self.weight) @ influence**2)
         return effect if effect > 1 else 1.0  # also where it is undefined, as when no case has the event
 
-    def _variance_ratio(self, values: Floats) -> float:
-        """Return the variance of a mean of the cells' values, over what it would be for independent cases."""
-        _, influence = mean_influence(self._by_row(values), self._mass)
-        independent = (self._mass * self.weight) @ influence**2 * _bessel(self.count.sum())
-        return float(divide(self._covariance_of([self._totals(influence)])[0, 0], independent))
+    def _variance_ratio(self, totals: Floats, sum_of_squares: float) -> float:
+        """Return the variance from the clusters' total influences, over that from the cases' squared influences."""
+        return float(divide(self._covariance_of([totals])[0, 0], sum_of_squares * _bessel(self.count.sum())))
 
     def proportion(
         self, mass: Floats, square: Floats, members: Callable[[], tuple[Floats, Floats]], reason: str = NO_CASES
     ) -> Estimate:
         if mass.sum() <= 0:
             return proportion(mass, square, reason)
-        misses, hits = members()
-        sizes = self._totals(self._by_row(misses + hits))
+        misses, hits = (self._totals(self._by_row(member)) for member in members())
+        sizes = misses + hits
         degrees = cluster_degrees(sizes)  # of the clusters in the denominator, such as those with an event
         if mass.all():
             # With few clusters, a floor of 1 would add to Student's t and make the interval too wide. This one only
             # keeps it as wide as that of independent cases.
             floor = (Z95 / critical_value(degrees)) ** 2
-            effect = max(self._variance_ratio(hits * mass[0] - misses * mass[1]), floor)
+            effect = max(self._variance_ratio(hits * mass[0] - misses * mass[1], square @ mass[::-1] ** 2), floor)
         else:  # a share of 0 or 1 cannot show how alike a cluster's cases are, so each cluster counts once
             effect = float(divide(sizes @ sizes, square.sum()))
         return proportion(mass, square, reason, effect, degrees)

@@ -43,9 +43,12 @@ def test_a_random_split_keeps_a_repeated_id_whole():
 def test_ids_that_restart_in_each_file_or_repeat_among_excluded_rows_change_nothing(tmp_path):
     cases(200, seed=1).assign(who=np.arange(200)).to_csv(tmp_path / "later.csv", index=False)
     data = pd.concat([SINGLE, SINGLE.assign(part="old")], ignore_index=True)
-    options, samples = {"exclude": [{"where": "part == 'old'", "reason": "Old"}]}, {"later": {"path": str(tmp_path / "later.csv")}}
+    options, samples = (
+        {"exclude": [{"where": "part == 'old'", "reason": "Old"}]},
+        {"later": {"path": str(tmp_path / "later.csv")}},
+    )
     without, with_ids = (
-        reportgen.build(spec(options | ids, GLM, samples=samples), data) for ids in ({}, {"id": "who"})
+        reportgen.build(spec(options | ids, GLM, samples=samples), data) for ids in ({"ignore": ["who"]}, {"id": "who"})
     )
     assert_same_numbers(without, with_ids)
 
