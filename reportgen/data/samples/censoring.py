@@ -1,7 +1,7 @@
 """Defines outcomes at a horizon when some cases were not followed that long.
 
-A sample's `rows` are its cases with a known outcome, weighted to stand for the censored ones too, so models and
-evaluations need know nothing of censoring. `with_censored` brings the others back for those that can use them.
+A sample's `rows` are its cases with a known outcome, weighted to stand for the censored ones too, so models need
+know nothing of censoring. `with_censored` brings the others back for those that can use them.
 """
 
 from dataclasses import replace
@@ -21,7 +21,7 @@ ROUND_OFF = 1.5e-8  # The relative tolerance for tied times, as in R's survival 
 SINGLE_ROUND_OFF = (1e-5, 1e-6)  # Wider tolerances, for times that are differences of float32 values such as ages.
 
 
-def read_follow_up(columns: Columns, ended: pd.Series, competed: pd.Series | None = None) -> FollowUp | None:
+def read_follow_up(columns: Columns, ended: pd.Series, competed: pd.Series | None) -> FollowUp | None:
     """Return each row's follow-up, or None if the spec names no time."""
     name, horizon = columns.options.time, columns.options.horizon
     if name is None or horizon is None:
@@ -138,11 +138,8 @@ def whole_sample(sample: Sample) -> Sample:
 
 def outcome_definition(dataset: Dataset) -> str:
     """Return the words that add the horizon and any competing events to a definition of the event."""
-    name, horizon, competing = dataset.options.time, dataset.options.horizon, dataset.options.competing
-    if name is None or horizon is None:
-        return ""
-    words = f", with {dataset.labels(name)} at most {plain(horizon)}"
-    if competing:
+    words = by_horizon(dataset)
+    if competing := dataset.options.competing:
         labels = " or ".join(map(spelling, competing))
         words += say(". Where it is {labels}, the {event} can no longer happen: a competing outcome", labels=labels)
     return words
