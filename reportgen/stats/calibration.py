@@ -187,7 +187,7 @@ def spiegelhalter(table: ScoreTable) -> dict[str, Estimate]:
 class Groups(NamedTuple):
     """Groups of neighbouring scores, with their outcomes and mean predictions."""
 
-    cuts: Ints  # the groups' boundaries, as indices into the table's distinct scores
+    cuts: Ints  # the groups' boundaries, as indices into the distinct scores of all cases
     count: Floats  # each group's number of cases without the event (row 0), censored or not, and with it (row 1)
     predicted: Floats
     observed: list[Estimate]
@@ -204,7 +204,6 @@ def grouped(table: ScoreTable, groups: int) -> Groups:
         return Groups(cuts, count, predicted, [table.event_rate(start, stop) for start, stop in pairwise(cuts)])
     parts = _parts_between(table, cuts)
     too_recent = undefined(say("no {case} is followed to the horizon"))
-    cuts = np.r_[0, table.cuts(everyone.risk[cuts[1:] - 1])]
     return Groups(cuts, count, predicted, [part.event_rate() if part else too_recent for part in parts], parts)
 
 
