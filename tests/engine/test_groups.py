@@ -47,8 +47,10 @@ def test_ids_that_restart_in_each_file_or_repeat_among_excluded_rows_change_noth
         {"exclude": [{"where": "part == 'old'", "reason": "Old"}]},
         {"later": {"path": str(tmp_path / "later.csv")}},
     )
+    evaluations = {"resampling": {"resamples": 3}}
     without, with_ids = (
-        reportgen.build(spec(options | ids, GLM, samples=samples), data) for ids in ({"ignore": ["who"]}, {"id": "who"})
+        reportgen.build(spec(options | ids, GLM, samples=samples, evaluations=evaluations), data)
+        for ids in ({}, {"id": "who"})
     )
     assert_same_numbers(without, with_ids)
 
