@@ -81,7 +81,13 @@ def test_strategy_shows_the_rate_that_ties_allow():
 
 @pytest.mark.parametrize(
     ("size", "events", "advice"),
-    [(100, 14, "green"), (10**6, 105_000, "green"), (10**4, 1150, "amber"), (10**4, 1300, "red"), (10**4, 750, "red")],
+    [
+        (100, 14, "inconclusive"),
+        (10**6, 105_000, "green"),
+        (10**4, 1150, "amber"),
+        (10**4, 1300, "red"),
+        (10**4, 750, "red"),
+    ],
 )
 def test_advice_needs_both_size_and_significance(size, events, advice):
     frame = pd.DataFrame({"y": [1, 0], "p": 0.1, "n": [events, size - events]})
