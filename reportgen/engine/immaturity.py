@@ -46,7 +46,7 @@ class MonthlyBook:
         if not mass @ prediction > 0:
             return 0
         residual = self.outcome - prediction * (mass @ self.outcome) / (mass @ prediction)
-        scale = (mass * self.weight) @ residual**2 / (mass @ self.outcome)
+        scale = float((mass * self.weight) @ residual**2 / (mass @ self.outcome))
         effect = design_of_rows(self.count, self.weight, self.cluster).design_effect(lambda: residual)
         return falling_tail(self.months, self.totals(self.outcome), self.totals(prediction), sizes, scale, effect)
 

@@ -30,6 +30,7 @@ ALIKE, THE_SAME = 0.5, 0.9  # Correlations within groups at which their rows cou
 SCREENED_ROWS = 10_000  # In a large file, a key must first pass on whole groups with about this many rows in all.
 MOST_CELLS = 2_000_000  # In a file with more cells, a column is loaded for the search only if named as an identifier.
 PROBED_ROWS = 1000
+LONGEST_EXACT = 2**53  # A float holds every whole number below this.
 
 
 def repeated_cases(rows: Rows) -> Ints | None:
@@ -128,9 +129,10 @@ class RepeatSearch:
             return False
         others = [repeats.correlation(values) for column, values in self.inputs.items() if column != name]
         others = [correlation for correlation in others if not np.isnan(correlation)]
-        if once_a_date:  # so is a running number within each date, but its rows have nothing in common
-            return max([outcome, *others]) >= ALIKE
-        return bool(others and np.median(others) >= THE_SAME)
+        typical = float(np.median(others)) if others else 0
+        if once_a_date:  # so is a running number within each date, but its rows have little in common
+            return max(outcome, typical) >= ALIKE
+        return typical >= THE_SAME
 
 
 def _keys(column: RawColumn, largest_group: int) -> np.ndarray | None:
@@ -142,9 +144,21 @@ def _keys(column: RawColumn, largest_group: int) -> np.ndarray | None:
     if len(probed) > min(len(values), PROBED_ROWS) / 4 and not are_whole(np.abs(probed.astype(float))):
         return None
     if column.codes is None:
-        return pd.factorize(values)[0] if values.dtype == "str" else values.to_numpy(float, na_value=np.nan)
+        return _keys_of_cells(column, largest_group)
     rows = len(column.codes)
     return column.codes if max(FEWEST_VALUES, LEAST_SHARE * rows / largest_group) <= len(values) < rows else None
+
+
+def _keys_of_cells(column: RawColumn, largest_group: int) -> np.ndarray | None:
+    """Return the keys of a column that stores a value for each row. Long ids are never compared as floats."""
+    values = column.values
+    if values.dtype != "str":
+        numbers = values.to_numpy(float, na_value=np.nan)
+        if not (np.abs(numbers) >= LONGEST_EXACT).any():
+            return numbers
+    if values.dtype.kind != "f":
+        return pd.factorize(values)[0]
+    return _keys(column.written(), largest_group) if column.written else None
 
 
 def comparable(values: pd.Series) -> np.ndarray:

@@ -39,6 +39,7 @@ def independent(size=3000):
         region=np.array(list("NESW"))[postcode % 4],
         position=frame.groupby("month").cumcount(),
         risk_rank=frame.groupby("month").p.rank(method="first"),
+        loan_id=10**17 + np.arange(size),
         days_late=frame.y * random.integers(90, 200, size),
         customer_id=random.integers(0, 10 * size, size),
     )

@@ -31,10 +31,11 @@ def last_mature_day(as_of: datetime.date, months: int) -> np.datetime64:
     """
     day, month = np.datetime64(as_of, "D"), np.datetime64(as_of, "M")
     opened = month - months
-    month_end = (opened + 1).astype("datetime64[D]") - 1
+    month_end: np.datetime64 = (opened + 1).astype("datetime64[D]") - 1
     if (day + 1).astype("datetime64[M]") != month:
         return month_end
-    return min(opened.astype("datetime64[D]") + (as_of.day - 1), month_end)
+    same_day: np.datetime64 = opened.astype("datetime64[D]") + (as_of.day - 1)
+    return min(same_day, month_end)
 
 
 def window_is_open(columns: Columns) -> Bools:
