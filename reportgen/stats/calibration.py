@@ -188,7 +188,8 @@ class Groups(NamedTuple):
     """Groups of neighbouring scores, with their outcomes and mean predictions."""
 
     cuts: Ints  # the groups' boundaries, as indices into the distinct scores of all cases
-    count: Floats  # each group's number of cases without the event (row 0), censored or not, and with it (row 1)
+    # Each group's number of cases without the event (row 0), censored or not, and with it (row 1).
+    count: Floats  # type: ignore[assignment]
     predicted: Floats
     observed: list[Estimate]
     parts: list[ScoreTable | None] | None = None  # in a censored sample, each group under its own censoring weights

@@ -37,7 +37,8 @@ class Cohort:
     cluster: Ints | None = None
 
     def take(self, rows: Bools | Ints) -> "Cohort":
-        competed, cluster = (None if each is None else each[rows] for each in (self.competed, self.cluster))
+        competed = None if self.competed is None else self.competed[rows]
+        cluster = None if self.cluster is None else self.cluster[rows]
         return Cohort(
             self.time[rows], self.ended[rows], competed, self.horizon, self.count[rows], self.weight[rows], cluster
         )
@@ -74,7 +75,7 @@ class Cohort:
     @cached_property
     def _losses(self) -> _Losses:
         _, stage = np.unique(np.minimum(self.time, self.horizon), return_inverse=True)
-        lost = np.bincount(stage, self.mass * self.censored)[:-1]
+        lost = np.bincount(stage, self.mass * self.censored)[:-1].astype(float, copy=False)
         return _Losses(stage, lost, from_the_end(np.bincount(stage, self.mass))[1:])
 
     @cached_property
