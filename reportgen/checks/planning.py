@@ -77,6 +77,8 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
             yield "sample", f"{quote(metric)} is not computed there: it needs the model's scores and outcomes."
         elif headline.needs_probabilities and not any(pairing.scale.gives_probabilities for pairing in chosen):
             yield "metric", f"found {quote(metric)}, which needs a model that gives probabilities."
+        elif headline.needs_groups and all(pairing.sample.rows.group is None for pairing in chosen):
+            yield "metric", f"found {quote(metric)}, which needs data.group, or a data.id that repeats."
     elif sources and (limits.model or limits.sample) and not _is_descriptive(metric, pairings):
         yield "", f"no {quote(metric)} is computed for this model and sample, which its evaluation leaves out."
 

@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 from commands import HTML, run, working_folder, write_spec  # noqa: F401
 
+from reportgen.deliver.mail import compose
+from reportgen.options.report import EmailOptions
+from reportgen.results import Results
+
 SENTENCE = "Advice from customary limits: inconclusive."
 
 
@@ -31,3 +35,6 @@ def test_every_output_says_inconclusive_and_the_build_passes(working_folder):  #
         assert SENTENCE in workbook.read("xl/sharedStrings.xml").decode()
     suite = ElementTree.parse("j.xml").find("testsuite")
     assert (suite.get("failures"), suite.find("system-out").text.splitlines()[0]) == ("0", SENTENCE)
+    addresses = EmailOptions.model_validate({"from": "risk@example.com", "to": ["board@example.com"]})
+    message = compose(Results.load("packs/a"), addresses, b"", "")
+    assert all(SENTENCE in message.get_body([kind]).get_content() for kind in ("plain", "html"))

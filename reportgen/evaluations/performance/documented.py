@@ -86,4 +86,5 @@ def _test_of_fall(scored: Scored) -> LimitTest:
     )
     tail = two_sided_p(z, degrees) / 2
     estimate = wald(fall, variance / (documented - 0.5) ** 2, degrees=degrees)
+    estimate = estimate._replace(reason=table.design.withheld)
     return LimitTest(GINI_FALL, estimate, fall, tail if z > 0 else 1 - tail, topic, finding, fixed_noise=fixed_noise)
