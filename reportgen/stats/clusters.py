@@ -30,12 +30,12 @@ def count_clusters(codes: Ints) -> int:
     return int(renumber(codes).max(initial=-1)) + 1
 
 
-def kish_size(sizes: Floats) -> float:
+def kish_size(sizes: Floats | Ints) -> float:
     """Return the number of equal clusters whose mean is as precise as that of clusters of these sizes."""
     return float(sizes.sum() ** 2 / (sizes @ sizes)) if sizes.any() else 0.0
 
 
-def cluster_degrees(sizes: Floats) -> float:
+def cluster_degrees(sizes: Floats | Ints) -> float:
     """Return the degrees of freedom of a variance from clusters of these sizes, or NaN if they are too few.
 
     That is the number of clusters less 1. But a few large clusters make the variance unsteady and too small, so among

@@ -47,7 +47,7 @@ def _repeat_within_a_sample(ids: Ints, records: Records, split: SplitOptions, ke
     sample = renumber(records.sample_index)
     if (values := split_column(records.columns, split)) is not None:
         part = values >= pd.Timestamp(str(split.test_from)) if split.kind == "time" else values.cat.codes
-        sample = sample + (sample.max() + 1) * renumber(part.to_numpy(np.intp)) * records.in_main
+        sample = sample + (sample.max() + 1) * renumber(np.asarray(part, np.intp)) * records.in_main
     pairs = renumber(ids) + len(ids) * sample
     return _has_repeats(pairs[kept])
 
