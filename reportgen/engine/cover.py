@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.data.rows import Dataset
-from reportgen.data.samples.censoring import by_horizon, with_censored
+from reportgen.data.samples.censoring import outcome_definition, with_censored
 from reportgen.data.section import immature_cases, period
 from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.own_cases import by_shared_sample
@@ -85,7 +85,7 @@ def _facts(spec: Spec, dataset: Dataset, provenance: dict[str, Any]) -> list[tup
         ("Model" if len(titles) == 1 else "Models", models),
         ("Data", f"{files}: {counted(used.rows, 'case')}, {counted(used.events, 'event')}"),
         ("Groups", _groups(dataset)),
-        (say("{Event}"), f"{dataset.labels(spec.data.target)} = {dataset.event}{by_horizon(dataset)}"),
+        (say("{Event}"), f"{dataset.labels(spec.data.target)} = {dataset.event}{outcome_definition(dataset)}"),
         ("Period", period(list(dataset.samples.values()))),
         ("Not judged", immature_cases(dataset)),
         ("Prepared", prepared),

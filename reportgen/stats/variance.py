@@ -299,7 +299,7 @@ class Clustered(Design):
         effect = self._variance_ratio(self._totals(influence), (self._mass * self.weight) @ influence**2)
         return effect if effect > 1 else 1.0  # also where it is undefined, as when no case has the event
 
-    def _variance_ratio(self, totals: Floats, sum_of_squares: float) -> float:
+    def _variance_ratio(self, totals: Floats, sum_of_squares: Floats | float) -> float:
         """Return the variance from the clusters' total influences, over that from the cases' squared influences."""
         return float(divide(self._covariance_of([totals])[0, 0], sum_of_squares * _bessel(self.count.sum())))
 
