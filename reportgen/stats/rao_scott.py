@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.clusters import count_clusters
+from reportgen.stats.clusters import kish_size, renumber
 from reportgen.stats.estimates import Floats, Ints, chi_square_p
 from reportgen.stats.variance import Sandwich
 
-FEW_CLUSTERS = 100  # with fewer, the sandwich is too small, and the jackknife takes its place
+FEW_CLUSTERS = 100  # below this effective number, the sandwich is too small, and the jackknife takes its place
+MOST_LEFT_OUT = 500  # the jackknife takes a matrix decomposition for each cluster
 LEAST_DEGREES = 2  # on fewer degrees of freedom a test does not hold its level, and is withheld
 
 
@@ -50,11 +51,15 @@ def jackknife(naive: Floats, clusters: Iterable[tuple[Floats, Floats]]) -> Sandw
     return Sandwich(naive, root @ spread @ (root / np.maximum(values, 1e-300)).T)
 
 
-def few_clusters(cluster: Ints | None, coefficients: int) -> list[Ints]:
-    """Return each cluster's row indices if their number calls for the jackknife and allows it, or else no clusters."""
-    if cluster is None or not coefficients < count_clusters(cluster) < FEW_CLUSTERS:
+def few_clusters(cluster: Ints | None, count: Floats | None, coefficients: int) -> list[Ints]:
+    """Return each cluster's row indices if the clusters call for the jackknife and allow it, or else no clusters."""
+    if cluster is None:
         return []
-    return [np.flatnonzero(cluster == label) for label in np.unique(cluster)]
+    codes = renumber(cluster)
+    sizes = np.bincount(codes, count).astype(float)
+    if not coefficients < len(sizes) <= MOST_LEFT_OUT or round(kish_size(sizes), 6) >= FEW_CLUSTERS:
+        return []
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
 def effective_degrees(influences: Iterable[Floats], square: Floats, cluster: Ints) -> Floats:

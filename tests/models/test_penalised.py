@@ -131,7 +131,7 @@ def test_gcv_is_earths_formula(shared):
     frame, reference = heart(shared)
     earth, frame = reference["earth"], frame[frame.complete == 1]
     errors = np.full(len(earth["terms"]["term"]), earth["rss"] / len(frame))
-    assert Mars(degree=2)._gcv(errors, plain_rows(frame[["age"]], frame.y.to_numpy(bool)))[-1] == approx(earth["gcv"])
+    assert Mars(degree=2)._gcv(errors, len(frame))[-1] == approx(earth["gcv"])
 
 
 def squared_error(terms, variables, outcome, share):

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.data.rows import FollowUp, Rows
+from reportgen.draft import Row
 from reportgen.features.encoding import Categorical, Encoding
 from reportgen.models.common.linear.binomial import SUSPECT_ERROR, independent, standardise
 from reportgen.models.common.linear.clustering import Clustering
@@ -152,7 +153,7 @@ class Inference:
     def _sandwich(self) -> Sandwich:
         if not self.problem.sampling.needs_sandwich:
             return Sandwich.model_based(self._inverse)
-        if members := few_clusters(self.problem.rows.cluster, len(self.coefficients)):
+        if members := few_clusters(self.problem.rows.cluster, self.problem.rows.count, len(self.coefficients)):
             terms, mass = self.partial.information_terms(), self.problem.sets.mass
             parts = (
                 (self._residuals[:, rows] @ mass[rows], weighted_products(terms[:, rows], mass[rows]))
@@ -176,14 +177,14 @@ class Inference:
         restored = problem.restored(self.coefficients)
         return Coefficients(restored, covariance, ~problem.kept, diverging, problem.std, clustering=clustering)
 
-    def overall_tests(self) -> dict[str, float]:
+    def overall_tests(self) -> Row:
         """Return the likelihood-ratio, Wald and score chi-squares for all terms together, and the first's p-value."""
         score, estimates, rise = self.null.score(), self.estimates, 2 * (self.partial.log - self.null.log)
         if estimates.clustering:
             ratio = estimates.clustering.test(rise, estimates.covariance, self.problem.kept)
         else:
             ratio = ChiSquareTest.of(len(score), rise / np.diag(self._sandwich.effects).mean())
-        tests = {
+        tests: Row = {
             "likelihood_ratio": ratio.chi_square,
             "wald": self.coefficients @ inverse(self._sandwich.covariance) @ self.coefficients,
             "score": score @ inverse(self._score_variance(self.null)) @ score,
@@ -201,8 +202,8 @@ class Inference:
         trend -= np.average(trend, weights=sets.events)
         trend /= np.abs(trend[1:]).max() or 1
         explained = self._inverse @ (crossed := partial.information(trend))
-        naive = variance = partial.information(trend**2) - crossed @ explained
-        score, clustering = partial.score(trend), None
+        naive: Floats = partial.information(trend**2) - crossed @ explained
+        score, variance, clustering = partial.score(trend), naive, None
         if self.problem.sampling.needs_sandwich:
             residuals = partial.score_residuals(trend) - explained.T @ self._residuals
             variance = self.problem.sampling.score_covariance(residuals)

@@ -77,7 +77,7 @@ def describe_cox(cox: CoxFit, draft: Draft, context: FitContext) -> None:
     draft.methods["Cox regression"] = say(METHOD)
     if cox.competing:
         draft.methods["Cox regression with competing outcomes"] = say(COMPETING_METHOD)
-    elif follow_up_of(context.rows).competed is not None:
+    elif context.dataset.options.competing:
         draft.note(say("No training {case} has a competing outcome, so the model predicts as if there were none."))
     if not len(cox.event.standardised):
         draft.lead = say("A Cox model with no feature that varies: every {case} gets the same probability.")
@@ -121,12 +121,13 @@ def _causes(cox: CoxFit, context: FitContext) -> list[Cause]:
         return Inference(CoxProblem.of(fit.encoding, rows, cox.ties), fit.standardised)
 
     rows = context.rows
-    event = Cause(cox.event, inference(cox.event, rows), f"{context.basis} by the horizon and {_events(rows):,} in all")
+    training = f"{upper_first(context.dataset.reference.short)}: {counted(rows.cases, 'case')}"
+    basis = f"{training}, {counted(rows.events, 'event')} by the horizon and {_events(rows):,} in all"
+    event = Cause(cox.event, inference(cox.event, rows), basis)
     if cox.competing is None:
         return [event]
     swapped = with_causes_swapped(rows)
-    size = f"{counted(rows.cases, 'case')}, {counted(_events(swapped), 'competing outcome')} in all"
-    basis = f"{upper_first(context.dataset.reference.short)}: {size}"
+    basis = f"{training}, {counted(_events(swapped), 'competing outcome')} in all"
     return [
         replace(event, subject=say(" for the {event}")),
         Cause(cox.competing, inference(cox.competing, swapped), basis, " for competing outcomes", "competing_"),

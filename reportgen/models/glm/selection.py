@@ -96,7 +96,9 @@ class _ByInformationCriterion:
         for index in candidates:
             if len(current.kept) < len(current.columns) and self._frees_a_column(index):
                 rises[index] = 0
-            if current.regression.count is not None:  # the effective parameters of other effects shift a little too
+            if current.regression.cluster is not None:  # at most, every other coefficient's design effect falls to 1
+                widths[index] += current.parameters - len(current.kept)
+            elif current.regression.count is not None:  # the effective parameters of other effects shift a little too
                 widths[index] = 2 * widths[index] * design_effect(current, effect_of_column[current.kept] == index) + 1
         lower_bounds = self.criterion + rises - self.penalty * widths
         best, chosen = (round(self.criterion, DECIMALS), len(rises)), None

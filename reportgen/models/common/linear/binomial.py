@@ -183,7 +183,7 @@ class Solution:
         """The covariance of the standardised coefficients that are kept."""
         if (sampling := self.regression.sampling) is None:
             return Sandwich.model_based(self.naive)
-        if members := few_clusters(self.regression.cluster, len(self.kept)):
+        if members := few_clusters(self.regression.cluster, self.regression.count, len(self.kept)):
             return jackknife(self.naive, map(self._score_and_information, members))
         return sampling.sandwich(self.naive, self.regression.values, self._residuals, self.kept)
 

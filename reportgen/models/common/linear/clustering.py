@@ -12,10 +12,10 @@ from reportgen.stats.rao_scott import ChiSquareTest, effective_degrees, rao_scot
 
 METHOD = (
     "{Cases} of one group may be alike, so standard errors come from the sandwich estimator, summed within each of the "
-    "G groups and multiplied by G / (G − 1). Under 100 groups that is too small, so they come from a jackknife that "
-    "leaves out each group in turn. Intervals and p-values use Student's t on the effective number of groups "
-    "less 1, which is smaller where a few groups carry most of the evidence on a coefficient. Tests of several "
-    "coefficients are divided by their mean design effect, and referred to the F distribution with Rao and Scott's "
+    "G groups and multiplied by G / (G − 1). With few or very unequal groups that is too small, so they come from a "
+    "jackknife that leaves out each group in turn. Intervals and p-values use Student's t on the effective number of "
+    "groups less 1, which is smaller where a few groups carry most of the evidence on a coefficient. Tests of "
+    "terms are divided by their mean design effect, and referred to the F distribution with Rao and Scott's "
     "second-order correction. A test is withheld if it rests on fewer than three effective groups, or if the model has "
     "as many coefficients as there are groups."
 )
