@@ -10,6 +10,7 @@ from reportgen.evaluations.common.advice import FixedNoise, random_holdout
 from reportgen.evaluations.common.censoring import with_censored_cases
 from reportgen.evaluations.evidence import Scored
 from reportgen.stats import vasicek
+from reportgen.stats.calibration import LEAST_PROBABILITY
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.wording import counted, plain, say
 
@@ -67,10 +68,10 @@ class Economy:
         factors = vasicek.fitted_factors(table.p[table.score_index], years, self.correlation, rows.mass, rows.outcome)
         return vasicek.conditional(self.p, factors[self.years], self.correlation)
 
-    def multiple(self, indices: Ints | slice) -> float:
+    def multiple(self, indices: Ints) -> float:
         """Return the factor by which the economy of their years multiplies these rows' expected events."""
         mass = self.mass[indices]
-        return float(mass @ self.fitted[indices] / (mass @ self.p[indices]))
+        return max(float(mass @ self.fitted[indices] / (mass @ self.p[indices])), LEAST_PROBABILITY)
 
     @property
     def words(self) -> str:

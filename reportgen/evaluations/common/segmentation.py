@@ -40,6 +40,20 @@ def _with_interval_if_wide(ratio: Estimate, contrast: segments.Contrast, adviser
     return ratio if wide else Estimate(ratio.value)
 
 
+def _allow_for_economy(parts: dict[int, Slice], economy: Economy) -> tuple[float, dict[int, float]]:
+    """Return the segments' joint observed / expected in this economy, and what it multiplies each one's events by.
+
+    A bad year multiplies low probabilities by more than high ones, so it does not cancel between segments. But a wrong
+    level may also be the model's own. The economy gets the part of the blame, from none to all, that fits best.
+    """
+    observed = np.array([part.table.totals[1] for part in parts.values()])
+    expected = np.array([calibration.expected_events(part.table) for part in parts.values()])
+    candidates = np.array([economy.multiple(part.indices) for part in parts.values()]) ** np.linspace(0, 1, 21)[:, None]
+    log_likelihoods = np.log(candidates / (candidates @ expected)[:, None]) @ observed
+    best = candidates[discrimination.first_best(log_likelihoods / max(observed.sum(), 1))]
+    return float(observed.sum() / (best @ expected)) or 1.0, dict(zip(parts, best.tolist(), strict=True))
+
+
 @dataclass(frozen=True)
 class Segmentation:
     """One model's sample, divided into segments (`slices`) by the levels or bands of one column."""
@@ -91,10 +105,9 @@ class Segmentation:
 
         noise = fitting_noise(whole, whole.table.cases)
         testable = [(index, part) for index, part in self._testable() if part.estimates["observed_expected"].defined]
-        # A bad year multiplies low probabilities by more than high ones, so it does not cancel between segments.
-        multiples = {index: economy.multiple(part.indices) if economy else 1 for index, part in testable}
-        if economy:
-            ratio /= economy.multiple(slice(None))
+        multiples = {index: 1.0 for index, _ in testable}
+        if economy and testable:
+            ratio, multiples = _allow_for_economy(dict(testable), economy)
         contrasts = segments.against_the_rest(
             {
                 index: segments.ObservedExpected.of(
