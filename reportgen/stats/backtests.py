@@ -46,5 +46,6 @@ def departure_p(
     if scenarios is None:
         at_most = binomial_p(cases - events, cases, 1 - share)
     else:
-        at_most = scenarios.chance @ _at_least(cases - events, cases, np.maximum(1 - share * scenarios.multiples, 0))
-    return min(2 * min(binomial_p(events, cases, share, scenarios), float(at_most)), 1.0)
+        of_non_event = np.maximum(1 - share * scenarios.multiples, 0)
+        at_most = float(scenarios.chance @ _at_least(cases - events, cases, of_non_event))
+    return min(2 * min(binomial_p(events, cases, share, scenarios), at_most), 1.0)

@@ -22,7 +22,7 @@ class Trials(NamedTuple):
 
     cluster: Ints
     hit: Bools
-    count: Floats
+    cases: Floats  # the cases that each row stands for
     weight: Floats
     expected: Floats | None = None  # each row's probability of a hit, up to a factor; None if it is the same for all
     observed: Floats | None = None  # the pseudo-values that stand for the hits, if some rows are censored
@@ -32,7 +32,7 @@ class Trials(NamedTuple):
 
         Without the scaling, a wrong level would pass for correlation, and hide itself.
         """
-        mass, expected = self.count * self.weight, np.ones(len(self.hit)) if self.expected is None else self.expected
+        mass, expected = self.cases * self.weight, np.ones(len(self.hit)) if self.expected is None else self.expected
         observed = self.hit if self.observed is None else self.observed
         return np.asarray(observed - expected * np.nan_to_num(divide(mass @ observed, mass @ expected)))
 
@@ -80,8 +80,10 @@ class _Totals(NamedTuple):
     def of(cls, part: Trials) -> "_Totals":
         clusters, index = np.unique(part.cluster, return_inverse=True)
         weighted = part.weight * part.residuals()
-        cases, hits, residuals = (np.bincount(index, part.count * values) for values in (1, part.hit, weighted))
-        independent = float(part.count @ weighted**2) * _bessel(cases.sum())
+        cases, hits, residuals = (
+            np.bincount(index, part.cases * values).astype(float) for values in (1, part.hit, weighted)
+        )
+        independent = float(part.cases @ weighted**2) * _bessel(cases.sum())
         return cls(clusters, cases, hits, residuals, independent)
 
     @property
@@ -115,12 +117,11 @@ def clusterings(parts: Sequence[Trials]) -> list[Clustering]:
     totals = [_Totals.of(part) for part in parts]
     correlation = _pooled_correlation(totals)
     covariances = covariance_of_totals([(each.clusters, each.residuals) for each in totals])
-    cluster, mass = (
-        np.concatenate(each) for each in zip(*((t.cluster, t.count * t.weight) for t in parts), strict=True)
-    )
+    cluster = renumber(np.concatenate([part.cluster for part in parts]))
+    sizes = np.bincount(cluster, np.concatenate([part.cases * part.weight for part in parts])).astype(float)
     # Each part's own level uses up one of its clusters.
     spare = max(sum(max(len(each.clusters) - 1, 0) for each in totals), 1)
-    degrees = float(np.minimum(cluster_degrees(np.bincount(renumber(cluster), mass)), spare))
+    degrees = float(np.minimum(cluster_degrees(sizes), spare))
     found = []
     for position, each in enumerate(totals):
         effect = 1 + correlation * (each.size - 1)

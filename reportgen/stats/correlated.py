@@ -74,7 +74,8 @@ def hosmer_lemeshow(
         statistic = float(divide(([group.totals[1] for group in groups] - expected) ** 2, variance).sum())
     if math.isnan(statistic + degrees):
         return statistic, math.nan
-    chance, multiples = np.ones(1), np.ones((size, 1))
+    chance: Floats = np.ones(1)
+    multiples = np.ones((size, 1))
     if scenarios is not None:
         chance, multiples = scenarios.chance, np.nan_to_num(divide(scenarios.sums[1:], scenarios.means[1:, None]))
     covariance = covariance_matrix(clusterings)

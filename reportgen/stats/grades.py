@@ -41,7 +41,8 @@ def clustered_concentration_p(grade: Ints, cluster: Ints, mass: Floats, limit: f
     covariance = share_covariance(grade, len(shares), cluster, mass)
     error = 2 * np.sqrt(np.maximum(shares @ covariance @ shares, 0))
     z = (shares @ shares - np.trace(covariance) - limit) / np.maximum(error, 1e-12)
-    return student_p(math.erfc(z / math.sqrt(2)) / 2, cluster_degrees(np.bincount(renumber(cluster), mass)))
+    degrees = cluster_degrees(np.bincount(renumber(cluster), mass).astype(float))
+    return student_p(math.erfc(z / math.sqrt(2)) / 2, degrees)
 
 
 def migration_matrix(previous: Ints, current: Ints, size: int, amounts: Floats) -> Floats:

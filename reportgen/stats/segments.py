@@ -110,7 +110,8 @@ class SegmentRanking(NamedTuple):
             return None
         if rows := table.clustered:
             is_event = rows.cell >= len(table.risk)
-            events = min(kish_size(np.bincount(rows.cluster, rows.count * each)) for each in (is_event, ~is_event))
+            by_class = (np.bincount(rows.cluster, rows.count * each).astype(float) for each in (is_event, ~is_event))
+            events = min(map(kish_size, by_class))
             if round(events, 6) < LEAST_CLUSTERS_OF_CLASS:
                 return None
         p = p.clip(NEAR_CERTAIN, 1 - NEAR_CERTAIN)

@@ -56,7 +56,7 @@ def years_of(months: Floats, mass: Floats, length: int = 12) -> Ints:
     month = (months[dated] - months[dated].min()).astype(np.intp)
     by_month = np.bincount(month, mass[dated]) / mass.sum()
     by_start = [np.bincount((np.arange(len(by_month)) + shift) // length, by_month) for shift in range(length)]
-    shift = int(np.argmax([round(shares @ shares, 12) for shares in by_start]))
+    shift = int(np.argmax([round(float(shares @ shares), 12) for shares in by_start]))
     years = np.full(len(months), by_start[shift].round(12).argmax())
     years[dated] = (month + shift) // length
     return years
@@ -84,14 +84,16 @@ def scenarios(p: Floats, years: Ints, correlation: float, mass: Floats, further:
         chance, sums = _merged(chance, sums)
         chance = np.outer(chance, density[::FURTHER_YEAR_STEP] / density[::FURTHER_YEAR_STEP].sum()).ravel()
         sums = (sums[:, :, None] + other[:, None, ::FURTHER_YEAR_STEP]).reshape(len(loads), -1)
-    return Scenarios(*(_merged(chance, sums) if others else (chance, sums)), loads @ p)
+    if others:
+        chance, sums = _merged(chance, sums)
+    return Scenarios(chance, sums, loads @ p)
 
 
 def _merged(chance: Floats, sums: Floats) -> tuple[Floats, Floats]:
     """Merge the scenarios that have nearly the same weight of events, keeping the mean of every sum."""
     position = np.log(sums[0] + 1e-4 * (chance @ sums[0]) + 1e-300)
     bins = ((position - position.min()) / (np.ptp(position) or 1) * MOST_SCENARIOS).astype(np.intp)
-    merged = np.bincount(bins, chance)
+    merged = np.bincount(bins, chance).astype(float)
     used = merged > 0
     return merged[used], np.array([np.bincount(bins, chance * each)[used] for each in sums]) / merged[used]
 

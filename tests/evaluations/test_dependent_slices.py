@@ -55,7 +55,7 @@ def test_six_copies_of_each_borrower_say_no_more_than_one():
         "calibration.groups": ["observed_high"],
     }.items():
         first, second = (rows(each, f"evaluations.{table}")[columns].to_numpy(float) for each in (once, copied))
-        assert second == approx(first, rel=0.03, abs=0.002), table
+        assert second == approx(first, rel=0.03, abs=0.002, nan_ok=True), table
     assert metric(copied, "grade_auc").low == approx(metric(once, "grade_auc").low, abs=0.005)
     assert value(copied, "hosmer_lemeshow") == approx(value(once, "hosmer_lemeshow"), rel=0.02)
     assert advice(copied, "grades", "hhi").p_value == approx(advice(once, "grades", "hhi").p_value, abs=0.01)
@@ -157,7 +157,7 @@ def test_many_years_tell_a_bad_model_from_a_bad_year():
 
 def test_a_random_holdout_is_not_excused_by_its_year():
     frame = book(4000, factor=-3).assign(x=lambda frame: np.log(frame.p))
-    model = {"m": {"kind": "logistic", "features": ["x"]}}
+    model = {"m": {"kind": "glm", "features": ["x"]}}
     limits = {"observed_expected": {"amber": 1}, "p_value": {"amber": 1}}  # any departure is amber
     first, second = (
         advice(

@@ -54,7 +54,8 @@ def nearest_sound_slope(economy: Economy) -> float:
     A wrong level may also be the model's own, which would leave the slope at 1. Anything between the two is sound.
     """
     table = economy.everyone.table
-    expected = correlated.expected_slope(table, np.bincount(table.score_index, economy.mass * economy.fitted))
+    events = np.bincount(table.score_index, economy.mass * economy.fitted).astype(float)
+    expected = correlated.expected_slope(table, events)
     if math.isnan(expected):
         return 1.0
     return float(np.clip(economy.scored.recalibration.slope.value, min(expected, 1), max(expected, 1)))

@@ -1,5 +1,6 @@
 """Computes the calibration groups, curve and statistics, and tests the level and the slope against their limits."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from reportgen.evaluations.common.advice import (
     Adviser,
     AdvisingEvaluation,
     DefaultLimit,
+    FixedNoise,
     LimitTest,
     factor_from_one,
     fitting_noise,
@@ -142,9 +144,11 @@ def _histogram(scored: Scored, axis_end: float) -> Iterator[Row]:
 def _test_of_level(scored: Scored, economy: Economy | None) -> LimitTest:
     """Test calibration-in-the-large: whether there are as many events as the predictions add up to."""
     table, ratio = scored.table, scored.estimate(calibration.observed_expected)
+    if ratio.defined:  # the reason is given only if there is no p-value
+        ratio = ratio._replace(reason=table.design.withheld)
     topic = misprediction(ratio.value)
     rates = observed_against_predicted(table.event_rate().value, calibration.mean_prediction(table))
-    p_value = whole_slice(scored).level_p(fitting_noise(scored, table.cases), economy and economy.scenarios())
+    p_value = whole_slice(scored).level_p(fitting_noise(scored, table.cases), economy.scenarios() if economy else None)
     return LimitTest(
         LEVEL,
         ratio,
@@ -169,12 +173,16 @@ def _test_of_slope(scored: Scored, economy: Economy | None) -> LimitTest:
         cases = counted(scored.sample.rows.cases_where(extremes[0]), "case")
         topic = "a few predictions are extreme"
         finding = f"{cases} with extreme predictions bring the calibration slope to {printed}"
-    departure = slope.value - (dependent.nearest_sound_slope(economy) if economy else 1)
-    tested = (
-        replace(scored.recalibration, slope=slope._replace(value=1 + departure)) if economy else scored.recalibration
-    )
-    p_value = calibration.slope_p(tested, fitting_noise(scored, scored.table.cases))
+    fit, fixed_noise = scored.recalibration, None
+    if economy:
+        sound = dependent.nearest_sound_slope(economy)
+        fit = replace(fit, slope=slope._replace(value=1 + slope.value - sound))
+        if SLOPE.breached(abs(sound - 1)):
+            fixed_noise = FixedNoise("the economy of these years could give a sound model such a slope")
+    p_value = calibration.slope_p(fit, fitting_noise(scored, scored.table.cases))
+    if slope.defined and math.isnan(p_value):
+        slope = slope._replace(reason=scored.table.design.withheld)
     if slope.low < 0 and slope.high > 1:  # the predictions may be perfect, or worthless
         span = number_range([slope.low, slope.high], "ratio")
         slope, p_value = slope._replace(reason=f"its interval, {span}, is too wide to tell anything"), np.nan
-    return LimitTest(SLOPE, slope, abs(slope.value - 1), p_value, topic, finding, fixed_noise=economic_noise(economy))
+    return LimitTest(SLOPE, slope, abs(slope.value - 1), p_value, topic, finding, fixed_noise=fixed_noise)

@@ -85,7 +85,7 @@ def show(draft: Draft, evidence: Evidence, results: CalibrationResults) -> None:
             draft.show(_group_table(view, groups))
     shown = _statistics_table(evidence, statistics)
     if results.assumptions:
-        remark = "Those of Spiegelhalter and Hosmer-Lemeshow allow for the asset correlation; that of U cannot."
+        remark = "Spiegelhalter's and Hosmer-Lemeshow's p-values allow for the asset correlation; U's cannot."
         shown = shown.but(footnote=f"{shown.footnote} {remark}")
     draft.show(shown)
 
@@ -96,8 +96,8 @@ def _economy_footnote(evidence: Evidence, results: CalibrationResults) -> str:
         return ""
     if not results.assumptions:
         return " The asset correlation plays no part here, since the model was fitted on the same years."
-    applied = "; ".join(f"on {sample}, {words}" for sample, words in results.assumptions.items())
-    return f" The p-values assume, {applied}. The intervals describe only the years observed."
+    applied = [f"On {sample}, the p-values assume {words}." for sample, words in results.assumptions.items()]
+    return f" {' '.join(applied)} The intervals describe only the years observed."
 
 
 def _unclear(view: View, advice: list[Row]) -> str:

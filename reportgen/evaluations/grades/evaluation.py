@@ -133,6 +133,7 @@ class Grades(RatingScale):
             graded = np.concatenate([part.indices for part in ranked])
             grade = np.repeat(np.arange(len(ranked)), [len(part.indices) for part in ranked])
             p_value = grades.clustered_concentration_p(grade, rows.cluster[graded], rows.mass[graded], limit)
+            hhi = hhi._replace(reason=ranked[0].whole.table.design.withheld)
         largest, topic = ranked[int(mass.argmax())].name, "the grades are concentrated"
         share = number(mass.max() / ranked[0].whole.table.totals.sum(), "percent")
         finding = say(
@@ -246,9 +247,8 @@ def _test_of_order(safer: Slice, riskier: Slice) -> LimitTest:
     )
     mention, at = f"{safer.name} against {riskier.name}", {"grade": safer.name}
     one_sided = p_value / 2 if ratio > 1 else 1 - p_value / 2
-    return LimitTest(
-        REVERSAL, Estimate(min(ratio, 999)), ratio, one_sided, "grades are out of order", finding, mention, {**at}
-    )
+    estimate = Estimate(min(ratio, 999), reason=safer.whole.table.design.withheld)
+    return LimitTest(REVERSAL, estimate, ratio, one_sided, "grades are out of order", finding, mention, {**at})
 
 
 def _scale_estimates(grading: Grading, ranked: list[Row], reversals: list[LimitTest]) -> dict[str, Estimate]:

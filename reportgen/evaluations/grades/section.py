@@ -128,7 +128,9 @@ def _sentence(view: View, rows: list[Row], summaries: list[Row], correlated: boo
         text += say(", and in none is the {pd} clearly too low")
         if correlated:
             text += " once correlation is allowed for"
-    unclear = [f"grade {row['grade']}" for row in grade_rows if row["status"] == "inconclusive"]
+    unclear = [row["grade"] for row in grade_rows if row["status"] == "inconclusive"]
+    if unclear:
+        unclear[0] = f"{'grades' if len(unclear) > 1 else 'grade'} {unclear[0]}"
     text += "." + inconclusive_for(unclear)
     if (breaks := summary["rank_order_breaks"]) is None or math.isnan(breaks + summary["grade_auc"]):
         return text

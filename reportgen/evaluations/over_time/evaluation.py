@@ -193,7 +193,8 @@ def _test_period(part: Slice, baseline: Baseline, reference: str, economy: Econo
     if ratio is None or not ratio.defined:
         return PeriodTests(part, psi, None)
     topic = misprediction(ratio.value)
-    p_value = part.level_p(fitting_noise(part.whole, part.table.cases), economy and economy.scenarios(part.indices))
+    scenarios = economy.scenarios(part.indices) if economy else None
+    p_value = part.level_p(fitting_noise(part.whole, part.table.cases), scenarios)
     finding = f"{topic} in {part.name}, with {part.rates_in_words}"
     level = LimitTest(
         LEVEL,
