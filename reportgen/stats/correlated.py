@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.stats import calibration
 from reportgen.stats.backtests import departure_p
-from reportgen.stats.clustering import Clustering, covariance_matrix
+from reportgen.stats.design_effects import Clustering, covariance_matrix
 from reportgen.stats.estimates import Estimate, Floats, divide
 from reportgen.stats.recalibration import recalibrate
 from reportgen.stats.scores import EVENT_CELLS, ScoreTable

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from reportgen.stats.clustering import share_covariance
 from reportgen.stats.clusters import cluster_degrees, renumber
+from reportgen.stats.design_effects import share_covariance
 from reportgen.stats.estimates import Estimate, Floats, Ints, divide, student_p
 from reportgen.wording import say
 

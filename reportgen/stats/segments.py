@@ -12,8 +12,8 @@ import numpy as np
 
 from reportgen.stats.backtests import departure_p
 from reportgen.stats.calibration import events_variance, expected_events
-from reportgen.stats.clustering import Clustering, overlap
 from reportgen.stats.clusters import kish_size
+from reportgen.stats.design_effects import Clustering, overlap
 from reportgen.stats.discrimination import auc_influence, auc_with_variance
 from reportgen.stats.estimates import Estimate, Floats, divide, logistic, logit, undefined, wald
 from reportgen.stats.recalibration import Recalibration, recalibrate

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.clustering import share_covariance
 from reportgen.stats.clusters import cluster_degrees, renumber
+from reportgen.stats.design_effects import share_covariance
 from reportgen.stats.estimates import Floats, Ints, chi_square_p, divide
 
 SPARSE = 5  # with fewer cases than this, a bin's term of the PSI is far from chi-square

@@ -154,7 +154,7 @@ class Independent(Design):
         return self.weighted
 
     def _factor(self, unbiased: bool) -> float:
-        return _bessel(self.count.sum()) if unbiased else 1.0
+        return bessel_factor(self.count.sum()) if unbiased else 1.0
 
     def variance(self, influence: Floats, unbiased: bool = False) -> float:
         flat = influence.ravel()
@@ -165,7 +165,7 @@ class Independent(Design):
 
     def two_sample_covariance(self, influences: Floats, is_event: Bools) -> Floats:
         """Return DeLong's covariance, in which each class has its own factor n / (n - 1)."""
-        of_events, of_non_events = (_bessel(self.count.sum(where=cells)) for cells in (is_event, ~is_event))
+        of_events, of_non_events = (bessel_factor(self.count.sum(where=cells)) for cells in (is_event, ~is_event))
         weighted = influences * self.square
         weighted *= np.where(is_event, of_events, of_non_events)
         return weighted.reshape(len(influences), -1) @ influences.reshape(len(influences), -1).T
@@ -259,7 +259,7 @@ class Clustered(Design):
 
     def _covariance_of(self, totals: list[Floats]) -> Floats:
         stacked = np.reshape(totals, (len(totals), self.clusters))
-        return stacked @ stacked.T * _bessel(self.clusters)
+        return stacked @ stacked.T * bessel_factor(self.clusters)
 
     def variance(self, influence: Floats, unbiased: bool = False) -> float:
         return float(self.covariance(influence[None])[0, 0])
@@ -272,9 +272,9 @@ class Clustered(Design):
         by_row, sums, within = [self._by_row(influence) for influence in influences], [], []
         for in_class in self._classes(is_event):
             totals = np.stack([self._totals(values * in_class) for values in by_row])
-            within.append(totals @ totals.T * _bessel(int(np.count_nonzero(self._totals(in_class)))))
+            within.append(totals @ totals.T * bessel_factor(int(np.count_nonzero(self._totals(in_class)))))
             sums.append(totals)
-        across = sums[0] @ sums[1].T * _bessel(self.clusters)
+        across = sums[0] @ sums[1].T * bessel_factor(self.clusters)
         return np.asarray(within[0] + within[1] + across + across.T)
 
     def score_covariance(self, terms: Floats, residuals: Floats | float = 1.0) -> Floats:
@@ -292,7 +292,7 @@ class Clustered(Design):
         aa = np.cumsum(np.bincount(step, a**2 - (a - gain) ** 2, len(pending)))
         ab = np.cumsum(np.bincount(step, a * b - (a - gain) * (b + mass), len(pending)))
         bb = _after_each(np.bincount(step, (b + mass) ** 2 - b**2, len(pending)).astype(float))
-        return np.asarray(np.maximum(aa + 2 * pending * ab + pending**2 * bb, 0) * _bessel(self.clusters))
+        return np.asarray(np.maximum(aa + 2 * pending * ab + pending**2 * bb, 0) * bessel_factor(self.clusters))
 
     def design_effect(self, values: Callable[[], Floats]) -> float:
         _, influence = mean_influence(self._by_row(values()), self._mass)
@@ -301,7 +301,7 @@ class Clustered(Design):
 
     def _variance_ratio(self, totals: Floats, sum_of_squares: Floats | float) -> float:
         """Return the variance from the clusters' total influences, over that from the cases' squared influences."""
-        return float(divide(self._covariance_of([totals])[0, 0], sum_of_squares * _bessel(self.count.sum())))
+        return float(divide(self._covariance_of([totals])[0, 0], sum_of_squares * bessel_factor(self.count.sum())))
 
     def proportion(
         self, mass: Floats, square: Floats, members: Callable[[], tuple[Floats, Floats]], reason: str = NO_CASES
@@ -311,6 +311,8 @@ class Clustered(Design):
         misses, hits = (self._totals(self._by_row(member)) for member in members())
         sizes = misses + hits
         degrees = cluster_degrees(sizes)  # of the clusters in the denominator, such as those with an event
+        if math.isnan(degrees):
+            return Estimate(float(mass[1] / mass.sum()))
         if mass.all():
             # With few clusters, a floor of 1 would add to Student's t and make the interval too wide. This one only
             # keeps it as wide as that of independent cases.
@@ -357,7 +359,7 @@ def mean_influence(values: Floats, mass: Floats) -> tuple[float, Floats]:
     return mean, (values - mean) / total
 
 
-def _bessel(units: float) -> float:
+def bessel_factor(units: float) -> float:
     """Return n / (n - 1), or NaN for a single unit, which shows no variance."""
     return float(units / (units - 1)) if units != 1 else math.nan
 

@@ -12,7 +12,7 @@ import reportgen
 from reportgen.evaluations.common.baselines import restored_clustering
 from reportgen.stats import vasicek
 from reportgen.stats.backtests import binomial_p, departure_p
-from reportgen.stats.clustering import Trials, clusterings, overlap
+from reportgen.stats.design_effects import Trials, clusterings, overlap
 from reportgen.stats.stability import Distribution, shift
 
 SCALE = {"master_scale": [0.02, 0.05, 0.1]}

@@ -181,7 +181,7 @@ def _chart(view: View, layers: list[Layer], axis_ends: dict[tuple[str, str], flo
 
 def _group_table(view: View, table: str) -> TableView:
     return TableView(
-        caption=say("Observed and predicted {event} rates by group, safest first"),
+        caption=say("Observed and predicted {event} rates by risk group, safest first"),
         basis=view.basis,
         table=table,
         where=view.where,

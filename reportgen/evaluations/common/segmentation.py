@@ -20,7 +20,7 @@ from reportgen.evaluations.common.economy import Economy
 from reportgen.evaluations.common.slices import Slice
 from reportgen.exhibits import Cell
 from reportgen.stats import calibration, discrimination, segments
-from reportgen.stats.clustering import Clustering, covariance_of_totals
+from reportgen.stats.design_effects import Clustering, covariance_of_totals
 from reportgen.stats.estimates import Estimate
 from reportgen.wording import number, say
 

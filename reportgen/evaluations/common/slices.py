@@ -19,7 +19,7 @@ from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
 from reportgen.models.common.scale import Scale
 from reportgen.stats import calibration, correlated, discrimination
-from reportgen.stats.clustering import Clustering, Trials, clusterings
+from reportgen.stats.design_effects import Clustering, Trials, clusterings
 from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, undefined
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.vasicek import Scenarios

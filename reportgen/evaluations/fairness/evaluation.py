@@ -22,7 +22,7 @@ from reportgen.features.bands import OTHER
 from reportgen.features.binning import MISSING
 from reportgen.options import Label
 from reportgen.stats import confusion
-from reportgen.stats.clustering import Clustering, clusterings
+from reportgen.stats.design_effects import Clustering, clusterings
 from reportgen.stats.discrimination import risk_at
 from reportgen.stats.estimates import Estimate, undefined
 from reportgen.stats.segments import rate_ratio

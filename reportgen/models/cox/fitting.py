@@ -11,7 +11,7 @@ from reportgen.data.rows import FollowUp, Rows
 from reportgen.draft import Row
 from reportgen.features.encoding import Categorical, Encoding
 from reportgen.models.common.linear.binomial import SUSPECT_ERROR, independent, standardise
-from reportgen.models.common.linear.clustering import Clustering
+from reportgen.models.common.linear.cluster_support import ClusterSupport
 from reportgen.models.common.linear.coefficients import Coefficients
 from reportgen.models.common.linear.design import design_matrix
 from reportgen.models.cox.fitted import CauseFit
@@ -86,11 +86,11 @@ class CoxProblem:
     def sampling(self) -> Design:
         return design_of_rows(self.rows.count, self.weight, self.rows.cluster)
 
-    def clustering(self, naive: Floats, influences: Floats) -> Clustering | None:
+    def clustering(self, naive: Floats, influences: Floats) -> ClusterSupport | None:
         """Return the groups' support for some estimates, given the rows' influence on each, or None without groups."""
         if (cluster := self.rows.cluster) is None:
             return None
-        return Clustering.of(naive, influences, self.rows.count * self.weight**2, cluster, self.design.shape[1])
+        return ClusterSupport.of(naive, influences, self.rows.count * self.weight**2, cluster, self.design.shape[1])
 
     def at(self, coefficients: Floats) -> PartialLikelihood:
         """Return the partial likelihood at these coefficients."""

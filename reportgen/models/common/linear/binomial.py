@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.data.rows import Rows
-from reportgen.models.common.linear.clustering import Clustering
+from reportgen.models.common.linear.cluster_support import ClusterSupport
 from reportgen.models.common.linear.coefficients import Coefficients
 from reportgen.stats.estimates import Bools, Floats, Ints, divide
 from reportgen.stats.links import Link, expected_curvature, likelihood, linear_of, slope
@@ -196,11 +196,11 @@ class Solution:
         return score, weighted_products(block, mass * expected_curvature(regression.link, linear))
 
     @cached_property
-    def clustering(self) -> Clustering | None:
+    def clustering(self) -> ClusterSupport | None:
         """The groups' support for the standardised coefficients that are kept, or None for independent cases."""
         return self._clustering_of(np.eye(len(self.kept)))
 
-    def _clustering_of(self, contrasts: Floats) -> Clustering | None:
+    def _clustering_of(self, contrasts: Floats) -> ClusterSupport | None:
         """Return the groups' support for each row of `contrasts`, which combines the coefficients that are kept."""
         regression = self.regression
         if regression.cluster is None or regression.count is None:
@@ -209,7 +209,7 @@ class Solution:
         loadings[:, self.kept] = contrasts @ self.naive
         influences = (loading @ regression.values * residuals for loading in loadings)
         naive, square = contrasts @ self.naive @ contrasts.T, regression.mass**2 / regression.count
-        return Clustering.of(naive, influences, square, regression.cluster, len(self.kept))
+        return ClusterSupport.of(naive, influences, square, regression.cluster, len(self.kept))
 
     def _finite_coefficients(self) -> Floats:
         """Return estimates that predict no case with certainty, unless the terms give the outcome away.

@@ -12,8 +12,8 @@ from reportgen.draft import Draft, Row
 from reportgen.exhibits import Column, TableView, column
 from reportgen.features.encoding import RARE, Categorical, Encoding, Term
 from reportgen.models.base import FitContext
-from reportgen.models.common.linear.clustering import METHOD as CLUSTERED_ERRORS
-from reportgen.models.common.linear.clustering import Clustering
+from reportgen.models.common.linear.cluster_support import METHOD as CLUSTERED_ERRORS
+from reportgen.models.common.linear.cluster_support import ClusterSupport
 from reportgen.models.common.linear.design import INTERCEPT, Basis
 from reportgen.results import Measure
 from reportgen.stats.estimates import Bools, Estimate, Floats, two_sided_p, wald
@@ -42,7 +42,7 @@ class Coefficients:
     diverging: Bools  # flags the coefficients that have no finite estimate (separation)
     std: Floats  # each column's standard deviation
     converged: bool = field(default=True, kw_only=True)
-    clustering: Clustering | None = field(default=None, kw_only=True)  # None if the cases are independent
+    clustering: ClusterSupport | None = field(default=None, kw_only=True)  # None if the cases are independent
 
     @property
     def degrees(self) -> Floats:

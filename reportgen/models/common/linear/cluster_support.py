@@ -22,7 +22,7 @@ METHOD = (
 
 
 @dataclass(frozen=True)
-class Clustering:
+class ClusterSupport:
     """How well the groups support the clustered errors of some estimates. Each array has an entry for each."""
 
     groups: int
@@ -33,7 +33,7 @@ class Clustering:
     @classmethod
     def of(
         cls, naive: Floats, influences: Iterable[Floats], square: Floats, cluster: Ints, coefficients: int
-    ) -> "Clustering":
+    ) -> "ClusterSupport":
         """Measure the support for each estimate, given the rows' influence on it, in a model of `coefficients`."""
         groups = count_clusters(cluster)
         # The groups' scores add up to zero, so they span one dimension fewer than there are groups.

@@ -13,6 +13,7 @@ import numpy as np
 
 from reportgen.stats.clusters import cluster_degrees, renumber
 from reportgen.stats.estimates import Z95, Bools, Estimate, Floats, Ints, critical_value, divide, proportion, student_p
+from reportgen.stats.variance import bessel_factor
 
 STEADY_CLUSTERS = 20  # with hits in so many clusters, a part's own design effect counts as much as the borrowed one
 
@@ -83,7 +84,7 @@ class _Totals(NamedTuple):
         cases, hits, residuals = (
             np.bincount(index, part.cases * values).astype(float) for values in (1, part.hit, weighted)
         )
-        independent = float(part.cases @ weighted**2) * _bessel(cases.sum())
+        independent = float(part.cases @ weighted**2) * bessel_factor(cases.sum())
         return cls(clusters, cases, hits, residuals, independent)
 
     @property
@@ -103,7 +104,7 @@ class _Totals(NamedTuple):
 
     @property
     def effect(self) -> float:
-        return float(self.residuals @ self.residuals) * _bessel(len(self.clusters)) / self.independent
+        return float(self.residuals @ self.residuals) * bessel_factor(len(self.clusters)) / self.independent
 
 
 def clusterings(parts: Sequence[Trials]) -> list[Clustering]:
@@ -187,7 +188,3 @@ def share_covariance(codes: Ints, bins: int, cluster: Ints, mass: Floats) -> Flo
     products, shares = (totals @ totals.T).toarray(), totals.sum(axis=1)
     centring = np.eye(bins) - shares[:, None]
     return np.asarray(centring @ products @ centring.T * divide(clusters, clusters - 1))
-
-
-def _bessel(units: float) -> float:
-    return units / (units - 1) if units > 1 else 1.0
