@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen.stats.estimates import NO_CASES, Bools, Estimate, Floats, Ints, divide
 from reportgen.stats.survival import from_the_end
-from reportgen.stats.variance import Design, design_of_rows, mean_influence
+from reportgen.stats.variance import Design, design_of_rows, is_constant, mean_influence
 
 
 class _Losses(NamedTuple):
@@ -166,7 +166,8 @@ class Censored(Design):
     def design_effect(self, values: Callable[[], Floats]) -> float:
         """Return the variance of a mean over that with known weights and independent cases. It can be below 1."""
         mass = (self.cohort.mass * self.cohort.censoring_weights)[self.rows]
-        _, influence = mean_influence(self._in_cells(values()), mass)
+        in_cells = self._in_cells(values())
+        influence = np.zeros(len(mass)) if is_constant(in_cells, mass) else mean_influence(in_cells, mass)[1]
         by_row = self._pseudo_values(influence)
         return self._censoring_effect(influence, by_row) * self.cohort.design.design_effect(lambda: by_row)
 

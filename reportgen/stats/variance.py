@@ -295,9 +295,14 @@ class Clustered(Design):
         return np.asarray(np.maximum(aa + 2 * pending * ab + pending**2 * bb, 0) * bessel_factor(self.clusters))
 
     def design_effect(self, values: Callable[[], Floats]) -> float:
-        _, influence = mean_influence(self._by_row(values()), self._mass)
-        effect = self._variance_ratio(self._totals(influence), (self._mass * self.weight) @ influence**2)
-        return effect if effect > 1 else 1.0  # also where it is undefined, as when no case has the event
+        by_row = self._by_row(values())
+        if is_constant(by_row, self._mass):  # nothing shows how alike a cluster's cases are, so each counts once
+            sizes = self._totals(np.ones(len(by_row)))
+            effect = float(divide(sizes @ sizes, self._mass @ self.weight))
+        else:
+            _, influence = mean_influence(by_row, self._mass)
+            effect = self._variance_ratio(self._totals(influence), (self._mass * self.weight) @ influence**2)
+        return effect if effect > 1 else 1.0  # also where it is undefined, as with a single cluster
 
     def _variance_ratio(self, totals: Floats, sum_of_squares: Floats | float) -> float:
         """Return the variance from the clusters' total influences, over that from the cases' squared influences."""
@@ -316,7 +321,7 @@ class Clustered(Design):
         if mass.all():
             # With few clusters, a floor of 1 would add to Student's t and make the interval too wide. This one only
             # keeps it as wide as that of independent cases.
-            floor = (Z95 / critical_value(degrees)) ** 2
+            floor = 1.0 if math.isnan(degrees) else (Z95 / critical_value(degrees)) ** 2
             effect = max(self._variance_ratio(hits * mass[0] - misses * mass[1], square @ mass[::-1] ** 2), floor)
         else:  # a share of 0 or 1 cannot show how alike a cluster's cases are, so each cluster counts once
             effect = float(divide(sizes @ sizes, square.sum()))
@@ -357,6 +362,12 @@ def mean_influence(values: Floats, mass: Floats) -> tuple[float, Floats]:
     total = mass.sum()
     mean = float(np.vdot(mass, values) / total)
     return mean, (values - mean) / total
+
+
+def is_constant(values: Floats, mass: Floats) -> bool:
+    """Return whether all the values that have weight are equal, so that their influence would be only round-off."""
+    present = values[mass > 0]
+    return bool((present == present[:1]).all())
 
 
 def bessel_factor(units: float) -> float:
