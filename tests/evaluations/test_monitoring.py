@@ -377,8 +377,8 @@ def test_a_score_that_has_become_constant_has_fallen_from_its_documented_auc():
 
 def test_a_slope_that_could_be_zero_or_one_is_not_green():
     results = run("calibration", tally((0.2, 50, 11), (0.25, 50, 12), columns=["p"]), COUNTED)
-    assert [each.status for each in results.advisories] == ["green", "not evaluable"]
-    assert "too wide" in results.advisories[1].text
+    assert [each.status for each in results.advisories] == ["green", "inconclusive"]
+    assert "settle it" in results.advisories[1].text
 
 
 def test_calibration_limits_can_be_replaced():

@@ -31,7 +31,7 @@ from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.stats import calibration
 from reportgen.stats.estimates import divide
 from reportgen.stats.quantiles import quantiles
-from reportgen.wording import counted, number, number_range
+from reportgen.wording import counted, number
 
 SLOPE = DefaultLimit(
     "calibration_slope",
@@ -182,7 +182,4 @@ def _test_of_slope(scored: Scored, economy: Economy | None) -> LimitTest:
     p_value = calibration.slope_p(fit, fitting_noise(scored, scored.table.cases))
     if slope.defined and math.isnan(p_value):
         slope = slope._replace(reason=scored.table.design.withheld)
-    if slope.low < 0 and slope.high > 1:  # the predictions may be perfect, or worthless
-        span = number_range([slope.low, slope.high], "ratio")
-        slope, p_value = slope._replace(reason=f"its interval, {span}, is too wide to tell anything"), np.nan
     return LimitTest(SLOPE, slope, abs(slope.value - 1), p_value, topic, finding, fixed_noise=fixed_noise)
