@@ -105,7 +105,7 @@ def test_the_growth_follows_the_test_and_bonferroni():
     ("test", "sentence"),
     [
         (figure(LEVEL, 1.2, 1.0), "There is too little evidence even to say how large a sample would settle it."),
-        (figure(LEVEL, 9, 0.5), "It would take a sample over 100 times as large to settle it."),
+        (figure(LEVEL, 9, 0.5), "Only a sample over 100 times as large would be sure to settle it."),
         (figure(PSI, 0.1, 2 * norm.sf(1)), "A sample with about 4,000 cases would settle it; this one has 1,000."),
         (
             figure(LEVEL, 1.2, 0.3, fixed_noise=FixedNoise("years differ")),

@@ -242,7 +242,7 @@ class Adviser:
             return "There is too little evidence even to say how large a sample would settle it."
         needed = max(max(present, 1) * growth, present + 1)
         if growth > MOST_GROWTH and needed > MOST_QUOTED:
-            return f"It would take a sample over {MOST_GROWTH} times as large to settle it."
+            return f"Only a sample over {MOST_GROWTH} times as large would be sure to settle it."
         if noun == "group" and test.at:  # the part may be one of the groups, which more groups would not enlarge
             return f"It would take about {sample_size.rounded_up(max(growth, 2))} times as much evidence to settle it."
         size, now = counted(sample_size.rounded_up(needed), noun), f"{present:,}" if present else "none"

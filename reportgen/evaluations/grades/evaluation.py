@@ -201,7 +201,7 @@ class Grades(RatingScale):
                 p_value,
                 topic,
                 finding,
-                grade,
+                f"grade {grade}",
                 {"grade": grade},
                 fixed_noise=economic_noise(economy),
                 caveat=caveat,
