@@ -223,6 +223,14 @@ def _shared_groups(first: Rows, second: Rows) -> int:
     return 0 if first.group is None or second.group is None else len(np.intersect1d(first.group, second.group))
 
 
+def _cases_without_group(dataset: Dataset) -> int:
+    """Return how many of the cases that have outcomes are blank in data.group, which gives them negative codes."""
+    if dataset.options.group is None:
+        return 0
+    parts = [with_censored(sample.rows) for sample in dataset.samples.values() if sample.outcomes]
+    return sum(rows.cases_where(rows.group < 0) for rows in parts if rows.group is not None)
+
+
 def _note_preparation(draft: Draft, dataset: Dataset, columns: Columns) -> None:
     """Note lost cases, reweighting, merged categories, changed values, and groups that samples share."""
     options = columns.options
@@ -239,6 +247,16 @@ def _note_preparation(draft: Draft, dataset: Dataset, columns: Columns) -> None:
         names = join_words([dataset.labels(name) for name in columns.merged])
         differences = "letter case, spacing or notation (such as 1 and 1.0)"
         draft.note(f"In {names}, categories that differ only in {differences} are treated as one.")
+    if ungrouped := _cases_without_group(dataset):
+        draft.note(
+            say(
+                "The column {group} is blank in {count}. Each such row counts as a group of its own, so if some belong "
+                "together, intervals are too narrow.",
+                group=dataset.group_label,
+                count=counted(ungrouped, "case"),
+            ),
+            "warning",
+        )
     for text in columns.notes.values():
         draft.note(text)
     for first, second in combinations(dataset.samples.values(), 2):
