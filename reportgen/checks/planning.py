@@ -8,11 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from reportgen.checks.limits import DOCUMENTED, Limits, same_label
 from reportgen.checks.references import documented_figure
 from reportgen.data.labels import name_key
+from reportgen.data.samples.maturity import ImmatureSample, window_rule
 from reportgen.errors import Problems, listing, not_among, quote
 from reportgen.evaluations.base import Evaluation
 from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.evidence import Pairing
 from reportgen.features import bin_tables
+from reportgen.wording import say
 
 Mistakes = Iterator[tuple[str, str]]  # pairs of the faulty key (empty if no single key is) and the message
 
@@ -60,6 +62,10 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
         ]
 
     metric, chosen = limits.metric, named(pairings)
+    headline, immaturity = catalogue.HEADLINE.get(metric), _immaturity(chosen)
+    if headline and headline.needs_outcomes and immaturity:
+        yield "sample", f"{quote(metric)} is not computed there: {immaturity}."
+        return
     sources = {name: evaluation for name, evaluation in evaluations.items() if metric in evaluation.measures}
     if limits.evaluation and limits.evaluation in evaluations.keys() - sources.keys():
         known = [*evaluations[limits.evaluation].measures]
@@ -69,7 +75,6 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
     if any(named(source.select(pairings) + source.further_pairings(pairings)) for source in sources.values()):
         yield from _unknown_at(limits, [source.at_values(metric) for source in sources.values()])
         return
-    headline = catalogue.HEADLINE.get(metric)
     if headline and limits.evaluation is None:
         if limits.at:
             yield "at", f"{quote(metric)} has one value for each model and sample here, so it takes no at."
@@ -80,7 +85,15 @@ def _never_computed(limits: Limits, pairings: Sequence[Pairing], evaluations: Ma
         elif headline.needs_groups and all(pairing.sample.rows.group is None for pairing in chosen):
             yield "metric", f"found {quote(metric)}, which needs data.group, or a data.id that repeats."
     elif sources and (limits.model or limits.sample) and not _is_descriptive(metric, pairings):
-        yield "", f"no {quote(metric)} is computed for this model and sample, which its evaluation leaves out."
+        ending = f": {immaturity}" if immaturity else ", which its evaluation leaves out"
+        yield "", f"no {quote(metric)} is computed for this model and sample{ending}."
+
+
+def _immaturity(pairings: Sequence[Pairing]) -> str:
+    """Return the words that explain why these samples have no outcomes yet, or "" unless all of them are immature."""
+    if pairings and all(isinstance(pairing.sample, ImmatureSample) for pairing in pairings):
+        return say("all its {cases} are immature; {rule}", rule=window_rule(pairings[0].dataset.options))
+    return ""
 
 
 def _unknown_at(limits: Limits, declared: list[dict[str, list[float]] | None]) -> Mistakes:
@@ -112,10 +125,12 @@ def _no_reference(limits: Limits, pairings: Sequence[Pairing]) -> Mistakes:
                 yield "relative_to", f"models.{model}.documented must give {limits.metric} a value other than zero."
     elif limits.relative_to is not None:
         headline = catalogue.HEADLINE.get(limits.metric)
-        has_outcomes = any(_on_sample(pairing, limits.relative_to) and pairing.sample.outcomes for pairing in chosen)
+        references = [pairing for pairing in chosen if _on_sample(pairing, limits.relative_to)]
         if not any(
             _on_sample(pairing, limits.sample) and not _on_sample(pairing, limits.relative_to) for pairing in chosen
         ):
             yield "relative_to", f"found {quote(limits.relative_to)}, and there is no other sample to compare with it."
-        elif headline and headline.needs_outcomes and not has_outcomes:
-            yield "relative_to", f"found {quote(limits.relative_to)}, where {limits.metric} is not computed."
+        elif headline and headline.needs_outcomes and not any(pairing.sample.outcomes for pairing in references):
+            found = f"found {quote(limits.relative_to)}, where {limits.metric} is not computed"
+            reason = _immaturity(references)
+            yield "relative_to", f"{found}: {reason}." if reason else f"{found}."
