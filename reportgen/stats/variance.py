@@ -321,7 +321,7 @@ class Clustered(Design):
         if mass.all():
             # With few clusters, a floor of 1 would add to Student's t and make the interval too wide. This one only
             # keeps it as wide as that of independent cases.
-            floor = 1.0 if math.isnan(degrees) else (Z95 / critical_value(degrees)) ** 2
+            floor = (Z95 / critical_value(degrees)) ** 2
             effect = max(self._variance_ratio(hits * mass[0] - misses * mass[1], square @ mass[::-1] ** 2), floor)
         else:  # a share of 0 or 1 cannot show how alike a cluster's cases are, so each cluster counts once
             effect = float(divide(sizes @ sizes, square.sum()))

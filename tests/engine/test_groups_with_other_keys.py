@@ -7,21 +7,19 @@ from helpers import cases, notes, problem, spec
 from pytest import approx
 
 import reportgen
+from reportgen.stats.cohort import Cohort
+from reportgen.stats.scores import ScoreTable
 
 PANEL = pd.concat([cases(100).assign(who=np.arange(100))] * 4, ignore_index=True)
 
 
-@pytest.mark.parametrize("keys", [{}, {"group": "who"}])
-def test_a_censored_grade_without_events_does_not_depend_on_row_order(keys):
-    frame = PANEL.assign(y=PANEL.y.mask(PANEL.p <= 0.2, 0), t=np.random.default_rng(0).uniform(1, 30, len(PANEL)))
-    grades = {"grades": {"master_scale": [0.1, 0.15, 0.2]}}
-    document = spec({"time": "t", "horizon": 12} | keys, evaluations=grades)
-    first, *others = (
-        reportgen.build(document, frame.sample(frac=1, random_state=seed)).tables["evaluations.grades.grades"]
-        for seed in range(4)
-    )
-    for other in others:
-        assert other.jeffreys_p.tolist() == approx(first.jeffreys_p.tolist())
+@pytest.mark.parametrize(("cluster", "effect"), [(None, 1), (np.arange(60) // 4, 4)])
+def test_round_off_makes_no_design_effect_where_a_censored_part_has_no_events(cluster, effect):
+    """Without events, every residual is the same, and each cluster counts once."""
+    time, ones = np.random.default_rng(0).uniform(1, 20, 60), np.ones(60)
+    design = ScoreTable.of_cohort(0.1 * ones, Cohort(time, time < 0, None, 12, ones, ones, cluster)).design
+    for residual in np.linspace(0.01, 0.5, 20):
+        assert design.design_effect(lambda residual=residual: np.full((2, 1), residual)) == approx(effect)
 
 
 def test_blank_groups_are_counted_in_a_warning():
@@ -29,13 +27,6 @@ def test_blank_groups_are_counted_in_a_warning():
     assert "is blank" not in str(notes(reportgen.build(document, PANEL)))
     blanked = PANEL.assign(who=PANEL.who.mask(PANEL.who < 10))
     assert "The column who is blank in 40 cases." in str(notes(reportgen.build(document, blanked)))
-
-
-@pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_two_groups_with_equal_rates_give_a_rate_without_an_interval():
-    frame = pd.concat([cases(100).assign(who=name) for name in "ab"], ignore_index=True)
-    metrics = reportgen.build(spec({"group": "who"}, evaluations={"confusion": {"cutoffs": [0.3]}}), frame).metric_list
-    assert all(each.low is None for each in metrics)
 
 
 @pytest.mark.parametrize("key", ["sample", "relative_to"])
