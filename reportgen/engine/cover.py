@@ -102,7 +102,7 @@ def _groups(dataset: Dataset) -> str:
     group = np.concatenate([np.asarray(rows.group) for rows in parts])
     is_event = np.concatenate([rows.outcome for rows in parts])
     return say(
-        "{groups} by {column}, {holders} with {an_event}; intervals and tests allow for them",
+        "{groups} by {column}, {holders} with {an_event}; any intervals and tests allow for them",
         groups=number(count_clusters(group), "count"),
         column=dataset.group_label,
         holders=number(count_clusters(group[is_event]), "count"),

@@ -137,7 +137,8 @@ class Pipeline:
             [risk] = _out_of_fold([replace(self, model=model.calibration_proxy())], folded, folds, seed)
         except CannotFit:
             return None
-        return learn_calibration(risk, rows)
+        # Folding may split counted rows. Equal rows were grouped only to keep them in one fold.
+        return learn_calibration(risk, folded if repeats is None else replace(folded, group=None))
 
 
 def _learning_rows(model: Model, rows: Rows, bins: Mapping[str, Bins], seed: int) -> tuple[Rows, OddsShift | None]:

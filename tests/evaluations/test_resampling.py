@@ -16,7 +16,7 @@ GLM = {"kind": "glm", "features": ["x", "kind"]}
 def resampled(frame, model=GLM, data=None, tables=None, **options):
     options = {"method": "bootstrap", "folds": 3, "repeats": 1} | options
     document = spec(data, {"g": model}, split={"kind": "none"}, evaluations={"resampling": options})
-    return reportgen.build(document | (tables or {}), frame)
+    return reportgen.build(document | (tables or {}), frame, jobs=1)
 
 
 def noise(seed, size=300, width=30):

@@ -39,7 +39,7 @@ def study(men, models, evaluations=None, **data):
     data = {"target": "chd", "event": "yes", "ignore": ["typechd", "timechd", "behave"], "complete_cases": True} | data
     models = {name: {"kind": "glm"} | options for name, options in models.items()}
     spec = {"data": data, "split": {"kind": "none"}, "models": models, "evaluations": evaluations or {}}
-    return reportgen.build(spec, men)
+    return reportgen.build(spec, men, jobs=1)  # another process would not see the saved resamples
 
 
 def assert_fit(results, model, theirs):

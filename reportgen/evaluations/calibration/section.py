@@ -185,7 +185,7 @@ def _group_table(view: View, table: str) -> TableView:
         basis=view.basis,
         table=table,
         where=view.where,
-        index=[column("group", "Group", "count")],
+        index=[column("group", "Risk group", "count")],
         columns=[
             column("rows", say("{Cases}"), "count"),
             column("events", say("{Events}"), "count"),
