@@ -164,6 +164,7 @@ class Model(Options):
     has_likelihood: ClassVar[bool] = False  # its predictor is a `HasLikelihood`, so nested models can be tested
     trained_here: ClassVar[bool] = False  # True if it is fitted to the training rows; False for an existing model
     bins_every_feature: ClassVar[bool] = False  # whether it also bins columns for which the spec has no binning
+    resists_outliers: ClassVar[bool] = False  # whether it reads only the order of values, as a tree does
     measures: ClassVar[dict[str, Measure]] = {}  # the metrics that its section publishes
 
     title: str | None = None

@@ -32,6 +32,7 @@ class Boosting(SklearnModel, CalibratedModel):
 
     family = "Gradient boosting"
     tree_scale = "logit"
+    resists_outliers = True
     method = (
         "Gradient boosting",
         "scikit-learn's histogram gradient boosting. Small trees are added one at a time, each fitted to the gradient "

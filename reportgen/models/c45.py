@@ -34,6 +34,7 @@ class C45(CalibratedModel):
     """A C4.5 decision tree, of the family of R's C5.0."""
 
     measures = MEASURES
+    resists_outliers = True
 
     confidence: Annotated[float, Field(ge=1e-6, le=0.5)] = 0.25
     """The confidence factor of pessimistic pruning. A lower one prunes more."""

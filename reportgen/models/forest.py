@@ -28,6 +28,7 @@ class Forest(SklearnModel, CalibratedModel):
 
     family = "A random forest"
     tree_scale = "probability"
+    resists_outliers = True
     pull_to_average = 0.01
     method = (
         "Random forests",

@@ -23,7 +23,6 @@ from reportgen.evaluations.common.leakage import (
 )
 from reportgen.evaluations.evidence import Scored
 from reportgen.features.strength import Univariate
-from reportgen.models.common.capabilities import HasTrees
 from reportgen.stats import calibration, discrimination, outliers
 from reportgen.stats.estimates import Bools, two_sided_p
 from reportgen.stats.scores import ScoreTable
@@ -223,8 +222,7 @@ def _overfitting(scored: Scored, training: Scored | None) -> str:
 
 def _outliers(scored: Scored) -> str:
     """Name a feature whose outliers bend the fit so much that the feature alone ranks better than the model."""
-    # Trees read only the order of values, so outliers cannot bend them, and a refit would be wasted.
-    if not scored.pipeline.model.learns or isinstance(scored.fitted.predictor, HasTrees):
+    if not scored.pipeline.model.learns or scored.pipeline.model.resists_outliers:
         return ""
     training, auc = scored.dataset.reference.rows, scored.estimate(discrimination.auc).value
     for name in scored.fitted.features:

@@ -59,6 +59,7 @@ class Cart(CalibratedModel):
     """A classification tree, grown and pruned as by R's rpart."""
 
     measures = MEASURES
+    resists_outliers = True
 
     split: Literal["gini", "entropy"] = "gini"
     """The impurity that splits lower. rpart calls entropy "information"."""
