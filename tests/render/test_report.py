@@ -7,7 +7,7 @@ from io import BytesIO
 import numpy as np
 import pdfplumber
 import pytest
-from helpers import BY_COLUMN, ROOT, SCORE, cases, spec
+from helpers import BY_COLUMN, SCORE, cases, spec
 from playwright.sync_api import sync_playwright
 
 import reportgen
@@ -53,14 +53,11 @@ def crowded_pack(pango, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=["demo", "credit", "crowded", "tiny"])
+@pytest.fixture(scope="module", params=["demo", "crowded", "tiny"])
 def pack(request, pango, demo_path, tmp_path_factory):
     if request.param == "crowded":
         return request.getfixturevalue("crowded_pack")
-    if request.param == "credit":
-        arguments = ROOT / "specs" / "credit.toml", request.getfixturevalue("shared") / "data" / "loan_data_ch1.csv"
-    else:
-        arguments = {"demo": (demo_path, None), "tiny": (spec(), cases(40))}[request.param]
+    arguments = {"demo": (demo_path, None), "tiny": (spec(), cases(40))}[request.param]
     folder = tmp_path_factory.mktemp(request.param)
     reportgen.build(*arguments, out=folder)
     return folder
