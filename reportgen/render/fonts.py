@@ -4,6 +4,7 @@ Matplotlib opens the fonts. It is imported late, because a pack in the default f
 """
 
 import logging
+import re
 import unicodedata
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
@@ -26,6 +27,7 @@ MOST_NAMED = 20
 _OWN_CHARACTERS = "".join(map(chr, range(32, 127))) + "\xa0−–—…×·•✓▲■◆’†‖€√≤≥"
 _OWN_CHARACTERS += "".join(map(chr, [*range(0x391, 0x3A2), *range(0x3A3, 0x3AA), *range(0x3B1, 0x3CA)]))  # Greek
 _SAMPLE_TEXT = "Observed rate in the test sample 0.123 (45,678)"
+_LATIN_1 = re.compile(r"[\x00-\xff]+")  # The default font has all of it, so no font need be opened for it.
 _INVISIBLE_CATEGORIES = ("Cc", "Cf", "Zs", "Zl", "Zp")
 
 
@@ -114,7 +116,7 @@ def with_house_font(results: Results, files: Mapping[int, Path]) -> Results:
 def with_missing_characters_noted(results: Results, files: Mapping[int, Path]) -> Results:
     """Return the results with a warning of the characters, if any, that no font on this computer can print."""
     text = results.model_dump_json(exclude={"style": {"font_faces", "font_widths", "logo", "word_template"}})
-    if not (missing := _characters_without_font(set(text), files)):
+    if not (missing := _characters_without_font(set(_LATIN_1.sub("", text)), files)):
         return results
     named = join_words([f"{character} (U+{ord(character):04X})" for character in missing], MOST_NAMED)
     warning = f"No font on the computer that built this pack has {named}, so the PDF cannot show them."
@@ -142,7 +144,7 @@ def _characters_without_font(characters: set[str], files: Mapping[int, Path]) ->
     """Return the visible characters that are in neither the default font, the house font nor any installed font."""
     missing = {character for character in characters if unicodedata.category(character) not in _INVISIBLE_CATEGORIES}
     missing -= {chr(variation_selector) for variation_selector in range(0xFE00, 0xFE10)}
-    missing -= {*_OWN_CHARACTERS, *map(chr, range(256))}  # the default font has these, so no font need be opened
+    missing -= set(_OWN_CHARACTERS)
     if not missing:
         return []
     from matplotlib.ft2font import FT2Font
