@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from io import BytesIO
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from reportgen.render.charts.glyph_fonts import fonts_with_glyphs, is_truetype
-from reportgen.render.charts.plot_axes import add_plot
+from reportgen.render.charts.plot_axes import add_plot, replace_plot
 from reportgen.render.charts.plots import ChartLayout, Plot
 from reportgen.render.charts.text import one_line
 from reportgen.render.charts.tree_axes import add_tree
@@ -85,6 +86,30 @@ def figure(drawing: Plot | ChartLayout | TreeLayout) -> ReportFigure:
     return result
 
 
+_spare_figures: list[ReportFigure] = []
+
+
+def drawing_svg(drawing: Plot | TreeLayout) -> str:
+    """Return a plot or a tree as an `<svg>` element for a page.
+
+    Plots take turns on one Figure, since making its Axes and their ticks would be two fifths of the work.
+    """
+    if isinstance(drawing, TreeLayout):
+        return page_svg(figure(drawing))
+    try:
+        spare = _spare_figures.pop()
+    except IndexError:
+        spare = figure(drawing)
+    else:
+        spare.name, spare.typeface = drawing.name, drawing.typeface
+        spare.set_size_inches(drawing.size)
+        with _report_settings():
+            replace_plot(spare, drawing)
+    svg = page_svg(spare)
+    _spare_figures.append(spare)
+    return svg
+
+
 def page_svg(figure: ReportFigure) -> str:
     """Return a Figure as an `<svg>` element for a page. It has no background, and its text takes the page's font."""
     content = BytesIO()
@@ -114,7 +139,7 @@ def save(figure: ReportFigure, format: Format, title: str = "") -> bytes:
 
 def _set_unique_ids(figure: ReportFigure) -> None:
     """Give each part an id. matplotlib's own start again in each SVG, and a page holds many."""
-    prefix = "".join(figure.name.split())
+    prefix = "f" + sha256(figure.name.encode()).hexdigest()[:8]
     for index, artist in enumerate(figure.findobj()):
         artist.set_gid(f"{prefix}_{index}")
 

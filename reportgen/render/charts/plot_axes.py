@@ -20,6 +20,8 @@ from reportgen.render.charts.typeface import TEXT_SIZE
 from reportgen.render.theme import INK, MUTED
 
 ROTATION = 40  # The angle, in degrees, for x labels that do not fit horizontally.
+SLANTED: dict[str, Any] = {"rotation": ROTATION, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+UPRIGHT: dict[str, Any] = {"rotation": 0, "rotation_mode": "default", "ha": "center", "va": "top"}
 HISTOGRAM_HEIGHT = 0.2  # The height of the histogram under a plot, as a share of the y range.
 # Margins and tick sizes, in points.
 EDGE, AXIS_LABEL_ROOM, TICK_LABEL_ROOM, TICK_LABEL_GAP, TICK_LENGTH = 6, 12, 15, 4, 2.5
@@ -31,8 +33,21 @@ def in_points(figure: Figure) -> Transform:
     return Affine2D().scale(1 / 72) + figure.dpi_scale_trans
 
 
-def add_plot(figure: Figure, plot: Plot, left: float = 0, bottom: float = 0) -> Axes:
+def add_plot(figure: Figure, plot: Plot, left: float = 0, bottom: float = 0) -> None:
     """Draw a plot on a figure, with the lower left corner of its margins at the given position in points."""
+    _draw_plot(figure, figure.add_axes((0, 0, 1, 1)), plot, left, bottom)
+
+
+def replace_plot(figure: Figure, plot: Plot) -> None:
+    """Draw a plot in the place of a figure's only one. The result is the same as on a new figure."""
+    [axes] = figure.axes
+    for mark in [*axes.lines, *axes.patches, *axes.texts]:
+        mark.remove()
+    _draw_plot(figure, axes, plot, 0, 0)
+
+
+def _draw_plot(figure: Figure, axes: Axes, plot: Plot, left: float, bottom: float) -> None:
+    """Draw a plot on Axes that have no marks. Whatever is set for one plot must be set for every plot."""
     panel = plot.panel
     curves = [series for series in plot.series if series.mark not in ("above", "below")]
     histogram = [series for series in plot.series if series.mark in ("above", "below")]
@@ -41,7 +56,7 @@ def add_plot(figure: Figure, plot: Plot, left: float = 0, bottom: float = 0) -> 
     area = _plotting_area(plot, x, y, rotated)
 
     to_shares = in_points(figure) + figure.transFigure.inverted()
-    axes = figure.add_axes(area.translated(left, bottom).transformed(to_shares).bounds)
+    axes.set_position(area.translated(left, bottom).transformed(to_shares).bounds)
     axes.patch.set_visible(False)
     _set_ticks(axes, plot, x, y, rotated)
     _set_axis_labels(axes, plot, area)
@@ -58,7 +73,6 @@ def add_plot(figure: Figure, plot: Plot, left: float = 0, bottom: float = 0) -> 
         marks.line(
             guide_x if len(guide_x) else [x.low, x.high], guide_y if len(guide_y) else [y.low, y.high], pen, GUIDES
         )
-    return axes
 
 
 def _guide_positions(guide: Guide, panel: Panel) -> tuple[Floats, Floats]:
@@ -168,9 +182,7 @@ def _set_ticks(axes: Axes, plot: Plot, x: Ticks, y: Ticks, rotated: bool) -> Non
         labelcolor=INK if panel.y.names else MUTED,
         gridOn=not (panel.y.names or is_heatmap),
     )
-    slant: dict[str, Any] = (
-        {"rotation": ROTATION, "rotation_mode": "anchor", "ha": "right", "va": "center"} if rotated else {}
-    )
+    slant = SLANTED if rotated else UPRIGHT
     # The margins already fit the labels, so matplotlib need not measure them for a layout.
     axes.set_xticks(x.positions, x.labels, fontproperties=label_font, in_layout=False, **slant)
     axes.set_yticks(y.positions, y.labels, fontproperties=label_font, in_layout=False)
