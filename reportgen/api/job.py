@@ -23,7 +23,7 @@ from reportgen.engine.history.assembly import with_history
 from reportgen.engine.history.past import StoredPack
 from reportgen.engine.plan import Plan, make_plan
 from reportgen.engine.predictions import row_predictions
-from reportgen.engine.run import run
+from reportgen.engine.run import Preview, run
 from reportgen.errors import InputError, Problems, input_error
 from reportgen.pipeline.cached import fit_with_cache
 from reportgen.pipeline.fitting import Fitted
@@ -37,6 +37,7 @@ from reportgen.spec.includes import Origins, naming_included_files, with_include
 from reportgen.spec.parse import override, parse, read_document
 from reportgen.spec.prose_files import read_prose_files
 from reportgen.wording import using_vocabulary
+from reportgen.workers.sharing import prepare_to_share
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ def plan_job(
         parsed = parse(document, folder, problems, trust_model_code)
         if parsed is None:
             raise InputError(*problems)
+        if any(model.trained_here for model in parsed.models.values()):
+            prepare_to_share([fit_with_cache.__module__, *(type(model).__module__ for model in parsed.models.values())])
         style = read_style(parsed, problems)
         stored = previous if isinstance(previous, StoredPack) else None
         if stored is None and parsed.report.previous:
@@ -108,10 +111,10 @@ def fit_models(job: Job, progress: workers.Progress) -> dict[str, Fitted]:
         return fit_with_cache(job.pipelines, job.dataset.reference.rows, job.spec.report.seed)
 
 
-def _run(job: Job, fitted: Mapping[str, Fitted], progress: workers.Progress) -> Results:
+def _run(job: Job, fitted: Mapping[str, Fitted], progress: workers.Progress, preview: Preview | None = None) -> Results:
     """Run the job, and add the spec's provenance, the history, the author's part and the house style."""
     with using_vocabulary(job.spec.report.vocabulary), naming_included_files(job.origins):
-        results = run(job, fitted, progress)
+        results = run(job, fitted, progress, preview)
         results = results.but(provenance=results.provenance | spec_provenance(job.spec, job.file))
         return with_review(with_history(results, job), job).but(style=job.style)
 
@@ -137,9 +140,9 @@ def build_pack(
         refuse_to_lose_history(Path(out))
     if predictions:
         check_predictions_file(predictions, Path(out), _data_paths(job))
-    prepare_to_render(report.formats, job.style)
+    preview = prepare_to_render(report.formats, job.style)
     fitted = fit_models(job, progress)
-    results = _run(job, fitted, progress)
+    results = _run(job, fitted, progress, preview)
 
     formats, font_files = usable_formats(report.formats, job.style), report.font_files(spec.folder)
     # The font is stored whatever the formats, since documents can be added to the pack later.

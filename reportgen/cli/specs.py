@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
@@ -13,6 +14,7 @@ import typer
 
 from reportgen.cli.common import Data, Exit, Summary, TrustModelCode, exit_for, guarded
 from reportgen.cli.formats import Formats
+from reportgen.render.background import background_process
 
 if TYPE_CHECKING:
     from reportgen.deliver.build_status import BuildStatus
@@ -178,6 +180,7 @@ def build(
     """
     if jobs:  # read by OpenMP and Arrow when they load, which is later
         os.environ["OMP_NUM_THREADS"] = str(jobs)
+    format_names = [choice.value for choice in formats or []]
 
     def job() -> Exit:
         from reportgen.cli import console
@@ -186,7 +189,6 @@ def build(
         from reportgen.deliver.overviews import Overviews
         from reportgen.errors import input_error
 
-        format_names = [choice.value for choice in formats or []]
         packs = previous_packs(previous, specs)
         request = BuildRequest(
             data, format_names, settings or [], jobs, scheduler, not no_cache, trust_model_code, packs, predictions
@@ -211,7 +213,9 @@ def build(
             typer.echo(f"Wrote {path}")
         return max(_exit_status(build_status, fail_on) for build_status in statuses)
 
-    raise typer.Exit(guarded(Path("build"), job))
+    # The second process starts before the imports, so that it loads its own libraries meanwhile.
+    with background_process(jobs, format_names or None) if len(specs) == 1 else nullcontext():
+        raise typer.Exit(guarded(Path("build"), job))
 
 
 def schema() -> None:

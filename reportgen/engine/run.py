@@ -1,7 +1,8 @@
 """Runs a plan whose models are fitted: scores the samples, evaluates, checks, and assembles the `Results`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from reportgen.checks import EarlierFigures, describe_checks, run_checks
 from reportgen.data.section import describe_data
@@ -18,7 +19,7 @@ from reportgen.evaluations.common import catalogue
 from reportgen.evaluations.common.baselines import SHARES_TABLE
 from reportgen.evaluations.common.distributions import store_distributions
 from reportgen.evaluations.common.resampled import LEFT_OUT
-from reportgen.evaluations.evidence import Evidence, Scored
+from reportgen.evaluations.evidence import Evidence, Pairing, Scored
 from reportgen.evaluations.performance.expected import describe_predictions
 from reportgen.evaluations.performance.section import describe_performance
 from reportgen.features.section import describe_binnings
@@ -31,21 +32,44 @@ from reportgen.results import ModelInfo, Results, SampleInfo, overall_advice, wo
 from reportgen.wording import vocabulary
 from reportgen.workers import Progress, in_threads, reporting
 
+# It is given each section as soon as that is finished, in results that hold only what its figures need.
+Preview = Callable[[Results], None]
 
-def run(plan: Plan, fitted: Mapping[str, Fitted], progress: Progress) -> Results:
+
+def run(plan: Plan, fitted: Mapping[str, Fitted], progress: Progress, preview: Preview | None = None) -> Results:
     """Return the plan's results, without the author's part or the house style. Each step is reported to `progress`."""
     with reporting(progress):
-        return _run(plan, fitted, progress)
+        return _run(plan, fitted, progress, preview)
 
 
-def _evaluate(plan: Plan, scored: list[Scored], progress: Progress) -> list[Draft]:
+def _models(plan: Plan) -> dict[str, ModelInfo]:
+    return {each.name: ModelInfo(title=each.title, kind=plan.spec.kind("models", each.name)) for each in plan.pipelines}
+
+
+def _samples(pairings: Iterable[Pairing]) -> dict[str, SampleInfo]:
+    return {pairing.sample.name: SampleInfo(title=pairing.sample.title) for pairing in pairings}
+
+
+def _previewed(plan: Plan, preview: Preview | None, draft: Draft) -> Draft:
+    """Pass a finished section to `preview`, if there is one, and return it."""
+    if preview:
+        context: dict[str, Any] = {
+            "models": _models(plan),
+            "samples": _samples([*plan.pairings, *plan.own_pairings]),
+            "vocabulary": dict(vocabulary()),
+        }
+        preview(Results.model_construct(sections=(draft.section(),), table_map=draft.tables, **context))
+    return draft
+
+
+def _evaluate(plan: Plan, scored: list[Scored], progress: Progress, finished: Callable[[Draft], Draft]) -> list[Draft]:
     """Return each evaluation's section, in the spec's order. On large data, those that can do so share the cores."""
     spec, evaluations = plan.spec, plan.evaluations
     drafts: dict[str, Draft] = {}
 
     def evaluate(name: str) -> None:
         progress(f"Evaluating {name}")
-        drafts[name] = evaluations[name].run(name, spec.kind("evaluations", name), scored, spec.report.seed)
+        drafts[name] = finished(evaluations[name].run(name, spec.kind("evaluations", name), scored, spec.report.seed))
 
     # Reading every feature takes longest, so it starts first. The headline metrics are kept for those that follow.
     shared = [name for name, evaluation in evaluations.items() if evaluation.thread_safe]
@@ -62,8 +86,9 @@ def _evaluate(plan: Plan, scored: list[Scored], progress: Progress) -> list[Draf
     return [drafts[name] for name in evaluations]
 
 
-def _run(plan: Plan, fitted: Mapping[str, Fitted], progress: Progress) -> Results:
+def _run(plan: Plan, fitted: Mapping[str, Fitted], progress: Progress, preview: Preview | None) -> Results:
     spec, dataset, seed = plan.spec, plan.dataset, plan.spec.report.seed
+    finished = partial(_previewed, plan, preview)
     scored = [Scored.of(pairing, fitted[pairing.model]) for pairing in plan.pairings]
     evidence = Evidence.of([pairing for pairing in scored if pairing.sample.outcomes], scored, seed)
     # These models learn nothing, so their fit is free.
@@ -80,12 +105,12 @@ def _run(plan: Plan, fitted: Mapping[str, Fitted], progress: Progress) -> Result
     models_section = describe_kinds(describe_models(plan.pipelines, plan.inputs, dataset), list(fitted.values()))
     warn_of_protected_inputs(models_section, list(fitted.values()), dataset, plan.columns)
     described = [
-        data_section,
-        *describe_binnings(plan.inputs.binnings, dataset),
+        finished(data_section),
+        *map(finished, describe_binnings(plan.inputs.binnings, dataset)),
         models_section,
-        *(describe_with_cache(model, dataset, seed) for model in fitted.values()),
+        *(finished(describe_with_cache(model, dataset, seed)) for model in fitted.values()),
     ]
-    evaluated = _evaluate(plan, scored, progress)
+    evaluated = _evaluate(plan, scored, progress, finished)
     corrected: dict[str, Row] = {}
     for evaluation, draft in zip(plan.evaluations.values(), evaluated, strict=True):
         for model, row in evaluation.corrected_rows(draft).items():
@@ -100,7 +125,7 @@ def _run(plan: Plan, fitted: Mapping[str, Fitted], progress: Progress) -> Result
     if dataset.has_outcomes:
         left_out = {pairing.model for pairing in pairings[len(scored) :] if pairing.sample.name == LEFT_OUT}
         headline = describe_performance(scored, evidence, corrected, on_own_cases, notes_so_far, checked, left_out)
-        evaluated.insert(0, headline)
+        evaluated.insert(0, finished(headline))
         page_one = cover(spec, dataset, evidence, origin, corrected_samples, on_own_cases)
     else:
         evaluated.insert(0, describe_predictions(scored, on_own_cases, evaluated, plan.left_out))
@@ -145,11 +170,8 @@ def _run(plan: Plan, fitted: Mapping[str, Fitted], progress: Progress) -> Result
         notes=tuple(note for draft in drafts for note in draft.notes),
         provenance=origin,
         cover=page_one,
-        models={
-            pipeline.name: ModelInfo(title=pipeline.title, kind=spec.kind("models", pipeline.name))
-            for pipeline in plan.pipelines
-        },
-        samples={pairing.sample.name: SampleInfo(title=pairing.sample.title) for pairing in [*pairings, *on_own_cases]},
+        models=_models(plan),
+        samples=_samples([*pairings, *on_own_cases]),
         measures=measures,
         slice_keys=tuple(slice_keys),
         sections=tuple(arranged(slots, sections, leads)),

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from reportgen.render import background
 from reportgen.render.compose import compose
+from reportgen.render.drawings import EarlyDrawings
 from reportgen.render.figure_files import FigureFilesRenderer
 from reportgen.render.html import HtmlRenderer
 from reportgen.render.outline import Outline
@@ -14,6 +15,7 @@ from reportgen.render.word import WordRenderer
 from reportgen.render.workbook import WorkbookRenderer
 from reportgen.results import Results, Style
 from reportgen.wording import using_vocabulary
+from reportgen.workers import second_process
 
 
 class Renderer(Protocol):
@@ -62,12 +64,19 @@ def writers(formats: Collection[str], style: Style) -> dict[str, str]:
     return {RENDERERS[name].filename: RENDERERS[name].software(style) for name in formats}
 
 
-def prepare_to_render(formats: Collection[str], style: Style) -> None:
-    """Have the second process import what it needs for these formats, while the build computes."""
-    if "pdf" in formats:
+def prepare_to_render(formats: Collection[str], style: Style) -> Callable[[Results], None] | None:
+    """Have the second process get ready for these formats, while the build computes.
+
+    Return the function that gives it a finished section's charts to draw, or None if it should draw none.
+    """
+    if "pdf" in formats:  # its layout leaves the build time to draw
         preload_engine(style)
-    else:
-        background.preload(background.libraries_for(formats))
+        return None
+    second_process.preload(background.libraries_for(formats))
+    # A house font is measured only at the end, and that changes every drawing.
+    if "html" not in formats or style.font or not second_process.is_free():
+        return None
+    return EarlyDrawings(style).add
 
 
 def render_documents(

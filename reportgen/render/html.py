@@ -4,9 +4,11 @@ import re
 from typing import Literal
 
 from reportgen.render import theme
+from reportgen.render.background import compile_page_templates
 from reportgen.render.outline import Outline
 from reportgen.render.software import versions
 from reportgen.results import Style
+from reportgen.workers import second_process
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 
@@ -32,17 +34,14 @@ def html_page(
     outline: Outline, medium: Literal["screen", "print"], template: str | None = None, **variables: object
 ) -> str:
     """Fill the report's template, or another, with the outline. A failure in a house template raises `InputError`."""
-    from reportgen.render.templates import PAGE, PAGE_FILES, environment, template_errors_as_input_errors
+    from reportgen.render.templates import COMPILED, PAGE, environment, template_errors_as_input_errors
 
     results, style = outline.results, outline.results.style
+    if second_process.is_free():
+        COMPILED.update(second_process.submit(compile_page_templates).result())
     templates = environment(style.templates)
-
-    def compile_templates() -> None:
-        for name in PAGE_FILES:
-            templates.get_template(name)
-
     # The figures are drawn here, so that a failure to draw is never blamed on a house template.
-    svgs = outline.drawings.svgs(meanwhile=compile_templates) if medium == "screen" else outline.drawings.frames
+    svgs = outline.drawings.svgs() if medium == "screen" else outline.drawings.frames
     drawings = {"charts": outline.drawings.charts, "trees": outline.drawings.trees, "svgs": svgs}
     # docs/reference/report.md promises these to house templates.
     documented = {

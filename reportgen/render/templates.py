@@ -9,6 +9,7 @@ from inspect import ismethod
 from typing import Any
 
 from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, PrefixLoader, StrictUndefined, TemplateSyntaxError, nodes
+from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 from pydantic import BaseModel
@@ -47,6 +48,20 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return plain and not of_pydantic and super().is_safe_attribute(obj, attr, value)
 
 
+COMPILED: dict[str, bytes] = {}  # The code of each template that has been compiled, here or in the second process.
+
+
+class _InMemory(BytecodeCache):
+    """Keeps compiled templates in `COMPILED`. Jinja uses such code only if the template's text is still the same."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if bucket.key in COMPILED:
+            bucket.bytecode_from_string(COMPILED[bucket.key])
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        COMPILED[bucket.key] = bucket.bytecode_to_string()
+
+
 def _base64(content: str | bytes) -> Markup:
     return Markup(b64encode(content.encode() if isinstance(content, str) else content).decode())
 
@@ -67,6 +82,7 @@ def _environment(house_templates: tuple[tuple[str, str], ...]) -> ImmutableSandb
         texts[PAGE] = _EXTENDS + texts[PAGE]
     templates = _Sandbox(
         loader=ChoiceLoader([DictLoader(texts), PrefixLoader({"reportgen": built_in}), built_in]),
+        bytecode_cache=_InMemory(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 from base64 import b64encode
+from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import get_args
@@ -17,21 +19,25 @@ import pandas as pd
 import pdfplumber
 import pytest
 from fontTools.ttLib import TTFont
+from helpers import cases, spec
 from matplotlib.text import Text
 from PIL import Image
 
 import reportgen
 from reportgen.exhibits import Axis, Mark, Panel, TreeDiagram
 from reportgen.render import background
-from reportgen.render.charts.draw import draw
+from reportgen.render.charts.draw import draw, draw_here
 from reportgen.render.charts.figures import figure, page_svg, save
 from reportgen.render.charts.plots import ChartLayout, Plot, Series
 from reportgen.render.charts.text import text_width, wrap
 from reportgen.render.charts.tree_layout import WIDTH, lay_out_tree
 from reportgen.render.charts.typeface import Typeface
+from reportgen.render.compose import compose
 from reportgen.render.pdf.engines import WEASYPRINT
 from reportgen.render.theme import FONT_FILES, Pen
 from reportgen.results import Style
+from reportgen.workers import second_process
+from reportgen.workers.second_process import request_for
 
 DEFAULT = Typeface.of(Style())
 SERIF = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSerif.ttf")
@@ -105,13 +111,13 @@ def test_long_labels_stay_inside_the_figure_and_differ(on):
 
 def test_users_text_stays_text():
     drawing = plot("bars", AWKWARD)
-    assert {"$10k-$20k", r"\$ <b>&", "bell tab end", "信用評価"} <= set(svg_texts(draw([drawing])[drawing.name]))
+    assert {"$10k-$20k", r"\$ <b>&", "bell tab end", "信用評価"} <= set(svg_texts(draw_here([drawing])[drawing.name]))
     assert "$10k-$20k" in pdf_text(drawing)[0]
 
 
 def test_the_house_font_is_named_in_svg_and_embedded_in_pdf():
     drawing = plot(typeface=house_font())
-    assert "font-size: 7.2px; font-family: 'House font', 'Source Sans Pro'" in draw([drawing])[drawing.name]
+    assert "font-size: 7.2px; font-family: 'House font', 'Source Sans Pro'" in draw_here([drawing])[drawing.name]
     assert all("DejaVuSerif" in name for name in pdf_text(drawing)[1])
 
 
@@ -128,7 +134,7 @@ def test_files_repeat_whatever_the_users_settings_and_the_time(format, monkeypat
 
 
 def test_ids_are_unique_on_a_page():
-    ids = re.findall(r' id="([^"]*)"', "".join(draw([plot("points", name=name) for name in "ab"]).values()))
+    ids = re.findall(r' id="([^"]*)"', "".join(draw_here([plot("points", name=name) for name in "ab"]).values()))
     assert ids and len(ids) == len(set(ids))
 
 
@@ -160,6 +166,15 @@ def test_a_tree_fits_the_page_and_keeps_text_as_text():
     assert {"1,500 cases", "kind is <b>&$?"} <= set(svg_texts(page_svg(drawn)))
 
 
+def test_a_plot_is_the_same_whichever_was_drawn_before_it(demo_results):
+    of_the_demo = [drawings[0] for drawings in compose(demo_results).drawings.by_figure()][:4]
+    others = [plot("bars", LONG, on="x"), plot("points", AWKWARD), plot("line", typeface=house_font())]
+    tiles = replace(others[1], series=[replace(others[1].series[0], mark="tiles", colours=["#ffffff"] * 5)])
+    plots = [replace(each, name=str(index)) for index, each in enumerate([*others, tiles, *of_the_demo])]
+    on_new_figures = {each.name: page_svg(figure(each)) for each in plots}
+    assert draw_here(plots) == draw_here(plots[::-1]) == on_new_figures
+
+
 @pytest.fixture
 def processes(monkeypatch):
     """Make a second process seem worth starting, and list those that start."""
@@ -177,20 +192,21 @@ def test_the_background_process_draws_the_same_bytes(processes, tmp_path, monkey
     Path("matplotlibrc").write_text("font.size: 30\naxes.grid: True\n")
     Path("numpy.py").write_text("raise SystemExit\n")
     plots = [plot("bars", AWKWARD), plot("line", name="other")]
+    monkeypatch.delitem(sys.modules, "matplotlib.figure")  # or this process would draw them sooner
     with background.background_process(None, ["html"]):
-        answer = draw(plots)
-        assert background.is_free(), "the process answered"
-    assert answer == draw(plots)
+        answer = draw([plots])
+        assert processes[0].poll() is None, "the process answered"
+    assert answer == {each.name: page_svg(figure(each)) for each in plots}
 
 
 @pytest.mark.parametrize("program", ["raise SystemExit(1)", "print('noise')", "import time; time.sleep(60)"])
 def test_a_process_that_fails_or_hangs_costs_no_chart(program, processes, monkeypatch):
-    monkeypatch.setattr(background, "ARGUMENTS", ("-c", program))
-    monkeypatch.setattr(background, "SECONDS_TO_ANSWER", 0)
+    monkeypatch.setattr(second_process, "ARGUMENTS", ("-c", program))
+    monkeypatch.setattr(second_process, "SECONDS_TO_ANSWER", 0)
     large = plot(typeface=house_font())  # more than a pipe holds
     with background.background_process(None, ["html"]):
-        svgs = draw([large])
-    assert svgs == draw([large])
+        svgs = second_process.submit(partial(draw_here, [large])).result()
+    assert svgs == draw([[large]])
     assert processes[0].returncode is not None
 
 
@@ -201,6 +217,19 @@ def test_the_process_ends_with_a_build_that_fails_or_is_killed(processes):
     with background.background_process(None, ["html"]):
         processes[1].stdin.close()  # as the system does when it kills a build
         assert processes[1].wait(30) is not None
+
+
+def test_charts_are_sent_as_their_sections_end_and_not_again(processes, tmp_path, monkeypatch):
+    early, late = [], []
+    monkeypatch.setattr(second_process, "ARGUMENTS", ("-c", ""))
+    monkeypatch.setattr(second_process, "start_early", lambda call: early.append(request_for(call)))
+    monkeypatch.setattr(
+        second_process, "submit", lambda call: late.append(request_for(call)) or second_process.Pending(call, None)
+    )
+    document = spec(None, {"m": {"kind": "tree", "features": ["x"]}}, evaluations={"roc": {}, "calibration": {}})
+    reportgen.build(document, cases(), tmp_path / "pack", formats=["html"])
+    assert len(late) > 3
+    assert sorted(early) == sorted(late)
 
 
 @pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="needs two cores")

@@ -1,34 +1,46 @@
-"""Draws a page's plots and trees as SVG, sharing the work with the second process if it is free.
+"""Draws a page's plots and trees as SVG, in the second process as far as that is quicker.
 
 Titles and legends are left to the page, where they can wrap.
 """
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from reportgen.render import background
 from reportgen.render.charts.plots import Plot
 from reportgen.render.charts.tree_layout import TreeLayout
+from reportgen.workers import second_process
 
-HEAD_START = 24  # the plots that the second process draws in the time that this one takes to import matplotlib
-SECONDS_PER_DRAWING = 0.2
+Drawing = Plot | TreeLayout
 
-
-def draw(drawings: Sequence[Plot | TreeLayout], meanwhile: Callable[[], object] = lambda: None) -> dict[str, str]:
-    """Return each drawing's `<svg>` element, by name. `meanwhile` is other work to do while they are drawn."""
-    kept = max(len(drawings) - HEAD_START, 0) // 2 if background.is_free() else len(drawings)
-    sent = drawings[kept:]
-    wait = background.submit(partial(draw_here, sent), SECONDS_PER_DRAWING * len(sent)) if sent else dict
-    meanwhile()
-    return draw_here(drawings[:kept]) | wait()
+HEAD_START = 18  # the plots that the second process draws in the time that this one takes to import matplotlib
+MOST_IN_A_BATCH = 3
 
 
-def draw_here(drawings: Sequence[Plot | TreeLayout]) -> dict[str, str]:
+def _batches(figures: Iterable[Sequence[Drawing]]) -> list[Sequence[Drawing]]:
+    """Split each figure's drawings into the parts that one process takes at a time."""
+    return [each[start : start + MOST_IN_A_BATCH] for each in figures for start in range(0, len(each), MOST_IN_A_BATCH)]
+
+
+def start_drawing(figures: Iterable[Sequence[Drawing]]) -> None:
+    """Have the second process draw these figures now, so that `draw` finds them ready if they are still the same."""
+    for batch in _batches(figures):
+        second_process.start_early(partial(draw_here, batch))
+
+
+def draw(figures: Iterable[Sequence[Drawing]]) -> dict[str, str]:
+    """Return the `<svg>` element of each figure's drawings, by name."""
+    head_start = HEAD_START if second_process.is_free() and "matplotlib.figure" not in sys.modules else 0
+    submitted = {second_process.submit(partial(draw_here, batch)): len(batch) for batch in _batches(figures)}
+    if sum(size for pending, size in submitted.items() if pending.waiting) > head_start:
+        for pending in reversed(submitted):  # the second process works from the other end
+            if pending.take_back():
+                pending.make_here()
+    return {name: svg for pending in submitted for name, svg in pending.result().items()}
+
+
+def draw_here(drawings: Sequence[Drawing]) -> dict[str, str]:
     """Return each drawing's `<svg>` element, by name, without the second process."""
-    return {drawing.name: _svg(drawing) for drawing in drawings}
+    from reportgen.render.charts.figures import drawing_svg  # late, since most builds need no matplotlib
 
-
-def _svg(drawing: Plot | TreeLayout) -> str:
-    from reportgen.render.charts.figures import figure, page_svg  # late, since most builds need no matplotlib
-
-    return page_svg(figure(drawing))
+    return {drawing.name: drawing_svg(drawing) for drawing in drawings}

@@ -6,7 +6,7 @@ A frame is an SVG of a drawing's size, which refers to it by name. A PDF engine 
 import re
 from urllib.parse import quote, unquote
 
-_ADDRESS = re.compile(r"data:,drawing-([\w%-]+)")
+_ADDRESS = re.compile(r"data:,drawing-([\w%./~-]+)")
 
 
 def frame(name: str, width: float, height: float) -> str:
@@ -21,8 +21,8 @@ def frame(name: str, width: float, height: float) -> str:
 def drawing_named_in(text: str) -> str | None:
     """Return the name of the drawing that a frame, or the address within it, refers to.
 
-    >>> drawing_named_in(frame("Figure 3-0", 240, 160))
-    'Figure 3-0'
+    >>> drawing_named_in(frame("evaluations.roc.curve/0", 240, 160))
+    'evaluations.roc.curve/0'
     """
     address = _ADDRESS.search(text)
     return unquote(address[1]) if address else None

@@ -108,7 +108,7 @@ def lay_out(chart: Chart, results: Results, name: str) -> ChartLayout:
             [(guide, guide_pens[guide.label]) for guide in panel.guides],
             names,
             (width, max(heights[index - index % per_row :][:per_row])),
-            f"{name}-{index}",
+            f"{name}/{index}",
             Typeface.of(results.style),
         )
         for index, (panel, (series, names)) in enumerate(zip(chart.panels, resolved, strict=True))

@@ -38,7 +38,8 @@ class SectionComposer:
 
     def __init__(self, results: Results, tabulator: Tabulator, results_sha256: str) -> None:
         self.results, self.tabulator, self.results_sha256 = results, tabulator, results_sha256
-        self.figures: dict[str, Chart | TreeDiagram] = {}  # The figures met so far, by label, such as "Figure 3".
+        # The figures met so far, with their ids, by label, such as "Figure 3".
+        self.figures: dict[str, tuple[str, Chart | TreeDiagram]] = {}
         self.table_count = 0
 
     def parts(self) -> list[Part]:
@@ -118,7 +119,7 @@ class SectionComposer:
         footnotes = [block.footnote] if block.footnote else []
         if isinstance(block, Chart | TreeDiagram):
             label = f"Figure {len(self.figures) + 1}"
-            self.figures[label] = block
+            self.figures[label] = exhibit_id, block
             if isinstance(block, TreeDiagram):
                 return TreeFigure(exhibit_id, label, block.caption, block.basis, footnotes)
             return ChartFigure(exhibit_id, label, block.caption, block.basis, footnotes, self._panel_titles(block))

@@ -1,7 +1,5 @@
 """Chooses the library that lays out a PDF, and calls it. Each is imported only when it is considered."""
 
-import contextlib
-import io
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,10 +9,10 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import NamedTuple
 
-from reportgen.render import background
 from reportgen.render.outline import Outline
 from reportgen.results import Style
 from reportgen.runtime.clock import fixed_source_date
+from reportgen.workers import second_process
 
 LEAST_CHARACTERS_PER_SECOND = 2000  # A second process that lays out HTML more slowly than this is given up.
 
@@ -79,8 +77,13 @@ class Engine:
     def loads(self) -> bool:
         """Return whether this computer can import the library, and the system libraries that it needs."""
         # If the second process has the library, this one is spared the import.
-        asks = self.package not in sys.modules and background.is_free()
-        return (asks and background.submit(partial(_imports, self.package))()) or _imports(self.package)
+        asks = self.package not in sys.modules and second_process.is_free()
+        return second_process.submit(self.importing).result() if asks else self.importing()
+
+    @property
+    def importing(self) -> Callable[[], bool]:
+        """The call that imports the library, and says whether it could."""
+        return partial(second_process.import_if_possible, [self.package])
 
     def lay_out(self, html: str, outline: Outline, meanwhile: Callable[[], object] = lambda: None) -> Layout:
         """Break the HTML into pages, in the second process if there is one. `meanwhile` is work for this process.
@@ -89,27 +92,17 @@ class Engine:
         """
         results = outline.results
         job = _Job(self.module, html, results.style.pdfa, datetime.fromisoformat(results.provenance["built"]))
-        seconds = len(html) / LEAST_CHARACTERS_PER_SECOND
-        wait = background.submit(partial(_measure, job), seconds)
+        seconds = second_process.SECONDS_TO_ANSWER + len(html) / LEAST_CHARACTERS_PER_SECOND
+        measuring = second_process.submit(partial(_measure, job))
         meanwhile()
 
         def write() -> bytes:
-            return background.submit(partial(_write, job, outline.drawings.svgs_framed_in(html)), seconds)()
+            return second_process.submit(partial(_write, job, outline.drawings.svgs_framed_in(html))).result(seconds)
 
-        return Layout(wait(), write)
+        return Layout(measuring.result(seconds), write)
 
 
 _latest: dict[_Job, FramedLayout] = {}  # It cannot be sent between processes, so its maker keeps it for `_write`.
-
-
-def _imports(package: str) -> bool:
-    try:
-        # WeasyPrint prints its own, longer advice before it fails.
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-            __import__(package)
-    except (ImportError, OSError):
-        return False
-    return True
 
 
 def _lay_out(job: _Job) -> FramedLayout:
@@ -147,4 +140,6 @@ def find_engine(style: Style) -> Engine | None:
 
 def preload_engine(style: Style) -> None:
     """Have the second process import the best of the allowed engines."""
-    background.preload([name for engine in allowed_engines(style)[:1] for name in (engine.package, engine.module)])
+    for engine in allowed_engines(style)[:1]:
+        second_process.start_early(engine.importing)
+        second_process.preload([engine.module])

@@ -78,7 +78,7 @@ def _with_exhibits_swapped(outline: Outline, part: Part, index: int) -> Outline:
 def _drawn_height(outline: Outline, figure: ChartFigure | TreeFigure) -> float:
     """Return the height in points of a figure's drawings, without the text around them."""
     if isinstance(figure, TreeFigure):
-        names = [figure.label]
+        names = [outline.drawings.trees[figure.label].name]
     else:
         chart = outline.drawings.charts[figure.label]
         names = [plot.name for plot in chart.plots[:: chart.per_row]]  # one from each row

@@ -88,8 +88,9 @@ def chart(writer: Writer, node: ChartFigure) -> list[Element]:
 
 def tree(writer: Writer, node: TreeFigure) -> list[Element]:
     drawings = writer.outline.drawings
-    footnote = (drawings.trees[node.label].legend + " ".join(node.footnotes)).strip()
-    return _figure(writer, node, [drawings.descriptions[node.label]], [footnote])
+    layout = drawings.trees[node.label]
+    footnote = (layout.legend + " ".join(node.footnotes)).strip()
+    return _figure(writer, node, [drawings.descriptions[layout.name]], [footnote])
 
 
 def _figure(writer: Writer, node: Exhibit, descriptions: list[str], footnotes: list[str]) -> list[Element]:

@@ -10,10 +10,12 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from reportgen.errors import ReportgenError, input_error, needing_extra, quote
 from reportgen.wording import Vocabulary, using_vocabulary, vocabulary
+from reportgen.workers import sharing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,6 +24,8 @@ Progress = Callable[[str], None]
 # The least remaining work, in seconds, that justifies starting local workers, and using ones already running.
 SECONDS_WORTH_STARTING, SECONDS_WORTH_SENDING = 4.0, 0.4
 BATCHES_PER_WORKER = 4
+SECONDS_PER_SHARED_BATCH = 0.05
+MODULES_IN_A_LIBRARY = 50  # An item that imports this many modules says little of how long the others will take.
 # With fewer rows, more time goes in Python than in NumPy, and threads would only wait for each other.
 ROWS_WORTH_THREADS = 100_000
 MOST_THREADS = 4  # Each holds temporary arrays of its own.
@@ -130,7 +134,7 @@ def only_here(needed: bool = True) -> AbstractContextManager[None]:
 def spread(task: Callable[[Item], Result], items: Iterable[Item], doing: str = "") -> list[Result]:
     """Apply a task to each item, in parallel if that saves time.
 
-    The work starts in this process, and moves to the build's workers once the rest looks long enough to repay that.
+    The work starts in this process, and other processes join in once the rest looks long enough to repay that.
     With a Dask cluster it goes there at once. Outside a build, and inside a worker, it all runs in this process.
 
     Args:
@@ -185,21 +189,53 @@ def in_threads(tasks: Sequence[Callable[[], Result]], rows: int, doing: str = ""
 
 
 def _map_in_order(task: Callable[[Item], Result], items: list[Item], settings: WorkSettings) -> Iterator[Result]:
-    """Yield each item's result, timing the items and handing the rest to workers once that would save time."""
-    quickest = 0.0
+    """Yield each item's result, timing the items, and getting help with the rest once that would save time."""
+    quickest, may_share = 0.0, settings.jobs != 1
     for done, item in enumerate(items):
         left = len(items) - done
-        if left > 1 and (settings.cluster or _worth_parallelising(quickest * left, settings.jobs)):
+        # The first item may have paid for what the others reuse, so by itself it starts workers only if very slow.
+        sure = done > 1 or quickest > SECONDS_WORTH_STARTING / 2
+        if left > 1 and may_share and _suits_second_process(quickest * left, settings.jobs):
+            if results := _map_with_second_process(task, items[done:], quickest):
+                yield from results
+                return
+            may_share = False
+        if left > 1 and (settings.cluster or _worth_parallelising(quickest * left if sure else 0, settings.jobs)):
             yield from _map_in_parallel(task, items[done:], settings)
             return
-        start = time.perf_counter()
+        start, modules = time.perf_counter(), len(sys.modules)
         yield task(item)
         seconds = time.perf_counter() - start
-        if done > 1:
-            quickest = min(quickest, seconds)
-        elif done == 1 or seconds > SECONDS_WORTH_STARTING / 2:
-            # The first item may have paid for imports, so it counts only if it was very slow.
-            quickest = seconds
+        if len(sys.modules) - modules < MODULES_IN_A_LIBRARY or seconds > SECONDS_WORTH_STARTING / 2:
+            quickest = min(quickest or seconds, seconds)
+
+
+def _suits_second_process(seconds: float, jobs: int | None) -> bool:
+    """Return whether this much work is best shared with the second process. Workers are better on more cores."""
+    if not sharing.worth_sharing(seconds):
+        return False
+    return local_cores(jobs) == 2 or not _worth_parallelising(seconds, jobs)
+
+
+def _map_with_second_process(
+    task: Callable[[Item], Result], items: list[Item], seconds_each: float
+) -> Iterator[Result] | None:
+    """Return each item's result in order, computed here and in the second process, or None if they cannot be sent."""
+    size, seconds = math.ceil(SECONDS_PER_SHARED_BATCH / seconds_each), seconds_each * len(items)
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+    if not sharing.send_calls([partial(_run_batch, task, batch, vocabulary()) for batch in batches], seconds):
+        return None
+    # OpenMP's threads wait for each other, and so for the core that the second process has.
+    threads = {"openmp": max(local_cores(work_settings().jobs) - 1, 1)}
+
+    def run_here(batch: list[Item]) -> list[Result]:
+        with (
+            only_here(seconds > SECONDS_WORTH_STARTING),
+            _thread_pools(len(sys.modules)).limit(limits=threads),
+        ):
+            return [task(item) for item in batch]
+
+    return chain.from_iterable(sharing.share([partial(run_here, batch) for batch in batches], size * seconds_each))
 
 
 def _worth_parallelising(seconds: float, jobs: int | None) -> bool:
@@ -224,11 +260,16 @@ def _cores(jobs: int | None) -> int:
 
 def _run_batch(task: Callable[[Item], Result], items: Sequence[Item], words: Vocabulary) -> list[Result]:
     """Apply the task to some items inside a worker, with the same threads and vocabulary as the build."""
+    with _one_blas_thread(), using_vocabulary(words):
+        return [task(item) for item in items]
+
+
+def _run_batch_in_joblib(task: Callable[[Item], Result], items: Sequence[Item], words: Vocabulary) -> list[Result]:
     from joblib import parallel_config
 
     # On Dask, joblib would give scikit-learn every thread, and a forest adds its trees in the order that they finish.
-    with _one_blas_thread(), parallel_config("sequential"), using_vocabulary(words):
-        return [task(item) for item in items]
+    with parallel_config("sequential"):
+        return _run_batch(task, items, words)
 
 
 def _map_in_parallel(task: Callable[[Item], Result], items: list[Item], settings: WorkSettings) -> Iterator[Result]:
@@ -239,7 +280,7 @@ def _map_in_parallel(task: Callable[[Item], Result], items: list[Item], settings
     size = math.ceil(len(items) / (BATCHES_PER_WORKER * workers))
     # The calls take no arguments: joblib would scatter large ones to Dask's workers, and lose them with a worker.
     words, starts = vocabulary(), range(0, len(items), size)
-    calls = (delayed(partial(_run_batch, task, items[start : start + size], words))() for start in starts)
+    calls = (delayed(partial(_run_batch_in_joblib, task, items[start : start + size], words))() for start in starts)
     if settings.cluster:
         import cloudpickle
 
