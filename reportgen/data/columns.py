@@ -175,8 +175,7 @@ class Columns:
         if len(self.sheets) > 1 or self.is_derived(name):
             return False
         with suppress(InputError):
-            raw = self._parts(name)[0].raw
-            return raw.codes is not None and len(raw.values) == len(raw.codes) and not raw.categorical
+            return self._parts(name)[0].is_distinct
         return False
 
     def is_loaded(self, name: str) -> bool:

@@ -59,20 +59,21 @@ class Rows:
 
     def take(self, indices: Ints, count: Floats | None = None) -> "Rows":
         """Return the rows at these indices, with other counts if `count` is given."""
-        # A run of rows, such as all of them, needs no copy of the features.
+        # A run of rows, such as all of them, needs no copy.
         consecutive = len(indices) and indices[0] >= 0 and (np.diff(indices) == 1).all()
+        chosen = slice(indices[0], indices[-1] + 1) if consecutive else indices
         return Rows(
-            self.frame.iloc[indices[0] : indices[-1] + 1] if consecutive else self.frame.iloc[indices],
+            self.frame.iloc[chosen],
             self.target.take(indices),
-            self.count[indices] if count is None else count,
-            self.weight[indices],
-            None if self.group is None else self.group[indices],
-            None if self.date is None else self.date.iloc[indices],
-            None if self.exposure is None else self.exposure[indices],
-            None if self.fold is None else self.fold[indices],
+            self.count[chosen] if count is None else count,
+            self.weight[chosen],
+            None if self.group is None else self.group[chosen],
+            None if self.date is None else self.date.iloc[chosen],
+            None if self.exposure is None else self.exposure[chosen],
+            None if self.fold is None else self.fold[chosen],
             self.folds,
             None if self.follow_up is None else self.follow_up.take(indices),
-            None if self.person is None else self.person[indices],
+            None if self.person is None else self.person[chosen],
         )
 
     @property
@@ -140,7 +141,8 @@ class Rows:
 
     def cases_where(self, chosen: ArrayLike) -> int:
         """Return the number of cases in the chosen rows."""
-        return int(self.count[np.asarray(chosen)].sum())
+        chosen = np.asarray(chosen)
+        return int(self.count @ chosen if chosen.dtype == bool else self.count[chosen].sum())
 
     def holders(self, codes: Ints, size: int) -> Floats:
         """Return the number of individuals behind each level, which decides whether it may be named."""

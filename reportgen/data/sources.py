@@ -119,7 +119,8 @@ def _read(request: ReadRequest, folder: Path | None) -> Sheet:
     if folder and source.columns is not None and reader not in (excel.read, delimited.read):
         advice = "remove this key, and use rename for other names"
         raise input_error(f"{request.table}.columns", f"{file.name} has its own column names; {advice}.")
-    sheet = reader(file, request)
+    with packed.hashing():
+        sheet = reader(file, request)
     sheet.file_sha256, sheet.reading[:0] = packed.sha256, file.reading
     return sheet
 

@@ -140,13 +140,15 @@ def _gap_use(columns: Columns, name: str) -> ColumnUse:
 
 
 def _with_optional_ids(columns: Columns, uses: list[ColumnUse]) -> Iterator[ColumnUse]:
-    """Yield the uses, less the ids if a sample's file lacks them. Exact ids are read as numbers, which is quicker."""
+    """Yield the uses, less the ids if a sample's file lacks them or none repeats. Numbers are quicker than text."""
     for use in uses:
         if use.key != "data.id":
             yield use
             continue
         with suppress(InputError):
             columns.require(use.name)
+            if columns.is_distinct(use.name) and columns.kind(use.name) == "text":
+                continue
             with suppress(InputError):
                 if columns.kind(use.name) == "number" and columns.get(use.name, "number").abs().max() < 2**53:
                     use = use._replace(kind="number")

@@ -17,8 +17,9 @@ class Ranks:
     index: Ints  # each row's index among the distinct values
 
     @classmethod
-    def of(cls, values: Floats) -> "Ranks":
-        return cls(*np.unique(values, return_inverse=True))
+    def of(cls, values: "Floats | Ranks") -> "Ranks":
+        """Return the ranks of the values, unless they are ranks already."""
+        return values if isinstance(values, Ranks) else cls(*np.unique(values, return_inverse=True))
 
     def take(self, rows: Bools | Ints) -> "Ranks":
         """Return the ranks of these rows among themselves, without sorting again.
@@ -28,7 +29,9 @@ class Ranks:
         """
         index, present = self.index[rows], np.zeros(len(self.distinct), bool)
         present[index] = True
-        return Ranks(self.distinct[present], (np.cumsum(present) - 1)[index])
+        kept, position = np.flatnonzero(present), np.empty(len(present), np.intp)
+        position[kept] = np.arange(len(kept))
+        return Ranks(self.distinct[kept], position[index])
 
     def totals(self, amounts: Floats) -> Floats:
         """Return the total of the rows' amounts at each distinct value."""

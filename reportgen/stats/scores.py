@@ -61,7 +61,7 @@ class ScoreTable:
         None if they give none. With `cluster`, each row's cluster code, the intervals from the table allow for
         dependence within clusters.
         """
-        ranks = risk if isinstance(risk, Ranks) else Ranks.of(risk)
+        ranks = Ranks.of(risk)
         distinct, index = ranks.distinct, ranks.index
         cell = index + len(distinct) * outcome
 
@@ -117,11 +117,14 @@ class ScoreTable:
         rows = np.flatnonzero(kept[everyone.score_index])
         if not (cohort := self.censored.cohort.take(rows)).is_estimable:
             return None
-        return ScoreTable.of_cohort(
-            everyone.ranks.take(rows),
-            cohort,
-            lambda risk: None if everyone.probability is None else everyone.p[everyone.risk.searchsorted(risk)],
-        )
+        scores = everyone.risk[kept]
+
+        def to_probability(risk: Floats) -> Floats | None:
+            if everyone.probability is None:
+                return None
+            return everyone.p[kept] if len(risk) == len(scores) else everyone.p[kept][scores.searchsorted(risk)]
+
+        return ScoreTable.of_cohort(everyone.ranks.take(rows), cohort, to_probability)
 
     @property
     def design(self) -> Design:

@@ -101,15 +101,17 @@ def _aalen_johansen(events: Floats, competing: Floats, survivors: Floats, design
 
 def stages(time: Floats, ended: Bools) -> Ints:
     """Return a number for each row, such that an event can be compared with every row that has a higher one."""
-    return np.asarray(2 * np.unique(time[ended]).searchsorted(time, side="right") - ended)
+    times = Ranks.of(time)
+    event_times_so_far = np.cumsum(times.totals(ended.astype(float)) > 0)
+    return np.asarray(2 * event_times_so_far[times.index] - ended)
 
 
 def concordance(
-    risk: Floats, time: Floats, ended: Bools, count: Floats, weight: Floats, cluster: Ints | None = None
+    risk: Floats | Ranks, time: Floats, ended: Bools, count: Floats, weight: Floats, cluster: Ints | None = None
 ) -> Estimate:
     """Return Harrell's C, with the infinitesimal jackknife's interval."""
     mass = count * weight
-    totals = pair_totals(risk, stages(time, ended), ended.astype(float), np.ones(len(risk)), mass)
+    totals = pair_totals(Ranks.of(risk).index, stages(time, ended), ended.astype(float), np.ones(len(time)), mass)
     return share_concordant(totals, mass, design_of_rows(count, weight, cluster))
 
 
@@ -122,15 +124,15 @@ def share_concordant(totals: Floats, mass: Floats, design: Design) -> Estimate:
     return design.interval((1 + somers) / 2, design.variance((agreement - somers * pairs) / total), 0, 1)
 
 
-def pair_totals(risk: Floats, stage: Ints, as_first: Floats, as_second: Floats, mass: Floats) -> Floats:
+def pair_totals(rank: Ints, stage: Ints, as_first: Floats, as_second: Floats, mass: Floats) -> Floats:
     """Return each row's total weight of partners (row 0), and that of the concordant less the discordant (row 1).
 
-    A pair is two rows of different stages, and is concordant if the one of the lower stage is riskier. Besides their
-    masses, it weighs that row's `as_first` times the other's `as_second`.
+    A pair is two rows of different stages, and is concordant if the one of the lower stage ranks as riskier. Besides
+    their masses, it weighs that row's `as_first` times the other's `as_second`.
     """
     # In order of risk and then stage, a row's concordant partners are those before it in a higher stage, and those
     # after it in a lower one.
-    rank, top = Ranks.of(risk).index, int(stage.max())
+    top = int(stage.max())
     order = np.argsort(rank.astype(np.int64) * (top + 1) + stage)
     rank, stage, as_first, as_second, mass = rank[order], stage[order], as_first[order], as_second[order], mass[order]
     with_later = _among_higher_stages(rank, stage, mass * as_second)

@@ -56,6 +56,7 @@ class WorkSettings:
 
     jobs: int | None = 1
     cluster: Any = None  # a Dask client
+    threads: ThreadPoolExecutor | None = None  # the pool that the calling thread belongs to
     cache: bool = False
     progress: Progress = lambda step: None
 
@@ -174,18 +175,30 @@ def in_threads(tasks: Sequence[Callable[[], Result]], rows: int, doing: str = ""
     """Call each task and return the results in order. Tasks on many `rows` share the cores, in this process.
 
     It suits array arithmetic on data that would be slow to copy to a worker. A task must not change what another reads.
+    Called within such a task, it gives work to the threads that have none left.
 
     >>> in_threads([lambda: "first", lambda: "second"], rows=1_000_000)
     ['first', 'second']
     """
-    threads = min(local_cores(work_settings().jobs), MOST_THREADS, len(tasks)) if rows >= ROWS_WORTH_THREADS else 1
-    if threads < 2:
+    settings = work_settings()
+    threads = min(local_cores(settings.jobs), MOST_THREADS)
+    if rows < ROWS_WORTH_THREADS or len(tasks) < 2 or (threads < 2 and not settings.threads):
         return list(with_progress((task() for task in tasks), doing, len(tasks)))
-    with _using_settings(jobs=1):
-        contexts = [copy_context() for _ in tasks]  # so that each task has the build's vocabulary
+    if settings.threads:
+        return _with_idle_threads(settings.threads, tasks, doing)
     with ThreadPoolExecutor(threads) as pool:
+        with _using_settings(jobs=1, threads=pool):
+            contexts = [copy_context() for _ in tasks]  # so that each task has the build's vocabulary
         results = pool.map(lambda context, task: context.run(task), contexts, tasks)
         return list(with_progress(results, doing, len(tasks)))
+
+
+def _with_idle_threads(pool: ThreadPoolExecutor, tasks: Sequence[Callable[[], Result]], doing: str) -> list[Result]:
+    """Offer the tasks to the pool, and call those that no other thread has begun. So it never waits for a queue."""
+    futures = [pool.submit(copy_context().run, task) for task in tasks]
+    offered = with_progress(zip(futures, tasks, strict=True), doing, len(tasks))
+    own = {future: task() for future, task in offered if future.cancel()}
+    return [own[future] if future in own else future.result() for future in futures]
 
 
 def _map_in_order(task: Callable[[Item], Result], items: list[Item], settings: WorkSettings) -> Iterator[Result]:

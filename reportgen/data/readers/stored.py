@@ -7,10 +7,11 @@ import lzma
 import os
 import re
 import tempfile
+import threading
 import weakref
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ from reportgen.disclosure import private
 from reportgen.errors import ReportgenError, input_error
 
 CHUNK = 1 << 20
+WORTH_A_THREAD = 16 << 20  # The size from which a file is hashed while it is read.
 # A workbook is a zip archive too.
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
@@ -101,6 +103,22 @@ class StoredFile:
     def sha256(self) -> str:
         with self.open() as handle:
             return checksum(handle)
+
+    @contextmanager
+    def hashing(self) -> Iterator[None]:
+        """Compute `sha256` on another core while the block reads the file. An error in the block is not held up."""
+
+        def compute() -> None:
+            with suppress(ReportgenError, OSError):  # it is raised again when `sha256` is asked for
+                _ = self.sha256
+
+        # Handles on a temporary file share their offset, so only one can read it at a time.
+        if not isinstance(self.content, Path) or self.size < WORTH_A_THREAD or pa.cpu_count() == 1:
+            yield
+            return
+        (thread := threading.Thread(target=compute, daemon=True)).start()
+        yield
+        thread.join()
 
     def spooled(self, stream: IO[bytes], remarks: list[str], check: Callable[[int], None]) -> "StoredFile":
         """Return a temporary copy of a stream. `check` is called with the number of bytes written so far."""

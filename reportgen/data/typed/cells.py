@@ -129,6 +129,17 @@ class Cells:
         zero_led = self._present[self._present.str.startswith("0")]
         return "text" if zero_led.str.fullmatch("0[0-9]+").any() else "number"
 
+    @cached_property
+    def is_distinct(self) -> bool:
+        """Return whether the reader has seen that no cell repeats, and no spaces around a cell could hide a repeat."""
+        raw = self.raw
+        if raw.codes is None or len(raw.values) != len(raw.codes) or raw.categorical:
+            return False
+        if raw.values.dtype != "str":
+            return True
+        written = pa.array(raw.values)
+        return bool(pc.utf8_trim_whitespace(written).equals(written))
+
     def _only_words(self) -> bool:
         """Return True if no value could be a number or a date. A column of many distinct values is not searched."""
         if len(self._present) > SAMPLED:

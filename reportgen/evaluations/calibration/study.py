@@ -1,6 +1,7 @@
 """Adds the table that a clinical or a survival study reports: overall fit, calibration errors and concordance."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from reportgen.data.samples.censoring import cohort_of, time_unit
 from reportgen.draft import Draft, Row
@@ -9,8 +10,11 @@ from reportgen.evaluations.evidence import Evidence, Scored
 from reportgen.exhibits import TableView
 from reportgen.results import Measure
 from reportgen.stats import follow_up
+from reportgen.stats.cohort import Cohort
 from reportgen.stats.estimates import Estimate
+from reportgen.stats.ranks import Ranks
 from reportgen.wording import current_field, fill_terms
+from reportgen.workers import in_threads
 
 FROM_STATISTICS = ("scaled_brier", "eavg", "e50", "e90")
 MEASURES = {
@@ -43,15 +47,16 @@ def publish(draft: Draft, scored: Scored, statistics: Mapping[str, Estimate]) ->
     draft.methods["Intervals of calibration errors"] = INTERVALS_METHOD
     if scored.sample.rows.follow_up is not None:
         cohort = scored.table.censored.cohort if scored.table.censored else cohort_of(scored.sample.rows)
-        of_follow_up = {
-            "concordance": scored.pooled(
-                lambda each: follow_up.harrell_concordance(each.table.all_cases.row_risk, cohort), SHARE
-            ),
-            "uno_concordance": scored.pooled(
-                lambda each: follow_up.uno_concordance(each.table.all_cases.row_risk, cohort), SHARE
-            ),
-            "median_follow_up": follow_up.median_follow_up(cohort),
+
+        def pooled(concordance: Callable[[Ranks, Cohort], Estimate]) -> Estimate:
+            return scored.pooled(lambda each: concordance(each.table.all_cases.ranks, cohort), SHARE)
+
+        tasks = {
+            "concordance": partial(pooled, follow_up.harrell_concordance),
+            "uno_concordance": partial(pooled, follow_up.uno_concordance),
+            "median_follow_up": partial(follow_up.median_follow_up, cohort),
         }
+        of_follow_up = dict(zip(tasks, in_threads([*tasks.values()], len(cohort.time)), strict=True))
         own = scored.pipeline.model.measures  # a Cox model's section publishes its concordance
         scored.publish(draft, {name: each for name, each in of_follow_up.items() if name not in own})
         draft.methods["Concordance and follow-up"] = fill_terms(FOLLOW_UP_METHOD)

@@ -48,7 +48,7 @@ def note_related_censoring(draft: Draft, scored: Scored) -> None:
     if scored.table.censored is None:
         return
     cohort, everyone = scored.table.censored.cohort, scored.table.all_cases
-    risk = everyone.row_risk
+    risk = everyone.ranks
     association = concordance(risk, cohort.time, cohort.censored, cohort.count, cohort.weight, cohort.cluster)
     if association.low > 0.5 + RELATED_ABOVE or association.high < 0.5 - RELATED_ABOVE:
         leavers, error = ("riskier", "low") if association.value > 0.5 else ("safer", "high")

@@ -38,7 +38,8 @@ class Range(NamedTuple):
         known = np.isfinite(numbers)
         if not (edges and known.any()):
             return cls()
-        low, high = float(numbers.min(where=known, initial=np.inf)), float(numbers.max(where=known, initial=-np.inf))
+        finite = numbers if known.all() else numbers[known]
+        low, high = float(finite.min()), float(finite.max())
         span = high - low or abs(high) or 1
         at_low, at_high = (_individuals(numbers == end, rows) for end in (low, high))
         down, up = (
