@@ -18,6 +18,10 @@ from reportgen.stats.products import blocks
 
 # A fit has converged when its next step would lower the objective by less than this share of the null loss.
 PATH_TOLERANCE, FINAL_TOLERANCE = 1e-9, 1e-19
+# On a long design the fits have nearly the same Hessian, so one serves them all, and is often renewed.
+# The last step then lands so near the optimum that a longer one may be taken without a pass to confirm it.
+LONG_ROWS, LONG_ROWS_PER_COEFFICIENT = 50_000, 1000
+LONG_PATH_TOLERANCE, PENALTIES_BETWEEN_HESSIANS = 1e-8, 8
 MOST_STEPS = 400
 STEPS_BETWEEN_HESSIANS = 4
 DAMPING = 1e-11  # keeps steps finite when columns are collinear, and leaves the optimum where it is
@@ -25,7 +29,8 @@ ROUNDING = 1e-13
 FEW_COLUMNS = 120  # with more, the quadratic model holds only the columns that have come near to entering
 NEAR = 0.8  # the share of its lasso penalty at which a column's gradient brings it into the active set
 MANY_FREE = 500  # from this many free coefficients, conjugate gradients are quicker than elimination
-BLOCK_CELLS = 40_000  # rows times fits in one block, few enough to stay in the processor's cache
+SMALL_PRODUCT = 500  # NumPy releases the GIL for a result with more entries than this
+BLOCK_CELLS = 80_000  # rows times fits in one block, few enough to stay in the processor's cache
 
 # Calls each task and returns the results in order. It may use threads, since the tasks only read.
 Runner = Callable[[Sequence[Callable[[], Any]]], list[Any]]
@@ -47,6 +52,8 @@ class PenalisedFits:
         self._design, self._shares, self._l1_ratio = design, shares, l1_ratio
         self._function, self._run, width = loss, run, design.shape[1]
         self._block = max(BLOCK_CELLS // len(shares) // loss.predictors // LOG_TOGETHER, 1) * LOG_TOGETHER
+        self._is_long = len(design) >= max(LONG_ROWS, LONG_ROWS_PER_COEFFICIENT * width * loss.predictors)
+        self._penalties_solved = 0
         squares = np.sum([shares[:, rows] @ design[rows] ** 2 for rows in blocks(len(design))], axis=0)
         moments = [np.tile(moment, loss.predictors) for moment in (shares @ design, squares)]
         variance = moments[1] - moments[0] ** 2
@@ -71,11 +78,19 @@ class PenalisedFits:
         """Return the least lasso penalty that keeps every slope at zero. It is valid only before the first `solve`."""
         return np.asarray((np.abs(self._gradient) / np.where(self._std > 0, self._std, np.inf)).max(axis=1))
 
-    def solve(self, penalty: float, tolerance: float = PATH_TOLERANCE) -> tuple[Floats, Floats]:
+    def solve(self, penalty: float, tolerance: float | None = None) -> tuple[Floats, Floats]:
         """Return the coefficients at this penalty, and the share of the null deviance that they explain.
 
-        Each call is warm-started from the last one's coefficients.
+        Each call is warm-started from the last one's coefficients. The default tolerance suits a path of penalties.
         """
+        tolerance = tolerance or (LONG_PATH_TOLERANCE if self._is_long else PATH_TOLERANCE)
+        self._penalties_solved += 1
+        if (
+            self._is_long
+            and not self._function.is_quadratic
+            and self._penalties_solved % PENALTIES_BETWEEN_HESSIANS == 0
+        ):
+            self._renew_hessians()
         lasso = penalty * self._l1_ratio * self._std
         ridge = penalty * (1 - self._l1_ratio) * self._std**2 / self._ridge_unit
         diagonal = ridge + self._damping
@@ -111,7 +126,7 @@ class PenalisedFits:
             step_size = np.where(better, np.minimum(2 * step_size, 1), step_size / 4)
             if count % STEPS_BETWEEN_HESSIANS == 0:
                 for fit in np.flatnonzero(moving & better).tolist():
-                    self._hessian[fit] = self._exact_hessian(fit)
+                    self._hessian[fit] = self._exact_hessian([fit])
         else:
             self.converged, target, step = False, self._coefficients, 0 * step
         return target, 1 - (self._loss + (self._gradient * step).sum(axis=1)) / self._null_loss
@@ -126,7 +141,14 @@ class PenalisedFits:
 
     def _activate(self, columns: Ints) -> None:
         self._active_set = np.union1d(self._active_set, columns)
-        self._hessian = np.stack(self._run([partial(self._exact_hessian, fit) for fit in range(len(self._shares))]))
+        self._renew_hessians()
+
+    def _renew_hessians(self) -> None:
+        fits = len(self._shares)
+        if self._is_long and not self._function.is_quadratic:
+            self._hessian = np.stack([self._exact_hessian(slice(None))] * fits)
+        else:
+            self._hessian = np.stack(self._run([partial(self._exact_hessian, [fit]) for fit in range(fits)]))
 
     def _blocks(self) -> Iterator[slice]:
         return (slice(start, start + self._block) for start in range(0, len(self._design), self._block))
@@ -137,12 +159,15 @@ class PenalisedFits:
         used = np.flatnonzero(matrix.any(axis=0))
         # Under a heavy penalty most columns have no coefficient, and copying the others is the quicker way.
         columns = used if 2 * len(used) < matrix.shape[1] else slice(None)
+        # NumPy's @ holds the GIL for a small result. np.dot never does, but it needs a contiguous block.
+        copied = self._is_long and len(matrix) > 1 and matrix.size <= SMALL_PRODUCT
+        product = np.dot if copied else np.matmul
 
         def part(rows: slice) -> tuple[Floats, Floats]:
-            design = self._design[rows]
+            design = np.asfortranarray(self._design[rows]) if copied else self._design[rows]
             linear = (matrix[:, columns] @ design.T[columns]).reshape(len(coefficients), -1, len(design))
             loss, slopes = self._function.evaluate(linear, self._shares[:, rows], rows)
-            return loss, slopes.reshape(len(matrix), -1) @ design
+            return loss, product(slopes.reshape(len(matrix), -1), design)
 
         with np.errstate(all="ignore"):  # a step that overshoots may give infinite slopes, and is not taken
             parts = self._run([partial(part, rows) for rows in self._blocks()])
@@ -160,15 +185,18 @@ class PenalisedFits:
         change = _multiply(self._hessian, step)
         return self._loss + ((self._gradient + change / 2) * step).sum(axis=1), self._gradient + change
 
-    def _exact_hessian(self, fit: int) -> Floats:
-        """Return one fit's Hessian of the loss, over the active coefficients."""
+    def _exact_hessian(self, fits: list[int] | slice) -> Floats:
+        """Return the Hessian of the loss over the active coefficients, at these fits' mean coefficients and weights."""
         predictor, column = np.divmod(self._active_set, self._design.shape[1])
-        linear = self._coefficients[fit].reshape(self._function.predictors, -1) @ self._design.T
-        hessian = np.zeros((len(column), len(column)))
-        for rows in self._blocks():
-            design, share = self._design[rows, column], self._shares[fit, rows]
-            hessian += self._function.hessian(design, predictor, linear[:, rows], share, rows)
-        return hessian
+        matrix = self._coefficients[fits].mean(axis=0).reshape(self._function.predictors, -1)
+
+        def part(rows: slice) -> Floats:
+            design, share = self._design[rows], self._shares[fits, rows].mean(axis=0)
+            return self._function.hessian(design[:, column], predictor, matrix @ design.T, share, rows)
+
+        if len(column) > FEW_COLUMNS:  # the parts would be too large to hold all at once
+            return np.asarray(sum(map(part, self._blocks())))
+        return np.asarray(sum(self._run([partial(part, rows) for rows in self._blocks()])))
 
     def _accept_step(self, proposal: Floats, loss: Floats, gradient: Floats, chosen: Bools) -> None:
         """Move the chosen fits to the proposed coefficients."""

@@ -13,7 +13,10 @@ import reportgen
 from reportgen.models.elastic_net import ElasticNet
 from reportgen.models.mars import Mars
 from reportgen.stats.estimates import logistic
+from reportgen.stats.families import Binomial
 from reportgen.stats.mars import Factor, ForwardPass, backward_pass, term_values
+from reportgen.stats.penalised import LONG_ROWS, PenalisedFits
+from reportgen.stats.penalised_losses import LogisticLoss
 
 NET, MARS = ({"kind": kind, "features": FEATURES} for kind in ("elastic_net", "mars"))
 
@@ -85,6 +88,31 @@ def test_the_net_meets_the_conditions_for_an_optimum(name, ratio, penalty):
     assert net.converged and residual.mean() == approx(0, abs=1e-9)
     assert gradient[slopes != 0] == approx((ratio * np.sign(slopes) + (1 - ratio) * slopes)[slopes != 0], abs=1e-4)
     assert (np.abs(gradient[slopes == 0]) <= ratio + 1e-4).all()
+
+
+@pytest.mark.parametrize("ratio", [0.5, 1.0])
+def test_every_fit_on_a_long_path_meets_the_conditions_for_an_optimum(ratio):
+    """The folds differ in level, and one has all the cases of a rare feature, though the fits share a Hessian."""
+    random, size = np.random.default_rng(1), LONG_ROWS
+    fold = np.arange(size) % 3
+    design = np.c_[
+        np.ones(size), random.normal(size=size) + fold, random.lognormal(size=size), np.arange(size) % 900 == 0
+    ]
+    outcome = design @ [-3, 0.8, -0.3, 1] + random.logistic(size=size) > 0
+    used = np.stack([fold != left_out for left_out in (0, 1, 2, None)])
+    loss = LogisticLoss(Binomial("logit"), outcome, None, equal_weights=True)
+    fits = PenalisedFits(
+        design, loss, used / used.sum(axis=1, keepdims=True), ratio, lambda tasks: [t() for t in tasks]
+    )
+    for penalty in fits.lambda_max[0] / ratio * np.geomspace(1, 1e-4, 100)[:70]:
+        for coefficients, chosen in zip(fits.solve(penalty)[0], used, strict=True):
+            x, std = design[chosen], design[chosen].std(axis=0)
+            residual, slopes = outcome[chosen] - logistic(x @ coefficients), (coefficients * std)[std > 0]
+            gradient = (residual @ (x - x.mean(axis=0)) / len(x))[std > 0] / std[std > 0]
+            pull = np.where(slopes, np.sign(slopes), np.clip(gradient / (ratio * penalty), -1, 1))
+            assert gradient == approx(penalty * (ratio * pull + (1 - ratio) * slopes), abs=1e-5)
+            assert residual.mean() == approx(0, abs=1e-5)
+    assert fits.converged
 
 
 def test_many_folds_give_what_each_fold_gives_alone():

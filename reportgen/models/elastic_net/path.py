@@ -129,7 +129,7 @@ class CvCurve:
         """Return the curve of each score, which is computed on each held-out fold at each penalty."""
 
         def scored(fold: int) -> tuple[list[Floats], float]:
-            held_out, linear = problem.held_out(fold, path.fold_coefficients[fold])
+            held_out, linear = problem.held_out(fold, path.fold_coefficients[fold], ties=list(scores) != [deviance])
             return [score(problem, linear, held_out) for score in scores], problem.rows.mass[held_out].sum()
 
         tasks = [partial(scored, fold) for fold in range(len(path.fold_coefficients))]

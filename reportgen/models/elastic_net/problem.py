@@ -60,11 +60,14 @@ class Problem:
         run = partial(in_threads, rows=len(self.design))
         return PenalisedFits(self.design, self.loss, mass / mass.sum(axis=1, keepdims=True), l1_ratio, run)
 
-    def held_out(self, fold: int, coefficients: Floats) -> tuple[Ints, Floats]:
-        """Return a fold's row indices, and their linear predictors under each row of `coefficients`."""
+    def held_out(self, fold: int, coefficients: Floats, ties: bool = True) -> tuple[Ints, Floats]:
+        """Return a fold's row indices, and their linear predictors under each row of `coefficients`.
+
+        Without `ties`, equal cases may differ by round-off, which is quicker and harms only a ranking.
+        """
         held_out = np.flatnonzero(self.rows.fold == fold)
-        design = self.design.T.take(held_out, axis=1).T
-        linear = linear_predictors(design, coefficients.reshape(-1, self.design.shape[1]))
+        columns, matrix = self.design.T.take(held_out, axis=1), coefficients.reshape(-1, self.design.shape[1])
+        linear = linear_predictors(columns.T, matrix) if ties else matrix @ columns
         return held_out, linear.reshape(len(coefficients), self.loss.predictors, -1)
 
     def mean(self, values: Floats, rows: Ints) -> Floats:
