@@ -16,7 +16,7 @@ from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.trees.cases import RankedFeatures, TreeCases
 
 BLOCK = 2**18  # rows times features to handle at once: enough to hide NumPy's overhead, and still within the cache
-DENSE = 1.5  # with fewer possible bins per row than this, counting into them all is quicker than sorting
+DENSE = 0.8  # with fewer possible bins per row than this, counting into them all is quicker than sorting
 TIE = 1e-10  # scores this close, in ratio, are equal
 
 

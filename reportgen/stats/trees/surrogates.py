@@ -61,7 +61,7 @@ def _by_threshold(histogram: Histogram, surrogates: Splits, undecided: TreeCases
     cut = histogram.first_bins(cuts)
     low, high = map(histogram.by_node, histogram.values_around(cut))
     # The threshold lies halfway to the next value in the node, even in a row that lacks the primary feature.
-    between = histogram.ranked.values[histogram.features[:, None], undecided.rows].T
+    between = np.array([histogram.ranked.values[feature].take(undecided.rows) for feature in histogram.features]).T
     row, feature = np.nonzero((between > low[undecided.nodes]) & (between < high[undecided.nodes]))
     np.minimum.at(high, (undecided.nodes[row], feature), between[row, feature])
     surrogates.threshold[:, histogram.features] = midpoint(low, high)
