@@ -60,7 +60,7 @@ def build_one(spec: Path, folder: Path, request: BuildRequest, alone: bool = Tru
     """Build one spec's pack, and return how that ended. A build that runs `alone` may show a spinner."""
 
     def job() -> BuiltPack:
-        # The second process starts before the late import, so that it loads its own libraries meanwhile.
+        # The command has already started the second process, unless it was given several specs.
         with (
             background_process(request.jobs, request.formats or None),
             console.progress(spec.stem, spinner=alone) as progress,

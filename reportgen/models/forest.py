@@ -21,9 +21,11 @@ from reportgen.models.common.learner_scale import LearnerScale, informative_case
 from reportgen.models.common.sklearn_adapter import Depth, LeafSize, SklearnModel, SklearnPredictor, ranked_inputs
 from reportgen.stats.estimates import Floats
 from reportgen.wording import counted, number
+from reportgen.workers import threads_for
 
 MOST_DRAWN = 20_000  # the largest bootstrap sample for one tree
 MOST_OUT_OF_BAG = 50_000  # the most cases whose out-of-bag predictions calibrate a forest
+USUAL_FEATURES = 10  # a row with more features counts as several when deciding whether threads repay
 LEAST_VOTES = 5  # each calibration case must be out of bag for this many trees
 EVENTS_PER_LEVEL = 10  # with fewer events per category level, out-of-bag predictions are optimistic
 METHOD = """\
@@ -42,6 +44,7 @@ class Forest(SklearnModel, CalibratedModel):
     outcome_types = ALL_TYPES
     resists_outliers = True
     pull_to_average = 0.01
+    predicts_in_threads = True
 
     trees: int = Field(default=100, ge=1, le=5000)
     """The number of trees."""
@@ -98,6 +101,11 @@ class Forest(SklearnModel, CalibratedModel):
             return RandomForestClassifier(self.trees, **settings)
         criterion = "poisson" if rows.outcome_type == "count" else "squared_error"
         return RandomForestRegressor(self.trees, criterion=criterion, **settings)
+
+    def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
+        """Grow the trees in threads. They predict without, since threads would add their outputs in any order."""
+        estimator.set_params(n_jobs=threads_for(inputs.size // USUAL_FEATURES))
+        return super().train(estimator, inputs, rows).set_params(n_jobs=None)
 
     @property
     def needs_calibration(self) -> bool:

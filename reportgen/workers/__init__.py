@@ -171,6 +171,11 @@ def spread_arrays(task: Callable[[Item], Result], items: Iterable[Item], rows: i
     return in_threads([partial(task, item) for item in items], rows, doing)
 
 
+def threads_for(rows: int) -> int:
+    """Return how many threads may share the work on this many rows."""
+    return min(local_cores(work_settings().jobs), MOST_THREADS) if rows >= ROWS_WORTH_THREADS else 1
+
+
 def in_threads(tasks: Sequence[Callable[[], Result]], rows: int, doing: str = "") -> list[Result]:
     """Call each task and return the results in order. Tasks on many `rows` share the cores, in this process.
 
@@ -180,12 +185,10 @@ def in_threads(tasks: Sequence[Callable[[], Result]], rows: int, doing: str = ""
     >>> in_threads([lambda: "first", lambda: "second"], rows=1_000_000)
     ['first', 'second']
     """
-    settings = work_settings()
-    threads = min(local_cores(settings.jobs), MOST_THREADS)
-    if rows < ROWS_WORTH_THREADS or len(tasks) < 2 or (threads < 2 and not settings.threads):
+    if (own_pool := work_settings().threads) and rows >= ROWS_WORTH_THREADS:
+        return _with_idle_threads(own_pool, tasks, doing)
+    if (threads := threads_for(rows)) < 2 or len(tasks) < 2:
         return list(with_progress((task() for task in tasks), doing, len(tasks)))
-    if settings.threads:
-        return _with_idle_threads(settings.threads, tasks, doing)
     with ThreadPoolExecutor(threads) as pool:
         with _using_settings(jobs=1, threads=pool):
             contexts = [copy_context() for _ in tasks]  # so that each task has the build's vocabulary

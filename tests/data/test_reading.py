@@ -187,6 +187,14 @@ def test_a_file_that_turns_out_not_to_be_ascii(saved):
     assert "is not UTF-8 text throughout" in problem(spec(), mixed)
 
 
+def test_the_checksum_that_is_computed_during_the_reading_is_the_files(saved, monkeypatch):
+    monkeypatch.setattr("reportgen.data.readers.stored.WORTH_A_THREAD", 0)
+    monkeypatch.setattr("pyarrow.cpu_count", lambda: 2)
+    content = b"y,p\n" + b"0,0.1\n1,0.9\n" * 1000
+    for stored in (content, gzip.compress(content)):
+        assert opened(saved(stored)).sheets[0].sha256 == hashlib.sha256(stored).hexdigest()
+
+
 def test_a_file_that_changes_while_it_is_read(saved):
     columns = opened(saved("y,p\n0,0.1\n1,high\n0,0.2\n"))
     saved("y,p\n")

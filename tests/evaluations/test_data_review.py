@@ -111,6 +111,13 @@ def test_repeated_ids_are_counted(spelled):
     assert any("1 value of loan on 3 rows of the training sample" in each.text for each in results.findings)
 
 
+def test_an_id_that_repeats_only_with_spaces_around_it_is_counted():
+    ids = [f"L{number}" for number in range(400)]
+    assert value(reviewed(cases().assign(loan=ids), {"id": "loan"}, split=BY_COLUMN), "duplicate_ids") == 0
+    ids[0] = "L2 "
+    assert value(reviewed(cases().assign(loan=ids), {"id": "loan"}, split=BY_COLUMN), "duplicate_ids") == 1
+
+
 def test_a_row_whose_cases_go_to_two_samples_is_no_repeat():
     frame = cases().assign(loan=np.arange(400), n=5)
     results = reviewed(frame, {"id": "loan", "count": "n"}, split={"kind": "random"})

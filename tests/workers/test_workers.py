@@ -65,6 +65,24 @@ def test_quick_work_starts_no_workers(monkeypatch):
         assert workers.spread(abs, range(-3, 0)) == [3, 2, 1]
 
 
+def test_a_task_in_a_thread_shares_its_own_tasks_with_an_idle_thread(monkeypatch):
+    monkeypatch.setattr(workers, "local_cores", lambda jobs: jobs)
+    rows, both_running = workers.ROWS_WORTH_THREADS, threading.Barrier(2, timeout=20)
+
+    def meeting(name):
+        both_running.wait()
+        return name
+
+    def long_task():
+        return workers.in_threads([lambda: meeting("first"), lambda: meeting("second")], rows)
+
+    with workers.working(jobs=2):
+        assert workers.in_threads([long_task, list], rows) == [["first", "second"], []]
+        # With no thread idle, each task does its own.
+        busy = [lambda: workers.in_threads([int, str], rows)] * 6
+        assert workers.in_threads(busy, rows) == [[0, ""]] * 6
+
+
 @pytest.mark.parametrize("outcome_type", ["continuous", "multiclass"])
 def test_evaluations_in_threads_give_the_same_pack(outcome_type, monkeypatch):
     document = outcome_spec(outcome_type, report={"field": "clinical"})
@@ -172,10 +190,11 @@ def test_a_scheduler_that_does_not_answer(monkeypatch):
             numbers(scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
 
 
-@pytest.mark.parametrize("kind", ["elastic_net", "tree"])
+@pytest.mark.parametrize("kind", ["elastic_net", "tree", "forest"])
 def test_fits_in_threads_give_the_same_predictions(kind, monkeypatch):
     monkeypatch.setattr("reportgen.stats.penalised.BLOCK_CELLS", 1000)
     monkeypatch.setattr("reportgen.stats.trees.complexity.BATCH", 1000)
+    monkeypatch.setattr("reportgen.models.forest.Forest.block_rows", 200)
     document, frame = outcome_spec("count", {"m": {"kind": kind}}), outcome_cases("count")
     alone = scored_of(document, frame).prediction
     monkeypatch.setattr(workers, "ROWS_WORTH_THREADS", 0)

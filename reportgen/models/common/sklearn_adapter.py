@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from reportgen.models.common.linear.design import check_size
 from reportgen.results import OutcomeType
 from reportgen.stats.estimates import Floats
 from reportgen.wording import counted, fill_terms, say
+from reportgen.workers import in_threads
 
 Depth = Annotated[int, Field(ge=1, le=100)]
 LeafSize = Annotated[int, Field(ge=1, le=10_000_000)]
@@ -52,6 +54,7 @@ class SklearnModel(FittedModel):
     method: ClassVar[tuple[str, str]]  # its heading and text in the appendix, unless it defines `method_for`
     pull_to_average: ClassVar[float] = 0  # how much of the way to the training mean its predictions are moved
     block_rows: ClassVar[int] = 100_000  # the number of rows predicted at a time
+    predicts_in_threads: ClassVar[bool] = False  # whether blocks share the cores, which the library leaves idle
 
     def method_for(self, response: LearnerScale) -> tuple[str, str]:
         """Return its heading and text in the appendix."""
@@ -126,8 +129,17 @@ class SklearnPredictor:
         if self.estimator is None or not len(frame):
             return np.full((len(frame), *self.mean.shape), self.mean)
         size = self.options.block_rows
-        blocks = (self.matrix(frame.iloc[start : start + size]) for start in range(0, len(frame), size))
-        learned = [self.options.predictions(self.estimator, inputs, self.response) for inputs in blocks]
+
+        def of_block(start: int) -> Floats:
+            inputs = self.matrix(frame.iloc[start : start + size])
+            return self.options.predictions(self.estimator, inputs, self.response)
+
+        tasks = [partial(of_block, start) for start in range(0, len(frame), size)]
+        if self.options.predicts_in_threads and len(tasks) > 1:
+            with warnings.catch_warnings():  # scikit-learn swaps the filters, and threads may not put them back
+                learned = in_threads(tasks, len(frame))
+        else:
+            learned = [task() for task in tasks]
         return self.on_outcome_scale(np.concatenate(learned, dtype=float))
 
     def on_outcome_scale(self, learned: Floats) -> Floats:
