@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.variance import design_of_rows
 from reportgen.wording import counted, number, say, upper_first
 from reportgen.wording.sentences import sample_phrase
+from reportgen.workers.once import cached_property
 
 
 @dataclass(frozen=True)

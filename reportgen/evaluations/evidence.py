@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -24,6 +23,7 @@ from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.rubin import UNBOUNDED, Bounds, implied_variance, pool_estimates
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import counted, join_words, number_range, say, upper_first
+from reportgen.workers.once import cached_property
 
 Binnings = Mapping[str, Mapping[str, Binner]]  # the binners of each [binning] table, by their names
 Result = TypeVar("Result")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress
 from typing import cast
 
@@ -16,6 +15,7 @@ from reportgen.features.binning import MISSING, interval_names
 from reportgen.stats.edges import DIGITS, cuts_of, edges_near, interval_codes, roundest
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.quantiles import quantiles
+from reportgen.workers.once import cached_property
 
 OTHER = "Other levels"
 MOST_LEVELS = 50

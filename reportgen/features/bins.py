@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from reportgen.stats.edges import interval_codes
 from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.tally import by_class
 from reportgen.stats.woe import weight_of_evidence
+from reportgen.workers.once import cached_property
 
 
 class DerivedInput(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from reportgen.stats.scores import ScoreTable
 from reportgen.stats.tally import between, by_class, pooled, tally
 from reportgen.stats.woe import mutual_information
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 BANDS = 20  # The number of quantile bands that a numeric feature is grouped into.
 

@@ -24,6 +24,7 @@ from pydantic import (
 from pydantic_core import CoreSchema, ErrorDetails
 
 from reportgen.errors import Problems, not_among, quote
+from reportgen.workers.once import cached_property
 
 
 class Options(BaseModel):
@@ -52,6 +53,7 @@ class Options(BaseModel):
         strict=True,
         allow_inf_nan=False,
         defer_build=True,
+        ignored_types=(cached_property,),  # or pydantic would take a private one for an attribute
     )
 
     cache_ignores: ClassVar[tuple[str, ...]] = ("comment",)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from reportgen.features.identifiers import FEWEST_VALUES, are_whole, named_as_qu
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.repeats import RepeatedRows, whole_groups
 from reportgen.wording import number, say
+from reportgen.workers.once import cached_property
 
 MOST_REPEATS = 60  # five years of monthly rows; a larger set of equal rows is a population segment, not one case
 LEAST_SHARE = 0.1  # the share of rows that must be repeats before any are grouped

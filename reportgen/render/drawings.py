@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from reportgen.exhibits import Chart, TreeDiagram
@@ -15,6 +14,7 @@ from reportgen.render.charts.tree_layout import TreeLayout, lay_out_tree
 from reportgen.render.exhibit_ids import exhibits_by_id
 from reportgen.results import Results, Style, Table
 from reportgen.wording import using_vocabulary
+from reportgen.workers.once import cached_property
 
 if TYPE_CHECKING:
     from reportgen.render.charts.figures import Format, ReportFigure

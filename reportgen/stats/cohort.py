@@ -7,7 +7,6 @@ weights of the others, which depend on who was censored when. The second is the 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from reportgen.stats.estimates import NO_CASES, Bools, Estimate, Floats, Ints, d
 from reportgen.stats.ranks import Ranks
 from reportgen.stats.survival import from_the_end
 from reportgen.stats.variance import Design, design_of_rows, is_constant, mean_influence
+from reportgen.workers.once import cached_property
 
 NOT_FOLLOWED = "no {case} is followed to the horizon"  # A template for why a risk has no estimate.
 

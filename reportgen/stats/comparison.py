@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, divide, two
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.variance import Design, design_of_rows, mean_influence
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 LEAST_OF_EACH_CLASS = 30  # with fewer events or non-events, a paired difference is too far from normal
 

@@ -8,7 +8,6 @@ variance of the residuals, which is the larger one where the model is most wrong
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, critical_va
 from reportgen.stats.variance import Design, design_of_rows
 from reportgen.stats.vasicek import Scenarios
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 SMALLEST_CHANCE = 1e-12  # keeps log-odds and normal scores finite
 SIZE_BIN, ODDS_BIN = 0.1, 1.0  # cases this close in log size and in log-odds are pooled

@@ -1,6 +1,5 @@
 """Computes Cox's partial likelihood and its derivatives, with weights and Efron's or Breslow's rule for ties."""
 
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.products import weighted_products
 from reportgen.stats.survival import from_the_end
+from reportgen.workers.once import cached_property
 
 Ties = Literal["efron", "breslow"]
 MOST_STEPS = 10_000  # Efron's sum over a larger tie is taken at this many even steps

@@ -7,12 +7,12 @@ case needs only a few spans however many times there are.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.products import blocks
+from reportgen.workers.once import cached_property
 
 DEGREE = 13  # where the span's hazard is at most 1, the series' error is below 1 / 14!, or about 1e-11
 SHORT_SPAN = 24  # a span of this many times is quicker to sum directly

@@ -4,12 +4,12 @@ Days and months are counted from January 1970.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Ints
 from reportgen.stats.months import months_of
+from reportgen.workers.once import cached_property
 
 MONTH_BITS = 20  # A key holds a subject's code, and below it the month in so many bits.
 MONTH_OFFSET = 2 ** (MONTH_BITS - 1)  # This keeps the months before 1970 above zero.

@@ -6,7 +6,7 @@ An array of linear predictors is indexed by fit, predictor and row. Only the mul
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.families import AmountFamily, Binomial, Cases, MeanFamily
 from reportgen.stats.families.base import Outcomes
 from reportgen.stats.newton import maximise
+from reportgen.workers.once import cached_property
 
 LEAST_PROBABILITY = 1e-5  # as in glmnet, a held-out probability stays this far from 0 and 1
 LEAST_SHARE = 1e-12  # stands for the share of a class that a fold's training rows lack

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, critical_va
 from reportgen.stats.influence import Linearised
 from reportgen.stats.variance import Clustered, Design, design_of_rows, mean_influence
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 FEWEST_CASES = 20  # With fewer effective cases, there is no interval and no test.
 MOST_LEVERAGE = 0.9  # A case or cluster with more counts as having this, which keeps its influence finite.

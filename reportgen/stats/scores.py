@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +12,7 @@ from reportgen.stats.quantiles import quantiles
 from reportgen.stats.ranks import Ranks
 from reportgen.stats.variance import Clustered, Design, Independent
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 EVENT_CELLS = np.array([[False], [True]])  # marks the events' row in an array by class and score
 

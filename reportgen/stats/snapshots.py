@@ -6,13 +6,13 @@ at each horizon that is the window plus a whole number of the intervals between 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Ints
 from reportgen.stats.panels import Entries, entry_keys
+from reportgen.workers.once import cached_property
 
 
 class Exits(NamedTuple):

@@ -10,7 +10,6 @@ A `Design` knows how the cases in the cells were sampled, so no statistic needs 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -30,6 +29,7 @@ from reportgen.stats.estimates import (
 )
 from reportgen.stats.products import weighted_products
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 
 class Sandwich(NamedTuple):

@@ -1,7 +1,6 @@
 """What must never change a result, over every registered evaluation and type of outcome. One build runs them all."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from pytest import approx
 
 import reportgen
 from reportgen.runtime import registry
+from reportgen.workers.once import cached_property
 
 GLMS = {"fitted": {"kind": "glm", "features": ["x", "kind", "band"]}, "smaller": {"kind": "glm", "features": ["x"]}}
 POINTS = {"kind": "score", "column": "points", "scale": "points", "higher": "safer"}

@@ -5,11 +5,12 @@ The reader is PDFium, as in Chrome. pdfplumber takes ten times as long, most of 
 
 import re
 import sys
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import pypdfium2
+
+from reportgen.workers.once import cached_property
 
 MILLIMETRE = 72 / 25.4
 MARGIN, TOP_MARGIN = 20 * MILLIMETRE, 22 * MILLIMETRE

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from pandas.api.types import union_categoricals
 from reportgen.api.one_line.tables import Table, is_array, no_columns, read_table, read_values
 from reportgen.errors import input_error, listing, not_among
 from reportgen.wording import counted
+from reportgen.workers.once import cached_property
 
 
 @dataclass(frozen=True)

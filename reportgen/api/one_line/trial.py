@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from reportgen.api.one_line.scores import ModelTable, score_table
 from reportgen.data.targets import AMOUNT_TYPES, CLASS_TYPES
 from reportgen.errors import InputError, input_error, listing
 from reportgen.stats.estimates import Floats, Ints
+from reportgen.workers.once import cached_property
 
 TRIAL_ROWS = 2000
 TOLERANCE = 1e-5  # A model may work in single precision.

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from reportgen.data.readers.raw_column import RawColumn
 from reportgen.data.readers.sheet import Sheet
 from reportgen.errors import InputError
 from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.workers.once import cached_property
 
 SAMPLED_ROWS, ODD_ROWS = 2000, 200  # how many rows are inspected for signs of totals or notes
 LABEL_COLUMNS = 3  # How many leading columns are searched for a label such as "Total".

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import IO
 
@@ -21,6 +21,7 @@ from reportgen.data.readers.unread import FORMATS
 from reportgen.errors import InputError, input_error
 from reportgen.runtime.files import ENCODINGS, decode
 from reportgen.wording import counted
+from reportgen.workers.once import cached_property
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 _FIELDS_TO_LINES = bytes.maketrans(b',;\t"', b"\n\n\n\n")

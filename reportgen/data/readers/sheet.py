@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from reportgen.data.source_options import Source
 from reportgen.errors import InputError, input_error, quote
 from reportgen.stats.estimates import Ints
 from reportgen.wording import counted
+from reportgen.workers.once import cached_property
 
 HEADER_WITHIN = 50  # The header must be among this many first lines.
 _READ_AS_MISSING = "read as missing"

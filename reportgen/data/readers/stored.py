@@ -13,7 +13,6 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,6 +21,7 @@ import pyarrow as pa
 from reportgen.data.readers.limits import check_unpacked
 from reportgen.disclosure import private
 from reportgen.errors import ReportgenError, input_error
+from reportgen.workers.once import cached_property
 
 CHUNK = 1 << 20
 WORTH_A_THREAD = 16 << 20  # The size from which a file is hashed while it is read.

@@ -4,7 +4,6 @@ The work is done on the column's distinct values, and only the result is expande
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,6 +27,7 @@ from reportgen.data.readers.raw_column import RawColumn, narrow
 from reportgen.data.readers.sheet import Sheet
 from reportgen.disclosure import quote_cell
 from reportgen.errors import InputError, input_error, quote
+from reportgen.workers.once import cached_property
 
 SAMPLED = 2000  # About this many values are inspected to infer a column's type.
 MANY_NUMBERS = 20  # With more distinct values than this, nearly all numbers, a column is numeric.

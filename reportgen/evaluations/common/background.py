@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from reportgen.data.samples.subsampling import representative_rows, systematic_s
 from reportgen.evaluations.common.model_view import ModelView, with_columns
 from reportgen.evaluations.common.output_scales import OutputScale
 from reportgen.stats.estimates import Floats, Ints
+from reportgen.workers.once import cached_property
 
 # A sample is balanced on about this many changes in the output; on the second number if `sizes` is set.
 STEPS, STEPS_FOR_SIZES = 100, 25

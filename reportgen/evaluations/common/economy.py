@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from reportgen.stats.calibration import LEAST_PROBABILITY
 from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.months import months_of
 from reportgen.wording import counted, current_field, plain, say
+from reportgen.workers.once import cached_property
 
 METHOD = """\
 All the {cases} of one year share one standard normal factor x, as in Vasicek's model. With the asset correlation R

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from reportgen.stats.estimates import Floats, Ints, divide
 from reportgen.stats.quantiles import quantiles
 from reportgen.stats.tally import between, by_class
 from reportgen.wording import counted, number, plain
+from reportgen.workers.once import cached_property
 
 BARS = 12  # The most bars in a feature's histogram.
 PERCENTILES = {"p1": 0.01, "p25": 0.25, "median": 0.5, "p75": 0.75, "p99": 0.99}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from reportgen.evaluations.evidence import Pairing, Scored
 from reportgen.results import Measure, OutcomeType
@@ -10,6 +9,7 @@ from reportgen.stats.estimates import Estimate
 from reportgen.stats.influence import Linearised
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import FieldName, current_field
+from reportgen.workers.once import cached_property
 
 SHARE = (0, 1)  # SHARE, SIGNED_SHARE and NOT_NEGATIVE are ranges of valid values, for `Measure.range`.
 SIGNED_SHARE = (-1, 1)

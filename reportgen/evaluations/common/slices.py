@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +34,7 @@ from reportgen.stats.losses import OutcomeTable
 from reportgen.stats.scores import ScoreTable
 from reportgen.stats.vasicek import Scenarios
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 INDEPENDENT = Clustering()
 

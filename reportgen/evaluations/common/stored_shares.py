@@ -1,7 +1,6 @@
 """Reads the baselines that an earlier pack stores, and says which cases they describe."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from reportgen.features.bands import Intervals, Levels
 from reportgen.results import PreviousPack
 from reportgen.stats.stability import Distribution
 from reportgen.wording.sentences import sample_phrase
+from reportgen.workers.once import cached_property
 
 _STORED_COLUMNS = {"model", "feature", "unit", "sample", "reference", "edge", "level", "rows", "share", "square"}
 

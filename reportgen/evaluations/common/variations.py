@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from reportgen.models.common.capabilities import SumsEffects
 from reportgen.models.common.linear.effect_sum import KnownEffects
 from reportgen.pipeline.selection import with_bins
 from reportgen.stats.estimates import Floats
+from reportgen.workers.once import cached_property
 
 Changes = Mapping[str, Any]  # new values by slot: an array with a value for each case, in one or more copies of them
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from reportgen.stats import backtests, calibration
 from reportgen.stats.calibration import LEAST_PROBABILITY
 from reportgen.stats.estimates import Estimate, divide, undefined
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 P_VALUES = ("jeffreys_p", "binomial_p", "correlated_binomial_p")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from reportgen.stats.amounts import errors, lorenz
 from reportgen.stats.estimates import Estimate, Floats, Ints, undefined
 from reportgen.stats.influence import Linearised
 from reportgen.wording import number, number_range, say
+from reportgen.workers.once import cached_property
 
 MEASURES = {
     "lift": Measure(label="Cumulative lift", format="ratio", better="higher"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from reportgen.stats.backtests import binomial_p
 from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, student_p, undefined
 from reportgen.stats.sampled import SampledRows
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 MOST_REASONS = 12
 UPGRADES, DOWNGRADES = "All upgrades", "All downgrades"

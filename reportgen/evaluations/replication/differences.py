@@ -1,7 +1,6 @@
 """Compares two models' outputs case by case, allowing for the rounding of any that is a column."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from reportgen.data.targets import CLASS_TYPES
 from reportgen.evaluations.evidence import Pairing, Scored
 from reportgen.evaluations.replication.precision import Precision
 from reportgen.stats.estimates import Bools, Floats
+from reportgen.workers.once import cached_property
 
 SINGLE_PRECISION = 1e-6  # Programs that compute in single precision differ by up to about this share.
 Unit = Literal["probability", "points", "amount"]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from reportgen.exhibits import SAMPLE, Axis, Chart, Layer, Panel, TableView, col
 from reportgen.results import Check, Measure
 from reportgen.stats.estimates import Bools, Estimate, Floats
 from reportgen.wording import counted, join_words, number, plain, say, upper_first
+from reportgen.workers.once import cached_property
 
 NEARLY_ALL = 0.9  # If this share of the cases mismatch, no feature is searched for.
 MOST_BANDS = 6  # the most powers of ten in the chart of sizes

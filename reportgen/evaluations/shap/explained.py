@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from reportgen.evaluations.shap.example_cases import ExampleCase
 from reportgen.evaluations.shap.shap_values import ShapValues
 from reportgen.exhibits import Axis, Cell
 from reportgen.stats.estimates import Floats
+from reportgen.workers.once import cached_property
 
 USUAL_PLOTS = 3  # The default number of dependence plots.
 NEGLIGIBLE = 1e-9

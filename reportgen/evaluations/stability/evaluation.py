@@ -1,7 +1,6 @@
 """Chooses the samples that `stability` compares, and measures the movement of each score and feature."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from pydantic import Field
 
@@ -36,6 +35,7 @@ from reportgen.evaluations.stability.shifts import MISSING_CHANGE, OUTSIDE_SHARE
 from reportgen.options import SpecPath
 from reportgen.results import Measure, OutcomeType
 from reportgen.wording import Template, join_words
+from reportgen.workers.once import cached_property
 
 METHOD = """\
 The population stability index (PSI) compares the sample's share a of each bin with the reference's share e.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from reportgen.data.rows import Sample
 from reportgen.data.targets import CLASS_TYPES
@@ -14,6 +13,7 @@ from reportgen.evaluations.evidence import Pairing
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.stability import Distribution, Shift, shift
 from reportgen.wording import number, say
+from reportgen.workers.once import cached_property
 
 PSI_PREVIOUS = replace(PSI, metric="psi_previous", label="PSI against the previous pack")
 MISSING_CHANGE = DefaultLimit(

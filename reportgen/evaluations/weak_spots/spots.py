@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from reportgen.stats.regions.conditions import BinnedFeature
 from reportgen.stats.regions.predictions import Predictions
 from reportgen.stats.regions.search import Region, Search, Sizes
 from reportgen.workers import spread
+from reportgen.workers.once import cached_property
 
 CANDIDATES = 3  # the regions that each round of the search puts forward
 FEWEST_CASES = 30  # in a region, in each part

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from reportgen.stats.rao_scott import ChiSquareTest, effective_parameters, few_c
 from reportgen.stats.separation import shrink_diverging
 from reportgen.stats.survival import kaplan_meier
 from reportgen.stats.variance import Design, Sandwich, design_of_rows
+from reportgen.workers.once import cached_property
 
 
 def follow_up_of(rows: Rows) -> FollowUp:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from reportgen.stats.estimates import Floats, Ints
 from reportgen.stats.fold_means import mean_over_folds
 from reportgen.stats.penalised import FEW_COLUMNS, FINAL_TOLERANCE, PenalisedFits
 from reportgen.workers import in_threads, with_progress
+from reportgen.workers.once import cached_property
 
 # These follow glmnet's documented defaults.
 PENALTIES, FEWEST_PENALTIES = 100, 5

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from reportgen.models.imported.onnx_model import OnnxModel
 from reportgen.models.imported.skops_file import FLAG, load_skops
 from reportgen.runtime.files import read_bytes
 from reportgen.wording.nouns import with_article
+from reportgen.workers.once import cached_property
 
 PICKLES = (".pkl", ".pickle", ".joblib")
 # Turns a frame of the model's inputs, indexed by their rows in the data, into the object that the model is called on.

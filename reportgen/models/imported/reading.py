@@ -4,7 +4,6 @@ import ast
 import csv
 import datetime
 from dataclasses import dataclass
-from functools import cached_property
 from io import StringIO
 
 import numpy as np
@@ -17,6 +16,7 @@ from reportgen.data.readers.raw_column import RawColumn
 from reportgen.data.readers.sheet import Sheet
 from reportgen.data.typed.cells import Cells
 from reportgen.errors import InputError
+from reportgen.workers.once import cached_property
 
 EXCEL_ERRORS = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"]
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from reportgen.features.bins import Bins
 from reportgen.models.common.linear.design import check_size
 from reportgen.models.common.linear.summary import RegressionFit, fit_logistic
 from reportgen.stats.estimates import Floats, Ints, divide
+from reportgen.workers.once import cached_property
 
 # Offsets to try before rounding points, the smallest first.
 ROUNDING_SHIFTS = np.array(sorted(range(-499, 500), key=abs)) / 1000

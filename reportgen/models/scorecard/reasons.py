@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from reportgen.data.labels import name_key
 from reportgen.data.rows import Rows
 from reportgen.models.scorecard.card import Card, bin_codes
 from reportgen.stats.estimates import Floats
+from reportgen.workers.once import cached_property
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Holds one model's predictions of an amount, a fraction or a count on one sample."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from reportgen.stats.quantiles import quantiles
 from reportgen.stats.ranks import Ranks
 from reportgen.stats.sampled import SampledRows
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 FEWEST_NOT_ZERO = 10  # With fewer outcomes other than zero, only a count's level has an interval.
 LEAST_NET_SHARE = 0.8  # Outcomes count as positive if their total is this share of the total of their sizes.

@@ -1,7 +1,6 @@
 """Holds one model's probabilities of several classes on one sample."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from reportgen.stats.influence import Linearised
 from reportgen.stats.sampled import SampledRows
 from reportgen.stats.scores import ScoreTable
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 FEWEST_IN_CLASS = 10  # A figure that weighs every class alike has no interval if a class has fewer effective cases.
 

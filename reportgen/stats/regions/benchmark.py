@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -15,6 +14,7 @@ from reportgen.stats.influence import Linearised
 from reportgen.stats.newton import inverse
 from reportgen.stats.quantiles import quantiles
 from reportgen.stats.regions.predictions import Predictions
+from reportgen.workers.once import cached_property
 
 # Predictions may be too low, too high, or too weakly related to the outcomes.
 Fault = Literal["low", "high", "slope"]

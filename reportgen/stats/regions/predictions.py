@@ -1,7 +1,6 @@
 """Holds predictions beside their outcomes, and regresses the outcomes on terms made from the predictions."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ from reportgen.stats.estimates import Bools, Floats, logistic, logit
 from reportgen.stats.newton import Maximum, Point, maximise
 from reportgen.stats.products import weighted_products
 from reportgen.stats.sampled import SampledRows
+from reportgen.workers.once import cached_property
 
 Link = Literal["logit", "log", "identity"]
 RIDGE = 0.01  # This little penalty keeps a coefficient finite where no case has the event.

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple, get_args
 
@@ -13,6 +12,7 @@ from reportgen.stats.estimates import Bools, Floats
 from reportgen.stats.products import blocks
 from reportgen.stats.regions.benchmark import Benchmark, Fault
 from reportgen.stats.regions.conditions import BinnedFeature, Conditions
+from reportgen.workers.once import cached_property
 
 LARGEST_SHARE = 0.6  # A fault of more of the cases than this is one of the whole sample.
 # Noise in every prediction flattens the slope most where predictions vary little, which is no fault of that region.

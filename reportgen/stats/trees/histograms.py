@@ -5,7 +5,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import groupby
 from operator import methodcaller
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.trees.cases import RankedFeatures, TreeCases
+from reportgen.workers.once import cached_property
 
 BLOCK = 2**18  # rows times features to handle at once: enough to hide NumPy's overhead, and still within the cache
 DENSE = 0.8  # with fewer possible bins per row than this, counting into them all is quicker than sorting

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.trees.splits import Splits
+from reportgen.workers.once import cached_property
 
 
 @dataclass(frozen=True)

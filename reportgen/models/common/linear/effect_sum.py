@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.models.common.linear.formula import Effect
 from reportgen.models.common.linear.response import Response
 from reportgen.stats.estimates import Floats
+from reportgen.workers.once import cached_property
 
 GROUP = 16  # effects are added in groups of this many, so that a change to one leaves the other subtotals as they are
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice, product
 
 import numpy as np
@@ -16,6 +15,7 @@ from reportgen.models.common.linear.design import TIMES, check_size
 from reportgen.options import Label
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.stats.splines import curved_columns, place_knots
+from reportgen.workers.once import cached_property
 
 EncodedFeature = Numeric | Categorical
 

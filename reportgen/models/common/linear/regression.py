@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from reportgen.stats.products import blocks, weighted_products
 from reportgen.stats.quasi_newton import finite_maximum
 from reportgen.stats.rao_scott import effective_parameters, few_clusters, jackknife
 from reportgen.stats.variance import Design, Sandwich, design_of_rows
+from reportgen.workers.once import cached_property
 
 SEPARATED_BELOW = 1e-5  # a deviance of events or classes below this means complete separation
 EXACT_BELOW = 1e-10  # amounts are fitted exactly if the terms leave less than this share of their deviance

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from reportgen.models.common.trees.fitted import FittedTree
 from reportgen.stats.trees.cases import level_starts
 from reportgen.stats.trees.splits import LEFT, RIGHT
 from reportgen.wording import say
+from reportgen.workers.once import cached_property
 
 QUESTION_LENGTH, RULE_LENGTH = 60, 120  # the characters that a list of levels may take in a brief question or rule
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from reportgen.models.imported.boosters.base import (
     without_bias,
 )
 from reportgen.stats.estimates import Floats
+from reportgen.workers.once import cached_property
 
 OBJECTIVES = {
     **dict.fromkeys(["binary", "multiclass"], CLASSES),

@@ -4,7 +4,6 @@ import json
 import math
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +23,7 @@ from reportgen.models.imported.boosters.base import (
     without_bias,
 )
 from reportgen.stats.estimates import Floats
+from reportgen.workers.once import cached_property
 
 OBJECTIVES = {
     **dict.fromkeys(["binary:logistic", "binary:logitraw", "multi:softprob", "multi:softmax"], CLASSES),
