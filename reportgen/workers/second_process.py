@@ -30,13 +30,17 @@ class _Process:
     """The second process, and the calls that have been sent to it."""
 
     def __init__(self, modules: Sequence[str], temporary_folder: str) -> None:
-        paths = os.pathsep.join(map(str, sys.path))
+        python, variables = sys.executable, {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+        if sys.platform == "win32" and sys.prefix != sys.base_prefix:
+            # A virtual environment's python.exe only launches the real one, which could outlive it and hold the pipes
+            # open. So the real one is started, and told of the environment in the way that multiprocessing tells it.
+            python, variables["__PYVENV_LAUNCHER__"] = sys._base_executable, sys.executable
         self._popen = subprocess.Popen(
-            [sys.executable, *ARGUMENTS, *modules],
+            [python, *ARGUMENTS, *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": paths, "TMPDIR": temporary_folder},
+            env=os.environ | ONE_THREAD | variables | {"TMPDIR": temporary_folder},
         )
         # A thread writes the requests, since a full pipe blocks until the process is ready to read.
         self._thread = ThreadPoolExecutor(1)
