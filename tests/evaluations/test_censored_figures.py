@@ -20,7 +20,7 @@ from reportgen.stats.survival import kaplan_meier
 
 R = json.loads((ROOT / "tests" / "fixtures" / "censored_reference.json").read_text(encoding="utf-8"))
 LOANS = STUDY.assign(
-    p=expit(STUDY.x + (STUDY.z - 60) / 40),
+    p=expit(STUDY.x + (STUDY.z - 60) / 40).round(8),
     y=np.select([STUDY.y == 1, STUDY.kind == "c"], ["Default", "Prepaid"], "Active"),
 )
 TIMED = {"time": "months", "horizon": 12, "event": "default"}

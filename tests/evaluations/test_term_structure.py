@@ -30,7 +30,7 @@ def fixture(name):
 @pytest.mark.parametrize("estimator", ["kaplan_meier", "aalen_johansen"])
 def test_follow_up_times_give_the_figures_of_r(estimator):
     frame, reference = pd.DataFrame(fixture("regression")["data"]), fixture("term_structure")
-    frame["p"] = expit(frame.x + (frame.z - 60) / 40)
+    frame["p"] = expit(frame.x + (frame.z - 60) / 40).round(8)
     data = {"time": "months", "horizon": 12}
     if estimator == "aalen_johansen":
         frame["y"] = frame.y.mask((frame.y == 0) & (frame.kind == "c"), 2)

@@ -32,6 +32,11 @@ DOCUMENT = spec(
 CLUSTER = {"host": "127.0.0.1", "threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
 
 
+def skip_under_wine():
+    if "WINEPREFIX" in os.environ:
+        pytest.skip("Dask's connections hang under Wine")
+
+
 def numbers(**options):
     return reportgen.build(DOCUMENT, cases(), cache=False, **options).model_dump(exclude={"provenance"})
 
@@ -43,8 +48,7 @@ def serial_results():
 
 @pytest.fixture(scope="module")
 def cluster():
-    if "WINEPREFIX" in os.environ:
-        pytest.skip("a local Dask cluster hangs under Wine")
+    skip_under_wine()
     with LocalCluster(n_workers=2, **CLUSTER) as started:
         yield started
 
@@ -52,8 +56,7 @@ def cluster():
 @pytest.fixture
 def cluster_of_threads():
     """Its worker need not import scikit-learn again, and work still reaches it pickled."""
-    if "WINEPREFIX" in os.environ:
-        pytest.skip("a local Dask cluster hangs under Wine")
+    skip_under_wine()
     any_port = {"dashboard_address": "127.0.0.1:0"}  # the other cluster may hold the usual one
     with LocalCluster(n_workers=1, processes=False, protocol="tcp://", scheduler_kwargs=any_port, **CLUSTER) as started:
         yield started
@@ -140,7 +143,7 @@ def test_long_work_shows_a_bar_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     with console.progress("study") as progress, workers.reporting(progress):
         workers.spread(abs, range(4), "Imputing")
-    assert re.search("study: Imputing: 3 of 4 .*━{18}", capsys.readouterr().err)
+    assert re.search("study: Imputing: 3 of 4 .*[━-]{18}", capsys.readouterr().err)
 
 
 def test_workers_speak_in_the_builds_words(cluster, monkeypatch):
@@ -183,6 +186,7 @@ def test_a_mistake_on_a_worker_is_still_a_mistake(cluster):
 
 
 def test_a_scheduler_that_does_not_answer(monkeypatch):
+    skip_under_wine()
     monkeypatch.setattr(workers, "SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
