@@ -9,8 +9,9 @@ from reportgen.models.common.equations.outputs import Line, short
 from reportgen.models.common.equations.printout import MOST_ROWS, show_equation
 from reportgen.models.common.equations.written import WrittenEquation
 from reportgen.pipeline.fitting import Fitted
-from reportgen.pipeline.outcome_maps import ClassMap, LineMap, StepMap
-from reportgen.pipeline.recalibration import CalibrationMap, IsotonicMap, LogisticMap, OddsShift
+from reportgen.pipeline.outcome_maps import ClassMap, LineMap
+from reportgen.pipeline.recalibration import CalibrationMap, LogisticMap, OddsShift
+from reportgen.pipeline.step_map import StepMap
 from reportgen.wording import current_field, join_words, number
 
 
@@ -22,7 +23,7 @@ def describe_equation(equation: WrittenEquation, fitted: Fitted, draft: Draft, c
     # A journal wants the equation among the results. Elsewhere it would repeat the table of coefficients.
     appendix = fitted.model.trained_here and current_field() != "clinical"
     show_equation(equation, draft, context, appendix)
-    if isinstance(fitted.recalibration, IsotonicMap | StepMap):
+    if isinstance(fitted.recalibration, StepMap):
         _show_steps(fitted.recalibration, draft, context)
 
 
@@ -46,11 +47,8 @@ def _followed_by(equation: WrittenEquation, step: OddsShift | CalibrationMap) ->
     return equation.with_remark("The result is then recalibrated by the table of steps.", complete=False)
 
 
-def _show_steps(steps: IsotonicMap | StepMap, draft: Draft, context: FitContext) -> None:
-    given, calibrated = (
-        (steps.risks, steps.rates) if isinstance(steps, IsotonicMap) else (steps.predictions, steps.means)
-    )
-    rows = rows_of(given=[*map(short, given)], recalibrated=[*map(short, calibrated)])
+def _show_steps(steps: StepMap, draft: Draft, context: FitContext) -> None:
+    rows = rows_of(given=[*map(short, steps.outputs)], recalibrated=[*map(short, steps.calibrated)])
     draft.show(
         TableView(
             caption=f"The steps that recalibrate {context.title}",

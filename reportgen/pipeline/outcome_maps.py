@@ -9,13 +9,14 @@ from reportgen.data.outcome_summary import outside_range
 from reportgen.data.rows import Rows
 from reportgen.data.targets import CLASS_TYPES
 from reportgen.models.common.fit_options import Recalibrate
+from reportgen.pipeline.step_map import StepMap
 from reportgen.stats.amounts.calibration import Link, linked_line, straight_line
 from reportgen.stats.amounts.table import AmountTable
 from reportgen.stats.classes.recalibration import log_probabilities, multinomial_line, softmax
 from reportgen.stats.classes.table import ClassTable
 from reportgen.stats.estimates import Floats, logistic, logit
 from reportgen.stats.influence import Linearised
-from reportgen.wording import counted, number, say
+from reportgen.wording import number
 
 SLOPE_PRIOR_STD = 0.5
 LEAST_SLOPE, MOST_SLOPE = 0.1, 3  # beyond these, rounding could tie cases that the model ranks
@@ -61,22 +62,6 @@ class LineMap:
 
 def _inside(fractions: Floats) -> Floats:
     return np.where(fractions <= 0, LEAST_FRACTION, np.where(fractions >= 1, 1 - LEAST_FRACTION, fractions))
-
-
-@dataclass(frozen=True)
-class StepMap:
-    """Calibrates an amount by a rising step function (isotonic regression)."""
-
-    predictions: Floats  # the lowest and highest model output in each step
-    means: Floats  # the calibrated prediction at each of those outputs
-
-    def __call__(self, prediction: Floats) -> Floats:
-        return np.interp(prediction, self.predictions, self.means)
-
-    @property
-    def summary(self) -> str:
-        steps = counted(len(np.unique(self.means)), "step")
-        return say("the new prediction rises in {steps}, and {cases} on one step share a prediction", steps=steps)
 
 
 @dataclass(frozen=True)
@@ -163,13 +148,12 @@ def _step_map(table: AmountTable) -> StepMap:
     ranks = table.prediction_ranks
     volume = ranks.totals(table.volume)
     fit = isotonic_regression(ranks.totals(table.mass * table.observed) / volume, weights=volume)
-    firsts, lasts = fit.blocks[:-1], fit.blocks[1:] - 1
+    firsts = fit.blocks[:-1]
     means = fit.x[firsts]
     # A rate of zero would call any count impossible. The step gets half a count, within its neighbour.
     if table.outcome_type == "count" and len(means) > 1 and means[0] == 0:
         means[0] = min(0.5 / ranks.totals(table.count * table.units)[: firsts[1]].sum(), means[1] / 2)
-    ends, first_seen = np.unique(np.column_stack([firsts, lasts]), return_index=True)
-    return StepMap(ranks.distinct[ends], means[first_seen // 2])
+    return StepMap.of(ranks.distinct, fit.blocks, means, "prediction")
 
 
 def _class_map(table: ClassTable, shrink: bool, level_only: bool) -> ClassMap:

@@ -10,10 +10,11 @@ from reportgen.data.samples.censoring import cohort_of
 from reportgen.models.common.fit_options import Recalibrate
 from reportgen.models.common.scale import Scale
 from reportgen.pipeline.outcome_maps import SLOPE_KEPT, OutcomeMap, default_method, learn_map, shrunk_slope
+from reportgen.pipeline.step_map import StepMap
 from reportgen.stats.estimates import Floats, logistic, logit
 from reportgen.stats.recalibration import Recalibration, recalibrate
 from reportgen.stats.scores import ScoreTable
-from reportgen.wording import counted, number, say
+from reportgen.wording import number
 
 
 @dataclass(frozen=True)
@@ -62,23 +63,7 @@ class LogisticMap:
         return text + ("" if self.slope_fitted else SLOPE_KEPT)
 
 
-@dataclass(frozen=True)
-class IsotonicMap:
-    """Calibrates by a rising step function (isotonic regression)."""
-
-    risks: Floats  # the lowest and highest model output in each step
-    rates: Floats  # the calibrated probability at each of those outputs
-
-    def __call__(self, risk: Floats) -> Floats:
-        return np.interp(risk, self.risks, self.rates)
-
-    @property
-    def summary(self) -> str:
-        steps = counted(len(np.unique(self.rates)), "step")
-        return say("the new probability rises in {steps}, and {cases} on one step share a probability", steps=steps)
-
-
-CalibrationMap = LogisticMap | IsotonicMap | OutcomeMap
+CalibrationMap = LogisticMap | StepMap | OutcomeMap
 
 
 def learn_recalibration(method: Recalibrate, risk: Floats, rows: Rows, scale: Scale) -> CalibrationMap:
@@ -128,18 +113,17 @@ def _logistic(risk: Floats, rows: Rows, scale: Scale) -> LogisticMap:
     return LogisticMap(log_odds, fit.intercept.value if fit.intercept.defined else 0, 1, False)
 
 
-def _isotonic(risk: Floats, rows: Rows) -> IsotonicMap:
+def _isotonic(risk: Floats, rows: Rows) -> StepMap:
     """Fit an isotonic regression of the outcome on the risks."""
     from scipy.optimize import isotonic_regression
 
     table = ScoreTable.of(risk, rows.outcome, rows.count, rows.weight)
     fit = isotonic_regression(table.mass[1] / table.pooled, weights=table.pooled)
-    firsts, lasts = fit.blocks[:-1], fit.blocks[1:] - 1
+    firsts = fit.blocks[:-1]
     rates, cases = fit.x[firsts], np.add.reduceat(table.count.sum(axis=0), firsts)
     # An end step with one outcome would claim certainty. It gets half a case of the other, within its neighbour.
     if len(rates) > 1 and rates[0] == 0:
         rates[0] = min(0.5 / (cases[0] + 1), rates[1] / 2)
     if len(rates) > 1 and rates[-1] == 1:
         rates[-1] = max(1 - 0.5 / (cases[-1] + 1), (1 + rates[-2]) / 2)
-    ends, first_seen = np.unique(np.column_stack([firsts, lasts]), return_index=True)
-    return IsotonicMap(table.risk[ends], rates[first_seen // 2])
+    return StepMap.of(table.risk, fit.blocks, rates, "probability")
