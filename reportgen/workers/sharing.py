@@ -22,7 +22,7 @@ SECONDS_WORTH_SHARING = 0.25
 # The second process imports what this one has of these before it takes a call, so that no call is held up by it.
 LIBRARIES = ("pandas", "scipy", "sklearn", "statsmodels", "shap")
 SECONDS_PER_MODULE = 0.002  # about twice what an import takes
-BYTES_PER_SECOND = 50_000_000  # The most data that are worth copying for each second of work.
+BYTES_PER_SECOND = 15_000_000  # The most data that are worth copying for each second of work.
 SPARE_SECONDS = 1.5
 
 
