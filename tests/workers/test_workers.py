@@ -143,7 +143,8 @@ def test_long_work_shows_a_bar_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setenv("TERM", "xterm")
     with console.progress("study") as progress, workers.reporting(progress):
         workers.spread(abs, range(4), "Imputing")
-    assert re.search("study: Imputing: 3 of 4 .*[━-]{18}", capsys.readouterr().err)
+    filled = "[━-]" if sys.platform == "win32" else "━"  # Rich draws hyphens on the older Windows console
+    assert re.search(f"study: Imputing: 3 of 4 .*{filled}{{18}}", capsys.readouterr().err)
 
 
 def test_workers_speak_in_the_builds_words(cluster, monkeypatch):
