@@ -25,7 +25,7 @@ from reportgen.workers import threads_for
 
 MOST_DRAWN = 20_000  # the largest bootstrap sample for one tree
 MOST_OUT_OF_BAG = 50_000  # the most cases whose out-of-bag predictions calibrate a forest
-USUAL_FEATURES = 10  # a row with more features counts as several when deciding whether threads repay
+USUAL_FEATURES = 10  # in deciding whether threads save time, this many cells count as one row
 LEAST_VOTES = 5  # each calibration case must be out of bag for this many trees
 EVENTS_PER_LEVEL = 10  # with fewer events per category level, out-of-bag predictions are optimistic
 METHOD = """\
@@ -103,7 +103,7 @@ class Forest(SklearnModel, CalibratedModel):
         return RandomForestRegressor(self.trees, criterion=criterion, **settings)
 
     def train(self, estimator: Any, inputs: Floats, rows: Rows) -> Any:
-        """Grow the trees in threads. They predict without, since threads would add their outputs in any order."""
+        """Grow the trees in threads, and then turn those off, since they would sum predictions in a varying order."""
         estimator.set_params(n_jobs=threads_for(inputs.size // USUAL_FEATURES))
         return super().train(estimator, inputs, rows).set_params(n_jobs=None)
 

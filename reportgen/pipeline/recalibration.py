@@ -63,7 +63,7 @@ class LogisticMap:
         return text + ("" if self.slope_fitted else SLOPE_KEPT)
 
 
-CalibrationMap = LogisticMap | StepMap | OutcomeMap
+CalibrationMap = LogisticMap | OutcomeMap
 
 
 def learn_recalibration(method: Recalibrate, risk: Floats, rows: Rows, scale: Scale) -> CalibrationMap:
